@@ -62,12 +62,28 @@ function(pintail_module name)
 endfunction()
 
 # A folder includes only those before it; scripts/check-layers holds the sources to this list.
-set(PINTAIL_LAYERS base parquet records model model/nesting filter lines otlp prometheus http sql engine
-                   engine/summary engine/console engine/segment engine/console/duckdb engine/duckdb
-                   engine/console/sqlite engine/sqlite engine/clickhouse
-                   query catalog api accounts alerts cluster server synthetic demo client backup migrate import cli record_server)
+set(PINTAIL_LAYERS
+    base
+    model model/endpoints model/exceptions model/filter model/views
+    http
+    flatfile
+    codec/parquet codec/lines codec/otlp codec/prometheus
+    catalog
+    store store/summary store/console
+          store/segment store/segment/write store/segment/read store/segment/compact
+          store/console/duckdb store/native/wal store/native
+          store/console/sqlite store/sqlite
+          store/clickhouse
+    query query/metrics query/issues query/pages query/export
+    api
+    accounts
+    alerts
+    ingest/nesting ingest
+    server/cluster server
+    cli/synthetic cli/demo cli/client cli/backup cli/migrate cli/import cli cli/record_server)
 if(PINTAIL_SMALL)
-    list(REMOVE_ITEM PINTAIL_LAYERS parquet engine/segment engine/console/duckdb engine/duckdb engine/clickhouse record_server)
+    list(FILTER PINTAIL_LAYERS EXCLUDE REGEX
+         "^(codec/parquet|store/(segment|console/duckdb|native|clickhouse)|cli/record_server)")
 endif()
 foreach(layer IN LISTS PINTAIL_LAYERS)
     if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)

@@ -3,9 +3,9 @@
 #include <time.h>
 
 #include "builder.h"
+#include "codec/otlp/inflate.h"
 #include "commands.h"
 #include "interrupt.h"
-#include "otlp/inflate.h"
 #include "samples.h"
 #include "stream.h"
 

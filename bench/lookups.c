@@ -8,9 +8,9 @@
 #include "child.h"
 #include "client.h"
 #include "commands.h"
+#include "flatfile/lines.h"
 #include "folder.h"
 #include "progress.h"
-#include "records/lines.h"
 #include "samples.h"
 #include "wrk.h"
 

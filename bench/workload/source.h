@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
-#include "synthetic/writer.h"
+#include "cli/synthetic/writer.h"
 #include "workload/workload.h"
 
 #define UNIFORM_LAG_MS 5000 /* The furthest that a row is dated before its request. */

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "cli/synthetic/fleet.h"
 #include "model/signal.h"
-#include "synthetic/fleet.h"
 
 typedef enum { SHAPE_UNIFORM, SHAPE_FLEET } workload_shape;
 

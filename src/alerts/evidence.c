@@ -5,7 +5,7 @@
 #include "api/issue_lineage.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "query/occurrences.h"
+#include "query/issues/occurrences.h"
 #include "query/records.h"
 
 #define SEARCH_TIME_NS (3 * SECOND_NS)

@@ -7,7 +7,7 @@
  * server's own, or while the service is known to lag. */
 #include "alerts/inquiry.h"
 #include "api/issue_upgrade.h"
-#include "query/presence.h"
+#include "query/pages/presence.h"
 
 /* Senders retry for about five minutes, so by then the server has heard from all that are alive. */
 #define GRACE_MAX_NS (15 * MINUTE_NS)

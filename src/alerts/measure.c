@@ -6,10 +6,10 @@
 #include "alerts/inquiry.h"
 #include "alerts/quantity.h"
 #include "api/issue_lineage.h"
-#include "query/counts.h"
-#include "query/endpoints.h"
-#include "query/neighbours.h"
-#include "query/presence.h"
+#include "query/metrics/neighbours.h"
+#include "query/pages/counts.h"
+#include "query/pages/endpoints.h"
+#include "query/pages/presence.h"
 #include "query/service_names.h"
 
 /* One step that holds every time, so that a chart has one point for the whole window. */

@@ -9,7 +9,7 @@
 #include "base/spelling.h"
 #include "base/units.h"
 #include "base/utf8.h"
-#include "query/counts.h"
+#include "query/pages/counts.h"
 
 /* Long enough for a monthly task. */
 #define LOOK_BACK_NS (35 * DAY_NS)

@@ -1,7 +1,7 @@
 /* quantity.h: a number with its unit, as the dashboard shows it (ui/src/pages/metrics/units.ts). */
 #pragma once
 
-#include "query/metrics.h"
+#include "query/metrics/metrics.h"
 
 /* The unit of what a question has found, but for the "/s" of a rate. It borrows from the question. */
 slice quantity_unit_of(const metric_question *asked);

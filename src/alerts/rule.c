@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "catalog/projects.h"
-#include "query/grouping.h"
+#include "query/metrics/grouping.h"
 
 /* Long enough for a monthly task. */
 #define WINDOW_MAX_DAYS 35

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "alerts/form.h"
-#include "query/metrics.h"
+#include "query/metrics/metrics.h"
 
 #define ALERT_NAME_MAX_BYTES 100
 #define RULE_ALL_PROJECTS "*"

@@ -8,7 +8,7 @@
 #include "base/utf8.h"
 #include "model/limits.h"
 #include "query/keys.h"
-#include "query/metrics.h"
+#include "query/metrics/metrics.h"
 
 #define DASHBOARD_VERSION 1
 #define DASHBOARD_MAX_BYTES (128 * KIB)

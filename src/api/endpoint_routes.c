@@ -4,9 +4,9 @@
 #include "api/read_routes.h"
 #include "api/reading.h"
 #include "api/render.h"
-#include "query/breakdown.h"
-#include "query/durations.h"
-#include "query/endpoints.h"
+#include "query/pages/breakdown.h"
+#include "query/pages/durations.h"
+#include "query/pages/endpoints.h"
 
 /* By endpoint_stat: as a parameter names them, and as a row does. */
 static const char *const stat_names[] = {"count", "errors", "error_rate", "mean",  "p50",    "p95",

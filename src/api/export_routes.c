@@ -1,9 +1,9 @@
 #include "api/export_routes.h"
 
 #include "api/reading.h"
+#include "codec/otlp/to_json.h"
 #include "model/limits.h"
-#include "otlp/to_json.h"
-#include "query/export.h"
+#include "query/export/export.h"
 
 static void put_page(reading *r, const export_page *page) {
     otlp_protobuf_to_json(r->route->signal, buffer_slice(&page->request), jw_key(&r->json, "request"));

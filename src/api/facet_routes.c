@@ -4,10 +4,10 @@
 #include "api/read_routes.h"
 #include "api/reading.h"
 #include "base/utf8.h"
-#include "filter/alternatives.h"
-#include "query/facets.h"
-#include "query/issue_keys.h"
-#include "query/labels.h"
+#include "model/filter/alternatives.h"
+#include "query/issues/issue_keys.h"
+#include "query/metrics/labels.h"
+#include "query/pages/facets.h"
 
 static void put_keys(reading *r, const key_row *rows, size_t count) {
     static const char *const types[] = {"field", "attribute", "resource"};

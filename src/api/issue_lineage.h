@@ -1,4 +1,4 @@
-/* issue_lineage.h: each project's lineage of issues (model/lineage.h), as the catalog keeps it. */
+/* issue_lineage.h: each project's lineage of issues (model/exceptions/lineage.h), as the catalog keeps it. */
 #pragma once
 
 #include "catalog/document.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "query/issues.h"
+#include "query/issues/issues.h"
 
 #define ISSUE_ID_TEXT_SIZE 17
 

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "model/record_json.h"
-#include "query/occurrences.h"
+#include "query/issues/occurrences.h"
 
 static bool read_id(const route_call *call, uint64_t *id, error *err) {
     return issue_id_parse(call->args[0], id) ||

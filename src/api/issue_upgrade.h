@@ -5,7 +5,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "engine/engine.h"
+#include "store/engine.h"
 
 /* Does nothing if it is running or done. */
 bool issue_upgrade_begin(catalog *c, engine *e, budget *memory, error *err);

@@ -4,9 +4,9 @@
 #include "api/render.h"
 #include "model/classic.h"
 #include "model/record_json.h"
-#include "query/counts.h"
-#include "query/exemplars.h"
-#include "query/metrics.h"
+#include "query/metrics/exemplars.h"
+#include "query/metrics/metrics.h"
+#include "query/pages/counts.h"
 
 static bool list_metrics(reading *r, error *err) {
     metric *rows;

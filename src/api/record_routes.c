@@ -2,8 +2,8 @@
 #include "api/read_routes.h"
 #include "api/reading.h"
 #include "api/render.h"
-#include "query/causes.h"
-#include "query/counts.h"
+#include "query/pages/causes.h"
+#include "query/pages/counts.h"
 #include "query/records.h"
 
 static bool list_records(reading *r, error *err) {

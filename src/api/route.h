@@ -6,8 +6,8 @@
 
 #include "base/json_writer.h"
 #include "catalog/projects.h"
-#include "engine/engine.h"
 #include "http/request.h"
+#include "store/engine.h"
 
 #define API_PREFIX "/api/v1/"
 #define ROUTE_JSON "application/json"

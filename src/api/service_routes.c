@@ -2,9 +2,9 @@
 #include "api/read_routes.h"
 #include "api/reading.h"
 #include "api/render.h"
-#include "query/counts.h"
-#include "query/service_map.h"
-#include "query/versions.h"
+#include "query/pages/counts.h"
+#include "query/pages/service_map.h"
+#include "query/pages/versions.h"
 
 static bool list_services(reading *r, error *err) {
     service_row *rows;

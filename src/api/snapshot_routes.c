@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "catalog/copy.h"
-#include "records/records.h"
+#include "flatfile/records.h"
 
 #define SNAPSHOTS_MAX 4
 #define IDLE_MAX_MINUTES 5

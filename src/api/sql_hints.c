@@ -1,8 +1,8 @@
 #include "api/sql_hints.h"
 
 #include "base/utf8.h"
-#include "query/facets.h"
-#include "query/labels.h"
+#include "query/metrics/labels.h"
+#include "query/pages/facets.h"
 
 /* Leaves room for a hint in a message. */
 #define CAUSE_MAX_BYTES 280

@@ -1,1 +1,1 @@
-pintail_module(catalog pintail_records pintail_model PkgConfig::jansson)
+pintail_module(catalog pintail_flatfile pintail_model PkgConfig::jansson)

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "catalog/projects.h"
-#include "records/records.h"
+#include "flatfile/records.h"
 
 #define CATALOG_FORMAT_VERSION 1
 /* Collections of the catalog's own. */

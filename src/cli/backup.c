@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backup/backup.h"
 #include "base/units.h"
+#include "cli/backup/backup.h"
 #include "cli/command.h"
 #include "cli/remote.h"
 #include "server/data_lock.h"

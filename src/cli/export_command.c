@@ -5,11 +5,11 @@
 
 #include "base/fs.h"
 #include "base/units.h"
+#include "cli/client/pages.h"
+#include "cli/client/terminal.h"
 #include "cli/command.h"
+#include "cli/import/report.h"
 #include "cli/remote.h"
-#include "client/pages.h"
-#include "client/terminal.h"
-#include "import/report.h"
 
 #define PAGE_ROWS "10000"
 #define ALL_SIGNALS ((1U << SIGNAL_COUNT) - 1)

@@ -5,8 +5,8 @@
 
 #include "base/fs.h"
 #include "cli/command.h"
+#include "cli/import/follow.h"
 #include "cli/remote.h"
-#include "import/follow.h"
 
 typedef struct {
     client_config server;

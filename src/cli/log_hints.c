@@ -1,8 +1,8 @@
 #include "cli/log_hints.h"
 
-#include "client/pages.h"
-#include "client/terminal.h"
-#include "filter/alternatives.h"
+#include "cli/client/pages.h"
+#include "cli/client/terminal.h"
+#include "model/filter/alternatives.h"
 
 #define HINTS_MAX 3
 /* For all tries together. A pattern reads every row, and nobody asked for these. */

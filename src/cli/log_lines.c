@@ -2,8 +2,8 @@
 
 #include <time.h>
 
-#include "client/pages.h"
-#include "client/terminal.h"
+#include "cli/client/pages.h"
+#include "cli/client/terminal.h"
 #include "model/record.h"
 
 #define INDENT "    "

@@ -2,12 +2,12 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "cli/client/pages.h"
+#include "cli/client/terminal.h"
 #include "cli/command.h"
 #include "cli/log_hints.h"
 #include "cli/log_lines.h"
 #include "cli/remote.h"
-#include "client/pages.h"
-#include "client/terminal.h"
 
 #define LIMIT_MAX 10000
 #define FOLLOW_PAGE_ROWS "1000"

@@ -3,7 +3,7 @@
 
 #include "base/build.h"
 #include "cli/program.h"
-#include "engine/console/worker_main.h"
+#include "store/console/worker_main.h"
 
 static const command *const commands[] = {&serve_command,   &import_command, &export_command, &logs_command,
                                           &sql_command,     &user_command,   &check_command,  &backup_command,

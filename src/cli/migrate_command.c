@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/migrate/migrate.h"
 #include "cli/remote.h"
-#include "migrate/migrate.h"
 
 static bool parse_time(slice text, void *field, error *err) {
     return units_parse_time(text, clock_wall_ns(), field, err);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/units.h"
+#include "cli/client/client.h"
 #include "cli/options.h"
-#include "client/client.h"
 
 /* Three rows of an option table, for settings of this type that have a client_config `field`. */
 // NOLINTBEGIN(bugprone-macro-parentheses): a member designator can have none.

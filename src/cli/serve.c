@@ -6,8 +6,8 @@
 #include "base/scratch_dir.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/demo/demo.h"
 #include "cli/serve_options.h"
-#include "demo/demo.h"
 
 static void print_help(void) {
     puts("Usage: pintail serve [FLAGS]\n\n"

@@ -5,12 +5,12 @@
 #include "base/text.h"
 #include "cli/account_options.h"
 #include "cli/cluster_options.h"
-#include "engine/clickhouse/clickhouse_engine.h"
-#include "engine/duckdb/duckdb_engine.h"
-#include "engine/sqlite/sqlite_engine.h"
 #include "server/cors.h"
 #include "server/memory_plan.h"
 #include "server/process.h"
+#include "store/clickhouse/clickhouse_engine.h"
+#include "store/native/native_engine.h"
+#include "store/sqlite/sqlite_engine.h"
 
 static bool is_off(slice text) { return slice_equal_nocase(text, SLICE("off")); }
 

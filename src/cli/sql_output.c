@@ -6,7 +6,7 @@
 #include "base/json_reader.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "client/terminal.h"
+#include "cli/client/terminal.h"
 
 #define REPLY_DEPTH_MAX 256
 /* A longer cell is shown whole, and pushes the rest of its own line aside. */

@@ -10,9 +10,9 @@
 #include "accounts/control.h"
 #include "accounts/members.h"
 #include "accounts/users.h"
+#include "cli/client/terminal.h"
 #include "cli/command.h"
 #include "cli/serve_options.h"
-#include "client/terminal.h"
 #include "server/data_lock.h"
 
 typedef struct {

@@ -34,7 +34,7 @@ typedef enum {
     KEY_COUNT,
 } convention_key;
 
-/* Our own: see otlp/request_attribute.h. */
+/* Our own: see codec/otlp/request_attribute.h. */
 #define REQUEST_ATTRIBUTE "pintail.request"
 
 convention_key convention_of_key(slice name);

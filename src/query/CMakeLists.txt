@@ -1,1 +1,1 @@
-pintail_module(query pintail_engine_summary pintail_prometheus)
+pintail_module(query pintail_store_summary pintail_codec_prometheus)

@@ -1,7 +1,7 @@
 /* keys.h: a list of keys, as a request names them to group, count or show rows by. */
 #pragma once
 
-#include "filter/match.h"
+#include "model/filter/match.h"
 #include "query/query.h"
 
 #define KEYS_MAX 16

@@ -2,7 +2,7 @@
  * engine's scans into a page's answer, and docs/api.md says what the answers mean. */
 #pragma once
 
-#include "engine/engine.h"
+#include "store/engine.h"
 
 typedef struct {
     engine *engine;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "filter/key.h"
+#include "model/filter/key.h"
 #include "model/limits.h"
 #include "model/words.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/logger.h"
 #include "catalog/projects.h"
-#include "prometheus/naming.h"
+#include "codec/prometheus/naming.h"
 
 #define RECORD_ID "declared"
 #define COUNTER "counter"

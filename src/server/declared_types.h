@@ -6,7 +6,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "prometheus/families.h"
+#include "codec/prometheus/families.h"
 
 /* Gives `known` what was saved for every project. It logs a failure, since senders declare their types again. */
 void declared_types_load(catalog *c, families *known);

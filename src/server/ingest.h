@@ -1,7 +1,7 @@
 /* ingest.h: takes one export request through the gate, a decode worker and the engine, and answers it. */
 #pragma once
 
-#include "prometheus/convert.h"
+#include "codec/prometheus/convert.h"
 #include "server/state.h"
 
 /* What differs between OTLP/HTTP, OTLP/gRPC and remote write. */

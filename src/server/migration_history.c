@@ -5,8 +5,8 @@
 #include "api/params.h"
 #include "api/render.h"
 #include "base/text.h"
-#include "query/history.h"
-#include "query/holdings.h"
+#include "query/export/history.h"
+#include "query/export/holdings.h"
 #include "server/migration_call.h"
 
 #define PAGE_USUAL_BYTES (4 * MIB)

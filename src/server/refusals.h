@@ -2,7 +2,7 @@
 #pragma once
 
 #include "accounts/credentials.h"
-#include "otlp/response.h"
+#include "codec/otlp/response.h"
 
 /* Why a whole request was refused. */
 typedef enum {

@@ -6,8 +6,8 @@
 
 #include <sys/queue.h>
 
-#include "engine/receipts.h"
-#include "otlp/otlp.h"
+#include "codec/otlp/otlp.h"
+#include "store/receipts.h"
 
 #define RESEND_BUCKETS 256
 

@@ -3,9 +3,9 @@
 
 #include "accounts/accounts.h"
 #include "alerts/alerts.h"
-#include "engine/engine.h"
 #include "http/address.h"
 #include "server/dashboard.h"
+#include "store/engine.h"
 
 typedef struct server server;
 

@@ -1,6 +1,6 @@
 #include "server/span_context.h"
 
-#include "otlp/encode.h"
+#include "codec/otlp/encode.h"
 #include "server/state.h"
 
 bool span_context_apply(server *s, engine_write *write, buffer *body, error *err) {

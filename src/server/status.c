@@ -6,7 +6,7 @@
 
 #include "api/reading.h"
 #include "api/render.h"
-#include "query/counts.h"
+#include "query/pages/counts.h"
 #include "server/process.h"
 #include "server/state.h"
 

@@ -1,8 +1,8 @@
 /* A filter, parsed for each subject and tried on a row of each. A filter and its negation must disagree. */
 #include "base/utf8.h"
-#include "filter/match.h"
+#include "codec/otlp/otlp.h"
 #include "fuzz.h"
-#include "otlp/otlp.h"
+#include "model/filter/match.h"
 
 #define RESOURCE "\"resource\":{\"attributes\":[{\"key\":\"service.name\",\"value\":{\"stringValue\":\"shop\"}}]}"
 #define ATTRIBUTES                                                                                                     \

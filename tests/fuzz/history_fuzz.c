@@ -1,6 +1,6 @@
 /* A page of history, as one of each signal. What is left of a sound page after a subtraction must be sound too. */
 #include "fuzz.h"
-#include "query/history.h"
+#include "query/export/history.h"
 
 static void subtract(const history *offered, const history *stored, arena *memory, history *out, uint64_t *left_out) {
     buffer page = {0};

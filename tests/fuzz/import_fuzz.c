@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/import/import.h"
 #include "fuzz.h"
-#include "import/import.h"
 #include "rows.h"
 
 /* Without a server, the requests go to standard output and the problems to standard error. */

@@ -1,6 +1,6 @@
 /* A file of the log, as it is and with the checksums of its records made right. Nothing in it may stop a start. */
-#include "engine/duckdb/wal_format.h"
 #include "fuzz.h"
+#include "store/native/wal/wal_format.h"
 #include "stored.h"
 
 #define FILE_SEQ UINT64_C(1)

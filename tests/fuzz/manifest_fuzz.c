@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "engine/duckdb/manifest.h"
 #include "fuzz.h"
+#include "store/native/manifest.h"
 #include "stored.h"
 
 static const char *folder;

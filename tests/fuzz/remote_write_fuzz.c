@@ -1,6 +1,6 @@
 /* A WriteRequest, both bare and as if it were compressed. Whatever it becomes must be sound OTLP. */
+#include "codec/prometheus/convert.h"
 #include "fuzz.h"
-#include "prometheus/convert.h"
 #include "rows.h"
 
 #define MAX_BYTES (256 * KIB)

@@ -2,13 +2,13 @@
 
 #include "base/json_reader.h"
 #include "base/utf8.h"
+#include "codec/otlp/encode.h"
 #include "fuzz.h"
-#include "model/exception.h"
+#include "model/exceptions/exception.h"
 #include "model/likeness.h"
 #include "model/limits.h"
 #include "model/run.h"
 #include "model/words.h"
-#include "otlp/encode.h"
 
 /* Small, so that an input can reach what lies past each of them. */
 #define INFLATED_MAX_BYTES MIB

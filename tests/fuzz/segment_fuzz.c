@@ -3,11 +3,11 @@
  * three sound segments read, and the rest stands in for that part. Reading rows is left out: they are DuckDB's to
  * parse. */
 #include "base/table.h"
-#include "engine/segment/read.h"
-#include "engine/segment/remake.h"
+#include "codec/otlp/otlp.h"
 #include "fuzz.h"
 #include "model/sketch.h"
-#include "otlp/otlp.h"
+#include "store/segment/compact/remake.h"
+#include "store/segment/read/read.h"
 #include "stored.h"
 
 #define SAMPLE_ROWS 2000

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <semaphore.h>
 
-#include "engine/duckdb/duckdb_engine.h"
+#include "store/native/native_engine.h"
 
 #define MEMORY_BYTES (64 * MIB)
 /* 2024-03-10T12:00:30Z, the moment of a round. */

@@ -1,1 +1,0 @@
-pintail_module(backup pintail_client PkgConfig::jansson)

@@ -1,0 +1,1 @@
+pintail_module(cli_client pintail_base PkgConfig::curl)

@@ -1,0 +1,1 @@
+pintail_module(cli_demo pintail_cli_synthetic pintail_server)

@@ -1,0 +1,94 @@
+#include "cli/demo/demo.h"
+
+#include <stdlib.h>
+
+#include "base/logger.h"
+#include "cli/demo/shop.h"
+#include "server/local_export.h"
+
+/* Of the three requests together. They must fit in the least memory that a server may have. */
+#define BATCH_BYTES (3 * MIB)
+/* Real senders report a span once it has ended, and the shop does as it starts; so the shop stays behind. */
+#define LAG_NS (4 * SECOND_NS)
+
+struct demo {
+    server *server;
+    shop *shop;
+    buffer requests[SIGNAL_COUNT];
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t told;
+    bool running;
+};
+
+static size_t pending_bytes(const demo *d) {
+    size_t bytes = 0;
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) bytes += d->requests[signal].len;
+    return bytes;
+}
+
+/* What the server does not take is lost, as from a sender that gives up. */
+static bool send_pending(demo *d, error *err) {
+    bool ok = true;
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
+        buffer *request = &d->requests[signal];
+        ok = ok && buffer_ok(request, err) && server_export(d->server, signal, buffer_slice(request), err);
+        buffer_clear(request);
+    }
+    return ok;
+}
+
+static bool catch_up(demo *d, error *err) {
+    while (shop_step(d->shop, clock_wall_ns() - LAG_NS, d->requests)) {
+        if (pending_bytes(d) >= BATCH_BYTES && !send_pending(d, err)) return false;
+    }
+    return send_pending(d, err);
+}
+
+/* False once the demo has been told to stop. */
+static bool pause_a_second(demo *d) {
+    int64_t deadline_ns = clock_steady_ns() + SECOND_NS;
+    pthread_mutex_lock(&d->lock);
+    while (d->running && clock_wait_until(&d->told, &d->lock, deadline_ns)) continue;
+    bool running = d->running;
+    pthread_mutex_unlock(&d->lock);
+    return running;
+}
+
+static void *keep_moving(void *context) {
+    error err;
+    for (bool was_well = true; pause_a_second(context);) {
+        bool is_well = catch_up(context, &err);
+        if (was_well && !is_well) log_warn("the demo's telemetry is being refused: %s", err.message);
+        was_well = is_well;
+    }
+    return NULL;
+}
+
+bool demo_start(server *s, demo **out, error *err) {
+    demo *d = malloc(sizeof *d);
+    if (!d) return error_no_memory(err);
+    *d = (demo){s, shop_create(clock_wall_ns()), .lock = PTHREAD_MUTEX_INITIALIZER, .told = PTHREAD_COND_INITIALIZER};
+    d->running = (d->shop || error_no_memory(err)) && catch_up(d, err);
+    int code = d->running ? pthread_create(&d->thread, NULL, keep_moving, d) : 0;
+    if (code) d->running = error_fail(err, ERR_IO, "cannot start a thread: %s", strerror(code));
+    if (!d->running) {
+        demo_stop(d);
+        return error_wrap(err, "--demo");
+    }
+    *out = d;
+    return true;
+}
+
+void demo_stop(demo *d) {
+    if (!d) return;
+    pthread_mutex_lock(&d->lock);
+    bool was_running = d->running;
+    d->running = false;
+    pthread_cond_signal(&d->told);
+    pthread_mutex_unlock(&d->lock);
+    if (was_running) pthread_join(d->thread, NULL);
+    shop_destroy(d->shop);
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) buffer_free(&d->requests[signal]);
+    free(d);
+}

@@ -1,0 +1,1 @@
+pintail_module(cli_migrate pintail_cli_client pintail_codec_otlp PkgConfig::jansson)

@@ -1,0 +1,18 @@
+/* migrate.h: copies one running server's settings, rows and history to another, whatever their engines
+ * (docs/migrating.md).
+ *
+ * The new server stores only what it lacks, so any step may be repeated. The state file only saves time. */
+#pragma once
+
+#include "cli/client/client.h"
+
+typedef struct {
+    client_config old_server, new_server; /* Neither has a project. */
+    const char *project;                  /* NULL for all. */
+    int64_t from_ns;                      /* Negative unless it was asked for. */
+    bool settings_only;
+    const char *state_path;
+} migrate_options;
+
+/* Reports on standard error as it goes, and gives the counts on standard output. */
+bool migrate_run(const migrate_options *options, client *old_server, client *new_server, error *err);

@@ -1,0 +1,10 @@
+/* main.c: the program `pintail-records`. docs/records.md is its manual. */
+#include "cli/program.h"
+#include "cli/record_server/commands.h"
+
+static const command *const commands[] = {&records_serve_command, &records_seed_command};
+
+int main(int argc, char **argv) {
+    const char *summary = "Keeps collections of JSON records in plain files, and serves them over HTTP.";
+    return program_run(&(program){"pintail-records", summary, commands, COUNT(commands)}, argc, argv);
+}

@@ -1,1 +1,0 @@
-pintail_module(client pintail_base PkgConfig::curl)

@@ -1,1 +1,0 @@
-pintail_module(cluster pintail_accounts PkgConfig::curl)

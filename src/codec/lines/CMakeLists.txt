@@ -1,0 +1,1 @@
+pintail_module(codec_lines pintail_model_exceptions)

@@ -1,0 +1,36 @@
+#include "codec/lines/entry.h"
+
+#include "model/severity.h"
+
+void entry_clear(log_entry *e) {
+    memset(e, 0, offsetof(log_entry, fields));
+    fields_clear(&e->fields);
+}
+
+void entry_free(log_entry *e) { fields_free(&e->fields); }
+
+bool entry_set_time(log_entry *e, calendar *dates, const stamp *written) {
+    if (!dates) return true;
+    if (e->time_ns) return stamp_is_absolute(written) && calendar_resolve(dates, written, &e->time_ns, &(error){0});
+    e->time_is_bad = !calendar_resolve(dates, written, &e->time_ns, &e->time_problem);
+    return !e->time_is_bad;
+}
+
+void entry_set_level(log_entry *e, slice text) {
+    e->severity_text = slice_trim(text);
+    e->severity = severity_of_name(e->severity_text);
+}
+
+void entry_set_priority(log_entry *e, unsigned priority) {
+    static const char *const names[] = {"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"};
+    entry_set_level(e, slice_of(names[priority % COUNT(names)]));
+}
+
+void entry_add_exception(log_entry *e, slice type, slice message, slice stack) {
+    static const slice keys[] = {SLICE_INIT("exception.type"), SLICE_INIT("exception.message"),
+                                 SLICE_INIT("exception.stacktrace")};
+    const slice texts[] = {type, message, stack};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        if (!fields_find(&e->fields, keys[i])) fields_add_text(&e->fields, keys[i], texts[i]);
+    }
+}

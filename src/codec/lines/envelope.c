@@ -1,0 +1,159 @@
+#include "codec/lines/envelope.h"
+
+#include "base/hash.h"
+#include "base/scanning.h"
+
+#define DOCKER_PIECE_BYTES (16 * KIB)
+#define PRIORITY_ERR 3
+#define PRIORITY_INFO 6
+
+static inline slice text_of(const field_list *fields, const char *key) {
+    const line_field *f = fields_find(fields, slice_of(key));
+    return f ? f->text : SLICE("");
+}
+
+static bool take_time(log_entry *e, calendar *dates, line_field *f) {
+    stamp written;
+    if (!f || !stamp_parse(f->text, &written) || !stamp_is_absolute(&written)) return false;
+    f->taken = !dates || calendar_resolve(dates, &written, &e->time_ns, &(error){0});
+    return f->taken;
+}
+
+static bool open_docker(log_entry *e, calendar *dates, envelope *out) {
+    line_field *log = fields_find(&e->fields, SLICE("log"));
+    if (!log || log->value.type != VALUE_STRING) return false;
+    slice stream = text_of(&e->fields, "stream");
+    if (stream.len == 0 || !take_time(e, dates, fields_find(&e->fields, SLICE("time")))) return false;
+    log->taken = true;
+    *out = (envelope){.text = log->text, .writer = hash_bytes(stream) | 1};
+    /* A shipper such as Fluent Bit passes on the tag of a CRI line, and drops the line's end. */
+    slice tag = text_of(&e->fields, "logtag");
+    bool lacks_end = log->text.len >= DOCKER_PIECE_BYTES && !slice_ends_with(log->text, SLICE("\n"));
+    out->is_partial = tag.len ? next_is_one_of(tag, "P") : lacks_end;
+    return true;
+}
+
+static bool is_under_log(const line_field *f) {
+    slice key = f->key;
+    return take_prefix(&key, SLICE("log."));
+}
+
+/* A shipper that parses a program's JSON may leave the object under "log". ECS has "log.level" too, but beside a
+ * message of the line's own. */
+static bool wraps_object(const field_list *fields) {
+    bool has_inner = false, has_message = false;
+    for (size_t i = 0; i < fields_count(fields); i++) {
+        const line_field *f = fields_at(fields, i);
+        if (f->meaning.part == PART_MESSAGE) return false;
+        if (!is_under_log(f)) continue;
+        has_inner = true;
+        has_message |= parts_look_up(slice_tail(f->key, strlen("log."))).part == PART_MESSAGE;
+    }
+    return has_message || (has_inner && fields_find(fields, SLICE("stream")));
+}
+
+void envelope_lift_object(log_entry *e, calendar *dates) {
+    if (!wraps_object(&e->fields)) return;
+    take_time(e, dates, fields_find(&e->fields, SLICE("time")));
+    for (size_t i = 0; i < fields_count(&e->fields); i++) {
+        line_field *f = fields_at(&e->fields, i);
+        if (!is_under_log(f)) continue;
+        fields_rename(&e->fields, f, slice_tail(f->key, strlen("log.")));
+        if (f->meaning.part != PART_NONE && f->text.len == 0) f->text = fields_spell_number(&e->fields, f->value);
+    }
+}
+
+/* A value with a control character or malformed UTF-8 is an array of its bytes, and a field that is there more than
+ * once an array of its values. The Collector makes every number a double. */
+static void put_journal_value(buffer *out, value v) {
+    if (v.type == VALUE_INT) buffer_byte(out, (char)v.integer);
+    if (v.type == VALUE_DOUBLE && v.real >= 0 && v.real <= UINT8_MAX) buffer_byte(out, (char)(uint8_t)v.real);
+    if (v.type == VALUE_STRING) buffer_append(out, value_data(v));
+    if (v.type != VALUE_ARRAY) return;
+    value_walk items = value_walk_inside(v);
+    for (value item; value_next_item(&items, &item);) {
+        if (value_has_data(item) && out->len) buffer_byte(out, '\n');
+        put_journal_value(out, item);
+    }
+}
+
+static slice journal_service(const log_entry *e) {
+    static const char *const keys[] = {"CONTAINER_NAME", "SYSLOG_IDENTIFIER", "_SYSTEMD_UNIT", "_COMM"};
+    slice name = SLICE("");
+    for (size_t i = 0; name.len == 0 && i < COUNT(keys); i++) name = text_of(&e->fields, keys[i]);
+    return slice_ends_with(name, SLICE(".service")) ? slice_head(name, name.len - strlen(".service")) : name;
+}
+
+bool envelope_is_from_container(const field_list *fields) {
+    return fields_find(fields, SLICE("CONTAINER_ID")) || fields_find(fields, SLICE("CONTAINER_ID_FULL")) ||
+           fields_find(fields, SLICE("CONTAINER_NAME"));
+}
+
+/* Docker and Podman give whatever a container prints the priority info, or err if it went to standard error. */
+static void read_priority(log_entry *e, envelope *out) {
+    line_field *priority = fields_find(&e->fields, SLICE("PRIORITY"));
+    uint64_t number;
+    if (!priority || !text_to_u64(priority->text, &number) || number > 7) return;
+    priority->taken = true;
+    if (envelope_is_from_container(&e->fields) && (number == PRIORITY_ERR || number == PRIORITY_INFO)) {
+        slice stream = number == PRIORITY_ERR ? SLICE("stderr") : SLICE("stdout");
+        fields_add_text(&e->fields, SLICE("stream"), stream);
+        out->writer = hash_seeded(stream, out->writer) | 1;
+        return;
+    }
+    entry_set_priority(e, (unsigned)number);
+    out->level_is_firm = number != PRIORITY_INFO;
+}
+
+/* Docker marks all but the last piece of a long line. The journal itself cuts a service's line, and says so. */
+static bool is_cut(const field_list *fields) {
+    return slice_equal(text_of(fields, JOURNAL_DOCKER_MARK), SLICE("true")) ||
+           slice_equal(text_of(fields, JOURNAL_OWN_MARK), SLICE("line-max"));
+}
+
+bool envelope_is_mark_of_piece(slice key) { return STARTS_WITH(key, "CONTAINER_PARTIAL_", JOURNAL_OWN_MARK); }
+
+static slice journal_text(field_list *fields, const line_field *message) {
+    if (message->value.type != VALUE_ARRAY) return message->text;
+    buffer_clear(&fields->scratch);
+    put_journal_value(&fields->scratch, message->value);
+    return fields_keep_scratch(fields);
+}
+
+bool envelope_read_piece(field_list *fields, envelope *out) {
+    static const char *const keys[] = {"CONTAINER_ID", "CONTAINER_NAME", "CONTAINER_PARTIAL_ID", "_PID", "_STREAM_ID"};
+    const line_field *message = fields_find(fields, SLICE(JOURNAL_MESSAGE));
+    if (!message || (message->value.type != VALUE_STRING && message->value.type != VALUE_ARRAY)) return false;
+    *out = (envelope){.writer = hash_bytes(text_of(fields, "PRIORITY")), .is_partial = is_cut(fields)};
+    bool is_named = false;
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        slice name = text_of(fields, keys[i]);
+        out->writer = hash_seeded(name, out->writer);
+        is_named |= name.len > 0;
+    }
+    out->text = journal_text(fields, message);
+    return is_named;
+}
+
+static bool open_journal(log_entry *e, calendar *dates, envelope *out) {
+    /* The Collector's journald receiver takes the time out, and leaves the cursor. */
+    if (!take_time(e, dates, fields_find(&e->fields, SLICE("__REALTIME_TIMESTAMP"))) &&
+        !fields_find(&e->fields, SLICE("__CURSOR")))
+        return false;
+    e->service = journal_service(e);
+    uint64_t process = hash_seeded(text_of(&e->fields, "_PID"), hash_bytes(e->service));
+    *out = (envelope){.text = SLICE(""), .writer = hash_seeded(text_of(&e->fields, "CONTAINER_ID"), process) | 1};
+    read_priority(e, out);
+    out->is_partial = is_cut(&e->fields);
+
+    line_field *message = fields_find(&e->fields, SLICE(JOURNAL_MESSAGE));
+    if (!message) return true;
+    message->taken = true;
+    out->is_missing = message->value.type == VALUE_EMPTY;
+    out->text = journal_text(&e->fields, message);
+    return true;
+}
+
+bool envelope_open_fields(log_entry *e, calendar *dates, envelope *out) {
+    return open_docker(e, dates, out) || open_journal(e, dates, out);
+}

@@ -1,0 +1,11 @@
+/* structured.h: finds the parts of a log record among a line's fields, under the names that loggers give them. */
+#pragma once
+
+#include "codec/lines/entry.h"
+
+/* Looks at the fields from `first` on. `line` is the message if none of them is one. */
+void structured_read(log_entry *e, size_t first, calendar *dates, slice line);
+/* For fields that a sender has made into attributes: finds only a level that is known, the ids and an exception. */
+void structured_read_attributes(log_entry *e);
+/* Whether any of the fields from `first` on has the name of a time, a level or a message. */
+bool structured_has_known_key(const field_list *fields, size_t first);

@@ -1,0 +1,26 @@
+/* encode.h: from rows back to OTLP's protobuf, such that decoding gives the same rows again. */
+#pragma once
+
+#include "codec/otlp/fields.h"
+#include "model/batch.h"
+
+/* Two messages, one inside the other, that are being written. */
+typedef struct {
+    size_t outer, inner;
+} otlp_nest;
+
+/* A request is any number of sources, each around its records or metrics. */
+otlp_nest otlp_begin_source(buffer *out, const source *from);
+/* A metric is around its points. */
+otlp_nest otlp_begin_metric(buffer *out, const metric *m);
+void otlp_end(buffer *out, otlp_nest begun);
+
+void otlp_put_span(buffer *out, const record *span);
+void otlp_put_log(buffer *out, const record *log);
+void otlp_put_point(buffer *out, const point *p);
+
+/* A request with the rows for which `chosen` is true, in their order. Of spans or logs, NULL chooses all. */
+void otlp_put_chosen(buffer *out, const batch *rows, const bool *chosen);
+
+/* Copies all of a message's fields but those with this tag. */
+void otlp_put_fields_except(buffer *out, slice message, uint32_t tag);

@@ -1,0 +1,1 @@
+pintail_module(codec_parquet pintail_base PkgConfig::zstd)

@@ -1,0 +1,210 @@
+/* A chunk is one page of data, after one of the dictionary if it has that. Which encoding is best depends on the data:
+ * times that series share compress well as they are, and times in order as differences. So now and then each is tried
+ * on a sample, and the winner is used until the next trial. */
+#include "codec/parquet/chunk.h"
+
+#define SAMPLE_VALUES 8192
+#define VALUES_PER_TRIAL ((size_t)256 * 1024)
+#define ZSTD_LEVEL 1
+
+enum { TYPE_BOOLEAN, TYPE_INT32, TYPE_INT64, TYPE_DOUBLE = 5, TYPE_BYTE_ARRAY, TYPE_FIXED_LEN_BYTE_ARRAY };
+enum { CODEC_NONE = 0, CODEC_ZSTD = 6 };
+enum { PAGE_DATA = 0, PAGE_DICTIONARY = 2 };
+
+static const struct {
+    unsigned physical;
+    size_t size;
+} types[] = {
+    [PARQUET_BOOL] = {TYPE_BOOLEAN, 0},  [PARQUET_UINT8] = {TYPE_INT32, 4},
+    [PARQUET_INT32] = {TYPE_INT32, 4},   [PARQUET_UINT32] = {TYPE_INT32, 4},
+    [PARQUET_INT64] = {TYPE_INT64, 8},   [PARQUET_UINT64] = {TYPE_INT64, 8},
+    [PARQUET_DOUBLE] = {TYPE_DOUBLE, 8}, [PARQUET_UUID] = {TYPE_FIXED_LEN_BYTE_ARRAY},
+    [PARQUET_TEXT] = {TYPE_BYTE_ARRAY},  [PARQUET_BYTES] = {TYPE_BYTE_ARRAY},
+};
+
+unsigned chunk_physical_type(parquet_type type) { return types[type].physical; }
+
+static bool is_integer(parquet_type type) { return type >= PARQUET_UINT8 && type <= PARQUET_UINT64; }
+
+/* The result lasts until the next. */
+static slice compress(chunk_writer *w, slice page) {
+    size_t bound = ZSTD_compressBound(page.len);
+    buffer_clear(&w->compressed);
+    if (!buffer_reserve(&w->compressed, bound)) return SLICE("");
+    size_t size = ZSTD_compressCCtx(w->zstd, w->compressed.data, bound, page.ptr, page.len, ZSTD_LEVEL);
+    w->compressed.failed = ZSTD_isError(size);
+    return (slice){w->compressed.data, w->compressed.failed ? 0 : size};
+}
+
+/* Appends the first `count` to w->page. False if they are too many for a dictionary. */
+static bool put_numbers(chunk_writer *w, const chunk *c, encoding how, size_t count) {
+    const uint64_t *values = c->column->values;
+    if (how == ENCODING_DICTIONARY && !dictionary_of_numbers(&w->numbers, values, count, w->codes)) return false;
+    if (how == ENCODING_DICTIONARY) encode_codes(&w->page, w->codes, count, w->numbers.count);
+    if (how == ENCODING_DELTA) encode_delta(&w->page, values, count);
+    if (how == ENCODING_SPLIT) encode_split(&w->page, values, count);
+    if (how == ENCODING_PLAIN) encode_plain(&w->page, values, count, types[c->field->type].size);
+    return true;
+}
+
+static size_t size_of_sample(chunk_writer *w, const chunk *c, encoding how) {
+    buffer_clear(&w->page);
+    if (!put_numbers(w, c, how, MIN(c->column->count, SAMPLE_VALUES))) return SIZE_MAX;
+    size_t encoded = w->page.len;
+    if (how == ENCODING_DICTIONARY)
+        encode_plain(&w->page, w->numbers.entries, w->numbers.count, types[c->field->type].size);
+    /* Each byte before compression costs time, both to write and to read. */
+    return compress(w, buffer_slice(&w->page)).len + encoded / 128;
+}
+
+static encoding try_numbers(chunk_writer *w, const chunk *c, bool with_dictionary) {
+    parquet_type type = c->field->type;
+    encoding best = ENCODING_PLAIN;
+    const encoding others[] = {type == PARQUET_DOUBLE ? ENCODING_SPLIT : ENCODING_DELTA, ENCODING_DICTIONARY};
+    size_t least = size_of_sample(w, c, best);
+    for (size_t i = type == PARQUET_UINT32; i < (with_dictionary ? 2u : 1u); i++) {
+        size_t size = size_of_sample(w, c, others[i]);
+        if (size < least) best = others[i];
+        least = MIN(least, size);
+    }
+    return best;
+}
+
+static void start_page(chunk_writer *w, const chunk *c) {
+    buffer_clear(&w->page);
+    if (c->field->nullable) encode_presence(&w->page, c->column->present, c->rows, c->column->count);
+}
+
+static encoding make_page_of_numbers(chunk_writer *w, const chunk *c, bool is_trial) {
+    chunk_habit *habit = c->habit;
+    if (is_trial) habit->encoding = try_numbers(w, c, true);
+    for (start_page(w, c); !put_numbers(w, c, habit->encoding, c->column->count); start_page(w, c))
+        habit->encoding = try_numbers(w, c, false);
+    return habit->encoding;
+}
+
+static encoding make_page_of_text(chunk_writer *w, const chunk *c) {
+    parquet_column *column = c->column;
+    if (column->dictionary && column->dictionary->count > column->count / 2) dictionary_give_up(column);
+    start_page(w, c);
+    if (column->dictionary) {
+        encode_codes(&w->page, column->values, column->count, column->dictionary->count);
+    } else {
+        encode_delta(&w->page, column->values, column->count);
+        buffer_append(&w->page, buffer_slice(&column->bytes));
+    }
+    return c->habit->encoding = column->dictionary ? ENCODING_DICTIONARY : ENCODING_DELTA_LENGTH;
+}
+
+/* Leaves the page of data in w->page. */
+static encoding make_page(chunk_writer *w, const chunk *c, bool is_trial) {
+    parquet_type type = c->field->type;
+    const parquet_column *column = c->column;
+    if (column->count && type >= PARQUET_TEXT) return make_page_of_text(w, c);
+    if (column->count && (is_integer(type) || type == PARQUET_DOUBLE)) return make_page_of_numbers(w, c, is_trial);
+    start_page(w, c);
+    if (type == PARQUET_BOOL) encode_plain(&w->page, column->values, column->count, 0);
+    if (type == PARQUET_UUID) buffer_append(&w->page, buffer_slice(&column->bytes));
+    return ENCODING_PLAIN;
+}
+
+/* Returns the size of the page with its header, before compression. */
+static size_t put_page(buffer *out, unsigned kind, size_t count, encoding how, size_t size, slice stored) {
+    size_t start = out->len;
+    thrift header = {out};
+    thrift_i32(&header, 1, kind);
+    thrift_i32(&header, 2, size);
+    thrift_i32(&header, 3, stored.len);
+    thrift details = thrift_struct(&header, kind == PAGE_DATA ? 5 : 7);
+    thrift_i32(&details, 1, count);
+    thrift_i32(&details, 2, how);
+    for (unsigned levels = 3; kind == PAGE_DATA && levels <= 4; levels++) thrift_i32(&details, levels, ENCODING_RLE);
+    thrift_end(&details);
+    thrift_end(&header);
+    size += out->len - start;
+    buffer_append(out, stored);
+    return size;
+}
+
+static size_t put_dictionary(chunk_writer *w, const chunk *c, buffer *out) {
+    const parquet_dictionary *d = c->column->dictionary ? c->column->dictionary : &w->numbers;
+    buffer numbers = {0};
+    if (!c->column->dictionary) encode_plain(&numbers, d->entries, d->count, types[c->field->type].size);
+    slice entries = buffer_slice(c->column->dictionary ? &c->column->bytes : &numbers);
+    size_t size = put_page(out, PAGE_DICTIONARY, d->count, ENCODING_PLAIN, entries.len, compress(w, entries));
+    out->failed |= numbers.failed;
+    buffer_free(&numbers);
+    return size;
+}
+
+/* Readers skip row groups by these. */
+static void put_statistics(thrift *metadata, const chunk_writer *w, const chunk *c, encoding how) {
+    thrift statistics = thrift_struct(metadata, 12);
+    thrift_i64(&statistics, 3, c->rows - c->column->count);
+    if (is_integer(c->field->type) && c->column->count) {
+        const uint64_t *values = how == ENCODING_DICTIONARY ? w->numbers.entries : c->column->values;
+        size_t count = how == ENCODING_DICTIONARY ? w->numbers.count : c->column->count;
+        uint64_t sign = (uint64_t)(c->field->type == PARQUET_INT64) << 63, least = UINT64_MAX, most = 0;
+        for (size_t i = 0; i < count; i++) {
+            least = MIN(least, values[i] ^ sign);
+            most = MAX(most, values[i] ^ sign);
+        }
+        least ^= sign;
+        most ^= sign;
+        thrift_binary(&statistics, 5, slice_head(SLICE_OF_OBJECT(most), types[c->field->type].size));
+        thrift_binary(&statistics, 6, slice_head(SLICE_OF_OBJECT(least), types[c->field->type].size));
+    }
+    thrift_end(&statistics);
+}
+
+typedef struct {
+    encoding encoding;
+    bool compressed;
+    size_t size, stored_size, dictionary_size;
+} pages;
+
+static void describe(const chunk_writer *w, const chunk *c, const pages *p, buffer *footer) {
+    bool has_dictionary = p->encoding == ENCODING_DICTIONARY;
+    thrift entry = {footer};
+    thrift_i64(&entry, 2, 0);
+    thrift metadata = thrift_struct(&entry, 3);
+    thrift_i32(&metadata, 1, types[c->field->type].physical);
+    thrift_list(&metadata, 2, THRIFT_I32, 2 + has_dictionary);
+    thrift_item(footer, p->encoding);
+    thrift_item(footer, ENCODING_RLE);
+    if (has_dictionary) thrift_item(footer, ENCODING_PLAIN);
+    thrift_list(&metadata, 3, THRIFT_BINARY, 1);
+    pb_write_bytes(footer, slice_of(c->field->name));
+    thrift_i32(&metadata, 4, p->compressed ? CODEC_ZSTD : CODEC_NONE);
+    thrift_i64(&metadata, 5, c->rows);
+    thrift_i64(&metadata, 6, p->size);
+    thrift_i64(&metadata, 7, p->stored_size);
+    thrift_i64(&metadata, 9, c->offset + p->dictionary_size);
+    if (has_dictionary) thrift_i64(&metadata, 11, c->offset);
+    put_statistics(&metadata, w, c, p->encoding);
+    thrift_end(&metadata);
+    thrift_end(&entry);
+}
+
+size_t chunk_write(chunk_writer *w, const chunk *c, buffer *out, buffer *footer) {
+    chunk_habit *habit = c->habit;
+    bool is_trial = habit->trusted == 0;
+    pages p = {make_page(w, c, is_trial)};
+    size_t start = out->len;
+    if (p.encoding == ENCODING_DICTIONARY) p.size = put_dictionary(w, c, out);
+    p.dictionary_size = out->len - start;
+
+    /* Random ids are not worth the attempt. */
+    slice page = buffer_slice(&w->page);
+    p.compressed = is_trial || habit->compresses || p.encoding == ENCODING_DICTIONARY || c->field->type >= PARQUET_TEXT;
+    slice stored = p.compressed ? compress(w, page) : page;
+    p.size += put_page(out, PAGE_DATA, c->rows, p.encoding, page.len, stored);
+    p.stored_size = out->len - start;
+    if (p.compressed) habit->compresses = stored.len < page.len - page.len / 64 || c->column->count < SAMPLE_VALUES;
+    if (is_trial && c->column->count) habit->trusted = MIN(VALUES_PER_TRIAL, 16 * c->column->count);
+    habit->trusted -= MIN(habit->trusted, c->column->count);
+
+    describe(w, c, &p, footer);
+    out->failed |= w->page.failed || w->compressed.failed || c->column->bytes.failed;
+    return p.size;
+}

@@ -1,1 +1,0 @@
-pintail_module(demo pintail_synthetic pintail_server)

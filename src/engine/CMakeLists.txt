@@ -1,1 +1,0 @@
-pintail_module(engine pintail_otlp pintail_filter pintail_sql)

@@ -1,1 +1,0 @@
-pintail_module(engine_clickhouse pintail_engine_summary pintail_engine_console PkgConfig::curl PkgConfig::zstd)

@@ -1,7 +1,0 @@
-/* points.h: the points of every metric, for SQL's view. */
-#pragma once
-
-#include "engine/clickhouse/reading.h"
-
-/* Gives a sink that wants them whole the points in a window, in its order. A point's `arrival` is its `seq`. */
-bool ch_list_points(ch_reading *r, const record_sink *window, run_sink *sink, error *err);

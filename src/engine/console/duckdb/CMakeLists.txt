@@ -1,1 +1,0 @@
-pintail_module(engine_console_duckdb pintail_engine_console pintail_engine_segment)

@@ -1,1 +1,0 @@
-pintail_module(engine_console_sqlite pintail_engine_console PkgConfig::sqlite)

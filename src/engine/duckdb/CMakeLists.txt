@@ -1,1 +1,0 @@
-pintail_module(engine_duckdb pintail_engine_segment pintail_engine_console_duckdb)

@@ -1,7 +1,0 @@
-/* duckdb_engine.h: the default engine: a log, a head in memory, and sealed Parquet segments that DuckDB writes and
- * reads. docs/architecture.md explains it. */
-#pragma once
-
-#include "engine/engine.h"
-
-extern const engine_ops duckdb_engine;

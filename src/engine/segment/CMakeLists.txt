@@ -1,1 +1,0 @@
-pintail_module(engine_segment pintail_parquet pintail_engine_summary duckdb PkgConfig::zstd)

@@ -1,1 +1,0 @@
-pintail_module(engine_sqlite pintail_engine_summary pintail_engine_console_sqlite PkgConfig::sqlite PkgConfig::zstd)

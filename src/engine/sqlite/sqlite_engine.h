@@ -1,6 +1,0 @@
-/* sqlite_engine.h: all telemetry in one SQLite file, for the smallest machines. */
-#pragma once
-
-#include "engine/engine.h"
-
-extern const engine_ops sqlite_engine;

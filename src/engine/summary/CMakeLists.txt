@@ -1,1 +1,0 @@
-pintail_module(engine_summary pintail_engine)

@@ -1,1 +1,0 @@
-pintail_module(filter pintail_model)

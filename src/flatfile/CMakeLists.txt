@@ -1,0 +1,1 @@
+pintail_module(flatfile pintail_base PkgConfig::sqlite)

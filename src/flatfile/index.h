@@ -1,0 +1,63 @@
+/* index.h: the file in which `sorted` finds lines: an entry of one width for each, in order of their ids' hashes.
+ *
+ * Dead lines keep their entries until compaction, so two ids with one hash lose nothing: a lookup tries that hash's
+ * lines, newest first, until one has its id. Bytes: docs/formats/records.md. */
+#pragma once
+
+#include "base/hash.h"
+#include "flatfile/digest.h"
+
+typedef struct {
+    uint64_t hash;
+    uint64_t place; /* From the top: the line's offset, its length, and whether it is a deletion. */
+} index_entry;
+
+#define INDEX_LENGTH_BITS 21
+#define INDEX_FILE_MAX_BYTES ((size_t)1 << (63 - INDEX_LENGTH_BITS)) /* Of the collection's file: 4 TiB. */
+_Static_assert(RECORD_MAX_BYTES < 1 << INDEX_LENGTH_BITS, "an entry holds the length of any line");
+
+static inline index_entry index_entry_of(const record_line *line) {
+    return (index_entry){hash_bytes(line->id),
+                         (line->offset << INDEX_LENGTH_BITS | line->text.len) << 1 | line->deleted};
+}
+
+static inline size_t index_entry_offset(index_entry e) { return e.place >> (INDEX_LENGTH_BITS + 1); }
+static inline size_t index_entry_length(index_entry e) { return e.place >> 1 & ((1 << INDEX_LENGTH_BITS) - 1); }
+static inline bool index_entry_deletes(index_entry e) { return e.place & 1; }
+
+static inline bool index_entry_before(index_entry a, index_entry b) {
+    return a.hash < b.hash || (a.hash == b.hash && a.place > b.place);
+}
+
+void index_entries_sort(buffer *entries);
+/* How many of the sorted entries come before `key`. */
+size_t index_entries_rank(const index_entry *entries, size_t count, index_entry key);
+
+#define INDEX_MAGIC "PTRINDEX"
+#define INDEX_VERSION 1
+
+/* Follows the entries. */
+typedef struct {
+    char magic[8];
+    uint64_t version;
+    uint64_t count;
+    uint64_t live_bytes; /* Exact unless two ids share a hash; it only times compaction. */
+    file_digest covered; /* Of the lines that have entries. */
+    uint64_t checksum;   /* The digest of all that comes before it. */
+} index_trailer;
+
+#define INDEX_FENCE_BITS 16
+
+typedef struct {
+    int fd;
+    index_trailer trailer;
+    /* How many entries come before each range of hashes. This spares a search its first reads, at a fixed price. */
+    uint32_t fences[(1 << INDEX_FENCE_BITS) + 1];
+} record_index;
+
+/* Checks all of the file. */
+bool record_index_open(const char *path, record_index **out, error *err);
+/* Takes NULL. */
+void record_index_close(record_index *index);
+/* Any thread. The first entry with the hash of `key` that does not come before it; `place` is zero if there is none. */
+bool record_index_search(const record_index *index, index_entry key, index_entry *found, error *err);

@@ -1,0 +1,22 @@
+/* index_write.h: makes an index from an older one and more entries, in memory that does not depend on their number. */
+#pragma once
+
+#include "flatfile/index.h"
+
+typedef struct {
+    fs *disk;
+    fs_path path, runs_path, draft_path;
+    buffer gathered; /* Entries in no order. When there are too many, they are sorted and join the runs on disk. */
+    int runs_fd;
+    size_t run_count;
+} record_index_writer;
+
+void record_index_writer_init(record_index_writer *w, fs *disk, const char *dir, const char *name);
+/* Also removes what a crash has left. */
+void record_index_writer_free(record_index_writer *w);
+
+bool record_index_writer_add(record_index_writer *w, index_entry entry, error *err);
+/* Merges what was added with `older`, which may be NULL, into the file NAME.index, and opens that. The file is not
+ * synced: its checksum tells whether it has come through a crash, and it can always be made again. */
+bool record_index_writer_finish(record_index_writer *w, const record_index *older, const file_digest *covered,
+                                record_index **out, error *err);

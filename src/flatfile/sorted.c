@@ -1,0 +1,161 @@
+/* The `sorted` strategy: a log-structured merge tree of two levels, whose log is the collection's file.
+ *
+ * The index on disk covers the file up to some line. The entries of later lines wait in a small sorted buffer, and are
+ * merged with the index into a new one when that is full, or at the next start. A lookup that the buffer does not
+ * answer costs one read of the index and one of the record; beyond some sixteen million lines, a few more of the index.
+ */
+#include "base/logger.h"
+#include "flatfile/index_write.h"
+#include "flatfile/strategy.h"
+
+typedef struct {
+    record_view base;
+    record_index *index;
+    buffer recent; /* Of index_entry, in order. */
+    size_t size;   /* Of the file, as far as the two cover it. */
+} sorted_view;
+
+static bool add_line(void *context, const record_line *line, error *err) {
+    return record_index_writer_add(context, index_entry_of(line), err);
+}
+
+/* Replaces the index with one that also has the writer's entries, and so covers the whole file. */
+static bool finish_merge(sorted_view *s, record_index_writer *w, error *err) {
+    file_digest covered = s->index ? s->index->trailer.covered : (file_digest){0};
+    record_index *index;
+    if (!digest_extend(&covered, s->base.file, s->size, err) ||
+        !record_index_writer_finish(w, s->index, &covered, &index, err))
+        return false;
+    pthread_rwlock_wrlock(s->base.lock);
+    SWAP(s->index, index);
+    buffer_clear(&s->recent);
+    pthread_rwlock_unlock(s->base.lock);
+    record_index_close(index);
+    return true;
+}
+
+static void begin_merge(const record_view *view, record_index_writer *w) {
+    record_index_writer_init(w, view->options->disk, view->options->dir, view->name);
+}
+
+static bool sorted_open(record_view *view, size_t size, error *err) {
+    sorted_view *s = (sorted_view *)view;
+    s->size = size;
+    record_index_writer w;
+    begin_merge(view, &w);
+    if (!record_index_open(w.path.text, &s->index, err)) {
+        if (err->kind != ERR_NOT_FOUND) log_info("%s; making it again", err->message);
+    } else if (!digest_matches(&s->index->trailer.covered, view->file, size)) {
+        log_debug("%s is stale; making it again", w.path.text);
+        record_index_close(s->index);
+        s->index = NULL;
+    }
+    size_t covered = s->index ? s->index->trailer.covered.size : 0;
+    bool ok = (s->index && covered == size) ||
+              (lines_read(view->file, covered, size, add_line, &w, err) && finish_merge(s, &w, err));
+    record_index_writer_free(&w);
+    if (ok) view->live_bytes = s->index->trailer.live_bytes;
+    return ok;
+}
+
+static void sorted_close(record_view *view) {
+    sorted_view *s = (sorted_view *)view;
+    record_index_close(s->index);
+    buffer_free(&s->recent);
+}
+
+/* As record_index_search. Every line in the buffer is newer than every line in the index. */
+static bool search(const sorted_view *s, index_entry key, index_entry *found, error *err) {
+    const index_entry *recent = BUFFER_ITEMS(&s->recent, index_entry);
+    size_t count = BUFFER_COUNT(&s->recent, index_entry), rank = index_entries_rank(recent, count, key);
+    if (rank == count || recent[rank].hash != key.hash)
+        return record_index_search(s->index, key, found, err) || error_wrap(err, "the index of %s", s->base.file.path);
+    *found = recent[rank];
+    return true;
+}
+
+/* Appends the entry's line to `out` if that has the id. */
+static bool try_line(const sorted_view *s, index_entry entry, slice id, buffer *out, bool *has_id, error *err) {
+    line_file file = s->base.file;
+    size_t length = index_entry_length(entry);
+    if (!buffer_reserve(out, length)) return buffer_ok(out, err);
+    char *text = out->data + out->len;
+    if (!fs_read_at(file.fd, text, length, index_entry_offset(entry), err)) return error_wrap(err, "%s", file.path);
+    buffer scratch = {0};
+    slice written = line_id((slice){text, length}, &scratch);
+    *has_id = slice_equal(written, id);
+    bool sound = text[length - 1] == '}' && (*has_id || hash_bytes(written) == entry.hash);
+    buffer_free(&scratch);
+    if (!sound)
+        return error_fail(err, ERR_CORRUPT, "%s: another program has changed it; restart to load it again", file.path);
+    if (*has_id && !index_entry_deletes(entry)) out->len += length;
+    return true;
+}
+
+static bool sorted_find(record_view *view, slice id, buffer *out, record_place *place, error *err) {
+    const sorted_view *s = (sorted_view *)view;
+    *place = (record_place){0};
+    index_entry entry = {hash_bytes(id), UINT64_MAX};
+    for (bool has_id = false; !has_id;) { /* Ends: each entry is of an earlier line than the last. */
+        if (!search(s, (index_entry){entry.hash, entry.place - 1}, &entry, err)) return false;
+        if (!entry.place) return true;
+        if (!try_line(s, entry, id, out, &has_id, err)) return false;
+    }
+    if (!index_entry_deletes(entry)) *place = (record_place){index_entry_offset(entry), index_entry_length(entry)};
+    return true;
+}
+
+/* Merges from the back, so that each entry moves once. */
+static bool insert_sorted(buffer *into, const buffer *added) {
+    size_t kept = BUFFER_COUNT(into, index_entry), left = BUFFER_COUNT(added, index_entry);
+    if (!buffer_extend(into, added->len)) return false;
+    index_entry *entries = BUFFER_ITEMS(into, index_entry);
+    for (; left; left--) {
+        index_entry entry = BUFFER_ITEMS(added, index_entry)[left - 1];
+        size_t rank = index_entries_rank(entries, kept, entry);
+        memmove(entries + rank + left, entries + rank, (kept - rank) * sizeof entry);
+        entries[rank + left - 1] = entry;
+        kept = rank;
+    }
+    return true;
+}
+
+static bool sorted_apply(record_view *view, const record_line *lines, size_t count, size_t size, error *err) {
+    sorted_view *s = (sorted_view *)view;
+    buffer added = {0};
+    for (size_t i = 0; i < count; i++) {
+        index_entry entry = index_entry_of(&lines[i]);
+        BUFFER_PUSH(&added, entry);
+    }
+    index_entries_sort(&added);
+    pthread_rwlock_wrlock(view->lock);
+    bool ok = !added.failed && insert_sorted(&s->recent, &added);
+    pthread_rwlock_unlock(view->lock);
+    s->size = size;
+    buffer_free(&added);
+    return ok || error_no_memory(err);
+}
+
+static bool sorted_maintain(record_view *view, error *err) {
+    sorted_view *s = (sorted_view *)view;
+    size_t count = BUFFER_COUNT(&s->recent, index_entry);
+    if (count < view->options->buffer_lines) return true;
+    record_index_writer w;
+    begin_merge(view, &w);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = record_index_writer_add(&w, BUFFER_ITEMS(&s->recent, index_entry)[i], err);
+    ok = ok && finish_merge(s, &w, err);
+    record_index_writer_free(&w);
+    return ok;
+}
+
+const records_strategy records_sorted = {
+    .name = "sorted",
+    .view_bytes = sizeof(sorted_view),
+    .open = sorted_open,
+    .close = sorted_close,
+    .find = sorted_find,
+    .apply = sorted_apply,
+    .maintain = sorted_maintain,
+};

@@ -1,1 +1,0 @@
-pintail_module(import pintail_client pintail_otlp PkgConfig::zlib PkgConfig::zstd)

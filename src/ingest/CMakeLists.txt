@@ -1,0 +1,1 @@
+pintail_module(ingest pintail_ingest_nesting)

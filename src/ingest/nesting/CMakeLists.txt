@@ -1,0 +1,1 @@
+pintail_module(ingest_nesting pintail_model_endpoints)

@@ -1,1 +1,0 @@
-pintail_module(lines pintail_model)

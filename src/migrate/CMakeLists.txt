@@ -1,1 +1,0 @@
-pintail_module(migrate pintail_client pintail_otlp PkgConfig::jansson)

@@ -1,0 +1,1 @@
+pintail_module(model_endpoints pintail_model)

@@ -1,0 +1,1 @@
+pintail_module(model_exceptions pintail_model)

@@ -1,0 +1,1 @@
+pintail_module(model_filter pintail_model_exceptions)

@@ -1,1 +1,0 @@
-pintail_module(model_nesting pintail_model)

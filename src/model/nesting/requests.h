@@ -1,8 +1,0 @@
-/* requests.h: settles each tree of linked notes as one request: which span counts it, under what name, and whether it
- * failed. */
-#pragma once
-
-#include "model/nesting/notes.h"
-
-/* Changes the round's spans that belong to the requests of these `note *`. False without memory. */
-bool requests_settle(round_state *r, const buffer *notes);

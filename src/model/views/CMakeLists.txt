@@ -1,0 +1,1 @@
+pintail_module(model_views pintail_model)

@@ -1,1 +1,0 @@
-pintail_module(otlp pintail_lines PkgConfig::deflate PkgConfig::zstd)

@@ -1,1 +1,0 @@
-pintail_module(parquet pintail_base PkgConfig::zstd)

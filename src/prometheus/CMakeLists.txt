@@ -1,1 +1,0 @@
-pintail_module(prometheus pintail_otlp PkgConfig::snappy PkgConfig::zstd)

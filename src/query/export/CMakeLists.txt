@@ -1,0 +1,1 @@
+pintail_module(query_export pintail_query_pages)

@@ -1,0 +1,195 @@
+/* A scan gives one metric's points in no order, so a page keeps the earliest ones that it has seen and lets go of the
+ * rest. To spare each page from reading all that is left, it scans only a window of time, as wide as the page before
+ * suggests. */
+#include "base/table.h"
+#include "codec/otlp/encode.h"
+#include "query/export/export.h"
+#include "query/pages/counts.h"
+
+#define WINDOW_MIN_NS SECOND_NS
+/* Many small metrics take many scans. After this long, a page is given as it is. */
+#define PAGE_TIME_NS SECOND_NS
+
+typedef struct {
+    int64_t time_ns;
+    hash128 series;
+} point_key;
+
+typedef struct {
+    point_key key;
+    uint64_t arrival, given; /* Order the points that have one key. */
+    const source *source;
+    const metric *metric;
+    slice encoded;
+} kept_point;
+
+typedef struct {
+    run_sink sink;
+    account *memory;
+    size_t limit;
+    point_key after, ceiling; /* Only points above the one, and up to the other, are wanted. */
+    bool cut;                 /* There are points above the ceiling. */
+    uint64_t given;
+    buffer points; /* Of kept_point. */
+    size_t trim_at;
+    arena bytes; /* Theirs. */
+    table sources, metrics;
+    buffer scratch;
+} gathering;
+
+static int compare_ids(hash128 a, hash128 b) {
+    return a.high != b.high ? COMPARE(a.high, b.high) : COMPARE(a.low, b.low);
+}
+
+static int compare_keys(point_key a, point_key b) {
+    return a.time_ns != b.time_ns ? COMPARE(a.time_ns, b.time_ns) : compare_ids(a.series, b.series);
+}
+
+static int by_time(const void *left, const void *right) {
+    const kept_point *a = left, *b = right;
+    int order = compare_keys(a->key, b->key);
+    return order ? order : a->arrival != b->arrival ? COMPARE(a->arrival, b->arrival) : COMPARE(a->given, b->given);
+}
+
+static int by_stream(const void *left, const void *right) {
+    const kept_point *a = left, *b = right;
+    if (a->source != b->source) return compare_ids(a->source->id, b->source->id);
+    return a->metric != b->metric ? slice_compare(a->metric->encoded, b->metric->encoded) : by_time(a, b);
+}
+
+/* Sorts the points, and keeps `limit` of them and any more that have the last one's key. */
+static bool trim(gathering *g, error *err) {
+    buffer_sort(&g->points, sizeof(kept_point), by_time);
+    kept_point *points = BUFFER_ITEMS(&g->points, kept_point);
+    size_t count = BUFFER_COUNT(&g->points, kept_point), kept = MIN(count, g->limit);
+    while (kept < count && compare_keys(points[kept].key, points[kept - 1].key) == 0) kept++;
+    g->trim_at = 2 * MAX(kept, g->limit);
+    if (kept == count) return true;
+
+    g->cut = true;
+    g->ceiling = points[kept - 1].key;
+    g->points.len = kept * sizeof(kept_point);
+    arena old = g->bytes;
+    g->bytes = (arena){.account = g->memory};
+    bool ok = true;
+    for (size_t i = 0; ok && i < kept; i++) ok = arena_keep(&g->bytes, &points[i].encoded);
+    arena_free(&old);
+    return ok || account_fail(g->memory, err);
+}
+
+static bool keep_stream(gathering *g, const series *s, kept_point *p) {
+    bool added;
+    source *from = table_upsert(&g->sources, s->source->encoded, &added);
+    if (from && added) source_init(from, table_key(&g->sources, from));
+    metric *m = table_upsert(&g->metrics, s->metric->encoded, &added);
+    if (m && added) metric_init(m, table_key(&g->metrics, m));
+    p->source = from;
+    p->metric = m;
+    return from && m;
+}
+
+static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+    (void)s, (void)err;
+    *handle = self;
+    return true;
+}
+
+static bool add_point(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+    (void)handle;
+    gathering *g = CONTAINER_OF(self, gathering, sink);
+    const point *p = &r->first;
+    kept_point kept = {{p->time_ns, p->series->id}, arrival, g->given++};
+    if (compare_keys(kept.key, g->after) <= 0 || (g->cut && compare_keys(kept.key, g->ceiling) > 0)) return true;
+
+    buffer_clear(&g->scratch);
+    otlp_put_point(&g->scratch, p);
+    kept.encoded = buffer_slice(&g->scratch);
+    if (g->scratch.failed || !arena_keep(&g->bytes, &kept.encoded) || !keep_stream(g, p->series, &kept) ||
+        !BUFFER_PUSH(&g->points, kept))
+        return account_fail(g->memory, err);
+    return BUFFER_COUNT(&g->points, kept_point) < g->trim_at || trim(g, err);
+}
+
+static void put_points(buffer *out, buffer *list) {
+    buffer_sort(list, sizeof(kept_point), by_stream);
+    const kept_point *p = BUFFER_ITEMS(list, kept_point);
+    for (size_t i = 0, count = BUFFER_COUNT(list, kept_point); i < count;) {
+        const source *from = p[i].source;
+        otlp_nest source_begun = otlp_begin_source(out, from);
+        while (i < count && p[i].source == from) {
+            const metric *m = p[i].metric;
+            otlp_nest metric_begun = otlp_begin_metric(out, m);
+            for (; i < count && p[i].source == from && p[i].metric == m; i++) buffer_append(out, p[i].encoded);
+            otlp_end(out, metric_begun);
+        }
+        otlp_end(out, source_begun);
+    }
+}
+
+static int64_t times(int64_t duration_ns, int factor) { return MIN(duration_ns, INT64_MAX / factor) * factor; }
+
+/* Adds what fits of the next window of the position's metric, and moves the position on: to `to_ns` at the end. */
+static bool add_window(engine *e, scan window, export_page *page, error *err) {
+    export_position *at = &page->position;
+    window.from_ns = MAX(window.from_ns, at->row.time_ns);
+    if (at->window_ns && at->window_ns < window.to_ns - window.from_ns) window.to_ns = window.from_ns + at->window_ns;
+
+    gathering g = {
+        .sink = {.name = at->name, .wants_points = true, .wants_whole = true, .open = open_series, .add = add_point},
+        .memory = window.memory,
+        .limit = page->limit - page->count,
+        .after = {at->row.time_ns, at->series},
+    };
+    g.points.account = g.bytes.account = g.scratch.account = g.memory;
+    table_init(&g.sources, sizeof(source), g.memory);
+    table_init(&g.metrics, sizeof(metric), g.memory);
+    bool ok = e->ops->scan_runs(e, &window, &g.sink, err) && trim(&g, err);
+    if (ok && g.cut) {
+        int64_t covered_ns = g.ceiling.time_ns - BUFFER_ITEMS(&g.points, kept_point)->key.time_ns;
+        *at = (export_position){
+            {g.ceiling.time_ns}, at->name, g.ceiling.series, MAX(times(covered_ns, 2), WINDOW_MIN_NS)};
+    } else if (ok) {
+        *at = (export_position){{window.to_ns}, at->name, .window_ns = times(at->window_ns, 4)};
+    }
+    if (ok) {
+        page->count += BUFFER_COUNT(&g.points, kept_point);
+        put_points(&page->request, &g.points);
+    }
+    buffer_free(&g.points);
+    buffer_free(&g.scratch);
+    arena_free(&g.bytes);
+    table_free(&g.sources);
+    table_free(&g.metrics);
+    return ok && buffer_ok(&page->request, err);
+}
+
+/* The metrics that have a point in the range, in order of their names. They are listed when they are first needed. */
+typedef struct {
+    metric *rows;
+    size_t count;
+    bool listed;
+} metric_names;
+
+/* Moves to the start of the next metric, or else clears `more`. */
+static bool next_metric(query *q, metric_names *names, export_page *page, error *err) {
+    if (!names->listed && !query_metric_list(q, &names->rows, &names->count, err)) return false;
+    names->listed = true;
+    for (; names->count && slice_compare(names->rows->name, page->position.name) <= 0; names->count--) names->rows++;
+    page->more = names->count > 0;
+    if (page->more) page->position = (export_position){.name = names->rows->name};
+    return true;
+}
+
+bool query_export_points(query *q, slice name, export_page *page, error *err) {
+    scan points;
+    if (!query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err)) return false;
+    metric only = {.name = name};
+    metric_names names = {&only, 1, .listed = name.len > 0};
+    int64_t end_ns = clock_steady_ns() + PAGE_TIME_NS;
+    for (bool first = true;; first = false) {
+        page->more = page->position.name.len && page->position.row.time_ns < q->to_ns;
+        if (!page->more && !next_metric(q, &names, page, err)) return false;
+        if (!page->more || page->count >= page->limit || (!first && clock_steady_ns() > end_ns)) return true;
+        if (!add_window(q->engine, points, page, err)) return false;
+    }
+}

@@ -1,0 +1,36 @@
+/* history.h: what a store's summaries say by the hour, for moving that between servers. The query has no filter, and
+ * its range is of whole hours.
+ *
+ * A page counts every row of its range, whether the store still has that row or not. So it stays the same while rows
+ * expire and summaries merge, and the store that receives it adds only what it does not count yet. */
+#pragma once
+
+#include "query/query.h"
+#include "store/summary/history.h"
+
+typedef struct {
+    int64_t from_ns;
+    uint64_t rows; /* That pages of it count. A day may have exceptions and no rows. */
+} history_day_count;
+
+/* Appends the days in the range of which a page would have anything, in order. */
+bool query_history_days(query *q, signal_kind signal, buffer *days, error *err);
+
+/* A day that is too much for one page is divided by hashes, which are the same on every server. */
+typedef struct {
+    uint64_t number, count;
+} history_share;
+
+#define HISTORY_SHARES_MAX 65536
+
+/* Appends the page for a range within one day. `rows_from_ns` goes into its header. ERR_LIMIT past about `max_bytes`.
+ */
+bool query_history_page(query *q, signal_kind signal, history_share share, int64_t rows_from_ns, size_t max_bytes,
+                        buffer *page, error *err);
+
+/* Appends a page with what `offered` has and `stored` has not; both are of the same range and share.
+ *
+ * A run cannot be divided. One of which the store has only some points is left out, and `*left_out` counts the others.
+ */
+bool history_subtract(const history *offered, const history *stored, history_header header, account *memory,
+                      buffer *page, uint64_t *left_out, error *err);

@@ -1,0 +1,203 @@
+#include "query/export/holdings.h"
+
+#include "base/table.h"
+#include "model/likeness.h"
+#include "query/metrics/neighbours.h"
+#include "query/pages/counts.h"
+#include "query/records.h"
+
+/* Stored spans or logs that one scan compares. */
+#define WINDOW_ROWS 16384
+
+static bool skip_series(run_sink *self, const series *s, void **handle, error *err) {
+    (void)self, (void)s, (void)err;
+    *handle = NULL;
+    return true;
+}
+
+/* Any scan that needs whole rows is told until when they are gone, so this makes one that finds next to none. */
+bool query_whole_from(query *q, signal_kind signal, int64_t *from_ns, error *err) {
+    query all = query_part(q, 0, INT64_MAX);
+    all.caveats = (scan_caveats){0};
+    scan points;
+    run_sink nameless = {SLICE(""), .wants_points = true, .wants_whole = true, .open = skip_series};
+    bool ok = signal == SIGNAL_METRICS ? query_scan(&all, signal, FILTER_SERIES, &points, err) &&
+                                             q->engine->ops->scan_runs(q->engine, &points, &nameless, err)
+                                       : query_records(&all, signal, POSITION_LAST, 1, &(record_list){0}, err);
+    *from_ns = all.caveats.evicted_until_ns;
+    return query_part_end(q, &all, ok);
+}
+
+bool query_row_count(query *q, signal_kind signal, uint64_t *count, error *err) {
+    service_row *services;
+    size_t service_count;
+    *count = 0;
+    if (q->from_ns >= q->to_ns) return true;
+    if (!query_services(q, 1U << signal, &services, &service_count, err)) return false;
+    for (size_t i = 0; i < service_count; i++) *count += services[i].rows[signal];
+    return true;
+}
+
+/* Missing rows */
+
+typedef struct {
+    uint64_t stored;
+    bool discounted; /* The earlier ones have been taken off. */
+} alike;
+
+typedef struct {
+    query *query;
+    const batch *rows;
+    table kinds; /* By likeness, for each that the batch has: an `alike`. */
+} comparison;
+
+static bool is_wanted(const comparison *c, size_t row) { return batch_time_ns(c->rows, row) >= c->query->from_ns; }
+
+static void count_stored(comparison *c, hash128 likeness) {
+    alike *kind = table_find(&c->kinds, SLICE_OF_OBJECT(likeness));
+    if (kind) kind->stored++;
+}
+
+static int64_t just_after(int64_t time_ns) { return time_ns + (time_ns < INT64_MAX); }
+
+typedef struct {
+    row_position position;
+    hash128 likeness;
+} sighting;
+
+typedef struct {
+    record_sink sink;
+    signal_kind signal;
+    buffer seen; /* sighting */
+} window;
+
+static bool sight_record(record_sink *self, const record *row, row_position position, error *err) {
+    window *w = CONTAINER_OF(self, window, sink);
+    sighting seen = {position, likeness_of_record(row, w->signal)};
+    return BUFFER_PUSH(&w->seen, seen) || buffer_ok(&w->seen, err);
+}
+
+static int by_position(const void *a, const void *b) {
+    return row_position_compare(((const sighting *)a)->position, ((const sighting *)b)->position);
+}
+
+/* Each window starts at one of the batch's times, so a gap in the batch costs little however much is stored there. */
+static bool count_records_at(comparison *c, scan stored, const int64_t *times, size_t count, error *err) {
+    window w = {.signal = stored.signal, .seen.account = stored.memory};
+    row_position after = POSITION_FIRST;
+    bool ok = true;
+    for (size_t next = 0; ok && next < count;) {
+        w.sink = (record_sink){after, WINDOW_ROWS, sight_record, .oldest_first = true};
+        stored.from_ns = times[next];
+        stored.to_ns = just_after(times[count - 1]);
+        buffer_clear(&w.seen);
+        ok = c->query->engine->ops->scan_newest(c->query->engine, &stored, &w.sink, err);
+        buffer_sort(&w.seen, sizeof(sighting), by_position);
+        const sighting *seen = BUFFER_ITEMS(&w.seen, sighting);
+        size_t found = MIN(BUFFER_COUNT(&w.seen, sighting), WINDOW_ROWS);
+        for (size_t i = 0; i < found; i++) count_stored(c, seen[i].likeness);
+        if (found < WINDOW_ROWS) break;
+        after = seen[found - 1].position;
+        while (next < count && times[next] < after.time_ns) next++;
+    }
+    buffer_free(&w.seen);
+    return ok;
+}
+
+static bool count_records(comparison *c, scan stored, error *err) {
+    buffer times = {.account = stored.memory};
+    for (size_t i = 0; i < c->rows->count; i++) {
+        if (is_wanted(c, i)) BUFFER_PUSH(&times, c->rows->records[i].time_ns);
+    }
+    buffer_sort(&times, sizeof(int64_t), time_compare);
+    bool ok = buffer_ok(&times, err) &&
+              count_records_at(c, stored, BUFFER_ITEMS(&times, int64_t), BUFFER_COUNT(&times, int64_t), err);
+    buffer_free(&times);
+    return ok;
+}
+
+typedef struct {
+    int64_t first_ns, last_ns;
+} stretch;
+
+typedef struct {
+    run_sink sink;
+    comparison *comparison;
+    table series; /* The ids of the batch's. */
+} point_search;
+
+static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+    (void)err;
+    *handle = table_find(&CONTAINER_OF(self, point_search, sink)->series, SLICE_OF_OBJECT(s->id));
+    return true;
+}
+
+static bool sight_point(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+    (void)handle, (void)arrival, (void)err;
+    count_stored(CONTAINER_OF(self, point_search, sink)->comparison, likeness_of_point(&r->first));
+    return true;
+}
+
+static bool count_points(comparison *c, scan stored, error *err) {
+    point_search search = {.comparison = c};
+    table names;
+    table_init(&names, sizeof(stretch), stored.memory);
+    table_init(&search.series, 0, stored.memory);
+    bool ok = true;
+    for (size_t i = 0; ok && i < c->rows->count; i++) {
+        if (!is_wanted(c, i)) continue;
+        const point *p = &c->rows->points[i];
+        bool added;
+        stretch *times = table_upsert(&names, p->series->metric->name, &added);
+        ok = (times && table_upsert(&search.series, SLICE_OF_OBJECT(p->series->id), NULL)) ||
+             query_no_memory(c->query, err);
+        if (ok)
+            *times = (stretch){added ? p->time_ns : MIN(times->first_ns, p->time_ns), MAX(times->last_ns, p->time_ns)};
+    }
+    for (size_t i = 0; ok && i < table_count(&names); i++) {
+        const stretch *times = table_at(&names, i);
+        stored.from_ns = times->first_ns;
+        stored.to_ns = just_after(times->last_ns);
+        search.sink = (run_sink){table_key(&names, times), .wants_points = true, .wants_whole = true,
+                                 .open = open_series, .add = sight_point};
+        ok = c->query->engine->ops->scan_runs(c->query->engine, &stored, &search.sink, err);
+    }
+    table_free(&names);
+    table_free(&search.series);
+    return ok;
+}
+
+static bool compare(comparison *c, slice earlier, bool *missing, error *err) {
+    query *q = c->query;
+    signal_kind signal = c->rows->signal;
+    alike **kinds = ARENA_ARRAY(&q->results, alike *, c->rows->count);
+    if (!kinds) return query_no_memory(q, err);
+    for (size_t i = 0; i < c->rows->count; i++) {
+        hash128 likeness = likeness_of_row(c->rows, i);
+        kinds[i] = table_upsert(&c->kinds, SLICE_OF_OBJECT(likeness), NULL);
+        if (!kinds[i]) return query_no_memory(q, err);
+    }
+    scan stored;
+    if (!query_scan(q, signal, query_subject_of(signal), &stored, err) ||
+        !(signal == SIGNAL_METRICS ? count_points : count_records)(c, stored, err))
+        return false;
+
+    pb_reader counts = pb_open(earlier);
+    for (size_t i = 0; i < c->rows->count; i++) {
+        alike *kind = kinds[i];
+        uint64_t before = pb_more(&counts) ? pb_read_varint(&counts) : 0;
+        if (!kind->discounted) *kind = (alike){kind->stored - MIN(before, kind->stored), true};
+        missing[i] = kind->stored == 0 && is_wanted(c, i);
+        if (kind->stored) kind->stored--;
+    }
+    return (!counts.broken && !pb_more(&counts)) ||
+           error_fail(err, ERR_INVALID, "the counts of earlier rows do not fit the rows");
+}
+
+bool query_missing(query *q, const batch *rows, slice earlier, bool *missing, error *err) {
+    comparison c = {q, rows};
+    table_init(&c.kinds, sizeof(alike), q->memory);
+    bool ok = compare(&c, earlier, missing, err) && query_check_fresh(q, err);
+    table_free(&c.kinds);
+    return ok;
+}

@@ -1,0 +1,1 @@
+pintail_module(query_issues pintail_query)

@@ -1,0 +1,143 @@
+/* The count of an issue says when its exceptions happened, but not in which rows. A log has its exception's time. A
+ * span nearly always starts shortly before, so the search for it begins there, and widens only if it must. */
+#include "query/issues/occurrences.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "model/filter/match.h"
+#include "query/records.h"
+
+#define ROWS_AT_ONCE 64
+
+typedef struct {
+    query *query;
+    uint64_t issue;
+    const issue_moment *wanted;
+    occurrence_row *found; /* For each that is wanted. Without a source until it is found. */
+    size_t count;
+    matcher matcher;
+    buffer scratch;
+} row_search;
+
+static bool is_found(const row_search *s, size_t i) { return s->found[i].row.source != NULL; }
+
+/* A moment without an occurrence fits any report of its time that the filter selects. Such a report either has no
+ * enclosing spans, or was counted by a summary and so without them. */
+static bool fits(row_search *s, const issue_moment *wanted, const issue_moment *moment, const match_item *item) {
+    if (wanted->occurrence) return issue_moment_equal(wanted, moment);
+    return wanted->time_ns == moment->time_ns && wanted->signal == moment->signal &&
+           (!moment->occurrence || s->query->lineage) && match_filter(&s->matcher, item);
+}
+
+/* Keeps a copy of the row, with the `number`th of its exceptions. */
+static bool keep(query *q, const record *row, signal_kind signal, size_t number, occurrence_row *out) {
+    *out = (occurrence_row){signal, *row};
+    out->row.source = query_keep_source(q, row->source);
+    if (!out->row.source || !record_keep(&out->row, signal, &q->results)) return false;
+    exception_walk walk = exception_walk_record(&out->row, signal);
+    for (size_t i = 0; i <= number; i++) exception_next(&walk, &out->exception);
+    return true;
+}
+
+/* False without memory. */
+static bool examine(row_search *s, const record *row, signal_kind signal) {
+    exception_walk walk = exception_walk_record(row, signal);
+    size_t number = 0;
+    for (exception e; exception_next(&walk, &e); number++) {
+        match_item item = {.source = row->source, .record = row, .exception = &e};
+        if (!exception_identify(&walk, &e, &s->scratch)) return false;
+        if (lineage_issue_of(s->query->lineage, &e) != s->issue) continue;
+        exception_restore_texts(&e);
+        issue_moment moment = issue_moment_of(&e, signal);
+        size_t i = 0;
+        while (i < s->count && (is_found(s, i) || !fits(s, &s->wanted[i], &moment, &item))) i++;
+        if (i < s->count && !keep(s->query, row, signal, number, &s->found[i])) return false;
+    }
+    return true;
+}
+
+/* Whether any that could have come from the same row is missing too: exceptions without a trace cannot be told apart.
+ */
+static bool is_missing(const row_search *s, size_t sought) {
+    while (sought + 1 < s->count && issue_moment_equal(&s->wanted[sought], &s->wanted[sought + 1])) sought++;
+    return !is_found(s, sought);
+}
+
+/* Goes back through a range until it has the one that is sought, and takes all that it meets on the way. */
+static bool search_range(row_search *s, size_t sought, int64_t from_ns, int64_t to_ns, error *err) {
+    signal_kind signal = s->wanted[sought].signal;
+    char narrowing[32];
+    snprintf(narrowing, sizeof narrowing, "@issue:%016" PRIx64, s->issue);
+    bool ok = true, more = true;
+    for (row_position before = POSITION_LAST; ok && more && is_missing(s, sought);) {
+        query part = query_part(s->query, from_ns, to_ns);
+        part.filter = SLICE("");
+        part.narrowing = slice_of(narrowing);
+        record_list rows = {0};
+        ok = query_records(&part, signal, before, ROWS_AT_ONCE, &rows, err);
+        for (size_t i = 0; ok && i < rows.count; i++) {
+            ok = examine(s, &rows.items[i].row, signal) || query_no_memory(s->query, err);
+            before = rows.items[i].position;
+        }
+        more = rows.more;
+        ok = query_part_end(s->query, &part, ok);
+    }
+    return ok;
+}
+
+static bool search_rows(row_search *s, error *err) {
+    static const int64_t reaches_ns[] = {10 * SECOND_NS, HOUR_NS};
+    for (size_t round = 0; round < COUNT(reaches_ns); round++) {
+        for (size_t i = 0; i < s->count; i++) {
+            const issue_moment *moment = &s->wanted[i];
+            if (round > 0 && moment->signal == SIGNAL_LOGS) continue;
+            if (!search_range(s, i, MAX(moment->time_ns - reaches_ns[round], 0), moment->time_ns + 1, err))
+                return false;
+        }
+    }
+    /* One search of all time either finds the one that it seeks, or meets every other on its way. */
+    for (size_t i = 0; i < s->count; i++) {
+        if (s->wanted[i].signal == SIGNAL_LOGS || s->wanted[i].time_ns < s->query->caveats.evicted_until_ns) continue;
+        if (!search_range(s, i, 0, INT64_MAX, err)) return false;
+        if (!is_found(s, i)) break;
+    }
+    return true;
+}
+
+/* Gives a row for each moment, without a source where it is not found. */
+static bool find_rows(query *q, uint64_t issue, const issue_moment *wanted, size_t count, occurrence_row **out,
+                      error *err) {
+    scan exceptions;
+    if (!query_scan(q, SIGNAL_SPANS, FILTER_EXCEPTIONS, &exceptions, err)) return false;
+    *out = ARENA_ARRAY(&q->results, occurrence_row, count);
+    if (!*out) return query_no_memory(q, err);
+    row_search s = {q, issue, wanted, *out, count, .scratch.account = q->memory};
+    matcher_init(&s.matcher, exceptions.filter, q->memory, q->cancel);
+    bool ok = search_rows(&s, err) && matcher_ok(&s.matcher, err);
+    matcher_free(&s.matcher);
+    buffer_free(&s.scratch);
+    return ok;
+}
+
+bool query_latest_occurrence(query *q, const issue_row *issue, occurrence_row **out, error *err) {
+    if (!find_rows(q, issue->id, &issue->last, 1, out, err)) return false;
+    if (!(*out)->row.source) *out = NULL;
+    return true;
+}
+
+bool query_occurrences(query *q, uint64_t issue, query_page *page, occurrence_row **rows, size_t *count, error *err) {
+    issue_moment *moments;
+    size_t end;
+    if (!query_issue_moments(q, issue, page, &moments, &end, err)) return false;
+    /* Moments that are the same get their rows in order, so those of earlier pages must have theirs first. */
+    size_t shown = MIN(page->offset, end), first = shown;
+    while (first > 0 && first < end && issue_moment_equal(&moments[first - 1], &moments[first])) first--;
+    if (!find_rows(q, issue, moments + first, end - first, rows, err)) return false;
+    *count = 0;
+    for (size_t i = shown - first; i < end - first; i++) {
+        if ((*rows)[i].row.source) (*rows)[(*count)++] = (*rows)[i];
+    }
+    q->rows_gone = *count < end - shown;
+    return true;
+}

@@ -1,0 +1,255 @@
+/* A piece is a counter, and its increase in each step is worked out like any other's. The increases are then sorted by
+ * histogram, step and bound. Each bucket counts all that is up to its bound, so the differences between neighbours make
+ * an ordinary histogram. That is done for each one apart, since two targets need not have the same bounds.
+ *
+ * A rate or a last count needs only the piece that counts all observations, which goes on the timeline as it is. */
+#include "query/metrics/classic.h"
+
+#include <math.h>
+
+#include "model/classic.h"
+#include "query/metrics/guessed_types.h"
+#include "query/metrics/rates.h"
+
+typedef enum { PIECE_BUCKET, PIECE_COUNT, PIECE_SUM } piece_kind;
+
+typedef struct {
+    tracked_series tracked; /* First, as a track_set needs. */
+    tracked_series *whole;  /* The sink's handle; NULL if it is not wanted. */
+    double bound;
+} piece;
+
+/* What one run of a piece adds to its step. */
+typedef struct {
+    tracked_series *whole;
+    int64_t step, time_ns;
+    piece_kind kind;
+    double bound, amount;
+} share;
+
+typedef struct {
+    run_sink sink;
+    run_sink *outer;
+    query *query;
+    const scan *points;
+    const metric_question *asked;
+    timeline *rates;
+    metric joined;
+    table counted; /* For the timeline, the wholes that have a bucket for it. */
+    buffer shares, scratch, counts, bounds;
+
+    /* For the scan of one kind of piece. */
+    piece_kind kind;
+    table pieces;
+    track_set tracks;
+} joining;
+
+bool classic_note(classic_pieces *met, const series *s) {
+    bool is_classic = classic_is_source(s->source);
+    if (is_classic && s->metric->temporality == TEMPORALITY_DELTA) return false; /* One that we have joined. */
+    bool is_bucket = is_classic && s->metric->type == METRIC_HISTOGRAM;
+    bool is_quantile = is_classic && s->metric->type == METRIC_SUMMARY;
+    met->buckets |= is_bucket;
+    met->quantiles |= is_quantile;
+    met->others |= !is_bucket && !is_quantile;
+    return is_bucket;
+}
+
+/* Gathering */
+
+static bool is_for_timeline(const joining *j) { return j->asked->agg == AGG_RATE || j->asked->agg == AGG_LAST; }
+
+/* Opens the series that has the piece's source and attributes, but for a bucket's bound. */
+static bool open_whole(joining *j, const series *s, piece *p, error *err) {
+    buffer_clear(&j->scratch);
+    value_walk attributes = series_attributes(s);
+    slice key;
+    for (value v; value_next_pair(&attributes, &key, &v);) {
+        if (j->kind != PIECE_BUCKET || !slice_equal(key, SLICE(CLASSIC_BOUND))) {
+            value_put_pair(&j->scratch, 1, key, v);
+        } else if (!classic_parse_number(value_string(v), &p->bound)) {
+            return true;
+        }
+    }
+    if (!buffer_ok(&j->scratch, err)) return false;
+    slice rest = buffer_slice(&j->scratch);
+    series whole = {series_id(series_stream_id(s->source, &j->joined), rest), s->source, &j->joined, rest};
+    if (is_for_timeline(j) && p->bound < INFINITY) return true;
+    void *handle;
+    if (!j->outer->open(j->outer, &whole, &handle, err)) return false;
+    p->whole = handle;
+    return true;
+}
+
+static bool open_piece(run_sink *self, const series *s, void **handle, error *err) {
+    joining *j = CONTAINER_OF(self, joining, sink);
+    hash128 id = tracked_series_id(s);
+    *handle = table_find(&j->pieces, SLICE_OF_OBJECT(id));
+    bool fits = j->kind == PIECE_BUCKET ? s->metric->type == METRIC_HISTOGRAM : metric_is_number(s->metric);
+    if (*handle || !fits || !classic_is_source(s->source)) return true;
+    piece found = {.bound = INFINITY};
+    if (!open_whole(j, s, &found, err)) return false;
+    if (!found.whole || (j->kind != PIECE_BUCKET && table_find(&j->counted, SLICE_OF_OBJECT(found.whole->number))))
+        return true;
+
+    piece *p = *handle = table_upsert(&j->pieces, SLICE_OF_OBJECT(id), NULL);
+    if (!p) return query_no_memory(j->query, err);
+    *p = found;
+    tracked_series_init(&p->tracked, s, j->kind == PIECE_BUCKET ? s->metric : &GUESSED_COUNTER);
+    p->tracked.line = p->whole->line;
+    p->tracked.peers = p->whole->peers;
+    p->tracked.forms = p->whole->forms;
+    return true;
+}
+
+static bool note_counted(joining *j, const piece *p, error *err) {
+    return j->kind != PIECE_BUCKET || table_upsert(&j->counted, SLICE_OF_OBJECT(p->whole->number), NULL) ||
+           query_no_memory(j->query, err);
+}
+
+static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+    joining *j = CONTAINER_OF(self, joining, sink);
+    if (j->asked->agg != AGG_LAST) return tracks_add(&j->tracks, handle, r, arrival, err);
+    const piece *p = handle;
+    return note_counted(j, p, err) && j->outer->add(j->outer, p->whole, r, arrival, err);
+}
+
+static bool add_marker(run_sink *self, void *handle, int64_t time_ns, error *err) {
+    const joining *j = CONTAINER_OF(self, joining, sink);
+    piece *p = handle;
+    return j->outer->mark(j->outer, j->asked->agg == AGG_LAST ? p->whole : &p->tracked, time_ns, err);
+}
+
+/* NaN for a run that is only a baseline, or that the native form of the histogram counts. */
+static double amount_of(joining *j, const ordered_track *of, size_t index) {
+    const run *r = of->runs[index];
+    double first = run_first_increase(track_origin(of, index), &r->first, &j->scratch),
+           counted = track_share(of, index);
+    if (counted == 0 || (isnan(first) && r->points == 1)) return NAN;
+    if (index == 0 && j->asked->window_ns) first *= 1 - track_excess(of, j->asked->window_ns);
+    return counted * (run_inner_increase(r) + (isnan(first) ? 0 : first));
+}
+
+static bool add_shares(void *context, const ordered_track *of, error *err) {
+    joining *j = context;
+    const piece *p = CONTAINER_OF(of->series, piece, tracked);
+    if (j->asked->agg == AGG_RATE) return note_counted(j, p, err) && rates_add_track(j->rates, of, &j->scratch, err);
+    for (size_t i = 0; i < of->count; i++) {
+        share added = {.whole = p->whole,
+                       .step = of->runs[i]->first.time_ns / j->points->step_ns,
+                       .time_ns = of->runs[i]->first.time_ns,
+                       .kind = j->kind,
+                       .bound = p->bound,
+                       .amount = amount_of(j, of, i)};
+        if (!isnan(added.amount)) BUFFER_PUSH(&j->shares, added);
+    }
+    return buffer_ok(&j->shares, err) && buffer_ok(&j->scratch, err);
+}
+
+static bool scan_pieces(joining *j, error *err) {
+    engine *e = j->query->engine;
+    if (!e->ops->scan_runs(e, j->points, &j->sink, err)) return false;
+    return !is_for_timeline(j) || neighbours_scan_near(j->query, j->points, &j->sink, err);
+}
+
+static bool gather(joining *j, piece_kind kind, const char *suffix, error *err) {
+    buffer name = {.account = j->query->memory};
+    buffer_append(&name, j->outer->name);
+    buffer_text(&name, suffix);
+    j->kind = kind;
+    j->sink = (run_sink){buffer_slice(&name), .open = open_piece, .add = add_run,
+                         .mark = is_for_timeline(j) ? add_marker : NULL};
+    table_init(&j->pieces, sizeof(piece), j->query->memory);
+    tracks_init(&j->tracks, j->query, j->points, &j->sink, &j->pieces);
+    bool ok = buffer_ok(&name, err) && scan_pieces(j, err) &&
+              tracks_complete(&j->tracks, j->asked->agg == AGG_RATE, err) &&
+              tracks_visit(&j->tracks, add_shares, j, err);
+    tracks_free(&j->tracks);
+    table_free(&j->pieces);
+    buffer_free(&name);
+    return ok;
+}
+
+/* Joining */
+
+static int by_place(const void *left, const void *right) {
+    const share *a = left, *b = right;
+    if (a->whole != b->whole) return COMPARE(a->whole->number, b->whole->number);
+    if (a->step != b->step) return COMPARE(a->step, b->step);
+    if (a->kind != b->kind) return COMPARE(a->kind, b->kind);
+    return a->bound != b->bound ? COMPARE(a->bound, b->bound) : COMPARE(a->time_ns, b->time_ns);
+}
+
+/* Takes the shares of one piece off the front. */
+static double take_amount(const share **at, const share *end) {
+    double amount = 0;
+    for (const share *first = *at; *at < end && (*at)->kind == first->kind && (*at)->bound == first->bound; ++*at)
+        amount += (*at)->amount;
+    return amount;
+}
+
+static uint64_t to_count(double amount) { return (uint64_t)CLAMP(round(amount), 0, 0x1p63); }
+
+/* A bucket can seem to hold less than the one below it: part of a scrape is still on its way, or a restart left one
+ * counter no lower than it was. It then counts as empty. */
+static void add_bucket(joining *j, double bound, uint64_t up_to, point_extra *whole) {
+    uint64_t own = MAX(up_to, whole->count) - whole->count;
+    whole->count += own;
+    BUFFER_PUSH(&j->counts, own);
+    if (bound < INFINITY) BUFFER_PUSH(&j->bounds, bound);
+}
+
+/* Of the shares of one whole in one step. */
+static bool give_point(joining *j, const share *first, const share *end, error *err) {
+    series like = {.metric = &j->joined};
+    point_extra extra = {0};
+    point p = {first->time_ns, .series = &like, .extra = &extra};
+    buffer_clear(&j->counts);
+    buffer_clear(&j->bounds);
+    for (const share *at = first; at < end;) {
+        const share *of = at;
+        double amount = take_amount(&at, end);
+        if (of->kind == PIECE_BUCKET) add_bucket(j, of->bound, to_count(amount), &extra);
+        if (of->kind == PIECE_COUNT && j->counts.len == 0) extra.count = to_count(amount);
+        if (of->kind == PIECE_SUM) p.value = value_of_double(amount);
+    }
+    buffer_clear(&j->scratch);
+    if (j->bounds.len && j->counts.len == j->bounds.len) add_bucket(j, INFINITY, 0, &extra);
+    pb_put_bytes(&j->scratch, HISTOGRAM_COUNTS, buffer_slice(&j->counts));
+    pb_put_bytes(&j->scratch, HISTOGRAM_BOUNDS, buffer_slice(&j->bounds));
+    extra.buckets = buffer_slice(&j->scratch);
+    run one = run_of_point(&p);
+    return buffer_ok(&j->counts, err) && buffer_ok(&j->bounds, err) && buffer_ok(&j->scratch, err) &&
+           j->outer->add(j->outer, first->whole, &one, 0, err);
+}
+
+static bool give_points(joining *j, error *err) {
+    buffer_sort(&j->shares, sizeof(share), by_place);
+    const share *all = BUFFER_ITEMS(&j->shares, share);
+    for (size_t first = 0, end, count = BUFFER_COUNT(&j->shares, share); first < count; first = end) {
+        for (end = first; end < count && all[end].whole == all[first].whole && all[end].step == all[first].step;) end++;
+        if (!give_point(j, all + first, all + end, err)) return false;
+    }
+    return true;
+}
+
+bool classic_scan(query *q, const scan *points, classic_pieces met, const metric_question *asked, run_sink *sink,
+                  timeline *rates, error *err) {
+    if (met.others && !met.buckets && !met.quantiles) return true;
+    joining j = {.outer = sink, .query = q, .points = points, .asked = asked, .rates = rates};
+    metric_agg agg = asked->agg;
+    j.joined = (metric){.name = sink->name, .type = METRIC_HISTOGRAM, .temporality = TEMPORALITY_DELTA};
+    buffer *buffers[] = {&j.shares, &j.scratch, &j.counts, &j.bounds};
+    for (size_t i = 0; i < COUNT(buffers); i++) buffers[i]->account = q->memory;
+    table_init(&j.counted, 0, q->memory);
+
+    bool wants_sum = agg == AGG_AVG || agg == AGG_SUM;
+    /* Even beside buckets, since some targets may send none. */
+    bool wants_count = agg != AGG_MIN && agg != AGG_MAX && agg != AGG_SUM && agg < AGG_P50;
+    bool ok = (!met.buckets || gather(&j, PIECE_BUCKET, "", err)) &&
+              (!wants_count || gather(&j, PIECE_COUNT, "_count", err)) &&
+              (!wants_sum || gather(&j, PIECE_SUM, "_sum", err)) && give_points(&j, err);
+    for (size_t i = 0; i < COUNT(buffers); i++) buffer_free(buffers[i]);
+    table_free(&j.counted);
+    return ok;
+}

@@ -1,0 +1,146 @@
+#include "query/metrics/first_points.h"
+
+#include "base/scanning.h"
+#include "query/metrics/births.h"
+#include "query/metrics/track_neighbours.h"
+
+/* A first point that is this young is its process's first export, or nearly. */
+#define YOUNG_NS (2 * MINUTE_NS)
+/* A series that starts with its first export may be an old total that was observed, such as the bytes sent since the
+ * machine booted, or may have been counted just before a flush. It is taken for the first if it begins above this
+ * value, and is then exported no more often than this. */
+#define OLD_TOTAL_MIN 1000
+#define OLD_TOTAL_INTERVAL_NS (5 * SECOND_NS)
+/* A machine's metric that appears in a running process may be such a total too, as of a disk that was mounted. It must
+ * begin above this value, and above so many of its later increases. */
+#define LATE_TOTAL_MIN 1e6
+#define LATE_TOTAL_INCREASES 100
+
+/* How a track begins. */
+typedef struct {
+    point_times times; /* Of its points in the range, and of those after it if these are fewer than two. */
+    double value;      /* Of the first. */
+    double rise;       /* The most that it rose by with each point, in the runs that begin in its first hour. */
+} opening;
+
+static bool find_opening(track_set *t, const track *of, opening *out, error *err) {
+    if (!tracks_sort_runs(t, of, err)) return false;
+    kept_run *const *runs = BUFFER_ITEMS(&t->sorted, kept_run *);
+    size_t count = BUFFER_COUNT(&t->sorted, kept_run *);
+    *out = (opening){.value = count ? point_total(&runs[0]->run.first) : of->after ? of->after->first : 0};
+    double last = out->value;
+    for (size_t i = 0; i < count; i++) {
+        const run *r = &runs[i]->run;
+        point_times_add(&out->times, point_times_of(r));
+        if (r->first.time_ns - out->times.first_ns > NEIGHBOURS_NEAR_NS) continue;
+        out->rise = MAX(out->rise, (point_total(&r->last) - last) / (double)r->points);
+        last = point_total(&r->last);
+    }
+    if (out->times.points >= 2 || !of->after) return true;
+    point_times_add(&out->times, of->after->times);
+    out->rise = (of->after->last - last) / (double)of->after->times.points;
+    return true;
+}
+
+/* ---- The rules ---- */
+
+static int64_t age_ns(const birth *b) { return b->start_ns ? b->time_ns - b->start_ns : NEVER_NS; }
+
+/* Its start time says nothing of how long its value took. */
+static bool is_sudden(const birth *b) { return age_ns(b) < SAME_EXPORT_NS; }
+
+/* Observations are never made before a process starts, so only a plain number can be an old total. */
+static bool may_be_observed(const birth *b) {
+    const tracked_series *s = ((const track *)b->owner)->series;
+    return metric_is_number(&s->metric) && !s->forms;
+}
+
+/* Exporters read these from the kernel. An application counts for itself, so its new series did start at 0. */
+static bool is_of_machine(slice name) {
+    return STARTS_WITH(name, "system.", "hw.", "container.", "k8s.", "node_", "windows_", "container_");
+}
+
+static bool has_restarted(const birth *b) { return b->start_ns >= ((const track *)b->owner)->series->first_ns; }
+
+/* Whether the points after the first decide if it counts. */
+static bool depends_on_next(slice name, const birth *b, const opening *o) {
+    if (is_sudden(b)) return true;
+    if (b->absent_ns) return may_be_observed(b) && o->value > LATE_TOTAL_MIN && is_of_machine(name);
+    return !has_restarted(b) && age_ns(b) <= NEIGHBOURS_NEAR_NS;
+}
+
+static int64_t sudden_born_ns(const birth *b, const opening *o, int64_t interval_ns, bool for_rates) {
+    int64_t assumed_ns = interval_ns ? MIN(interval_ns, NEIGHBOURS_NEAR_NS) : INTERVAL_USUAL_NS;
+    if (!starts_with_export(age_ns(b), assumed_ns)) return b->start_ns;
+    /* A rate waits for the second point while that is not overdue, or each deploy would fire its rules. */
+    bool awaits_next = for_rates && interval_ns == 0 && clock_wall_ns() - b->time_ns < interval_overdue_ns(assumed_ns);
+    bool is_old =
+        may_be_observed(b) && o->value > OLD_TOTAL_MIN && (interval_ns >= OLD_TOTAL_INTERVAL_NS || awaits_next);
+    return is_old ? 0 : MAX(b->time_ns - assumed_ns, 1);
+}
+
+static int64_t born_ns(slice name, const birth *b, const opening *o, bool for_rates) {
+    int64_t known_ns = MAX(b->absent_ns, b->start_ns);
+    if (!depends_on_next(name, b, o)) return b->absent_ns || has_restarted(b) ? known_ns : 0;
+    int64_t interval_ns = MIN(point_times_spacing_ns(o->times), INTERVAL_MAX_NS);
+    if (is_sudden(b)) return sudden_born_ns(b, o, interval_ns, for_rates);
+    if (b->absent_ns) return o->value > LATE_TOTAL_INCREASES * o->rise ? 0 : known_ns;
+    /* A process that exports seldom, or only when it ends, is older at its first export. */
+    return interval_ns == 0 || age_ns(b) <= interval_lapsed_ns(interval_ns) ? known_ns : 0;
+}
+
+/* ---- Applying them ---- */
+
+/* Settles the young, and lists the rest: apart those of which other series say nothing. */
+static bool list_births(track_set *t, buffer *doubtful, buffer *sudden, error *err) {
+    for (size_t i = 0; i < table_count(&t->tracks); i++) {
+        track *of = table_at(&t->tracks, i);
+        if (of->before || metric_measures_what(&of->series->metric) != MEASURES_TOTAL) continue;
+        opening o;
+        if (!find_opening(t, of, &o, err)) return false;
+        of->first_ns = o.times.first_ns;
+        birth b = {.process = of->series->process,
+                   .start_ns = of->start_ns < o.times.first_ns ? MAX(of->start_ns, 0) : 0,
+                   .time_ns = o.times.first_ns,
+                   .series_is_new = of->series->first_ns == o.times.first_ns,
+                   .owner = of};
+        if (is_sudden(&b)) {
+            BUFFER_PUSH(sudden, b);
+        } else if (age_ns(&b) <= YOUNG_NS) {
+            of->born_ns = b.start_ns;
+        } else if (b.time_ns) {
+            BUFFER_PUSH(doubtful, b);
+        }
+    }
+    return buffer_ok(doubtful, err) && buffer_ok(sudden, err);
+}
+
+/* Settles the births, and sets `*lacks_next` if the next point of any is wanted and not known. */
+static bool settle(track_set *t, const buffer *births, bool for_rates, bool *lacks_next, error *err) {
+    for (size_t i = 0; i < BUFFER_COUNT(births, birth); i++) {
+        const birth *b = &BUFFER_ITEMS(births, birth)[i];
+        track *of = b->owner;
+        opening o;
+        if (!find_opening(t, of, &o, err)) return false;
+        of->born_ns = born_ns(t->owner->name, b, &o, for_rates);
+        *lacks_next |= o.times.points == 1 && depends_on_next(t->owner->name, b, &o);
+    }
+    return true;
+}
+
+bool first_points_judge(track_set *t, bool for_rates, error *err) {
+    buffer births = {.account = t->query->memory}, sudden = births;
+    bool lacks_next = false;
+    bool ok = list_births(t, &births, &sudden, err) &&
+              births_find(t->query, t->points, t->owner->name, BUFFER_ITEMS(&births, birth),
+                          BUFFER_COUNT(&births, birth), err);
+    buffer_append(&births, buffer_slice(&sudden));
+    ok = ok && buffer_ok(&births, err) && settle(t, &births, for_rates, &lacks_next, err);
+    if (ok && lacks_next && !for_rates) { /* A rate has read that hour. */
+        time_range next_hour = {t->points->to_ns, neighbours_to_ns(t->points)};
+        ok = track_neighbours_seek(t, next_hour, err) && settle(t, &births, for_rates, &lacks_next, err);
+    }
+    buffer_free(&births);
+    buffer_free(&sudden);
+    return ok;
+}

@@ -1,0 +1,8 @@
+/* first_points.h: decides whether the first point of a total counts in full, or is only a baseline. docs/metrics.md has
+ * the rules. */
+#pragma once
+
+#include "query/metrics/track_set.h"
+
+/* Sets each track's `born_ns`. Call it once their runs are in order and their neighbours have been looked for. */
+bool first_points_judge(track_set *t, bool for_rates, error *err);

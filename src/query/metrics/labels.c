@@ -1,0 +1,123 @@
+#include "query/metrics/labels.h"
+
+/* An engine may name a series that has no point in the range, so each is kept until a run shows that it counts. */
+typedef struct {
+    const source *source;
+    slice attributes;
+    bool has_points;
+} known_series;
+
+typedef struct {
+    run_sink sink;
+    query *query;
+    table sources, series;
+} series_list;
+
+static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+    series_list *list = CONTAINER_OF(self, series_list, sink);
+    bool added;
+    known_series *known = table_upsert(&list->series, SLICE_OF_OBJECT(s->id), &added);
+    if (!known) return query_no_memory(list->query, err);
+    *handle = known->has_points ? NULL : known;
+    if (!added) return true;
+    const source **from = table_upsert(&list->sources, SLICE_OF_OBJECT(s->source->id), NULL);
+    if (from && !*from) *from = query_keep_source(list->query, s->source);
+    *known = (known_series){from ? *from : NULL, s->attributes};
+    return (known->source && arena_keep(&list->series.memory, &known->attributes)) || query_no_memory(list->query, err);
+}
+
+static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+    (void)self, (void)r, (void)arrival, (void)err;
+    ((known_series *)handle)->has_points = true;
+    return true;
+}
+
+/* Must be freed even if it fails. */
+static bool list_series(series_list *list, query *q, slice name, error *err) {
+    *list = (series_list){{name, false, open_series, add_run}, q};
+    table_init(&list->sources, sizeof(const source *), q->memory);
+    table_init(&list->series, sizeof(known_series), q->memory);
+    scan points;
+    return query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
+           q->engine->ops->scan_runs(q->engine, &points, &list->sink, err);
+}
+
+static void series_list_free(series_list *list) {
+    table_free(&list->sources);
+    table_free(&list->series);
+}
+
+static void add_keys(key_set *set, const source *from, slice attributes) {
+    key_set_add_pairs(set, series_attributes(&(series){.attributes = attributes}), KEY_IS_ATTRIBUTE, 1);
+    key_set_add_pairs(set, source_attributes(from), KEY_IS_RESOURCE, 1);
+}
+
+bool query_metric_keys(query *q, slice name, key_row **rows, size_t *count, error *err) {
+    series_list list;
+    key_set set;
+    key_set_init(&set, q, FILTER_SERIES);
+    bool ok = list_series(&list, q, name, err);
+    for (size_t i = 0; ok && i < table_count(&list.series); i++) {
+        const known_series *s = table_at(&list.series, i);
+        if (!s->has_points) continue;
+        add_keys(&set, s->source, s->attributes);
+        ok = cancel_check(q->cancel, err);
+    }
+    ok = ok && key_set_list(&set, rows, count, err);
+    key_set_free(&set);
+    series_list_free(&list);
+    return ok;
+}
+
+typedef struct {
+    census_sink sink;
+    key_set keys;
+    table met; /* By the series' id. */
+} key_census;
+
+static bool ignore_points(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+                          error *err) {
+    (void)self, (void)from, (void)m, (void)points, (void)arrival, (void)err;
+    return true;
+}
+
+static bool meet_series(census_sink *self, const series *s, error *err) {
+    key_census *census = CONTAINER_OF(self, key_census, sink);
+    bool added;
+    if (!table_upsert(&census->met, SLICE_OF_OBJECT(s->id), &added)) return query_no_memory(census->keys.query, err);
+    if (added) add_keys(&census->keys, s->source, s->attributes);
+    return true;
+}
+
+bool query_all_metric_keys(query *q, key_row **rows, size_t *count, error *err) {
+    key_census census = {.sink = {.add = ignore_points, .meet = meet_series}};
+    key_set_init(&census.keys, q, FILTER_SERIES);
+    table_init(&census.met, 0, q->memory);
+    scan points;
+    bool ok = query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
+              q->engine->ops->scan_census(q->engine, &points, &census.sink, err) &&
+              key_set_list(&census.keys, rows, count, err);
+    table_free(&census.met);
+    key_set_free(&census.keys);
+    return ok;
+}
+
+bool query_metric_values(query *q, slice name, slice key, slice contains, size_t limit, value_list *out, error *err) {
+    filter_term term;
+    if (!keys_parse_one(q, "key", key, FILTER_SERIES, &term, err)) return false;
+    series_list list;
+    value_set set;
+    value_set_init(&set, q, contains);
+    bool ok = list_series(&list, q, name, err);
+    for (size_t i = 0; ok && i < table_count(&list.series); i++) {
+        const known_series *s = table_at(&list.series, i);
+        match_item item = {.source = s->source, .series = &(series){.attributes = s->attributes}};
+        value found;
+        if (s->has_points && match_find_value(&term, &item, &found)) value_set_add(&set, found, 1);
+        ok = cancel_check(q->cancel, err);
+    }
+    ok = ok && value_set_list(&set, limit, out, err);
+    value_set_free(&set);
+    series_list_free(&list);
+    return ok;
+}

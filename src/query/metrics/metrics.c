@@ -1,0 +1,404 @@
+/* A run reaches its cell of the chart by one of these ways, which the aggregate and the series' type decide:
+ *
+ *     directly           if nothing else of its series matters: an average, or a delta's increase
+ *     by its last point  for a quantile that a summary sent
+ *     by its track       if it is compared with the point before: tracks.h
+ *     as a level         for the sum of series at a time: level_sums.h
+ *     as a delta's rate  rates.h
+ *
+ * Rates and sums of levels say what holds between points, so they are added up on a timeline, and they need the points
+ * on both sides of the range. */
+#include "query/metrics/metrics.h"
+
+#include <math.h>
+
+#include "model/classic.h"
+#include "query/metrics/classic.h"
+#include "query/metrics/grouping.h"
+#include "query/metrics/guessed_types.h"
+#include "query/metrics/level_sums.h"
+#include "query/metrics/rates.h"
+
+typedef struct {
+    grid_key key;
+    observations observed; /* What histograms observed; for avg, min, max, count and percentiles also the numbers. */
+    double total;          /* Of what each series of numbers adds. */
+    double excess;         /* Of the count that was observed, what is from before an alert's window. */
+    double quantile;       /* The most extreme that a summary sent. */
+    bool has_observed, has_total, has_quantile;
+} cell;
+
+typedef enum { DIRECTLY, BY_LAST, BY_TRACK, AS_LEVEL, AS_DELTA_RATE } way;
+
+typedef struct {
+    run_sink sink;
+    query *query;
+    scan scan;
+    metric_question asked;
+    metric_agg fitting; /* The first in order among the defaults of the series that have points in the range. */
+    bool is_default;    /* No aggregate was asked for. */
+    bool only_counters;
+    classic_pieces pieces;
+    stored_types stored;   /* Of the numbers that came from Prometheus, */
+    const metric *guessed; /* and what they are read as. NULL until one is met. */
+    bool moves_as_counter; /* Their type is unknown, and their samples say so. */
+    int64_t last_ns;       /* Of the last point in the range. */
+    line_grouping lines;
+    grid cells;
+    timeline timeline;
+    buffer scratch;
+
+    /* For one share of the series. */
+    unsigned share, shares;
+    table series;
+    table forms; /* Of histograms, by tracked_series_forms_id. */
+    series_steps steps;
+    track_set tracks;
+} charting;
+
+const char *const metric_agg_names[AGG_DEFAULT] = {"avg",      "min",  "max", "sum", "count", "last",
+                                                   "increase", "rate", "p50", "p90", "p95",   "p99"};
+
+static bool is_percentile(metric_agg agg) { return agg >= AGG_P50; }
+
+static unsigned percent_of(metric_agg agg) {
+    static const unsigned percents[AGG_DEFAULT] = {
+        [AGG_MAX] = 100, [AGG_P50] = 50, [AGG_P90] = 90, [AGG_P95] = 95, [AGG_P99] = 99};
+    return percents[agg];
+}
+
+static bool is_sent_quantile(metric_agg agg, const metric *m) {
+    return m->type == METRIC_SUMMARY && (is_percentile(agg) || agg == AGG_MIN || agg == AGG_MAX);
+}
+
+static bool is_increase(metric_agg agg, const metric *m) {
+    return agg == AGG_INCREASE || agg == AGG_RATE || (agg == AGG_SUM && metric_measures_what(m) != MEASURES_LEVEL);
+}
+
+static bool is_on_timeline(metric_agg agg) { return agg == AGG_RATE || agg == AGG_SUM || agg == AGG_LAST; }
+
+static metric_agg default_agg(const metric *m) {
+    return !metric_is_number(m) ? AGG_P95 : metric_measures_what(m) == MEASURES_LEVEL ? AGG_AVG : AGG_RATE;
+}
+
+static way way_of(metric_agg agg, const metric *m) {
+    metric_measures measures = metric_measures_what(m);
+    if (agg == AGG_LAST || (agg == AGG_SUM && measures == MEASURES_LEVEL)) return AS_LEVEL;
+    if (is_sent_quantile(agg, m)) return BY_LAST;
+    if (metric_is_number(m) && !is_increase(agg, m)) return DIRECTLY;
+    if (measures != MEASURES_DELTA) return BY_TRACK;
+    return agg == AGG_RATE ? AS_DELTA_RATE : DIRECTLY;
+}
+
+/* ---- Cells ---- */
+
+static cell *cell_at(charting *c, size_t line, int64_t time_ns) {
+    cell *found = grid_cell(&c->cells, line, time_ns);
+    if (found) found->observed.buckets.account = c->query->memory;
+    return found;
+}
+
+static void add_to_total(cell *into, double number) {
+    into->total += number;
+    into->has_total = true;
+}
+
+static bool add_numbers(const charting *c, cell *into, const run *r) {
+    observations *o = &into->observed;
+    into->has_observed = true;
+    if (is_percentile(c->asked.agg)) return observations_add_value(o, r->sum); /* The run is one point. */
+    o->count += r->points;
+    o->summed += r->points;
+    o->sum += r->sum;
+    observations_widen(o, r->min, r->max);
+    return true;
+}
+
+static bool add_to_cell(charting *c, const tracked_series *s, run_origin origin, const run *r, error *err) {
+    cell *into = cell_at(c, s->line, r->first.time_ns);
+    if (!into) return query_no_memory(c->query, err);
+    if (!metric_is_number(&s->metric)) { /* A point can have so many buckets that each is worth a check. */
+        return run_observe(&into->observed, origin, r, &c->scratch, &into->has_observed)
+                   ? cancel_check(c->query->cancel, err)
+                   : query_no_memory(c->query, err);
+    }
+    if (!is_increase(c->asked.agg, &s->metric)) return add_numbers(c, into, r) || query_no_memory(c->query, err);
+    double increase = run_increase(origin, r);
+    if (!isnan(increase)) add_to_total(into, increase);
+    return true;
+}
+
+static bool take_off_excess(charting *c, const ordered_track *of, error *err) {
+    double share = track_excess(of, c->asked.window_ns);
+    if (share == 0 || track_share(of, 0) < 0.5) return true;
+    const point *first = &of->runs[0]->first;
+    cell *into = cell_at(c, of->series->line, first->time_ns);
+    if (!into) return query_no_memory(c->query, err);
+    double excess = share * run_first_increase(track_origin(of, 0), first, &c->scratch);
+    if (metric_is_number(&of->series->metric)) {
+        into->total -= excess;
+    } else {
+        into->excess += excess;
+    }
+    return buffer_ok(&c->scratch, err);
+}
+
+static bool add_track(void *context, const ordered_track *of, error *err) {
+    charting *c = context;
+    if (c->asked.agg == AGG_RATE) return rates_add_track(&c->timeline, of, &c->scratch, err);
+    for (size_t i = 0; i < of->count; i++) {
+        /* Observations cannot be divided, so a run counts if most of it does. */
+        if (track_share(of, i) >= 0.5 && !add_to_cell(c, of->series, track_origin(of, i), of->runs[i], err))
+            return false;
+    }
+    return c->asked.window_ns == 0 || take_off_excess(c, of, err);
+}
+
+static bool add_from_timeline(void *context, size_t line, int64_t start_ns, double number, error *err) {
+    charting *c = context;
+    cell *into = cell_at(c, line, start_ns);
+    if (!into) return query_no_memory(c->query, err);
+    add_to_total(into, number);
+    return true;
+}
+
+/* ---- Quantiles that were sent ---- */
+
+static bool add_last(charting *c, tracked_series *s, const run *r, uint64_t arrival, error *err) {
+    series_step *step = series_steps_find(&c->steps, s, r);
+    if (!step) return query_no_memory(c->query, err);
+    if (series_step_take_last(step, r, arrival))
+        step->value = histogram_sent_quantile(&r->last, percent_of(c->asked.agg) / 100.0);
+    return true;
+}
+
+static bool finish_last(charting *c, const tracked_series *s, error *err) {
+    for (const series_step *step = s->latest_step; step; step = step->earlier) {
+        if (isnan(step->value)) continue;
+        cell *into = cell_at(c, s->line, step->key.start_ns);
+        if (!into) return query_no_memory(c->query, err);
+        c->query->quantiles_unmerged |= into->has_quantile;
+        double other = into->has_quantile ? into->quantile : step->value;
+        into->quantile = c->asked.agg == AGG_MIN ? MIN(other, step->value) : MAX(other, step->value);
+        into->has_quantile = true;
+    }
+    return true;
+}
+
+/* ---- Scanning ---- */
+
+static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+    charting *c = CONTAINER_OF(self, charting, sink);
+    tracked_series *s = handle;
+    bool is_in_range = scan_covers(&c->scan, r->first.time_ns);
+    if (is_in_range) {
+        c->fitting = MIN(c->fitting, default_agg(&s->metric));
+        c->last_ns = MAX(c->last_ns, r->last.time_ns);
+    }
+    switch (way_of(c->asked.agg, &s->metric)) {
+    case BY_TRACK: return tracks_add(&c->tracks, s, r, arrival, err);
+    case AS_LEVEL: return level_sums_add(&c->steps, s, r, arrival, err);
+    case AS_DELTA_RATE: return rates_add_deltas(&c->steps, s, r, arrival, &c->timeline, err);
+    case BY_LAST: return !is_in_range || add_last(c, s, r, arrival, err);
+    default: return !is_in_range || add_to_cell(c, s, (run_origin){0}, r, err);
+    }
+}
+
+static bool add_marker(run_sink *self, void *handle, int64_t time_ns, error *err) {
+    charting *c = CONTAINER_OF(self, charting, sink);
+    return tracked_series_mark(handle, time_ns, &c->series.memory) || query_no_memory(c->query, err);
+}
+
+/* A number of unknown type is a counter to whoever asks for its increase. */
+static const metric *fitting_guess(const charting *c) {
+    family_type type = guessed_type(c->query, c->asked.name, c->stored);
+    bool wants_increase = !c->is_default && (c->asked.agg == AGG_RATE || c->asked.agg == AGG_INCREASE);
+    bool is_counter = type == FAMILY_UNKNOWN ? wants_increase || c->moves_as_counter : type == FAMILY_COUNTER;
+    return is_counter ? &GUESSED_COUNTER : &GUESSED_GAUGE;
+}
+
+/* The type that a series is read as. */
+static const metric *type_of(charting *c, const series *s) {
+    if (!guessed_type_applies(s)) return s->metric;
+    stored_types_note(&c->stored, s->metric);
+    if (!c->guessed) c->guessed = fitting_guess(c);
+    return c->guessed;
+}
+
+/* Whether the same histogram may also be sent in another form. Those of remote write are joined as deltas. */
+static bool has_forms(const series *s) {
+    const metric *m = s->metric;
+    return (m->type == METRIC_HISTOGRAM || m->type == METRIC_EXPONENTIAL) &&
+           (m->temporality == TEMPORALITY_CUMULATIVE || classic_is_source(s->source));
+}
+
+static bool note_first_series(charting *c, const metric *m) {
+    if (c->asked.has_series) return true;
+    c->asked.has_series = true;
+    c->asked.is_distribution = !metric_is_number(m);
+    c->asked.unit = m->unit;
+    return arena_keep(&c->query->results, &c->asked.unit);
+}
+
+static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+    charting *c = CONTAINER_OF(self, charting, sink);
+    *handle = NULL;
+    const metric *m = type_of(c, s);
+    if (c->asked.agg == AGG_DEFAULT) c->asked.agg = default_agg(m);
+    if (classic_note(&c->pieces, s) || (c->only_counters && default_agg(m) != AGG_RATE)) return true;
+    hash128 id = tracked_series_id(s), forms_id = has_forms(s) ? tracked_series_forms_id(s) : id;
+    if ((forms_id.high & (c->shares - 1)) != c->share) return true;
+
+    bool added;
+    tracked_series *known = *handle = table_upsert(&c->series, SLICE_OF_OBJECT(id), &added);
+    if (!known) return query_no_memory(c->query, err);
+    if (!added) return true;
+    if (!note_first_series(c, s->metric)) return query_no_memory(c->query, err);
+    tracked_series_init(known, s, m);
+    known->number = table_count(&c->series) - 1;
+    if (has_forms(s)) {
+        known->forms = table_upsert(&c->forms, SLICE_OF_OBJECT(forms_id), NULL);
+        if (!known->forms) return query_no_memory(c->query, err);
+    }
+    self->wants_points |= is_percentile(c->asked.agg) && metric_is_number(m);
+    return grouping_line_of(&c->lines, s, &known->line, err);
+}
+
+static bool finish_series(charting *c, error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < table_count(&c->series); i++) {
+        const tracked_series *s = table_at(&c->series, i);
+        if (way_of(c->asked.agg, &s->metric) == BY_LAST) ok = finish_last(c, s, err);
+    }
+    if (!ok) return false;
+    if (c->asked.agg == AGG_RATE)
+        return rates_finish_deltas(&c->steps, &c->series, &c->scan, c->asked.name, &c->timeline, err);
+    return !is_on_timeline(c->asked.agg) ||
+           level_sums_finish(&c->steps, &c->series, &c->scan, c->asked.name, &c->timeline, err);
+}
+
+static bool fill_share(charting *c, error *err) {
+    query *q = c->query;
+    if (!q->engine->ops->scan_runs(q->engine, &c->scan, &c->sink, err)) return false;
+    if (c->asked.agg == AGG_DEFAULT) return true;
+    bool is_rate = c->asked.agg == AGG_RATE;
+    c->timeline.kind = is_rate ? TIMELINE_RATE : c->asked.agg == AGG_LAST ? TIMELINE_LAST : TIMELINE_SUM;
+    if (is_on_timeline(c->asked.agg) && !neighbours_scan_near(q, &c->scan, &c->sink, err)) return false;
+    /* Each form of a histogram must know of the other before it is counted. */
+    return tracks_complete(&c->tracks, is_rate, err) &&
+           (c->only_counters || classic_scan(q, &c->scan, c->pieces, &c->asked, &c->sink, &c->timeline, err)) &&
+           tracks_visit(&c->tracks, add_track, c, err) && finish_series(c, err);
+}
+
+static void free_cells(charting *c) {
+    for (size_t i = 0; i < table_count(&c->cells.cells); i++)
+        observations_free(&((cell *)table_at(&c->cells.cells, i))->observed);
+    grid_free(&c->cells);
+    buffer_free(&c->scratch);
+}
+
+static bool fill_cells(void *context, unsigned shares, error *err) {
+    charting *c = context;
+    free_cells(c);
+    grouping_clear(&c->lines);
+    timeline_init(&c->timeline, c->query);
+    c->timeline.counts_silence = c->asked.window_ns != 0;
+    c->shares = shares;
+    bool ok = true;
+    for (c->share = 0; ok && c->share < shares; c->share++) {
+        table_init(&c->series, sizeof(tracked_series), c->query->memory);
+        table_init(&c->forms, sizeof(histogram_forms), c->query->memory);
+        series_steps_init(&c->steps, c->query);
+        tracks_init(&c->tracks, c->query, &c->scan, &c->sink, &c->series);
+        ok = fill_share(c, err);
+        tracks_free(&c->tracks);
+        series_steps_free(&c->steps);
+        table_free(&c->forms);
+        table_free(&c->series);
+    }
+    ok = ok && timeline_finish(&c->timeline, add_from_timeline, c, err);
+    timeline_free(&c->timeline);
+    return ok;
+}
+
+/* ---- The chart ---- */
+
+/* Sets `*out` to the more extreme of what was observed, which may be NaN, and what summaries sent. */
+static bool extreme(const charting *c, const cell *of, double observed, double *out) {
+    double sent = of->has_quantile ? of->quantile : NAN;
+    c->query->quantiles_unmerged |= of->has_quantile && !isnan(observed);
+    *out = c->asked.agg == AGG_MIN ? fmin(observed, sent) : fmax(observed, sent);
+    return !isnan(*out);
+}
+
+static bool value_of_cell(void *context, void *cell_pointer, double *out) {
+    const charting *c = context;
+    const cell *of = cell_pointer;
+    const observations *o = &of->observed;
+    switch (c->asked.agg) {
+    case AGG_AVG: *out = o->summed ? o->sum / (double)o->summed : 0; return o->summed > 0;
+    case AGG_MIN: return extreme(c, of, o->has_min ? o->min : NAN, out);
+    case AGG_MAX: return extreme(c, of, o->has_max ? o->max : NAN, out);
+    case AGG_SUM: *out = of->total + o->sum; return of->has_total || o->has_sum;
+    case AGG_COUNT: *out = (double)o->count - of->excess; return of->has_observed;
+    case AGG_LAST:
+    case AGG_RATE: *out = of->total; return of->has_total;
+    case AGG_INCREASE: *out = of->total + ((double)o->count - of->excess); return of->has_total || of->has_observed;
+    default:
+        c->query->values_rounded |= o->rounded;
+        return extreme(c, of, observations_percentile(o, percent_of(c->asked.agg)), out);
+    }
+}
+
+static bool fill_as(charting *c, metric_agg agg, error *err) {
+    c->asked.agg = agg;
+    c->fitting = AGG_DEFAULT;
+    c->sink.mark = agg == AGG_DEFAULT || is_on_timeline(agg) ? add_marker : NULL;
+    c->sink.wants_points = c->query->quantiles_unmerged = false;
+    return query_in_shares(c->query, fill_cells, c, err);
+}
+
+/* Where neither the sender nor the question says what a number is, its samples do. But a rule's bound has one meaning,
+ * which must not change with them. */
+static bool watch_unknown(charting *c, error *err) {
+    if (!c->guessed || !c->is_default || c->asked.window_ns || c->last_ns == 0 ||
+        guessed_type(c->query, c->asked.name, c->stored) != FAMILY_UNKNOWN)
+        return true;
+    return guessed_type_moves_as_counter(c->query, &c->scan, c->asked.name, c->last_ns, &c->moves_as_counter, err);
+}
+
+/* The default aggregate and the type of Prometheus' numbers are guessed from the first series that the engine names.
+ * That may have no points in the range, or share its name with series of another type, so the work may be repeated. */
+static bool fill_chart(charting *c, error *err) {
+    metric_agg wanted = c->asked.agg;
+    if (!fill_as(c, wanted, err) || !watch_unknown(c, err)) return false;
+    if (c->guessed && c->guessed != fitting_guess(c)) {
+        c->guessed = fitting_guess(c);
+        if (!fill_as(c, wanted, err)) return false;
+    }
+    if (!c->is_default) return true;
+    if (c->fitting != AGG_DEFAULT) return c->asked.agg == c->fitting || fill_as(c, c->fitting, err);
+    /* A range without points can still lie between two of a counter. */
+    c->only_counters = true;
+    if (!fill_as(c, AGG_RATE, err)) return false;
+    if (table_count(&c->cells.cells) == 0) c->asked.agg = AGG_DEFAULT;
+    return true;
+}
+
+bool query_metric(query *q, metric_question *asked, chart *out, error *err) {
+    charting c = {.sink = {.name = asked->name, .open = open_series, .add = add_run},
+                  .query = q,
+                  .asked = *asked,
+                  .is_default = asked->agg == AGG_DEFAULT,
+                  .scratch.account = q->memory};
+    grid_init(&c.cells, q, sizeof(cell));
+    bool ok = grouping_init(&c.lines, q, asked->by, err) && query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &c.scan, err);
+    c.scan.step_ns = q->step_ns;
+    ok = ok && fill_chart(&c, err) && grouping_make_chart(&c.lines, out, err) &&
+         grid_plot(&c.cells, q, value_of_cell, &c, out, err);
+    if (ok) grouping_sort_chart(out);
+    *asked = c.asked;
+    free_cells(&c);
+    grouping_clear(&c.lines);
+    return ok;
+}

@@ -1,0 +1,1 @@
+pintail_module(query_pages pintail_query_metrics)

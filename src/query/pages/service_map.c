@@ -1,0 +1,200 @@
+/* A call is a span whose parent is of another service, or one that names a database, a queue or a server that sends no
+ * spans itself. The sample is runs of spans that are next to each other in time, so most parents are in it; the others
+ * are looked up. A quiet service that the sample misses gets a small one of its own. */
+#include "query/pages/service_map.h"
+
+#include "base/table.h"
+#include "model/sampling.h"
+#include "query/pages/endpoints.h"
+#include "query/pages/map_graph.h"
+#include "query/pages/peers.h"
+#include "query/pages/sample.h"
+#include "query/service_names.h"
+
+#define SAMPLE_SPANS 16384
+#define QUIET_SERVICES_MAX 16
+#define QUIET_SAMPLE_SPANS 256
+#define SERVICES_MAX 10000
+/* As many parents as one filter can name, and how many such filters a sample may cost. */
+#define LOOKUP_SPANS 100
+#define LOOKUPS_MAX SAMPLE_WINDOWS
+/* How long before or after its child a parent is looked for. */
+#define PARENT_REACH_NS HOUR_NS
+
+typedef struct {
+    const record *row;    /* NULL for a parent that is not found. */
+    const record *answer; /* A child that counts a request. */
+    bool wraps_query;     /* It has a child that calls a database. */
+} known_span;
+
+typedef struct {
+    query *query;
+    map_graph graph;
+    table spans; /* Of one window and its parents, by span_key. */
+} mapping;
+
+/* NULL without memory. */
+static known_span *find_span(mapping *m, const trace_id *trace, const span_id *span, bool *added) {
+    span_key key = {*trace, *span};
+    return table_upsert(&m->spans, SLICE_OF_OBJECT(key), added);
+}
+
+static bool is_query(const record *span) { return span->kind == KIND_CLIENT && peer_category(span) == WORK_DATABASE; }
+
+static bool counts_request(const record *span) {
+    return span_role_of(span) == ROLE_ENDPOINT && !(span->marks & MARK_LATE_FAILURE);
+}
+
+/* Nested server spans are both the caller's children if each reads its context from the headers. */
+static bool repeats_answer(const record *span, const known_span *parent) {
+    return span->kind == KIND_SERVER && !counts_request(span) && parent->answer &&
+           slice_equal(parent->answer->source->resource, span->source->resource);
+}
+
+/* False without memory. A library above a driver has a span of its own for each query, which is not a second call. */
+static bool add_spans(mapping *m, const listed_record *spans, size_t count, double weight) {
+    for (const listed_record *next = spans; next < spans + count; next++) {
+        const record *span = &next->row;
+        known_span *parent = find_span(m, &span->trace, &span->parent, NULL);
+        if (!parent) return false;
+        if (is_query(span)) parent->wraps_query = true;
+        if (counts_request(span)) parent->answer = span;
+    }
+    for (const listed_record *next = spans; next < spans + count; next++) {
+        const record *span = &next->row;
+        const known_span *own = find_span(m, &span->trace, &span->span, NULL);
+        const known_span *parent = find_span(m, &span->trace, &span->parent, NULL);
+        if (!own || !parent) return false;
+        if ((own->wraps_query && is_query(span)) || repeats_answer(span, parent)) continue;
+        if (span->marks & MARK_SAMPLED) m->query->weighted = true;
+        if (!map_graph_add_span(&m->graph, span, parent->row, weight * sampling_adjusted_count(span))) return false;
+    }
+    return true;
+}
+
+/* ---- Windows ---- */
+
+static bool add_known(mapping *m, const record_list *spans) {
+    for (size_t i = 0; i < spans->count; i++) {
+        const record *span = &spans->items[i].row;
+        known_span *known = find_span(m, &span->trace, &span->span, NULL);
+        if (!known) return false;
+        known->row = span;
+    }
+    return true;
+}
+
+/* Looks up the missing parents of the spans from `*next` on, as far as one filter goes, and moves `*next` there. */
+static bool look_up_parents(mapping *m, query *part, const record_list *spans, size_t *next, error *err) {
+    buffer ids = {0};
+    size_t missing = 0;
+    part->from_ns = INT64_MAX;
+    part->to_ns = 0;
+    for (; *next < spans->count && missing < LOOKUP_SPANS; ++*next) {
+        const record *span = &spans->items[*next].row;
+        bool added = false;
+        if ((span->entry || span->kind == KIND_SERVER) && span_id_is_set(&span->parent))
+            ids.failed |= !find_span(m, &span->trace, &span->parent, &added);
+        if (!added) continue;
+        buffer_text(&ids, missing++ ? " OR trace_id:" : "trace_id:");
+        text_put_hex(&ids, SLICE_OF_OBJECT(span->trace));
+        buffer_text(&ids, " span_id:");
+        text_put_hex(&ids, SLICE_OF_OBJECT(span->parent));
+        part->from_ns = MIN(part->from_ns, MAX(span->time_ns - PARENT_REACH_NS, 0));
+        part->to_ns = MAX(part->to_ns, MIN(span->time_ns, INT64_MAX - PARENT_REACH_NS) + PARENT_REACH_NS);
+    }
+    record_list parents = {0};
+    return query_narrow(part, &ids, err) &&
+           (!missing || query_records(part, SIGNAL_SPANS, POSITION_LAST, 2 * missing, &parents, err)) &&
+           (add_known(m, &parents) || query_no_memory(part, err));
+}
+
+/* Uses as many of the window's spans as that many lookups suffice for, and says how many. */
+static bool map_window(mapping *m, const sample_window *window, size_t lookups, size_t *used, error *err) {
+    query *q = m->query, part = query_part(q, 0, 0);
+    part.filter = SLICE("");
+    *used = 0;
+    bool ok = add_known(m, &window->rows) || query_no_memory(q, err);
+    while (ok && lookups-- && *used < window->rows.count) ok = look_up_parents(m, &part, &window->rows, used, err);
+    if (ok && *used)
+        ok = add_spans(m, window->rows.items, *used, (double)window->stands_for / (double)*used) ||
+             query_no_memory(q, err);
+    table_free(&m->spans);
+    return query_part_end(q, &part, ok);
+}
+
+static bool map_sample(mapping *m, error *err) {
+    query *q = m->query;
+    sample taken;
+    bool ok = sample_take(q, (sample_plan){SIGNAL_SPANS, .rows = SAMPLE_SPANS}, &taken, err);
+    for (size_t i = 0, used; ok && i < taken.window_count; i++) {
+        ok = map_window(m, &taken.windows[i], LOOKUPS_MAX / taken.window_count, &used, err);
+        q->sampled_rows -= taken.windows[i].rows.count - used;
+    }
+    for (const source_count *from = taken.sources; ok && from < taken.sources + taken.source_count; from++) {
+        map_vertex *service = map_graph_service(&m->graph, from->source);
+        if (service) service->spans += from->rows;
+        ok = service || query_no_memory(q, err);
+    }
+    sample_free(&taken);
+    return ok;
+}
+
+static bool map_quiet_service(mapping *m, const map_vertex *service, error *err) {
+    query *q = m->query, part = query_part(q, q->from_ns, q->to_ns);
+    buffer narrowing = {0};
+    service_id_write_filter(&narrowing, service->shown.name);
+    sample_window newest = {.stands_for = service->spans};
+    size_t used = 0;
+    bool ok = query_narrow(&part, &narrowing, err) &&
+              query_records(&part, SIGNAL_SPANS, POSITION_LAST, QUIET_SAMPLE_SPANS, &newest.rows, err) &&
+              map_window(m, &newest, 1, &used, err);
+    q->sampled_rows = MIN(q->sampled_rows + used, q->sampled_of);
+    return query_part_end(q, &part, ok);
+}
+
+static bool map_quiet_services(mapping *m, error *err) {
+    for (size_t i = 0, left = QUIET_SERVICES_MAX; left && i < table_count(&m->graph.vertices); i++) {
+        const map_vertex *next = table_at(&m->graph.vertices, i);
+        if (next->sampled || !next->spans) continue;
+        if (!map_quiet_service(m, next, err)) return false;
+        left--;
+    }
+    return true;
+}
+
+/* ---- The services' own figures ---- */
+
+static bool add_role_figures(mapping *m, span_role role, error *err) {
+    query *q = m->query;
+    endpoint_row *rows;
+    size_t count;
+    q->wants_service_ids = true;
+    bool ok = query_endpoints(q, &(endpoint_question){role, SLICE("service")}, &(query_page){.limit = SERVICES_MAX},
+                              &rows, &count, err);
+    q->wants_service_ids = false;
+    if (!ok) return false;
+    for (const endpoint_row *row = rows; row < rows + count; row++) {
+        map_vertex *service = map_graph_service_by_id(&m->graph, row->labels->value);
+        if (!service) return query_no_memory(q, err);
+        service->shown.count += (double)row->count;
+        service->shown.errors += (double)row->errors;
+        service->shown.p95_ms = row->stats[STAT_P95];
+    }
+    return true;
+}
+
+/* Endpoints come last, so that theirs is the latency of a service that has both. */
+static bool add_figures(mapping *m, error *err) {
+    return add_role_figures(m, ROLE_TASK, err) && add_role_figures(m, ROLE_ENDPOINT, err);
+}
+
+bool query_service_map(query *q, service_map *out, error *err) {
+    mapping m = {.query = q};
+    map_graph_init(&m.graph, q);
+    table_init(&m.spans, sizeof(known_span), q->memory);
+    bool ok = map_sample(&m, err) && map_quiet_services(&m, err) && add_figures(&m, err) &&
+              map_graph_finish(&m.graph, out, err);
+    map_graph_free(&m.graph);
+    return ok;
+}

@@ -1,1 +1,0 @@
-pintail_module(records pintail_base PkgConfig::sqlite)

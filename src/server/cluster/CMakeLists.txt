@@ -1,0 +1,1 @@
+pintail_module(server_cluster pintail_accounts PkgConfig::curl)

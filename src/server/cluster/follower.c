@@ -1,0 +1,204 @@
+#include "server/cluster/follower.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "accounts/guard.h"
+#include "base/logger.h"
+#include "catalog/mirror.h"
+#include "server/cluster/link.h"
+#include "server/cluster/protocol.h"
+
+/* Past the time that the primary may hold a request, silence means that it is gone. */
+#define SILENCE_NS (5 * SECOND_NS)
+#define RETRY_MIN_NS (250 * MILLISECOND_NS)
+#define RETRY_MAX_NS (4 * SECOND_NS)
+/* How long a change's answer waits for the copy to have it. */
+#define CATCH_UP_NS (5 * SECOND_NS)
+/* Each holds a thread for queries, so a primary that hangs must not get them all. */
+#define FORWARDS_MAX 16
+
+struct follower {
+    const char *url, *secret;
+    catalog *catalog;
+    accounts *accounts; /* NULL until the thread runs. */
+    primary_link *link; /* The thread's. */
+    pthread_t thread;
+    cancel stop;
+    atomic_bool cut_off;
+    atomic_uint forwards;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed; /* Any of these, or `stop`. */
+    int64_t revision;       /* The primary's, of the copy. 0 until one has come. */
+    bool hurried;           /* The primary has just answered someone else. */
+};
+
+/* The copy */
+
+static bool apply(follower *f, slice text, int64_t revision, error *err) {
+    arena memory = {0};
+    document settings;
+    bool ok = document_parse(text, &memory, &settings, err) && mirror_apply(f->catalog, &settings, err);
+    arena_free(&memory);
+    if ((f->accounts && !accounts_refresh(f->accounts, ok ? err : &(error){0})) || !ok) return false;
+    pthread_mutex_lock(&f->lock);
+    f->revision = revision;
+    pthread_cond_broadcast(&f->changed);
+    pthread_mutex_unlock(&f->lock);
+    return true;
+}
+
+/* Returns when the primary has other settings than the copy, or has held the request for long enough. */
+static bool synchronise(follower *f, error *err) {
+    char query[40];
+    int64_t known = f->cut_off ? 0 : f->revision; /* So that its return is noticed at once. */
+    snprintf(query, sizeof query, "after=%" PRId64, known);
+    link_request request = {"GET",
+                            SLICE(SETTINGS_PATH),
+                            slice_of(query),
+                            .stall_ns = SILENCE_NS + (known ? SETTINGS_HOLD_NS : 0),
+                            .cancel = &f->stop,
+                            .is_woken = true};
+    buffer body = {0};
+    link_reply reply = {.body = &body};
+    bool ok = link_call(f->link, &request, &reply, err) &&
+              (reply.status == 204 || apply(f, buffer_slice(&body), reply.revision, err));
+    buffer_free(&body);
+    return ok;
+}
+
+static void note_outcome(follower *f, const error *failure) {
+    if (atomic_exchange(&f->cut_off, failure != NULL) == (failure != NULL)) return;
+    if (failure) {
+        log_warn("cannot get the settings from the primary, so the last ones hold: %s", failure->message);
+    } else {
+        log_info("the primary is back");
+    }
+}
+
+static void rest_until(follower *f, int64_t until_ns) {
+    pthread_mutex_lock(&f->lock);
+    while (!f->hurried && !f->stop.requested && clock_wait_until(&f->changed, &f->lock, until_ns)) continue;
+    f->hurried = false;
+    pthread_mutex_unlock(&f->lock);
+}
+
+static void *follow(void *context) {
+    follower *f = context;
+    pthread_setname_np(pthread_self(), "follower");
+    for (int64_t retry_ns = RETRY_MIN_NS; !f->stop.requested;) {
+        error err;
+        int64_t before = f->revision, began_ns = clock_steady_ns();
+        bool ok = synchronise(f, &err);
+        if (f->stop.requested) break;
+        note_outcome(f, ok ? NULL : &err);
+        retry_ns = ok ? RETRY_MIN_NS : MIN(2 * retry_ns, RETRY_MAX_NS);
+        if (f->revision == before) rest_until(f, began_ns + retry_ns);
+    }
+    return NULL;
+}
+
+bool follower_open(const char *url, const char *secret, catalog *c, follower **out, error *err) {
+    follower *f = malloc(sizeof *f);
+    if (!f) return error_no_memory(err);
+    *f = (follower){url, secret, c, .link = link_create(url, secret), .stop.deadline_ns = NEVER_NS};
+    pthread_mutex_init(&f->lock, NULL);
+    pthread_cond_init(&f->changed, NULL);
+    mirror_begin(c);
+    bool ok = f->link ? synchronise(f, err) : error_no_memory(err);
+    if (!ok && f->link && err->kind == ERR_BUSY) {
+        ok = mirror_is_whole(c) || error_wrap(err, "a follower's first start needs it");
+        if (ok) note_outcome(f, err);
+    }
+    if (ok) *out = f;
+    if (!ok) follower_close(f);
+    return ok || error_wrap(err, "--primary");
+}
+
+bool follower_start(follower *f, accounts *a, error *err) {
+    f->accounts = a;
+    int cause = pthread_create(&f->thread, NULL, follow, f);
+    if (cause) f->accounts = NULL;
+    return !cause || error_fail(err, ERR_IO, "cannot start the thread that follows the primary: %s", strerror(cause));
+}
+
+void follower_close(follower *f) {
+    if (!f) return;
+    if (f->accounts) {
+        pthread_mutex_lock(&f->lock);
+        cancel_request(&f->stop);
+        pthread_cond_broadcast(&f->changed);
+        pthread_mutex_unlock(&f->lock);
+        link_wake(f->link);
+        pthread_join(f->thread, NULL);
+    }
+    link_destroy(f->link);
+    pthread_cond_destroy(&f->changed);
+    pthread_mutex_destroy(&f->lock);
+    free(f);
+}
+
+bool follower_is_cut_off(const follower *f) { return f->cut_off; }
+
+/* Forwarding */
+
+/* So that the caller's next request finds their new login, or their new dashboard. */
+static void catch_up(follower *f, int64_t revision) {
+    int64_t until_ns = clock_steady_ns() + CATCH_UP_NS;
+    pthread_mutex_lock(&f->lock);
+    if (f->revision < revision) {
+        f->hurried = true;
+        pthread_cond_broadcast(&f->changed);
+    }
+    while (f->revision < revision && clock_wait_until(&f->changed, &f->lock, until_ns)) continue;
+    pthread_mutex_unlock(&f->lock);
+}
+
+static bool pass_headers(const primary_link *l, route_call *call, error *err) {
+    static const char *const names[] = {"Set-Cookie", "Location", "Content-Disposition", "Retry-After",
+                                        ROUTE_WARNING_HEADER};
+    for (size_t i = 0; call->status != 503 && i < COUNT(names); i++) { /* The dispatcher has its own for that. */
+        const char *text = link_reply_header(l, names[i]);
+        if (text) route_add_header(call, names[i], "%s", text);
+    }
+    const char *type = link_reply_header(l, "Content-Type");
+    if (type) call->content_type = arena_dup(&call->head_memory, type, strlen(type) + 1);
+    return call->content_type || error_no_memory(err);
+}
+
+/* The caller's token or cookie goes along, and the primary judges it again. Only this server can tell where a browser's
+ * request came from and whom a proxy has logged in, so the primary takes its word on those. */
+static bool relay(follower *f, primary_link *l, route_call *call, error *err) {
+    const http_request *request = call->request;
+    const link_header headers[] = {
+        {"Authorization", http_header(request, "authorization")},
+        {"Cookie", http_header(request, "cookie")},
+        {"Content-Type", http_header(request, "content-type")},
+        {"If-Match", http_header(request, "if-match")},
+        {HEADER_CLIENT, slice_of(request->peer[0] ? request->peer : "::")},
+        {HEADER_SCHEME, slice_of(guard_is_https(f->accounts, request) ? "https" : "http")},
+        {GUARD_USER_HEADER, slice_of(call->caller.proof == PROOF_PROXY ? call->caller.email : "")},
+    };
+    link_request forwarded = {call->route->method, request->path, request->query,        headers,
+                              COUNT(headers),      call->body,    .cancel = call->cancel};
+    link_reply reply = {.body = call->out};
+    if (!link_call(l, &forwarded, &reply, err)) {
+        if (err->kind == ERR_INVALID) err->kind = ERR_BUSY; /* It is no fault of the caller's. */
+        return error_wrap(err, "this needs the primary server");
+    }
+    call->status = reply.status;
+    if (strcmp(forwarded.method, "GET") != 0) catch_up(f, reply.revision);
+    return pass_headers(l, call, err);
+}
+
+bool follower_forward(follower *f, route_call *call, error *err) {
+    bool ok = atomic_fetch_add(&f->forwards, 1) < FORWARDS_MAX ||
+              error_fail(err, ERR_BUSY, "too many requests are waiting for the primary server; try again");
+    primary_link *l = ok ? link_create(f->url, f->secret) : NULL;
+    ok = ok && (l || error_no_memory(err)) && relay(f, l, call, err);
+    link_destroy(l);
+    atomic_fetch_sub(&f->forwards, 1);
+    return ok;
+}

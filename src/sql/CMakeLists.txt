@@ -1,1 +1,0 @@
-pintail_module(sql pintail_model)

@@ -1,0 +1,1 @@
+pintail_module(store pintail_codec_otlp pintail_model_filter pintail_model_views)

@@ -1,0 +1,221 @@
+#include "store/clickhouse/history.h"
+#include "store/summary/judge.h"
+
+typedef struct piece_scan piece_scan;
+struct piece_scan {
+    ch_reading *reading;
+    void *sink;
+    bool (*visit)(piece_scan *self, const history *page, arena *memory, error *err);
+};
+
+void ch_miss_history(const ch_reading *r) {
+    scan_caveats *caveats = r->scan->caveats;
+    caveats->evicted_until_ns = MAX(caveats->evicted_until_ns, r->history.gap_end_ns);
+}
+
+/* Only a migration has to know at once of history that another server has just stored. */
+static bool may_have_any(const ch_reading *r) {
+    return r->scan->keys || r->scan->from_ns / DAY_NS < r->history.end_day;
+}
+
+static bool take_piece(void *context, pb_reader *row, error *err) {
+    piece_scan *s = context;
+    const scan *asked = s->reading->scan;
+    slice bytes = pb_read_bytes(row);
+    if (row->broken) return true;
+    arena memory = {.account = asked->memory};
+    history page;
+    bool ok = history_decode(bytes, asked->signal, &memory, &page, err);
+    if (!ok && err->kind == ERR_INVALID) err->kind = ERR_CORRUPT;
+    for (size_t i = 0; ok && asked->keys && i < page.key_count; i++)
+        ok = asked->keys->add(asked->keys, page.keys[i], err);
+    ok = ok && s->visit(s, &page, &memory, err);
+    arena_free(&memory);
+    return ok;
+}
+
+static ch_statement select_days(const ch_reading *r, const char *page, int64_t from_day, int64_t to_day) {
+    ch_statement s = ch_select(r);
+    ch_sql(&s, "%s", page);
+    ch_put_from(r, &s, TABLE_HISTORY);
+    ch_put_range(&s, "day", from_day, to_day);
+    return s;
+}
+
+static bool fetch(piece_scan *s, ch_statement *select, error *err) {
+    ch_sql(select, " LIMIT 1 BY piece, page");
+    return ch_fetch(s->reading, select, take_piece, s, err);
+}
+
+#define WHOLE_PIECE "concat(definitions, entries)"
+
+static int64_t end_day(const scan *asked) { return (asked->to_ns - 1) / DAY_NS + 1; }
+
+static bool read_pieces(piece_scan s, uint64_t piece, error *err) {
+    const scan *asked = s.reading->scan;
+    if (!may_have_any(s.reading)) return true;
+    ch_statement select = select_days(s.reading, WHOLE_PIECE, asked->from_ns / DAY_NS, end_day(asked));
+    ch_sql(&select, " AND piece = %" PRIu64, piece);
+    return fetch(&s, &select, err);
+}
+
+/* Whether rows with these times count, which they do where the first of them is. */
+static bool counts(const scan *asked, int64_t first_ns, int64_t last_ns) {
+    level_piece hour = {.from_ns = first_ns, .to_ns = last_ns + 1};
+    if (scan_overlaps(asked, first_ns, last_ns) &&
+        !level_piece_fits(&hour, asked->from_ns, asked->to_ns, asked->step_ns))
+        asked->caveats->hourly_until_ns = MAX(asked->caveats->hourly_until_ns, hour.to_ns);
+    return scan_covers(asked, first_ns);
+}
+
+static bool may_have_key(const history *page, const filter_term *term) {
+    return summary_may_have_key(page->keys, page->key_count, page->sources, page->source_count, term);
+}
+
+/* ---- Spans and logs ---- */
+
+static bool give_tallies(piece_scan *s, const history *page, arena *memory, error *err) {
+    (void)memory;
+    ch_reading *r = s->reading;
+    tally_sink *sink = s->sink;
+    const filter *f = r->scan->filter;
+    class_judge judge = {.matcher = &r->feed.matcher};
+    for (size_t i = 0; i < f->term_count; i++) {
+        class_limits unknown = {.has_key = may_have_key(page, f->terms[i])};
+        judge.decided[i] = summary_class_decides(f->terms[i], page->signal, unknown);
+    }
+    for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
+        verdict found = summary_judge_class(&judge, &cell->like, sink->role);
+        if (found == VERDICT_MAYBE) ch_miss_history(r);
+        if (found != VERDICT_YES || !counts(r->scan, cell->like.time_ns, cell->last_ns)) continue;
+        tally rows = {.count = cell->stored.count};
+        slice encoded_sketch = sink->role ? history_cell_tally(page, cell, &rows) : SLICE("");
+        if (!feed_stored_tally(&r->feed, sink, &cell->like, rows, encoded_sketch, page->header.apdex_ns, err))
+            return false;
+    }
+    return true;
+}
+
+static bool give_reports(piece_scan *s, const history *page, arena *memory, error *err) {
+    (void)memory;
+    ch_reading *r = s->reading;
+    exception_sink *sink = s->sink;
+    const filter *f = r->scan->filter;
+    for (size_t i = 0; i < f->term_count; i++) {
+        if (!may_have_key(page, f->terms[i])) continue;
+        ch_miss_history(r);
+        return true;
+    }
+    for (const exception *e = page->reports; e < page->reports + page->report_count; e++) {
+        if (!scan_covers(r->scan, e->time_ns)) continue;
+        if (summary_may_lack_words(f, e)) ch_miss_history(r);
+        bool wanted = match_filter(&r->feed.matcher, &(match_item){.source = e->source, .exception = e});
+        if (wanted && !sink->add(sink, e, err)) return false;
+    }
+    return true;
+}
+
+static bool read_records(piece_scan s, uint64_t piece, error *err) {
+    const scan *asked = s.reading->scan;
+    if (!summary_needs_rows(asked->filter, asked->signal)) return read_pieces(s, piece, err);
+    ch_miss_history(s.reading);
+    return true;
+}
+
+bool ch_history_tallies(ch_reading *r, tally_sink *sink, error *err) {
+    return read_records((piece_scan){.reading = r, .sink = sink, .visit = give_tallies}, PIECE_OF_TALLIES, err);
+}
+
+bool ch_history_exceptions(ch_reading *r, exception_sink *sink, error *err) {
+    return read_records((piece_scan){.reading = r, .sink = sink, .visit = give_reports}, PIECE_OF_REPORTS, err);
+}
+
+/* ---- Metrics ---- */
+
+/* Without its runs, a piece is of a day that is wholly in the range. */
+static bool give_census(piece_scan *s, const history *page, arena *memory, error *err) {
+    census_sink *sink = s->sink;
+    const scan *asked = s->reading->scan;
+    uint64_t *points = page->run_count ? ARENA_ARRAY(memory, uint64_t, page->series_count) : page->series_points;
+    if (!points) return account_fail(asked->memory, err);
+    for (const history_run *r = page->runs; r < page->runs + page->run_count; r++) {
+        if (counts(asked, r->first_ns, r->last_ns)) points[r->series - page->series] += history_run_points(r);
+    }
+    for (size_t i = 0; i < page->series_count; i++) {
+        const series *of = &page->series[i];
+        if (points[i] == 0 || !match_series(&s->reading->feed.matcher, of)) continue;
+        if (sink->meet && !sink->meet(sink, of, err)) return false;
+        if (!sink->add(sink, of->source, of->metric, points[i], 0, err)) return false;
+    }
+    return true;
+}
+
+bool ch_history_census(ch_reading *r, census_sink *sink, error *err) {
+    if (!may_have_any(r)) return true;
+    piece_scan s = {.reading = r, .sink = sink, .visit = give_census};
+    const scan *asked = r->scan;
+    int64_t from_day = asked->from_ns / DAY_NS, first_whole = from_day + (asked->from_ns % DAY_NS != 0);
+    int64_t end_whole = asked->to_ns / DAY_NS;
+    ch_statement whole = select_days(r, "definitions", first_whole, end_whole);
+    if (!fetch(&s, &whole, err)) return false;
+    ch_statement edges = select_days(r, WHOLE_PIECE, from_day, end_day(asked));
+    ch_sql(&edges, " AND (day < %" PRId64 " OR day >= %" PRId64 ")", first_whole, end_whole);
+    return fetch(&s, &edges, err);
+}
+
+static bool give_point_tallies(piece_scan *s, const history *page, arena *memory, error *err) {
+    (void)memory;
+    ch_reading *r = s->reading;
+    tally_sink *sink = s->sink;
+    for (const history_run *next = page->runs; next < page->runs + page->run_count; next++) {
+        if (!counts(r->scan, next->first_ns, next->last_ns) || !match_series(&r->feed.matcher, next->series)) continue;
+        record like = {.time_ns = next->first_ns, .source = next->series->source};
+        tally points = {.count = history_run_points(next)};
+        if (points.count && !sink->add(sink, &like, &points, SLICE(""), err)) return false;
+    }
+    return true;
+}
+
+bool ch_history_point_tallies(ch_reading *r, tally_sink *sink, error *err) {
+    if (!may_have_any(r)) return true;
+    piece_scan s = {.reading = r, .sink = sink, .visit = give_point_tallies};
+    ch_statement select = select_days(r, WHOLE_PIECE, r->scan->from_ns / DAY_NS, end_day(r->scan));
+    return fetch(&s, &select, err);
+}
+
+static bool give_run(const piece_scan *s, const history *page, const history_run *listed, void *handle, error *err) {
+    run_decoder d;
+    run one;
+    bool ok = !history_open_run(page, listed, s->reading->scan->memory, &d, &one) ||
+              run_sink_give_run(s->sink, handle, &one, 0, err);
+    return run_decoder_close(&d, ok ? err : &(error){0}) && ok;
+}
+
+static bool give_runs(piece_scan *s, const history *page, arena *memory, error *err) {
+    (void)memory;
+    ch_reading *r = s->reading;
+    run_sink *sink = s->sink;
+    const series *current = NULL;
+    void *handle = NULL;
+    for (const history_run *next = page->runs; next < page->runs + page->run_count; next++) {
+        if (next->series != current) {
+            current = next->series;
+            handle = NULL;
+            bool wanted = slice_equal(current->metric->name, sink->name) && match_series(&r->feed.matcher, current);
+            if (wanted && !sink->open(sink, current, &handle, err)) return false;
+        }
+        if (handle && sink->wants_points) {
+            ch_miss_history(r);
+        } else if (handle && counts(r->scan, next->first_ns, next->last_ns) && !give_run(s, page, next, handle, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ch_history_runs(ch_reading *r, run_sink *sink, error *err) {
+    if (!sink->wants_whole)
+        return read_pieces((piece_scan){.reading = r, .sink = sink, .visit = give_runs}, hash_bytes(sink->name), err);
+    ch_miss_history(r);
+    return true;
+}

@@ -1,0 +1,1 @@
+pintail_module(store_console pintail_store)

@@ -1,0 +1,1 @@
+pintail_module(store_console_duckdb pintail_store_console pintail_store_segment)

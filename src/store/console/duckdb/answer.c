@@ -1,0 +1,62 @@
+#include <stdio.h>
+
+#include "store/console/duckdb/parts.h"
+
+/* DuckDB's own limit gives the better failure, but it does not count everything. */
+#define DUCKDB_SHARE_PERCENT 70
+
+/* The buffer does not count the text of the result's cells, so it has to be small. */
+static const char session_settings[] =
+    "SET TimeZone = 'UTC'; SET errors_as_json = true; SET streaming_buffer_size = '16KiB'";
+
+bool worker_execute(worker *w, const char *sql, const char *argument, duckdb_result *result, error *err) {
+    duckdb_result unused = {0};
+    duckdb_prepared_statement statement = NULL;
+    if (!result) result = &unused;
+    *result = (duckdb_result){0};
+    bool ok = argument ? duckdb_prepare(w->connection, sql, &statement) == DuckDBSuccess &&
+                             duckdb_bind_varchar(statement, 1, argument) == DuckDBSuccess &&
+                             duckdb_execute_prepared(statement, result) == DuckDBSuccess
+                       : duckdb_query(w->connection, sql, result) == DuckDBSuccess;
+    if (!ok) {
+        const char *why = duckdb_result_error(result) ? duckdb_result_error(result) : duckdb_prepare_error(statement);
+        blame_query(w, text_or_empty(why), err);
+        if (err->kind == ERR_INVALID) err->kind = ERR_IO;
+    }
+    duckdb_destroy_prepare(&statement);
+    duckdb_destroy_result(&unused);
+    return ok;
+}
+
+static bool start_duckdb(worker *w, error *err) {
+    static const char *const settings[][2] = {
+        {"threads", "1"},
+        {"temp_directory", ""},
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+        {"enable_external_access", "false"},
+    };
+    duckdb_database database;
+    duckdb_connection connection;
+    if (!duck_open_with(settings, COUNT(settings), &database, err)) return false;
+    if (duckdb_connect(database, &connection) != DuckDBSuccess) return error_no_memory(err);
+    w->connection = connection;
+    return worker_execute(w, session_settings, NULL, NULL, err) && functions_create(w, err) && tables_create(w, err);
+}
+
+/* Three walls: the kernel's sandbox, DuckDB's settings, and the screen. */
+static bool lock_down(worker *w, error *err) {
+    size_t left_bytes;
+    char sql[256];
+    if (!sandbox_enter(w->asked.memory_bytes, &left_bytes, err)) return false;
+    if (left_bytes == 0) return blame_memory(w, err);
+    snprintf(sql, sizeof sql,
+             "SET memory_limit = '%zuKiB'; SET disabled_filesystems = 'LocalFileSystem';"
+             "SET lock_configuration = true; BEGIN TRANSACTION READ ONLY",
+             left_bytes / 100 * DUCKDB_SHARE_PERCENT / KIB);
+    return worker_execute(w, sql, NULL, NULL, err) && screen_query(w, err);
+}
+
+bool worker_answer_in_duckdb(worker *w, bool *cut, error *err) {
+    return start_duckdb(w, err) && lock_down(w, err) && result_send(w, cut, err);
+}

@@ -1,0 +1,58 @@
+/* DuckDB reports errors as JSON here, from which one line is made that says where the mistake is. */
+#include "base/json_reader.h"
+#include "store/console/duckdb/parts.h"
+
+#define REPORT_DEPTH_MAX 4
+
+typedef struct {
+    slice type;
+    buffer text;
+    uint64_t position;
+    bool has_position;
+} report;
+
+/* An exception's members start with "exception_", and those of json_serialize_sql with "error_". */
+static bool is_member(jr_token key, slice name) {
+    slice rest = key.text, prefix;
+    return slice_next(&rest, '_', &prefix) && slice_equal(rest, name) &&
+           (slice_equal(prefix, SLICE("exception")) || slice_equal(prefix, SLICE("error")));
+}
+
+static void read_report(slice json, report *out) {
+    json_reader r = jr_open(json, REPORT_DEPTH_MAX);
+    jr_token top, key, member;
+    bool is_object = jr_read(&r, &top) && top.type == JR_OBJECT;
+    while (is_object && jr_pair(&r, &key, &member) && jr_skip(&r, member)) {
+        if (is_member(key, SLICE("type"))) out->type = member.text;
+        if (is_member(key, SLICE("message"))) jr_append(&out->text, member);
+        if (slice_equal(key.text, SLICE("position"))) out->has_position = text_to_u64(member.text, &out->position);
+    }
+    if (out->text.len == 0) buffer_append(&out->text, json);
+}
+
+static void join_lines(buffer *text) {
+    size_t kept = 0;
+    for (size_t i = 0; i < text->len; i++) {
+        bool is_space = ascii_is_space(text->data[i]);
+        if (!is_space || (kept && text->data[kept - 1] != ' ')) text->data[kept++] = is_space ? ' ' : text->data[i];
+    }
+    text->len = kept;
+}
+
+bool blame_query(const worker *w, slice why, error *err) {
+    if (w->scan_failure.kind) return *err = w->scan_failure, false;
+    report r = {0};
+    read_report(why, &r);
+    join_lines(&r.text);
+    slice text = slice_trim(buffer_slice(&r.text));
+    if (text.len == 0 || slice_equal(r.type, SLICE("Out of Memory")) ||
+        slice_starts_with(text, SLICE("Out of Memory Error")) || slice_contains(text, SLICE("std::bad_alloc"))) {
+        blame_memory(w, err);
+    } else {
+        error_set(err, ERR_INVALID, "%.*s", SLICE_ARGS(slice_head(text, sizeof err->message)));
+        /* The parser counts characters, and all else bytes. */
+        if (r.has_position) blame_place(w, r.position, slice_equal_nocase(r.type, SLICE("parser")), err);
+    }
+    buffer_free(&r.text);
+    return false;
+}

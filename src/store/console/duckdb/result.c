@@ -1,0 +1,130 @@
+/* Turns a result into JSON. DuckDB has dozens of types and its C API can print none of them, so the query runs inside
+ * another that casts every column to text; from there it is a short way to the API's conventions. */
+#include "store/console/duckdb/parts.h"
+
+typedef struct {
+    sql_type type;
+    const char *before, *after; /* What makes text of the column. */
+} conversion;
+
+static conversion conversion_of(duckdb_logical_type type) {
+    char *alias = duckdb_logical_type_get_alias(type);
+    bool is_json = alias && strcmp(alias, "JSON") == 0;
+    duckdb_free(alias);
+    switch (duckdb_get_type_id(type)) {
+    case DUCKDB_TYPE_BOOLEAN: return (conversion){SQL_BOOLEAN, "", ""};
+    case DUCKDB_TYPE_TINYINT:
+    case DUCKDB_TYPE_SMALLINT:
+    case DUCKDB_TYPE_INTEGER:
+    case DUCKDB_TYPE_BIGINT:
+    case DUCKDB_TYPE_HUGEINT:
+    case DUCKDB_TYPE_UTINYINT:
+    case DUCKDB_TYPE_USMALLINT:
+    case DUCKDB_TYPE_UINTEGER:
+    case DUCKDB_TYPE_UBIGINT:
+    case DUCKDB_TYPE_UHUGEINT:
+    case DUCKDB_TYPE_BIGNUM: return (conversion){SQL_INTEGER, "", ""};
+    case DUCKDB_TYPE_FLOAT:
+    case DUCKDB_TYPE_DOUBLE:
+    case DUCKDB_TYPE_DECIMAL: return (conversion){SQL_REAL, "", ""};
+    case DUCKDB_TYPE_TIMESTAMP:
+    case DUCKDB_TYPE_TIMESTAMP_S:
+    case DUCKDB_TYPE_TIMESTAMP_MS:
+    case DUCKDB_TYPE_TIMESTAMP_NS: return (conversion){SQL_TIMESTAMP, "", ""};
+    case DUCKDB_TYPE_TIMESTAMP_TZ: return (conversion){SQL_TIMESTAMP, "", "::TIMESTAMP"};
+    case DUCKDB_TYPE_LIST:
+    case DUCKDB_TYPE_ARRAY:
+    case DUCKDB_TYPE_STRUCT:
+    case DUCKDB_TYPE_MAP:
+    case DUCKDB_TYPE_UNION: return (conversion){SQL_JSON, "to_json(", ")"};
+    case DUCKDB_TYPE_BLOB: return (conversion){SQL_TEXT, "to_base64(", ")"};
+    default: return (conversion){is_json ? SQL_JSON : SQL_TEXT, "", ""};
+    }
+}
+
+typedef struct {
+    worker *worker;
+    sql_type types[RESULT_COLUMNS_MAX];
+    duck_vector vectors[RESULT_COLUMNS_MAX]; /* Of the current chunk. */
+    size_t column_count;
+    uint64_t rows;
+    buffer row, scratch;
+} output;
+
+/* Sends the query's columns, and writes the statement that gives them as text. */
+static bool describe(output *o, duckdb_prepared_statement asked, buffer *sql, error *err) {
+    o->column_count = duckdb_prepared_statement_column_count(asked);
+    if (duckdb_nparams(asked)) return error_fail(err, ERR_INVALID, "the query has parameters, and nothing fills them");
+    if (o->column_count > RESULT_COLUMNS_MAX)
+        return error_fail(err, ERR_LIMIT, "the result has more than %d columns", RESULT_COLUMNS_MAX);
+    for (size_t i = 0; i < o->column_count; i++) {
+        duckdb_logical_type type = duckdb_prepared_statement_column_logical_type(asked, i);
+        char *name = (char *)duckdb_prepared_statement_column_name(asked, i);
+        if (!type || !name) return error_no_memory(err);
+        conversion how = conversion_of(type);
+        o->types[i] = how.type;
+        channel_put(&o->worker->server, MESSAGE_COLUMN, SLICE_OF_OBJECT(how.type), slice_of(name));
+        buffer_printf(sql, "%s %s#%zu%s::VARCHAR", i ? "," : "SELECT", how.before, i + 1, how.after);
+        duckdb_destroy_logical_type(&type);
+        duckdb_free(name);
+    }
+    buffer_text(sql, " FROM query(");
+    duck_quote(sql, slice_of(o->worker->sql));
+    buffer_printf(sql, ") LIMIT %zu", (size_t)o->worker->asked.row_limit + 1);
+    return buffer_c_string(sql) || error_no_memory(err);
+}
+
+static bool send_row(output *o, size_t row, error *err) {
+    buffer_clear(&o->row);
+    json_writer w = {.out = &o->row};
+    jw_array(&w);
+    for (size_t i = 0; i < o->column_count; i++) {
+        if (duck_is_set(o->vectors[i], row)) {
+            cell_put_json(&w, o->types[i], duck_get_text(o->vectors[i], row), &o->scratch);
+        } else {
+            jw_null(&w);
+        }
+    }
+    jw_array_end(&w);
+    return buffer_ok(&o->row, err) && buffer_ok(&o->scratch, err) &&
+           worker_send_row(o->worker, buffer_slice(&o->row), err);
+}
+
+static bool send_rows(output *o, duckdb_result result, error *err) {
+    bool ok = true;
+    for (duckdb_data_chunk chunk; ok && (chunk = duckdb_fetch_chunk(result));) {
+        for (size_t i = 0; i < o->column_count; i++) o->vectors[i] = worker_vector(chunk, i);
+        for (size_t row = 0, count = duckdb_data_chunk_get_size(chunk); ok && row < count; row++)
+            ok = ++o->rows > o->worker->asked.row_limit || send_row(o, row, err);
+        duckdb_destroy_data_chunk(&chunk);
+    }
+    return ok;
+}
+
+static bool execute(output *o, const char *sql, error *err) {
+    duckdb_prepared_statement statement;
+    duckdb_result result = {0};
+    if (duckdb_prepare(o->worker->connection, sql, &statement) != DuckDBSuccess)
+        return blame_query(o->worker, text_or_empty(duckdb_prepare_error(statement)), err);
+    bool started = duckdb_execute_prepared_streaming(statement, &result) == DuckDBSuccess;
+    if (started && !send_rows(o, result, err)) return false;
+    /* A stream that fails half-way just ends. */
+    const char *why = duckdb_result_error(&result);
+    return (started && !why) || blame_query(o->worker, text_or_empty(why), err);
+}
+
+bool result_send(worker *w, bool *cut, error *err) {
+    output o = {w};
+    buffer sql = {0};
+    duckdb_prepared_statement asked = NULL;
+    bool ok = duckdb_prepare(w->connection, w->sql, &asked) == DuckDBSuccess
+                  ? describe(&o, asked, &sql, err)
+                  : blame_query(w, text_or_empty(duckdb_prepare_error(asked)), err);
+    duckdb_destroy_prepare(&asked);
+    ok = ok && execute(&o, sql.data, err);
+    *cut = o.rows > w->asked.row_limit;
+    buffer_free(&sql);
+    buffer_free(&o.row);
+    buffer_free(&o.scratch);
+    return ok;
+}

@@ -1,0 +1,1 @@
+pintail_module(store_console_sqlite pintail_store_console PkgConfig::sqlite)

@@ -1,0 +1,95 @@
+#include "store/feed.h"
+
+#include "model/sketch.h"
+
+#define ROWS_BETWEEN_CHECKS 4096
+
+void feed_init(feed *f, const scan *s) {
+    *f = (feed){.scan = s, .scratch = {.account = s->memory}};
+    matcher_init(&f->matcher, s->filter, s->memory, s->cancel);
+}
+
+bool feed_finish(feed *f, bool ok, error *err) {
+    ok = ok && matcher_ok(&f->matcher, err) && buffer_ok(&f->scratch, err);
+    matcher_free(&f->matcher);
+    buffer_free(&f->scratch);
+    return ok;
+}
+
+bool feed_tally(feed *f, tally_sink *sink, const record *row, error *err) {
+    if (!scan_covers(f->scan, row->time_ns) || (sink->role && span_role_of(row) != sink->role) ||
+        !match_record(&f->matcher, row))
+        return true;
+    if (!sink->role) return sink->add(sink, row, &(tally){.count = 1}, SLICE(""), err);
+
+    tally one = {0};
+    tally_add_span(&one, span_duration_ns(row), row->failed, sink->apdex_ns, tally_weight_of(row));
+    char room[SKETCH_OF_ONE_MAX_BYTES];
+    slice encoded = sink->wants_sketch ? sketch_encode_one(room, span_duration_ns(row), one.weight) : SLICE("");
+    return sink->add(sink, row, &one, encoded, err);
+}
+
+bool feed_stored_tally(feed *f, tally_sink *sink, const record *like, tally rows, slice encoded_sketch,
+                       int64_t apdex_ns, error *err) {
+    if (sink->role && sink->apdex_ns && sink->apdex_ns != apdex_ns) {
+        tally estimate = {0};
+        for (sketch_walk w = {pb_open(encoded_sketch)}; sketch_next(&w);) {
+            double middle = sketch_middle(w.bucket);
+            int64_t duration_ns = middle >= (double)rows.max_ns ? rows.max_ns : MAX((int64_t)middle, rows.min_ns);
+            tally_add_span(&estimate, duration_ns, like->failed, sink->apdex_ns, w.count);
+        }
+        rows.satisfied = estimate.satisfied;
+        rows.tolerating = estimate.tolerating;
+        f->scan->caveats->apdex_estimated = true;
+    }
+    return sink->add(sink, like, &rows, encoded_sketch, err);
+}
+
+bool feed_exceptions(feed *f, exception_sink *sink, const record *row, error *err) {
+    if (f->scan->signal == SIGNAL_SPANS && !row->extra) return true;
+    exception_walk walk = exception_walk_record(row, f->scan->signal);
+    for (exception e; exception_next(&walk, &e);) {
+        if (!scan_covers(f->scan, e.time_ns) ||
+            !match_filter(&f->matcher, &(match_item){.source = row->source, .record = row, .exception = &e}))
+            continue;
+        if (!exception_identify(&walk, &e, &f->scratch)) return buffer_ok(&f->scratch, err);
+        if (!sink->add(sink, &e, err)) return false;
+    }
+    return true;
+}
+
+bool feed_census(feed *f, census_sink *sink, const batch *points, error *err) {
+    const series *current = NULL;
+    uint64_t count = 0;
+    for (size_t i = 0; i < points->count; i++) {
+        const point *p = &points->points[i];
+        if (i % ROWS_BETWEEN_CHECKS == 0 && !cancel_check(f->scan->cancel, err)) return false;
+        if (!scan_covers(f->scan, p->time_ns) || !match_series(&f->matcher, p->series)) continue;
+        if (sink->meet && p->series != current && !sink->meet(sink, p->series, err)) return false;
+        if (current && current->metric != p->series->metric) {
+            if (!sink->add(sink, current->source, current->metric, count, points->first_seq, err)) return false;
+            count = 0;
+        }
+        current = p->series;
+        count++;
+    }
+    return !current || sink->add(sink, current->source, current->metric, count, points->first_seq, err);
+}
+
+bool feed_runs(feed *f, run_sink *sink, const batch *points, error *err) {
+    const series *current = NULL;
+    void *handle = NULL;
+    for (size_t i = 0; i < points->count; i++) {
+        const point *p = &points->points[i];
+        if (i % ROWS_BETWEEN_CHECKS == 0 && !cancel_check(f->scan->cancel, err)) return false;
+        if (!scan_covers(f->scan, p->time_ns)) continue;
+        if (p->series != current) {
+            current = p->series;
+            handle = NULL;
+            bool wanted = slice_equal(current->metric->name, sink->name) && match_series(&f->matcher, current);
+            if (wanted && !sink->open(sink, current, &handle, err)) return false;
+        }
+        if (handle && !run_sink_give_point(sink, handle, p, points->first_seq, err)) return false;
+    }
+    return true;
+}

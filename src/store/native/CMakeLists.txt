@@ -1,0 +1,1 @@
+pintail_module(store_native pintail_store_native_wal pintail_store_segment_compact pintail_store_console_duckdb)

@@ -1,0 +1,1 @@
+pintail_module(store_native_wal pintail_store)

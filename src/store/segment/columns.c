@@ -1,0 +1,94 @@
+#include "store/segment/columns.h"
+
+#include "base/text.h"
+
+const parquet_field column_definitions[COLUMN_COUNT] = {
+    [COLUMN_TIME] = {"time_unix_nano", PARQUET_INT64},
+    [COLUMN_SEQ] = {"seq", PARQUET_INT64},
+    [COLUMN_SOURCE] = {"source", PARQUET_INT32},
+    [COLUMN_TRACE] = {"trace_id", PARQUET_UUID, true},
+    [COLUMN_SPAN] = {"span_id", PARQUET_UINT64, true},
+    [COLUMN_FLAGS] = {"flags", PARQUET_UINT32},
+    [COLUMN_EXTRA] = {"extra", PARQUET_BYTES, true},
+    [COLUMN_OVERFLOW] = {"other_attributes", PARQUET_BYTES, true},
+    [COLUMN_NAME] = {"name", PARQUET_TEXT, true},
+    [COLUMN_PARENT] = {"parent_span_id", PARQUET_UINT64, true},
+    [COLUMN_DURATION] = {"duration_ns", PARQUET_INT64},
+    [COLUMN_KIND] = {"kind", PARQUET_UINT8},
+    [COLUMN_STATUS_CODE] = {"status_code", PARQUET_UINT8},
+    [COLUMN_FAILED] = {"failed", PARQUET_BOOL},
+    [COLUMN_ENTRY] = {"entry", PARQUET_TEXT, true},
+    [COLUMN_BODY] = {"body", PARQUET_TEXT, true},
+    [COLUMN_OBSERVED] = {"observed_after_ns", PARQUET_INT64, true},
+    [COLUMN_SEVERITY] = {"severity_number", PARQUET_UINT8},
+    [COLUMN_SEVERITY_FROM_TEXT] = {"severity_from_text", PARQUET_BOOL},
+    [COLUMN_SEVERITY_TEXT] = {"severity_text", PARQUET_TEXT, true},
+    [COLUMN_EVENT_NAME] = {"event_name", PARQUET_TEXT, true},
+    [COLUMN_SERIES] = {"series", PARQUET_INT32},
+    [COLUMN_START] = {"start_unix_nano", PARQUET_INT64},
+    [COLUMN_SCALED] = {"value_scaled", PARQUET_INT64, true},
+    [COLUMN_DECIMALS] = {"value_decimals", PARQUET_UINT8, true},
+    [COLUMN_DOUBLE] = {"value_double", PARQUET_DOUBLE, true},
+    [COLUMN_OBSERVATIONS] = {"count", PARQUET_UINT64, true},
+    [COLUMN_BUCKETS] = {"buckets", PARQUET_BYTES, true},
+    [COLUMN_EXEMPLARS] = {"exemplars", PARQUET_BYTES, true},
+    [COLUMN_MARKS] = {"marks", PARQUET_UINT8},
+};
+
+_Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX + 1 <= DUCK_COLUMNS_MAX, "a statement adds the row's number");
+
+_Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX <= PARQUET_COLUMNS_MAX, "a file has room for all");
+
+duckdb_type column_read_type(parquet_type type) {
+    static const duckdb_type types[] = {
+        [PARQUET_BOOL] = DUCKDB_TYPE_BOOLEAN,  [PARQUET_UINT8] = DUCKDB_TYPE_UTINYINT,
+        [PARQUET_INT32] = DUCKDB_TYPE_INTEGER, [PARQUET_UINT32] = DUCKDB_TYPE_UINTEGER,
+        [PARQUET_INT64] = DUCKDB_TYPE_BIGINT,  [PARQUET_UINT64] = DUCKDB_TYPE_UBIGINT,
+        [PARQUET_DOUBLE] = DUCKDB_TYPE_DOUBLE, [PARQUET_UUID] = DUCKDB_TYPE_UUID,
+        [PARQUET_TEXT] = DUCKDB_TYPE_VARCHAR,  [PARQUET_BYTES] = DUCKDB_TYPE_BLOB,
+    };
+    return types[type];
+}
+
+void columns_define(parquet_table *table, column_set set) {
+    while (set) table->fields[table->field_count++] = column_definitions[columns_take(&set)];
+}
+
+static const struct {
+    const char *prefix;
+    parquet_type type;
+} scalar_columns[] = {
+    [VALUE_STRING] = {"str.", PARQUET_TEXT},
+    [VALUE_BOOL] = {"bool.", PARQUET_BOOL},
+    [VALUE_INT] = {"int.", PARQUET_INT64},
+    [VALUE_DOUBLE] = {"double.", PARQUET_DOUBLE},
+};
+
+parquet_type attribute_column_type(value_type type) { return scalar_columns[type].type; }
+
+void attribute_column_name(buffer *out, slice key, value_type type) {
+    buffer_text(out, scalar_columns[type].prefix);
+    for (size_t i = 0; i < key.len; i++) {
+        char c = key.ptr[i];
+        if ((c >= 'a' && c <= 'z') || ascii_is_digit(c) || c == '.' || c == '_' || c == '-') {
+            buffer_byte(out, c);
+        } else {
+            buffer_printf(out, "%%%02X", (uint8_t)c);
+        }
+    }
+}
+
+bool attribute_column_parse(slice name, buffer *key, value_type *type) {
+    for (*type = VALUE_STRING; type_has_column(*type); ++*type) {
+        slice prefix = slice_of(scalar_columns[*type].prefix);
+        if (!slice_starts_with(name, prefix)) continue;
+        for (size_t i = prefix.len; i < name.len; i++) {
+            char c = name.ptr[i];
+            if (c == '%' && !text_from_hex(slice_head(slice_tail(name, i + 1), 2), &c, 1)) return false;
+            if (name.ptr[i] == '%') i += 2;
+            buffer_byte(key, c);
+        }
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,1 @@
+pintail_module(store_segment_compact pintail_store_segment_read)

@@ -1,0 +1,97 @@
+#include "store/segment/index.h"
+
+/* Each word costs a read, and a few are as telling as many. */
+#define WORDS_PROBED_MAX 16
+
+#define malformed(err) error_fail(err, ERR_CORRUPT, "the index is malformed")
+
+bool index_open(segment_index *index, pages_reader *file, const char *path, arena *memory, error *err) {
+    slice root;
+    if (!pages_open(file, path, INDEX_FORMAT, memory, &root, err)) return false;
+    slice times = value_field(root, PB_LEN(INDEX_BLOCK_TIMES)).bytes;
+    uint64_t words_version = value_field(root, PB_VARINT(INDEX_WORDS_VERSION)).number;
+    *index = (segment_index){
+        .file = file,
+        .block_count = times.len / sizeof(block_times),
+        .times = arena_dup(memory, times.ptr, times.len), /* For alignment. */
+        .traces = value_field(root, PB_LEN(INDEX_TRACES)).bytes,
+        .words = {value_field(root, PB_LEN(INDEX_WORDS)).bytes, value_field(root, PB_LEN(INDEX_WORDS + 1)).bytes},
+        .words_version = (unsigned)MAX(words_version, 1),
+    };
+    if (!index->times) return account_fail(memory->account, err);
+    return (index->block_count > 0 && index->block_count <= BLOCKS_MAX) || malformed(err);
+}
+
+void index_find_times(const segment_index *index, int64_t from_ns, int64_t to_ns, block_set *out) {
+    for (size_t block = 0; block < index->block_count; block++) {
+        if (index->times[block].max_ns >= from_ns && index->times[block].min_ns < to_ns) block_set_add(out, block);
+    }
+}
+
+bool index_find_trace(const segment_index *index, slice id, block_set *out, error *err) {
+    pb_reader r = pb_open(index->traces);
+    uint64_t hash = hash_bytes(id), offset = pb_read_varint(&r), buckets = pb_read_varint(&r);
+    uint32_t bounds[2];
+    slice found;
+    if (!pages_read(index->file, (extent){offset + index_place(hash, buckets) * sizeof *bounds, sizeof bounds}, &found,
+                    err))
+        return false;
+    memcpy(bounds, found.ptr, sizeof bounds);
+    if (r.broken || bounds[1] < bounds[0]) return malformed(err);
+    extent entries = {offset + (buckets + 1) * sizeof *bounds + (uint64_t)bounds[0] * TRACE_ENTRY_BYTES,
+                      (uint64_t)(bounds[1] - bounds[0]) * TRACE_ENTRY_BYTES};
+    if (!pages_read(index->file, entries, &found, err)) return false;
+
+    unsigned block_bits = trace_block_bits(index->block_count);
+    for (size_t at = 0; at < found.len; at += TRACE_ENTRY_BYTES) {
+        uint32_t entry = 0;
+        memcpy(&entry, found.ptr + at, TRACE_ENTRY_BYTES);
+        size_t block = entry & ((1u << block_bits) - 1);
+        if (entry == trace_entry(hash, block_bits, block)) block_set_add(out, block);
+    }
+    return true;
+}
+
+static bool cell_has(const char *stored, uint64_t hash) {
+    word_cell cell;
+    memcpy(&cell, stored, sizeof cell);
+    for (size_t lane = 0; lane < COUNT(cell.lanes); lane++) {
+        if (!(cell.lanes[lane] & word_lane_bit(hash, lane))) return false;
+    }
+    return true;
+}
+
+static bool find_word(const segment_index *index, slice stripes, uint64_t hash, block_set *out, error *err) {
+    size_t first = 0;
+    for (pb_reader r = pb_open(stripes); pb_more(&r);) {
+        uint64_t width = pb_read_varint(&r), cells = pb_read_varint(&r), offset = pb_read_varint(&r);
+        if (r.broken || width > index->block_count - first) return malformed(err);
+        size_t row_bytes = width * sizeof(word_cell);
+        slice row;
+        if (!pages_read(index->file, (extent){offset + index_place(hash, cells) * row_bytes, row_bytes}, &row, err))
+            return false;
+        for (size_t i = 0; i < width; i++) {
+            if (cell_has(row.ptr + i * sizeof(word_cell), hash)) block_set_add(out, first + i);
+        }
+        first += width;
+    }
+    return first == index->block_count || malformed(err);
+}
+
+bool index_find_words(const segment_index *index, word_domain domain, slice text, words_fit fit, block_set *out,
+                      error *err) {
+    buffer hashes = {0};
+    words_hash_required(&hashes, text, fit, index->words_version);
+    block_set with_all = {{0}};
+    index_find_times(index, 0, INT64_MAX, &with_all);
+    bool ok = buffer_ok(&hashes, err);
+    for (size_t i = 0; ok && i < MIN(BUFFER_COUNT(&hashes, uint64_t), WORDS_PROBED_MAX); i++) {
+        block_set with_word = {{0}};
+        ok = find_word(index, index->words[domain], BUFFER_ITEMS(&hashes, uint64_t)[i], &with_word, err);
+        block_set_intersect(&with_all, &with_word);
+        if (block_set_is_empty(&with_all)) break;
+    }
+    block_set_unite(out, &with_all);
+    buffer_free(&hashes);
+    return ok;
+}

@@ -1,0 +1,227 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "store/segment/index.h"
+
+/* About one block in 500 is then read in vain for a word that it lacks. */
+#define BITS_PER_WORD 14
+/* Room to spare for a small vocabulary costs next to nothing, and makes such mistakes rarer still. */
+#define CELLS_MIN 4
+#define CELLS_MAX (8 * MIB / sizeof(word_cell))
+/* A filter is sized once its words are known, or from a sample of this many. */
+#define PENDING_WORDS_MAX ((size_t)512 * 1024)
+#define COUNTER_BITS ((size_t)1 << 19)
+#define TRACES_PER_BUCKET 16
+#define RECENT_BITS 12
+
+/* Builds one Bloom filter for each block. */
+typedef struct {
+    buffer pending; /* Hashes that are not in a filter yet. */
+    size_t sifted;  /* How many of them have been through `recent`. */
+    size_t cells;   /* Of this block's filter; 0 until it is sized. */
+    buffer filters; /* All blocks' cells, one block after another. */
+    buffer sizes;   /* Each finished block's count of cells, as size_t. */
+    uint64_t recent[1 << RECENT_BITS];
+    uint64_t counter[COUNTER_BITS / 64];
+} word_builder;
+
+struct index_writer {
+    signal_kind signal;
+    size_t rows;
+    buffer times;
+    buffer traces; /* Each hash, with the block in the place of bits that neither a bucket nor an entry uses. */
+    word_builder words[WORD_DOMAINS];
+    const void *recent_items[1 << RECENT_BITS]; /* Texts and attributes that this block has had. */
+    uint64_t recent_traces[1 << RECENT_BITS];
+};
+
+#define TRACE_BLOCK_SHIFT 24
+
+/* Estimates the distinct hashes from how many bits of a large array they set. */
+static double count_distinct(word_builder *b) {
+    const uint64_t *hashes = BUFFER_ITEMS(&b->pending, uint64_t);
+    size_t unset = COUNTER_BITS;
+    memset(b->counter, 0, sizeof b->counter);
+    for (size_t i = 0; i < BUFFER_COUNT(&b->pending, uint64_t); i++) {
+        uint64_t *word = &b->counter[hashes[i] % COUNTER_BITS / 64];
+        unset -= ~*word >> hashes[i] % 64 & 1;
+        *word |= UINT64_C(1) << hashes[i] % 64;
+    }
+    return (double)COUNTER_BITS * log((double)COUNTER_BITS / (double)MAX(unset, 1));
+}
+
+static void start_filter(word_builder *b, double share_seen) {
+    double wanted = count_distinct(b) / share_seen * BITS_PER_WORD / (8.0 * sizeof(word_cell));
+    b->cells = MIN((size_t)wanted + CELLS_MIN, CELLS_MAX);
+    /* Neighbours of one size are stored side by side and searched with one read, so a near miss will do. */
+    size_t blocks = BUFFER_COUNT(&b->sizes, size_t), last = blocks ? BUFFER_ITEMS(&b->sizes, size_t)[blocks - 1] : 0;
+    if (b->cells * 4 >= last * 3 && b->cells * 10 <= last * 11) b->cells = last;
+    void *filter = buffer_extend(&b->filters, b->cells * sizeof(word_cell));
+    if (filter) memset(filter, 0, b->cells * sizeof(word_cell));
+}
+
+static void drain(word_builder *b, double share_seen) {
+    if (b->cells == 0) start_filter(b, share_seen);
+    const uint64_t *hashes = BUFFER_ITEMS(&b->pending, uint64_t);
+    for (size_t i = 0; !b->filters.failed && i < BUFFER_COUNT(&b->pending, uint64_t); i++) {
+        word_cell *filter = BUFFER_ITEMS(&b->filters, word_cell) + BUFFER_COUNT(&b->filters, word_cell) - b->cells;
+        word_cell *cell = &filter[index_place(hashes[i], b->cells)];
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < COUNT(cell->lanes); lane++) cell->lanes[lane] |= word_lane_bit(hashes[i], lane);
+    }
+    buffer_clear(&b->pending);
+    b->sifted = 0;
+}
+
+/* Drops the newest hashes that were seen lately, without a branch that could be mispredicted. */
+static void sift(word_builder *b) {
+    uint64_t *hashes = BUFFER_ITEMS(&b->pending, uint64_t);
+    size_t kept = b->sifted, count = BUFFER_COUNT(&b->pending, uint64_t);
+    for (size_t i = kept; i < count; i++) {
+        uint64_t hash = hashes[i], *slot = &b->recent[hash % COUNT(b->recent)];
+        hashes[kept] = hash;
+        kept += *slot != ~hash;
+        *slot = ~hash;
+    }
+    b->sifted = kept;
+    b->pending.len = kept * sizeof *hashes;
+}
+
+static void finish_block(index_writer *w) {
+    for (word_builder *b = w->words; b < w->words + WORD_DOMAINS; b++) {
+        sift(b);
+        drain(b, 1);
+        BUFFER_PUSH(&b->sizes, b->cells);
+        b->cells = 0;
+        memset(b->recent, 0, sizeof b->recent);
+    }
+    memset(w->recent_items, 0, sizeof w->recent_items);
+    memset(w->recent_traces, 0, sizeof w->recent_traces);
+}
+
+index_writer *index_writer_create(signal_kind signal) {
+    index_writer *w = calloc(1, sizeof *w);
+    if (w) w->signal = signal;
+    return w;
+}
+
+/* Rows share their repeated texts and attributes, so an address tells that the words are in already. */
+static bool is_new(index_writer *w, const void *item) {
+    const void **slot = &w->recent_items[hash_pointer_slot(item, RECENT_BITS)];
+    bool seen = *slot == item;
+    *slot = item;
+    return !seen;
+}
+
+static void add_words(index_writer *w, const record *row) {
+    const slice *text = w->signal == SIGNAL_LOGS && !row->text ? row->event_name : row->text;
+    if (text && is_new(w, text)) words_hash(&w->words[WORDS_OF_TEXT].pending, *text);
+
+    buffer *hashes = &w->words[WORDS_OF_ATTRIBUTES].pending;
+    for (size_t i = 0; i < row->attribute_count; i++) {
+        if (is_new(w, row->attributes[i])) words_hash_value(hashes, row->attributes[i]->value);
+    }
+    if (w->signal != SIGNAL_SPANS || !row->extra) return;
+    value_walk events = value_walk_field(*row->extra, SPAN_EVENTS);
+    for (slice event, key; value_next_message(&events, &event);) {
+        value_walk pairs = value_walk_field(event, EVENT_ATTRIBUTES);
+        for (value v; value_next_pair(&pairs, &key, &v);) words_hash_value(hashes, v);
+    }
+}
+
+void index_writer_add(index_writer *w, const record *row) {
+    size_t block = w->rows / BLOCK_ROWS, place = w->rows++ % BLOCK_ROWS;
+    if (place == 0) {
+        block_times times = {row->time_ns, row->time_ns};
+        BUFFER_PUSH(&w->times, times);
+    }
+    if (!w->times.failed) BUFFER_ITEMS(&w->times, block_times)[block].max_ns = row->time_ns;
+
+    if (trace_id_is_set(&row->trace)) {
+        uint64_t hash = hash_bytes(SLICE_OF_OBJECT(row->trace)), *slot = &w->recent_traces[hash % (1 << RECENT_BITS)];
+        uint64_t entry = (hash & ~(UINT64_C(0xFF) << TRACE_BLOCK_SHIFT)) | block << TRACE_BLOCK_SHIFT;
+        if (*slot != ~hash) BUFFER_PUSH(&w->traces, entry);
+        *slot = ~hash;
+    }
+
+    add_words(w, row);
+    for (word_builder *b = w->words; b < w->words + WORD_DOMAINS; b++) {
+        if (BUFFER_COUNT(&b->pending, uint64_t) >= b->sifted + 256) sift(b);
+        if (b->sifted >= PENDING_WORDS_MAX) drain(b, (double)(place + 1) / BLOCK_ROWS);
+    }
+    if (place + 1 == BLOCK_ROWS) finish_block(w);
+}
+
+/* A directory of where each bucket starts, then the entries, bucket by bucket. */
+static void put_traces(const index_writer *w, buffer *file, buffer *root) {
+    const uint64_t *hashes = BUFFER_ITEMS(&w->traces, uint64_t);
+    size_t count = BUFFER_COUNT(&w->traces, uint64_t), buckets = count / TRACES_PER_BUCKET + 1;
+    size_t begun = pb_begin(root, INDEX_TRACES), directory_bytes = (buckets + 1) * sizeof(uint32_t);
+    pb_write_varint(root, file->len);
+    pb_write_varint(root, buckets);
+    pb_end(root, begun);
+
+    uint32_t *starts = calloc(buckets + 1, sizeof *starts);
+    char *directory = buffer_extend(file, directory_bytes + count * TRACE_ENTRY_BYTES);
+    file->failed |= !starts;
+    if (starts && directory) {
+        for (size_t i = 0; i < count; i++) starts[index_place(hashes[i], buckets) + 1]++;
+        for (size_t i = 0; i < buckets; i++) starts[i + 1] += starts[i];
+        char *entries = mempcpy(directory, starts, directory_bytes);
+        unsigned block_bits = trace_block_bits(BUFFER_COUNT(&w->times, block_times));
+        for (size_t i = 0; i < count; i++) {
+            uint32_t entry = trace_entry(hashes[i], block_bits, hashes[i] >> TRACE_BLOCK_SHIFT & 0xFF);
+            memcpy(entries + starts[index_place(hashes[i], buckets)]++ * (size_t)TRACE_ENTRY_BYTES, &entry,
+                   TRACE_ENTRY_BYTES);
+        }
+    }
+    free(starts);
+}
+
+/* Each stripe is a run of blocks with filters of one size: the first cell of each, then the second of each... */
+static void put_words(const word_builder *b, uint32_t number, buffer *file, buffer *root) {
+    const size_t *sizes = BUFFER_ITEMS(&b->sizes, size_t);
+    const word_cell *filters = BUFFER_ITEMS(&b->filters, word_cell);
+    size_t blocks = BUFFER_COUNT(&b->sizes, size_t), begun = pb_begin(root, number);
+    file->failed |= b->pending.failed || b->filters.failed || b->sizes.failed;
+    for (size_t first = 0, width; first < blocks && !file->failed; first += width) {
+        size_t cells = sizes[first];
+        for (width = 1; first + width < blocks && sizes[first + width] == cells;) width++;
+        pb_write_varint(root, width);
+        pb_write_varint(root, cells);
+        pb_write_varint(root, file->len);
+        for (size_t cell = 0; cell < cells; cell++) {
+            for (size_t block = 0; block < width; block++) BUFFER_PUSH(file, filters[block * cells + cell]);
+        }
+        filters += width * cells;
+    }
+    pb_end(root, begun);
+}
+
+bool index_writer_save(index_writer *w, fs *disk, const char *path, error *err) {
+    if (w->rows % BLOCK_ROWS) finish_block(w);
+    pages_writer file = {.bytes.failed = w->times.failed || w->traces.failed};
+    buffer root = {0};
+    buffer_reserve(&file.bytes, w->traces.len / 2 + w->words[0].filters.len + w->words[1].filters.len);
+    pb_put_bytes(&root, INDEX_BLOCK_TIMES, buffer_slice(&w->times));
+    put_traces(w, &file.bytes, &root);
+    for (uint32_t domain = 0; domain < WORD_DOMAINS; domain++)
+        put_words(&w->words[domain], INDEX_WORDS + domain, &file.bytes, &root);
+    pb_put_varint(&root, INDEX_WORDS_VERSION, WORDS_VERSION);
+    bool ok = pages_save(&file, INDEX_FORMAT, &root, disk, path, err);
+    buffer_free(&root);
+    pages_writer_free(&file);
+    return ok;
+}
+
+void index_writer_destroy(index_writer *w) {
+    if (!w) return;
+    for (word_builder *b = w->words; b < w->words + WORD_DOMAINS; b++) {
+        buffer_free(&b->pending);
+        buffer_free(&b->filters);
+        buffer_free(&b->sizes);
+    }
+    buffer_free(&w->times);
+    buffer_free(&w->traces);
+    free(w);
+}

@@ -1,0 +1,189 @@
+/* Rules out classes by what the summary knows, and blocks by what the index knows. */
+#include "model/filter/key.h"
+#include "store/segment/read/reader.h"
+
+/* Stands for more than one key, or for the members of maps. */
+static const summary_key several_keys = {.stored = STORED_IN_OVERFLOW};
+
+static const summary_key *find_named_key(const summary *s, const filter_term *term) {
+    const summary_key *current = summary_find_key(s, term->key);
+    const summary_key *former = term->former_key.len ? summary_find_key(s, term->former_key) : NULL;
+    if (current && former) return &several_keys;
+    return current ? current : former;
+}
+
+/* Whether some attribute may be a map that holds the term's value. Maps are in the overflow column, but the summary
+ * does not say where the values of an event's attributes are, nor any values once it has no rows. */
+static bool may_have_map(const segment_reader *r, const filter_term *term) {
+    const summary *s = &r->summary;
+    bool sees_events = r->feed.scan->filter->subject == FILTER_EXCEPTIONS;
+    for (size_t i = 0; i < s->key_count; i++) {
+        const summary_key *key = &s->keys[i];
+        bool only_scalars = key->stored && !(key->stored & STORED_IN_OVERFLOW) && !sees_events;
+        if (!only_scalars && key_is_inside(term, key->key.name)) return true;
+    }
+    return s->more_keys && slice_contains(term->key, SLICE("."));
+}
+
+const summary_key *prune_find_key(const segment_reader *r, const filter_term *term) {
+    if (!key_is_of_attribute(term)) return NULL;
+    bool has_map = may_have_map(r, term);
+    for (size_t i = 0; has_map && i < r->summary.source_count; i++) {
+        if (key_reaches_maps(term, &r->summary.sources[i])) return &several_keys;
+    }
+    return find_named_key(&r->summary, term);
+}
+
+/* What the summary knows of the attribute that a term asks for. */
+typedef struct {
+    const summary_key *named;
+    summary_split split; /* Of `named`. */
+    bool may_be_in_map;
+} term_facts;
+
+typedef struct {
+    segment_reader *reader;
+    const term_facts *facts; /* For each of the filter's terms. */
+    size_t number;           /* The class's. */
+} class_question;
+
+static bool class_decides(const segment_reader *r, const record_class *class, const filter_term *term, bool has_key) {
+    class_limits unknown = {.has_key = has_key,
+                            .has_exceptions = r->segment->facts.exceptions,
+                            .name_folded = class->traits & TRAIT_NAME_FOLDED,
+                            .entry_folded = class->traits & TRAIT_ENTRY_FOLDED};
+    return summary_class_decides(term, r->segment->signal, unknown);
+}
+
+static verdict judge_class(void *context, const filter_term *term) {
+    const class_question *q = context;
+    const record_class *class = &q->reader->summary.classes[q->number];
+    const term_facts *facts = &q->facts[term->index];
+    uint8_t code = facts->split.codes ? facts->split.codes[q->number] : SPLIT_UNKNOWN;
+    const attribute *own = code == SPLIT_UNKNOWN || code == SPLIT_ABSENT ? NULL : &facts->split.values[code];
+    if (!own && facts->may_be_in_map && key_reaches_maps(term, class->like.source)) return VERDICT_MAYBE;
+    if (code == SPLIT_UNKNOWN && !class_decides(q->reader, class, term, facts->named)) return VERDICT_MAYBE;
+    record like = class->like;
+    like.attributes = &own;
+    like.attribute_count = own != NULL;
+    match_item item = {.source = like.source, .record = &like};
+    return match_term(&q->reader->feed.matcher, term, &item) ? VERDICT_YES : VERDICT_NO;
+}
+
+static bool read_facts(segment_reader *r, const filter_term *term, term_facts *out, error *err) {
+    if (!r->term_keys[term->index]) return true;
+    out->named = find_named_key(&r->summary, term);
+    out->may_be_in_map = may_have_map(r, term);
+    return !out->named || summary_read_split(&r->summary, &r->summary_file, out->named, &r->memory, &out->split, err);
+}
+
+bool prune_classes(segment_reader *r, span_role role, verdict *overall, error *err) {
+    if (!reader_need_summary(r, err)) return false;
+    const filter *f = r->feed.scan->filter;
+    term_facts *facts = ARENA_ARRAY(&r->memory, term_facts, f->term_count);
+    r->verdicts = ARENA_ARRAY(&r->memory, verdict, r->summary.class_count);
+    if (!facts || !r->verdicts) return account_fail(r->memory.account, err);
+    for (size_t i = 0; i < f->term_count; i++) {
+        if (!read_facts(r, f->terms[i], &facts[i], err)) return false;
+    }
+    bool seen[VERDICT_YES + 1] = {0};
+    for (size_t i = 0; i < r->summary.class_count; i++) {
+        class_question q = {r, facts, i};
+        bool in_role = !role || span_role_of(&r->summary.classes[i].like) == role;
+        r->verdicts[i] = in_role ? filter_judge(r->feed.scan->filter, judge_class, &q) : VERDICT_NO;
+        seen[r->verdicts[i]] = true;
+    }
+    *overall = seen[VERDICT_MAYBE] ? VERDICT_MAYBE : seen[VERDICT_YES] ? VERDICT_YES : VERDICT_NO;
+    return true;
+}
+
+bool prune_matches_a_source(segment_reader *r, const filter_term *term) {
+    for (size_t i = 0; i < r->summary.source_count; i++) {
+        if (match_source(&r->feed.matcher, term, &r->summary.sources[i])) return true;
+    }
+    return false;
+}
+
+static bool every_block(const segment_reader *r, block_set *out) {
+    index_find_times(&r->index, 0, INT64_MAX, out);
+    return true;
+}
+
+static bool find_text(const segment_reader *r, word_domain domain, const filter_term *term, block_set *out,
+                      error *err) {
+    return index_find_words(&r->index, domain, term->text, filter_term_fit(term), out, err);
+}
+
+static bool find_number(const segment_reader *r, slice printed, block_set *out, error *err) {
+    return index_find_words(&r->index, WORDS_OF_ATTRIBUTES, printed, WORDS_FIT_EXACTLY, out, err);
+}
+
+/* A number matches however it is written, and the index knows it as an integer or a double prints. */
+static bool find_value(const segment_reader *r, const filter_term *term, block_set *out, error *err) {
+    char scratch[TEXT_NUMBER_MAX];
+    if (!find_text(r, WORDS_OF_ATTRIBUTES, term, out, err)) return false;
+    if (!term->is_number || term->test != TEST_EQUAL) return true;
+    if (term->number >= (long double)INT64_MIN && term->number <= (long double)INT64_MAX &&
+        !find_number(r, text_from_i64(scratch, (int64_t)term->number), out, err))
+        return false;
+    return find_number(r, text_from_double(scratch, (double)term->number), out, err);
+}
+
+static bool find_anywhere(segment_reader *r, const filter_term *term, block_set *out, error *err) {
+    if (term->id_size == sizeof(span_id)) return every_block(r, out);
+    if (!reader_need_summary(r, err)) return false;
+    if (prune_matches_a_source(r, term)) return every_block(r, out);
+    return (!term->id_size || index_find_trace(&r->index, (slice){(const char *)term->id, term->id_size}, out, err)) &&
+           find_text(r, WORDS_OF_TEXT, term, out, err) && find_text(r, WORDS_OF_ATTRIBUTES, term, out, err);
+}
+
+static bool find_traces(const segment_reader *r, const filter_term *term, block_set *out, error *err) {
+    for (size_t i = 0; i < term->trace_count; i++) {
+        if (!index_find_trace(&r->index, SLICE_OF_OBJECT(term->traces[i]), out, err)) return false;
+    }
+    return true;
+}
+
+static bool find_term(segment_reader *r, const filter_term *term, block_set *out, error *err) {
+    switch (term->field) {
+    case TERM_ANY: return find_anywhere(r, term, out, err);
+    case TERM_TRACE_ID:
+        if (term->test == TEST_AMONG) return find_traces(r, term, out, err);
+        if (term->test != TEST_EQUAL) break;
+        return index_find_trace(&r->index, (slice){(const char *)term->id, term->id_size}, out, err);
+    case TERM_WORDS:
+    case TERM_TEXT:
+        /* An exception's type and message are attributes. */
+        return find_text(r, r->feed.scan->filter->subject == FILTER_EXCEPTIONS ? WORDS_OF_ATTRIBUTES : WORDS_OF_TEXT,
+                         term, out, err);
+    case TERM_ATTRIBUTE:
+    case TERM_RECORD_ATTRIBUTE:
+        if (!reader_need_summary(r, err)) return false;
+        if (prune_matches_a_source(r, term)) break;
+        return !r->term_keys[term->index] || find_value(r, term, out, err);
+    default: break;
+    }
+    return every_block(r, out);
+}
+
+/* Takes out of `blocks` those that cannot match. */
+static bool narrow(segment_reader *r, const filter_node *node, block_set *blocks, error *err) {
+    if (node->kind == NODE_NOT || block_set_is_empty(blocks)) return true;
+    block_set possible = {{0}};
+    if (node->kind == NODE_TERM && !find_term(r, node->term, &possible, err)) return false;
+    for (const filter_node *operand = node->first; operand; operand = operand->next) {
+        block_set own = *blocks;
+        if (!narrow(r, operand, node->kind == NODE_AND ? blocks : &own, err)) return false;
+        block_set_unite(&possible, &own);
+    }
+    block_set_intersect(blocks, &possible);
+    return true;
+}
+
+bool prune_blocks(segment_reader *r, int64_t from_ns, int64_t to_ns, block_set *out, error *err) {
+    if (!reader_need_index(r, err)) return false;
+    *out = (block_set){{0}};
+    index_find_times(&r->index, from_ns, to_ns, out);
+    const filter_node *root = r->feed.scan->filter->root;
+    return !root || narrow(r, root, out, err);
+}

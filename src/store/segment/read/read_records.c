@@ -1,0 +1,221 @@
+/* Makes records again of the chunks that DuckDB reads. They point at DuckDB's strings. */
+#include "model/conventions.h"
+#include "model/filter/key.h"
+#include "store/segment/read/reader.h"
+
+typedef struct {
+    const attribute_key *key;
+    value_type type;
+} attribute_column;
+
+typedef struct {
+    segment_reader *reader;
+    record_request *request;
+    column_set columns;
+    attribute_column attributes[ATTRIBUTE_COLUMNS_MAX];
+    size_t attribute_count;
+} projection;
+
+static column_set columns_of_term(const filter_term *term, filter_subject subject) {
+    switch (term->field) {
+    case TERM_WORDS: return subject == FILTER_EXCEPTIONS ? 0 : COLUMN(NAME) | COLUMN(BODY) | COLUMN(EVENT_NAME);
+    case TERM_ANY: return COLUMNS_ALL;
+    case TERM_ISSUE: return subject == FILTER_LOGS ? COLUMN(OVERFLOW) | COLUMN(SEVERITY) : COLUMN(NAME) | COLUMN(EXTRA);
+    case TERM_TEXT: return COLUMN(NAME) | COLUMN(BODY);
+    case TERM_ENDPOINT: return COLUMN(ENTRY);
+    case TERM_EVENT: return COLUMN(EVENT_NAME);
+    case TERM_TRACE_ID: return COLUMN(TRACE);
+    case TERM_SPAN_ID: return COLUMN(SPAN);
+    case TERM_PARENT_ID: return COLUMN(PARENT);
+    case TERM_KIND: return COLUMN(KIND);
+    case TERM_STATUS: return COLUMN(STATUS_CODE) | COLUMN(FAILED);
+    case TERM_DURATION: return COLUMN(DURATION);
+    case TERM_SEVERITY: return COLUMN(SEVERITY);
+    default: return 0;
+    }
+}
+
+static bool filter_reads_key(const segment_reader *r, const summary_key *key) {
+    const filter *f = r->feed.scan->filter;
+    for (size_t i = 0; i < f->term_count; i++) {
+        if (f->terms[i]->field == TERM_ANY || (r->term_keys[i] && key_is_named(f->terms[i], key->key.name)))
+            return true;
+        if (f->terms[i]->field == TERM_ISSUE && key->key.meaning >= KEY_EXCEPTION_TYPE) return true;
+    }
+    return false;
+}
+
+/* Chooses the columns, and begins the statement with them. */
+static void project(segment_reader *r, projection *p) {
+    const summary *s = &r->summary;
+    const filter *f = r->feed.scan->filter;
+    p->columns = p->request->columns | (s->source_count > 1 ? COLUMN(SOURCE) : 0) |
+                 (p->request->all_attributes ? COLUMN(OVERFLOW) : 0);
+    for (size_t i = 0; i < f->term_count; i++) {
+        p->columns |= columns_of_term(f->terms[i], f->subject);
+        if (r->term_keys[i] && r->term_keys[i]->stored & STORED_IN_OVERFLOW) p->columns |= COLUMN(OVERFLOW);
+    }
+    p->columns &= s->columns;
+    reader_begin(r, p->columns);
+
+    for (const summary_key *key = s->keys; key < s->keys + s->key_count; key++) {
+        if (!(key->stored & ~STORED_IN_OVERFLOW) || !(p->request->all_attributes || filter_reads_key(r, key))) continue;
+        for (value_type type = VALUE_STRING; type_has_column(type); type++) {
+            if (!(key->stored >> type & 1)) continue;
+            p->attributes[p->attribute_count++] = (attribute_column){&key->key, type};
+            reader_add_attribute(r, key->key.name, type);
+        }
+    }
+}
+
+/* `field` is the offset in a record of a pointer to text. */
+static bool read_text(arena *memory, duck_vector v, record *rows, size_t count, size_t field) {
+    slice *texts = arena_alloc(memory, count * sizeof *texts);
+    for (size_t i = 0; texts && i < count; i++) {
+        if (!duck_is_set(v, i)) continue;
+        texts[i] = duck_get_text(v, i);
+        *(const slice **)(void *)((char *)&rows[i] + field) = &texts[i];
+    }
+    return texts != NULL;
+}
+
+#define EACH_SET                                                                                                       \
+    for (size_t i = 0; i < count; i++)                                                                                 \
+        if (duck_is_set(v, i))
+
+/* False without memory. */
+static bool read_column(segment_reader *r, column_id column, duck_vector v, record *rows, size_t count) {
+    switch (column) {
+    case COLUMN_TIME: EACH_SET rows[i].time_ns = DUCK_ITEMS(v, int64_t)[i]; break;
+    case COLUMN_SOURCE:
+        EACH_SET {
+            uint32_t number = DUCK_ITEMS(v, uint32_t)[i];
+            if (number < r->summary.source_count) rows[i].source = &r->summary.sources[number];
+        }
+        break;
+    case COLUMN_TRACE:
+        EACH_SET {
+            big_endian_store(rows[i].trace.bytes, DUCK_ITEMS(v, duckdb_uhugeint)[i].upper ^ UUID_SIGN);
+            big_endian_store(rows[i].trace.bytes + 8, DUCK_ITEMS(v, duckdb_uhugeint)[i].lower);
+        }
+        break;
+    case COLUMN_SPAN: EACH_SET big_endian_store(rows[i].span.bytes, DUCK_ITEMS(v, uint64_t)[i]); break;
+    case COLUMN_PARENT: EACH_SET big_endian_store(rows[i].parent.bytes, DUCK_ITEMS(v, uint64_t)[i]); break;
+    case COLUMN_FLAGS: EACH_SET rows[i].flags = DUCK_ITEMS(v, uint32_t)[i]; break;
+    case COLUMN_DURATION: EACH_SET rows[i].duration_ns = DUCK_ITEMS(v, int64_t)[i]; break;
+    case COLUMN_KIND: EACH_SET rows[i].kind = DUCK_ITEMS(v, uint8_t)[i] & 7u; break;
+    case COLUMN_STATUS_CODE: EACH_SET rows[i].status_code = DUCK_ITEMS(v, uint8_t)[i] & 3u; break;
+    case COLUMN_FAILED: EACH_SET rows[i].failed = DUCK_ITEMS(v, bool)[i]; break;
+    case COLUMN_MARKS: EACH_SET rows[i].marks = DUCK_ITEMS(v, uint8_t)[i] & (unsigned)MARKS_ALL; break;
+    case COLUMN_OBSERVED: EACH_SET rows[i].observed_ns = (int64_t)(DUCK_ITEMS(v, uint64_t)[i] + rows[i].time_ns); break;
+    case COLUMN_SEVERITY: EACH_SET rows[i].severity = MIN(DUCK_ITEMS(v, uint8_t)[i], SEVERITY_MAX); break;
+    case COLUMN_SEVERITY_FROM_TEXT: EACH_SET rows[i].severity_from_text = DUCK_ITEMS(v, bool)[i]; break;
+    case COLUMN_NAME:
+    case COLUMN_BODY: return read_text(&r->chunk, v, rows, count, offsetof(record, text));
+    case COLUMN_EXTRA: return read_text(&r->chunk, v, rows, count, offsetof(record, extra));
+    case COLUMN_ENTRY: return read_text(&r->chunk, v, rows, count, offsetof(record, entry));
+    case COLUMN_SEVERITY_TEXT: return read_text(&r->chunk, v, rows, count, offsetof(record, severity_text));
+    case COLUMN_EVENT_NAME: return read_text(&r->chunk, v, rows, count, offsetof(record, event_name));
+    default: break;
+    }
+    return true;
+}
+
+static value read_value(duck_vector v, size_t i, value_type type) {
+    if (type == VALUE_STRING) return value_of_string(duck_get_text(v, i));
+    return (value){type, 0, {.integer = type == VALUE_BOOL ? DUCK_ITEMS(v, bool)[i] : DUCK_ITEMS(v, int64_t)[i]}};
+}
+
+/* One row's attributes, which the next row's replace. */
+typedef struct {
+    buffer keys, items, pointers;
+} attribute_room;
+
+static bool read_attributes(const projection *p, const duck_vector *columns, slice overflow, size_t i,
+                            attribute_room *room, record *row) {
+    size_t others = 0, count = 0;
+    value_walk pairs = value_walk_field(overflow, 1);
+    for (slice pair; value_next_message(&pairs, &pair);) others++;
+    size_t most = p->attribute_count + others;
+    if (!buffer_reserve(&room->keys, others * sizeof(attribute_key)) ||
+        !buffer_reserve(&room->items, most * sizeof(attribute)) ||
+        !buffer_reserve(&room->pointers, most * sizeof(void *)))
+        return false;
+    attribute *items = BUFFER_ITEMS(&room->items, attribute);
+    for (size_t k = 0; k < p->attribute_count; k++) {
+        if (duck_is_set(columns[k], i))
+            items[count++] = (attribute){p->attributes[k].key, read_value(columns[k], i, p->attributes[k].type)};
+    }
+    pairs = value_walk_field(overflow, 1);
+    for (attribute_key *key = BUFFER_ITEMS(&room->keys, attribute_key); others--; key++, count++) {
+        value_next_pair(&pairs, &key->name, &items[count].value);
+        key->meaning = (uint8_t)convention_of_key(key->name);
+        items[count].key = key;
+    }
+    const attribute **pointers = BUFFER_ITEMS(&room->pointers, const attribute *);
+    for (size_t k = 0; k < count; k++) pointers[k] = &items[k];
+    row->attributes = pointers;
+    row->attribute_count = (uint16_t)count;
+    return true;
+}
+
+static bool visit_rows(const projection *p, const duck_vector *by_id, const duck_vector *attributes, record *rows,
+                       size_t count, error *err) {
+    account *memory = p->reader->chunk.account;
+    attribute_room room = {{.account = memory}, {.account = memory}, {.account = memory}};
+    const size_t *numbers = DUCK_ITEMS(attributes[p->attribute_count], size_t);
+    bool ok = true, has_overflow = p->columns & COLUMN(OVERFLOW);
+    for (size_t i = 0; ok && i < count; i++) {
+        duck_vector overflow = by_id[COLUMN_OVERFLOW];
+        slice others = has_overflow && duck_is_set(overflow, i) ? duck_get_text(overflow, i) : SLICE("");
+        if (p->attribute_count || others.len)
+            ok = read_attributes(p, attributes, others, i, &room, &rows[i]) || account_fail(memory, err);
+        uint64_t seq = p->columns & COLUMN(SEQ) ? DUCK_ITEMS(by_id[COLUMN_SEQ], uint64_t)[i] : 0;
+        ok = ok && (rows[i].source || error_fail(err, ERR_CORRUPT, "row %zu has an unknown source", numbers[i])) &&
+             p->request->visit(p->request, &rows[i], seq, numbers[i], err);
+    }
+    buffer_free(&room.keys);
+    buffer_free(&room.items);
+    buffer_free(&room.pointers);
+    return ok;
+}
+
+static bool take_chunk(void *context, const duck_vector *vectors, size_t count, error *err) {
+    const projection *p = context;
+    segment_reader *r = p->reader;
+    arena_reset(&r->chunk);
+    record *rows = arena_alloc(&r->chunk, count * sizeof *rows);
+    if (!rows) return account_fail(r->chunk.account, err);
+    const record blank = {.time_ns = r->segment->facts.min_ns,
+                          .source = r->summary.source_count > 1 ? NULL : r->summary.sources};
+    for (size_t i = 0; i < count; i++) rows[i] = blank;
+    duck_vector by_id[COLUMN_COUNT] = {0};
+    for (column_set left = p->columns; left; vectors++) {
+        column_id column = columns_take(&left);
+        by_id[column] = *vectors;
+        if (!read_column(r, column, *vectors, rows, count)) return account_fail(r->chunk.account, err);
+    }
+    return visit_rows(p, by_id, vectors, rows, count, err);
+}
+
+void record_request_narrow(segment_reader *r, record_request *request, int64_t from_ns, int64_t to_ns) {
+    request->condition.account = r->sql.account;
+    buffer_clear(&request->condition);
+    pushdown_filter(r, &request->condition);
+    reader_put_times(r, from_ns, to_ns, &request->condition);
+}
+
+bool read_records(segment_reader *r, record_request *request, size_t first, size_t end, error *err) {
+    projection p = {.reader = r, .request = request};
+    project(r, &p);
+    return buffer_ok(&request->condition, err) &&
+           reader_read(r, first, end, buffer_slice(&request->condition), take_chunk, &p, err);
+}
+
+bool read_record_blocks(segment_reader *r, record_request *request, const block_set *blocks, error *err) {
+    for (size_t first = 0, end; first < r->index.block_count; first = end + 1) {
+        for (end = first; end < r->index.block_count && block_set_has(blocks, end);) end++;
+        if (end > first && !read_records(r, request, first * BLOCK_ROWS, end * BLOCK_ROWS, err)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,115 @@
+/* A segment's Parquet files hold everything, so its rows can be read, and sealed again, without its summary. */
+#include "model/conventions.h"
+#include "store/segment/checksums.h"
+#include "store/segment/read/reader.h"
+
+typedef struct {
+    summary *out;
+    arena *memory;
+    buffer items; /* Of the table that is being read. */
+    buffer key;
+    const metric *metric; /* That of the series before. */
+} description;
+
+#define malformed(err) error_fail(err, ERR_CORRUPT, "a table is malformed")
+
+static bool add_key(description *d, slice name, value_type type) {
+    summary_key *key = d->out->keys, *end = key + d->out->key_count;
+    while (key < end && !slice_equal(key->key.name, name)) key++;
+    if (key == end) {
+        if (!arena_keep(d->memory, &name)) return false;
+        *key = (summary_key){.key = {name, (uint8_t)convention_of_key(name)}};
+        d->out->key_count++;
+    }
+    key->stored |= 1u << type;
+    return true;
+}
+
+static bool take_columns(void *context, const duck_vector *columns, size_t rows, error *err) {
+    description *d = context;
+    for (size_t i = 0, attributes = 0; i < rows; i++) {
+        slice name = duck_get_text(columns[0], i);
+        for (column_id id = 0; id < COLUMN_COUNT; id++)
+            d->out->columns |= (column_set)slice_equal(name, slice_of(column_definitions[id].name)) << id;
+        value_type type;
+        buffer_clear(&d->key);
+        if (!attribute_column_parse(name, &d->key, &type)) continue;
+        if (++attributes > ATTRIBUTE_COLUMNS_MAX) return malformed(err);
+        if (d->key.failed || !add_key(d, buffer_slice(&d->key), type)) return error_no_memory(err);
+    }
+    return true;
+}
+
+static bool take_sources(void *context, const duck_vector *columns, size_t rows, error *err) {
+    description *d = context;
+    for (size_t i = 0; i < rows; i++) {
+        slice encoded = duck_get_text(columns[0], i);
+        source *next = arena_keep(d->memory, &encoded) ? buffer_extend(&d->items, sizeof *next) : NULL;
+        if (!next) return error_no_memory(err);
+        source_init(next, encoded);
+    }
+    return true;
+}
+
+static bool take_series(void *context, const duck_vector *columns, size_t rows, error *err) {
+    description *d = context;
+    for (size_t i = 0; i < rows; i++) {
+        uint32_t source_number = DUCK_ITEMS(columns[0], uint32_t)[i];
+        slice encoded = duck_get_text(columns[1], i), attributes = duck_get_text(columns[2], i);
+        if (encoded.len) {
+            metric *next = ARENA_NEW(d->memory, metric);
+            if (!next || !arena_keep(d->memory, &encoded)) return error_no_memory(err);
+            metric_init(next, encoded);
+            d->metric = next;
+        }
+        if (!d->metric || source_number >= d->out->source_count) return malformed(err);
+        if (!arena_keep(d->memory, &attributes)) return error_no_memory(err);
+        const source *from = &d->out->sources[source_number];
+        series next = {series_id(series_stream_id(from, d->metric), attributes), from, d->metric, attributes};
+        BUFFER_PUSH(&d->items, next);
+    }
+    return true;
+}
+
+/* `select` is a statement up to its function's first argument, which is the file. */
+static bool read_table(segment_reader *r, segment_file file, const char *select, const duckdb_type *types,
+                       duck_take *take, description *d, error *err) {
+    fs_path path;
+    buffer_clear(&d->items);
+    buffer_clear(&r->sql);
+    buffer_text(&r->sql, select);
+    duck_quote(&r->sql, slice_of(segment_duckdb_path(r->segment, file, &path)));
+    buffer_text(&r->sql, file == FILE_ROWS ? ")" : ", hive_partitioning = false)");
+    return checksums_verify_file(r->segment, file, err) && (buffer_c_string(&r->sql) || buffer_ok(&r->sql, err)) &&
+           duck_read(r->duck, r->sql.data, types, r->feed.scan->cancel, take, d, err) && buffer_ok(&d->items, err);
+}
+
+static bool describe(segment_reader *r, description *d, const series **all, error *err) {
+    static const duckdb_type names[] = {DUCKDB_TYPE_VARCHAR}, sources[] = {DUCKDB_TYPE_BLOB},
+                             members[] = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BLOB, DUCKDB_TYPE_BLOB};
+    summary *s = d->out;
+    *s = (summary){.keys = ARENA_ARRAY(d->memory, summary_key, ATTRIBUTE_COLUMNS_MAX)};
+    if (!s->keys) return error_no_memory(err);
+    if (!read_table(r, FILE_ROWS, "SELECT name FROM parquet_schema(", names, take_columns, d, err) ||
+        !read_table(r, FILE_SOURCES, "SELECT encoded FROM read_parquet(", sources, take_sources, d, err))
+        return false;
+    s->source_count = BUFFER_COUNT(&d->items, source);
+    s->sources = arena_dup(d->memory, d->items.data, d->items.len);
+    if (!s->sources) return error_no_memory(err);
+    if (r->segment->signal != SIGNAL_METRICS) return true;
+
+    if (!read_table(r, FILE_SERIES, "SELECT source, encoded_metric, encoded_attributes FROM read_parquet(", members,
+                    take_series, d, err))
+        return false;
+    s->series_count = BUFFER_COUNT(&d->items, series);
+    *all = arena_dup(d->memory, d->items.data, d->items.len);
+    return *all || error_no_memory(err);
+}
+
+bool read_tables(segment_reader *r, arena *memory, const series **all, error *err) {
+    description d = {.out = &r->summary, .memory = memory};
+    bool ok = describe(r, &d, all, err);
+    buffer_free(&d.items);
+    buffer_free(&d.key);
+    return ok;
+}

@@ -1,0 +1,96 @@
+#include "store/segment/read/reader.h"
+#include "store/segment/write/occurrences.h"
+
+typedef struct {
+    record_request request;
+    feed *feed;
+    exception_sink *sink;
+} raw_exceptions;
+
+static bool visit(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
+    (void)seq, (void)number;
+    raw_exceptions *raw = CONTAINER_OF(self, raw_exceptions, request);
+    return feed_exceptions(raw->feed, raw->sink, row, err);
+}
+
+static bool scan_rows(segment_reader *r, exception_sink *sink, error *err) {
+    const scan *s = r->feed.scan;
+    bool spans = r->segment->signal == SIGNAL_SPANS;
+    int64_t from_ns = spans ? 0 : s->from_ns, to_ns = spans ? INT64_MAX : s->to_ns; /* An event has its own time. */
+    block_set blocks;
+    if (!prune_blocks(r, from_ns, to_ns, &blocks, err)) return false;
+    column_set columns = COLUMN(TIME) | COLUMN(TRACE) | COLUMN(SPAN);
+    columns |= spans ? COLUMN(NAME) | COLUMN(EXTRA) | COLUMN(PARENT) | COLUMN(DURATION) | COLUMN(KIND) | COLUMN(MARKS)
+                     : COLUMN(BODY) | COLUMN(SEVERITY);
+    raw_exceptions raw = {
+        .request = {.columns = columns, .all_attributes = !spans, .visit = visit},
+        .feed = &r->feed,
+        .sink = sink,
+    };
+    record_request_narrow(r, &raw.request, from_ns, to_ns);
+    if (spans) buffer_text(&raw.request.condition, " AND extra IS NOT NULL");
+    bool ok = read_record_blocks(r, &raw.request, &blocks, err);
+    buffer_free(&raw.request.condition);
+    return ok;
+}
+
+/* Whether the filter needs only what the narrow table has: the source, the type and the message. */
+static bool summary_decides(const segment_reader *r) {
+    const filter *f = r->feed.scan->filter;
+    for (size_t i = 0; i < f->term_count; i++) {
+        if (r->term_keys[i] || (f->terms[i]->field == TERM_WORDS && r->summary.exceptions_cut)) return false;
+    }
+    return !summary_needs_rows(f, r->segment->signal);
+}
+
+static bool scan_part(segment_reader *r, extent where, exception_sink *sink, error *err) {
+    slice part;
+    arena_reset(&r->chunk);
+    if (!pages_read_compressed(&r->summary_file, where, &r->chunk, &part, err)) return false;
+    pb_reader reports = pb_open(part);
+    for (exception e = {0}; occurrences_next(&reports, &r->summary, &e);) {
+        if (!scan_covers(r->feed.scan, e.time_ns)) continue;
+        if (!segment_has_rows(r->segment) && summary_may_lack_words(r->feed.scan->filter, &e)) reader_miss_rows(r);
+        bool wanted = match_filter(&r->feed.matcher, &(match_item){.source = e.source, .exception = &e});
+        if (wanted && !sink->add(sink, &e, err)) return false;
+    }
+    return reports.broken ? summary_malformed(err) : cancel_check(r->feed.scan->cancel, err);
+}
+
+static bool groups_decide(const segment_reader *r, const exception_sink *sink) {
+    const scan *s = r->feed.scan;
+    const segment_facts *facts = &r->segment->facts;
+    return sink->wants_ends && r->summary.exception_groups.len && !s->filter->root &&
+           scan_covers(s, facts->exceptions_min_ns) && scan_covers(s, facts->exceptions_max_ns);
+}
+
+static bool scan_groups(segment_reader *r, exception_sink *sink, error *err) {
+    slice part;
+    pb_reader where = pb_open(r->summary.exception_groups);
+    if (!pages_read_compressed(&r->summary_file, extent_read(&where), &r->memory, &part, err)) return false;
+    for (pb_reader groups = pb_open(part); pb_more(&groups);) {
+        exception first = {.group = pb_read_fixed(&groups, 8)}, last = first;
+        first.time_ns = (int64_t)pb_read_varint(&groups);
+        last.time_ns = (int64_t)((uint64_t)first.time_ns + pb_read_varint(&groups));
+        if (groups.broken) return summary_malformed(err);
+        if (!sink->add(sink, &first, err) || !sink->add(sink, &last, err)) return false;
+    }
+    return true;
+}
+
+bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_sink *sink, error *err) {
+    if (!reader_select(r, from, err) || !reader_need_summary(r, err)) return false;
+    if (groups_decide(r, sink)) return scan_groups(r, sink, err);
+    bool decides = summary_decides(r);
+    if (segment_has_rows(from) && (!decides || exception_sink_wants_rows(sink, r->summary.fingerprint_version)))
+        return scan_rows(r, sink, err);
+    if (!decides) {
+        reader_miss_rows(r);
+        return true;
+    }
+    occurrence_part part;
+    for (pb_reader parts = pb_open(r->summary.exceptions); occurrences_next_part(&parts, &part);) {
+        if (scan_overlaps(r->feed.scan, part.min_ns, part.max_ns) && !scan_part(r, part.where, sink, err)) return false;
+    }
+    return true;
+}

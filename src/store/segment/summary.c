@@ -1,0 +1,192 @@
+#include "store/segment/summary.h"
+
+#include "model/conventions.h"
+#include "store/scan.h"
+
+typedef struct {
+    summary *out;
+    slice root;
+    arena *memory;
+    error *err;
+} parse;
+
+static size_t count_messages(slice root, uint32_t number) {
+    size_t count = 0;
+    value_walk walk = value_walk_field(root, number);
+    for (slice message; value_next_message(&walk, &message);) count++;
+    return count;
+}
+
+/* Opens a list that starts with its length, and makes an array for it. */
+static void *open_list(parse *p, uint32_t number, size_t item_size, pb_reader *r, size_t *count) {
+    *r = pb_open(value_field(p->root, PB_LEN(number)).bytes);
+    *count = pb_read_varint(r);
+    if (r->broken || *count > pb_left(r)) {
+        (void)summary_malformed(p->err);
+        return NULL;
+    }
+    void *items = arena_calloc(p->memory, *count, item_size);
+    if (!items) account_explain(p->memory->account, p->err);
+    return items;
+}
+
+static bool parse_sources(parse *p) {
+    summary *s = p->out;
+    s->sources = ARENA_ARRAY(p->memory, source, count_messages(p->root, SUMMARY_SOURCE));
+    if (!s->sources) return account_fail(p->memory->account, p->err);
+    value_walk walk = value_walk_field(p->root, SUMMARY_SOURCE);
+    for (slice encoded; value_next_message(&walk, &encoded);) source_init(&s->sources[s->source_count++], encoded);
+    return (!walk.reader.broken && s->source_count > 0) || summary_malformed(p->err);
+}
+
+/* A number that must be below `count`, which is not 0. */
+static size_t read_index(pb_reader *r, size_t count) {
+    uint64_t index = pb_read_varint(r);
+    if (index >= count) pb_break(r);
+    return r->broken ? 0 : index;
+}
+
+static bool parse_keys(parse *p) {
+    summary *s = p->out;
+    pb_reader r;
+    s->keys = open_list(p, SUMMARY_KEYS, sizeof *s->keys, &r, &s->key_count);
+    if (!s->keys) return false;
+    size_t columns = 0;
+    for (summary_key *k = s->keys; k < s->keys + s->key_count; k++) {
+        slice name = pb_read_bytes(&r);
+        k->key = (attribute_key){name, (uint8_t)convention_of_key(name)};
+        k->stored = (unsigned)read_index(&r, 2 << VALUE_DOUBLE);
+        columns += (size_t)__builtin_popcount(k->stored & ~STORED_IN_OVERFLOW);
+    }
+    return (!r.broken && columns <= ATTRIBUTE_COLUMNS_MAX) || summary_malformed(p->err);
+}
+
+static void parse_span_class(pb_reader *r, record_class *c) {
+    c->name = pb_read_bytes(r);
+    c->entry = pb_read_bytes(r);
+    if (c->traits & TRAIT_NAME_FOLDED) c->name = SLICE(SCAN_OTHER);
+    if (c->traits & TRAIT_ENTRY_FOLDED) c->entry = SLICE(SCAN_OTHER);
+    c->like.kind = c->traits & 7;
+    c->like.status_code = c->traits >> 3 & 3;
+    c->like.failed = (c->traits & TRAIT_FAILED) != 0;
+    c->like.marks = c->traits >> TRAIT_MARKS_SHIFT & MARKS_ALL;
+    c->like.text = &c->name;
+    c->like.entry = c->traits & TRAIT_ENTRY ? &c->entry : NULL;
+}
+
+static bool parse_classes(parse *p, signal_kind signal) {
+    summary *s = p->out;
+    pb_reader r;
+    s->classes = open_list(p, SUMMARY_CLASSES, sizeof *s->classes, &r, &s->class_count);
+    if (!s->classes) return false;
+    for (record_class *c = s->classes; c < s->classes + s->class_count; c++) {
+        c->like.source = &s->sources[read_index(&r, s->source_count)];
+        c->traits = read_index(&r, signal == SIGNAL_SPANS ? (MARKS_ALL + 1) << TRAIT_MARKS_SHIFT : SEVERITY_MAX + 1);
+        if (signal == SIGNAL_SPANS) parse_span_class(&r, c);
+        if (signal == SIGNAL_LOGS) c->like.severity = (uint8_t)c->traits;
+    }
+    return !r.broken || summary_malformed(p->err);
+}
+
+static bool parse_streams(parse *p) {
+    summary *s = p->out;
+    metric *metrics = ARENA_ARRAY(p->memory, metric, count_messages(p->root, SUMMARY_METRIC));
+    if (!metrics) return account_fail(p->memory->account, p->err);
+    size_t metric_count = 0;
+    value_walk walk = value_walk_field(p->root, SUMMARY_METRIC);
+    for (slice encoded; value_next_message(&walk, &encoded);) metric_init(&metrics[metric_count++], encoded);
+
+    pb_reader r;
+    s->streams = open_list(p, SUMMARY_STREAMS, sizeof *s->streams, &r, &s->stream_count);
+    if (!s->streams) return false;
+    for (summary_stream *stream = s->streams; stream < s->streams + s->stream_count; stream++) {
+        stream->source = &s->sources[read_index(&r, s->source_count)];
+        stream->metric = &metrics[read_index(&r, metric_count)];
+        stream->series_count = read_index(&r, UINT32_MAX);
+        stream->points = read_index(&r, UINT32_MAX);
+    }
+    return !r.broken || summary_malformed(p->err);
+}
+
+static bool parse_families(parse *p) {
+    summary *s = p->out;
+    pb_reader r;
+    s->families = open_list(p, SUMMARY_FAMILIES, sizeof *s->families, &r, &s->family_count);
+    if (!s->families) return false;
+    uint64_t stream = 0, row = 0;
+    for (summary_family *f = s->families; f < s->families + s->family_count; f++) {
+        *f = (summary_family){.streams = &s->streams[stream], .first_series = s->series_count, .first_row = row};
+        f->stream_count = read_index(&r, s->stream_count - stream + 1);
+        if (f->stream_count == 0) return summary_malformed(p->err);
+        for (size_t i = 0; i < f->stream_count; i++) {
+            f->series_count += f->streams[i].series_count;
+            f->rows += f->streams[i].points;
+        }
+        f->series = extent_read(&r);
+        f->levels = pb_read_bytes(&r);
+        stream += f->stream_count;
+        row += f->rows;
+        s->series_count += f->series_count;
+    }
+    return !r.broken || summary_malformed(p->err);
+}
+
+bool summary_open(summary *out, pages_reader *file, const char *path, signal_kind signal, arena *memory, error *err) {
+    parse p = {.out = out, .memory = memory, .err = err};
+    if (!pages_open(file, path, SUMMARY_FORMAT, memory, &p.root, err)) return false;
+    *out = (summary){.root = p.root};
+    pb_reader r = pb_open(p.root);
+    for (pb_field f; pb_next(&r, &f);) {
+        switch (f.tag) {
+        case PB_VARINT(SUMMARY_COLUMNS): out->columns = f.number & COLUMNS_ALL; break;
+        case PB_VARINT(SUMMARY_MORE_KEYS): out->more_keys = f.number; break;
+        case PB_LEN(SUMMARY_LEVELS): out->levels = f.bytes; break;
+        case PB_VARINT(SUMMARY_APDEX): out->apdex_ns = (int64_t)f.number; break;
+        case PB_LEN(SUMMARY_EXCEPTIONS): out->exceptions = f.bytes; break;
+        case PB_LEN(SUMMARY_EXCEPTION_GROUPS): out->exception_groups = f.bytes; break;
+        case PB_VARINT(SUMMARY_EXCEPTIONS_CUT): out->exceptions_cut = f.number; break;
+        case PB_VARINT(SUMMARY_FINGERPRINT_VERSION): out->fingerprint_version = f.number; break;
+        case PB_LEN(SUMMARY_ROW_GROUPS): out->row_groups = f.bytes; break;
+        default: break;
+        }
+    }
+    if (!parse_sources(&p)) return false;
+    if (signal == SIGNAL_METRICS) return parse_streams(&p) && parse_families(&p);
+    return parse_keys(&p) && parse_classes(&p, signal);
+}
+
+const summary_key *summary_find_key(const summary *s, slice name) {
+    static const summary_key unlisted = {.stored = STORED_IN_OVERFLOW};
+    for (size_t i = 0; i < s->key_count; i++) {
+        if (slice_equal(s->keys[i].key.name, name)) return &s->keys[i];
+    }
+    return s->more_keys ? &unlisted : NULL;
+}
+
+static bool parse_split(const summary *s, slice part, const attribute_key *key, arena *memory, summary_split *out,
+                        error *err) {
+    attribute *values = ARENA_ARRAY(memory, attribute, SPLIT_UNKNOWN);
+    if (!values) return account_fail(memory->account, err);
+    size_t count = 1;
+    value_walk walk = value_walk_field(slice_tail(part, s->class_count), 1);
+    while (count < SPLIT_UNKNOWN && value_next_item(&walk, &values[count].value)) values[count++].key = key;
+    if (part.len < s->class_count) return summary_malformed(err);
+    *out = (summary_split){(const uint8_t *)part.ptr, values};
+    for (size_t i = 0; i < s->class_count; i++) {
+        if (out->codes[i] >= count && out->codes[i] != SPLIT_UNKNOWN) return summary_malformed(err);
+    }
+    return true;
+}
+
+bool summary_read_split(const summary *s, pages_reader *file, const summary_key *key, arena *memory, summary_split *out,
+                        error *err) {
+    *out = (summary_split){0};
+    value_walk splits = value_walk_field(s->root, SUMMARY_SPLIT);
+    for (slice listed, part; key->key.name.ptr && value_next_message(&splits, &listed);) {
+        pb_reader r = pb_open(listed);
+        if (slice_equal(pb_read_bytes(&r), key->key.name))
+            return pages_read_compressed(file, extent_read(&r), memory, &part, err) &&
+                   parse_split(s, part, &key->key, memory, out, err);
+    }
+    return true;
+}

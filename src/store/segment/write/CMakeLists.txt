@@ -1,0 +1,1 @@
+pintail_module(store_segment_write pintail_store_segment)

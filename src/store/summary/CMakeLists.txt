@@ -1,0 +1,1 @@
+pintail_module(store_summary pintail_store)

@@ -1,0 +1,192 @@
+#include "store/summary/history.h"
+
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "model/exceptions/masked_message.h"
+
+/* Summaries count a series' points in 32 bits. The other bound keeps sums of counts far from overflow. */
+#define POINTS_MAX ((uint64_t)UINT32_MAX - 2)
+#define ROWS_MAX (UINT64_C(1) << 48)
+/* The last day that ends within 63 bits. */
+#define TIME_MAX_NS (INT64_MAX / DAY_NS * DAY_NS - 1)
+
+static size_t read_index(pb_reader *r, size_t count) {
+    uint64_t index = pb_read_varint(r);
+    if (index >= count) pb_break(r);
+    return r->broken ? 0 : index;
+}
+
+static slice read_text(pb_reader *r, size_t max_bytes) {
+    slice text = pb_read_bytes(r);
+    if (text.len > max_bytes || !utf8_valid(text)) pb_break(r);
+    return text;
+}
+
+/* Takes the times into those of the page. False unless they are of one hour, and of the page's day. */
+static bool cover(history *h, int64_t first_ns, int64_t last_ns) {
+    h->min_ns = MIN(h->min_ns, first_ns);
+    h->max_ns = MAX(h->max_ns, last_ns);
+    return first_ns > 0 && last_ns <= TIME_MAX_NS && first_ns / HOUR_NS == last_ns / HOUR_NS &&
+           h->min_ns / DAY_NS == h->max_ns / DAY_NS;
+}
+
+/* Each of the functions that read an entry is false if that is malformed. */
+
+static bool read_series(history *h, pb_reader r) {
+    const source *from = &h->sources[read_index(&r, h->source_count)];
+    const metric *m = &h->metrics[read_index(&r, h->metric_count)];
+    uint64_t points = pb_read_varint(&r);
+    slice attributes = pb_read_bytes(&r);
+    if (r.broken || points > POINTS_MAX || !utf8_valid(m->name)) return false;
+    h->series_points[h->series_count] = points;
+    h->series[h->series_count++] = (series){
+        .id = series_id(series_stream_id(from, m), attributes), .source = from, .metric = m, .attributes = attributes};
+    return true;
+}
+
+static bool read_span_class(pb_reader *r, history_cell *cell) {
+    size_t traits = read_index(r, (MARKS_ALL + 1) << HISTORY_MARKS_SHIFT);
+    record *like = &cell->like;
+    like->kind = traits & 7;
+    like->status_code = traits >> 3 & 3;
+    like->failed = (traits & HISTORY_FAILED) != 0;
+    like->marks = traits >> HISTORY_MARKS_SHIFT & MARKS_ALL;
+    cell->name = read_text(r, SIZE_MAX);
+    cell->entry = read_text(r, SIZE_MAX);
+    like->text = &cell->name;
+    like->entry = traits & HISTORY_ENTRY ? &cell->entry : NULL;
+    return like->kind <= KIND_CONSUMER && like->status_code <= STATUS_ERROR;
+}
+
+static bool read_cell(history *h, pb_reader r) {
+    history_cell *cell = &h->cells[h->cell_count++];
+    cell->like.source = &h->sources[read_index(&r, h->source_count)];
+    int64_t first_ns = cell->like.time_ns = (int64_t)read_index(&r, TIME_MAX_NS);
+    if (h->signal == SIGNAL_LOGS) cell->like.severity = (uint8_t)read_index(&r, SEVERITY_MAX + 1);
+    if (h->signal == SIGNAL_SPANS && !read_span_class(&r, cell)) return false;
+    if (!tally_decode(&r, h->signal, 1, &cell->stored)) return false;
+    uint64_t count = cell->stored.count;
+    if (count == 0 || count > ROWS_MAX - h->rows) return false;
+    h->rows += count;
+    int64_t end_ns = level_block_end(first_ns, HOUR_NS), rows_from_ns = h->header.rows_from_ns;
+    cell->last_ns = (rows_from_ns > first_ns ? MIN(end_ns, rows_from_ns) : end_ns) - 1;
+    h->gap_end_ns = MAX(h->gap_end_ns, cell->last_ns + 1);
+    return cover(h, first_ns, cell->last_ns);
+}
+
+static bool read_report(history *h, pb_reader r) {
+    exception *e = &h->reports[h->report_count++];
+    e->source = &h->sources[read_index(&r, h->source_count)];
+    e->time_ns = (int64_t)read_index(&r, TIME_MAX_NS);
+    e->group = pb_read_fixed(&r, sizeof e->group);
+    e->occurrence = pb_read_fixed(&r, sizeof e->occurrence);
+    e->type = read_text(&r, EXCEPTION_TEXT_MAX);
+    masked_message_decode(e, read_text(&r, EXCEPTION_TEXT_MAX));
+    h->gap_end_ns = MAX(h->gap_end_ns, MIN(e->time_ns + 1, h->header.rows_from_ns)); /* Its row may be earlier. */
+    return exception_decode_particulars(e, pb_read_bytes(&r)) && !r.broken && cover(h, e->time_ns, e->time_ns);
+}
+
+static bool read_run(history *h, pb_reader r) {
+    history_run *listed = &h->runs[h->run_count++];
+    listed->arrival = pb_read_varint(&r);
+    listed->encoded = pb_read_raw(&r, pb_left(&r));
+    run_decoder d;
+    run one;
+    bool is_whole = history_open_run(h, listed, NULL, &d, &one) && !pb_more(&d.cells);
+    if (!run_decoder_close(&d, &(error){0}) || !is_whole || one.points > POINTS_MAX - h->rows) return false;
+    listed->series = one.first.series;
+    listed->first_ns = one.first.time_ns;
+    listed->last_ns = one.last.time_ns;
+    listed->track = point_track(&one.first);
+    listed->points = one.points;
+    h->rows += one.points;
+    h->gap_end_ns = MAX(h->gap_end_ns, listed->last_ns + 1);
+    return cover(h, listed->first_ns, listed->last_ns);
+}
+
+static bool read_field(history *h, pb_field f) {
+    bool of_points = h->signal == SIGNAL_METRICS;
+    switch (f.tag) {
+    case PB_LEN(HISTORY_FIELD_SOURCE): source_init(&h->sources[h->source_count++], f.bytes); return true;
+    case PB_LEN(HISTORY_FIELD_METRIC): metric_init(&h->metrics[h->metric_count++], f.bytes); return true;
+    case PB_LEN(HISTORY_FIELD_KEY): h->keys[h->key_count++] = f.bytes; return true;
+    case PB_LEN(HISTORY_FIELD_SERIES): return of_points && read_series(h, pb_open(f.bytes));
+    case PB_LEN(HISTORY_FIELD_CELL): return !of_points && read_cell(h, pb_open(f.bytes));
+    case PB_LEN(HISTORY_FIELD_REPORT): return !of_points && read_report(h, pb_open(f.bytes));
+    case PB_LEN(HISTORY_FIELD_RUN): return of_points && read_run(h, pb_open(f.bytes));
+    default: return true;
+    }
+}
+
+static bool make_room(history *h, const size_t counts[static HISTORY_FIELDS], arena *memory) {
+    h->sources = ARENA_ARRAY(memory, source, counts[HISTORY_FIELD_SOURCE]);
+    h->metrics = ARENA_ARRAY(memory, metric, counts[HISTORY_FIELD_METRIC]);
+    h->series = ARENA_ARRAY(memory, series, counts[HISTORY_FIELD_SERIES]);
+    h->series_points = ARENA_ARRAY(memory, uint64_t, counts[HISTORY_FIELD_SERIES]);
+    h->keys = ARENA_ARRAY(memory, slice, counts[HISTORY_FIELD_KEY]);
+    h->cells = ARENA_ARRAY(memory, history_cell, counts[HISTORY_FIELD_CELL]);
+    h->reports = ARENA_ARRAY(memory, exception, counts[HISTORY_FIELD_REPORT]);
+    h->runs = ARENA_ARRAY(memory, history_run, counts[HISTORY_FIELD_RUN]);
+    return h->sources && h->metrics && h->series && h->series_points && h->keys && h->cells && h->reports && h->runs;
+}
+
+static int by_series_and_time(const void *left, const void *right) {
+    const history_run *a = left, *b = right;
+    if (a->series != b->series) {
+        int order = slice_compare(a->series->metric->name, b->series->metric->name);
+        return order ? order : COMPARE(a->series, b->series);
+    }
+    if (a->first_ns != b->first_ns) return COMPARE(a->first_ns, b->first_ns);
+    return a->arrival != b->arrival ? COMPARE(a->arrival, b->arrival) : COMPARE(a->encoded.ptr, b->encoded.ptr);
+}
+
+#define malformed(err) error_fail(err, ERR_INVALID, "the page of history is malformed")
+
+bool history_decode(slice page, signal_kind signal, arena *memory, history *out, error *err) {
+    size_t counts[HISTORY_FIELDS] = {0};
+    int64_t numbers[HISTORY_FIELDS] = {0};
+    pb_reader r = pb_open(page);
+    for (pb_field f; pb_next(&r, &f);) {
+        uint32_t field = f.tag >> 3;
+        if (field >= HISTORY_FIELDS) continue;
+        counts[field]++;
+        numbers[field] = (int64_t)MIN(f.number, TIME_MAX_NS);
+    }
+    if (numbers[HISTORY_FIELD_VERSION] > HISTORY_VERSION)
+        return error_fail(err, ERR_UNSUPPORTED, "the page of history is from a newer Pintail");
+    if (r.broken || numbers[HISTORY_FIELD_VERSION] == 0) return malformed(err);
+
+    *out = (history){.signal = signal,
+                     .header = {.apdex_ns = numbers[HISTORY_FIELD_APDEX],
+                                .rows_from_ns = numbers[HISTORY_FIELD_ROWS_FROM],
+                                .summaries_from_ns = numbers[HISTORY_FIELD_SUMMARIES_FROM]},
+                     .min_ns = INT64_MAX,
+                     .gap_end_ns = numbers[HISTORY_FIELD_SUMMARIES_FROM]};
+    if (!make_room(out, counts, memory)) return account_fail(memory->account, err);
+    r = pb_open(page);
+    for (pb_field f; pb_next(&r, &f);) {
+        if (!read_field(out, f)) return malformed(err);
+    }
+    qsort(out->runs, out->run_count, sizeof *out->runs, by_series_and_time);
+    return true;
+}
+
+slice history_cell_tally(const history *h, const history_cell *cell, tally *out) {
+    *out = (tally){.count = cell->stored.count};
+    if (h->signal != SIGNAL_SPANS) return SLICE("");
+    return tally_decode_latency(cell->stored.latency, cell->like.marks & MARK_SAMPLED, out);
+}
+
+bool history_open_run(const history *h, const history_run *listed, account *memory, run_decoder *d, run *out) {
+    size_t number;
+    *d = run_decoder_open(listed->encoded, memory);
+    return run_decode(d, h->series, h->series_count, &number, out);
+}
+
+size_t history_name_end(const history *h, size_t first) {
+    slice name = h->runs[first].series->metric->name;
+    size_t end = first + 1;
+    while (end < h->run_count && slice_equal(h->runs[end].series->metric->name, name)) end++;
+    return end;
+}

@@ -1,0 +1,29 @@
+#include "store/summary/tally_codec.h"
+
+static void put_latency(buffer *out, const tally *t, bool sampled, sketch_builder *b) {
+    if (sampled) pb_write_varint(out, t->weight);
+    uint64_t numbers[] = {(uint64_t)t->total_ns,    (uint64_t)(t->total_ns >> 64),
+                          (uint64_t)t->min_ns,      (uint64_t)(t->max_ns - t->min_ns),
+                          t->weight - t->satisfied, t->tolerating};
+    for (size_t i = 0; i < COUNT(numbers); i++) pb_write_varint(out, numbers[i]);
+    uint16_t previous = 0;
+    for (size_t word = 0; word < COUNT(b->used); word++) {
+        for (; b->used[word]; b->used[word] &= b->used[word] - 1) {
+            uint16_t bucket = (uint16_t)(word * 64 + __builtin_ctzll(b->used[word]));
+            sketch_encode_bucket(out, &previous, bucket, b->counts[bucket]);
+            b->counts[bucket] = 0;
+        }
+    }
+}
+
+void tally_encode(level_block *block, uint32_t class_number, const tally *rows, bool sampled,
+                  sketch_builder *durations) {
+    pb_write_varint(&block->cells, class_number - (uint64_t)block->previous[0]);
+    block->previous[0] = class_number;
+    pb_write_varint(&block->cells, rows->count);
+    if (!durations) return;
+    buffer_clear(&durations->encoded);
+    put_latency(&durations->encoded, rows, sampled, durations);
+    pb_write_bytes(&block->cells, buffer_slice(&durations->encoded));
+    block->cells.failed |= durations->encoded.failed;
+}

@@ -1,0 +1,55 @@
+/* tally_codec.h: a class's tally as a cell of a summary's block. docs/formats/summary.md has the layout. */
+#pragma once
+
+#include "model/sketch.h"
+#include "store/summary/levels.h"
+
+/* Zero is an empty sketch, which is quick to fill and to empty. Free `encoded` at the end. */
+typedef struct {
+    uint64_t counts[SKETCH_BUCKETS];
+    uint64_t used[SKETCH_BUCKETS / 64 + 1];
+    buffer encoded;
+} sketch_builder;
+
+static inline void sketch_builder_add(sketch_builder *b, uint16_t bucket, uint64_t count) {
+    b->counts[bucket] += count;
+    b->used[bucket / 64] |= UINT64_C(1) << bucket % 64;
+}
+
+static inline void sketch_builder_add_encoded(sketch_builder *b, slice encoded) {
+    for (sketch_walk w = {pb_open(encoded)}; sketch_next(&w);) sketch_builder_add(b, w.bucket, w.count);
+}
+
+/* Classes come in rising order. It empties `durations`, which is NULL for logs. `sampled` says whether the class
+ * has MARK_SAMPLED. */
+void tally_encode(level_block *block, uint32_t class_number, const tally *rows, bool sampled,
+                  sketch_builder *durations);
+
+typedef struct {
+    uint64_t class_number;
+    uint64_t count;
+    slice latency; /* Of spans. */
+} tally_cell;
+
+/* Reads the next cell of a block; `cell` starts as zeros. False at the end, or with `cells->broken` set. */
+static inline bool tally_decode(pb_reader *cells, signal_kind signal, size_t class_count, tally_cell *cell) {
+    if (!pb_more(cells)) return false;
+    cell->class_number += pb_read_varint(cells);
+    cell->count = pb_read_varint(cells);
+    if (signal == SIGNAL_SPANS) cell->latency = pb_read_bytes(cells);
+    if (cell->class_number >= class_count) pb_break(cells);
+    return !cells->broken;
+}
+
+/* Completes a tally that has its count, and returns the encoded sketch. */
+static inline slice tally_decode_latency(slice latency, bool sampled, tally *out) {
+    pb_reader r = pb_open(latency);
+    out->weight = sampled ? pb_read_varint(&r) : out->count;
+    out->total_ns = pb_read_varint(&r);
+    out->total_ns |= (unsigned __int128)pb_read_varint(&r) << 64;
+    out->min_ns = (int64_t)pb_read_varint(&r);
+    out->max_ns = (int64_t)((uint64_t)out->min_ns + pb_read_varint(&r));
+    out->satisfied = out->weight - pb_read_varint(&r);
+    out->tolerating = pb_read_varint(&r);
+    return pb_read_raw(&r, pb_left(&r));
+}

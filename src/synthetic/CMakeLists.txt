@@ -1,1 +1,0 @@
-pintail_module(synthetic pintail_base)

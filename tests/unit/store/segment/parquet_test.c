@@ -1,0 +1,183 @@
+/* What our writer puts into a Parquet file, DuckDB reads back: for every type, in each shape of data that leads to
+ * another encoding, and whatever the ends of chunks and row groups. */
+#include "unit.h"
+
+#include <inttypes.h>
+
+#include "base/random.h"
+#include "store/segment/columns.h"
+#include "temp_dir.h"
+
+#define TYPES (PARQUET_BYTES + 1)
+#define TEXTS 6000
+
+typedef enum { CONSTANT, FEW, SOME, RISING, ANY, FEW_THEN_ANY, EXTREMES, SHAPES } shape;
+
+typedef struct {
+    parquet_table table;
+    uint64_t seed;
+    shape shape;
+    unsigned null_percent;
+    size_t next; /* The row that is to be read back. */
+} sample;
+
+static char texts[TEXTS][32];
+
+static uint64_t mixed(const sample *s, size_t row, uint64_t salt) {
+    rng random = {s->seed << 40 ^ row << 8 ^ salt};
+    return rng_next(&random);
+}
+
+static bool is_null(const sample *s, size_t row, size_t column) {
+    return s->table.fields[column].nullable && mixed(s, row, 100 + column) % 100 < s->null_percent;
+}
+
+static uint64_t number_at(const sample *s, size_t row, parquet_type type) {
+    static const uint64_t extremes[] = {0, 1, INT64_MAX, (uint64_t)INT64_MIN, UINT64_MAX};
+    static const uint64_t masks[TYPES] = {
+        [PARQUET_BOOL] = 1, [PARQUET_UINT8] = UINT8_MAX, [PARQUET_INT32] = INT32_MAX, [PARQUET_UINT32] = UINT32_MAX};
+    uint64_t any = mixed(s, row, type);
+    const uint64_t of_shape[SHAPES] = {7,
+                                       any % 3,
+                                       any % 700,
+                                       row * 1000 + any % 1500,
+                                       any,
+                                       row < 9000 ? any % 5 : any,
+                                       extremes[any % COUNT(extremes)]};
+    return of_shape[s->shape] & (masks[type] ? masks[type] : UINT64_MAX);
+}
+
+static slice text_at_row(const sample *s, size_t row, parquet_type type) {
+    return slice_of(texts[number_at(s, row, type) % TEXTS]);
+}
+
+static void put_cell(const sample *s, parquet_column *c, parquet_type type, size_t row, size_t place) {
+    uint64_t number = number_at(s, row, type), id[2] = {number, ~number};
+    if (type == PARQUET_UUID) parquet_put_uuid(c, place, (const uint8_t *)id);
+    if (type == PARQUET_TEXT) parquet_put_shared_text(c, place, text_at_row(s, row, type));
+    if (type == PARQUET_BYTES) parquet_put_text(c, place, text_at_row(s, row, type));
+    if (type < PARQUET_UUID) parquet_put(c, place, number);
+}
+
+static size_t fill(parquet_table *self, size_t first, size_t count, parquet_column *columns) {
+    const sample *s = CONTAINER_OF(self, sample, table);
+    count = 1 + mixed(s, first, 99) % count;
+    for (size_t column = 0; column < self->field_count; column++) {
+        for (size_t i = 0; i < count; i++) {
+            if (!is_null(s, first + i, column)) put_cell(s, &columns[column], self->fields[column].type, first + i, i);
+        }
+    }
+    return count;
+}
+
+static bool cell_is_right(const sample *s, duck_vector v, size_t i, parquet_type type, size_t row) {
+    static const size_t sizes[PARQUET_UUID] = {1, 1, 4, 4, 8, 8, 8};
+    uint64_t number = number_at(s, row, type);
+    if (type < PARQUET_UUID) return memcmp((const char *)v.data + i * sizes[type], &number, sizes[type]) == 0;
+    if (type > PARQUET_UUID) return slice_equal(duck_get_text(v, i), text_at_row(s, row, type));
+    duckdb_uhugeint id = DUCK_ITEMS(v, duckdb_uhugeint)[i];
+    return __builtin_bswap64(id.upper ^ UUID_SIGN) == number && __builtin_bswap64(id.lower) == ~number;
+}
+
+static bool compare_rows(void *context, const duck_vector *columns, size_t rows, error *err) {
+    sample *s = context;
+    for (size_t i = 0; i < rows; i++, s->next++) {
+        for (size_t column = 0; column < s->table.field_count; column++) {
+            const parquet_field *field = &s->table.fields[column];
+            bool null = is_null(s, s->next, column);
+            if (duck_is_set(columns[column], i) == null ||
+                (!null && !cell_is_right(s, columns[column], i, field->type, s->next)))
+                return error_fail(err, ERR_INVALID, "row %zu of %s", s->next, field->name);
+        }
+    }
+    return true;
+}
+
+static bool take_count(void *context, const duck_vector *columns, size_t rows, error *err) {
+    (void)rows, (void)err;
+    *(int64_t *)context = DUCK_ITEMS(columns[0], int64_t)[0];
+    return true;
+}
+
+static const cancel never = {NEVER_NS};
+
+/* DuckDB skips row groups by their statistics, so wrong ones would lose rows. */
+static void check_statistics(const sample *s, duck_reader *duck, const char *path) {
+    for (parquet_type type = PARQUET_UINT8; type <= PARQUET_UINT64; type++) {
+        uint64_t wanted = number_at(s, s->table.row_count / 2, type);
+        int64_t expected = 0, found = -1;
+        for (size_t row = 0; row < s->table.row_count; row++) expected += number_at(s, row, type) == wanted;
+        char sql[PATH_MAX + 128];
+        snprintf(sql, sizeof sql, "SELECT count(*) FROM '%s' WHERE %s = '%s%" PRIu64 "'", path,
+                 s->table.fields[type].name, type == PARQUET_INT64 && (int64_t)wanted < 0 ? "-" : "",
+                 type == PARQUET_INT64 && (int64_t)wanted < 0 ? -wanted : wanted);
+        error err;
+        check_ok(duck_read(duck, sql, &(duckdb_type){DUCKDB_TYPE_BIGINT}, &never, take_count, &found, &err), &err);
+        check(found == expected, "%s: %" PRId64 " rows, not %" PRId64, sql, found, expected);
+    }
+}
+
+static void check_checksums(const parquet_result *written, const char *path, size_t rows) {
+    buffer file = {0};
+    error err;
+    check_ok(fs_read_file(path, GIB, &file, &err), &err);
+    slice rest = buffer_slice(&file);
+    check(written->size == rest.len && written->checksum == hash_bytes(rest), "the whole file");
+    for (size_t i = 0; i < BUFFER_COUNT(&written->pieces, parquet_piece); i++) {
+        parquet_piece piece = BUFFER_ITEMS(&written->pieces, parquet_piece)[i];
+        check(piece.checksum == hash_bytes(slice_head(rest, piece.size)), "piece %zu", i);
+        rest = slice_tail(rest, piece.size);
+        rows -= piece.rows;
+    }
+    check(rest.len == 0 && rows == 0, "the pieces are not the whole file");
+    buffer_free(&file);
+}
+
+static void round_trip(sample *s, const parquet_options *options, duck_reader *duck, const char *path) {
+    char names[2 * TYPES][8], sql[PATH_MAX + 32];
+    duckdb_type types[2 * TYPES];
+    for (unsigned i = 0; i < 2 * TYPES; i++) {
+        snprintf(names[i], sizeof names[i], "c%u", i);
+        s->table.fields[s->table.field_count++] = (parquet_field){names[i], i % TYPES, i >= TYPES};
+        types[i] = column_read_type(i % TYPES);
+    }
+    parquet_result written;
+    error err;
+    check_ok(parquet_write(&s->table, options, fs_posix(), path, &written, &err), &err);
+    snprintf(sql, sizeof sql, "FROM '%s'", path);
+    check(duck_read(duck, sql, types, &never, compare_rows, s, &err), "seed %" PRIu64 ": %s", s->seed, err.message);
+    assert_int_equal(s->next, s->table.row_count);
+    check_statistics(s, duck, path);
+    check_checksums(&written, path, s->table.row_count);
+    buffer_free(&written.pieces);
+}
+
+static void duckdb_reads_what_was_written(void **state) {
+    (void)state;
+    static const struct {
+        size_t rows, group_rows, group_bytes;
+        unsigned null_percent;
+    } cases[] = {
+        {1, 100, MIB, 0},      {2, 100, MIB, 100},      {257, 100, MIB, 50},
+        {258, 1000, 5000, 97}, {5000, 33, 64 * MIB, 1}, {30000, 20001, 64 * MIB, 30},
+    };
+    for (size_t i = 1; i < TEXTS; i++)
+        snprintf(texts[i], sizeof texts[i], "%.*sé%zu", (int)(i % 20), "a text of any length", i);
+    fs_path dir, path;
+    fs_join(&path, temp_dir_create(&dir), "table.parquet");
+    duck_reader duck;
+    error err;
+    check_ok(duck_reader_open(&duck, GIB, &err), &err);
+    for (size_t i = 0; i < COUNT(cases) * SHAPES; i++) {
+        sample s = {{.row_count = cases[i / SHAPES].rows, .fill = fill}, i, i % SHAPES, cases[i / SHAPES].null_percent};
+        round_trip(&s, &(parquet_options){cases[i / SHAPES].group_rows, cases[i / SHAPES].group_bytes, "k", "v"}, &duck,
+                   path.text);
+    }
+    duck_reader_close(&duck);
+    temp_dir_remove(dir.text);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(duckdb_reads_what_was_written)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
