@@ -5,10 +5,10 @@
 #pragma once
 
 #include "base/cancel.h"
+#include "model/aggregate.h"
+#include "model/downsample.h"
 #include "model/exceptions/exception.h"
 #include "model/filter/filter.h"
-#include "model/run.h"
-#include "model/tally.h"
 
 /* Why an answer may not be whole. Scans only add to it. */
 typedef struct {

@@ -4,10 +4,10 @@
 #include "base/utf8.h"
 #include "codec/otlp/encode.h"
 #include "fuzz.h"
+#include "model/downsample.h"
 #include "model/exceptions/exception.h"
 #include "model/likeness.h"
 #include "model/limits.h"
-#include "model/run.h"
 #include "model/words.h"
 
 /* Small, so that an input can reach what lies past each of them. */

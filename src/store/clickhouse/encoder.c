@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "model/aggregate.h"
 #include "model/sketch.h"
-#include "model/tally.h"
 #include "model/words.h"
 #include "store/clickhouse/receipt_column.h"
 

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "store/sqlite/aggregates.h"
 #include "store/sqlite/points.h"
 #include "store/sqlite/record_rows.h"
 #include "store/sqlite/reports.h"
 #include "store/sqlite/sieve.h"
-#include "store/sqlite/tallies.h"
 
 /* Fewer and lighter rows than this are read as quickly as a summary or a sieve of them. */
 #define SUMMARISED_ROWS_MIN 32

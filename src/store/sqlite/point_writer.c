@@ -1,6 +1,6 @@
 #include "store/sqlite/points.h"
 #include "store/summary/decimal.h"
-#include "store/summary/run_builder.h"
+#include "store/summary/downsample_builder.h"
 
 /* A level is kept if its runs stand for this many points on average. */
 #define POINTS_PER_RUN 12

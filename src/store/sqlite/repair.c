@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "base/logger.h"
+#include "store/sqlite/aggregates.h"
 #include "store/sqlite/depot.h"
 #include "store/sqlite/points.h"
 #include "store/sqlite/record_rows.h"
 #include "store/sqlite/reports.h"
 #include "store/sqlite/sieve.h"
-#include "store/sqlite/tallies.h"
 
 bool depot_suspect(depot *d, int64_t part_id, const error *err) {
     if (err->kind != ERR_CORRUPT) return false;

@@ -1,7 +1,7 @@
 /* The scans of metrics. A part has one name, so a chart reads no other's. */
 #include "store/sqlite/points.h"
 #include "store/sqlite/reading.h"
-#include "store/summary/run_codec.h"
+#include "store/summary/downsample_codec.h"
 
 /* Leaves `list->items` NULL if the part has no summary that can be read. */
 static bool open_summary(reading *r, const part *p, series_list *list, slice *levels, error *err) {

@@ -4,8 +4,8 @@
  * exceptions, or runs. history_writer.h makes one, and docs/formats/migration.md has its bytes. */
 #pragma once
 
-#include "store/summary/run_codec.h"
-#include "store/summary/tally_codec.h"
+#include "store/summary/aggregate_codec.h"
+#include "store/summary/downsample_codec.h"
 
 #define HISTORY_VERSION 1
 

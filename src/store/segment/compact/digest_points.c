@@ -3,7 +3,7 @@
 #include "store/segment/compact/digest.h"
 #include "store/segment/levels.h"
 #include "store/segment/write/families.h"
-#include "store/summary/run_builder.h"
+#include "store/summary/downsample_builder.h"
 
 typedef struct {
     draft_series listed;

@@ -4,7 +4,7 @@
 #include "store/segment/write/classes.h"
 #include "store/segment/write/keys.h"
 #include "store/segment/write/occurrences.h"
-#include "store/summary/tally_codec.h"
+#include "store/summary/aggregate_codec.h"
 
 /* A query holds a record for each class. */
 #define WEIGHT_PER_CLASS 1024

@@ -1,5 +1,5 @@
 #include "store/segment/read/reader.h"
-#include "store/summary/run_codec.h"
+#include "store/summary/downsample_codec.h"
 
 /* ---- The census ---- */
 

@@ -4,7 +4,7 @@
 
 #include "store/segment/levels.h"
 #include "store/segment/summary.h"
-#include "store/summary/tally_codec.h"
+#include "store/summary/aggregate_codec.h"
 
 /* Names with ids in them would give every row a class of its own. Past these bounds new names are counted together.
  * The first is for each service, so that one such service does not cost the others their names. */

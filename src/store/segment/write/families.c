@@ -4,7 +4,7 @@
 
 #include "store/segment/levels.h"
 #include "store/segment/summary.h"
-#include "store/summary/run_builder.h"
+#include "store/summary/downsample_builder.h"
 
 /* A level is kept if its cells stand for this many points on average. */
 #define POINTS_PER_CELL 48

@@ -1,4 +1,4 @@
-/* tally_codec.h: a class's tally as a cell of a summary's block. docs/formats/summary.md has the layout. */
+/* aggregate_codec.h: a class's tally as a cell of a summary's block. docs/formats/summary.md has the layout. */
 #pragma once
 
 #include "model/sketch.h"

@@ -1,5 +1,5 @@
-/* run.h: what is kept of consecutive points of one series. Every aggregate but a percentile of numbers follows from
- * runs just as it would from their points. docs/metrics.md has the rules. */
+/* downsample.h: what is kept of consecutive points of one series. Every aggregate but a percentile of numbers follows
+ * from runs just as it would from their points. docs/metrics.md has the rules. */
 #pragma once
 
 #include "base/clock.h"

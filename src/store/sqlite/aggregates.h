@@ -1,4 +1,4 @@
-/* tallies.h: the summary of a part's spans or logs: their classes, and each class's tallies at a few resolutions. */
+/* aggregates.h: the summary of a part's spans or logs: their classes, and each class's tallies at a few resolutions. */
 #pragma once
 
 #include "store/feed.h"

@@ -1,4 +1,4 @@
-#include "store/summary/tally_codec.h"
+#include "store/summary/aggregate_codec.h"
 
 static void put_latency(buffer *out, const tally *t, bool sampled, sketch_builder *b) {
     if (sampled) pb_write_varint(out, t->weight);

@@ -1,5 +1,5 @@
 #include "store/segment/read/reader.h"
-#include "store/summary/tally_codec.h"
+#include "store/summary/aggregate_codec.h"
 
 typedef struct {
     record_request request;

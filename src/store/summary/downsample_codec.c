@@ -1,4 +1,4 @@
-#include "store/summary/run_codec.h"
+#include "store/summary/downsample_codec.h"
 
 #include <math.h>
 

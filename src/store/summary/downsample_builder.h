@@ -1,7 +1,7 @@
-/* run_builder.h: joins the points of a series, or shorter runs of it, into the runs of one level. */
+/* downsample_builder.h: joins the points of a series, or shorter runs of it, into the runs of one level. */
 #pragma once
 
-#include "store/summary/run_codec.h"
+#include "store/summary/downsample_codec.h"
 
 /* Writers that share a series each have a run open. More than this only makes the runs shorter. */
 #define OPEN_RUNS_MAX 8

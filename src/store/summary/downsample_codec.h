@@ -1,4 +1,4 @@
-/* run_codec.h: a run as a cell of a summary's block. docs/formats/summary.md has the layout. */
+/* downsample_codec.h: a run as a cell of a summary's block. docs/formats/summary.md has the layout. */
 #pragma once
 
 #include "store/summary/levels.h"

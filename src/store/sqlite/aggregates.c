@@ -1,8 +1,8 @@
-#include "store/sqlite/tallies.h"
+#include "store/sqlite/aggregates.h"
 
 #include "store/sqlite/record_rows.h"
+#include "store/summary/aggregate_codec.h"
 #include "store/summary/judge.h"
-#include "store/summary/tally_codec.h"
 
 /* A level is kept if its cells stand for this many rows on average. */
 #define ROWS_PER_CELL 8

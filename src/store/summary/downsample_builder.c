@@ -1,4 +1,4 @@
-#include "store/summary/run_builder.h"
+#include "store/summary/downsample_builder.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-/* tally.h: what is kept of many spans or logs that are alike. Tallies add up.
+/* aggregate.h: what is kept of many spans or logs that are alike. Tallies add up.
  *
  * Spans are alike only if all or none of them are sampled. In a tally of sampled spans, each counts as its weight
  * (sampling.h) in all but `count`, and in the sketch too. In any other, each counts as 1. */

@@ -1,4 +1,4 @@
-#include "model/run.h"
+#include "model/downsample.h"
 
 #include <math.h>
 
