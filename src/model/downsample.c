@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-bool run_extend(run *r, const run *next, buffer *scratch) {
+bool downsample_extend(downsample *r, const downsample *next, buffer *scratch) {
     const metric *m = r->first.series->metric;
     metric_measures measures = metric_measures_what(m);
-    if (metric_is_number(m)) return run_extend_numbers(r, next, measures);
+    if (metric_is_number(m)) return downsample_extend_numbers(r, next, measures);
     if (next->first.time_ns < r->last.time_ns || !point_is_recent(&r->last, &next->first) ||
         (measures == MEASURES_TOTAL && !histogram_continues(&r->last, &next->first, scratch)))
         return false;
@@ -20,7 +20,7 @@ static bool total_continues(const point *before, const point *p, buffer *scratch
                                                : histogram_continues(before, p, scratch);
 }
 
-bool run_absorb(run *r, const run *next, buffer *scratch) {
+bool downsample_absorb(downsample *r, const downsample *next, buffer *scratch) {
     bool ends_later = next->last.time_ns >= r->last.time_ns;
     const point *inner = ends_later ? &r->last : &next->last, *last = ends_later ? &next->last : &r->last;
     if (metric_measures_what(r->first.series->metric) == MEASURES_TOTAL &&
@@ -37,7 +37,7 @@ bool run_absorb(run *r, const run *next, buffer *scratch) {
     return true;
 }
 
-double run_first_increase(run_origin origin, const point *first, buffer *scratch) {
+double downsample_first_increase(downsample_origin origin, const point *first, buffer *scratch) {
     const metric *m = first->series->metric;
     if (!origin.before) return origin.born_ns ? point_total(first) : NAN;
     if (!metric_is_number(m)) return (double)histogram_count_since(origin.before, first, scratch);
@@ -45,20 +45,21 @@ double run_first_increase(run_origin origin, const point *first, buffer *scratch
     return metric_measures_what(m) == MEASURES_TOTAL && difference < 0 ? point_number(first) : difference;
 }
 
-double run_inner_increase(const run *r) {
+double downsample_inner_increase(const downsample *r) {
     const metric *m = r->first.series->metric;
     if (r->points == 1) return 0;
     if (!metric_is_number(m)) return (double)(r->last.extra->count - r->first.extra->count);
     return point_difference(&r->first, &r->last) + (metric_measures_what(m) == MEASURES_TOTAL ? r->lost : 0);
 }
 
-double run_increase(run_origin origin, const run *r) {
+double downsample_increase(downsample_origin origin, const downsample *r) {
     if (metric_measures_what(r->first.series->metric) == MEASURES_DELTA) return r->sum;
-    if (origin.before || origin.born_ns) return run_inner_increase(r) + run_first_increase(origin, &r->first, NULL);
-    return r->points > 1 ? run_inner_increase(r) : NAN;
+    if (origin.before || origin.born_ns)
+        return downsample_inner_increase(r) + downsample_first_increase(origin, &r->first, NULL);
+    return r->points > 1 ? downsample_inner_increase(r) : NAN;
 }
 
-bool run_observe(observations *out, run_origin origin, const run *r, buffer *scratch, bool *any) {
+bool downsample_observe(observations *out, downsample_origin origin, const downsample *r, buffer *scratch, bool *any) {
     if (metric_measures_what(r->first.series->metric) == MEASURES_DELTA) {
         *any = true;
         return r->observed ? observations_add(out, r->observed) : histogram_observe(out, NULL, &r->first, scratch);

@@ -1,4 +1,4 @@
-/* downsample.h: what is kept of consecutive points of one series. Every aggregate but a percentile of numbers follows
+/* downsample.h: what is kept of consecutive points of one series. Every aggregation but a percentile of numbers follows
  * from runs just as it would from their points. docs/metrics.md has the rules. */
 #pragma once
 
@@ -6,7 +6,7 @@
 #include "model/histogram.h"
 
 /* The points of a run are never further apart than this. */
-#define RUN_LOOKBACK_NS HOUR_NS
+#define DOWNSAMPLE_LOOKBACK_NS HOUR_NS
 
 typedef enum {
     MEASURES_LEVEL, /* Gauges and cumulative up-down sums. */
@@ -20,7 +20,7 @@ static inline metric_measures metric_measures_what(const metric *m) {
 }
 
 /* Points are consecutive only within a track. Totals have one for each start time, and other series have one in all. */
-static inline int64_t point_track(const point *p) {
+static inline int64_t point_subseries(const point *p) {
     return metric_measures_what(p->series->metric) == MEASURES_TOTAL ? p->start_ns : 0;
 }
 
@@ -41,22 +41,22 @@ typedef struct {
     double lost;          /* What a total's resets took away: its increase is last - first + lost. */
     /* All that a delta histogram's points hold. NULL if the run is one point, or of any other kind. */
     const observations *observed;
-    bool estimated; /* A total whose parts overlapped, and were judged by their ends: see run_absorb. */
-} run;
+    bool estimated; /* A total whose parts overlapped, and were judged by their ends: see downsample_absorb. */
+} downsample;
 
 /* The point is no gap. The run borrows what it points to. */
-static inline run run_of_point(const point *p) {
+static inline downsample downsample_of_point(const point *p) {
     double number = point_number(p);
-    return (run){.first = *p, .last = *p, .points = 1, .sum = number, .min = number, .max = number};
+    return (downsample){.first = *p, .last = *p, .points = 1, .sum = number, .min = number, .max = number};
 }
 
 /* A summary keeps the times of a series' first and last stale marker in each block, as a run without points. */
-static inline run run_of_marker(const point *p) {
+static inline downsample downsample_of_marker(const point *p) {
     point marker = {.time_ns = p->time_ns, .series = p->series};
-    return (run){.first = marker, .last = marker};
+    return (downsample){.first = marker, .last = marker};
 }
 
-static inline bool run_is_markers(const run *r) { return r->points == 0; }
+static inline bool downsample_is_markers(const downsample *r) { return r->points == 0; }
 
 /* In integers where it can be, because a counter past 2^53 still moves in small steps. */
 static inline double point_difference(const point *from, const point *to) {
@@ -68,21 +68,21 @@ static inline double point_difference(const point *from, const point *to) {
 }
 
 static inline bool point_is_recent(const point *before, const point *p) {
-    return before && p->time_ns - before->time_ns <= RUN_LOOKBACK_NS;
+    return before && p->time_ns - before->time_ns <= DOWNSAMPLE_LOOKBACK_NS;
 }
 
 /* Where a series skips a beat, the point may be late and so be stored elsewhere. A run across that hole would overlap
  * it, and a query would have to read their points again. So totals are not joined across the first few holes. */
-#define RUN_HOLES_MAX 16
+#define DOWNSAMPLE_HOLES_MAX 16
 
 /* A longer time between two points is a hole, in a series that has `points` in `span_ns`. 0 if that cannot be told. */
-static inline int64_t run_hole_ns(int64_t span_ns, uint64_t points) {
-    int64_t beat_ns = points > 1 ? MIN(span_ns / (int64_t)(points - 1), RUN_LOOKBACK_NS) : 0;
+static inline int64_t downsample_hole_ns(int64_t span_ns, uint64_t points) {
+    int64_t beat_ns = points > 1 ? MIN(span_ns / (int64_t)(points - 1), DOWNSAMPLE_LOOKBACK_NS) : 0;
     return beat_ns + beat_ns / 2;
 }
 
-/* run_extend for numbers. Sealing does this for every point at every level. */
-static inline bool run_extend_numbers(run *r, const run *next, metric_measures measures) {
+/* downsample_extend for numbers. Sealing does this for every point at every level. */
+static inline bool downsample_extend_numbers(downsample *r, const downsample *next, metric_measures measures) {
     /* An infinite end would turn a whole run's difference into NaN, not just its own. */
     if (next->first.time_ns < r->last.time_ns || !point_is_recent(&r->last, &next->first) ||
         __builtin_isinf(point_number(&r->last)) || __builtin_isinf(point_number(&next->first)))
@@ -100,30 +100,30 @@ static inline bool run_extend_numbers(run *r, const run *next, metric_measures m
 
 /* Joins `next`, of the same track, to the end of `r`, unless it starts earlier or the join would lose something.
  * Joining the `observed` of delta histograms is left to the caller. */
-bool run_extend(run *r, const run *next, buffer *scratch);
+bool downsample_extend(downsample *r, const downsample *next, buffer *scratch);
 
 /* Makes one run of two that overlap in time, for when their points are gone. `next` does not start earlier. Totals are
  * taken to rise throughout if their four ends do; otherwise it is false. */
-bool run_absorb(run *r, const run *next, buffer *scratch);
+bool downsample_absorb(downsample *r, const downsample *next, buffer *scratch);
 
 /* What the first point of a run is compared with. If it is all zeros, that point is only a baseline. */
 typedef struct {
     const point *before; /* The point before it in its track, */
     int64_t born_ns;     /* or else the time at which the total was 0. */
-} run_origin;
+} downsample_origin;
 
 /* The time since which the run's increase has built up. */
-static inline int64_t run_since_ns(run_origin origin, const run *r) {
+static inline int64_t downsample_since_ns(downsample_origin origin, const downsample *r) {
     if (origin.before) return origin.before->time_ns;
     return origin.born_ns ? origin.born_ns : r->first.time_ns;
 }
 
-/* The increase that belongs to a run's points. run_increase is for numbers and gives NaN if there is none. run_observe
- * is for the rest, and fails without memory; it sets `*any` unless the run is only a baseline. */
-double run_increase(run_origin origin, const run *r);
-bool run_observe(observations *out, run_origin origin, const run *r, buffer *scratch, bool *any);
+/* The increase that belongs to a run's points. downsample_increase is for numbers and gives NaN if there is none.
+ * downsample_observe is for the rest, and fails without memory; it sets `*any` unless the run is only a baseline. */
+double downsample_increase(downsample_origin origin, const downsample *r);
+bool downsample_observe(observations *out, downsample_origin origin, const downsample *r, buffer *scratch, bool *any);
 
 /* The same increase in two parts, of a number or of a histogram's count: that of the first point, which is NaN for a
  * baseline, and that of the others. They are not for deltas. If `scratch` fails, the result means nothing. */
-double run_first_increase(run_origin origin, const point *first, buffer *scratch);
-double run_inner_increase(const run *r);
+double downsample_first_increase(downsample_origin origin, const point *first, buffer *scratch);
+double downsample_inner_increase(const downsample *r);

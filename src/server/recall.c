@@ -13,7 +13,7 @@
 #define RECALLED_SPANS 1024
 
 typedef struct {
-    census_sink sink;
+    point_count_sink sink;
     server *server;
     series_report report;
 } recalling;
@@ -30,12 +30,12 @@ void recall_free(recall_state *r) {
     pthread_mutex_destroy(&r->lock);
 }
 
-static bool take_series(census_sink *self, const series *s, error *err) {
+static bool take_series(point_count_sink *self, const series *s, error *err) {
     recalling *r = CONTAINER_OF(self, recalling, sink);
     return series_limit_admit(r->server->series_limit, &r->report, s, err);
 }
 
-static bool take_metric(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+static bool take_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                         error *err) {
     (void)points, (void)arrival, (void)err;
     recalling *r = CONTAINER_OF(self, recalling, sink);
@@ -60,7 +60,7 @@ static void recall_metrics(server *s, project_id owner, recall_subject subject) 
     /* Whole days are whole segments, whose summaries answer. */
     if (subject == RECALL_FAMILIES) recent.from_ns = (now_ns - FAMILIES_SPAN_NS) / DAY_NS * DAY_NS;
     error err;
-    if (!s->engine->ops->scan_census(s->engine, &recent, &r.sink, &err)) {
+    if (!s->engine->ops->scan_point_counts(s->engine, &recent, &r.sink, &err)) {
         log_warn("could not recall all %s: %s", subject == RECALL_SERIES ? "active series" : "Prometheus types",
                  err.kind == ERR_TIMEOUT ? "there are too many" : err.message);
     }

@@ -151,13 +151,13 @@ typedef struct {
     void (*stats)(engine *e, engine_stats *out);
 
     /* Each blocks until it is done, or until soon after the scan is cancelled. */
-    bool (*scan_tallies)(engine *e, const scan *s, tally_sink *sink, error *err);
+    bool (*scan_aggregates)(engine *e, const scan *s, aggregate_sink *sink, error *err);
     bool (*scan_newest)(engine *e, const scan *s, record_sink *sink, error *err);
     bool (*scan_exceptions)(engine *e, const scan *s, exception_sink *sink, error *err);
-    bool (*scan_census)(engine *e, const scan *s, census_sink *sink, error *err);
-    /* Counts metric points as `scan_tallies` does logs. NULL where a census of each step costs little more. */
-    bool (*scan_point_tallies)(engine *e, const scan *s, tally_sink *sink, error *err);
-    bool (*scan_runs)(engine *e, const scan *s, run_sink *sink, error *err);
+    bool (*scan_point_counts)(engine *e, const scan *s, point_count_sink *sink, error *err);
+    /* Counts metric points as `scan_aggregates` does logs. NULL where a census of each step costs little more. */
+    bool (*scan_point_aggregates)(engine *e, const scan *s, aggregate_sink *sink, error *err);
+    bool (*scan_downsamples)(engine *e, const scan *s, downsample_sink *sink, error *err);
     bool (*run_sql)(engine *e, const sql_query *query, sql_sink *sink, error *err);
 } engine_ops;
 

@@ -16,33 +16,33 @@ bool feed_finish(feed *f, bool ok, error *err) {
     return ok;
 }
 
-bool feed_tally(feed *f, tally_sink *sink, const record *row, error *err) {
+bool feed_aggregate(feed *f, aggregate_sink *sink, const record *row, error *err) {
     if (!scan_covers(f->scan, row->time_ns) || (sink->role && span_role_of(row) != sink->role) ||
         !match_record(&f->matcher, row))
         return true;
-    if (!sink->role) return sink->add(sink, row, &(tally){.count = 1}, SLICE(""), err);
+    if (!sink->role) return sink->add(sink, row, &(aggregate){.count = 1}, SLICE(""), err);
 
-    tally one = {0};
-    tally_add_span(&one, span_duration_ns(row), row->failed, sink->apdex_ns, tally_weight_of(row));
+    aggregate one = {0};
+    aggregate_add_span(&one, span_duration_ns(row), row->failed, sink->apdex_ns, aggregate_weight_of(row));
     char room[SKETCH_OF_ONE_MAX_BYTES];
     slice encoded = sink->wants_sketch ? sketch_encode_one(room, span_duration_ns(row), one.weight) : SLICE("");
     return sink->add(sink, row, &one, encoded, err);
 }
 
-bool feed_stored_tally(feed *f, tally_sink *sink, const record *like, tally rows, slice encoded_sketch,
-                       int64_t apdex_ns, error *err) {
+bool feed_stored_aggregate(feed *f, aggregate_sink *sink, const record *group_key, aggregate rows, slice encoded_sketch,
+                           int64_t apdex_ns, error *err) {
     if (sink->role && sink->apdex_ns && sink->apdex_ns != apdex_ns) {
-        tally estimate = {0};
+        aggregate estimate = {0};
         for (sketch_walk w = {pb_open(encoded_sketch)}; sketch_next(&w);) {
             double middle = sketch_middle(w.bucket);
             int64_t duration_ns = middle >= (double)rows.max_ns ? rows.max_ns : MAX((int64_t)middle, rows.min_ns);
-            tally_add_span(&estimate, duration_ns, like->failed, sink->apdex_ns, w.count);
+            aggregate_add_span(&estimate, duration_ns, group_key->failed, sink->apdex_ns, w.count);
         }
         rows.satisfied = estimate.satisfied;
         rows.tolerating = estimate.tolerating;
         f->scan->caveats->apdex_estimated = true;
     }
-    return sink->add(sink, like, &rows, encoded_sketch, err);
+    return sink->add(sink, group_key, &rows, encoded_sketch, err);
 }
 
 bool feed_exceptions(feed *f, exception_sink *sink, const record *row, error *err) {
@@ -58,7 +58,7 @@ bool feed_exceptions(feed *f, exception_sink *sink, const record *row, error *er
     return true;
 }
 
-bool feed_census(feed *f, census_sink *sink, const batch *points, error *err) {
+bool feed_point_counts(feed *f, point_count_sink *sink, const batch *points, error *err) {
     const series *current = NULL;
     uint64_t count = 0;
     for (size_t i = 0; i < points->count; i++) {
@@ -76,7 +76,7 @@ bool feed_census(feed *f, census_sink *sink, const batch *points, error *err) {
     return !current || sink->add(sink, current->source, current->metric, count, points->first_seq, err);
 }
 
-bool feed_runs(feed *f, run_sink *sink, const batch *points, error *err) {
+bool feed_downsamples(feed *f, downsample_sink *sink, const batch *points, error *err) {
     const series *current = NULL;
     void *handle = NULL;
     for (size_t i = 0; i < points->count; i++) {
@@ -89,7 +89,7 @@ bool feed_runs(feed *f, run_sink *sink, const batch *points, error *err) {
             bool wanted = slice_equal(current->metric->name, sink->name) && match_series(&f->matcher, current);
             if (wanted && !sink->open(sink, current, &handle, err)) return false;
         }
-        if (handle && !run_sink_give_point(sink, handle, p, points->first_seq, err)) return false;
+        if (handle && !downsample_sink_give_point(sink, handle, p, points->first_seq, err)) return false;
     }
     return true;
 }

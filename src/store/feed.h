@@ -15,11 +15,11 @@ void feed_init(feed *f, const scan *s);
 /* Frees the feed. Returns `ok`, unless matching ran out of memory on the way. */
 bool feed_finish(feed *f, bool ok, error *err);
 
-bool feed_tally(feed *f, tally_sink *sink, const record *row, error *err);
+bool feed_aggregate(feed *f, aggregate_sink *sink, const record *row, error *err);
 bool feed_exceptions(feed *f, exception_sink *sink, const record *row, error *err);
-bool feed_census(feed *f, census_sink *sink, const batch *points, error *err);
-bool feed_runs(feed *f, run_sink *sink, const batch *points, error *err);
+bool feed_point_counts(feed *f, point_count_sink *sink, const batch *points, error *err);
+bool feed_downsamples(feed *f, downsample_sink *sink, const batch *points, error *err);
 
-/* Gives the sink a stored tally, whose Apdex counts were made for `apdex_ns`. */
-bool feed_stored_tally(feed *f, tally_sink *sink, const record *like, tally rows, slice encoded_sketch,
-                       int64_t apdex_ns, error *err);
+/* Gives the sink a stored aggregate, whose Apdex counts were made for `apdex_ns`. */
+bool feed_stored_aggregate(feed *f, aggregate_sink *sink, const record *group_key, aggregate rows, slice encoded_sketch,
+                           int64_t apdex_ns, error *err);

@@ -38,7 +38,7 @@ typedef struct {
     project_id project;
     signal_kind signal;
     int64_t from_ns, to_ns; /* `to_ns` is not included. */
-    int64_t step_ns;        /* Unless it is 0, no tally or run crosses a multiple of it. */
+    int64_t step_ns;        /* Unless it is 0, no aggregate or run crosses a multiple of it. */
     const filter *filter;
     const cancel *cancel;
     account *memory;
@@ -52,16 +52,17 @@ static inline bool scan_overlaps(const scan *s, int64_t min_ns, int64_t max_ns) 
 }
 
 /* Counts spans or logs. */
-typedef struct tally_sink tally_sink;
-struct tally_sink {
+typedef struct aggregate_sink aggregate_sink;
+struct aggregate_sink {
     /* Unless it is ROLE_NONE: only spans in this role, with their durations. */
     span_role role;
     bool wants_sketch;
     int64_t apdex_ns; /* 0 if Apdex is not wanted. */
-    /* `like` has a time in the rows' step, their source and a log's severity; with a role, also `entry`, `failed`
+    /* `group_key` has a time in the rows' step, their source and a log's severity; with a role, also `entry`, `failed`
      * and `marks`. */
-    bool (*add)(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err);
-    bool wants_class; /* A span's `like` has all of those whatever the role, and also its name, kind and status. */
+    bool (*add)(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch, error *err);
+    bool wants_group_key; /* A span's `group_key` has all of those whatever the role, and also its name, kind and
+                             status. */
 };
 
 /* The order of rows, which never changes once they are stored. */
@@ -105,39 +106,42 @@ static inline bool exception_sink_wants_rows(const exception_sink *sink, uint64_
 }
 
 /* Counts metric points, gaps included. */
-typedef struct census_sink census_sink;
-struct census_sink {
-    bool (*add)(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival, error *err);
+typedef struct point_count_sink point_count_sink;
+struct point_count_sink {
+    bool (*add)(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+                error *err);
     /* May be NULL. Takes each series that has a point there, perhaps many times. */
-    bool (*meet)(census_sink *self, const series *s, error *err);
+    bool (*meet)(point_count_sink *self, const series *s, error *err);
 };
 
 /* Takes the points of one metric name, without gaps unless it wants them whole. */
-typedef struct run_sink run_sink;
-struct run_sink {
+typedef struct downsample_sink downsample_sink;
+struct downsample_sink {
     slice name;
     bool wants_points; /* Every run must be one point. `open` may set it, for its own series and all later ones. */
     /* Comes before a series' runs, perhaps many times. A NULL handle skips them. */
-    bool (*open)(run_sink *self, const series *s, void **handle, error *err);
+    bool (*open)(downsample_sink *self, const series *s, void **handle, error *err);
     /* Of points with the same time, the one with the higher `arrival` came later; failing that, the one given later. */
-    bool (*add)(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err);
+    bool (*add)(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err);
     bool wants_whole;     /* With `wants_points`: every point as it was sent, with its exemplars, and the gaps too. */
     bool wants_exemplars; /* With `wants_whole`: only points with exemplars are needed, and not their buckets. */
     /* May be NULL. Takes the time of a stale marker, perhaps twice. Of those in one step, it may get only the first and
      * the last of each stretch that a run could stand for. */
-    bool (*mark)(run_sink *self, void *handle, int64_t time_ns, error *err);
+    bool (*mark)(downsample_sink *self, void *handle, int64_t time_ns, error *err);
 };
 
 /* Each gives the sink as much as it takes of a point, or of a summary's run. */
-static inline bool run_sink_give_point(run_sink *sink, void *handle, const point *p, uint64_t arrival, error *err) {
+static inline bool downsample_sink_give_point(downsample_sink *sink, void *handle, const point *p, uint64_t arrival,
+                                              error *err) {
     if (point_is_gap(p) && !sink->wants_whole)
         return !sink->mark || !point_is_marker(p) || sink->mark(sink, handle, p->time_ns, err);
-    run one = run_of_point(p);
+    downsample one = downsample_of_point(p);
     return sink->add(sink, handle, &one, arrival, err);
 }
 
-static inline bool run_sink_give_run(run_sink *sink, void *handle, const run *r, uint64_t arrival, error *err) {
-    if (!run_is_markers(r)) return sink->add(sink, handle, r, arrival, err);
+static inline bool downsample_sink_give(downsample_sink *sink, void *handle, const downsample *r, uint64_t arrival,
+                                        error *err) {
+    if (!downsample_is_markers(r)) return sink->add(sink, handle, r, arrival, err);
     return !sink->mark ||
            (sink->mark(sink, handle, r->first.time_ns, err) && sink->mark(sink, handle, r->last.time_ns, err));
 }

@@ -14,8 +14,10 @@ static void subtract(const history *offered, const history *stored, arena *memor
 
 static void examine(const history *offered, arena *memory) {
     /* The lists of a decoded page are never NULL, even if they are empty. */
-    history nothing = {
-        .signal = offered->signal, .cells = offered->cells, .reports = offered->reports, .runs = offered->runs};
+    history nothing = {.signal = offered->signal,
+                       .cells = offered->cells,
+                       .reports = offered->reports,
+                       .downsamples = offered->downsamples};
     history all, rest;
     uint64_t left_out;
     subtract(offered, &nothing, memory, &all, &left_out);

@@ -66,9 +66,9 @@ static void describe_point(json_writer *out, const point *before, const point *p
     if (point_is_gap(p)) return;
 
     if (before && (point_is_gap(before) || !hash128_equal(before->series->id, s->id))) before = NULL;
-    run one = run_of_point(p);
+    downsample one = downsample_of_point(p);
     if (metric_is_number(s->metric)) {
-        jw_double(out, run_increase((run_origin){.before = before}, &one));
+        jw_double(out, downsample_increase((downsample_origin){.before = before}, &one));
     } else {
         observations observed = {0};
         require(histogram_observe(&observed, before, p, scratch), "out of memory");
@@ -76,8 +76,8 @@ static void describe_point(json_writer *out, const point *before, const point *p
         observations_free(&observed);
     }
     if (!before) return;
-    run joined = run_of_point(before);
-    jw_bool(out, run_extend(&joined, &one, scratch));
+    downsample joined = downsample_of_point(before);
+    jw_bool(out, downsample_extend(&joined, &one, scratch));
 }
 
 static void describe_rows(buffer *text, const batch *rows) {

@@ -83,11 +83,12 @@ bool __wrap_duck_read(duck_reader *r, const char *sql, const duckdb_type *types,
 static volatile uint64_t observed_bytes;
 static void look_at(slice bytes) { observed_bytes = hash_bytes(bytes); }
 
-static bool take_tally(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool take_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                           error *err) {
     (void)err;
     sketch durations = {0};
-    look_at(like->source->service);
-    if (self->role) look_at(text_at(like->entry));
+    look_at(group_key->source->service);
+    if (self->role) look_at(text_at(group_key->entry));
     if (sketch_add_encoded(&durations, &trial.copies, encoded_sketch, 1) && encoded_sketch.len)
         sketch_at_rank(&durations, rank_of_percentile(95, rows->count));
     arena_reset(&trial.copies);
@@ -103,7 +104,7 @@ static bool take_exception(exception_sink *self, const exception *report, error 
     return true;
 }
 
-static bool take_metric(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+static bool take_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                         error *err) {
     (void)self, (void)points, (void)arrival, (void)err;
     look_at(from->encoded);
@@ -111,22 +112,22 @@ static bool take_metric(census_sink *self, const source *from, const metric *m, 
     return true;
 }
 
-static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
     look_at(s->attributes);
     *handle = self;
     return true;
 }
 
-static bool take_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool take_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)self, (void)handle, (void)arrival, (void)err;
     if (metric_is_number(r->first.series->metric)) {
-        run_increase((run_origin){.born_ns = 1}, r);
+        downsample_increase((downsample_origin){.born_ns = 1}, r);
         return true;
     }
     observations observed = {0};
     buffer scratch = {0};
-    run_observe(&observed, (run_origin){.born_ns = 1}, r, &scratch, &(bool){false});
+    downsample_observe(&observed, (downsample_origin){.born_ns = 1}, r, &scratch, &(bool){false});
     observations_percentile(&observed, 95);
     observations_free(&observed);
     buffer_free(&scratch);
@@ -141,11 +142,11 @@ static void require_sound_outcome(bool ok, const error *err) {
 }
 
 static bool scan_records(segment_reader *r, const segment *from, error *err) {
-    tally_sink tallies = {from->signal == SIGNAL_SPANS ? ROLE_ENDPOINT : ROLE_NONE, from->signal == SIGNAL_SPANS,
-                          writer.apdex_ns, take_tally};
+    aggregate_sink aggregates = {from->signal == SIGNAL_SPANS ? ROLE_ENDPOINT : ROLE_NONE, from->signal == SIGNAL_SPANS,
+                                 writer.apdex_ns, take_aggregate};
     record_sink rows = {{INT64_MAX, UINT64_MAX}, 10};
     newest best = newest_for(&rows, r->feed.scan);
-    bool ok = segment_scan_tallies(r, from, &tallies, err) &&
+    bool ok = segment_scan_aggregates(r, from, &aggregates, err) &&
               segment_scan_exceptions(r, from, &(exception_sink){take_exception}, err) &&
               segment_scan_exceptions(r, from, &(exception_sink){take_exception, true}, err) &&
               segment_search(r, from, &best, &rows, err);
@@ -154,8 +155,8 @@ static bool scan_records(segment_reader *r, const segment *from, error *err) {
 }
 
 static bool scan_points(segment_reader *r, const segment *from, error *err) {
-    return segment_scan_census(r, from, &(census_sink){take_metric}, err) &&
-           segment_scan_runs(r, from, &(run_sink){SLICE("m"), false, open_series, take_run}, err);
+    return segment_scan_point_counts(r, from, &(point_count_sink){take_metric}, err) &&
+           segment_scan_downsamples(r, from, &(downsample_sink){SLICE("m"), false, open_series, take_downsample}, err);
 }
 
 static void ask(const segment *from, const char *text, int64_t from_ns, int64_t step_ns) {

@@ -24,7 +24,7 @@ typedef struct {
 } kept_point;
 
 typedef struct {
-    run_sink sink;
+    downsample_sink sink;
     account *memory;
     size_t limit;
     point_key after, ceiling; /* Only points above the one, and up to the other, are wanted. */
@@ -88,13 +88,13 @@ static bool keep_stream(gathering *g, const series *s, kept_point *p) {
     return from && m;
 }
 
-static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)s, (void)err;
     *handle = self;
     return true;
 }
 
-static bool add_point(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_point(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)handle;
     gathering *g = CONTAINER_OF(self, gathering, sink);
     const point *p = &r->first;
@@ -143,7 +143,7 @@ static bool add_window(engine *e, scan window, export_page *page, error *err) {
     g.points.account = g.bytes.account = g.scratch.account = g.memory;
     table_init(&g.sources, sizeof(source), g.memory);
     table_init(&g.metrics, sizeof(metric), g.memory);
-    bool ok = e->ops->scan_runs(e, &window, &g.sink, err) && trim(&g, err);
+    bool ok = e->ops->scan_downsamples(e, &window, &g.sink, err) && trim(&g, err);
     if (ok && g.cut) {
         int64_t covered_ns = g.ceiling.time_ns - BUFFER_ITEMS(&g.points, kept_point)->key.time_ns;
         *at = (export_position){

@@ -6,24 +6,24 @@
 /* ---- The names of metrics ---- */
 
 typedef struct {
-    census_sink sink;
+    point_count_sink sink;
     table names;
 } name_list;
 
-static bool note_name(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+static bool note_name(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                       error *err) {
     (void)from, (void)points, (void)arrival;
     table *names = &CONTAINER_OF(self, name_list, sink)->names;
     return table_upsert(names, m->name, NULL) || account_fail(names->memory.account, err);
 }
 
-static bool scan_every_name(engine *e, const scan *asked, run_sink *sink, error *err) {
+static bool scan_every_name(engine *e, const scan *asked, downsample_sink *sink, error *err) {
     name_list list = {.sink.add = note_name};
     table_init(&list.names, 0, asked->memory);
-    bool ok = e->ops->scan_census(e, asked, &list.sink, err);
+    bool ok = e->ops->scan_point_counts(e, asked, &list.sink, err);
     for (size_t i = 0; ok && i < table_count(&list.names); i++) {
         sink->name = table_key(&list.names, table_at(&list.names, i));
-        ok = e->ops->scan_runs(e, asked, sink, err);
+        ok = e->ops->scan_downsamples(e, asked, sink, err);
     }
     table_free(&list.names);
     return ok;
@@ -32,9 +32,9 @@ static bool scan_every_name(engine *e, const scan *asked, run_sink *sink, error 
 /* ---- Days ---- */
 
 typedef struct {
-    tally_sink tallies;
+    aggregate_sink aggregates;
     exception_sink reports;
-    run_sink runs;
+    downsample_sink downsamples;
     table days; /* Of history_day_count. */
 } calendar;
 
@@ -47,24 +47,25 @@ static bool count_in_day(calendar *c, int64_t time_ns, uint64_t rows, error *err
     return true;
 }
 
-static bool count_tally(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool count_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                            error *err) {
     (void)encoded_sketch;
-    return count_in_day(CONTAINER_OF(self, calendar, tallies), like->time_ns, rows->count, err);
+    return count_in_day(CONTAINER_OF(self, calendar, aggregates), group_key->time_ns, rows->count, err);
 }
 
 static bool count_report(exception_sink *self, const exception *report, error *err) {
     return count_in_day(CONTAINER_OF(self, calendar, reports), report->time_ns, 0, err);
 }
 
-static bool open_any_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_any_series(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)s, (void)err;
     *handle = self;
     return true;
 }
 
-static bool count_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool count_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)handle, (void)arrival;
-    return count_in_day(CONTAINER_OF(self, calendar, runs), r->first.time_ns, r->points, err);
+    return count_in_day(CONTAINER_OF(self, calendar, downsamples), r->first.time_ns, r->points, err);
 }
 
 static int by_day(const void *a, const void *b) {
@@ -76,15 +77,16 @@ static bool fill_calendar(query *q, signal_kind signal, calendar *c, error *err)
     scan asked;
     if (!query_scan(q, signal, query_subject_of(signal), &asked, err)) return false;
     asked.step_ns = DAY_NS;
-    if (signal == SIGNAL_METRICS) return scan_every_name(e, &asked, &c->runs, err);
-    return e->ops->scan_tallies(e, &asked, &c->tallies, err) && query_scan(q, signal, FILTER_EXCEPTIONS, &asked, err) &&
+    if (signal == SIGNAL_METRICS) return scan_every_name(e, &asked, &c->downsamples, err);
+    return e->ops->scan_aggregates(e, &asked, &c->aggregates, err) &&
+           query_scan(q, signal, FILTER_EXCEPTIONS, &asked, err) &&
            e->ops->scan_exceptions(e, &asked, &c->reports, err);
 }
 
 bool query_history_days(query *q, signal_kind signal, buffer *days, error *err) {
-    calendar c = {.tallies.add = count_tally,
+    calendar c = {.aggregates.add = count_aggregate,
                   .reports = {.add = count_report, .takes_version_1 = true},
-                  .runs = {.open = open_any_series, .add = count_run}};
+                  .downsamples = {.open = open_any_series, .add = count_downsample}};
     table_init(&c.days, sizeof(history_day_count), q->memory);
     bool ok = q->from_ns >= q->to_ns || (fill_calendar(q, signal, &c, err) && query_check_fresh(q, err));
     table_sort(&c.days, by_day);
@@ -97,9 +99,9 @@ bool query_history_days(query *q, signal_kind signal, buffer *days, error *err) 
 
 typedef struct {
     summary_key_sink keys;
-    tally_sink tallies;
+    aggregate_sink aggregates;
     exception_sink reports;
-    run_sink runs;
+    downsample_sink downsamples;
     history_writer writer;
     history_share share;
     size_t max_bytes;
@@ -116,10 +118,10 @@ static bool is_in_share(const gathering *g, slice identity) {
  * other has not. Names divide them only among the shares beyond this many, since they may be too much for a page. */
 #define SHARES_WITHOUT_NAMES 64
 
-static bool is_cell_in_share(gathering *g, const record *like) {
+static bool is_cell_in_share(gathering *g, const record *group_key) {
     signal_kind signal = g->writer.signal;
-    uint64_t without_names = hash_bytes(history_folded_cell_key(&g->cell_key, signal, like, FOLDS_BOTH));
-    uint64_t with_names = hash_bytes(history_cell_key(&g->cell_key, signal, like));
+    uint64_t without_names = hash_bytes(history_folded_cell_key(&g->cell_key, signal, group_key, FOLDS_BOTH));
+    uint64_t with_names = hash_bytes(history_cell_key(&g->cell_key, signal, group_key));
     uint64_t hash = with_names * SHARES_WITHOUT_NAMES + without_names % SHARES_WITHOUT_NAMES;
     return hash % g->share.count == g->share.number;
 }
@@ -136,15 +138,17 @@ static bool add_key(summary_key_sink *self, slice key, error *err) {
     return check_room(g, err);
 }
 
-static bool add_tally(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
-    gathering *g = CONTAINER_OF(self, gathering, tallies);
+static bool add_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                          error *err) {
+    gathering *g = CONTAINER_OF(self, gathering, aggregates);
     signal_kind signal = g->writer.signal;
-    bool is_entry = signal == SIGNAL_SPANS && like->entry;
+    bool is_entry = signal == SIGNAL_SPANS && group_key->entry;
     if (is_entry && self->role == ROLE_NONE) return true; /* The scan of its role has its durations too. */
-    if (!is_cell_in_share(g, like)) return true;
-    for (size_t i = 0; i < like->attribute_count; i++) history_add_key(&g->writer, like->attributes[i]->key->name);
-    tally counted = {.count = rows->count, .weight = rows->count};
-    history_add_tally(&g->writer, like, is_entry ? rows : &counted, encoded_sketch);
+    if (!is_cell_in_share(g, group_key)) return true;
+    for (size_t i = 0; i < group_key->attribute_count; i++)
+        history_add_key(&g->writer, group_key->attributes[i]->key->name);
+    aggregate counted = {.count = rows->count, .weight = rows->count};
+    history_add_aggregate(&g->writer, group_key, is_entry ? rows : &counted, encoded_sketch);
     return check_room(g, err);
 }
 
@@ -169,8 +173,8 @@ typedef struct {
 } series_copy;
 
 /* A marker comes without its series, so the handle is a copy of that. */
-static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
-    gathering *g = CONTAINER_OF(self, gathering, runs);
+static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
+    gathering *g = CONTAINER_OF(self, gathering, downsamples);
     *handle = NULL;
     if (!is_in_share(g, SLICE_OF_OBJECT(s->id))) return true;
     bool added;
@@ -186,21 +190,21 @@ static bool open_series(run_sink *self, const series *s, void **handle, error *e
     return true;
 }
 
-static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)handle;
-    gathering *g = CONTAINER_OF(self, gathering, runs);
-    history_add_run(&g->writer, r, arrival);
+    gathering *g = CONTAINER_OF(self, gathering, downsamples);
+    history_add_downsample(&g->writer, r, arrival);
     return check_room(g, err);
 }
 
-static bool add_marker(run_sink *self, void *handle, int64_t time_ns, error *err) {
-    gathering *g = CONTAINER_OF(self, gathering, runs);
+static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {
+    gathering *g = CONTAINER_OF(self, gathering, downsamples);
     const series *of = &((const series_copy *)handle)->series;
     uint64_t identity[] = {(uintptr_t)of, (uint64_t)time_ns};
     bool added;
     if (!table_upsert(&g->marked, SLICE_OF_OBJECT(identity), &added)) return account_fail(g->cell_key.account, err);
-    run marker = run_of_marker(&(point){.time_ns = time_ns, .series = of});
-    return !added || add_run(self, handle, &marker, 0, err);
+    downsample marker = downsample_of_marker(&(point){.time_ns = time_ns, .series = of});
+    return !added || add_downsample(self, handle, &marker, 0, err);
 }
 
 static bool gather(query *q, signal_kind signal, gathering *g, error *err) {
@@ -209,12 +213,12 @@ static bool gather(query *q, signal_kind signal, gathering *g, error *err) {
     if (!query_scan(q, signal, query_subject_of(signal), &asked, err)) return false;
     asked.step_ns = HOUR_NS;
     asked.keys = &g->keys;
-    if (signal == SIGNAL_METRICS) return scan_every_name(e, &asked, &g->runs, err);
+    if (signal == SIGNAL_METRICS) return scan_every_name(e, &asked, &g->downsamples, err);
 
     span_role last_role = signal == SIGNAL_SPANS ? ROLE_TASK : ROLE_NONE;
     for (span_role role = ROLE_NONE; role <= last_role; role++) {
-        g->tallies.role = role;
-        if (!e->ops->scan_tallies(e, &asked, &g->tallies, err)) return false;
+        g->aggregates.role = role;
+        if (!e->ops->scan_aggregates(e, &asked, &g->aggregates, err)) return false;
     }
     if (!query_scan(q, signal, FILTER_EXCEPTIONS, &asked, err)) return false;
     asked.keys = &g->keys;
@@ -231,13 +235,14 @@ static history_header header_of(const query *q, signal_kind signal, int64_t rows
 
 bool query_history_page(query *q, signal_kind signal, history_share share, int64_t rows_from_ns, size_t max_bytes,
                         buffer *page, error *err) {
-    gathering g = {.keys.add = add_key,
-                   .tallies = {.wants_sketch = true, .wants_class = true, .apdex_ns = q->apdex_ns, .add = add_tally},
-                   .reports.add = add_report,
-                   .runs = {.open = open_series, .add = add_run, .mark = add_marker},
-                   .share = share,
-                   .max_bytes = max_bytes,
-                   .cell_key.account = q->memory};
+    gathering g = {
+        .keys.add = add_key,
+        .aggregates = {.wants_sketch = true, .wants_group_key = true, .apdex_ns = q->apdex_ns, .add = add_aggregate},
+        .reports.add = add_report,
+        .downsamples = {.open = open_series, .add = add_downsample, .mark = add_marker},
+        .share = share,
+        .max_bytes = max_bytes,
+        .cell_key.account = q->memory};
     history_writer_init(&g.writer, signal, q->memory);
     table_init(&g.marked, 0, q->memory);
     table_init(&g.opened, sizeof(series_copy), q->memory);

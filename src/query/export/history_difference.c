@@ -12,7 +12,7 @@ typedef struct {
 
 #define LESS(a, b) ((a)-MIN(a, b))
 
-/* ---- Tallies ---- */
+/* ---- Aggregates ---- */
 
 /* The store may have rows of its own in other buckets, so what is left is cut to `weight`. */
 static slice subtract_sketch(buffer *out, slice offered, slice stored, uint64_t weight) {
@@ -31,7 +31,7 @@ static slice subtract_sketch(buffer *out, slice offered, slice stored, uint64_t 
 }
 
 /* The shortest and the longest stay, since they are those of both parts together. */
-static tally subtract_tally(tally rows, tally there) {
+static aggregate subtract_aggregate(aggregate rows, aggregate there) {
     rows.count = LESS(rows.count, there.count);
     rows.weight = MAX(LESS(rows.weight, there.weight), rows.count);
     rows.total_ns = LESS(rows.total_ns, there.total_ns);
@@ -42,8 +42,8 @@ static tally subtract_tally(tally rows, tally there) {
 
 /* What is left of a cell of one page, apart from the rows that the other page has been found to count too. */
 typedef struct {
-    const record *like;
-    tally rows;
+    const record *group_key;
+    aggregate rows;
     slice sketch; /* The page's, or else in `changed_sketch`. */
     buffer changed_sketch;
 } cell_rest;
@@ -51,10 +51,10 @@ typedef struct {
 /* Makes a table of cell_rest, by history_cell_key. */
 static bool list_cells(difference *d, const history *page, table *out) {
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
-        cell_rest *rest = table_upsert(out, history_cell_key(&d->key, page->signal, &cell->like), NULL);
+        cell_rest *rest = table_upsert(out, history_cell_key(&d->key, page->signal, &cell->group_key), NULL);
         if (!rest) return false;
-        *rest = (cell_rest){.like = &cell->like, .changed_sketch.account = d->memory};
-        rest->sketch = history_cell_tally(page, cell, &rest->rows);
+        *rest = (cell_rest){.group_key = &cell->group_key, .changed_sketch.account = d->memory};
+        rest->sketch = history_cell_aggregate(page, cell, &rest->rows);
     }
     return true;
 }
@@ -68,7 +68,7 @@ static void free_cells(table *cells) {
 static bool cancel_out(difference *d, cell_rest *a, cell_rest *b) {
     if (a->rows.count < b->rows.count) SWAP(a, b);
     if (b->rows.count == 0) return true;
-    a->rows = subtract_tally(a->rows, b->rows);
+    a->rows = subtract_aggregate(a->rows, b->rows);
     b->rows.count = 0;
     a->sketch = subtract_sketch(&d->sketch, a->sketch, b->sketch, a->rows.weight);
     SWAP(d->sketch, a->changed_sketch);
@@ -80,7 +80,8 @@ static bool cancel_cells(difference *d, const table *cells, const table *others,
     for (size_t i = 0; i < table_count(cells); i++) {
         cell_rest *cell = table_at(cells, i);
         if (cell->rows.count == 0) continue;
-        cell_rest *other = table_find(others, history_folded_cell_key(&d->key, d->offered->signal, cell->like, folds));
+        cell_rest *other =
+            table_find(others, history_folded_cell_key(&d->key, d->offered->signal, cell->group_key, folds));
         if (other && !cancel_out(d, cell, other)) return false;
     }
     return true;
@@ -97,7 +98,7 @@ static bool subtract_cells(difference *d) {
         ok = cancel_cells(d, &stored, &offered, folds) && cancel_cells(d, &offered, &stored, folds);
     for (size_t i = 0; ok && i < table_count(&offered); i++) {
         const cell_rest *rest = table_at(&offered, i);
-        if (rest->rows.count) history_add_tally(&d->missing, rest->like, &rest->rows, rest->sketch);
+        if (rest->rows.count) history_add_aggregate(&d->missing, rest->group_key, &rest->rows, rest->sketch);
     }
     free_cells(&offered);
     free_cells(&stored);
@@ -155,18 +156,18 @@ static bool subtract_reports(difference *d) {
 
 /* The runs of one series in one hour, in order of their first times. */
 typedef struct {
-    const history_run *first, *end;
-} run_group;
+    const history_downsample *first, *end;
+} downsample_group;
 
-static run_group group_from(const history *h, const history_run *first) {
-    run_group g = {.first = first, .end = first};
-    while (g.end < h->runs + h->run_count && g.end->series == first->series &&
+static downsample_group group_from(const history *h, const history_downsample *first) {
+    downsample_group g = {.first = first, .end = first};
+    while (g.end < h->downsamples + h->downsample_count && g.end->series == first->series &&
            g.end->first_ns / HOUR_NS == first->first_ns / HOUR_NS)
         g.end++;
     return g;
 }
 
-static slice group_key(buffer *out, run_group g) {
+static slice group_key(buffer *out, downsample_group g) {
     int64_t hour = g.first->first_ns / HOUR_NS;
     buffer_clear(out);
     BUFFER_PUSH(out, g.first->series->id);
@@ -174,16 +175,16 @@ static slice group_key(buffer *out, run_group g) {
     return buffer_slice(out);
 }
 
-static uint64_t points_of(run_group g) {
+static uint64_t points_of(downsample_group g) {
     uint64_t points = 0;
-    for (const history_run *r = g.first; r < g.end; r++) points += r->points;
+    for (const history_downsample *r = g.first; r < g.end; r++) points += r->points;
     return points;
 }
 
 /* A summary keeps only the first and the last marker of an hour. */
-static bool has_marker(run_group stored, int64_t time_ns) {
+static bool has_marker(downsample_group stored, int64_t time_ns) {
     bool has_earlier = false, has_later = false;
-    for (const history_run *r = stored.first; r < stored.end; r++) {
+    for (const history_downsample *r = stored.first; r < stored.end; r++) {
         has_earlier |= r->points == 0 && r->first_ns <= time_ns;
         has_later |= r->points == 0 && r->last_ns >= time_ns;
     }
@@ -191,51 +192,53 @@ static bool has_marker(run_group stored, int64_t time_ns) {
 }
 
 /* From the surest to be missing. */
-typedef enum { RUN_APART, RUN_OVERLAPS, RUN_IS_STORED } run_relation;
+typedef enum { DOWNSAMPLE_APART, DOWNSAMPLE_OVERLAPS, DOWNSAMPLE_IS_STORED } downsample_relation;
 
-static run_relation relation_of(const history_run *own, run_group stored) {
-    run_relation found = RUN_APART;
-    for (const history_run *r = stored.first; r < stored.end && r->first_ns <= own->last_ns; r++) {
+static downsample_relation relation_of(const history_downsample *own, downsample_group stored) {
+    downsample_relation found = DOWNSAMPLE_APART;
+    for (const history_downsample *r = stored.first; r < stored.end && r->first_ns <= own->last_ns; r++) {
         if (r->points == 0 || r->track != own->track || r->last_ns < own->first_ns) continue;
         if (r->first_ns == own->first_ns && r->last_ns == own->last_ns && r->points == own->points)
-            return RUN_IS_STORED;
-        found = RUN_OVERLAPS;
+            return DOWNSAMPLE_IS_STORED;
+        found = DOWNSAMPLE_OVERLAPS;
     }
     return found;
 }
 
 /* Two stores may have joined the same points into different runs. A run that overlaps the store's is therefore missing
  * only if the store lacks that many points, as it does when all that it has of the hour is a point that came late. */
-static void subtract_group(difference *d, run_group offered, run_group stored) {
+static void subtract_group(difference *d, downsample_group offered, downsample_group stored) {
     uint64_t lacking = LESS(points_of(offered), points_of(stored));
-    for (const history_run *r = offered.first; r < offered.end; r++) {
-        if (r->points == 0 && !has_marker(stored, r->first_ns)) history_copy_run(&d->missing, d->offered, r);
+    for (const history_downsample *r = offered.first; r < offered.end; r++) {
+        if (r->points == 0 && !has_marker(stored, r->first_ns)) history_copy_downsample(&d->missing, d->offered, r);
     }
-    for (run_relation wanted = RUN_APART; wanted < RUN_IS_STORED; wanted++) {
-        for (const history_run *r = offered.first; r < offered.end && lacking; r++) {
+    for (downsample_relation wanted = DOWNSAMPLE_APART; wanted < DOWNSAMPLE_IS_STORED; wanted++) {
+        for (const history_downsample *r = offered.first; r < offered.end && lacking; r++) {
             if (r->points == 0 || r->points > lacking || relation_of(r, stored) != wanted) continue;
-            history_copy_run(&d->missing, d->offered, r);
+            history_copy_downsample(&d->missing, d->offered, r);
             lacking -= r->points;
         }
     }
     d->left_out += lacking;
 }
 
-static bool subtract_runs(difference *d) {
+static bool subtract_downsamples(difference *d) {
     const history *offered = d->offered, *stored = d->stored;
     table groups;
-    table_init(&groups, sizeof(run_group), d->memory);
+    table_init(&groups, sizeof(downsample_group), d->memory);
     bool ok = true;
-    for (run_group g = {.end = stored->runs}; ok && g.end < stored->runs + stored->run_count;) {
+    for (downsample_group g = {.end = stored->downsamples};
+         ok && g.end < stored->downsamples + stored->downsample_count;) {
         g = group_from(stored, g.end);
-        run_group *listed = table_upsert(&groups, group_key(&d->key, g), NULL);
+        downsample_group *listed = table_upsert(&groups, group_key(&d->key, g), NULL);
         ok = listed != NULL;
         if (ok) *listed = g;
     }
-    for (run_group g = {.end = offered->runs}; ok && g.end < offered->runs + offered->run_count;) {
+    for (downsample_group g = {.end = offered->downsamples};
+         ok && g.end < offered->downsamples + offered->downsample_count;) {
         g = group_from(offered, g.end);
-        const run_group *listed = table_find(&groups, group_key(&d->key, g));
-        subtract_group(d, g, listed ? *listed : (run_group){.first = g.end, .end = g.end});
+        const downsample_group *listed = table_find(&groups, group_key(&d->key, g));
+        subtract_group(d, g, listed ? *listed : (downsample_group){.first = g.end, .end = g.end});
     }
     table_free(&groups);
     return ok;
@@ -247,7 +250,7 @@ bool history_subtract(const history *offered, const history *stored, history_hea
         .offered = offered, .stored = stored, .memory = memory, .key.account = memory, .sketch.account = memory};
     history_writer_init(&d.missing, offered->signal, memory);
     for (size_t i = 0; i < offered->key_count; i++) history_add_key(&d.missing, offered->keys[i]);
-    bool ok = ((subtract_cells(&d) && subtract_reports(&d) && subtract_runs(&d)) || account_fail(memory, err)) &&
+    bool ok = ((subtract_cells(&d) && subtract_reports(&d) && subtract_downsamples(&d)) || account_fail(memory, err)) &&
               buffer_ok(&d.key, err) && buffer_ok(&d.sketch, err) &&
               history_writer_finish(&d.missing, header, page, page, err);
     *left_out = d.left_out;

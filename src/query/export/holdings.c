@@ -9,7 +9,7 @@
 /* Stored spans or logs that one scan compares. */
 #define WINDOW_ROWS 16384
 
-static bool skip_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool skip_series(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)self, (void)s, (void)err;
     *handle = NULL;
     return true;
@@ -20,9 +20,9 @@ bool query_whole_from(query *q, signal_kind signal, int64_t *from_ns, error *err
     query all = query_part(q, 0, INT64_MAX);
     all.caveats = (scan_caveats){0};
     scan points;
-    run_sink nameless = {SLICE(""), .wants_points = true, .wants_whole = true, .open = skip_series};
+    downsample_sink nameless = {SLICE(""), .wants_points = true, .wants_whole = true, .open = skip_series};
     bool ok = signal == SIGNAL_METRICS ? query_scan(&all, signal, FILTER_SERIES, &points, err) &&
-                                             q->engine->ops->scan_runs(q->engine, &points, &nameless, err)
+                                             q->engine->ops->scan_downsamples(q->engine, &points, &nameless, err)
                                        : query_records(&all, signal, POSITION_LAST, 1, &(record_list){0}, err);
     *from_ns = all.caveats.evicted_until_ns;
     return query_part_end(q, &all, ok);
@@ -121,18 +121,18 @@ typedef struct {
 } stretch;
 
 typedef struct {
-    run_sink sink;
+    downsample_sink sink;
     comparison *comparison;
     table series; /* The ids of the batch's. */
 } point_search;
 
-static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
     *handle = table_find(&CONTAINER_OF(self, point_search, sink)->series, SLICE_OF_OBJECT(s->id));
     return true;
 }
 
-static bool sight_point(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool sight_point(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)handle, (void)arrival, (void)err;
     count_stored(CONTAINER_OF(self, point_search, sink)->comparison, likeness_of_point(&r->first));
     return true;
@@ -158,9 +158,9 @@ static bool count_points(comparison *c, scan stored, error *err) {
         const stretch *times = table_at(&names, i);
         stored.from_ns = times->first_ns;
         stored.to_ns = just_after(times->last_ns);
-        search.sink = (run_sink){table_key(&names, times), .wants_points = true, .wants_whole = true,
-                                 .open = open_series, .add = sight_point};
-        ok = c->query->engine->ops->scan_runs(c->query->engine, &stored, &search.sink, err);
+        search.sink = (downsample_sink){table_key(&names, times), .wants_points = true, .wants_whole = true,
+                                        .open = open_series, .add = sight_point};
+        ok = c->query->engine->ops->scan_downsamples(c->query->engine, &stored, &search.sink, err);
     }
     table_free(&names);
     table_free(&search.series);

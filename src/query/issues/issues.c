@@ -219,12 +219,13 @@ static bool count_all(void *context, unsigned shares, error *err) {
 }
 
 typedef struct {
-    tally_sink sink;
+    aggregate_sink sink;
     uint64_t rows;
 } row_counter;
 
-static bool add_rows(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
-    (void)like, (void)encoded_sketch, (void)err;
+static bool add_rows(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                     error *err) {
+    (void)group_key, (void)encoded_sketch, (void)err;
     CONTAINER_OF(self, row_counter, sink)->rows += rows->count;
     return true;
 }
@@ -241,7 +242,7 @@ static bool recount_version_1(grouping *g, error *err) {
     rows.to_ns = MIN(g->version_1_to_ns / HOUR_NS * HOUR_NS, INT64_MAX - HOUR_NS) + HOUR_NS;
     rows.step_ns = 0;
     for (rows.signal = SIGNAL_SPANS; rows.signal <= SIGNAL_LOGS; rows.signal++) {
-        if (!e->ops->scan_tallies(e, &rows, &counter.sink, err)) return false;
+        if (!e->ops->scan_aggregates(e, &rows, &counter.sink, err)) return false;
     }
     if (counter.rows > RECOUNTED_ROWS_MAX) return true;
     g->sink.takes_version_1 = false;

@@ -62,8 +62,8 @@ typedef struct {
 } start_key;
 
 typedef struct {
-    run_sink runs;
-    census_sink census;
+    downsample_sink downsamples;
+    point_count_sink census;
     query *query;
     slice name;
     int64_t reach_ns; /* How long before a birth witnesses are looked for. */
@@ -107,8 +107,8 @@ static process *unsettled_process(const search *s, const source *from) {
 
 /* ---- Hearing witnesses ---- */
 
-static bool open_witness(run_sink *self, const series *of, void **handle, error *err) {
-    search *s = CONTAINER_OF(self, search, runs);
+static bool open_witness(downsample_sink *self, const series *of, void **handle, error *err) {
+    search *s = CONTAINER_OF(self, search, downsamples);
     process *p = unsettled_process(s, of->source);
     *handle = NULL;
     if (!p) return true;
@@ -137,9 +137,9 @@ static void note_exports(process *p, point_times times) {
     }
 }
 
-static bool hear_witness(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool hear_witness(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)arrival;
-    search *s = CONTAINER_OF(self, search, runs);
+    search *s = CONTAINER_OF(self, search, downsamples);
     if (slice_equal(self->name, SLICE(TARGET_IS_UP)) && r->min == 0) return true;
     witness *w = handle;
     point_times times = point_times_of(r);
@@ -148,7 +148,7 @@ static bool hear_witness(run_sink *self, void *handle, const run *r, uint64_t ar
     w->last_ns = MAX(w->last_ns, times.last_ns);
     note_exports(w->of, times);
 
-    start_key key = {w->of, point_track(&r->first)};
+    start_key key = {w->of, point_subseries(&r->first)};
     if (key.start_ns == 0) return true;
     bool added;
     int64_t *first_ns = table_upsert(&s->starts, SLICE_OF_OBJECT(key), &added);
@@ -234,13 +234,13 @@ static bool aim_scan(search *s, bool only_later) {
     return true;
 }
 
-static bool open_process(run_sink *self, const series *of, void **handle, error *err) {
+static bool open_process(downsample_sink *self, const series *of, void **handle, error *err) {
     (void)err;
-    *handle = unsettled_process(CONTAINER_OF(self, search, runs), of->source);
+    *handle = unsettled_process(CONTAINER_OF(self, search, downsamples), of->source);
     return true;
 }
 
-static bool note_beginning(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool note_beginning(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)self;
     (void)arrival;
     (void)err;
@@ -254,15 +254,15 @@ static bool find_beginnings(search *s, slice name, error *err) {
         ((process *)table_at(&s->processes, i))->began_ns = NEVER_NS;
     if (!aim_scan(s, false)) return true;
     scan days = whole_days(s->scan);
-    s->runs = (run_sink){.name = name, .open = open_process, .add = note_beginning};
-    return s->query->engine->ops->scan_runs(s->query->engine, &days, &s->runs, err);
+    s->downsamples = (downsample_sink){.name = name, .open = open_process, .add = note_beginning};
+    return s->query->engine->ops->scan_downsamples(s->query->engine, &days, &s->downsamples, err);
 }
 
 static bool hear_metric(search *s, slice name, error *err) {
     engine *e = s->query->engine;
-    s->runs = (run_sink){.name = name, .open = open_witness, .add = hear_witness};
+    s->downsamples = (downsample_sink){.name = name, .open = open_witness, .add = hear_witness};
     table_init(&s->witnesses, sizeof(witness), s->query->memory);
-    bool ok = e->ops->scan_runs(e, &s->scan, &s->runs, err);
+    bool ok = e->ops->scan_downsamples(e, &s->scan, &s->downsamples, err);
     bool are_siblings = slice_equal(name, s->name);
     for (size_t i = 0; i < table_count(&s->witnesses); i++) note_witness(table_at(&s->witnesses, i), are_siblings);
     table_free(&s->witnesses);
@@ -277,8 +277,8 @@ static bool is_likelier(other_metric a, other_metric b) {
 }
 
 /* A census may give a metric in several parts. It is ranked by the largest. */
-static bool consider_metric(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
-                            error *err) {
+static bool consider_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points,
+                            uint64_t arrival, error *err) {
     (void)arrival;
     search *s = CONTAINER_OF(self, search, census);
     process *p = unsettled_process(s, from);
@@ -297,7 +297,7 @@ static bool hear_other_metrics(search *s, error *err) {
     engine *e = s->query->engine;
     if (!aim_scan(s, false)) return true;
     scan days = whole_days(s->scan); /* Those are whole segments, whose summaries answer. */
-    if (!e->ops->scan_census(e, &days, &s->census, err)) return false;
+    if (!e->ops->scan_point_counts(e, &days, &s->census, err)) return false;
 
     slice heard[OTHER_NAMES_MAX];
     size_t heard_count = 0;

@@ -28,8 +28,8 @@ typedef struct {
 } share;
 
 typedef struct {
-    run_sink sink;
-    run_sink *outer;
+    downsample_sink sink;
+    downsample_sink *outer;
     query *query;
     const scan *points;
     const metric_question *asked;
@@ -81,7 +81,7 @@ static bool open_whole(joining *j, const series *s, piece *p, error *err) {
     return true;
 }
 
-static bool open_piece(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_piece(downsample_sink *self, const series *s, void **handle, error *err) {
     joining *j = CONTAINER_OF(self, joining, sink);
     hash128 id = tracked_series_id(s);
     *handle = table_find(&j->pieces, SLICE_OF_OBJECT(id));
@@ -107,14 +107,14 @@ static bool note_counted(joining *j, const piece *p, error *err) {
            query_no_memory(j->query, err);
 }
 
-static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     joining *j = CONTAINER_OF(self, joining, sink);
     if (j->asked->agg != AGG_LAST) return tracks_add(&j->tracks, handle, r, arrival, err);
     const piece *p = handle;
     return note_counted(j, p, err) && j->outer->add(j->outer, p->whole, r, arrival, err);
 }
 
-static bool add_marker(run_sink *self, void *handle, int64_t time_ns, error *err) {
+static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {
     const joining *j = CONTAINER_OF(self, joining, sink);
     piece *p = handle;
     return j->outer->mark(j->outer, j->asked->agg == AGG_LAST ? p->whole : &p->tracked, time_ns, err);
@@ -122,12 +122,12 @@ static bool add_marker(run_sink *self, void *handle, int64_t time_ns, error *err
 
 /* NaN for a run that is only a baseline, or that the native form of the histogram counts. */
 static double amount_of(joining *j, const ordered_track *of, size_t index) {
-    const run *r = of->runs[index];
-    double first = run_first_increase(track_origin(of, index), &r->first, &j->scratch),
+    const downsample *r = of->downsamples[index];
+    double first = downsample_first_increase(track_origin(of, index), &r->first, &j->scratch),
            counted = track_share(of, index);
     if (counted == 0 || (isnan(first) && r->points == 1)) return NAN;
     if (index == 0 && j->asked->window_ns) first *= 1 - track_excess(of, j->asked->window_ns);
-    return counted * (run_inner_increase(r) + (isnan(first) ? 0 : first));
+    return counted * (downsample_inner_increase(r) + (isnan(first) ? 0 : first));
 }
 
 static bool add_shares(void *context, const ordered_track *of, error *err) {
@@ -136,8 +136,8 @@ static bool add_shares(void *context, const ordered_track *of, error *err) {
     if (j->asked->agg == AGG_RATE) return note_counted(j, p, err) && rates_add_track(j->rates, of, &j->scratch, err);
     for (size_t i = 0; i < of->count; i++) {
         share added = {.whole = p->whole,
-                       .step = of->runs[i]->first.time_ns / j->points->step_ns,
-                       .time_ns = of->runs[i]->first.time_ns,
+                       .step = of->downsamples[i]->first.time_ns / j->points->step_ns,
+                       .time_ns = of->downsamples[i]->first.time_ns,
                        .kind = j->kind,
                        .bound = p->bound,
                        .amount = amount_of(j, of, i)};
@@ -148,7 +148,7 @@ static bool add_shares(void *context, const ordered_track *of, error *err) {
 
 static bool scan_pieces(joining *j, error *err) {
     engine *e = j->query->engine;
-    if (!e->ops->scan_runs(e, j->points, &j->sink, err)) return false;
+    if (!e->ops->scan_downsamples(e, j->points, &j->sink, err)) return false;
     return !is_for_timeline(j) || neighbours_scan_near(j->query, j->points, &j->sink, err);
 }
 
@@ -157,8 +157,8 @@ static bool gather(joining *j, piece_kind kind, const char *suffix, error *err) 
     buffer_append(&name, j->outer->name);
     buffer_text(&name, suffix);
     j->kind = kind;
-    j->sink = (run_sink){buffer_slice(&name), .open = open_piece, .add = add_run,
-                         .mark = is_for_timeline(j) ? add_marker : NULL};
+    j->sink = (downsample_sink){buffer_slice(&name), .open = open_piece, .add = add_downsample,
+                                .mark = is_for_timeline(j) ? add_marker : NULL};
     table_init(&j->pieces, sizeof(piece), j->query->memory);
     tracks_init(&j->tracks, j->query, j->points, &j->sink, &j->pieces);
     bool ok = buffer_ok(&name, err) && scan_pieces(j, err) &&
@@ -201,9 +201,9 @@ static void add_bucket(joining *j, double bound, uint64_t up_to, point_extra *wh
 
 /* Of the shares of one whole in one step. */
 static bool give_point(joining *j, const share *first, const share *end, error *err) {
-    series like = {.metric = &j->joined};
+    series group_key = {.metric = &j->joined};
     point_extra extra = {0};
-    point p = {first->time_ns, .series = &like, .extra = &extra};
+    point p = {first->time_ns, .series = &group_key, .extra = &extra};
     buffer_clear(&j->counts);
     buffer_clear(&j->bounds);
     for (const share *at = first; at < end;) {
@@ -218,7 +218,7 @@ static bool give_point(joining *j, const share *first, const share *end, error *
     pb_put_bytes(&j->scratch, HISTOGRAM_COUNTS, buffer_slice(&j->counts));
     pb_put_bytes(&j->scratch, HISTOGRAM_BOUNDS, buffer_slice(&j->bounds));
     extra.buckets = buffer_slice(&j->scratch);
-    run one = run_of_point(&p);
+    downsample one = downsample_of_point(&p);
     return buffer_ok(&j->counts, err) && buffer_ok(&j->bounds, err) && buffer_ok(&j->scratch, err) &&
            j->outer->add(j->outer, first->whole, &one, 0, err);
 }
@@ -233,7 +233,7 @@ static bool give_points(joining *j, error *err) {
     return true;
 }
 
-bool classic_scan(query *q, const scan *points, classic_pieces met, const metric_question *asked, run_sink *sink,
+bool classic_scan(query *q, const scan *points, classic_pieces met, const metric_question *asked, downsample_sink *sink,
                   timeline *rates, error *err) {
     if (met.others && !met.buckets && !met.quantiles) return true;
     joining j = {.outer = sink, .query = q, .points = points, .asked = asked, .rates = rates};

@@ -52,7 +52,8 @@ bool classic_census_note(table *names, const source *from, const metric *m, uint
     return !is_sum || note_wording(names, &whole->of_sum, m, arrival);
 }
 
-static bool add_metric(census_sink *sink, slice name, wording words, family_type known, buffer *encoded, error *err) {
+static bool add_metric(point_count_sink *sink, slice name, wording words, family_type known, buffer *encoded,
+                       error *err) {
     metric_type type = known == FAMILY_SUMMARY ? METRIC_SUMMARY : known == FAMILY_COUNTER ? METRIC_SUM : METRIC_GAUGE;
     buffer_clear(encoded);
     pb_put_bytes(encoded, METRIC_NAME, name);
@@ -72,7 +73,7 @@ static bool add_metric(census_sink *sink, slice name, wording words, family_type
     return sink->add(sink, &(source){0}, &added, 0, words.arrival, err);
 }
 
-bool classic_census_finish(const query *q, const table *names, census_sink *sink, error *err) {
+bool classic_census_finish(const query *q, const table *names, point_count_sink *sink, error *err) {
     buffer encoded = {.account = names->memory.account};
     bool ok = true;
     for (size_t i = 0; ok && i < table_count(names); i++) {

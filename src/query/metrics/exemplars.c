@@ -22,14 +22,14 @@ typedef struct {
 } exemplar_cell;
 
 typedef struct {
-    run_sink sink;
+    downsample_sink sink;
     query *query;
     grid steps;
     uint64_t points;
     grid cells;
 } exemplar_search;
 
-static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)s, (void)err;
     *handle = self;
     return true;
@@ -61,7 +61,7 @@ static bool is_better(const exemplar_row *a, const exemplar_row *b) {
     return a->time_ns != b->time_ns ? a->time_ns > b->time_ns : memcmp(&a->trace, &b->trace, sizeof a->trace) > 0;
 }
 
-static bool add_point(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_point(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)handle, (void)arrival;
     exemplar_search *s = CONTAINER_OF(self, exemplar_search, sink);
     const point *p = &r->first;
@@ -83,7 +83,7 @@ static bool add_point(run_sink *self, void *handle, const run *r, uint64_t arriv
     return true;
 }
 
-static bool count_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool count_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)handle, (void)arrival;
     exemplar_search *s = CONTAINER_OF(self, exemplar_search, sink);
     counted_step *step = grid_cell(&s->steps, 0, r->first.time_ns);
@@ -109,7 +109,7 @@ static bool read_stretches(exemplar_search *s, scan points, error *err) {
         points.from_ns =
             MAX(q->from_ns, step->last_ns - (int64_t)MIN(length_ns, (double)s->steps.step_ns * STEPS / STRETCHES));
         points.to_ns = step->last_ns + 1;
-        if (!q->engine->ops->scan_runs(q->engine, &points, &s->sink, err)) return false;
+        if (!q->engine->ops->scan_downsamples(q->engine, &points, &s->sink, err)) return false;
     }
     return true;
 }
@@ -119,11 +119,12 @@ static bool read_points(exemplar_search *s, error *err) {
     scan points;
     if (!query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err)) return false;
     points.step_ns = s->steps.step_ns = query_round_step_ns(q->to_ns - q->from_ns, STEPS);
-    if (!q->engine->ops->scan_runs(q->engine, &points, &s->sink, err)) return false;
-    s->sink = (run_sink){s->sink.name, true, open_series, add_point, .wants_whole = true, .wants_exemplars = true};
+    if (!q->engine->ops->scan_downsamples(q->engine, &points, &s->sink, err)) return false;
+    s->sink =
+        (downsample_sink){s->sink.name, true, open_series, add_point, .wants_whole = true, .wants_exemplars = true};
     q->exemplars_sampled = s->points > POINTS_READ_MAX;
     return q->exemplars_sampled ? read_stretches(s, points, err)
-                                : q->engine->ops->scan_runs(q->engine, &points, &s->sink, err);
+                                : q->engine->ops->scan_downsamples(q->engine, &points, &s->sink, err);
 }
 
 static bool list_rows(exemplar_search *s, exemplar_row **rows, size_t *count, error *err) {
@@ -147,7 +148,7 @@ static bool list_rows(exemplar_search *s, exemplar_row **rows, size_t *count, er
 }
 
 bool query_exemplars(query *q, slice name, exemplar_row **rows, size_t *count, error *err) {
-    exemplar_search s = {{name, false, open_series, count_run}, q};
+    exemplar_search s = {{name, false, open_series, count_downsample}, q};
     grid_init(&s.steps, q, sizeof(counted_step));
     grid_init(&s.cells, q, sizeof(exemplar_cell));
     bool ok = read_points(&s, err) && list_rows(&s, rows, count, err);

@@ -24,13 +24,15 @@ typedef struct {
 } opening;
 
 static bool find_opening(track_set *t, const track *of, opening *out, error *err) {
-    if (!tracks_sort_runs(t, of, err)) return false;
-    kept_run *const *runs = BUFFER_ITEMS(&t->sorted, kept_run *);
-    size_t count = BUFFER_COUNT(&t->sorted, kept_run *);
-    *out = (opening){.value = count ? point_total(&runs[0]->run.first) : of->after ? of->after->first : 0};
+    if (!tracks_sort_downsamples(t, of, err)) return false;
+    kept_downsample *const *downsamples = BUFFER_ITEMS(&t->sorted, kept_downsample *);
+    size_t count = BUFFER_COUNT(&t->sorted, kept_downsample *);
+    *out = (opening){.value = count       ? point_total(&downsamples[0]->downsample.first)
+                              : of->after ? of->after->first
+                                          : 0};
     double last = out->value;
     for (size_t i = 0; i < count; i++) {
-        const run *r = &runs[i]->run;
+        const downsample *r = &downsamples[i]->downsample;
         point_times_add(&out->times, point_times_of(r));
         if (r->first.time_ns - out->times.first_ns > NEIGHBOURS_NEAR_NS) continue;
         out->rise = MAX(out->rise, (point_total(&r->last) - last) / (double)r->points);

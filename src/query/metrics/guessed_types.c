@@ -40,14 +40,14 @@ typedef struct {
 } sample;
 
 typedef struct {
-    run_sink sink;
+    downsample_sink sink;
     query *query;
     table latest; /* The sample that was given last, by series id. */
     uint64_t rises, resets;
     bool is_level; /* It has done what no counter does. */
 } watch;
 
-static bool open_watched(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_watched(downsample_sink *self, const series *s, void **handle, error *err) {
     watch *w = CONTAINER_OF(self, watch, sink);
     *handle = table_find(&w->latest, SLICE_OF_OBJECT(s->id));
     if (*handle || table_count(&w->latest) == SERIES_WATCHED_MAX || !guessed_type_applies(s)) return true;
@@ -56,7 +56,7 @@ static bool open_watched(run_sink *self, const series *s, void **handle, error *
 }
 
 /* Samples come in order but for a few jumps, and any two show a move. */
-static bool watch_sample(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool watch_sample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)arrival;
     (void)err;
     watch *w = CONTAINER_OF(self, watch, sink);

@@ -8,12 +8,12 @@ typedef struct {
 } known_series;
 
 typedef struct {
-    run_sink sink;
+    downsample_sink sink;
     query *query;
     table sources, series;
 } series_list;
 
-static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
     series_list *list = CONTAINER_OF(self, series_list, sink);
     bool added;
     known_series *known = table_upsert(&list->series, SLICE_OF_OBJECT(s->id), &added);
@@ -26,7 +26,7 @@ static bool open_series(run_sink *self, const series *s, void **handle, error *e
     return (known->source && arena_keep(&list->series.memory, &known->attributes)) || query_no_memory(list->query, err);
 }
 
-static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)self, (void)r, (void)arrival, (void)err;
     ((known_series *)handle)->has_points = true;
     return true;
@@ -34,12 +34,12 @@ static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival
 
 /* Must be freed even if it fails. */
 static bool list_series(series_list *list, query *q, slice name, error *err) {
-    *list = (series_list){{name, false, open_series, add_run}, q};
+    *list = (series_list){{name, false, open_series, add_downsample}, q};
     table_init(&list->sources, sizeof(const source *), q->memory);
     table_init(&list->series, sizeof(known_series), q->memory);
     scan points;
     return query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
-           q->engine->ops->scan_runs(q->engine, &points, &list->sink, err);
+           q->engine->ops->scan_downsamples(q->engine, &points, &list->sink, err);
 }
 
 static void series_list_free(series_list *list) {
@@ -70,18 +70,18 @@ bool query_metric_keys(query *q, slice name, key_row **rows, size_t *count, erro
 }
 
 typedef struct {
-    census_sink sink;
+    point_count_sink sink;
     key_set keys;
     table met; /* By the series' id. */
 } key_census;
 
-static bool ignore_points(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
-                          error *err) {
+static bool ignore_points(point_count_sink *self, const source *from, const metric *m, uint64_t points,
+                          uint64_t arrival, error *err) {
     (void)self, (void)from, (void)m, (void)points, (void)arrival, (void)err;
     return true;
 }
 
-static bool meet_series(census_sink *self, const series *s, error *err) {
+static bool meet_series(point_count_sink *self, const series *s, error *err) {
     key_census *census = CONTAINER_OF(self, key_census, sink);
     bool added;
     if (!table_upsert(&census->met, SLICE_OF_OBJECT(s->id), &added)) return query_no_memory(census->keys.query, err);
@@ -95,7 +95,7 @@ bool query_all_metric_keys(query *q, key_row **rows, size_t *count, error *err) 
     table_init(&census.met, 0, q->memory);
     scan points;
     bool ok = query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
-              q->engine->ops->scan_census(q->engine, &points, &census.sink, err) &&
+              q->engine->ops->scan_point_counts(q->engine, &points, &census.sink, err) &&
               key_set_list(&census.keys, rows, count, err);
     table_free(&census.met);
     key_set_free(&census.keys);

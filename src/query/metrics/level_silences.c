@@ -107,16 +107,16 @@ int64_t level_gone_ns(const level_list *levels, const level *l, time_range silen
 typedef struct {
     level *of;
     point_times times;
-} fine_run;
+} fine_downsample;
 
 typedef struct {
-    run_sink sink;
+    downsample_sink sink;
     query *query;
     table *all;
     level **suspects; /* By the series' number, or NULL. */
     time_range time;  /* Holds the steps that may hide a silence. */
     bool has_markers; /* Some of those steps do. */
-    buffer runs;
+    buffer downsamples;
 } rereading;
 
 /* A level's own steps overstate its interval if they hide silences, so its peers' median is a second opinion. */
@@ -165,7 +165,7 @@ static void find_suspects(rereading *r, level_list *levels) {
     }
 }
 
-static bool open_suspect(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_suspect(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
     const rereading *r = CONTAINER_OF(self, rereading, sink);
     hash128 id = tracked_series_id(s);
@@ -174,64 +174,66 @@ static bool open_suspect(run_sink *self, const series *s, void **handle, error *
     return true;
 }
 
-static bool add_fine_run(run_sink *self, void *handle, const run *given, uint64_t arrival, error *err) {
+static bool add_fine_downsample(downsample_sink *self, void *handle, const downsample *given, uint64_t arrival,
+                                error *err) {
     (void)arrival;
     rereading *r = CONTAINER_OF(self, rereading, sink);
-    fine_run kept = {.of = handle, .times = point_times_of(given)};
-    BUFFER_PUSH(&r->runs, kept);
-    return buffer_ok(&r->runs, err);
+    fine_downsample kept = {.of = handle, .times = point_times_of(given)};
+    BUFFER_PUSH(&r->downsamples, kept);
+    return buffer_ok(&r->downsamples, err);
 }
 
-static bool add_fine_marker(run_sink *self, void *handle, int64_t time_ns, error *err) {
+static bool add_fine_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {
     const rereading *r = CONTAINER_OF(self, rereading, sink);
     tracked_series *s = table_at(r->all, ((level *)handle)->series->number);
     return tracked_series_mark(s, time_ns, &r->all->memory) || query_no_memory(r->query, err);
 }
 
 static int by_level_and_time(const void *left, const void *right) {
-    const fine_run *a = left, *b = right;
+    const fine_downsample *a = left, *b = right;
     if (a->of != b->of) return COMPARE(a->of->series->number, b->of->series->number);
     return COMPARE(a->times.first_ns, b->times.first_ns);
 }
 
 /* Of the runs of one level, in order of time. False without memory. */
-static bool note_hidden(level_list *levels, const fine_run *runs, size_t count) {
-    level *l = runs[0].of;
+static bool note_hidden(level_list *levels, const fine_downsample *downsamples, size_t count) {
+    level *l = downsamples[0].of;
     duration_median spacing = {0};
     for (size_t i = 0; i < count; i++)
-        duration_median_add_spacing(&spacing, i ? runs[i - 1].times.last_ns : 0, runs[i].times);
+        duration_median_add_spacing(&spacing, i ? downsamples[i - 1].times.last_ns : 0, downsamples[i].times);
     if (spacing.count) l->interval_ns = MIN(l->interval_ns, duration_median_ns(spacing));
 
     time_range *hidden = ARENA_ARRAY(&levels->memory, time_range, count);
     if (!hidden || !list_markers(levels, l)) return false;
     l->hidden = hidden;
-    int64_t reach_ns = runs[0].times.last_ns;
+    int64_t reach_ns = downsamples[0].times.last_ns;
     for (size_t i = 1; i < count; i++) {
-        time_range between = {reach_ns, runs[i].times.first_ns};
+        time_range between = {reach_ns, downsamples[i].times.first_ns};
         if (level_is_gone(levels, l, between)) hidden[l->hidden_count++] = between;
-        reach_ns = MAX(reach_ns, runs[i].times.last_ns);
+        reach_ns = MAX(reach_ns, downsamples[i].times.last_ns);
     }
     return true;
 }
 
 bool level_list_find_hidden(level_list *levels, query *q, table *all, const scan *points, slice name, error *err) {
     if (levels->count < 2) return true;
-    rereading r = {.sink = {.name = name, .open = open_suspect, .add = add_fine_run, .mark = add_fine_marker},
+    rereading r = {.sink = {.name = name, .open = open_suspect, .add = add_fine_downsample, .mark = add_fine_marker},
                    .query = q,
                    .all = all,
                    .suspects = ARENA_ARRAY(&levels->memory, level *, table_count(all)),
                    .time = {.from_ns = NEVER_NS},
-                   .runs.account = q->memory};
+                   .downsamples.account = q->memory};
     if (!r.suspects) return query_no_memory(q, err);
     find_suspects(&r, levels);
     r.sink.wants_points = r.has_markers && r.time.to_ns - r.time.from_ns <= POINTS_REREAD_NS;
     bool ok = r.time.to_ns == 0 || neighbours_scan_finely(q, points, r.time.from_ns, r.time.to_ns, &r.sink, err);
-    buffer_sort(&r.runs, sizeof(fine_run), by_level_and_time);
-    const fine_run *runs = BUFFER_ITEMS(&r.runs, fine_run);
-    for (size_t first = 0, end = 0, count = BUFFER_COUNT(&r.runs, fine_run); ok && first < count; first = end) {
-        while (end < count && runs[end].of == runs[first].of) end++;
-        ok = note_hidden(levels, runs + first, end - first) || query_no_memory(q, err);
+    buffer_sort(&r.downsamples, sizeof(fine_downsample), by_level_and_time);
+    const fine_downsample *downsamples = BUFFER_ITEMS(&r.downsamples, fine_downsample);
+    for (size_t first = 0, end = 0, count = BUFFER_COUNT(&r.downsamples, fine_downsample); ok && first < count;
+         first = end) {
+        while (end < count && downsamples[end].of == downsamples[first].of) end++;
+        ok = note_hidden(levels, downsamples + first, end - first) || query_no_memory(q, err);
     }
-    buffer_free(&r.runs);
+    buffer_free(&r.downsamples);
     return ok;
 }

@@ -7,7 +7,7 @@ static bool is_delta(const tracked_series *s) {
     return metric_measures_what(&s->metric) == MEASURES_DELTA && !s->forms;
 }
 
-bool level_sums_add(series_steps *steps, tracked_series *s, const run *r, uint64_t arrival, error *err) {
+bool level_sums_add(series_steps *steps, tracked_series *s, const downsample *r, uint64_t arrival, error *err) {
     if (is_delta(s) && r->first.time_ns < steps->query->from_ns) return true; /* It does not hold into the range. */
     series_step *step = series_steps_find(steps, s, r);
     if (!step) return query_no_memory(steps->query, err);

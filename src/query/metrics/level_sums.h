@@ -6,7 +6,7 @@
 #include "query/metrics/timeline.h"
 
 /* Takes a run from the range or from outside it. */
-bool level_sums_add(series_steps *steps, tracked_series *s, const run *r, uint64_t arrival, error *err);
+bool level_sums_add(series_steps *steps, tracked_series *s, const downsample *r, uint64_t arrival, error *err);
 
 /* Call it once all runs are in. It takes those that have steps among `all`, a table of tracked_series. `points` is the
  * scan of the range, and `name` is the metric's. */

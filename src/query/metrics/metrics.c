@@ -1,4 +1,4 @@
-/* A run reaches its cell of the chart by one of these ways, which the aggregate and the series' type decide:
+/* A run reaches its cell of the chart by one of these ways, which the aggregation and the series' type decide:
  *
  *     directly           if nothing else of its series matters: an average, or a delta's increase
  *     by its last point  for a quantile that a summary sent
@@ -31,12 +31,12 @@ typedef struct {
 typedef enum { DIRECTLY, BY_LAST, BY_TRACK, AS_LEVEL, AS_DELTA_RATE } way;
 
 typedef struct {
-    run_sink sink;
+    downsample_sink sink;
     query *query;
     scan scan;
     metric_question asked;
     metric_agg fitting; /* The first in order among the defaults of the series that have points in the range. */
-    bool is_default;    /* No aggregate was asked for. */
+    bool is_default;    /* No aggregation was asked for. */
     bool only_counters;
     classic_pieces pieces;
     stored_types stored;   /* Of the numbers that came from Prometheus, */
@@ -103,7 +103,7 @@ static void add_to_total(cell *into, double number) {
     into->has_total = true;
 }
 
-static bool add_numbers(const charting *c, cell *into, const run *r) {
+static bool add_numbers(const charting *c, cell *into, const downsample *r) {
     observations *o = &into->observed;
     into->has_observed = true;
     if (is_percentile(c->asked.agg)) return observations_add_value(o, r->sum); /* The run is one point. */
@@ -114,16 +114,17 @@ static bool add_numbers(const charting *c, cell *into, const run *r) {
     return true;
 }
 
-static bool add_to_cell(charting *c, const tracked_series *s, run_origin origin, const run *r, error *err) {
+static bool add_to_cell(charting *c, const tracked_series *s, downsample_origin origin, const downsample *r,
+                        error *err) {
     cell *into = cell_at(c, s->line, r->first.time_ns);
     if (!into) return query_no_memory(c->query, err);
     if (!metric_is_number(&s->metric)) { /* A point can have so many buckets that each is worth a check. */
-        return run_observe(&into->observed, origin, r, &c->scratch, &into->has_observed)
+        return downsample_observe(&into->observed, origin, r, &c->scratch, &into->has_observed)
                    ? cancel_check(c->query->cancel, err)
                    : query_no_memory(c->query, err);
     }
     if (!is_increase(c->asked.agg, &s->metric)) return add_numbers(c, into, r) || query_no_memory(c->query, err);
-    double increase = run_increase(origin, r);
+    double increase = downsample_increase(origin, r);
     if (!isnan(increase)) add_to_total(into, increase);
     return true;
 }
@@ -131,10 +132,10 @@ static bool add_to_cell(charting *c, const tracked_series *s, run_origin origin,
 static bool take_off_excess(charting *c, const ordered_track *of, error *err) {
     double share = track_excess(of, c->asked.window_ns);
     if (share == 0 || track_share(of, 0) < 0.5) return true;
-    const point *first = &of->runs[0]->first;
+    const point *first = &of->downsamples[0]->first;
     cell *into = cell_at(c, of->series->line, first->time_ns);
     if (!into) return query_no_memory(c->query, err);
-    double excess = share * run_first_increase(track_origin(of, 0), first, &c->scratch);
+    double excess = share * downsample_first_increase(track_origin(of, 0), first, &c->scratch);
     if (metric_is_number(&of->series->metric)) {
         into->total -= excess;
     } else {
@@ -148,7 +149,7 @@ static bool add_track(void *context, const ordered_track *of, error *err) {
     if (c->asked.agg == AGG_RATE) return rates_add_track(&c->timeline, of, &c->scratch, err);
     for (size_t i = 0; i < of->count; i++) {
         /* Observations cannot be divided, so a run counts if most of it does. */
-        if (track_share(of, i) >= 0.5 && !add_to_cell(c, of->series, track_origin(of, i), of->runs[i], err))
+        if (track_share(of, i) >= 0.5 && !add_to_cell(c, of->series, track_origin(of, i), of->downsamples[i], err))
             return false;
     }
     return c->asked.window_ns == 0 || take_off_excess(c, of, err);
@@ -164,7 +165,7 @@ static bool add_from_timeline(void *context, size_t line, int64_t start_ns, doub
 
 /* ---- Quantiles that were sent ---- */
 
-static bool add_last(charting *c, tracked_series *s, const run *r, uint64_t arrival, error *err) {
+static bool add_last(charting *c, tracked_series *s, const downsample *r, uint64_t arrival, error *err) {
     series_step *step = series_steps_find(&c->steps, s, r);
     if (!step) return query_no_memory(c->query, err);
     if (series_step_take_last(step, r, arrival))
@@ -187,7 +188,7 @@ static bool finish_last(charting *c, const tracked_series *s, error *err) {
 
 /* ---- Scanning ---- */
 
-static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     charting *c = CONTAINER_OF(self, charting, sink);
     tracked_series *s = handle;
     bool is_in_range = scan_covers(&c->scan, r->first.time_ns);
@@ -200,11 +201,11 @@ static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival
     case AS_LEVEL: return level_sums_add(&c->steps, s, r, arrival, err);
     case AS_DELTA_RATE: return rates_add_deltas(&c->steps, s, r, arrival, &c->timeline, err);
     case BY_LAST: return !is_in_range || add_last(c, s, r, arrival, err);
-    default: return !is_in_range || add_to_cell(c, s, (run_origin){0}, r, err);
+    default: return !is_in_range || add_to_cell(c, s, (downsample_origin){0}, r, err);
     }
 }
 
-static bool add_marker(run_sink *self, void *handle, int64_t time_ns, error *err) {
+static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {
     charting *c = CONTAINER_OF(self, charting, sink);
     return tracked_series_mark(handle, time_ns, &c->series.memory) || query_no_memory(c->query, err);
 }
@@ -240,7 +241,7 @@ static bool note_first_series(charting *c, const metric *m) {
     return arena_keep(&c->query->results, &c->asked.unit);
 }
 
-static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
     charting *c = CONTAINER_OF(self, charting, sink);
     *handle = NULL;
     const metric *m = type_of(c, s);
@@ -279,7 +280,7 @@ static bool finish_series(charting *c, error *err) {
 
 static bool fill_share(charting *c, error *err) {
     query *q = c->query;
-    if (!q->engine->ops->scan_runs(q->engine, &c->scan, &c->sink, err)) return false;
+    if (!q->engine->ops->scan_downsamples(q->engine, &c->scan, &c->sink, err)) return false;
     if (c->asked.agg == AGG_DEFAULT) return true;
     bool is_rate = c->asked.agg == AGG_RATE;
     c->timeline.kind = is_rate ? TIMELINE_RATE : c->asked.agg == AGG_LAST ? TIMELINE_LAST : TIMELINE_SUM;
@@ -367,7 +368,7 @@ static bool watch_unknown(charting *c, error *err) {
     return guessed_type_moves_as_counter(c->query, &c->scan, c->asked.name, c->last_ns, &c->moves_as_counter, err);
 }
 
-/* The default aggregate and the type of Prometheus' numbers are guessed from the first series that the engine names.
+/* The default aggregation and the type of Prometheus' numbers are guessed from the first series that the engine names.
  * That may have no points in the range, or share its name with series of another type, so the work may be repeated. */
 static bool fill_chart(charting *c, error *err) {
     metric_agg wanted = c->asked.agg;
@@ -386,7 +387,7 @@ static bool fill_chart(charting *c, error *err) {
 }
 
 bool query_metric(query *q, metric_question *asked, chart *out, error *err) {
-    charting c = {.sink = {.name = asked->name, .open = open_series, .add = add_run},
+    charting c = {.sink = {.name = asked->name, .open = open_series, .add = add_downsample},
                   .query = q,
                   .asked = *asked,
                   .is_default = asked->agg == AGG_DEFAULT,

@@ -1,4 +1,4 @@
-/* metrics.h: one metric over time. docs/metrics.md defines each aggregate for each type. */
+/* metrics.h: one metric over time. docs/metrics.md defines each aggregation for each type. */
 #pragma once
 
 #include "query/chart.h"

@@ -8,7 +8,7 @@
 
 /* Gives `sink` the runs of another stretch of time, with the filter of `points` and without steps. What is missing
  * there does not make the answer partial. */
-bool neighbours_scan(query *q, const scan *points, int64_t from_ns, int64_t to_ns, run_sink *sink, error *err);
+bool neighbours_scan(query *q, const scan *points, int64_t from_ns, int64_t to_ns, downsample_sink *sink, error *err);
 
 /* The near time before the range begins at the first, and that after it ends at the second. Both are whole hours, up to
  * which summaries answer, so each time is one to two hours long. */
@@ -16,11 +16,11 @@ int64_t neighbours_from_ns(const scan *points);
 int64_t neighbours_to_ns(const scan *points);
 
 /* neighbours_scan for both of those times. */
-bool neighbours_scan_near(query *q, const scan *points, run_sink *sink, error *err);
+bool neighbours_scan_near(query *q, const scan *points, downsample_sink *sink, error *err);
 
 /* Gives `sink` the runs of the range from about `first_ns` to `last_ns` again, at a step that is as fine as summaries
  * can afford for that time. */
-bool neighbours_scan_finely(query *q, const scan *points, int64_t first_ns, int64_t last_ns, run_sink *sink,
+bool neighbours_scan_finely(query *q, const scan *points, int64_t first_ns, int64_t last_ns, downsample_sink *sink,
                             error *err);
 
 /* Adds without overflow, since a range may end at the end of time. Neither argument is negative. */
@@ -37,7 +37,7 @@ typedef struct {
     uint64_t points;
 } point_times;
 
-static inline point_times point_times_of(const run *r) {
+static inline point_times point_times_of(const downsample *r) {
     return (point_times){.first_ns = r->first.time_ns, .last_ns = r->last.time_ns, .points = r->points};
 }
 

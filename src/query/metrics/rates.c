@@ -54,18 +54,18 @@ static bool add_rises(track_walk *w, const ordered_track *of, buffer *scratch, e
     rise before = rise_outside(of, &of->before);
     if (!timeline_hold(w->out, of->series->line, 0, of->before.times.last_ns, rate_of(before), err)) return false;
     for (size_t i = 0; i < of->count; i++) {
-        const run *r = of->runs[i];
-        run_origin origin = track_origin(of, i);
-        double first = run_first_increase(origin, &r->first, scratch);
-        if (!add_rise(w, run_since_ns(origin, r), r->first.time_ns, first, err) ||
-            (r->points > 1 && !add_rise(w, r->first.time_ns, r->last.time_ns, run_inner_increase(r), err)))
+        const downsample *r = of->downsamples[i];
+        downsample_origin origin = track_origin(of, i);
+        double first = downsample_first_increase(origin, &r->first, scratch);
+        if (!add_rise(w, downsample_since_ns(origin, r), r->first.time_ns, first, err) ||
+            (r->points > 1 && !add_rise(w, r->first.time_ns, r->last.time_ns, downsample_inner_increase(r), err)))
             return false;
     }
     if (of->after.nearest) {
-        run next = run_of_point(of->after.nearest);
-        run_origin origin = track_origin(of, of->count);
-        double first = run_first_increase(origin, &next.first, scratch);
-        if (!add_rise(w, run_since_ns(origin, &next), next.first.time_ns, first, err)) return false;
+        downsample next = downsample_of_point(of->after.nearest);
+        downsample_origin origin = track_origin(of, of->count);
+        double first = downsample_first_increase(origin, &next.first, scratch);
+        if (!add_rise(w, downsample_since_ns(origin, &next), next.first.time_ns, first, err)) return false;
     }
     if (w->last.duration_ns == 0) {
         w->first = rise_outside(of, &of->after);
@@ -79,7 +79,7 @@ static lifetime lifetime_of(const track_walk *w, const ordered_track *of) {
     duration_median spacing = {0};
     for (size_t i = 0; i < of->count + 2; i++) {
         point_times next = i == 0           ? of->before.times
-                           : i <= of->count ? point_times_of(of->runs[i - 1])
+                           : i <= of->count ? point_times_of(of->downsamples[i - 1])
                                             : of->after.times;
         if (next.points == 0) continue;
         duration_median_add_spacing(&spacing, all.last_ns, next);
@@ -87,7 +87,7 @@ static lifetime lifetime_of(const track_walk *w, const ordered_track *of) {
     }
     int64_t first_ns = of->born_ns ? of->born_ns : all.first_ns, interval_ns = duration_median_ns(spacing);
     /* The first failures of a running process say nothing of the next interval. */
-    bool is_lone_event = interval_ns == 0 && of->count && of->born_ns != of->runs[0]->first.start_ns;
+    bool is_lone_event = interval_ns == 0 && of->count && of->born_ns != of->downsamples[0]->first.start_ns;
     double last_rate = is_lone_event ? 0 : rate_of(w->last);
     return (lifetime){.line = of->series->line,
                       .peers = of->series->peers,
@@ -122,7 +122,7 @@ bool rates_add_track(timeline *out, const ordered_track *of, buffer *scratch, er
  * Some senders give all their deltas one start time, that of the process. Such a time is true of the first point only.
  */
 
-static double sum_of(const run *r) {
+static double sum_of(const downsample *r) {
     if (metric_is_number(r->first.series->metric)) return r->sum;
     return (double)(r->observed ? r->observed->count : r->first.extra->count);
 }
@@ -153,7 +153,7 @@ static bool place_later(timeline *out, size_t line, series_step *step, time_rang
     return timeline_rise(out, line, covered.from_ns, covered.to_ns, amount, err);
 }
 
-bool rates_add_deltas(series_steps *steps, tracked_series *s, const run *r, uint64_t arrival, timeline *out,
+bool rates_add_deltas(series_steps *steps, tracked_series *s, const downsample *r, uint64_t arrival, timeline *out,
                       error *err) {
     series_step *step = series_steps_find(steps, s, r);
     if (!step) return query_no_memory(steps->query, err);
@@ -259,11 +259,11 @@ static bool lacks_lengths(const tracked_series *s) {
 }
 
 typedef struct {
-    run_sink sink;
+    downsample_sink sink;
     const table *all;
 } length_search;
 
-static bool open_lacking(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_lacking(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
     hash128 id = tracked_series_id(s);
     const tracked_series *known = table_find(CONTAINER_OF(self, length_search, sink)->all, SLICE_OF_OBJECT(id));
@@ -271,7 +271,7 @@ static bool open_lacking(run_sink *self, const series *s, void **handle, error *
     return true;
 }
 
-static bool note_length(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool note_length(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)self;
     (void)arrival;
     (void)err;

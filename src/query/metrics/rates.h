@@ -9,7 +9,7 @@
 bool rates_add_track(timeline *out, const ordered_track *of, buffer *scratch, error *err);
 
 /* Takes a run of deltas from the range or from outside it. Call rates_finish_deltas once all are in. */
-bool rates_add_deltas(series_steps *steps, tracked_series *s, const run *r, uint64_t arrival, timeline *out,
+bool rates_add_deltas(series_steps *steps, tracked_series *s, const downsample *r, uint64_t arrival, timeline *out,
                       error *err);
 /* Takes the deltas among `all`, a table of tracked_series. `points` is the scan of the range, and `name` is the
  * metric's. */

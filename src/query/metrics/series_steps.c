@@ -10,7 +10,7 @@ void series_steps_free(series_steps *all) {
     buffer_free(&all->sorted);
 }
 
-series_step *series_steps_find(series_steps *all, tracked_series *s, const run *r) {
+series_step *series_steps_find(series_steps *all, tracked_series *s, const downsample *r) {
     enum { IN_RANGE, BEFORE, AFTER, PLACES };
     int64_t time_ns = r->first.time_ns;
     size_t place = time_ns < all->query->from_ns ? BEFORE : time_ns >= all->query->to_ns ? AFTER : IN_RANGE;

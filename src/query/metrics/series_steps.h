@@ -1,4 +1,4 @@
-/* series_steps.h: what each series has in each step, for the aggregates to which the order inside a step does not
+/* series_steps.h: what each series has in each step, for the aggregations to which the order inside a step does not
  * matter. The points before the range make one more step, and those after it another. */
 #pragma once
 
@@ -34,10 +34,10 @@ void series_steps_init(series_steps *all, query *q);
 void series_steps_free(series_steps *all);
 
 /* The step of a run. The caller adds the run to it, also to its `times`. NULL without memory. */
-series_step *series_steps_find(series_steps *all, tracked_series *s, const run *r);
+series_step *series_steps_find(series_steps *all, tracked_series *s, const downsample *r);
 
 /* Adds the run to the step's `times`. If it is true, the run has the step's last point so far, so set `value`. */
-static inline bool series_step_take_last(series_step *step, const run *r, uint64_t arrival) {
+static inline bool series_step_take_last(series_step *step, const downsample *r, uint64_t arrival) {
     int64_t last_ns = step->times.last_ns;
     bool is_last = r->last.time_ns > last_ns || (r->last.time_ns == last_ns && arrival >= step->arrival);
     if (is_last) step->arrival = arrival;

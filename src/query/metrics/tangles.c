@@ -4,7 +4,7 @@
 #define REREADS_MAX 16
 
 /* Whether the native form of a histogram begins or ends within a run of its classic form. */
-static bool is_partly_hidden(const tracked_series *s, const run *r) {
+static bool is_partly_hidden(const tracked_series *s, const downsample *r) {
     double share = tracked_series_share(s, r->first.time_ns, r->last.time_ns);
     return share > 0 && share < 1;
 }
@@ -12,11 +12,12 @@ static bool is_partly_hidden(const tracked_series *s, const run *r) {
 static bool find_tangles(track_set *t, buffer *steps, error *err) {
     for (size_t i = 0; i < table_count(&t->tracks); i++) {
         const track *of = table_at(&t->tracks, i);
-        if (!tracks_sort_runs(t, of, err)) return false;
-        kept_run *const *runs = BUFFER_ITEMS(&t->sorted, kept_run *);
-        for (size_t k = 0; k < BUFFER_COUNT(&t->sorted, kept_run *); k++) {
-            const run *r = &runs[k]->run;
-            bool overlaps = k > 0 && !kept_run_is_before(runs[k - 1], r->first.time_ns, runs[k]->first);
+        if (!tracks_sort_downsamples(t, of, err)) return false;
+        kept_downsample *const *downsamples = BUFFER_ITEMS(&t->sorted, kept_downsample *);
+        for (size_t k = 0; k < BUFFER_COUNT(&t->sorted, kept_downsample *); k++) {
+            const downsample *r = &downsamples[k]->downsample;
+            bool overlaps =
+                k > 0 && !kept_downsample_is_before(downsamples[k - 1], r->first.time_ns, downsamples[k]->first);
             if (!overlaps && !is_partly_hidden(of->series, r)) continue;
             if (!tracks_mark_tangle(t, of, tracks_step_of(t, r), overlaps)) return query_no_memory(t->query, err);
         }
@@ -29,21 +30,21 @@ static bool find_tangles(track_set *t, buffer *steps, error *err) {
     return buffer_ok(steps, err);
 }
 
-static bool open_tangled(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_tangled(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
     tracked_series *known = tracks_find_series(self, s);
     *handle = known && known->tangled ? known : NULL;
     return true;
 }
 
-static bool add_reread(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_reread(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     track_set *t = CONTAINER_OF(self, track_set, sink);
     track *into = tracks_find(t, handle, &r->first, false);
     tangle key = {into, tracks_step_of(t, r)};
     tangle_state *state = table_find(&t->tangles, SLICE_OF_OBJECT(key));
     if (!state) return true;
     state->has_points = true;
-    if (!tracks_push_run(t, into, r, (precedence){arrival, t->given++})) return query_no_memory(t->query, err);
+    if (!tracks_push_downsample(t, into, r, (precedence){arrival, t->given++})) return query_no_memory(t->query, err);
     into->latest->reread = true;
     return true;
 }
@@ -55,7 +56,7 @@ bool tangles_reread(track_set *t, error *err) {
     buffer_sort(&found, sizeof(int64_t), time_compare);
     const int64_t *steps = BUFFER_ITEMS(&found, int64_t);
     size_t count = BUFFER_COUNT(&found, int64_t);
-    t->sink = (run_sink){.name = t->owner->name, .wants_points = true, .open = open_tangled, .add = add_reread};
+    t->sink = (downsample_sink){.name = t->owner->name, .wants_points = true, .open = open_tangled, .add = add_reread};
     for (size_t first = 0, last; ok && first < count; first = last + 1) {
         int64_t near = (steps[count - 1] - steps[0]) / REREADS_MAX + 1;
         for (last = first; last + 1 < count && steps[last + 1] - steps[last] <= near;) last++;
@@ -63,7 +64,7 @@ bool tangles_reread(track_set *t, error *err) {
         int64_t last_ns = steps[last] * points->step_ns;
         part.from_ns = MAX(points->from_ns, steps[first] * points->step_ns);
         part.to_ns = last_ns + MIN(points->step_ns, points->to_ns - last_ns);
-        ok = t->query->engine->ops->scan_runs(t->query->engine, &part, &t->sink, err);
+        ok = t->query->engine->ops->scan_downsamples(t->query->engine, &part, &t->sink, err);
     }
     buffer_free(&found);
     return ok;

@@ -4,14 +4,14 @@
  * begins or ends in the range is looked for in vain, so these searches read only summaries of whole days. */
 static const int64_t reaches_ns[] = {DAY_NS, 35 * DAY_NS};
 
-static bool open_sought(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_sought(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
     tracked_series *known = tracks_find_series(self, s);
     *handle = known && known->is_sought ? known : NULL;
     return true;
 }
 
-static bool add_sought(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_sought(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     track_set *t = CONTAINER_OF(self, track_set, sink);
     tracked_series_note(handle, r);
     track *into = tracks_find(t, handle, &r->first, false);
@@ -35,7 +35,7 @@ bool track_neighbours_seek(track_set *t, time_range within, error *err) {
         of->series->is_sought |= of->is_sought;
         any |= of->is_sought;
     }
-    t->sink = (run_sink){.name = t->owner->name, .open = open_sought, .add = add_sought};
+    t->sink = (downsample_sink){.name = t->owner->name, .open = open_sought, .add = add_sought};
     return !any || neighbours_scan(t->query, t->points, within.from_ns, within.to_ns, &t->sink, err);
 }
 

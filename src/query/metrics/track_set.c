@@ -13,11 +13,11 @@ static bool is_later(int64_t time_ns, precedence when, int64_t other_ns, precede
     return time_ns != other_ns ? time_ns > other_ns : precedence_compare(when, other) > 0;
 }
 
-bool kept_run_is_before(const kept_run *kept, int64_t next_ns, precedence next) {
-    return is_later(next_ns, next, kept->run.last.time_ns, kept->last);
+bool kept_downsample_is_before(const kept_downsample *kept, int64_t next_ns, precedence next) {
+    return is_later(next_ns, next, kept->downsample.last.time_ns, kept->last);
 }
 
-void tracks_init(track_set *t, query *q, const scan *points, run_sink *owner, const table *known) {
+void tracks_init(track_set *t, query *q, const scan *points, downsample_sink *owner, const table *known) {
     *t = (track_set){.owner = owner, .query = q, .points = points, .series = known};
     t->scratch.account = t->sorted.account = q->memory;
     table_init(&t->tracks, sizeof(track), q->memory);
@@ -32,7 +32,7 @@ void tracks_free(track_set *t) {
 }
 
 track *tracks_find(track_set *t, tracked_series *s, const point *p, bool create) {
-    track key = {.series = s, .start_ns = metric_measures_what(&s->metric) == MEASURES_TOTAL ? point_track(p) : 0};
+    track key = {.series = s, .start_ns = metric_measures_what(&s->metric) == MEASURES_TOTAL ? point_subseries(p) : 0};
     if (s->recent && s->recent->start_ns == key.start_ns) return s->recent;
     slice key_bytes = {(const char *)&key, offsetof(track, latest)};
     bool added = false;
@@ -60,32 +60,34 @@ static bool keep_point(track_set *t, tracked_series *s, point *p, const point_ex
     return true;
 }
 
-static kept_run *keep_run(track_set *t, tracked_series *s, const run *r, precedence when) {
-    kept_run *kept = arena_dup(&t->tracks.memory, &(kept_run){*r, when, when}, sizeof *kept);
-    if (!kept || !keep_point(t, s, &kept->run.first, NULL)) return NULL;
-    if (r->points == 1) kept->run.last = kept->run.first;
-    return r->points == 1 || keep_point(t, s, &kept->run.last, NULL) ? kept : NULL;
+static kept_downsample *keep_downsample(track_set *t, tracked_series *s, const downsample *r, precedence when) {
+    kept_downsample *kept = arena_dup(&t->tracks.memory, &(kept_downsample){*r, when, when}, sizeof *kept);
+    if (!kept || !keep_point(t, s, &kept->downsample.first, NULL)) return NULL;
+    if (r->points == 1) kept->downsample.last = kept->downsample.first;
+    return r->points == 1 || keep_point(t, s, &kept->downsample.last, NULL) ? kept : NULL;
 }
 
-bool tracks_push_run(track_set *t, track *into, const run *r, precedence when) {
-    kept_run *kept = keep_run(t, into->series, r, when);
+bool tracks_push_downsample(track_set *t, track *into, const downsample *r, precedence when) {
+    kept_downsample *kept = keep_downsample(t, into->series, r, when);
     if (!kept) return false;
     kept->earlier = into->latest;
     into->latest = kept;
     return true;
 }
 
-static int64_t hole_within(const run *r) { return run_hole_ns(r->last.time_ns - r->first.time_ns, r->points); }
+static int64_t hole_within(const downsample *r) {
+    return downsample_hole_ns(r->last.time_ns - r->first.time_ns, r->points);
+}
 
 /* The track's slowest beat so far decides, so an irregular series soon has no holes. */
-static bool is_hole(track *of, const run *before, const run *after) {
+static bool is_hole(track *of, const downsample *before, const downsample *after) {
     int64_t between_ns = after->first.time_ns - before->last.time_ns;
     if (between_ns <= of->hole_ns) return false;
     of->hole_ns = MAX(of->hole_ns, MAX(hole_within(before), hole_within(after)));
     return of->hole_ns && between_ns > of->hole_ns;
 }
 
-bool tracks_add_neighbour(track_set *t, track *into, const run *r, precedence when) {
+bool tracks_add_neighbour(track_set *t, track *into, const downsample *r, precedence when) {
     bool is_before = r->first.time_ns < t->points->from_ns;
     kept_side **place = is_before ? &into->before : &into->after;
     if (!*place) *place = ARENA_NEW(&t->tracks.memory, kept_side);
@@ -118,12 +120,12 @@ bool tracks_mark_tangle(track_set *t, const track *of, int64_t step, bool overla
 }
 
 /* A counter that was stored as a gauge has runs that did not note its resets. */
-static bool may_hide_reset(const tracked_series *s, const run *r) {
+static bool may_hide_reset(const tracked_series *s, const downsample *r) {
     return r->first.series->metric->type == METRIC_GAUGE && metric_measures_what(&s->metric) == MEASURES_TOTAL &&
            (r->min < point_number(&r->first) || r->max > point_number(&r->last));
 }
 
-bool tracks_add(track_set *t, tracked_series *s, const run *r, uint64_t arrival, error *err) {
+bool tracks_add(track_set *t, tracked_series *s, const downsample *r, uint64_t arrival, error *err) {
     precedence when = {arrival, t->given++};
     tracked_series_note(s, r);
     track *into = tracks_find(t, s, &r->first, true);
@@ -133,54 +135,54 @@ bool tracks_add(track_set *t, tracked_series *s, const run *r, uint64_t arrival,
     t->query->increase_estimated |= r->estimated;
     if (may_hide_reset(s, r) && !tracks_mark_tangle(t, into, tracks_step_of(t, r), false))
         return query_no_memory(t->query, err);
-    kept_run *latest = into->latest;
-    bool same_step = latest && tracks_step_of(t, &latest->run) == tracks_step_of(t, r);
+    kept_downsample *latest = into->latest;
+    bool same_step = latest && tracks_step_of(t, &latest->downsample) == tracks_step_of(t, r);
     unsigned holes = same_step ? latest->holes : 0;
     /* Joining runs from different places could bridge one that is still to come, but never wrongly: that is a tangle.
      */
-    if (same_step && kept_run_is_before(latest, r->first.time_ns, when)) {
-        const point_extra *replaced = latest->run.points > 1 ? latest->run.last.extra : NULL;
-        if (holes < RUN_HOLES_MAX && is_hole(into, &latest->run, r)) {
+    if (same_step && kept_downsample_is_before(latest, r->first.time_ns, when)) {
+        const point_extra *replaced = latest->downsample.points > 1 ? latest->downsample.last.extra : NULL;
+        if (holes < DOWNSAMPLE_HOLES_MAX && is_hole(into, &latest->downsample, r)) {
             holes++;
-        } else if (run_extend(&latest->run, r, &t->scratch)) {
+        } else if (downsample_extend(&latest->downsample, r, &t->scratch)) {
             latest->last = when;
-            return keep_point(t, s, &latest->run.last, replaced) || query_no_memory(t->query, err);
+            return keep_point(t, s, &latest->downsample.last, replaced) || query_no_memory(t->query, err);
         }
     }
-    if (!tracks_push_run(t, into, r, when)) return query_no_memory(t->query, err);
+    if (!tracks_push_downsample(t, into, r, when)) return query_no_memory(t->query, err);
     into->latest->holes = (uint8_t)holes;
     return true;
 }
 
 static int by_start(const void *left, const void *right) {
-    const kept_run *a = *(kept_run *const *)left, *b = *(kept_run *const *)right;
-    int order = COMPARE(a->run.first.time_ns, b->run.first.time_ns);
+    const kept_downsample *a = *(kept_downsample *const *)left, *b = *(kept_downsample *const *)right;
+    int order = COMPARE(a->downsample.first.time_ns, b->downsample.first.time_ns);
     return order ? order : precedence_compare(a->first, b->first);
 }
 
 /* False for a run whose points were read again. */
-static bool counts(const track_set *t, const track *of, const kept_run *kept) {
+static bool counts(const track_set *t, const track *of, const kept_downsample *kept) {
     if (kept->reread || !of->series->tangled) return true;
-    tangle key = {of, tracks_step_of(t, &kept->run)};
+    tangle key = {of, tracks_step_of(t, &kept->downsample)};
     const tangle_state *state = table_find(&t->tangles, SLICE_OF_OBJECT(key));
     return !state || !(state->overlaps || state->has_points);
 }
 
-bool tracks_sort_runs(track_set *t, const track *of, error *err) {
+bool tracks_sort_downsamples(track_set *t, const track *of, error *err) {
     buffer_clear(&t->sorted);
-    for (kept_run *kept = of->latest; kept; kept = kept->earlier) {
+    for (kept_downsample *kept = of->latest; kept; kept = kept->earlier) {
         if (counts(t, of, kept)) BUFFER_PUSH(&t->sorted, kept);
     }
     /* The list goes backwards, and was mostly made in order. */
-    kept_run **runs = BUFFER_ITEMS(&t->sorted, kept_run *);
-    size_t count = BUFFER_COUNT(&t->sorted, kept_run *), ordered = 1;
-    for (size_t i = 0; i < count / 2; i++) SWAP(runs[i], runs[count - 1 - i]);
-    while (ordered < count && by_start(&runs[ordered - 1], &runs[ordered]) < 0) ordered++;
-    if (ordered < count) buffer_sort(&t->sorted, sizeof(kept_run *), by_start);
+    kept_downsample **downsamples = BUFFER_ITEMS(&t->sorted, kept_downsample *);
+    size_t count = BUFFER_COUNT(&t->sorted, kept_downsample *), ordered = 1;
+    for (size_t i = 0; i < count / 2; i++) SWAP(downsamples[i], downsamples[count - 1 - i]);
+    while (ordered < count && by_start(&downsamples[ordered - 1], &downsamples[ordered]) < 0) ordered++;
+    if (ordered < count) buffer_sort(&t->sorted, sizeof(kept_downsample *), by_start);
     return buffer_ok(&t->sorted, err) && cancel_check(t->query->cancel, err);
 }
 
-tracked_series *tracks_find_series(run_sink *self, const series *s) {
+tracked_series *tracks_find_series(downsample_sink *self, const series *s) {
     hash128 id = tracked_series_id(s);
     return table_find(CONTAINER_OF(self, track_set, sink)->series, SLICE_OF_OBJECT(id));
 }

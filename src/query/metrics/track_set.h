@@ -11,13 +11,13 @@ typedef struct {
     uint64_t arrival, given;
 } precedence;
 
-typedef struct kept_run {
-    run run;
+typedef struct kept_downsample {
+    downsample downsample;
     precedence first, last;
-    struct kept_run *earlier; /* As they were added. */
-    uint8_t holes;            /* Left open before it, in its step. */
+    struct kept_downsample *earlier; /* As they were added. */
+    uint8_t holes;                   /* Left open before it, in its step. */
     bool reread;
-} kept_run;
+} kept_downsample;
 
 /* The points on one side of the range. */
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct track {
     tracked_series *series;
     int64_t start_ns;
-    kept_run *latest;
+    kept_downsample *latest;
     kept_side *before, *after;
     int64_t hole_ns;
     int64_t first_ns; /* Of the first point of a total that has none before the range. */
@@ -50,8 +50,8 @@ typedef struct {
 } tangle_state;
 
 typedef struct {
-    run_sink sink;   /* For the scans that only known series matter to. */
-    run_sink *owner; /* Its `open` makes a tracked_series, and its `add` calls tracks_add. */
+    downsample_sink sink;   /* For the scans that only known series matter to. */
+    downsample_sink *owner; /* Its `open` makes a tracked_series, and its `add` calls tracks_add. */
     query *query;
     const scan *points;  /* That of the range. */
     const table *series; /* Of tracked_series, by tracked_series_id. */
@@ -61,27 +61,29 @@ typedef struct {
     uint64_t given;
 } track_set;
 
-void tracks_init(track_set *t, query *q, const scan *points, run_sink *owner, const table *known);
+void tracks_init(track_set *t, query *q, const scan *points, downsample_sink *owner, const table *known);
 void tracks_free(track_set *t);
 
 /* Takes a run from the range, or from outside it. */
-bool tracks_add(track_set *t, tracked_series *s, const run *r, uint64_t arrival, error *err);
+bool tracks_add(track_set *t, tracked_series *s, const downsample *r, uint64_t arrival, error *err);
 
 /* The handle of a series that the owner has opened, or NULL. `self` is the set's own sink. */
-tracked_series *tracks_find_series(run_sink *self, const series *s);
+tracked_series *tracks_find_series(downsample_sink *self, const series *s);
 
 /* The track of a point. NULL if there is none, and with `create` if there is no memory. */
 track *tracks_find(track_set *t, tracked_series *s, const point *p, bool create);
 
 /* These three are false without memory. The first adds a run of the range as it is, and the second one from outside. */
-bool tracks_push_run(track_set *t, track *into, const run *r, precedence when);
-bool tracks_add_neighbour(track_set *t, track *into, const run *r, precedence when);
+bool tracks_push_downsample(track_set *t, track *into, const downsample *r, precedence when);
+bool tracks_add_neighbour(track_set *t, track *into, const downsample *r, precedence when);
 bool tracks_mark_tangle(track_set *t, const track *of, int64_t step, bool overlaps);
 
-static inline int64_t tracks_step_of(const track_set *t, const run *r) { return r->first.time_ns / t->query->step_ns; }
+static inline int64_t tracks_step_of(const track_set *t, const downsample *r) {
+    return r->first.time_ns / t->query->step_ns;
+}
 
 /* Whether all of `kept` belongs before a point. */
-bool kept_run_is_before(const kept_run *kept, int64_t next_ns, precedence next);
+bool kept_downsample_is_before(const kept_downsample *kept, int64_t next_ns, precedence next);
 
 /* Leaves in t->sorted pointers to the track's kept runs, in order, but for those whose points were read again. */
-bool tracks_sort_runs(track_set *t, const track *of, error *err);
+bool tracks_sort_downsamples(track_set *t, const track *of, error *err);

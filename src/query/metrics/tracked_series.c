@@ -24,7 +24,7 @@ static void lower(int64_t *first_ns, int64_t time_ns) {
     if (*first_ns == 0 || time_ns < *first_ns) *first_ns = time_ns;
 }
 
-void tracked_series_note(tracked_series *s, const run *r) {
+void tracked_series_note(tracked_series *s, const downsample *r) {
     lower(&s->first_ns, r->first.time_ns);
     if (!s->forms) return;
     if (is_native(s)) {

@@ -42,7 +42,7 @@ hash128 tracked_series_forms_id(const series *s);
 void tracked_series_init(tracked_series *out, const series *s, const metric *read_as);
 
 /* Call this for every run of the series, also for those outside the range. */
-void tracked_series_note(tracked_series *s, const run *r);
+void tracked_series_note(tracked_series *s, const downsample *r);
 
 /* Notes a stale marker. False without memory. */
 bool tracked_series_mark(tracked_series *s, int64_t time_ns, arena *memory);

@@ -1,4 +1,4 @@
-/* tracks.h: puts the runs of each series into order, for the aggregates that compare a point with the one before.
+/* tracks.h: puts the runs of each series into order, for the aggregations that compare a point with the one before.
  *
  * A track_set collects the runs. Completing it takes up to three more kinds of scan: tangles.h, track_neighbours.h and
  * first_points.h. */
@@ -23,12 +23,12 @@ typedef struct {
     track_side before, after;
     /* Unless it is 0, the first point has none before it, and yet counts: the total was 0 at this time. */
     int64_t born_ns;
-    const run *const *runs; /* Those in the range, in order. There may be none. */
+    const downsample *const *downsamples; /* Those in the range, in order. There may be none. */
     size_t count;
 } ordered_track;
 
 /* What the `index`th run is compared with. The index after the last stands for the nearest point after the range. */
-run_origin track_origin(const ordered_track *of, size_t index);
+downsample_origin track_origin(const ordered_track *of, size_t index);
 
 /* How much of the increase of the run at `index` counts. It is less than 1 only where the histogram is also native. */
 double track_share(const ordered_track *of, size_t index);

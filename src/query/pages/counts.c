@@ -7,8 +7,8 @@
 /* ---- Services ---- */
 
 typedef struct {
-    tally_sink tallies;
-    census_sink census;
+    aggregate_sink aggregates;
+    point_count_sink census;
     query *query;
     signal_kind signal;
     table services; /* By id. */
@@ -25,12 +25,13 @@ static bool count_rows(service_counts *c, const source *from, uint64_t rows, err
     return true;
 }
 
-static bool count_records(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool count_records(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                          error *err) {
     (void)encoded_sketch;
-    return count_rows(CONTAINER_OF(self, service_counts, tallies), like->source, rows->count, err);
+    return count_rows(CONTAINER_OF(self, service_counts, aggregates), group_key->source, rows->count, err);
 }
 
-static bool count_points(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+static bool count_points(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                          error *err) {
     (void)m, (void)arrival;
     return count_rows(CONTAINER_OF(self, service_counts, census), from, points, err);
@@ -59,8 +60,8 @@ static bool list_services(service_counts *c, unsigned signals, service_row **row
         if (!(signals >> c->signal & 1)) continue;
         scan s;
         if (!query_scan(q, c->signal, query_subject_of(c->signal), &s, err) ||
-            !(c->signal == SIGNAL_METRICS ? ops->scan_census(q->engine, &s, &c->census, err)
-                                          : ops->scan_tallies(q->engine, &s, &c->tallies, err)))
+            !(c->signal == SIGNAL_METRICS ? ops->scan_point_counts(q->engine, &s, &c->census, err)
+                                          : ops->scan_aggregates(q->engine, &s, &c->aggregates, err)))
             return false;
     }
     if (!name_services(c, err)) return false;
@@ -76,7 +77,8 @@ static bool list_services(service_counts *c, unsigned signals, service_row **row
 }
 
 bool query_services(query *q, unsigned signals, service_row **rows, size_t *count, error *err) {
-    service_counts c = {.tallies.add = count_records, .census.add = count_points, .query = q, .id.account = q->memory};
+    service_counts c = {
+        .aggregates.add = count_records, .census.add = count_points, .query = q, .id.account = q->memory};
     table_init(&c.services, sizeof(service_row), q->memory);
     bool ok = list_services(&c, signals, rows, count, err);
     table_free(&c.services);
@@ -102,17 +104,19 @@ bool query_has_data(query *q, bool *any, error *err) {
 /* ---- Spans and logs over time ---- */
 
 typedef struct {
-    tally_sink sink;
+    aggregate_sink sink;
     query *query;
     bool by_severity;
     grid grid;
     uint64_t total;
 } row_counts;
 
-static bool count_in_step(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool count_in_step(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                          error *err) {
     (void)encoded_sketch;
     row_counts *c = CONTAINER_OF(self, row_counts, sink);
-    count_cell *cell = grid_cell(&c->grid, c->by_severity ? severity_level(like->severity) : 0, like->time_ns);
+    count_cell *cell =
+        grid_cell(&c->grid, c->by_severity ? severity_level(group_key->severity) : 0, group_key->time_ns);
     if (!cell) return query_no_memory(c->query, err);
     cell->count += rows->count;
     c->total += rows->count;
@@ -125,7 +129,7 @@ static bool chart_rows(query *q, signal_kind signal, chart *out, uint64_t *total
     rows.step_ns = q->step_ns;
     row_counts c = {.sink.add = count_in_step, .query = q, .by_severity = signal == SIGNAL_LOGS};
     grid_init(&c.grid, q, sizeof(count_cell));
-    bool ok = q->engine->ops->scan_tallies(q->engine, &rows, &c.sink, err) && grid_plot_counts(&c.grid, q, out, err);
+    bool ok = q->engine->ops->scan_aggregates(q->engine, &rows, &c.sink, err) && grid_plot_counts(&c.grid, q, out, err);
     *total = c.total;
     grid_free(&c.grid);
     return ok;
@@ -155,13 +159,13 @@ typedef struct {
 } listed_metric;
 
 typedef struct {
-    census_sink sink;
+    point_count_sink sink;
     query *query;
     table metrics, classic_names;
 } metric_list;
 
 /* Where senders differ on a metric's description, the latest is shown. */
-static bool list_metric(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+static bool list_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                         error *err) {
     (void)points;
     metric_list *list = CONTAINER_OF(self, metric_list, sink);
@@ -193,7 +197,7 @@ bool query_metric_list(query *q, metric **rows, size_t *count, error *err) {
     classic_census_init(&list.classic_names, q->memory);
     scan points;
     bool ok = query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
-              q->engine->ops->scan_census(q->engine, &points, &list.sink, err) &&
+              q->engine->ops->scan_point_counts(q->engine, &points, &list.sink, err) &&
               classic_census_finish(q, &list.classic_names, &list.sink, err);
     table_free(&list.classic_names);
     table_sort(&list.metrics, by_metric);

@@ -10,20 +10,21 @@
 #define SKETCH_BUCKETS_PER_SHOWN (SKETCH_BUCKETS_PER_DOUBLING / DISTRIBUTION_BUCKETS_PER_DOUBLING)
 
 typedef struct {
-    tally_sink sink;
+    aggregate_sink sink;
     query *query;
     uint64_t weights[SKETCH_BUCKETS], errors[SKETCH_BUCKETS];
 } spread;
 
-static bool add_to_spread(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool add_to_spread(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                          error *err) {
     (void)rows, (void)err;
     spread *s = CONTAINER_OF(self, spread, sink);
-    if (like->marks & MARK_STREAM) return true;
-    s->query->weighted |= like->marks & MARK_SAMPLED;
-    uint64_t scale = tally_scale_of(like);
+    if (group_key->marks & MARK_STREAM) return true;
+    s->query->weighted |= group_key->marks & MARK_SAMPLED;
+    uint64_t scale = aggregate_scale_of(group_key);
     for (sketch_walk w = {pb_open(encoded_sketch)}; sketch_next(&w);) {
-        if (span_is_timed(like)) s->weights[w.bucket] += w.count * scale;
-        if (like->failed) s->errors[w.bucket] += w.count * scale;
+        if (span_is_timed(group_key)) s->weights[w.bucket] += w.count * scale;
+        if (group_key->failed) s->errors[w.bucket] += w.count * scale;
     }
     return true;
 }
@@ -49,11 +50,11 @@ bool query_distribution(query *q, span_role role, duration_bucket **buckets, siz
     spread *s = ARENA_NEW(&q->results, spread);
     *buckets = ARENA_ARRAY(&q->results, duration_bucket, SKETCH_BUCKETS / SKETCH_BUCKETS_PER_SHOWN + 2);
     if (!s || !*buckets) return query_no_memory(q, err);
-    s->sink = (tally_sink){.role = role, .wants_sketch = true, .add = add_to_spread};
+    s->sink = (aggregate_sink){.role = role, .wants_sketch = true, .add = add_to_spread};
     s->query = q;
     scan spans;
     if (!query_scan(q, SIGNAL_SPANS, FILTER_SPANS, &spans, err) ||
-        !q->engine->ops->scan_tallies(q->engine, &spans, &s->sink, err))
+        !q->engine->ops->scan_aggregates(q->engine, &spans, &s->sink, err))
         return false;
 
     *total = merge_buckets(s, 0, SKETCH_BUCKETS).count;
@@ -72,8 +73,8 @@ bool query_distribution(query *q, span_role role, duration_bucket **buckets, siz
 
 /* ---- The slowest ----
  *
- * Tallies say how long a span must be to have a chance, and which steps hold any that are. Only those steps' rows are
- * searched, the step with the longest span first, and the bar rises as the list fills. */
+ * Aggregates say how long a span must be to have a chance, and which steps hold any that are. Only those steps' rows
+ * are searched, the step with the longest span first, and the bar rises as the list fills. */
 
 #define SEARCH_STEPS 200
 /* A search with few winners costs about the same whatever its limit. */
@@ -85,7 +86,7 @@ typedef struct {
 } slow_step;
 
 typedef struct {
-    tally_sink sink;
+    aggregate_sink sink;
     query *query;
     grid steps;
     uint64_t counts[SKETCH_BUCKETS]; /* There are at least so many rows in each. */
@@ -95,14 +96,15 @@ typedef struct {
     buffer best;      /* Of listed_record, the longest first. */
 } slow_search;
 
-static bool add_to_steps(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool add_to_steps(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                         error *err) {
     slow_search *s = CONTAINER_OF(self, slow_search, sink);
-    if (!span_is_timed(like)) return true;
-    slow_step *step = grid_cell(&s->steps, 0, like->time_ns);
+    if (!span_is_timed(group_key)) return true;
+    slow_step *step = grid_cell(&s->steps, 0, group_key->time_ns);
     if (!step) return query_no_memory(s->query, err);
     step->max_ns = MAX(step->max_ns, rows->max_ns);
     for (sketch_walk w = {pb_open(encoded_sketch)}; sketch_next(&w);)
-        s->counts[w.bucket] += like->marks & MARK_SAMPLED ? 1 : w.count; /* A weight does not say how many rows. */
+        s->counts[w.bucket] += group_key->marks & MARK_SAMPLED ? 1 : w.count; /* A weight does not say how many rows. */
     return true;
 }
 
@@ -160,7 +162,7 @@ static bool search_range(slow_search *s, error *err) {
     q->narrowing = SLICE("");
     if (!query_scan(q, SIGNAL_SPANS, FILTER_SPANS, &spans, err)) return false;
     spans.step_ns = s->steps.step_ns = query_round_step_ns(q->to_ns - q->from_ns, SEARCH_STEPS);
-    if (!q->engine->ops->scan_tallies(q->engine, &spans, &s->sink, err)) return false;
+    if (!q->engine->ops->scan_aggregates(q->engine, &spans, &s->sink, err)) return false;
     table_sort(&s->steps.cells, by_longest_span);
     s->least_ns = least_by_sketch_ns(s);
     if (table_count(&s->steps.cells) >= s->limit)
@@ -178,7 +180,7 @@ static bool search_range(slow_search *s, error *err) {
     return ok;
 }
 
-/* Tallies outlive rows, and those of spans that are gone may have set the bar too high for the rest. */
+/* Aggregates outlive rows, and those of spans that are gone may have set the bar too high for the rest. */
 static bool search_retained(slow_search *s, error *err) {
     query *q = s->query;
     int64_t from_ns = q->from_ns, until_ns = q->caveats.evicted_until_ns;
@@ -200,7 +202,7 @@ static bool search_retained(slow_search *s, error *err) {
 bool query_slowest(query *q, span_role role, size_t limit, record_list *out, error *err) {
     slow_search *s = ARENA_NEW(&q->results, slow_search);
     if (!s) return query_no_memory(q, err);
-    s->sink = (tally_sink){.role = role, .wants_sketch = true, .add = add_to_steps};
+    s->sink = (aggregate_sink){.role = role, .wants_sketch = true, .add = add_to_steps};
     s->query = q;
     s->limit = limit;
     s->best.account = q->memory;

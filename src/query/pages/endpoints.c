@@ -13,7 +13,7 @@
 
 /* Its numbers are weights. */
 typedef struct {
-    tally timed; /* All but the streams. */
+    aggregate timed; /* All but the streams. */
     sketch durations;
     uint64_t timed_errors, streams, stream_errors;
     uint64_t late_satisfied, late_tolerating; /* What `timed` has of requests that turned out to have failed. */
@@ -40,7 +40,7 @@ typedef struct {
 } origin;
 
 typedef struct {
-    tally_sink sink;
+    aggregate_sink sink;
     query *query;
     key_list keys;
     bool by_name;
@@ -79,7 +79,7 @@ static const origin *origin_of(gathering *g, const source *from) {
     return g->recent[slot].found = *known;
 }
 
-static slice group_key(gathering *g, const origin *from, slice name) {
+static slice encode_group_key(gathering *g, const origin *from, slice name) {
     uintptr_t identity = (uintptr_t)from;
     buffer_clear(&g->key);
     BUFFER_PUSH(&g->key, identity);
@@ -100,63 +100,65 @@ static bool label_group(gathering *g, group *made, const origin *from) {
     return true;
 }
 
-static group *group_of(gathering *g, const record *like) {
-    const origin *from = origin_of(g, like->source);
+static group *group_of(gathering *g, const record *group_key) {
+    const origin *from = origin_of(g, group_key->source);
     if (!from) return NULL;
-    slice name = g->by_name ? *like->entry : SLICE("");
-    group *found = table_find(&g->groups, group_key(g, from, name));
+    slice name = g->by_name ? *group_key->entry : SLICE("");
+    group *found = table_find(&g->groups, encode_group_key(g, from, name));
     if (found) return g->key.failed ? NULL : found;
     if (g->by_name && table_count(&g->groups) >= ENDPOINTS_MAX) {
         name = SLICE(SCAN_OTHER);
         g->query->caveats.names_folded = true;
     }
     bool added;
-    found = table_upsert(&g->groups, group_key(g, from, name), &added);
+    found = table_upsert(&g->groups, encode_group_key(g, from, name), &added);
     return found && !g->key.failed && (!added || label_group(g, found, from)) ? found : NULL;
 }
 
 /* The spans that counted these requests were nested with these, and so took about as long. */
-static void add_late_failures(latency *l, const tally *failures, int64_t apdex_ns) {
-    tally counted = {0};
-    tally_add_span(&counted, (int64_t)(failures->total_ns / MAX(failures->weight, 1)), false, apdex_ns,
-                   failures->weight);
+static void add_late_failures(latency *l, const aggregate *failures, int64_t apdex_ns) {
+    aggregate counted = {0};
+    aggregate_add_span(&counted, (int64_t)(failures->total_ns / MAX(failures->weight, 1)), false, apdex_ns,
+                       failures->weight);
     l->late_satisfied += counted.satisfied;
     l->late_tolerating += counted.tolerating;
 }
 
-static bool latency_add(latency *l, const gathering *g, arena *memory, const record *like, const tally *rows,
+static bool latency_add(latency *l, const gathering *g, arena *memory, const record *group_key, const aggregate *rows,
                         slice encoded) {
-    uint64_t scale = tally_scale_of(like);
-    tally weighted = tally_scaled(*rows, scale);
-    if (like->failed) *(like->marks & MARK_STREAM ? &l->stream_errors : &l->timed_errors) += weighted.weight;
-    if (LIKELY(span_is_timed(like))) {
-        tally_add(&l->timed, &weighted);
+    uint64_t scale = aggregate_scale_of(group_key);
+    aggregate weighted = aggregate_scaled(*rows, scale);
+    if (group_key->failed) *(group_key->marks & MARK_STREAM ? &l->stream_errors : &l->timed_errors) += weighted.weight;
+    if (LIKELY(span_is_timed(group_key))) {
+        aggregate_add(&l->timed, &weighted);
         return !g->sink.wants_sketch || sketch_add_encoded(&l->durations, memory, encoded, scale);
     }
-    if (!(like->marks & MARK_LATE_FAILURE)) {
+    if (!(group_key->marks & MARK_LATE_FAILURE)) {
         l->streams += weighted.weight;
-    } else if (!(like->marks & MARK_STREAM)) {
+    } else if (!(group_key->marks & MARK_STREAM)) {
         add_late_failures(l, &weighted, g->sink.apdex_ns);
     }
     return true;
 }
 
-static bool add_to_total(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool add_to_total(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                         error *err) {
     gathering *g = CONTAINER_OF(self, gathering, sink);
-    group *into = group_of(g, like);
+    group *into = group_of(g, group_key);
     if (!into) return query_no_memory(g->query, err);
-    if (like->marks & MARK_SAMPLED) into->estimated = g->query->weighted = true;
-    return latency_add(&into->total, g, &g->groups.memory, like, rows, encoded_sketch) ||
+    if (group_key->marks & MARK_SAMPLED) into->estimated = g->query->weighted = true;
+    return latency_add(&into->total, g, &g->groups.memory, group_key, rows, encoded_sketch) ||
            query_no_memory(g->query, err);
 }
 
-static bool add_to_chart(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool add_to_chart(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                         error *err) {
     gathering *g = CONTAINER_OF(self, gathering, sink);
-    const group *of = group_of(g, like);
+    const group *of = group_of(g, group_key);
     if (!of) return query_no_memory(g->query, err);
     if (!of->charted) return true;
-    chart_cell *cell = grid_cell(&g->grid, of->charted - 1, like->time_ns);
-    return (cell && latency_add(&cell->during, g, &g->grid.cells.memory, like, rows, encoded_sketch)) ||
+    chart_cell *cell = grid_cell(&g->grid, of->charted - 1, group_key->time_ns);
+    return (cell && latency_add(&cell->during, g, &g->grid.cells.memory, group_key, rows, encoded_sketch)) ||
            query_no_memory(g->query, err);
 }
 
@@ -173,16 +175,16 @@ static uint64_t requests_of(const latency *l) { return MAX(l->timed.weight + l->
 static double total_ns_of(const latency *l) { return spans_of((double)l->timed.total_ns); }
 
 /* The timed requests, with the late failures among the frustrated. */
-static tally satisfaction_of(const latency *l) {
-    tally t = l->timed;
+static aggregate satisfaction_of(const latency *l) {
+    aggregate t = l->timed;
     t.satisfied -= MIN(t.satisfied, l->late_satisfied);
     t.tolerating -= MIN(t.tolerating, l->late_tolerating);
     return t;
 }
 
 static double apdex_of(const latency *l) {
-    tally t = satisfaction_of(l);
-    return tally_apdex(&t);
+    aggregate t = satisfaction_of(l);
+    return aggregate_apdex(&t);
 }
 
 /* The extremes are known exactly, and each weighs at least one span. Whole nanoseconds keep the reply short. */
@@ -231,7 +233,7 @@ static double time_share(const gathering *g, const latency *l) {
 
 /* A task is never slow, because the Apdex threshold is meant for someone who waits. */
 static double impact_of(const gathering *g, const latency *l, impact_reason *reason) {
-    tally t = satisfaction_of(l);
+    aggregate t = satisfaction_of(l);
     double requests = (double)MAX(t.weight, l->timed_errors) + IMPACT_DAMPING * WEIGHT_OF_ONE;
     double unsatisfied = (double)t.weight - (double)(l->timed_errors + t.satisfied) - (double)t.tolerating / 2;
     double failed = (double)l->timed_errors / requests;
@@ -331,7 +333,7 @@ static bool gather(gathering *g, const endpoint_question *asked, scan *spans, er
     query *q = g->query;
     want_stat(g, asked->sort);
     if (!choose_keys(g, asked->by, err) || !query_scan(q, SIGNAL_SPANS, FILTER_SPANS, spans, err) ||
-        !q->engine->ops->scan_tallies(q->engine, spans, &g->sink, err) || !name_services(g, err))
+        !q->engine->ops->scan_aggregates(q->engine, spans, &g->sink, err) || !name_services(g, err))
         return false;
     sort_groups(g, asked);
     return true;
@@ -418,10 +420,10 @@ bool query_endpoint_charts(query *q, const endpoint_question *asked, query_page 
     gathering_init(&g, q, asked->role);
     bool ok = gather(&g, asked, &spans, err) && choose_series(&g, page, rest, &empty, err);
     if (ok && empty.count) {
-        g.sink = (tally_sink){.role = asked->role, .add = add_to_chart};
+        g.sink = (aggregate_sink){.role = asked->role, .add = add_to_chart};
         for (size_t i = 0; i < stat_count; i++) want_stat(&g, stats[i]);
         spans.step_ns = q->step_ns;
-        ok = q->engine->ops->scan_tallies(q->engine, &spans, &g.sink, err);
+        ok = q->engine->ops->scan_aggregates(q->engine, &spans, &g.sink, err);
     }
     for (size_t i = 0; ok && i < stat_count; i++) {
         g.stat = stats[i];

@@ -41,7 +41,7 @@ bool query_keys(query *q, signal_kind signal, key_row **rows, size_t *count, err
 
 /* ---- Values ---- */
 
-static bool is_tallied(const filter_term *key) { return key_is_of_source(key) || key->field == TERM_SEVERITY; }
+static bool is_aggregated(const filter_term *key) { return key_is_of_source(key) || key->field == TERM_SEVERITY; }
 
 static bool some_record_has(const sample *rows, const filter_term *key) {
     value found;
@@ -88,7 +88,7 @@ static bool list_values(query *q, const sample *rows, const filter_term *key, sl
 
 /* A filter for the rows whose value may hold the text. Whatever would end a pattern stands for anything. */
 static void write_sought(buffer *out, const filter_term *key, slice written, slice contains) {
-    if (is_tallied(key) || key->field > TERM_EVENT || key->field == TERM_ISSUE) return;
+    if (is_aggregated(key) || key->field > TERM_EVENT || key->field == TERM_ISSUE) return;
     buffer_append(out, written);
     buffer_text(out, ":*");
     for (size_t i = 0; i < contains.len; i++) {
@@ -104,7 +104,7 @@ bool query_values(query *q, signal_kind signal, slice key, slice contains, size_
     buffer sought = {.account = q->memory};
     write_sought(&sought, &term, key, contains);
     sample taken = {0};
-    sample_plan plan = {signal, .rows = is_tallied(&term) ? 0 : SOUGHT_ROWS, .sought = buffer_slice(&sought)};
+    sample_plan plan = {signal, .rows = is_aggregated(&term) ? 0 : SOUGHT_ROWS, .sought = buffer_slice(&sought)};
     bool ok = buffer_ok(&sought, err) && sample_take(q, plan, &taken, err) &&
               list_values(q, &taken, &term, contains, limit, out, err);
     q->sampled_rows = q->sampled_of = 0; /* Suggestions promise no counts. */
@@ -117,7 +117,7 @@ bool query_values(query *q, signal_kind signal, slice key, slice contains, size_
 
 static bool make_facet(query *q, const sample *rows, slice written, const filter_term *key, size_t limit, facet *out,
                        error *err) {
-    *out = (facet){written, .exact = is_tallied(key) || q->sampled_rows == q->sampled_of};
+    *out = (facet){written, .exact = is_aggregated(key) || q->sampled_rows == q->sampled_of};
     return list_values(q, rows, key, SLICE(""), limit, &out->values, err);
 }
 
@@ -167,11 +167,11 @@ bool query_facets(query *q, signal_kind signal, slice keys, size_t limit, facet 
     if (!keys_parse(q, "keys", keys.len ? keys : usual, query_subject_of(signal), &asked, err)) return false;
     *facets = ARENA_ARRAY(&q->results, facet, MAX(asked.count, CHOSEN_MAX));
     if (!*facets) return query_no_memory(q, err);
-    bool all_tallied = keys.len > 0;
-    for (size_t i = 0; i < asked.count; i++) all_tallied &= is_tallied(&asked.terms[i]);
+    bool all_aggregated = keys.len > 0;
+    for (size_t i = 0; i < asked.count; i++) all_aggregated &= is_aggregated(&asked.terms[i]);
 
     sample taken;
-    bool ok = sample_take(q, (sample_plan){signal, .rows = all_tallied ? 0 : SAMPLE_ROWS}, &taken, err);
+    bool ok = sample_take(q, (sample_plan){signal, .rows = all_aggregated ? 0 : SAMPLE_ROWS}, &taken, err);
     for (*count = 0; ok && *count < asked.count; ++*count)
         ok = make_facet(q, &taken, asked.written[*count], &asked.terms[*count], limit, &(*facets)[*count], err);
     ok = ok && (keys.len || choose_facets(q, signal, &taken, limit, *facets, count, err));

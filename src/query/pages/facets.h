@@ -1,4 +1,4 @@
-/* facets.h: which keys spans or logs have, and which values those take. Tallies answer for the service, the resource
+/* facets.h: which keys spans or logs have, and which values those take. Aggregates answer for the service, the resource
  * and the severity, and a sample for the rest. */
 #pragma once
 

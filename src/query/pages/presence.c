@@ -5,8 +5,8 @@
 #include "query/service_names.h"
 
 typedef struct {
-    tally_sink tallies;
-    census_sink census;
+    aggregate_sink aggregates;
+    point_count_sink census;
     query *query;
     int64_t census_ns; /* The start of the step whose census is being taken. */
     table services;    /* Of service_presence, by id. */
@@ -25,12 +25,13 @@ static bool note(presence_scan *p, const source *from, int64_t time_ns, error *e
     return true;
 }
 
-static bool note_tally(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool note_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                           error *err) {
     (void)rows, (void)encoded_sketch;
-    return note(CONTAINER_OF(self, presence_scan, tallies), like->source, like->time_ns, err);
+    return note(CONTAINER_OF(self, presence_scan, aggregates), group_key->source, group_key->time_ns, err);
 }
 
-static bool note_metric(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+static bool note_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                         error *err) {
     (void)m, (void)points, (void)arrival;
     presence_scan *p = CONTAINER_OF(self, presence_scan, census);
@@ -42,7 +43,7 @@ static bool take_censuses(presence_scan *p, scan points, error *err) {
     for (p->census_ns = q->from_ns; p->census_ns < q->to_ns; p->census_ns += q->step_ns) {
         points.from_ns = p->census_ns;
         points.to_ns = p->census_ns + q->step_ns;
-        if (!q->engine->ops->scan_census(q->engine, &points, &p->census, err)) return false;
+        if (!q->engine->ops->scan_point_counts(q->engine, &points, &p->census, err)) return false;
     }
     return true;
 }
@@ -52,10 +53,10 @@ static bool scan_signal(presence_scan *p, signal_kind signal, error *err) {
     const engine_ops *ops = q->engine->ops;
     scan rows;
     if (!query_scan(q, signal, query_subject_of(signal), &rows, err)) return false;
-    if (signal == SIGNAL_METRICS && !ops->scan_point_tallies) return take_censuses(p, rows, err);
+    if (signal == SIGNAL_METRICS && !ops->scan_point_aggregates) return take_censuses(p, rows, err);
     rows.step_ns = q->step_ns;
-    if (signal == SIGNAL_METRICS) return ops->scan_point_tallies(q->engine, &rows, &p->tallies, err);
-    return ops->scan_tallies(q->engine, &rows, &p->tallies, err);
+    if (signal == SIGNAL_METRICS) return ops->scan_point_aggregates(q->engine, &rows, &p->aggregates, err);
+    return ops->scan_aggregates(q->engine, &rows, &p->aggregates, err);
 }
 
 static bool list_services(presence_scan *p, unsigned signals, service_presence **rows, size_t *count, error *err) {
@@ -77,7 +78,8 @@ static bool list_services(presence_scan *p, unsigned signals, service_presence *
 bool query_presence(query *q, unsigned signals, service_presence **rows, size_t *count, error *err) {
     assert(q->from_ns % q->step_ns == 0 && q->to_ns % q->step_ns == 0);
     assert((q->to_ns - q->from_ns) / q->step_ns <= PRESENCE_STEPS_MAX);
-    presence_scan p = {.tallies.add = note_tally, .census.add = note_metric, .query = q, .id.account = q->memory};
+    presence_scan p = {
+        .aggregates.add = note_aggregate, .census.add = note_metric, .query = q, .id.account = q->memory};
     table_init(&p.services, sizeof(service_presence), q->memory);
     bool ok = list_services(&p, signals, rows, count, err);
     table_free(&p.services);

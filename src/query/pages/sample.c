@@ -17,7 +17,7 @@ typedef struct {
 } counted_step;
 
 typedef struct {
-    tally_sink sink;
+    aggregate_sink sink;
     query *query;
     sample_plan plan;
     sample *out;
@@ -45,12 +45,13 @@ static bool count_step(sampling *s, int64_t time_ns, uint64_t rows) {
     return true;
 }
 
-static bool add_rows(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool add_rows(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                     error *err) {
     (void)encoded_sketch;
     sampling *s = CONTAINER_OF(self, sampling, sink);
     s->out->total += rows->count;
-    if (s->plan.signal == SIGNAL_LOGS) s->out->severities[severity_level(like->severity)] += rows->count;
-    return (count_source(s, like->source, rows->count) && count_step(s, like->time_ns, rows->count)) ||
+    if (s->plan.signal == SIGNAL_LOGS) s->out->severities[severity_level(group_key->severity)] += rows->count;
+    return (count_source(s, group_key->source, rows->count) && count_step(s, group_key->time_ns, rows->count)) ||
            query_no_memory(s->query, err);
 }
 
@@ -76,7 +77,7 @@ static bool count_rows(sampling *s, error *err) {
         forget_counts(s);
         if (!query_scan(part, s->plan.signal, query_subject_of(s->plan.signal), &rows, err)) return false;
         rows.step_ns = s->steps.step_ns = query_round_step_ns(part->to_ns - part->from_ns, STEPS);
-        if (!part->engine->ops->scan_tallies(part->engine, &rows, &s->sink, err)) return false;
+        if (!part->engine->ops->scan_aggregates(part->engine, &rows, &s->sink, err)) return false;
         grid_sort(&s->steps);
         if (s->plan.rows == 0 || s->out->total <= ROWS_MIN || s->steps.step_ns == SECOND_NS) return true;
         int64_t from_ns = MAX(part->from_ns, step_at(s, 0)->key.start_ns);
@@ -132,12 +133,13 @@ static bool read_windows(sampling *s, size_t rows, error *err) {
 }
 
 typedef struct {
-    tally_sink sink;
+    aggregate_sink sink;
     uint64_t rows;
 } row_total;
 
-static bool add_to_total(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
-    (void)like, (void)encoded_sketch, (void)err;
+static bool add_to_total(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                         error *err) {
+    (void)group_key, (void)encoded_sketch, (void)err;
     CONTAINER_OF(self, row_total, sink)->rows += rows->count;
     return true;
 }
@@ -151,7 +153,7 @@ static bool choose_size(sampling *s, size_t *rows, error *err) {
     unfiltered.filter = SLICE("");
     scan range;
     bool ok = query_scan(&unfiltered, s->plan.signal, query_subject_of(s->plan.signal), &range, err) &&
-              part->engine->ops->scan_tallies(part->engine, &range, &all.sink, err);
+              part->engine->ops->scan_aggregates(part->engine, &range, &all.sink, err);
     if (all.rows > PASSED_ROWS_MAX) {
         double among_them = PASSED_ROWS_MAX * (double)s->out->total / (double)all.rows;
         *rows = MIN(*rows, (size_t)MAX(among_them, ROWS_MIN));

@@ -1,7 +1,7 @@
 /* sample.h: a bounded number of whole rows that stand for all that a query selects.
  *
- * Tallies cut the range into windows that hold about as many rows each, so a burst gets its share however short it is.
- * Each window gives its newest rows: those lie together in storage, where rows picked at random would each cost a
+ * Aggregates cut the range into windows that hold about as many rows each, so a burst gets its share however short it
+ * is. Each window gives its newest rows: those lie together in storage, where rows picked at random would each cost a
  * read. If the rows are few enough the sample is all of them. */
 #pragma once
 

@@ -5,7 +5,7 @@
 #include "query/service_names.h"
 
 typedef struct {
-    tally_sink sink;
+    aggregate_sink sink;
     query *query;
     signal_kind signal;
     bool is_complete; /* It has all versions of the range, and takes no more. */
@@ -42,19 +42,20 @@ static bool find_version(version_list *list, const source *from, version_row **o
     return true;
 }
 
-static bool add_rows(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
+static bool add_rows(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                     error *err) {
     (void)encoded_sketch;
     version_list *list = CONTAINER_OF(self, version_list, sink);
     bool added;
-    version_row **known = table_upsert(&list->sources, SLICE_OF_OBJECT(like->source->id), &added);
-    if (!known || (added && !find_version(list, like->source, known))) return query_no_memory(list->query, err);
+    version_row **known = table_upsert(&list->sources, SLICE_OF_OBJECT(group_key->source->id), &added);
+    if (!known || (added && !find_version(list, group_key->source, known))) return query_no_memory(list->query, err);
     version_row *row = *known;
     if (!row) return true;
     if (list->is_complete) {
         row->deployed = false;
         return true;
     }
-    int64_t step_start_ns = like->time_ns - like->time_ns % list->query->step_ns;
+    int64_t step_start_ns = group_key->time_ns - group_key->time_ns % list->query->step_ns;
     row->first_ns = MIN(row->first_ns, step_start_ns);
     row->last_ns = MAX(row->last_ns, step_start_ns);
     row->rows[list->signal] += rows->count;
@@ -67,7 +68,7 @@ static bool scan_both(version_list *list, query *q, error *err) {
         scan s;
         if (!query_scan(q, list->signal, query_subject_of(list->signal), &s, err)) return false;
         s.step_ns = list->is_complete ? 0 : q->step_ns;
-        if (!q->engine->ops->scan_tallies(q->engine, &s, &list->sink, err)) return false;
+        if (!q->engine->ops->scan_aggregates(q->engine, &s, &list->sink, err)) return false;
     }
     return true;
 }

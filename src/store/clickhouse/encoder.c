@@ -199,7 +199,7 @@ static void put_record(ch_encoder *e, const batch *b, const record *row) {
                   .kind = row->kind,
                   .status_code = row->status_code,
                   .failed = row->failed,
-                  .weight = tally_weight_of(row)};
+                  .weight = aggregate_weight_of(row)};
         BUFFER_PUSH(out, tail);
     } else {
         struct PACKED {
@@ -242,8 +242,8 @@ static point_form form_of(const point *p) {
  * proves from these that it holds no reset. */
 static uint64_t link_total(known *before, const point *p) {
     int64_t since_ns = p->time_ns - before->time_ns;
-    bool rose = before->time_ns && before->start_ns == p->start_ns && since_ns > 0 && since_ns <= RUN_LOOKBACK_NS &&
-                point_difference(&(point){.value = before->value}, p) >= 0;
+    bool rose = before->time_ns && before->start_ns == p->start_ns && since_ns > 0 &&
+                since_ns <= DOWNSAMPLE_LOOKBACK_NS && point_difference(&(point){.value = before->value}, p) >= 0;
     *before = (known){before->key, p->time_ns, p->start_ns, p->value};
     return rose ? (uint64_t)since_ns : 0;
 }

@@ -85,22 +85,22 @@ static bool put_pieces(const history_import *asked, buffer *rows, error *err) {
     if (page->cell_count) {
         history_writer_init(&w, page->signal, asked->memory);
         for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
-            tally counted;
-            slice encoded_sketch = history_cell_tally(page, cell, &counted);
-            history_add_tally(&w, &cell->like, &counted, encoded_sketch);
+            aggregate counted;
+            slice encoded_sketch = history_cell_aggregate(page, cell, &counted);
+            history_add_aggregate(&w, &cell->group_key, &counted, encoded_sketch);
         }
-        if (!put_piece(asked, PIECE_OF_TALLIES, &w, rows, err)) return false;
+        if (!put_piece(asked, PIECE_OF_AGGREGATES, &w, rows, err)) return false;
     }
     if (page->report_count) {
         history_writer_init(&w, page->signal, asked->memory);
         for (size_t i = 0; i < page->report_count; i++) history_add_report(&w, &page->reports[i]);
         if (!put_piece(asked, PIECE_OF_REPORTS, &w, rows, err)) return false;
     }
-    for (size_t next = 0; next < page->run_count;) {
-        uint64_t piece = hash_bytes(page->runs[next].series->metric->name);
+    for (size_t next = 0; next < page->downsample_count;) {
+        uint64_t piece = hash_bytes(page->downsamples[next].series->metric->name);
         history_writer_init(&w, page->signal, asked->memory);
         for (size_t end = history_name_end(page, next); next < end; next++)
-            history_copy_run(&w, page, &page->runs[next]);
+            history_copy_downsample(&w, page, &page->downsamples[next]);
         if (!put_piece(asked, piece, &w, rows, err)) return false;
     }
     return true;

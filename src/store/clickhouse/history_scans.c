@@ -74,23 +74,23 @@ static bool may_have_key(const history *page, const filter_term *term) {
 
 /* ---- Spans and logs ---- */
 
-static bool give_tallies(piece_scan *s, const history *page, arena *memory, error *err) {
+static bool give_aggregates(piece_scan *s, const history *page, arena *memory, error *err) {
     (void)memory;
     ch_reading *r = s->reading;
-    tally_sink *sink = s->sink;
+    aggregate_sink *sink = s->sink;
     const filter *f = r->scan->filter;
-    class_judge judge = {.matcher = &r->feed.matcher};
+    group_judge judge = {.matcher = &r->feed.matcher};
     for (size_t i = 0; i < f->term_count; i++) {
-        class_limits unknown = {.has_key = may_have_key(page, f->terms[i])};
-        judge.decided[i] = summary_class_decides(f->terms[i], page->signal, unknown);
+        group_limits unknown = {.has_key = may_have_key(page, f->terms[i])};
+        judge.decided[i] = summary_group_decides(f->terms[i], page->signal, unknown);
     }
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
-        verdict found = summary_judge_class(&judge, &cell->like, sink->role);
+        verdict found = summary_judge_group(&judge, &cell->group_key, sink->role);
         if (found == VERDICT_MAYBE) ch_miss_history(r);
-        if (found != VERDICT_YES || !counts(r->scan, cell->like.time_ns, cell->last_ns)) continue;
-        tally rows = {.count = cell->stored.count};
-        slice encoded_sketch = sink->role ? history_cell_tally(page, cell, &rows) : SLICE("");
-        if (!feed_stored_tally(&r->feed, sink, &cell->like, rows, encoded_sketch, page->header.apdex_ns, err))
+        if (found != VERDICT_YES || !counts(r->scan, cell->group_key.time_ns, cell->last_ns)) continue;
+        aggregate rows = {.count = cell->stored.count};
+        slice encoded_sketch = sink->role ? history_cell_aggregate(page, cell, &rows) : SLICE("");
+        if (!feed_stored_aggregate(&r->feed, sink, &cell->group_key, rows, encoded_sketch, page->header.apdex_ns, err))
             return false;
     }
     return true;
@@ -122,8 +122,8 @@ static bool read_records(piece_scan s, uint64_t piece, error *err) {
     return true;
 }
 
-bool ch_history_tallies(ch_reading *r, tally_sink *sink, error *err) {
-    return read_records((piece_scan){.reading = r, .sink = sink, .visit = give_tallies}, PIECE_OF_TALLIES, err);
+bool ch_history_aggregates(ch_reading *r, aggregate_sink *sink, error *err) {
+    return read_records((piece_scan){.reading = r, .sink = sink, .visit = give_aggregates}, PIECE_OF_AGGREGATES, err);
 }
 
 bool ch_history_exceptions(ch_reading *r, exception_sink *sink, error *err) {
@@ -134,12 +134,12 @@ bool ch_history_exceptions(ch_reading *r, exception_sink *sink, error *err) {
 
 /* Without its runs, a piece is of a day that is wholly in the range. */
 static bool give_census(piece_scan *s, const history *page, arena *memory, error *err) {
-    census_sink *sink = s->sink;
+    point_count_sink *sink = s->sink;
     const scan *asked = s->reading->scan;
-    uint64_t *points = page->run_count ? ARENA_ARRAY(memory, uint64_t, page->series_count) : page->series_points;
+    uint64_t *points = page->downsample_count ? ARENA_ARRAY(memory, uint64_t, page->series_count) : page->series_points;
     if (!points) return account_fail(asked->memory, err);
-    for (const history_run *r = page->runs; r < page->runs + page->run_count; r++) {
-        if (counts(asked, r->first_ns, r->last_ns)) points[r->series - page->series] += history_run_points(r);
+    for (const history_downsample *r = page->downsamples; r < page->downsamples + page->downsample_count; r++) {
+        if (counts(asked, r->first_ns, r->last_ns)) points[r->series - page->series] += history_downsample_points(r);
     }
     for (size_t i = 0; i < page->series_count; i++) {
         const series *of = &page->series[i];
@@ -150,7 +150,7 @@ static bool give_census(piece_scan *s, const history *page, arena *memory, error
     return true;
 }
 
-bool ch_history_census(ch_reading *r, census_sink *sink, error *err) {
+bool ch_history_point_counts(ch_reading *r, point_count_sink *sink, error *err) {
     if (!may_have_any(r)) return true;
     piece_scan s = {.reading = r, .sink = sink, .visit = give_census};
     const scan *asked = r->scan;
@@ -163,41 +163,44 @@ bool ch_history_census(ch_reading *r, census_sink *sink, error *err) {
     return fetch(&s, &edges, err);
 }
 
-static bool give_point_tallies(piece_scan *s, const history *page, arena *memory, error *err) {
+static bool give_point_aggregates(piece_scan *s, const history *page, arena *memory, error *err) {
     (void)memory;
     ch_reading *r = s->reading;
-    tally_sink *sink = s->sink;
-    for (const history_run *next = page->runs; next < page->runs + page->run_count; next++) {
+    aggregate_sink *sink = s->sink;
+    for (const history_downsample *next = page->downsamples; next < page->downsamples + page->downsample_count;
+         next++) {
         if (!counts(r->scan, next->first_ns, next->last_ns) || !match_series(&r->feed.matcher, next->series)) continue;
-        record like = {.time_ns = next->first_ns, .source = next->series->source};
-        tally points = {.count = history_run_points(next)};
-        if (points.count && !sink->add(sink, &like, &points, SLICE(""), err)) return false;
+        record group_key = {.time_ns = next->first_ns, .source = next->series->source};
+        aggregate points = {.count = history_downsample_points(next)};
+        if (points.count && !sink->add(sink, &group_key, &points, SLICE(""), err)) return false;
     }
     return true;
 }
 
-bool ch_history_point_tallies(ch_reading *r, tally_sink *sink, error *err) {
+bool ch_history_point_aggregates(ch_reading *r, aggregate_sink *sink, error *err) {
     if (!may_have_any(r)) return true;
-    piece_scan s = {.reading = r, .sink = sink, .visit = give_point_tallies};
+    piece_scan s = {.reading = r, .sink = sink, .visit = give_point_aggregates};
     ch_statement select = select_days(r, WHOLE_PIECE, r->scan->from_ns / DAY_NS, end_day(r->scan));
     return fetch(&s, &select, err);
 }
 
-static bool give_run(const piece_scan *s, const history *page, const history_run *listed, void *handle, error *err) {
-    run_decoder d;
-    run one;
-    bool ok = !history_open_run(page, listed, s->reading->scan->memory, &d, &one) ||
-              run_sink_give_run(s->sink, handle, &one, 0, err);
-    return run_decoder_close(&d, ok ? err : &(error){0}) && ok;
+static bool give_downsample(const piece_scan *s, const history *page, const history_downsample *listed, void *handle,
+                            error *err) {
+    downsample_decoder d;
+    downsample one;
+    bool ok = !history_open_downsample(page, listed, s->reading->scan->memory, &d, &one) ||
+              downsample_sink_give(s->sink, handle, &one, 0, err);
+    return downsample_decoder_close(&d, ok ? err : &(error){0}) && ok;
 }
 
-static bool give_runs(piece_scan *s, const history *page, arena *memory, error *err) {
+static bool give_downsamples(piece_scan *s, const history *page, arena *memory, error *err) {
     (void)memory;
     ch_reading *r = s->reading;
-    run_sink *sink = s->sink;
+    downsample_sink *sink = s->sink;
     const series *current = NULL;
     void *handle = NULL;
-    for (const history_run *next = page->runs; next < page->runs + page->run_count; next++) {
+    for (const history_downsample *next = page->downsamples; next < page->downsamples + page->downsample_count;
+         next++) {
         if (next->series != current) {
             current = next->series;
             handle = NULL;
@@ -206,16 +209,18 @@ static bool give_runs(piece_scan *s, const history *page, arena *memory, error *
         }
         if (handle && sink->wants_points) {
             ch_miss_history(r);
-        } else if (handle && counts(r->scan, next->first_ns, next->last_ns) && !give_run(s, page, next, handle, err)) {
+        } else if (handle && counts(r->scan, next->first_ns, next->last_ns) &&
+                   !give_downsample(s, page, next, handle, err)) {
             return false;
         }
     }
     return true;
 }
 
-bool ch_history_runs(ch_reading *r, run_sink *sink, error *err) {
+bool ch_history_downsamples(ch_reading *r, downsample_sink *sink, error *err) {
     if (!sink->wants_whole)
-        return read_pieces((piece_scan){.reading = r, .sink = sink, .visit = give_runs}, hash_bytes(sink->name), err);
+        return read_pieces((piece_scan){.reading = r, .sink = sink, .visit = give_downsamples}, hash_bytes(sink->name),
+                           err);
     ch_miss_history(r);
     return true;
 }

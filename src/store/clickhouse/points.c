@@ -62,7 +62,7 @@ typedef struct {
 
 typedef struct {
     ch_reading *reading;
-    census_sink *sink;
+    point_count_sink *sink;
     counting_key key;
     table counts;
 } census;
@@ -103,27 +103,27 @@ static bool take_census(census *c, error *err) {
     return table_count(&c->counts) == 0 || fetch_definitions(r, c->key, take_counted, c, err);
 }
 
-bool ch_scan_census(engine *e, const scan *s, census_sink *sink, error *err) {
+bool ch_scan_point_counts(engine *e, const scan *s, point_count_sink *sink, error *err) {
     ch_reading r;
     census c = {&r, sink};
     table_init(&c.counts, sizeof(head_count), s->memory);
-    bool ok = ch_reading_open(&r, e, s, err) && take_census(&c, err) && ch_history_census(&r, sink, err);
+    bool ok = ch_reading_open(&r, e, s, err) && take_census(&c, err) && ch_history_point_counts(&r, sink, err);
     table_free(&c.counts);
     return ch_reading_close(&r, ok, err);
 }
 
-/* ---- Tallies: definitions first, so that the counts of all steps need not be kept. ---- */
+/* ---- Aggregates: definitions first, so that the counts of all steps need not be kept. ---- */
 
 typedef struct {
     ch_reading *reading;
-    tally_sink *sink;
+    aggregate_sink *sink;
     counting_key key;
     table sources; /* Of source, by its bytes. */
     table wanted;  /* Of pointers to those, by key. */
-} point_tallies;
+} point_aggregates;
 
 static bool take_source(void *context, pb_reader *from, error *err) {
-    point_tallies *t = context;
+    point_aggregates *t = context;
     series_key key;
     stream of;
     series s;
@@ -138,17 +138,17 @@ static bool take_source(void *context, pb_reader *from, error *err) {
 }
 
 static bool take_step(void *context, pb_reader *from, error *err) {
-    point_tallies *t = context;
+    point_aggregates *t = context;
     slice key = pb_read_raw(from, t->key.bytes);
-    record like = {.time_ns = ch_i64(from)};
-    tally points = {.count = ch_u64(from)};
+    record group_key = {.time_ns = ch_i64(from)};
+    aggregate points = {.count = ch_u64(from)};
     const source **place = from->broken ? NULL : table_find(&t->wanted, key);
     if (!place) return true;
-    like.source = *place;
-    return t->sink->add(t->sink, &like, &points, SLICE(""), err);
+    group_key.source = *place;
+    return t->sink->add(t->sink, &group_key, &points, SLICE(""), err);
 }
 
-static bool tally_points(point_tallies *t, error *err) {
+static bool aggregate_points(point_aggregates *t, error *err) {
     ch_reading *r = t->reading;
     int64_t step_ns = r->scan->step_ns;
     if (!fetch_definitions(r, t->key, take_source, t, err)) return false;
@@ -166,12 +166,12 @@ static bool tally_points(point_tallies *t, error *err) {
     return true;
 }
 
-bool ch_scan_point_tallies(engine *e, const scan *s, tally_sink *sink, error *err) {
+bool ch_scan_point_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err) {
     ch_reading r;
-    point_tallies t = {.reading = &r, .sink = sink, .key = s->filter->root ? by_series : by_stream};
+    point_aggregates t = {.reading = &r, .sink = sink, .key = s->filter->root ? by_series : by_stream};
     table_init(&t.sources, sizeof(source), s->memory);
     table_init(&t.wanted, sizeof(const source *), s->memory);
-    bool ok = ch_reading_open(&r, e, s, err) && tally_points(&t, err) && ch_history_point_tallies(&r, sink, err);
+    bool ok = ch_reading_open(&r, e, s, err) && aggregate_points(&t, err) && ch_history_point_aggregates(&r, sink, err);
     table_free(&t.sources);
     table_free(&t.wanted);
     return ch_reading_close(&r, ok, err);
@@ -192,30 +192,30 @@ typedef struct {
 
 typedef struct {
     ch_reading *reading;
-    run_sink *sink;
+    downsample_sink *sink;
     bool any_name;
     table streams, opened; /* Only those that the sink wants. */
     bool skips_some, has_numbers, has_distributions;
     bool has_sums;   /* Of the statement that is running. */
     table irregular; /* By stretch_key. */
     int64_t irregular_from_ns, irregular_to_ns;
-} run_scan;
+} downsample_scan;
 
-static run_scan run_scan_for(ch_reading *r, const scan *s, run_sink *sink) {
-    run_scan made = {r, sink};
+static downsample_scan downsample_scan_for(ch_reading *r, const scan *s, downsample_sink *sink) {
+    downsample_scan made = {r, sink};
     table_init(&made.streams, sizeof(stream), s->memory);
     table_init(&made.opened, sizeof(opened), s->memory);
     table_init(&made.irregular, 0, s->memory);
     return made;
 }
 
-static void run_scan_free(run_scan *s) {
+static void downsample_scan_free(downsample_scan *s) {
     table_free(&s->streams);
     table_free(&s->opened);
     table_free(&s->irregular);
 }
 
-static bool keep_series(run_scan *s, series_key key, series given, void *handle) {
+static bool keep_series(downsample_scan *s, series_key key, series given, void *handle) {
     bool added;
     stream *of = table_upsert(&s->streams, SLICE_OF_OBJECT(key.stream), &added);
     opened *kept = table_upsert(&s->opened, SLICE_OF_OBJECT(key), NULL);
@@ -233,7 +233,7 @@ static bool keep_series(run_scan *s, series_key key, series given, void *handle)
 }
 
 static bool take_definition(void *context, pb_reader *from, error *err) {
-    run_scan *s = context;
+    downsample_scan *s = context;
     series_key key;
     stream of;
     series given;
@@ -246,11 +246,11 @@ static bool take_definition(void *context, pb_reader *from, error *err) {
     return !handle || keep_series(s, key, given, handle) || account_fail(s->reading->scan->memory, err);
 }
 
-static void put_name(const run_scan *s, ch_statement *select) {
+static void put_name(const downsample_scan *s, ch_statement *select) {
     if (!s->any_name) ch_sql(select, " AND name = %" PRIu64, hash_bytes(s->sink->name));
 }
 
-static bool open_series(run_scan *s, error *err) {
+static bool open_series(downsample_scan *s, error *err) {
     ch_statement select = ch_select(s->reading);
     ch_sql(&select, DEFINITION_COLUMNS);
     ch_put_from(s->reading, &select, TABLE_SERIES);
@@ -260,7 +260,7 @@ static bool open_series(run_scan *s, error *err) {
     return ch_fetch(s->reading, &select, take_definition, s, err);
 }
 
-static void put_series(const run_scan *s, ch_statement *select, bool only_irregular) {
+static void put_series(const downsample_scan *s, ch_statement *select, bool only_irregular) {
     put_name(s, select);
     size_t mark = select->text.len, listed = 0;
     for (size_t i = 0; (s->skips_some || only_irregular) && i < table_count(&s->opened); i++) {
@@ -274,9 +274,10 @@ static void put_series(const run_scan *s, ch_statement *select, bool only_irregu
 
 /* ---- Points ---- */
 
-static stretch_key stretch_of(const run_scan *s, const point *p) {
+static stretch_key stretch_of(const downsample_scan *s, const point *p) {
     int64_t step_ns = s->reading->scan->step_ns;
-    return (stretch_key){p->series->id.low, point_track(p), step_ns ? p->time_ns / step_ns : 0, p->time_ns / HOUR_NS};
+    return (stretch_key){p->series->id.low, point_subseries(p), step_ns ? p->time_ns / step_ns : 0,
+                         p->time_ns / HOUR_NS};
 }
 
 static value value_of_bits(uint64_t type, uint64_t bits) {
@@ -284,7 +285,7 @@ static value value_of_bits(uint64_t type, uint64_t bits) {
 }
 
 static bool take_point(void *context, pb_reader *from, error *err) {
-    const run_scan *s = context;
+    const downsample_scan *s = context;
     slice key = pb_read_raw(from, sizeof(series_key));
     point p = {.time_ns = ch_i64(from)};
     p.start_ns = ch_i64(from);
@@ -304,10 +305,10 @@ static bool take_point(void *context, pb_reader *from, error *err) {
         stretch_key stretch = stretch_of(s, &p);
         if (!table_find(&s->irregular, SLICE_OF_OBJECT(stretch))) return true;
     }
-    return run_sink_give_point(s->sink, o->handle, &p, seq, err);
+    return downsample_sink_give_point(s->sink, o->handle, &p, seq, err);
 }
 
-static ch_statement select_points(const run_scan *s) {
+static ch_statement select_points(const downsample_scan *s) {
     ch_statement select = ch_select(s->reading);
     ch_sql(&select, "stream, series, time_ns, start_ns, seq, type, bits, extra%s",
            s->sink->wants_whole ? ", exemplars" : "");
@@ -315,12 +316,12 @@ static ch_statement select_points(const run_scan *s) {
 }
 
 /* In the table's own order, which keeps each series' points in theirs. */
-static bool fetch_points(run_scan *s, ch_statement *select, error *err) {
+static bool fetch_points(downsample_scan *s, ch_statement *select, error *err) {
     ch_sql(select, " ORDER BY %s", ch_tables[TABLE_ROWS + SIGNAL_METRICS].order);
     return ch_fetch(s->reading, select, take_point, s, err);
 }
 
-static ch_statement select_range(const run_scan *s) {
+static ch_statement select_range(const downsample_scan *s) {
     ch_need_rows(s->reading);
     ch_statement select = select_points(s);
     ch_put_from(s->reading, &select, TABLE_ROWS + SIGNAL_METRICS);
@@ -334,9 +335,9 @@ enum { NUMBERS = 1 << FORM_NUMBER | 1 << FORM_TOTAL, DISTRIBUTIONS = 1 << FORM_D
 /* `forms` has a bit for each point_form. */
 static void put_forms(ch_statement *select, unsigned forms) { ch_sql(select, " AND bitTest(%u, form)", forms); }
 
-static unsigned markers_for(const run_sink *sink) { return sink->mark ? 1 << FORM_MARKER : 0; }
+static unsigned markers_for(const downsample_sink *sink) { return sink->mark ? 1 << FORM_MARKER : 0; }
 
-static bool read_points(run_scan *s, error *err) {
+static bool read_points(downsample_scan *s, error *err) {
     ch_statement select = select_range(s);
     if (!s->sink->wants_whole)
         put_forms(&select, DISTRIBUTIONS | (s->sink->wants_points ? NUMBERS : 0) | markers_for(s->sink));
@@ -344,8 +345,8 @@ static bool read_points(run_scan *s, error *err) {
     return fetch_points(s, &select, err);
 }
 
-bool ch_list_points(ch_reading *r, const record_sink *window, run_sink *sink, error *err) {
-    run_scan s = run_scan_for(r, r->scan, sink);
+bool ch_list_points(ch_reading *r, const record_sink *window, downsample_sink *sink, error *err) {
+    downsample_scan s = downsample_scan_for(r, r->scan, sink);
     s.any_name = true;
     ch_miss_history(r);
     bool ok = open_series(&s, err);
@@ -354,7 +355,7 @@ bool ch_list_points(ch_reading *r, const record_sink *window, run_sink *sink, er
         ch_put_window(&select, window);
         ok = ch_fetch(r, &select, take_point, &s, err);
     }
-    run_scan_free(&s);
+    downsample_scan_free(&s);
     return ok;
 }
 
@@ -379,19 +380,19 @@ static bool never_fell(const summed *g) {
 }
 
 static bool take_sum(void *context, pb_reader *from, error *err) {
-    run_scan *s = context;
+    downsample_scan *s = context;
     summed g = {0};
     s->has_sums = true;
     ch_copy(from, &g, sizeof g);
     opened *o = from->broken ? NULL : table_find(&s->opened, SLICE_OF_OBJECT(g.key));
     if (!o || !scan_covers(s->reading->scan, g.first.time_ns)) return true;
-    run r = {{g.first.time_ns, g.track, &o->series, value_of_bits(g.first.type, g.first.bits)},
-             {g.last.time_ns, g.track, &o->series, value_of_bits(g.last.type, g.last.bits)},
-             g.form == FORM_MARKER ? 0 : g.points,
-             g.sum,
-             g.min,
-             g.max};
-    if (run_is_markers(&r)) return run_sink_give_run(s->sink, o->handle, &r, g.last.seq, err);
+    downsample r = {{g.first.time_ns, g.track, &o->series, value_of_bits(g.first.type, g.first.bits)},
+                    {g.last.time_ns, g.track, &o->series, value_of_bits(g.last.type, g.last.bits)},
+                    g.form == FORM_MARKER ? 0 : g.points,
+                    g.sum,
+                    g.min,
+                    g.max};
+    if (downsample_is_markers(&r)) return downsample_sink_give(s->sink, o->handle, &r, g.last.seq, err);
     if (metric_measures_what(o->series.metric) == MEASURES_DELTA)
         r.first.start_ns = g.first.since_ns ? g.first.time_ns - (int64_t)g.first.since_ns : g.start_ns;
     if (g.points == 1 || (isfinite(g.min) && isfinite(g.max) &&
@@ -407,7 +408,7 @@ static bool take_sum(void *context, pb_reader *from, error *err) {
 }
 
 /* Only from where the sums were, since an hour may have both cells and points of its own. */
-static bool read_irregular(run_scan *s, ch_cover cover, bool cells, error *err) {
+static bool read_irregular(downsample_scan *s, ch_cover cover, bool cells, error *err) {
     size_t count = 0;
     for (size_t i = 0; i < cover.count; i++) {
         struct ch_stretch part = cover.stretches[i];
@@ -422,7 +423,7 @@ static bool read_irregular(run_scan *s, ch_cover cover, bool cells, error *err) 
     return fetch_points(s, &select, err);
 }
 
-static bool read_sums(run_scan *s, const ch_cover *cover, bool cells, error *err) {
+static bool read_sums(downsample_scan *s, const ch_cover *cover, bool cells, error *err) {
     const scan *asked = s->reading->scan;
     const char *time = cells ? "start_ns" : "time_ns";
     ch_statement select = ch_select(s->reading);
@@ -448,7 +449,7 @@ static bool read_sums(run_scan *s, const ch_cover *cover, bool cells, error *err
     return ok;
 }
 
-static bool read_runs(run_scan *s, error *err) {
+static bool read_downsamples(downsample_scan *s, error *err) {
     if (!open_series(s, err)) return false;
     if (table_count(&s->opened) == 0) return true;
     if (s->sink->wants_points) return read_points(s, err);
@@ -466,12 +467,12 @@ static bool read_runs(run_scan *s, error *err) {
     return true;
 }
 
-bool ch_scan_runs(engine *e, const scan *asked, run_sink *sink, error *err) {
+bool ch_scan_downsamples(engine *e, const scan *asked, downsample_sink *sink, error *err) {
     ch_reading r;
-    run_scan s = run_scan_for(&r, asked, sink);
+    downsample_scan s = downsample_scan_for(&r, asked, sink);
     bool ok = ch_reading_open(&r, e, asked, err);
     if (sink->wants_whole) ch_need_rows(&r);
-    ok = ok && read_runs(&s, err) && ch_history_runs(&r, sink, err);
-    run_scan_free(&s);
+    ok = ok && read_downsamples(&s, err) && ch_history_downsamples(&r, sink, err);
+    downsample_scan_free(&s);
     return ch_reading_close(&r, ok, err);
 }

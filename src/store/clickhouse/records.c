@@ -48,11 +48,11 @@ bool ch_scan_newest(engine *e, const scan *s, record_sink *sink, error *err) {
     return ch_reading_close(&r, ok, err);
 }
 
-/* ---- Tallies ---- */
+/* ---- Aggregates ---- */
 
 typedef struct {
     ch_record_reader reader;
-    tally_sink *sink;
+    aggregate_sink *sink;
     bool cells, wants_sketch, has_groups; /* Of the statement that is running. */
     buffer sketch;
 } counting;
@@ -74,7 +74,7 @@ static bool take_group(void *context, pb_reader *from, error *err) {
     int64_t step = ch_i64(from), apdex_ns = 0;
     c->has_groups = true;
     if (!ch_read_record(&c->reader, from, err)) return false;
-    tally rows = {0};
+    aggregate rows = {0};
     _Static_assert(sizeof rows == 64, "the columns of a tally are its members");
     ch_copy(from, &rows, c->sink->role ? sizeof rows : sizeof rows.count);
     if (c->sink->role) apdex_ns = ch_i64(from);
@@ -83,11 +83,11 @@ static bool take_group(void *context, pb_reader *from, error *err) {
     buffer_clear(&c->sketch);
     if (c->wants_sketch) read_sketch(c, from, rows.weight);
 
-    record *like = &c->reader.row;
-    like->time_ns = MAX(step * r->scan->step_ns, r->scan->from_ns);
-    if (from->broken || !like->source || !match_record(&r->feed.matcher, like)) return true;
+    record *group_key = &c->reader.row;
+    group_key->time_ns = MAX(step * r->scan->step_ns, r->scan->from_ns);
+    if (from->broken || !group_key->source || !match_record(&r->feed.matcher, group_key)) return true;
     return buffer_ok(&c->sketch, err) &&
-           feed_stored_tally(&r->feed, c->sink, like, rows, buffer_slice(&c->sketch), apdex_ns, err);
+           feed_stored_aggregate(&r->feed, c->sink, group_key, rows, buffer_slice(&c->sketch), apdex_ns, err);
 }
 
 static void put_latency(const counting *c, ch_statement *s) {
@@ -140,15 +140,16 @@ static bool take_single(void *context, pb_reader *from, error *err) {
     int64_t time_ns = ch_i64(from);
     if (!ch_read_record(&c->reader, from, err)) return false;
     c->reader.row.time_ns = time_ns;
-    return from->broken || !c->reader.row.source || feed_tally(&c->reader.reading->feed, c->sink, &c->reader.row, err);
+    return from->broken || !c->reader.row.source ||
+           feed_aggregate(&c->reader.reading->feed, c->sink, &c->reader.row, err);
 }
 
-static bool count(ch_reading *r, tally_sink *sink, error *err) {
+static bool count(ch_reading *r, aggregate_sink *sink, error *err) {
     const scan *asked = r->scan;
     unsigned parts = ch_filter_parts(r), in_cells = asked->signal == SIGNAL_SPANS ? PART_TEXT | PART_LABEL : 0;
     bool alike = !(parts & (PART_IDS | PART_DURATION)); /* Otherwise each row would be a group. */
     if (sink->role) parts |= alike ? PART_LABEL : PART_LABEL | PART_DURATION | PART_REST;
-    if (sink->wants_class) parts |= in_cells;
+    if (sink->wants_group_key) parts |= in_cells;
     ch_cover cover = {{{0, asked->from_ns, asked->to_ns}}, 1, .has_rows = true};
     if (parts & ~in_cells) {
         ch_need_rows(r);
@@ -170,10 +171,10 @@ static bool count(ch_reading *r, tally_sink *sink, error *err) {
     return ok;
 }
 
-bool ch_scan_tallies(engine *e, const scan *s, tally_sink *sink, error *err) {
+bool ch_scan_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err) {
     ch_reading r;
     bool ok = ch_reading_open(&r, e, s, err) && ch_load_sources(&r, false, err) &&
               (table_count(&r.sources) == 0 || (ch_find_unused_keys(&r, err) && count(&r, sink, err))) &&
-              ch_history_tallies(&r, sink, err);
+              ch_history_aggregates(&r, sink, err);
     return ch_reading_close(&r, ok, err);
 }

@@ -27,7 +27,7 @@
 #define BY_TRACE "if(empty(trace_id), cityHash64(time_ns, span_id), cityHash64(trace_id))"
 
 #define CELL_COLUMNS "project UInt32, width_s UInt16, start_ns Int64 CODEC(Delta, ZSTD), rows" SUMMED("sum", "UInt64")
-#define TALLY_COLUMNS                                                                                                  \
+#define AGGREGATE_COLUMNS                                                                                              \
     ", last_ns" SUMMED("max", "Int64") " CODEC(ZSTD), keys" SUMMED("groupUniqArrayArray", "Array(String)")
 #define LAST_BATCH "last_batch" SUMMED("max", "UInt64")
 /* A view first sums its rows by the finest width, as `block`, and then those few by every width. The width 0 makes the
@@ -39,8 +39,8 @@
 #define IN_MARK(value, column) "if(width_s = 0, " value ", " column ") AS " column ", "
 #define WRITER_IN_MARK(column) IN_MARK("bitShiftRight(b, 24)", column)
 _Static_assert(CH_BATCH_COUNTER_BITS == 24, "WRITER_IN_MARK has this number");
-#define TALLY_OF_CELL "max(t) AS last_ns, groupUniqArrayArrayIf(k, width_s = 3600) AS keys "
-#define TALLY_OF_BLOCK "max(time_ns) AS t, groupUniqArrayArray(mapKeys(attributes)) AS k "
+#define AGGREGATE_OF_CELL "max(t) AS last_ns, groupUniqArrayArrayIf(k, width_s = 3600) AS keys "
+#define AGGREGATE_OF_BLOCK "max(time_ns) AS t, groupUniqArrayArray(mapKeys(attributes)) AS k "
 #define SPAN_CLASS "source, kind, status_code, failed, has, text, label, apdex_ns"
 
 static const int64_t record_widths_ns[] = {10 * SECOND_NS, MINUTE_NS, HOUR_NS, 0};
@@ -82,23 +82,23 @@ const ch_table_definition ch_tables[TABLE_COUNT] = {
         ", total_ns" SUMMED("sum", "UInt128") ", min_ns" SUMMED("min", "Int64") ", max_ns" SUMMED("max", "Int64")
         ", satisfied" SUMMED("sum", "UInt64") ", tolerating" SUMMED("sum", "UInt64")
         ", total_weight" SUMMED("sum", "UInt64")
-        ", sketch" SUMMED("sumMap", "Tuple(Array(UInt16), Array(UInt64))") TALLY_COLUMNS ", " LAST_BATCH,
+        ", sketch" SUMMED("sumMap", "Tuple(Array(UInt16), Array(UInt64))") AGGREGATE_COLUMNS ", " LAST_BATCH,
         "AggregatingMergeTree", "width_s, start_ns, " SPAN_CLASS, "source",
         CELLS WRITER_IN_MARK("source") IN_MARK("''", "text") IN_MARK("''", "label") "kind, status_code, failed, has, "
         "apdex_ns, sum(total) AS total_ns, min(shortest) AS min_ns, max(longest) AS max_ns, "
         "sum(quick) AS satisfied, sum(slow) AS tolerating, sum(w) AS total_weight, "
-        "sumMapIf([bucket], [w], width_s > 0) AS sketch, " TALLY_OF_CELL
+        "sumMapIf([bucket], [w], width_s > 0) AS sketch, " AGGREGATE_OF_CELL
         "FROM (SELECT project, " BLOCK("10") ", " SPAN_CLASS ", bucket, count() AS n, sum(weight) AS w, "
         CH_TOTAL " AS total, min(" CH_DURATION ") AS shortest, max(" CH_DURATION ") AS longest, "
-        CH_SATISFIED("apdex_ns") " AS quick, " CH_TOLERATING("apdex_ns") " AS slow, " TALLY_OF_BLOCK,
+        CH_SATISFIED("apdex_ns") " AS quick, " CH_TOLERATING("apdex_ns") " AS slow, " AGGREGATE_OF_BLOCK,
         .from_version_1 = ADD_COLUMN("total_weight" SUMMED("sum", "UInt64"), "tolerating") ", "
                           ADD_COLUMN(LAST_BATCH, "keys")},
     [TABLE_SUMMARY + SIGNAL_LOGS] = {
         "log_tallies", SIGNAL_LOGS, DAY_OF("start_ns"), NULL,
-        CELL_COLUMNS ", source UInt64, severity UInt8" TALLY_COLUMNS ", " LAST_BATCH,
+        CELL_COLUMNS ", source UInt64, severity UInt8" AGGREGATE_COLUMNS ", " LAST_BATCH,
         "AggregatingMergeTree", "width_s, start_ns, source, severity", "source",
-        CELLS WRITER_IN_MARK("source") "severity, " TALLY_OF_CELL
-        "FROM (SELECT project, " BLOCK("10") ", source, severity, count() AS n, " TALLY_OF_BLOCK,
+        CELLS WRITER_IN_MARK("source") "severity, " AGGREGATE_OF_CELL
+        "FROM (SELECT project, " BLOCK("10") ", source, severity, count() AS n, " AGGREGATE_OF_BLOCK,
         .from_version_1 = ADD_COLUMN(LAST_BATCH, "keys")},
     [TABLE_SUMMARY + SIGNAL_METRICS] = {
         "runs", SIGNAL_METRICS, DAY_OF("start_ns"), NULL,

@@ -71,7 +71,7 @@ typedef enum { FORM_GAP, FORM_NUMBER, FORM_TOTAL, FORM_DISTRIBUTION, FORM_MARKER
 void ch_fold(buffer *out, slice text);
 
 #define CH_DURATION "greatest(duration_ns, 0)"
-/* tally_add_span, for the threshold `apdex`. */
+/* aggregate_add_span, for the threshold `apdex`. */
 #define CH_TOTAL "sum(toUInt128(" CH_DURATION ") * weight)"
 #define CH_SATISFIED(apdex) "sumIf(weight, NOT failed AND duration_ns <= " apdex ")"
 #define CH_TOLERATING(apdex)                                                                                           \

@@ -15,7 +15,7 @@ typedef struct {
 /* A place is the position of the row before. */
 typedef struct {
     record_sink records;
-    run_sink points;
+    downsample_sink points;
     row_sink *sink;
 } relay;
 
@@ -24,13 +24,13 @@ static bool relay_record(record_sink *self, const record *row, row_position at, 
     return sink->add(sink, row, (row_place){(uint64_t)at.time_ns, at.seq}, err);
 }
 
-static bool open_any(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_any(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)s, (void)err;
     *handle = self;
     return true;
 }
 
-static bool relay_point(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool relay_point(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)handle;
     row_sink *sink = CONTAINER_OF(self, relay, points)->sink;
     return sink->add(sink, &r->first, (row_place){(uint64_t)r->first.time_ns, arrival}, err);

@@ -48,9 +48,9 @@ static size_t weight_max(const store *s) { return s->writer.memory_bytes / 4 * 3
 
 size_t merge_summary_weight_max(const store *s) { return MIN(weight_max(s), SUMMARY_WEIGHT_MAX); }
 
-static bulk limit_for(const store *s, const segment *like) {
+static bulk limit_for(const store *s, const segment *group_key) {
     size_t bytes = s->config.disk_limit_bytes / DISK_SHARES;
-    if (segment_has_rows(like)) return (bulk){weight_max(s), bytes, SEAL_ROWS_MAX};
+    if (segment_has_rows(group_key)) return (bulk){weight_max(s), bytes, SEAL_ROWS_MAX};
     return (bulk){merge_summary_weight_max(s), bytes, DIGEST_ROWS_MAX};
 }
 

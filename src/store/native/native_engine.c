@@ -10,20 +10,21 @@
 /* A failed append makes the engine unwritable for this long. A balancer that then sends nothing must not keep it so. */
 #define APPEND_FAILURE_SHOWN_NS (10 * SECOND_NS)
 
-static void stop_thread(store *s, pthread_t thread, bool *runs, pthread_cond_t *wake) {
+static void stop_thread(store *s, pthread_t thread, bool *downsamples, pthread_cond_t *wake) {
     pthread_mutex_lock(&s->lock);
-    bool ran = *runs;
-    *runs = false;
+    bool ran = *downsamples;
+    *downsamples = false;
     pthread_cond_signal(wake);
     pthread_mutex_unlock(&s->lock);
     if (ran) pthread_join(thread, NULL);
 }
 
-static bool start_thread(store *s, pthread_t *thread, bool *runs, void *(*main)(void *), const char *name, error *err) {
-    *runs = true;
+static bool start_thread(store *s, pthread_t *thread, bool *downsamples, void *(*main)(void *), const char *name,
+                         error *err) {
+    *downsamples = true;
     errno = pthread_create(thread, NULL, main, s);
     if (errno == 0) return pthread_setname_np(*thread, name), true;
-    *runs = false;
+    *downsamples = false;
     return error_errno(err, "start a thread");
 }
 
@@ -194,10 +195,10 @@ const engine_ops duckdb_engine = {
     .snapshot = store_snapshot,
     .check = store_check,
     .stats = stats,
-    .scan_tallies = store_scan_tallies,
+    .scan_aggregates = store_scan_aggregates,
     .scan_newest = store_scan_newest,
     .scan_exceptions = store_scan_exceptions,
-    .scan_census = store_scan_census,
-    .scan_runs = store_scan_runs,
+    .scan_point_counts = store_scan_point_counts,
+    .scan_downsamples = store_scan_downsamples,
     .run_sql = store_run_sql,
 };

@@ -37,27 +37,27 @@ static bool may_go_on(const scan *asked, size_t row, error *err) {
     return row % ROWS_BETWEEN_CHECKS != 0 || cancel_check(asked->cancel, err);
 }
 
-static bool tally_rollup(reading *r, const segment *rollup, tally_sink *sink, error *err) {
+static bool aggregate_rollup(reading *r, const segment *rollup, aggregate_sink *sink, error *err) {
     bool answers;
     if (!rollup_load(&r->reader, rollup, sink->role, &answers, err)) return survive(r, err);
     if (!answers) return true;
     view_drop_covered(&r->parts, rollup);
-    return rollup_scan_tallies(&r->reader, sink, err);
+    return rollup_scan_aggregates(&r->reader, sink, err);
 }
 
-bool store_scan_tallies(engine *e, const scan *asked, tally_sink *sink, error *err) {
+bool store_scan_aggregates(engine *e, const scan *asked, aggregate_sink *sink, error *err) {
     reading r;
     bool ok = reading_open(&r, e, asked, VIEW_COUNTS, err);
     for (size_t i = 0; ok && i < batch_count(&r); i++) {
         const batch *b = batch_at(&r, i);
         for (size_t row = 0; ok && row < b->count; row++)
-            ok = may_go_on(asked, row, err) && feed_tally(&r.reader.feed, sink, &b->records[row], err);
+            ok = may_go_on(asked, row, err) && feed_aggregate(&r.reader.feed, sink, &b->records[row], err);
     }
     view_release_batches(&r.parts);
-    for (size_t i = 0; ok && !sink->wants_class && i < segments_count(&r.parts.rollups); i++)
-        ok = tally_rollup(&r, segments_at(&r.parts.rollups, i), sink, err);
+    for (size_t i = 0; ok && !sink->wants_group_key && i < segments_count(&r.parts.rollups); i++)
+        ok = aggregate_rollup(&r, segments_at(&r.parts.rollups, i), sink, err);
     for (size_t i = 0; ok && i < segment_count(&r); i++)
-        ok = segment_scan_tallies(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
+        ok = segment_scan_aggregates(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
     return reading_close(&r, ok, err);
 }
 
@@ -81,23 +81,25 @@ bool store_scan_exceptions(engine *e, const scan *asked, exception_sink *sink, e
     return reading_close(&r, ok, err);
 }
 
-bool store_scan_census(engine *e, const scan *asked, census_sink *sink, error *err) {
+bool store_scan_point_counts(engine *e, const scan *asked, point_count_sink *sink, error *err) {
     reading r;
     bool ok = reading_open(&r, e, asked, VIEW_COUNTS, err);
-    for (size_t i = 0; ok && i < batch_count(&r); i++) ok = feed_census(&r.reader.feed, sink, batch_at(&r, i), err);
+    for (size_t i = 0; ok && i < batch_count(&r); i++)
+        ok = feed_point_counts(&r.reader.feed, sink, batch_at(&r, i), err);
     view_release_batches(&r.parts);
     for (size_t i = 0; ok && i < segment_count(&r); i++)
-        ok = segment_scan_census(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
+        ok = segment_scan_point_counts(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
     return reading_close(&r, ok, err);
 }
 
-bool store_scan_runs(engine *e, const scan *asked, run_sink *sink, error *err) {
+bool store_scan_downsamples(engine *e, const scan *asked, downsample_sink *sink, error *err) {
     reading r;
     bool ok = reading_open(&r, e, asked, sink->wants_whole ? VIEW_ROWS : VIEW_COUNTS, err);
-    for (size_t i = 0; ok && i < batch_count(&r); i++) ok = feed_runs(&r.reader.feed, sink, batch_at(&r, i), err);
+    for (size_t i = 0; ok && i < batch_count(&r); i++)
+        ok = feed_downsamples(&r.reader.feed, sink, batch_at(&r, i), err);
     view_release_batches(&r.parts);
     for (size_t i = 0; ok && i < segment_count(&r); i++)
-        ok = segment_scan_runs(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
+        ok = segment_scan_downsamples(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
     return reading_close(&r, ok, err);
 }
 

@@ -242,11 +242,11 @@ bool store_recover(store *s, error *err);
 
 /* ---- scans.c ---- */
 
-bool store_scan_tallies(engine *e, const scan *asked, tally_sink *sink, error *err);
+bool store_scan_aggregates(engine *e, const scan *asked, aggregate_sink *sink, error *err);
 bool store_scan_newest(engine *e, const scan *asked, record_sink *sink, error *err);
 bool store_scan_exceptions(engine *e, const scan *asked, exception_sink *sink, error *err);
-bool store_scan_census(engine *e, const scan *asked, census_sink *sink, error *err);
-bool store_scan_runs(engine *e, const scan *asked, run_sink *sink, error *err);
+bool store_scan_point_counts(engine *e, const scan *asked, point_count_sink *sink, error *err);
+bool store_scan_downsamples(engine *e, const scan *asked, downsample_sink *sink, error *err);
 
 /* ---- sql.c ---- */
 

@@ -27,7 +27,7 @@ typedef enum {
     HOLDS_ALL,
     HOLDS_KEPT,    /* Rows that outlast those around them. A segment of the next kind counts them. */
     HOLDS_SUMMARY, /* No rows, and a summary no finer than hours. */
-    HOLDS_ROLLUP,  /* Nothing of its own: the tallies of the segments that it covers, added up by the day. */
+    HOLDS_ROLLUP,  /* Nothing of its own: the aggregates of the segments that it covers, added up by the day. */
 } segment_holds;
 #define SEGMENT_HOLDS 4
 

@@ -66,24 +66,24 @@ static void parse_span_class(pb_reader *r, record_class *c) {
     c->entry = pb_read_bytes(r);
     if (c->traits & TRAIT_NAME_FOLDED) c->name = SLICE(SCAN_OTHER);
     if (c->traits & TRAIT_ENTRY_FOLDED) c->entry = SLICE(SCAN_OTHER);
-    c->like.kind = c->traits & 7;
-    c->like.status_code = c->traits >> 3 & 3;
-    c->like.failed = (c->traits & TRAIT_FAILED) != 0;
-    c->like.marks = c->traits >> TRAIT_MARKS_SHIFT & MARKS_ALL;
-    c->like.text = &c->name;
-    c->like.entry = c->traits & TRAIT_ENTRY ? &c->entry : NULL;
+    c->group_key.kind = c->traits & 7;
+    c->group_key.status_code = c->traits >> 3 & 3;
+    c->group_key.failed = (c->traits & TRAIT_FAILED) != 0;
+    c->group_key.marks = c->traits >> TRAIT_MARKS_SHIFT & MARKS_ALL;
+    c->group_key.text = &c->name;
+    c->group_key.entry = c->traits & TRAIT_ENTRY ? &c->entry : NULL;
 }
 
 static bool parse_classes(parse *p, signal_kind signal) {
     summary *s = p->out;
     pb_reader r;
-    s->classes = open_list(p, SUMMARY_CLASSES, sizeof *s->classes, &r, &s->class_count);
+    s->classes = open_list(p, SUMMARY_CLASSES, sizeof *s->classes, &r, &s->group_count);
     if (!s->classes) return false;
-    for (record_class *c = s->classes; c < s->classes + s->class_count; c++) {
-        c->like.source = &s->sources[read_index(&r, s->source_count)];
+    for (record_class *c = s->classes; c < s->classes + s->group_count; c++) {
+        c->group_key.source = &s->sources[read_index(&r, s->source_count)];
         c->traits = read_index(&r, signal == SIGNAL_SPANS ? (MARKS_ALL + 1) << TRAIT_MARKS_SHIFT : SEVERITY_MAX + 1);
         if (signal == SIGNAL_SPANS) parse_span_class(&r, c);
-        if (signal == SIGNAL_LOGS) c->like.severity = (uint8_t)c->traits;
+        if (signal == SIGNAL_LOGS) c->group_key.severity = (uint8_t)c->traits;
     }
     return !r.broken || summary_malformed(p->err);
 }
@@ -168,11 +168,11 @@ static bool parse_split(const summary *s, slice part, const attribute_key *key, 
     attribute *values = ARENA_ARRAY(memory, attribute, SPLIT_UNKNOWN);
     if (!values) return account_fail(memory->account, err);
     size_t count = 1;
-    value_walk walk = value_walk_field(slice_tail(part, s->class_count), 1);
+    value_walk walk = value_walk_field(slice_tail(part, s->group_count), 1);
     while (count < SPLIT_UNKNOWN && value_next_item(&walk, &values[count].value)) values[count++].key = key;
-    if (part.len < s->class_count) return summary_malformed(err);
+    if (part.len < s->group_count) return summary_malformed(err);
     *out = (summary_split){(const uint8_t *)part.ptr, values};
-    for (size_t i = 0; i < s->class_count; i++) {
+    for (size_t i = 0; i < s->group_count; i++) {
         if (out->codes[i] >= count && out->codes[i] != SPLIT_UNKNOWN) return summary_malformed(err);
     }
     return true;

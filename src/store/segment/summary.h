@@ -40,7 +40,7 @@ typedef struct {
 
 /* Records that are counted together: of one source and severity, or of one source, kind, status and name. */
 typedef struct {
-    record like;
+    record group_key;
     slice name, entry;
     uint64_t traits;
 } record_class;
@@ -87,7 +87,7 @@ typedef struct {
     size_t key_count;
     bool more_keys; /* There were too many to list; the others are in the overflow column. */
     record_class *classes;
-    size_t class_count;
+    size_t group_count;
     slice levels;
     int64_t apdex_ns;
     slice exceptions; /* For each part of them: its first time, its last time and its extent. */

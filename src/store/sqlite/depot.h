@@ -78,7 +78,7 @@ typedef struct {
 
     pthread_mutex_t lock; /* For the rest. */
     pthread_cond_t wake, checkpointed, imported;
-    bool runs;
+    bool downsamples;
     engine_write *queue, **queue_end;
     history_import *import; /* Waits for the writer. */
     buffer next_projects;
@@ -198,9 +198,9 @@ bool depot_check(engine *e, engine_check *check, error *err);
 /* ---- snapshot.c, scan_records.c, scan_points.c, sql.c ---- */
 
 bool depot_snapshot(engine *e, engine_snapshot **out, error *err);
-bool depot_scan_tallies(engine *e, const scan *s, tally_sink *sink, error *err);
+bool depot_scan_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err);
 bool depot_scan_newest(engine *e, const scan *s, record_sink *sink, error *err);
 bool depot_scan_exceptions(engine *e, const scan *s, exception_sink *sink, error *err);
-bool depot_scan_census(engine *e, const scan *s, census_sink *sink, error *err);
-bool depot_scan_runs(engine *e, const scan *s, run_sink *sink, error *err);
+bool depot_scan_point_counts(engine *e, const scan *s, point_count_sink *sink, error *err);
+bool depot_scan_downsamples(engine *e, const scan *s, downsample_sink *sink, error *err);
 bool depot_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err);

@@ -9,11 +9,11 @@ static bool store_parts(depot *d, lane of, const history *page, error *err) {
         part_writer_begin(d->writer, &of);
         return part_writer_copy_history(d->writer, page, err) && depot_end_part(d, err);
     }
-    for (size_t next = 0; next < page->run_count;) {
-        of.name = page->runs[next].series->metric->name;
+    for (size_t next = 0; next < page->downsample_count;) {
+        of.name = page->downsamples[next].series->metric->name;
         part_writer_begin(d->writer, &of);
         for (size_t end = history_name_end(page, next); next < end; next++) {
-            if (!part_writer_add_run(d->writer, page, &page->runs[next], err)) return false;
+            if (!part_writer_add_downsample(d->writer, page, &page->downsamples[next], err)) return false;
         }
         if (!depot_end_part(d, err)) return false;
     }

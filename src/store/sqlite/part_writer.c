@@ -24,7 +24,7 @@ struct part_writer {
     union {
         struct {
             record_encoder rows;
-            tallier tallies;
+            aggregator aggregates;
             reporter reports;
             buffer notable; /* The key of each trace with a failed span or a frustrated request. */
         };
@@ -40,7 +40,7 @@ static void forget(part_writer *w) {
         point_set_free(&w->points);
     } else if (w->begun) {
         record_encoder_free(&w->rows);
-        tallier_free(&w->tallies);
+        aggregator_free(&w->aggregates);
         reporter_free(&w->reports);
         buffer_free(&w->notable);
     }
@@ -80,7 +80,7 @@ void part_writer_begin(part_writer *w, const lane *of) {
         return;
     }
     record_encoder_init(&w->rows, signal_of(w));
-    tallier_init(&w->tallies, signal_of(w), w->apdex_ns);
+    aggregator_init(&w->aggregates, signal_of(w), w->apdex_ns);
     reporter_init(&w->reports, !keeps_rows(w));
     w->notable = (buffer){0};
 }
@@ -98,7 +98,7 @@ static bool is_notable(const record *span, int64_t apdex_ns) {
 }
 
 static void add_record(part_writer *w, const record *row, uint64_t seq) {
-    tallier_add(&w->tallies, row);
+    aggregator_add(&w->aggregates, row);
     reporter_add(&w->reports, row, signal_of(w));
     if (!keeps_rows(w)) return;
     record_encoder_add(&w->rows, row, seq);
@@ -144,10 +144,10 @@ bool part_writer_copy(part_writer *w, const part *from, record_choice *wants, vo
     return record_cursor_ok(&c, err);
 }
 
-static bool add_record_summary(part_writer *w, const part *summary, const tally_summary *tallies, error *err) {
+static bool add_record_summary(part_writer *w, const part *summary, const aggregate_summary *aggregates, error *err) {
     report_cursor reports;
     cover(&w->part, summary);
-    if (!tallier_add_summary(&w->tallies, tallies, err)) return false;
+    if (!aggregator_add_summary(&w->aggregates, aggregates, err)) return false;
     if (!part_has(summary, PIECE_EXCEPTIONS)) return true;
     return report_cursor_open(&reports, w->db, summary, &w->inputs, err) &&
            reporter_add_stored(&w->reports, &reports, err);
@@ -159,31 +159,32 @@ bool part_writer_join(part_writer *w, const part *summary, bool *joined, error *
         series_list list;
         slice levels;
         cover(&w->part, summary);
-        return run_summary_open(&list, &levels, w->db, summary, &w->inputs, err) &&
+        return downsample_summary_open(&list, &levels, w->db, summary, &w->inputs, err) &&
                point_set_add_summary(&w->points, &list, levels, err);
     }
-    tally_summary tallies;
-    if (!tally_summary_open(&tallies, w->db, summary, &w->inputs, err)) return false;
-    *joined = signal_of(w) != SIGNAL_SPANS || tallies.apdex_ns == w->apdex_ns;
-    return !*joined || add_record_summary(w, summary, &tallies, err);
+    aggregate_summary aggregates;
+    if (!aggregate_summary_open(&aggregates, w->db, summary, &w->inputs, err)) return false;
+    *joined = signal_of(w) != SIGNAL_SPANS || aggregates.apdex_ns == w->apdex_ns;
+    return !*joined || add_record_summary(w, summary, &aggregates, err);
 }
 
 bool part_writer_copy_summary(part_writer *w, const part *summary, error *err) {
-    tally_summary tallies;
-    if (!tally_summary_open(&tallies, w->db, summary, &w->inputs, err)) return false;
-    w->tallies.apdex_ns = tallies.apdex_ns;
-    return add_record_summary(w, summary, &tallies, err);
+    aggregate_summary aggregates;
+    if (!aggregate_summary_open(&aggregates, w->db, summary, &w->inputs, err)) return false;
+    w->aggregates.apdex_ns = aggregates.apdex_ns;
+    return add_record_summary(w, summary, &aggregates, err);
 }
 
 bool part_writer_copy_history(part_writer *w, const history *page, error *err) {
     cover(&w->part, &(part){.rows = (int64_t)page->rows, .min_ns = page->min_ns, .max_ns = page->max_ns});
-    w->tallies.apdex_ns = page->header.apdex_ns;
+    w->aggregates.apdex_ns = page->header.apdex_ns;
     reporter_add_history(&w->reports, page);
-    return tallier_add_history(&w->tallies, page, err);
+    return aggregator_add_history(&w->aggregates, page, err);
 }
 
-bool part_writer_add_run(part_writer *w, const history *page, const history_run *r, error *err) {
-    cover(&w->part, &(part){.rows = (int64_t)history_run_points(r), .min_ns = r->first_ns, .max_ns = r->last_ns});
+bool part_writer_add_downsample(part_writer *w, const history *page, const history_downsample *r, error *err) {
+    cover(&w->part,
+          &(part){.rows = (int64_t)history_downsample_points(r), .min_ns = r->first_ns, .max_ns = r->last_ns});
     return point_set_add_history(&w->points, page, r, err);
 }
 
@@ -202,7 +203,7 @@ static bool store_points(part_writer *w, bool summarises, error *err) {
     }
     if (!summarises) return true;
     point_set_summary(&w->points, !keeps_rows(w), sections);
-    return store(w, PIECE_SUMMARY, sections, RUN_SECTIONS, err);
+    return store(w, PIECE_SUMMARY, sections, DOWNSAMPLE_SECTIONS, err);
 }
 
 static bool store_records(part_writer *w, bool summarises, error *err) {
@@ -212,8 +213,8 @@ static bool store_records(part_writer *w, bool summarises, error *err) {
         if (!store(w, PIECE_ROWS, sections, RECORD_SECTIONS, err)) return false;
     }
     if (summarises) {
-        tallier_finish(&w->tallies, !keeps_rows(w), sections);
-        if (!store(w, PIECE_SUMMARY, sections, TALLY_SECTIONS, err)) return false;
+        aggregator_finish(&w->aggregates, !keeps_rows(w), sections);
+        if (!store(w, PIECE_SUMMARY, sections, AGGREGATE_SECTIONS, err)) return false;
     }
     if (summarises && keeps_rows(w) &&
         (!sieve_build(&w->rows.sieve_keys, &w->packed, err) ||

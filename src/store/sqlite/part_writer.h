@@ -32,4 +32,4 @@ bool part_writer_join(part_writer *w, const part *summary, bool *joined, error *
 bool part_writer_copy_summary(part_writer *w, const part *summary, error *err);
 /* Fills one with a page's spans or logs, or adds one of its runs. They count as having arrived before all rows. */
 bool part_writer_copy_history(part_writer *w, const history *page, error *err);
-bool part_writer_add_run(part_writer *w, const history *page, const history_run *r, error *err);
+bool part_writer_add_downsample(part_writer *w, const history *page, const history_downsample *r, error *err);

@@ -35,10 +35,10 @@ static bool read_series(series_list *list, const slice *sections, arena *memory,
     return true;
 }
 
-bool run_summary_open(series_list *list, slice *levels, db *d, const part *p, arena *memory, error *err) {
-    slice sections[RUN_SECTIONS];
+bool downsample_summary_open(series_list *list, slice *levels, db *d, const part *p, arena *memory, error *err) {
+    slice sections[DOWNSAMPLE_SECTIONS];
     if (!piece_unpack(d, p->id, PIECE_SUMMARY, memory, sections, COUNT(sections), err)) return false;
-    *levels = sections[RUN_LEVELS];
+    *levels = sections[DOWNSAMPLE_LEVELS];
     return read_series(list, sections, memory, err);
 }
 

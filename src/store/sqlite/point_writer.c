@@ -3,7 +3,7 @@
 #include "store/summary/downsample_builder.h"
 
 /* A level is kept if its runs stand for this many points on average. */
-#define POINTS_PER_RUN 12
+#define POINTS_PER_DOWNSAMPLE 12
 /* About what a point's numbers take, and what a reader keeps for each series. */
 #define POINT_WEIGHT 16
 #define SERIES_WEIGHT (sizeof(series) + sizeof(struct series_facts))
@@ -18,7 +18,7 @@ typedef struct gathered_series {
 typedef struct {
     uint32_t series, order;
     point point;
-    const run *stored; /* Unless this is NULL, the item stands for that, which starts with the point. */
+    const downsample *stored; /* Unless this is NULL, the item stands for that, which starts with the point. */
 } item;
 
 void point_set_init(point_set *s) {
@@ -65,7 +65,7 @@ static void note_decimals(gathered_series *g, double number) {
     while (g->decimals <= DECIMALS_MAX && !decimal_scale(number, (unsigned)g->decimals, &scaled)) g->decimals++;
 }
 
-static void push_item(point_set *s, const gathered_series *g, point p, const run *stored) {
+static void push_item(point_set *s, const gathered_series *g, point p, const downsample *stored) {
     item next = {(uint32_t)g->number, (uint32_t)BUFFER_COUNT(&s->items, item), p, stored};
     BUFFER_PUSH(&s->items, next);
 }
@@ -85,26 +85,27 @@ void point_set_add(point_set *s, const point *p, uint64_t arrival) {
     push_item(s, g, copy, NULL);
 }
 
-static bool add_runs(point_set *s, const series_list *list, slice cells, error *err) {
-    run_decoder d = run_decoder_open(cells, NULL);
+static bool add_downsamples(point_set *s, const series_list *list, slice cells, error *err) {
+    downsample_decoder d = downsample_decoder_open(cells, NULL);
     bool ok = true;
     size_t number;
-    for (run r; ok && run_decode(&d, list->items, list->count, &number, &r);) {
+    for (downsample r; ok && downsample_decode(&d, list->items, list->count, &number, &r);) {
         gathered_series *g = gather(s, &list->items[number], 0);
-        const run *kept = g && run_keep(&s->series.memory, &r) ? arena_dup(&s->series.memory, &r, sizeof r) : NULL;
+        const downsample *kept =
+            g && downsample_keep(&s->series.memory, &r) ? arena_dup(&s->series.memory, &r, sizeof r) : NULL;
         ok = kept != NULL;
         const double numbers[] = {point_number(&r.first), point_number(&r.last), r.min, r.max, r.sum};
-        for (size_t i = 0; ok && !run_is_markers(&r) && i < COUNT(numbers); i++) note_decimals(g, numbers[i]);
+        for (size_t i = 0; ok && !downsample_is_markers(&r) && i < COUNT(numbers); i++) note_decimals(g, numbers[i]);
         if (ok) push_item(s, g, r.first, kept);
     }
-    return run_decoder_close(&d, err) && (ok || error_no_memory(err));
+    return downsample_decoder_close(&d, err) && (ok || error_no_memory(err));
 }
 
 /* The first of the levels. */
 static bool add_level(point_set *s, const series_list *list, slice levels, error *err) {
     pb_reader all = pb_open(levels), blocks = pb_open(pb_read_bytes(&all));
     for (level_piece block; level_next_block(&blocks, &block);) {
-        if (!add_runs(s, list, block.cells, err)) return false;
+        if (!add_downsamples(s, list, block.cells, err)) return false;
     }
     return !blocks.broken || piece_malformed(err);
 }
@@ -117,10 +118,10 @@ bool point_set_add_summary(point_set *s, const series_list *list, slice levels, 
     return add_level(s, list, levels, err);
 }
 
-bool point_set_add_history(point_set *s, const history *page, const history_run *r, error *err) {
+bool point_set_add_history(point_set *s, const history *page, const history_downsample *r, error *err) {
     gathered_series *g = gather(s, r->series, 0);
-    if (g) g->points += history_run_points(r);
-    return add_runs(s, &(series_list){.items = page->series, .count = page->series_count}, r->encoded, err);
+    if (g) g->points += history_downsample_points(r);
+    return add_downsamples(s, &(series_list){.items = page->series, .count = page->series_count}, r->encoded, err);
 }
 
 size_t point_set_weight(const point_set *s) { return s->weight + s->sources.listed.len + s->metrics.listed.len; }
@@ -191,16 +192,16 @@ void point_set_rows(point_set *s, const buffer *sections[static POINT_SECTIONS])
 }
 
 /* Of the points, or else of the stored runs. */
-static void write_level(const point_set *s, int64_t width_ns, bool of_runs, buffer *levels) {
+static void write_level(const point_set *s, int64_t width_ns, bool of_downsamples, buffer *levels) {
     const item *items = BUFFER_ITEMS(&s->items, item);
-    run_builder b = {.absorbs = of_runs};
+    downsample_builder b = {.absorbs = of_downsamples};
     level_writer_init(&b.level, width_ns);
     for (size_t i = 0, count = BUFFER_COUNT(&s->items, item); i < count; i++) {
         b.number = items[i].series;
         b.decimals = (unsigned)((const gathered_series *)table_at(&s->series, b.number))->decimals;
-        if (of_runs && items[i].stored) run_builder_add(&b, items[i].stored);
-        if (!of_runs && !items[i].stored) run_builder_add_point(&b, &items[i].point);
-        if (i + 1 == count || items[i + 1].series != items[i].series) run_builder_end_series(&b);
+        if (of_downsamples && items[i].stored) downsample_builder_add(&b, items[i].stored);
+        if (!of_downsamples && !items[i].stored) downsample_builder_add_point(&b, &items[i].point);
+        if (i + 1 == count || items[i + 1].series != items[i].series) downsample_builder_end_series(&b);
     }
     level_append(&b.level, levels);
     levels->failed |= b.failed || b.scratch.failed;
@@ -221,19 +222,19 @@ static void write_hours(point_set *s) {
     buffer_free(&fresh);
 }
 
-void point_set_summary(point_set *s, bool hours_only, const buffer *sections[static RUN_SECTIONS]) {
+void point_set_summary(point_set *s, bool hours_only, const buffer *sections[static DOWNSAMPLE_SECTIONS]) {
     const item *items = BUFFER_ITEMS(&s->items, item);
-    level_census census = {0};
+    level_planner census = {0};
     for (size_t i = 0; i < BUFFER_COUNT(&s->items, item); i++) {
-        if (i && items[i].series != items[i - 1].series) level_census_start_group(&census);
-        level_census_count(&census, items[i].point.time_ns);
+        if (i && items[i].series != items[i - 1].series) level_planner_start_group(&census);
+        level_planner_count(&census, items[i].point.time_ns);
     }
     /* Where even the coarsest level would not pay, the rows are as quick to read. */
     int64_t widths_ns[LEVEL_COUNT];
-    bool pays = !hours_only && census.cells[LEVEL_OF_HOURS] * POINTS_PER_RUN <= census.rows;
-    size_t levels = pays ? level_census_choose(&census, POINTS_PER_RUN, widths_ns) : 0;
+    bool pays = !hours_only && census.cells[LEVEL_OF_HOURS] * POINTS_PER_DOWNSAMPLE <= census.rows;
+    size_t levels = pays ? level_planner_choose(&census, POINTS_PER_DOWNSAMPLE, widths_ns) : 0;
     for (size_t i = 0; i < levels; i++) write_level(s, widths_ns[i], false, &s->levels);
     if (hours_only) write_hours(s);
     give_lists(s, sections);
-    sections[RUN_LEVELS] = &s->levels;
+    sections[DOWNSAMPLE_LEVELS] = &s->levels;
 }

@@ -6,7 +6,7 @@
 #include "store/sqlite/parts.h"
 #include "store/summary/history.h"
 
-enum { POINT_SOURCES, POINT_METRICS, POINT_SERIES, POINT_LISTS, RUN_LEVELS = POINT_LISTS, RUN_SECTIONS };
+enum { POINT_SOURCES, POINT_METRICS, POINT_SERIES, POINT_LISTS, DOWNSAMPLE_LEVELS = POINT_LISTS, DOWNSAMPLE_SECTIONS };
 enum { POINT_TIMES, POINT_STARTS, POINT_FORMS, POINT_SCALED, POINT_DOUBLES, POINT_EXTRAS, POINT_FIELDS };
 #define POINT_SECTIONS (POINT_LISTS + POINT_FIELDS)
 
@@ -24,7 +24,7 @@ typedef struct {
     size_t count;
 } series_list;
 
-bool run_summary_open(series_list *list, slice *levels, db *d, const part *p, arena *memory, error *err);
+bool downsample_summary_open(series_list *list, slice *levels, db *d, const part *p, arena *memory, error *err);
 
 typedef struct {
     series_list series;
@@ -60,10 +60,10 @@ void point_set_free(point_set *s);
  * is added later stays so. The summary is one by hours alone. */
 void point_set_add(point_set *s, const point *p, uint64_t arrival);
 bool point_set_add_summary(point_set *s, const series_list *list, slice levels, error *err);
-bool point_set_add_history(point_set *s, const history *page, const history_run *r, error *err);
+bool point_set_add_history(point_set *s, const history *page, const history_downsample *r, error *err);
 size_t point_set_weight(const point_set *s);
 
 /* Once all are added, and before the next two. A failure shows in a section. */
 void point_set_finish(point_set *s);
 void point_set_rows(point_set *s, const buffer *sections[static POINT_SECTIONS]);
-void point_set_summary(point_set *s, bool hours_only, const buffer *sections[static RUN_SECTIONS]);
+void point_set_summary(point_set *s, bool hours_only, const buffer *sections[static DOWNSAMPLE_SECTIONS]);

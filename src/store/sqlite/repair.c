@@ -36,8 +36,9 @@ static bool verify_rows(db *d, const part *p, arena *memory, error *err) {
 }
 
 static bool verify_others(db *d, const part *p, arena *memory, error *err) {
-    slice sections[MAX((int)TALLY_SECTIONS, (int)REPORT_SECTIONS)];
-    size_t summary_sections = p->lane.signal == SIGNAL_METRICS ? (size_t)RUN_SECTIONS : (size_t)TALLY_SECTIONS;
+    slice sections[MAX((int)AGGREGATE_SECTIONS, (int)REPORT_SECTIONS)];
+    size_t summary_sections =
+        p->lane.signal == SIGNAL_METRICS ? (size_t)DOWNSAMPLE_SECTIONS : (size_t)AGGREGATE_SECTIONS;
     return (!part_has(p, PIECE_SUMMARY) ||
             piece_unpack(d, p->id, PIECE_SUMMARY, memory, sections, summary_sections, err)) &&
            (!part_has(p, PIECE_EXCEPTIONS) ||

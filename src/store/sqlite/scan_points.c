@@ -6,43 +6,43 @@
 /* Leaves `list->items` NULL if the part has no summary that can be read. */
 static bool open_summary(reading *r, const part *p, series_list *list, slice *levels, error *err) {
     *list = (series_list){0};
-    if (!part_has(p, PIECE_SUMMARY) || run_summary_open(list, levels, r->db, p, &r->memory, err)) return true;
+    if (!part_has(p, PIECE_SUMMARY) || downsample_summary_open(list, levels, r->db, p, &r->memory, err)) return true;
     *list = (series_list){0};
     return reading_falls_back(r, p, err);
 }
 
 /* Visits the runs of a level that begin in the scan's range. */
-typedef bool run_visitor(void *context, size_t series_number, const run *r, error *err);
+typedef bool downsample_visitor(void *context, size_t series_number, const downsample *r, error *err);
 
-static bool visit_runs(reading *r, const series_list *list, slice level, run_visitor *visit, void *context,
-                       error *err) {
+static bool visit_downsamples(reading *r, const series_list *list, slice level, downsample_visitor *visit,
+                              void *context, error *err) {
     pb_reader blocks = pb_open(level);
     bool ok = true;
     for (level_piece block; ok && level_next_block(&blocks, &block);) {
         if (!scan_overlaps(r->scan, block.from_ns, block.to_ns - 1)) continue;
-        run_decoder d = run_decoder_open(block.cells, r->memory.account);
+        downsample_decoder d = downsample_decoder_open(block.cells, r->memory.account);
         size_t number;
-        for (run next; ok && run_decode(&d, list->items, list->count, &number, &next);)
+        for (downsample next; ok && downsample_decode(&d, list->items, list->count, &number, &next);)
             ok = !scan_covers(r->scan, next.first.time_ns) || visit(context, number, &next, err);
-        ok = run_decoder_close(&d, ok ? err : &(error){0}) && ok;
+        ok = downsample_decoder_close(&d, ok ? err : &(error){0}) && ok;
     }
     return ok && (!blocks.broken || piece_malformed(err));
 }
 
 /* ---- The census ---- */
 
-static bool count_run(void *context, size_t series_number, const run *r, error *err) {
+static bool count_downsample(void *context, size_t series_number, const downsample *r, error *err) {
     (void)err;
     ((series_list *)context)->facts[series_number].points += r->points;
     return true;
 }
 
 /* Each leaves in the list how many points of each series are in the range. Gaps are in no run. */
-static bool count_runs(reading *r, const part *p, series_list *list, slice levels, error *err) {
+static bool count_downsamples(reading *r, const part *p, series_list *list, slice levels, error *err) {
     slice level;
     reading_find_level(r, p, levels, &level);
     for (size_t i = 0; i < list->count; i++) list->facts[i].points = 0;
-    return visit_runs(r, list, level, count_run, list, err);
+    return visit_downsamples(r, list, level, count_downsample, list, err);
 }
 
 static bool count_rows(reading *r, const part *p, series_list *list, error *err) {
@@ -54,12 +54,13 @@ static bool count_rows(reading *r, const part *p, series_list *list, error *err)
 }
 
 static bool count_part(reading *r, const part *p, void *context, error *err) {
-    census_sink *sink = context;
+    point_count_sink *sink = context;
     series_list list = {0};
     slice levels;
     bool whole = scan_covers(r->scan, p->min_ns) && scan_covers(r->scan, p->max_ns);
     if ((whole || !part_has(p, PIECE_ROWS)) && !open_summary(r, p, &list, &levels, err)) return false;
-    if (list.items ? !whole && !count_runs(r, p, &list, levels, err) : !count_rows(r, p, &list, err)) return false;
+    if (list.items ? !whole && !count_downsamples(r, p, &list, levels, err) : !count_rows(r, p, &list, err))
+        return false;
 
     uint64_t points = 0, arrival = 0;
     for (size_t i = 0; i < list.count; i++) {
@@ -76,7 +77,7 @@ static bool count_part(reading *r, const part *p, void *context, error *err) {
     return true;
 }
 
-bool depot_scan_census(engine *e, const scan *s, census_sink *sink, error *err) {
+bool depot_scan_point_counts(engine *e, const scan *s, point_count_sink *sink, error *err) {
     reading r;
     bool ok = reading_open(&r, e, s, false, err) &&
               reading_visit(&r, reading_ask(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), count_part, sink, err);
@@ -86,7 +87,7 @@ bool depot_scan_census(engine *e, const scan *s, census_sink *sink, error *err) 
 /* ---- Runs ---- */
 
 typedef struct {
-    run_sink *sink;
+    downsample_sink *sink;
     void **handles; /* For each series; NULL if it is not wanted. */
     bool any;
     uint64_t arrival;
@@ -103,12 +104,12 @@ static bool open_series(reading *r, const series_list *list, opened_series *out,
     return true;
 }
 
-static bool give_run(void *context, size_t series_number, const run *r, error *err) {
+static bool give_downsample(void *context, size_t series_number, const downsample *r, error *err) {
     const opened_series *o = context;
-    return !o->handles[series_number] || run_sink_give_run(o->sink, o->handles[series_number], r, o->arrival, err);
+    return !o->handles[series_number] || downsample_sink_give(o->sink, o->handles[series_number], r, o->arrival, err);
 }
 
-static bool give_points(reading *r, const part *p, run_sink *sink, error *err) {
+static bool give_points(reading *r, const part *p, downsample_sink *sink, error *err) {
     point_cursor c;
     opened_series o = {sink, .arrival = (uint64_t)p->first_seq};
     if (!point_cursor_open(&c, r->db, p->id, &r->memory, err) || !open_series(r, &c.series, &o, err)) return false;
@@ -118,13 +119,13 @@ static bool give_points(reading *r, const part *p, run_sink *sink, error *err) {
         if (!scan_covers(r->scan, next->time_ns) || !o.handles[c.number] ||
             (sink->wants_exemplars && !(next->extra && next->extra->exemplars.len)))
             continue;
-        if (!run_sink_give_point(sink, o.handles[c.number], next, o.arrival, err)) return false;
+        if (!downsample_sink_give_point(sink, o.handles[c.number], next, o.arrival, err)) return false;
     }
     return point_cursor_ok(&c, err);
 }
 
-static bool run_part(reading *r, const part *p, void *context, error *err) {
-    run_sink *sink = context;
+static bool downsample_part(reading *r, const part *p, void *context, error *err) {
+    downsample_sink *sink = context;
     bool has_rows = part_has(p, PIECE_ROWS);
     series_list list = {0};
     slice levels, level;
@@ -133,21 +134,21 @@ static bool run_part(reading *r, const part *p, void *context, error *err) {
         opened_series o = {sink, .arrival = (uint64_t)p->first_seq};
         if (!open_series(r, &list, &o, err)) return false;
         if (!o.any) return true;
-        if (!sink->wants_points) return visit_runs(r, &list, level, give_run, &o, err);
+        if (!sink->wants_points) return visit_downsamples(r, &list, level, give_downsample, &o, err);
         if (!has_rows) return reading_miss_rows(r, p), true;
     }
     arena_free(&r->memory);
     return give_points(r, p, sink, err);
 }
 
-bool depot_scan_runs(engine *e, const scan *s, run_sink *sink, error *err) {
+bool depot_scan_downsamples(engine *e, const scan *s, downsample_sink *sink, error *err) {
     reading r;
     bool ok = reading_open(&r, e, s, sink->wants_whole, err);
     if (ok) {
         db_query q =
             reading_ask(&r, PARTS_OF_SCAN "AND name = ?6 ORDER BY day, holds DESC, first_seq", s->from_ns, s->to_ns);
         db_bind_text(&q, 6, sink->name);
-        ok = reading_visit(&r, q, run_part, sink, err);
+        ok = reading_visit(&r, q, downsample_part, sink, err);
     }
     return reading_close(&r, ok, err);
 }

@@ -23,7 +23,7 @@ static bool give_keys(const reading *r, const text_list *keys, error *err) {
 }
 
 typedef struct {
-    tally_summary summary;
+    aggregate_summary summary;
     verdict *of_classes, overall;
 } judged_summary;
 
@@ -31,17 +31,17 @@ typedef struct {
 static bool judge(reading *r, const part *p, span_role role, judged_summary *out, error *err) {
     *out = (judged_summary){.overall = VERDICT_MAYBE};
     if (!part_has(p, PIECE_SUMMARY)) return true;
-    if (!tally_summary_open(&out->summary, r->db, p, &r->memory, err)) return reading_falls_back(r, p, err);
-    out->of_classes = ARENA_ARRAY(&r->memory, verdict, out->summary.class_count);
+    if (!aggregate_summary_open(&out->summary, r->db, p, &r->memory, err)) return reading_falls_back(r, p, err);
+    out->of_classes = ARENA_ARRAY(&r->memory, verdict, out->summary.group_count);
     if (!out->of_classes) return account_fail(r->memory.account, err);
-    out->overall = tally_summary_judge(&out->summary, p, &r->feed, role, out->of_classes);
+    out->overall = aggregate_summary_judge(&out->summary, p, &r->feed, role, out->of_classes);
     return give_keys(r, &out->summary.keys, err);
 }
 
-/* ---- Tallies ---- */
+/* ---- Aggregates ---- */
 
-static bool tally_part(reading *r, const part *p, void *context, error *err) {
-    tally_sink *sink = context;
+static bool aggregate_part(reading *r, const part *p, void *context, error *err) {
+    aggregate_sink *sink = context;
     bool may_match;
     judged_summary j;
     if (!reading_sift(r, p, &may_match, err)) return false;
@@ -52,21 +52,21 @@ static bool tally_part(reading *r, const part *p, void *context, error *err) {
     slice level;
     if ((j.overall == VERDICT_YES || p->lane.holds == PART_SUMMARY) &&
         reading_find_level(r, p, j.summary.levels, &level))
-        return tally_summary_feed(&j.summary, level, j.of_classes, &r->feed, sink, err);
+        return aggregate_summary_feed(&j.summary, level, j.of_classes, &r->feed, sink, err);
 
     arena_free(&r->memory);
     record_cursor c;
     if (!record_cursor_open(&c, r->db, p->id, r->scan->signal, &r->memory, err)) return false;
     while (record_cursor_next(&c)) {
-        if (!reading_may_go_on(r, c.count, err) || !feed_tally(&r->feed, sink, &c.row, err)) return false;
+        if (!reading_may_go_on(r, c.count, err) || !feed_aggregate(&r->feed, sink, &c.row, err)) return false;
     }
     return record_cursor_ok(&c, err);
 }
 
-bool depot_scan_tallies(engine *e, const scan *s, tally_sink *sink, error *err) {
+bool depot_scan_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err) {
     reading r;
     bool ok = reading_open(&r, e, s, false, err) &&
-              reading_visit(&r, reading_ask(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), tally_part, sink, err);
+              reading_visit(&r, reading_ask(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), aggregate_part, sink, err);
     return reading_close(&r, ok, err);
 }
 

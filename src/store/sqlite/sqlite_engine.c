@@ -20,7 +20,7 @@
 
 void depot_stop_thread(depot *d) {
     pthread_mutex_lock(&d->lock);
-    d->runs = false;
+    d->downsamples = false;
     pthread_cond_signal(&d->wake);
     pthread_mutex_unlock(&d->lock);
     if (d->has_thread) pthread_join(d->thread, NULL);
@@ -63,7 +63,7 @@ static bool open_file(depot *d, error *err) {
 }
 
 static bool start_thread(depot *d, error *err) {
-    d->runs = true;
+    d->downsamples = true;
     errno = pthread_create(&d->thread, NULL, depot_writer_main, d);
     d->has_thread = errno == 0;
     if (!d->has_thread) return error_errno(err, "start a thread");
@@ -165,10 +165,10 @@ const engine_ops sqlite_engine = {
     .snapshot = depot_snapshot,
     .check = depot_check,
     .stats = stats,
-    .scan_tallies = depot_scan_tallies,
+    .scan_aggregates = depot_scan_aggregates,
     .scan_newest = depot_scan_newest,
     .scan_exceptions = depot_scan_exceptions,
-    .scan_census = depot_scan_census,
-    .scan_runs = depot_scan_runs,
+    .scan_point_counts = depot_scan_point_counts,
+    .scan_downsamples = depot_scan_downsamples,
     .run_sql = depot_run_sql,
 };

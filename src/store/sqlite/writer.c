@@ -360,7 +360,7 @@ void *depot_writer_main(void *context) {
     int64_t rest_ns = NEVER_NS;
     forecast(d);
     pthread_mutex_lock(&d->lock);
-    while (d->runs || d->queue) {
+    while (d->downsamples || d->queue) {
         if (d->import) depot_serve_import(d);
         take_orders(d);
         depot_show(d);

@@ -1,6 +1,6 @@
 #include "store/summary/aggregate_codec.h"
 
-static void put_latency(buffer *out, const tally *t, bool sampled, sketch_builder *b) {
+static void put_latency(buffer *out, const aggregate *t, bool sampled, sketch_builder *b) {
     if (sampled) pb_write_varint(out, t->weight);
     uint64_t numbers[] = {(uint64_t)t->total_ns,    (uint64_t)(t->total_ns >> 64),
                           (uint64_t)t->min_ns,      (uint64_t)(t->max_ns - t->min_ns),
@@ -16,10 +16,10 @@ static void put_latency(buffer *out, const tally *t, bool sampled, sketch_builde
     }
 }
 
-void tally_encode(level_block *block, uint32_t class_number, const tally *rows, bool sampled,
-                  sketch_builder *durations) {
-    pb_write_varint(&block->cells, class_number - (uint64_t)block->previous[0]);
-    block->previous[0] = class_number;
+void aggregate_encode(level_block *block, uint32_t group_number, const aggregate *rows, bool sampled,
+                      sketch_builder *durations) {
+    pb_write_varint(&block->cells, group_number - (uint64_t)block->previous[0]);
+    block->previous[0] = group_number;
     pb_write_varint(&block->cells, rows->count);
     if (!durations) return;
     buffer_clear(&durations->encoded);

@@ -1,4 +1,4 @@
-/* aggregate_codec.h: a class's tally as a cell of a summary's block. docs/formats/summary.md has the layout. */
+/* aggregate_codec.h: a class's aggregate as a cell of a summary's block. docs/formats/summary.md has the layout. */
 #pragma once
 
 #include "model/sketch.h"
@@ -22,27 +22,27 @@ static inline void sketch_builder_add_encoded(sketch_builder *b, slice encoded) 
 
 /* Classes come in rising order. It empties `durations`, which is NULL for logs. `sampled` says whether the class
  * has MARK_SAMPLED. */
-void tally_encode(level_block *block, uint32_t class_number, const tally *rows, bool sampled,
-                  sketch_builder *durations);
+void aggregate_encode(level_block *block, uint32_t group_number, const aggregate *rows, bool sampled,
+                      sketch_builder *durations);
 
 typedef struct {
-    uint64_t class_number;
+    uint64_t group_number;
     uint64_t count;
     slice latency; /* Of spans. */
-} tally_cell;
+} aggregate_cell;
 
 /* Reads the next cell of a block; `cell` starts as zeros. False at the end, or with `cells->broken` set. */
-static inline bool tally_decode(pb_reader *cells, signal_kind signal, size_t class_count, tally_cell *cell) {
+static inline bool aggregate_decode(pb_reader *cells, signal_kind signal, size_t group_count, aggregate_cell *cell) {
     if (!pb_more(cells)) return false;
-    cell->class_number += pb_read_varint(cells);
+    cell->group_number += pb_read_varint(cells);
     cell->count = pb_read_varint(cells);
     if (signal == SIGNAL_SPANS) cell->latency = pb_read_bytes(cells);
-    if (cell->class_number >= class_count) pb_break(cells);
+    if (cell->group_number >= group_count) pb_break(cells);
     return !cells->broken;
 }
 
-/* Completes a tally that has its count, and returns the encoded sketch. */
-static inline slice tally_decode_latency(slice latency, bool sampled, tally *out) {
+/* Completes an aggregate that has its count, and returns the encoded sketch. */
+static inline slice aggregate_decode_latency(slice latency, bool sampled, aggregate *out) {
     pb_reader r = pb_open(latency);
     out->weight = sampled ? pb_read_varint(&r) : out->count;
     out->total_ns = pb_read_varint(&r);

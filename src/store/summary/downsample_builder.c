@@ -5,62 +5,66 @@
 #include "store/summary/decimal.h"
 
 /* Where bounds keep changing, each point costs as much as its run's buckets so far, so the run ends at this many. */
-#define RUN_BUCKETS_MAX 4096
+#define DOWNSAMPLE_BUCKETS_MAX 4096
 
-static void put_run(run_builder *b, const run *r) {
+static void put_downsample(downsample_builder *b, const downsample *r) {
     level_block *block = level_writer_block(&b->level, r->first.time_ns, r->last.time_ns);
-    if (block) run_encode(block, b->number, b->decimals <= DECIMALS_MAX ? b->decimals : 0, r);
+    if (block) downsample_encode(block, b->number, b->decimals <= DECIMALS_MAX ? b->decimals : 0, r);
     b->failed |= !block;
-    if (b->coarser) run_builder_add(b->coarser, r);
+    if (b->coarser) downsample_builder_add(b->coarser, r);
 }
 
-static void close_run(run_builder *b, size_t place) {
-    run r = b->runs[place];
-    b->runs[place] = b->runs[--b->run_count];
+static void close_downsample(downsample_builder *b, size_t place) {
+    downsample r = b->downsamples[place];
+    b->downsamples[place] = b->downsamples[--b->downsample_count];
     /* A sum of short decimals is one itself, once the error of adding them as doubles is rounded away. */
     double reach = fmax(fabs(r.min), fabs(r.max)) * decimal_unit(b->decimals) * (double)r.points * (double)r.points;
     if (b->decimals <= DECIMALS_MAX && reach < SCALED_MAX)
         r.sum = decimal_unscale(decimal_round(r.sum, b->decimals), b->decimals);
     r.observed = &b->observed;
-    put_run(b, &r);
+    put_downsample(b, &r);
     observations_free(&b->observed);
 }
 
-void run_builder_end_series(run_builder *b) {
-    while (b->run_count) close_run(b, 0);
-    if (b->markers.last.time_ns) put_run(b, &b->markers);
+void downsample_builder_end_series(downsample_builder *b) {
+    while (b->downsample_count) close_downsample(b, 0);
+    if (b->markers.last.time_ns) put_downsample(b, &b->markers);
     b->markers.last.time_ns = b->end_ns = 0;
 }
 
-static bool join(run_builder *b, run *open, const run *next) {
-    return (b->absorbs && next->first.time_ns < open->last.time_ns ? run_absorb : run_extend)(open, next, &b->scratch);
+static bool join(downsample_builder *b, downsample *open, const downsample *next) {
+    return (b->absorbs && next->first.time_ns < open->last.time_ns ? downsample_absorb
+                                                                   : downsample_extend)(open, next, &b->scratch);
 }
 
-void run_builder_add(run_builder *b, const run *next) {
+void downsample_builder_add(downsample_builder *b, const downsample *next) {
     if (next->first.time_ns >= b->end_ns) {
-        run_builder_end_series(b);
+        downsample_builder_end_series(b);
         b->end_ns = level_block_end(next->first.time_ns, b->level.width_ns);
     }
-    if (run_is_markers(next)) {
+    if (downsample_is_markers(next)) {
         if (b->markers.last.time_ns == 0) b->markers = *next;
         b->markers.last.time_ns = MAX(b->markers.last.time_ns, next->last.time_ns);
         return;
     }
-    if (BUFFER_COUNT(&b->observed.buckets, interval) > RUN_BUCKETS_MAX) close_run(b, 0);
+    if (BUFFER_COUNT(&b->observed.buckets, interval) > DOWNSAMPLE_BUCKETS_MAX) close_downsample(b, 0);
     size_t place = 0;
-    while (place < b->run_count && point_track(&b->runs[place].first) != point_track(&next->first)) place++;
-    if (place == b->run_count || !join(b, &b->runs[place], next)) {
-        if (place < b->run_count || place == OPEN_RUNS_MAX) close_run(b, place % OPEN_RUNS_MAX);
-        b->runs[b->run_count++] = *next;
+    while (place < b->downsample_count &&
+           point_subseries(&b->downsamples[place].first) != point_subseries(&next->first))
+        place++;
+    if (place == b->downsample_count || !join(b, &b->downsamples[place], next)) {
+        if (place < b->downsample_count || place == OPEN_DOWNSAMPLES_MAX)
+            close_downsample(b, place % OPEN_DOWNSAMPLES_MAX);
+        b->downsamples[b->downsample_count++] = *next;
     }
     const metric *m = next->first.series->metric;
     if (!metric_is_number(m) && metric_measures_what(m) == MEASURES_DELTA)
-        b->failed |= !run_observe(&b->observed, (run_origin){0}, next, &b->scratch, &(bool){false});
+        b->failed |= !downsample_observe(&b->observed, (downsample_origin){0}, next, &b->scratch, &(bool){false});
 }
 
-void run_builder_add_point(run_builder *b, const point *next) {
+void downsample_builder_add_point(downsample_builder *b, const point *next) {
     bool is_gap = point_is_gap(next);
     if (is_gap && !point_is_marker(next)) return;
-    run one = is_gap ? run_of_marker(next) : run_of_point(next);
-    run_builder_add(b, &one);
+    downsample one = is_gap ? downsample_of_marker(next) : downsample_of_point(next);
+    downsample_builder_add(b, &one);
 }

@@ -52,7 +52,7 @@ static value get_value(pb_reader *r, int64_t *base) {
 static void put_double(buffer *out, double number) { BUFFER_PUSH(out, number); }
 static double get_double(pb_reader *r) { return pb_double(pb_read_fixed(r, 8)); }
 
-static void put_numbers(buffer *out, const run *r, unsigned decimals) {
+static void put_numbers(buffer *out, const downsample *r, unsigned decimals) {
     int64_t base = 0;
     put_value(out, r->first.value, decimals, &base);
     if (r->points == 1) return;
@@ -63,7 +63,7 @@ static void put_numbers(buffer *out, const run *r, unsigned decimals) {
     put_value(out, value_of_double(r->lost), decimals, &(int64_t){0});
 }
 
-static void get_numbers(pb_reader *r, run *out) {
+static void get_numbers(pb_reader *r, downsample *out) {
     int64_t base = 0;
     out->first.value = out->last.value = get_value(r, &base);
     out->sum = out->min = out->max = point_number(&out->first);
@@ -127,16 +127,16 @@ static bool has_observed(const metric *m, uint64_t points) {
     return points > 1 && metric_measures_what(m) == MEASURES_DELTA;
 }
 
-void run_encode(level_block *block, size_t number, unsigned decimals, const run *r) {
+void downsample_encode(level_block *block, size_t number, unsigned decimals, const downsample *r) {
     buffer *out = &block->cells;
     const metric *m = r->first.series->metric;
     put_difference(out, &block->previous[PREVIOUS_SERIES], (int64_t)number);
     put_difference(out, &block->previous[PREVIOUS_TIME], r->first.time_ns);
     put_difference(out, &block->previous[PREVIOUS_LENGTH], r->last.time_ns - r->first.time_ns);
     put_difference(out, &block->previous[PREVIOUS_START], point_kept_start_ns(&r->first));
-    if (r->estimated || run_is_markers(r)) pb_write_varint(out, 0);
+    if (r->estimated || downsample_is_markers(r)) pb_write_varint(out, 0);
     pb_write_varint(out, r->points);
-    if (run_is_markers(r)) return;
+    if (downsample_is_markers(r)) return;
     if (metric_is_number(m)) {
         put_numbers(out, r, decimals);
         return;
@@ -147,7 +147,8 @@ void run_encode(level_block *block, size_t number, unsigned decimals, const run 
     if (merged) put_observations(out, r->observed);
 }
 
-bool run_decode(run_decoder *d, const series *family, size_t series_count, size_t *number, run *out) {
+bool downsample_decode(downsample_decoder *d, const series *family, size_t series_count, size_t *number,
+                       downsample *out) {
     pb_reader *r = &d->cells;
     if (!pb_more(r)) return false;
     *number = (size_t)get_difference(r, &d->previous[PREVIOUS_SERIES]);
@@ -156,11 +157,11 @@ bool run_decode(run_decoder *d, const series *family, size_t series_count, size_
     if (*number >= series_count || time_ns <= 0 || length_ns < 0 || length_ns >= INT64_MAX - time_ns) pb_break(r);
     if (r->broken) return false;
     point first = {time_ns, get_difference(r, &d->previous[PREVIOUS_START]), &family[*number]};
-    *out = (run){.first = first, .last = first, .points = pb_read_varint(r)};
+    *out = (downsample){.first = first, .last = first, .points = pb_read_varint(r)};
     out->estimated = out->points == 0;
     if (out->estimated) out->points = pb_read_varint(r);
     out->last.time_ns += length_ns;
-    if (run_is_markers(out)) return !r->broken;
+    if (downsample_is_markers(out)) return !r->broken;
 
     const metric *m = first.series->metric;
     if (metric_is_number(m)) {
@@ -178,15 +179,15 @@ bool run_decode(run_decoder *d, const series *family, size_t series_count, size_
     return !r->broken && !d->observed.buckets.failed;
 }
 
-bool run_decoder_close(run_decoder *d, error *err) {
+bool downsample_decoder_close(downsample_decoder *d, error *err) {
     bool ok =
         d->cells.broken ? error_fail(err, ERR_CORRUPT, "a run is malformed") : buffer_ok(&d->observed.buckets, err);
     observations_free(&d->observed);
     return ok;
 }
 
-bool run_keep(arena *memory, run *r) {
-    if (metric_is_number(r->first.series->metric) || run_is_markers(r)) return true;
+bool downsample_keep(arena *memory, downsample *r) {
+    if (metric_is_number(r->first.series->metric) || downsample_is_markers(r)) return true;
     r->first.extra = arena_dup(memory, r->first.extra, sizeof(point_extra));
     r->last.extra = arena_dup(memory, r->last.extra, sizeof(point_extra));
     if (!r->first.extra || !r->last.extra) return false;

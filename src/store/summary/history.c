@@ -47,25 +47,25 @@ static bool read_series(history *h, pb_reader r) {
 
 static bool read_span_class(pb_reader *r, history_cell *cell) {
     size_t traits = read_index(r, (MARKS_ALL + 1) << HISTORY_MARKS_SHIFT);
-    record *like = &cell->like;
-    like->kind = traits & 7;
-    like->status_code = traits >> 3 & 3;
-    like->failed = (traits & HISTORY_FAILED) != 0;
-    like->marks = traits >> HISTORY_MARKS_SHIFT & MARKS_ALL;
+    record *group_key = &cell->group_key;
+    group_key->kind = traits & 7;
+    group_key->status_code = traits >> 3 & 3;
+    group_key->failed = (traits & HISTORY_FAILED) != 0;
+    group_key->marks = traits >> HISTORY_MARKS_SHIFT & MARKS_ALL;
     cell->name = read_text(r, SIZE_MAX);
     cell->entry = read_text(r, SIZE_MAX);
-    like->text = &cell->name;
-    like->entry = traits & HISTORY_ENTRY ? &cell->entry : NULL;
-    return like->kind <= KIND_CONSUMER && like->status_code <= STATUS_ERROR;
+    group_key->text = &cell->name;
+    group_key->entry = traits & HISTORY_ENTRY ? &cell->entry : NULL;
+    return group_key->kind <= KIND_CONSUMER && group_key->status_code <= STATUS_ERROR;
 }
 
 static bool read_cell(history *h, pb_reader r) {
     history_cell *cell = &h->cells[h->cell_count++];
-    cell->like.source = &h->sources[read_index(&r, h->source_count)];
-    int64_t first_ns = cell->like.time_ns = (int64_t)read_index(&r, TIME_MAX_NS);
-    if (h->signal == SIGNAL_LOGS) cell->like.severity = (uint8_t)read_index(&r, SEVERITY_MAX + 1);
+    cell->group_key.source = &h->sources[read_index(&r, h->source_count)];
+    int64_t first_ns = cell->group_key.time_ns = (int64_t)read_index(&r, TIME_MAX_NS);
+    if (h->signal == SIGNAL_LOGS) cell->group_key.severity = (uint8_t)read_index(&r, SEVERITY_MAX + 1);
     if (h->signal == SIGNAL_SPANS && !read_span_class(&r, cell)) return false;
-    if (!tally_decode(&r, h->signal, 1, &cell->stored)) return false;
+    if (!aggregate_decode(&r, h->signal, 1, &cell->stored)) return false;
     uint64_t count = cell->stored.count;
     if (count == 0 || count > ROWS_MAX - h->rows) return false;
     h->rows += count;
@@ -87,18 +87,18 @@ static bool read_report(history *h, pb_reader r) {
     return exception_decode_particulars(e, pb_read_bytes(&r)) && !r.broken && cover(h, e->time_ns, e->time_ns);
 }
 
-static bool read_run(history *h, pb_reader r) {
-    history_run *listed = &h->runs[h->run_count++];
+static bool read_downsample(history *h, pb_reader r) {
+    history_downsample *listed = &h->downsamples[h->downsample_count++];
     listed->arrival = pb_read_varint(&r);
     listed->encoded = pb_read_raw(&r, pb_left(&r));
-    run_decoder d;
-    run one;
-    bool is_whole = history_open_run(h, listed, NULL, &d, &one) && !pb_more(&d.cells);
-    if (!run_decoder_close(&d, &(error){0}) || !is_whole || one.points > POINTS_MAX - h->rows) return false;
+    downsample_decoder d;
+    downsample one;
+    bool is_whole = history_open_downsample(h, listed, NULL, &d, &one) && !pb_more(&d.cells);
+    if (!downsample_decoder_close(&d, &(error){0}) || !is_whole || one.points > POINTS_MAX - h->rows) return false;
     listed->series = one.first.series;
     listed->first_ns = one.first.time_ns;
     listed->last_ns = one.last.time_ns;
-    listed->track = point_track(&one.first);
+    listed->track = point_subseries(&one.first);
     listed->points = one.points;
     h->rows += one.points;
     h->gap_end_ns = MAX(h->gap_end_ns, listed->last_ns + 1);
@@ -114,7 +114,7 @@ static bool read_field(history *h, pb_field f) {
     case PB_LEN(HISTORY_FIELD_SERIES): return of_points && read_series(h, pb_open(f.bytes));
     case PB_LEN(HISTORY_FIELD_CELL): return !of_points && read_cell(h, pb_open(f.bytes));
     case PB_LEN(HISTORY_FIELD_REPORT): return !of_points && read_report(h, pb_open(f.bytes));
-    case PB_LEN(HISTORY_FIELD_RUN): return of_points && read_run(h, pb_open(f.bytes));
+    case PB_LEN(HISTORY_FIELD_DOWNSAMPLE): return of_points && read_downsample(h, pb_open(f.bytes));
     default: return true;
     }
 }
@@ -127,12 +127,13 @@ static bool make_room(history *h, const size_t counts[static HISTORY_FIELDS], ar
     h->keys = ARENA_ARRAY(memory, slice, counts[HISTORY_FIELD_KEY]);
     h->cells = ARENA_ARRAY(memory, history_cell, counts[HISTORY_FIELD_CELL]);
     h->reports = ARENA_ARRAY(memory, exception, counts[HISTORY_FIELD_REPORT]);
-    h->runs = ARENA_ARRAY(memory, history_run, counts[HISTORY_FIELD_RUN]);
-    return h->sources && h->metrics && h->series && h->series_points && h->keys && h->cells && h->reports && h->runs;
+    h->downsamples = ARENA_ARRAY(memory, history_downsample, counts[HISTORY_FIELD_DOWNSAMPLE]);
+    return h->sources && h->metrics && h->series && h->series_points && h->keys && h->cells && h->reports &&
+           h->downsamples;
 }
 
 static int by_series_and_time(const void *left, const void *right) {
-    const history_run *a = left, *b = right;
+    const history_downsample *a = left, *b = right;
     if (a->series != b->series) {
         int order = slice_compare(a->series->metric->name, b->series->metric->name);
         return order ? order : COMPARE(a->series, b->series);
@@ -168,25 +169,26 @@ bool history_decode(slice page, signal_kind signal, arena *memory, history *out,
     for (pb_field f; pb_next(&r, &f);) {
         if (!read_field(out, f)) return malformed(err);
     }
-    qsort(out->runs, out->run_count, sizeof *out->runs, by_series_and_time);
+    qsort(out->downsamples, out->downsample_count, sizeof *out->downsamples, by_series_and_time);
     return true;
 }
 
-slice history_cell_tally(const history *h, const history_cell *cell, tally *out) {
-    *out = (tally){.count = cell->stored.count};
+slice history_cell_aggregate(const history *h, const history_cell *cell, aggregate *out) {
+    *out = (aggregate){.count = cell->stored.count};
     if (h->signal != SIGNAL_SPANS) return SLICE("");
-    return tally_decode_latency(cell->stored.latency, cell->like.marks & MARK_SAMPLED, out);
+    return aggregate_decode_latency(cell->stored.latency, cell->group_key.marks & MARK_SAMPLED, out);
 }
 
-bool history_open_run(const history *h, const history_run *listed, account *memory, run_decoder *d, run *out) {
+bool history_open_downsample(const history *h, const history_downsample *listed, account *memory, downsample_decoder *d,
+                             downsample *out) {
     size_t number;
-    *d = run_decoder_open(listed->encoded, memory);
-    return run_decode(d, h->series, h->series_count, &number, out);
+    *d = downsample_decoder_open(listed->encoded, memory);
+    return downsample_decode(d, h->series, h->series_count, &number, out);
 }
 
 size_t history_name_end(const history *h, size_t first) {
-    slice name = h->runs[first].series->metric->name;
+    slice name = h->downsamples[first].series->metric->name;
     size_t end = first + 1;
-    while (end < h->run_count && slice_equal(h->runs[end].series->metric->name, name)) end++;
+    while (end < h->downsample_count && slice_equal(h->downsamples[end].series->metric->name, name)) end++;
     return end;
 }

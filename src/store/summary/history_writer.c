@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     uint64_t source;
     int64_t first_ns;
-    tally rows;
+    aggregate rows;
     buffer sketches; /* Each as bytes. */
 } open_cell;
 
@@ -67,41 +67,42 @@ static level_block *begin_block(history_writer *w) {
 
 void history_add_key(history_writer *w, slice key) { list(w, &w->keys, key, &(bool){false}); }
 
-slice history_cell_key(buffer *out, signal_kind signal, const record *like) {
-    cell_place place = {.source = like->source->id, .hour = like->time_ns / HOUR_NS};
+slice history_cell_key(buffer *out, signal_kind signal, const record *group_key) {
+    cell_place place = {.source = group_key->source->id, .hour = group_key->time_ns / HOUR_NS};
     buffer_clear(out);
     BUFFER_PUSH(out, place);
     if (signal == SIGNAL_LOGS) {
-        pb_write_varint(out, like->severity);
+        pb_write_varint(out, group_key->severity);
         return buffer_slice(out);
     }
-    unsigned flags = (like->failed ? HISTORY_FAILED : 0) | (like->entry ? HISTORY_ENTRY : 0);
-    pb_write_varint(out, like->kind | like->status_code << 3 | flags | like->marks << HISTORY_MARKS_SHIFT);
-    pb_write_bytes(out, text_at(like->text));
-    pb_write_bytes(out, text_at(like->entry));
+    unsigned flags = (group_key->failed ? HISTORY_FAILED : 0) | (group_key->entry ? HISTORY_ENTRY : 0);
+    pb_write_varint(out,
+                    group_key->kind | group_key->status_code << 3 | flags | group_key->marks << HISTORY_MARKS_SHIFT);
+    pb_write_bytes(out, text_at(group_key->text));
+    pb_write_bytes(out, text_at(group_key->entry));
     return buffer_slice(out);
 }
 
-slice history_folded_cell_key(buffer *out, signal_kind signal, const record *like, unsigned folds) {
+slice history_folded_cell_key(buffer *out, signal_kind signal, const record *group_key, unsigned folds) {
     slice other = SLICE(SCAN_OTHER);
-    record folded = *like;
+    record folded = *group_key;
     if (folds & FOLDS_NAME) folded.text = &other;
     if (folds & FOLDS_ENTRY && folded.entry) folded.entry = &other;
     return history_cell_key(out, signal, &folded);
 }
 
-void history_add_tally(history_writer *w, const record *like, const tally *rows, slice encoded_sketch) {
+void history_add_aggregate(history_writer *w, const record *group_key, const aggregate *rows, slice encoded_sketch) {
     bool added;
-    open_cell *cell = list(w, &w->cells, history_cell_key(&w->scratch, w->signal, like), &added);
+    open_cell *cell = list(w, &w->cells, history_cell_key(&w->scratch, w->signal, group_key), &added);
     if (!cell) return;
     if (added) {
-        *cell = (open_cell){.source = number_of(w, &w->sources, like->source->encoded),
+        *cell = (open_cell){.source = number_of(w, &w->sources, group_key->source->encoded),
                             .first_ns = INT64_MAX,
                             .sketches.account = w->entries.account};
         w->listed_bytes += CELL_BYTES + encoded_sketch.len;
     }
-    cell->first_ns = MIN(cell->first_ns, MAX(like->time_ns, 1));
-    tally_add(&cell->rows, rows);
+    cell->first_ns = MIN(cell->first_ns, MAX(group_key->time_ns, 1));
+    aggregate_add(&cell->rows, rows);
     if (encoded_sketch.len) pb_write_bytes(&cell->sketches, encoded_sketch);
     w->failed |= cell->sketches.failed;
 }
@@ -133,21 +134,22 @@ static listed_series *list_series(history_writer *w, const series *s) {
     return listed;
 }
 
-void history_add_run(history_writer *w, const run *r, uint64_t arrival) {
+void history_add_downsample(history_writer *w, const downsample *r, uint64_t arrival) {
     listed_series *of = list_series(w, r->first.series);
     if (!of) return;
-    of->points += run_is_markers(r) ? 1 : r->points;
+    of->points += downsample_is_markers(r) ? 1 : r->points;
     level_block *block = begin_block(w);
     pb_write_varint(&block->cells, arrival);
-    run_encode(block, of->number, 0, r);
-    pb_put_bytes(&w->entries, HISTORY_FIELD_RUN, buffer_slice(&block->cells));
+    downsample_encode(block, of->number, 0, r);
+    pb_put_bytes(&w->entries, HISTORY_FIELD_DOWNSAMPLE, buffer_slice(&block->cells));
 }
 
-void history_copy_run(history_writer *w, const history *from, const history_run *listed) {
-    run_decoder d;
-    run one;
-    if (history_open_run(from, listed, w->entries.account, &d, &one)) history_add_run(w, &one, listed->arrival);
-    w->failed |= !run_decoder_close(&d, &(error){0});
+void history_copy_downsample(history_writer *w, const history *from, const history_downsample *listed) {
+    downsample_decoder d;
+    downsample one;
+    if (history_open_downsample(from, listed, w->entries.account, &d, &one))
+        history_add_downsample(w, &one, listed->arrival);
+    w->failed |= !downsample_decoder_close(&d, &(error){0});
 }
 
 static void put_keys_of(const table *listed, uint32_t field, buffer *out) {
@@ -173,7 +175,7 @@ static void put_cell(history_writer *w, const open_cell *cell, sketch_builder *d
     buffer_append(&block->cells, class);
     for (pb_reader r = pb_open(buffer_slice(&cell->sketches)); pb_more(&r);)
         sketch_builder_add_encoded(durations, pb_read_bytes(&r));
-    tally_encode(block, 0, &cell->rows, sampled, w->signal == SIGNAL_SPANS ? durations : NULL);
+    aggregate_encode(block, 0, &cell->rows, sampled, w->signal == SIGNAL_SPANS ? durations : NULL);
     pb_put_bytes(out, HISTORY_FIELD_CELL, buffer_slice(&block->cells));
 }
 

@@ -18,13 +18,13 @@ void history_writer_init(history_writer *w, signal_kind signal, account *memory)
 void history_writer_free(history_writer *w);
 
 void history_add_key(history_writer *w, slice key);
-/* Tallies of one class and hour add up. */
-void history_add_tally(history_writer *w, const record *like, const tally *rows, slice encoded_sketch);
+/* Aggregates of one class and hour add up. */
+void history_add_aggregate(history_writer *w, const record *group_key, const aggregate *rows, slice encoded_sketch);
 /* The page gets only the masked form of the message. */
 void history_add_report(history_writer *w, const exception *report);
-void history_add_run(history_writer *w, const run *r, uint64_t arrival);
+void history_add_downsample(history_writer *w, const downsample *r, uint64_t arrival);
 /* For one of another page's runs. */
-void history_copy_run(history_writer *w, const history *from, const history_run *listed);
+void history_copy_downsample(history_writer *w, const history *from, const history_downsample *listed);
 
 /* About the size that the page has reached. */
 static inline size_t history_writer_bytes(const history_writer *w) { return w->listed_bytes + w->entries.len; }
@@ -33,8 +33,8 @@ static inline size_t history_writer_bytes(const history_writer *w) { return w->l
 bool history_writer_finish(history_writer *w, history_header header, buffer *definitions, buffer *rest, error *err);
 
 /* Replaces what `out` held with a string that the rows of one class and hour share, on any server, and no others do. */
-slice history_cell_key(buffer *out, signal_kind signal, const record *like);
+slice history_cell_key(buffer *out, signal_kind signal, const record *group_key);
 
 /* The same for the class in which a summary counts such spans if it has folded some of their names into SCAN_OTHER. */
 enum { FOLDS_NAME = 1, FOLDS_ENTRY = 2, FOLDS_BOTH = FOLDS_NAME | FOLDS_ENTRY };
-slice history_folded_cell_key(buffer *out, signal_kind signal, const record *like, unsigned folds);
+slice history_folded_cell_key(buffer *out, signal_kind signal, const record *group_key, unsigned folds);

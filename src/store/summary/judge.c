@@ -25,7 +25,7 @@ bool summary_may_lack_words(const filter *f, const exception *report) {
     return false;
 }
 
-bool summary_class_decides(const filter_term *term, signal_kind signal, class_limits unknown) {
+bool summary_group_decides(const filter_term *term, signal_kind signal, group_limits unknown) {
     switch (term->field) {
     case TERM_ATTRIBUTE:
     case TERM_RECORD_ATTRIBUTE: return !unknown.has_key;
@@ -58,20 +58,20 @@ bool summary_may_have_key(const slice *keys, size_t key_count, const source *sou
 }
 
 /* A migration may bring classes whose names another engine has folded. */
-static bool asks_for_folded_name(const filter_term *term, const record *like) {
-    if (term->field == TERM_ENDPOINT) return scan_is_other(like->entry);
-    return (term->field == TERM_WORDS || term->field == TERM_TEXT) && scan_is_other(like->text);
+static bool asks_for_folded_name(const filter_term *term, const record *group_key) {
+    if (term->field == TERM_ENDPOINT) return scan_is_other(group_key->entry);
+    return (term->field == TERM_WORDS || term->field == TERM_TEXT) && scan_is_other(group_key->text);
 }
 
 static verdict judge_term(void *context, const filter_term *term) {
-    const class_judge *judge = context;
-    if (!judge->decided[term->index] || asks_for_folded_name(term, judge->like)) return VERDICT_MAYBE;
-    match_item item = {.source = judge->like->source, .record = judge->like};
+    const group_judge *judge = context;
+    if (!judge->decided[term->index] || asks_for_folded_name(term, judge->group_key)) return VERDICT_MAYBE;
+    match_item item = {.source = judge->group_key->source, .record = judge->group_key};
     return match_term(judge->matcher, term, &item) ? VERDICT_YES : VERDICT_NO;
 }
 
-verdict summary_judge_class(class_judge *judge, const record *like, span_role role) {
-    if (role && span_role_of(like) != role) return VERDICT_NO;
-    judge->like = like;
+verdict summary_judge_group(group_judge *judge, const record *group_key, span_role role) {
+    if (role && span_role_of(group_key) != role) return VERDICT_NO;
+    judge->group_key = group_key;
     return filter_judge(judge->matcher->filter, judge_term, judge);
 }

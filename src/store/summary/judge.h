@@ -16,10 +16,10 @@ typedef struct {
     bool has_key; /* Some record has the attribute that the term names. */
     bool has_exceptions;
     bool name_folded, entry_folded;
-} class_limits;
+} group_limits;
 
 /* Whether all records of a class get the same answer as the one that stands for it. */
-bool summary_class_decides(const filter_term *term, signal_kind signal, class_limits unknown);
+bool summary_group_decides(const filter_term *term, signal_kind signal, group_limits unknown);
 
 /* Whether records of these sources, whose attributes have these keys, may have the value that the term asks for. */
 bool summary_may_have_key(const slice *keys, size_t key_count, const source *sources, size_t source_count,
@@ -27,9 +27,9 @@ bool summary_may_have_key(const slice *keys, size_t key_count, const source *sou
 
 typedef struct {
     matcher *matcher;
-    bool decided[2 * FILTER_MAX_TERMS]; /* For each of its terms, by summary_class_decides. */
-    const record *like;
-} class_judge;
+    bool decided[2 * FILTER_MAX_TERMS]; /* For each of its terms, by summary_group_decides. */
+    const record *group_key;
+} group_judge;
 
 /* Judges a class by the filter, and by a role unless that is ROLE_NONE. */
-verdict summary_judge_class(class_judge *judge, const record *like, span_role role);
+verdict summary_judge_group(group_judge *judge, const record *group_key, span_role role);

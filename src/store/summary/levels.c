@@ -2,7 +2,7 @@
 
 const int64_t level_widths_ns[LEVEL_COUNT] = {SECOND_NS, 10 * SECOND_NS, MINUTE_NS, 5 * MINUTE_NS, HOUR_NS, DAY_NS};
 
-size_t level_census_choose(const level_census *c, size_t rows_per_cell, int64_t widths_ns[static LEVEL_COUNT]) {
+size_t level_planner_choose(const level_planner *c, size_t rows_per_cell, int64_t widths_ns[static LEVEL_COUNT]) {
     size_t count = 0, finer_cells = SIZE_MAX;
     for (size_t i = 0; i < LEVEL_COUNT; i++) {
         /* Hours are kept whatever they cost, so that long ranges never need rows. */

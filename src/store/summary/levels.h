@@ -24,11 +24,11 @@ typedef struct {
     size_t rows;
     size_t cells[LEVEL_COUNT];
     int64_t ends_ns[LEVEL_COUNT];
-} level_census;
+} level_planner;
 
-static inline void level_census_start_group(level_census *c) { memset(c->ends_ns, 0, sizeof c->ends_ns); }
+static inline void level_planner_start_group(level_planner *c) { memset(c->ends_ns, 0, sizeof c->ends_ns); }
 
-static inline void level_census_count(level_census *c, int64_t time_ns) {
+static inline void level_planner_count(level_planner *c, int64_t time_ns) {
     c->rows++;
     for (size_t i = 0; i < LEVEL_COUNT && time_ns >= c->ends_ns[i]; i++) {
         c->cells[i]++;
@@ -40,7 +40,7 @@ static inline void level_census_count(level_census *c, int64_t time_ns) {
 #define LEVELS_FROM_HOURS ((size_t)UINT32_MAX)
 
 /* Writes the chosen widths, from the coarsest, and returns how many. */
-size_t level_census_choose(const level_census *c, size_t rows_per_cell, int64_t widths_ns[static LEVEL_COUNT]);
+size_t level_planner_choose(const level_planner *c, size_t rows_per_cell, int64_t widths_ns[static LEVEL_COUNT]);
 
 /* ---- Writing a level ---- */
 

@@ -20,10 +20,10 @@ typedef struct {
 
 /* One of an input's runs. */
 typedef struct {
-    run run;
+    downsample downsample;
     const draft_series *of;
     size_t order; /* Of arrival. */
-} held_run;
+} held_downsample;
 
 typedef struct {
     digest *digest;
@@ -35,11 +35,11 @@ typedef struct {
     table series; /* A weighed_series for each id. */
     arena memory;
     buffer blocks;
-    size_t runs_weight;
+    size_t downsamples_weight;
 
     /* Of one pass. */
     size_t first, end; /* Its series. */
-    buffer runs;
+    buffer downsamples;
     arena extras;
 } point_digest;
 
@@ -48,41 +48,42 @@ static void note_decimals(draft_series *s, double number) {
     while (s->decimals <= DECIMALS_MAX && !decimal_scale(number, s->decimals, &scaled)) s->decimals++;
 }
 
-static size_t run_weight(const run *r) {
-    if (metric_is_number(r->first.series->metric)) return sizeof(held_run);
-    return sizeof(held_run) + 2 * sizeof(point_extra) +
+static size_t downsample_weight(const downsample *r) {
+    if (metric_is_number(r->first.series->metric)) return sizeof(held_downsample);
+    return sizeof(held_downsample) + 2 * sizeof(point_extra) +
            (r->observed ? sizeof *r->observed + r->observed->buckets.len : 0);
 }
 
-static bool survey_run(point_digest *p, const run *r, draft_series *of) {
+static bool survey_downsample(point_digest *p, const downsample *r, draft_series *of) {
     if (!metric_is_number(r->first.series->metric)) {
         of->decimals = DECIMALS_MAX + 1;
-    } else if (!run_is_markers(r)) {
+    } else if (!downsample_is_markers(r)) {
         const double numbers[] = {point_number(&r->first), point_number(&r->last), r->min, r->max, r->sum};
         for (size_t i = 0; i < COUNT(numbers); i++) note_decimals(of, numbers[i]);
     }
-    CONTAINER_OF(of, weighed_series, listed)->weight += run_weight(r);
-    p->runs_weight += run_weight(r);
+    CONTAINER_OF(of, weighed_series, listed)->weight += downsample_weight(r);
+    p->downsamples_weight += downsample_weight(r);
     return true;
 }
 
-static bool hold_run(point_digest *p, const run *r, draft_series *of) {
+static bool hold_downsample(point_digest *p, const downsample *r, draft_series *of) {
     if (of->number < p->first || of->number >= p->end) return true;
-    held_run held = {*r, of, BUFFER_COUNT(&p->runs, held_run)};
-    return run_keep(&p->extras, &held.run) && BUFFER_PUSH(&p->runs, held);
+    held_downsample held = {*r, of, BUFFER_COUNT(&p->downsamples, held_downsample)};
+    return downsample_keep(&p->extras, &held.downsample) && BUFFER_PUSH(&p->downsamples, held);
 }
 
 /* `visit` fails only without memory. */
-static bool each_run(point_digest *p, bool (*visit)(point_digest *p, const run *r, draft_series *of), error *err) {
+static bool each_downsample(point_digest *p, bool (*visit)(point_digest *p, const downsample *r, draft_series *of),
+                            error *err) {
     for (size_t i = 0; i < BUFFER_COUNT(&p->blocks, input_block); i++) {
         const input_block *block = &BUFFER_ITEMS(&p->blocks, input_block)[i];
         p->digest->reading = block->input;
-        run_decoder d = run_decoder_open(block->cells, NULL);
+        downsample_decoder d = downsample_decoder_open(block->cells, NULL);
         bool ok = true;
         size_t number;
-        for (run r; ok && run_decode(&d, block->series, block->series_count, &number, &r);)
+        for (downsample r; ok && downsample_decode(&d, block->series, block->series_count, &number, &r);)
             ok = visit(p, &r, block->listed[number]);
-        if (!run_decoder_close(&d, err)) return false;
+        if (!downsample_decoder_close(&d, err)) return false;
         if (!ok) return error_no_memory(err);
     }
     return true;
@@ -109,34 +110,35 @@ static bool take_family(point_digest *p, segment_reader *input, const summary_fa
 }
 
 static int by_series(const void *left, const void *right) {
-    const held_run *a = left, *b = right;
+    const held_downsample *a = left, *b = right;
     if (a->of != b->of) return COMPARE(a->of->number, b->of->number);
-    int order = COMPARE(a->run.first.time_ns, b->run.first.time_ns);
+    int order = COMPARE(a->downsample.first.time_ns, b->downsample.first.time_ns);
     return order ? order : COMPARE(a->order, b->order);
 }
 
-static void build(run_builder *hours, const held_run *runs, size_t count) {
-    run_builder *days = hours->coarser;
+static void build(downsample_builder *hours, const held_downsample *downsamples, size_t count) {
+    downsample_builder *days = hours->coarser;
     for (size_t i = 0; i < count; i++) {
-        days->number = hours->number = runs[i].of->number;
-        days->decimals = hours->decimals = runs[i].of->decimals;
-        run_builder_add(hours, &runs[i].run);
-        if (i + 1 < count && runs[i + 1].of == runs[i].of) continue;
-        run_builder_end_series(hours);
-        run_builder_end_series(days);
+        days->number = hours->number = downsamples[i].of->number;
+        days->decimals = hours->decimals = downsamples[i].of->decimals;
+        downsample_builder_add(hours, &downsamples[i].downsample);
+        if (i + 1 < count && downsamples[i + 1].of == downsamples[i].of) continue;
+        downsample_builder_end_series(hours);
+        downsample_builder_end_series(days);
     }
 }
 
 /* Takes as many of the next series as memory allows into each level. */
-static bool make_pass(point_digest *p, run_builder *hours, error *err) {
+static bool make_pass(point_digest *p, downsample_builder *hours, error *err) {
     size_t most = p->digest->draft.writer->memory_bytes / 2;
     p->first = p->end;
     for (size_t weight = 0; p->end < table_count(&p->series) && weight < most; p->end++)
         weight += ((const weighed_series *)table_at(&p->series, p->end))->weight;
-    bool ok = each_run(p, hold_run, err);
-    buffer_sort(&p->runs, sizeof(held_run), by_series);
-    if (ok) build(hours, BUFFER_ITEMS(&p->runs, held_run), BUFFER_COUNT(&p->runs, held_run));
-    buffer_clear(&p->runs);
+    bool ok = each_downsample(p, hold_downsample, err);
+    buffer_sort(&p->downsamples, sizeof(held_downsample), by_series);
+    if (ok)
+        build(hours, BUFFER_ITEMS(&p->downsamples, held_downsample), BUFFER_COUNT(&p->downsamples, held_downsample));
+    buffer_clear(&p->downsamples);
     arena_free(&p->extras);
     return ok;
 }
@@ -145,18 +147,18 @@ static bool write_family(point_digest *p, error *err) {
     draft *d = &p->digest->draft;
     families_sort(&p->series);
     for (uint32_t i = 0; i < table_count(&p->series); i++) ((draft_series *)table_at(&p->series, i))->number = i;
-    p->runs_weight = p->end = 0;
-    bool ok = each_run(p, survey_run, err);
-    p->digest->weight = MAX(p->digest->weight, p->runs_weight + 2 * p->memory.size + p->series.memory.size);
+    p->downsamples_weight = p->end = 0;
+    bool ok = each_downsample(p, survey_downsample, err);
+    p->digest->weight = MAX(p->digest->weight, p->downsamples_weight + 2 * p->memory.size + p->series.memory.size);
 
-    run_builder builders[2] = {0}, *days = &builders[0], *hours = &builders[1];
+    downsample_builder builders[2] = {0}, *days = &builders[0], *hours = &builders[1];
     level_writer_init(&days->level, DAY_NS);
     level_writer_init(&hours->level, HOUR_NS);
     hours->absorbs = true;
     hours->coarser = days;
     while (ok && p->end < table_count(&p->series)) ok = make_pass(p, hours, err);
     buffer levels = {0};
-    for (run_builder *b = builders; b < builders + COUNT(builders); b++) {
+    for (downsample_builder *b = builders; b < builders + COUNT(builders); b++) {
         level_writer_finish(&b->level, &d->summary, PACK_SMALL, &levels);
         ok = ok && (!(b->failed || b->scratch.failed) || error_no_memory(err));
         buffer_free(&b->scratch);
@@ -185,7 +187,7 @@ static void forget_name(point_digest *p) {
     table_free(&p->series);
     arena_free(&p->memory);
     buffer_free(&p->blocks);
-    buffer_free(&p->runs);
+    buffer_free(&p->downsamples);
 }
 
 static bool digest_name(point_digest *p, slice name, error *err) {
@@ -205,11 +207,11 @@ static bool digest_name(point_digest *p, slice name, error *err) {
 }
 
 /* `listed` has a place for each of the page's series. */
-static bool take_page_run(point_digest *p, const history_run *r, draft_series **listed) {
+static bool take_page_downsample(point_digest *p, const history_downsample *r, draft_series **listed) {
     const history *page = p->digest->page;
     draft_series *of = families_list_series(&p->digest->draft, &p->series, &p->metrics, r->series);
     if (!of) return false;
-    of->points += (uint32_t)history_run_points(r);
+    of->points += (uint32_t)history_downsample_points(r);
     listed[r->series - page->series] = of;
     input_block block = {
         .cells = r->encoded, .series = page->series, .series_count = page->series_count, .listed = listed};
@@ -219,10 +221,10 @@ static bool take_page_run(point_digest *p, const history_run *r, draft_series **
 static bool digest_page(point_digest *p, const history *page, error *err) {
     draft_series **listed = ARENA_ARRAY(&p->metrics.memory, draft_series *, page->series_count);
     bool ok = listed || error_no_memory(err);
-    for (size_t next = 0; ok && next < page->run_count;) {
+    for (size_t next = 0; ok && next < page->downsample_count;) {
         table_init(&p->series, sizeof(weighed_series), NULL);
         for (size_t end = history_name_end(page, next); ok && next < end; next++)
-            ok = take_page_run(p, &page->runs[next], listed) || error_no_memory(err);
+            ok = take_page_downsample(p, &page->downsamples[next], listed) || error_no_memory(err);
         ok = ok && write_family(p, err);
         forget_name(p);
     }

@@ -1,4 +1,4 @@
-/* Tallies add up, so a digest's are as exact as those of its inputs. */
+/* Aggregates add up, so a digest's are as exact as those of its inputs. */
 #include "store/segment/compact/digest.h"
 #include "store/segment/levels.h"
 #include "store/segment/write/classes.h"
@@ -17,7 +17,7 @@ typedef struct {
     uint64_t count;
     const char *latency;
     uint32_t latency_size;
-    uint32_t class_number : 31, sampled : 1;
+    uint32_t group_number : 31, sampled : 1;
 } share;
 
 typedef struct {
@@ -40,7 +40,7 @@ static bool number_source(record_digest *r, const source *from, uint32_t *number
 
 static bool number_class(record_digest *r, const record_class *c, uint32_t *number) {
     uint32_t from;
-    if (!number_source(r, c->like.source, &from)) return false;
+    if (!number_source(r, c->group_key.source, &from)) return false;
     bool added;
     slice key = class_encode(&r->key, r->signal, from, c->traits, c->name, c->entry);
     uint32_t *listed = table_upsert(&r->classes, key, &added);
@@ -53,22 +53,22 @@ static bool number_class(record_digest *r, const record_class *c, uint32_t *numb
     return true;
 }
 
-static void push_share(record_digest *r, const level_piece *block, const tally_cell *cell, uint32_t class_number,
+static void push_share(record_digest *r, const level_piece *block, const aggregate_cell *cell, uint32_t group_number,
                        uint64_t traits) {
     share next = {.block = block,
                   .count = cell->count,
                   .latency = cell->latency.ptr,
                   .latency_size = (uint32_t)cell->latency.len,
-                  .class_number = class_number & INT32_MAX,
+                  .group_number = group_number & INT32_MAX,
                   .sampled = (traits & TRAIT_SAMPLED) != 0};
     BUFFER_PUSH(&r->shares, next);
 }
 
 static bool take_cells(record_digest *r, segment_reader *input, error *err) {
     const summary *s = &input->summary;
-    uint32_t *numbers = ARENA_ARRAY(&input->memory, uint32_t, s->class_count);
+    uint32_t *numbers = ARENA_ARRAY(&input->memory, uint32_t, s->group_count);
     if (!numbers) return error_no_memory(err);
-    for (size_t i = 0; i < s->class_count; i++) {
+    for (size_t i = 0; i < s->group_count; i++) {
         if (!number_class(r, &s->classes[i], &numbers[i])) return error_no_memory(err);
     }
     int64_t widest_ns = r->rolls_up ? DAY_NS : HOUR_NS;
@@ -77,8 +77,8 @@ static bool take_cells(record_digest *r, segment_reader *input, error *err) {
     for (size_t i = 0; i < BUFFER_COUNT(&input->pieces, level_piece); i++) {
         const level_piece *block = &BUFFER_ITEMS(&input->pieces, level_piece)[i];
         pb_reader cells = pb_open(block->cells);
-        for (tally_cell cell = {0}; tally_decode(&cells, r->signal, s->class_count, &cell);) {
-            push_share(r, block, &cell, numbers[cell.class_number], s->classes[cell.class_number].traits);
+        for (aggregate_cell cell = {0}; aggregate_decode(&cells, r->signal, s->group_count, &cell);) {
+            push_share(r, block, &cell, numbers[cell.group_number], s->classes[cell.group_number].traits);
         }
         if (cells.broken) return summary_malformed(err);
     }
@@ -114,16 +114,16 @@ static void take_keys(record_digest *r, const summary *s) {
 
 static int by_class(const void *left, const void *right) {
     const share *a = left, *b = right;
-    return a->class_number != b->class_number ? COMPARE(a->class_number, b->class_number)
+    return a->group_number != b->group_number ? COMPARE(a->group_number, b->group_number)
                                               : COMPARE(a->block->from_ns, b->block->from_ns);
 }
 
-static void add_share(record_digest *r, const share *s, tally *total) {
-    tally rows = {.count = s->count};
+static void add_share(record_digest *r, const share *s, aggregate *total) {
+    aggregate rows = {.count = s->count};
     slice latency = {s->latency, s->latency_size};
     if (r->signal == SIGNAL_SPANS)
-        sketch_builder_add_encoded(&r->durations, tally_decode_latency(latency, s->sampled, &rows));
-    tally_add(total, &rows);
+        sketch_builder_add_encoded(&r->durations, aggregate_decode_latency(latency, s->sampled, &rows));
+    aggregate_add(total, &rows);
 }
 
 static bool write_level(record_digest *r, int64_t width_ns) {
@@ -135,16 +135,16 @@ static bool write_level(record_digest *r, int64_t width_ns) {
     while (ok && next < end) {
         const share *first = next;
         int64_t end_ns = level_block_end(first->block->from_ns, width_ns), to_ns = 0;
-        tally total = {0};
-        for (; next < end && next->class_number == first->class_number && next->block->from_ns < end_ns; next++) {
+        aggregate total = {0};
+        for (; next < end && next->group_number == first->group_number && next->block->from_ns < end_ns; next++) {
             add_share(r, next, &total);
             to_ns = MAX(to_ns, next->block->to_ns);
         }
         level_block *block = level_writer_block(&level, first->block->from_ns, to_ns - 1);
         ok = block != NULL;
         if (ok)
-            tally_encode(block, first->class_number, &total, first->sampled,
-                         r->signal == SIGNAL_SPANS ? &r->durations : NULL);
+            aggregate_encode(block, first->group_number, &total, first->sampled,
+                             r->signal == SIGNAL_SPANS ? &r->durations : NULL);
     }
     level_writer_finish(&level, &d->summary, r->rolls_up ? PACK_QUICK : PACK_SMALL, &d->root);
     return ok;
@@ -153,14 +153,14 @@ static bool write_level(record_digest *r, int64_t width_ns) {
 static bool write_levels(record_digest *r) {
     buffer_sort(&r->shares, sizeof(share), by_class);
     const share *shares = BUFFER_ITEMS(&r->shares, share);
-    level_census census = {0};
+    level_planner census = {0};
     for (size_t i = 0; i < BUFFER_COUNT(&r->shares, share); i++) {
-        if (i && shares[i].class_number != shares[i - 1].class_number) level_census_start_group(&census);
-        level_census_count(&census, shares[i].block->from_ns);
+        if (i && shares[i].group_number != shares[i - 1].group_number) level_planner_start_group(&census);
+        level_planner_count(&census, shares[i].block->from_ns);
     }
     r->digest->weight = census.cells[LEVEL_OF_HOURS] * 2 * sizeof(share) + table_count(&r->classes) * WEIGHT_PER_CLASS;
     int64_t widths_ns[LEVEL_COUNT] = {DAY_NS};
-    size_t levels = r->rolls_up ? 1 : level_census_choose(&census, LEVELS_FROM_HOURS, widths_ns);
+    size_t levels = r->rolls_up ? 1 : level_planner_choose(&census, LEVELS_FROM_HOURS, widths_ns);
     buffer *root = &r->digest->draft.root;
     size_t begun = pb_begin(root, SUMMARY_LEVELS);
     bool ok = true;
@@ -188,14 +188,16 @@ static bool take_inputs(record_digest *r, error *err) {
 }
 
 static bool take_page_cell(record_digest *r, const history_cell *cell) {
-    record_class c = {
-        .like = cell->like, .name = cell->name, .entry = cell->entry, .traits = class_traits(&cell->like, r->signal)};
-    if (scan_is_other(cell->like.text)) c.traits |= TRAIT_NAME_FOLDED;
-    if (scan_is_other(cell->like.entry)) c.traits |= TRAIT_ENTRY_FOLDED;
+    record_class c = {.group_key = cell->group_key,
+                      .name = cell->name,
+                      .entry = cell->entry,
+                      .traits = class_traits(&cell->group_key, r->signal)};
+    if (scan_is_other(cell->group_key.text)) c.traits |= TRAIT_NAME_FOLDED;
+    if (scan_is_other(cell->group_key.entry)) c.traits |= TRAIT_ENTRY_FOLDED;
     level_piece *block = ARENA_NEW(&r->classes.memory, level_piece);
     uint32_t number;
     if (!block || !number_class(r, &c, &number)) return false;
-    *block = (level_piece){.from_ns = cell->like.time_ns, .to_ns = cell->last_ns + 1};
+    *block = (level_piece){.from_ns = cell->group_key.time_ns, .to_ns = cell->last_ns + 1};
     push_share(r, block, &cell->stored, number, c.traits);
     return true;
 }

@@ -23,10 +23,10 @@ static size_t weight(const restock *r) {
 }
 
 static bool flush(restock *r, error *err) {
-    r->like.holds = r->holds;
-    r->like.merge_bytes = (int64_t)weight(r);
+    r->group_key.holds = r->holds;
+    r->group_key.merge_bytes = (int64_t)weight(r);
     bool ok = r->rows == 0 || draft_write_all(r->writer, BUFFER_ITEMS(&r->batches, batch *),
-                                              BUFFER_COUNT(&r->batches, batch *), r->like, r->out, err);
+                                              BUFFER_COUNT(&r->batches, batch *), r->group_key, r->out, err);
     arena_free(&r->memory);
     table_free(&r->keys);
     table_init(&r->keys, sizeof(attribute_key), NULL);
@@ -68,8 +68,8 @@ static batch *add_row(restock *r, error *err) {
     if ((weight(r) >= r->writer->memory_bytes || r->rows == SEGMENT_ROWS_MAX) && !flush(r, err)) return NULL;
     batch *b = r->rows % BATCH_ROWS ? BUFFER_ITEMS(&r->batches, batch *)[r->rows / BATCH_ROWS] : new_batch(r);
     if (!b) return (void)error_no_memory(err), NULL;
-    if (r->rows++ == 0) r->like = (segment_facts){.first_seq = r->from->facts.first_seq};
-    r->like.end_seq = MAX(r->like.end_seq, r->from->facts.end_seq);
+    if (r->rows++ == 0) r->group_key = (segment_facts){.first_seq = r->from->facts.first_seq};
+    r->group_key.end_seq = MAX(r->group_key.end_seq, r->from->facts.end_seq);
     b->count++;
     return b;
 }

@@ -15,7 +15,7 @@ typedef struct {
     table keys;
 
     const segment *from; /* The caller sets it, to where the next rows are from. */
-    segment_facts like;
+    segment_facts group_key;
     arena memory;
     buffer batches;
     size_t rows;

@@ -48,11 +48,11 @@ typedef struct {
 } class_question;
 
 static bool class_decides(const segment_reader *r, const record_class *class, const filter_term *term, bool has_key) {
-    class_limits unknown = {.has_key = has_key,
+    group_limits unknown = {.has_key = has_key,
                             .has_exceptions = r->segment->facts.exceptions,
                             .name_folded = class->traits & TRAIT_NAME_FOLDED,
                             .entry_folded = class->traits & TRAIT_ENTRY_FOLDED};
-    return summary_class_decides(term, r->segment->signal, unknown);
+    return summary_group_decides(term, r->segment->signal, unknown);
 }
 
 static verdict judge_class(void *context, const filter_term *term) {
@@ -61,12 +61,12 @@ static verdict judge_class(void *context, const filter_term *term) {
     const term_facts *facts = &q->facts[term->index];
     uint8_t code = facts->split.codes ? facts->split.codes[q->number] : SPLIT_UNKNOWN;
     const attribute *own = code == SPLIT_UNKNOWN || code == SPLIT_ABSENT ? NULL : &facts->split.values[code];
-    if (!own && facts->may_be_in_map && key_reaches_maps(term, class->like.source)) return VERDICT_MAYBE;
+    if (!own && facts->may_be_in_map && key_reaches_maps(term, class->group_key.source)) return VERDICT_MAYBE;
     if (code == SPLIT_UNKNOWN && !class_decides(q->reader, class, term, facts->named)) return VERDICT_MAYBE;
-    record like = class->like;
-    like.attributes = &own;
-    like.attribute_count = own != NULL;
-    match_item item = {.source = like.source, .record = &like};
+    record group_key = class->group_key;
+    group_key.attributes = &own;
+    group_key.attribute_count = own != NULL;
+    match_item item = {.source = group_key.source, .record = &group_key};
     return match_term(&q->reader->feed.matcher, term, &item) ? VERDICT_YES : VERDICT_NO;
 }
 
@@ -81,15 +81,15 @@ bool prune_classes(segment_reader *r, span_role role, verdict *overall, error *e
     if (!reader_need_summary(r, err)) return false;
     const filter *f = r->feed.scan->filter;
     term_facts *facts = ARENA_ARRAY(&r->memory, term_facts, f->term_count);
-    r->verdicts = ARENA_ARRAY(&r->memory, verdict, r->summary.class_count);
+    r->verdicts = ARENA_ARRAY(&r->memory, verdict, r->summary.group_count);
     if (!facts || !r->verdicts) return account_fail(r->memory.account, err);
     for (size_t i = 0; i < f->term_count; i++) {
         if (!read_facts(r, f->terms[i], &facts[i], err)) return false;
     }
     bool seen[VERDICT_YES + 1] = {0};
-    for (size_t i = 0; i < r->summary.class_count; i++) {
+    for (size_t i = 0; i < r->summary.group_count; i++) {
         class_question q = {r, facts, i};
-        bool in_role = !role || span_role_of(&r->summary.classes[i].like) == role;
+        bool in_role = !role || span_role_of(&r->summary.classes[i].group_key) == role;
         r->verdicts[i] = in_role ? filter_judge(r->feed.scan->filter, judge_class, &q) : VERDICT_NO;
         seen[r->verdicts[i]] = true;
     }

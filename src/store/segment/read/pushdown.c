@@ -101,8 +101,8 @@ static void put_sources(segment_reader *r, buffer *sql) {
     bool *possible = ARENA_ARRAY(&r->memory, bool, s->source_count);
     if (!possible) return;
     size_t count = 0;
-    for (size_t i = 0; i < s->class_count; i++) {
-        bool *own = &possible[s->classes[i].like.source - s->sources];
+    for (size_t i = 0; i < s->group_count; i++) {
+        bool *own = &possible[s->classes[i].group_key.source - s->sources];
         count += !*own && r->verdicts[i] != VERDICT_NO;
         *own |= r->verdicts[i] != VERDICT_NO;
     }

@@ -4,13 +4,13 @@
 typedef struct {
     record_request request;
     feed *feed;
-    tally_sink *sink;
-} raw_tallies;
+    aggregate_sink *sink;
+} raw_aggregates;
 
 static bool visit(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
     (void)seq, (void)number;
-    raw_tallies *raw = CONTAINER_OF(self, raw_tallies, request);
-    return feed_tally(raw->feed, raw->sink, row, err);
+    raw_aggregates *raw = CONTAINER_OF(self, raw_aggregates, request);
+    return feed_aggregate(raw->feed, raw->sink, row, err);
 }
 
 /* Times need not be read if all are in the range and in one step. */
@@ -22,16 +22,16 @@ static bool needs_times(const segment_reader *r, int64_t from_ns, int64_t to_ns)
 }
 
 static bool some_class_has(const summary *s, uint64_t traits) {
-    for (size_t i = 0; i < s->class_count; i++) {
+    for (size_t i = 0; i < s->group_count; i++) {
         if (s->classes[i].traits & traits) return true;
     }
     return false;
 }
 
-static bool tally_rows(segment_reader *r, tally_sink *sink, int64_t from_ns, int64_t to_ns, error *err) {
+static bool aggregate_rows(segment_reader *r, aggregate_sink *sink, int64_t from_ns, int64_t to_ns, error *err) {
     block_set blocks;
     if (!prune_blocks(r, from_ns, to_ns, &blocks, err)) return false;
-    raw_tallies raw = {{.columns = COLUMN(SEVERITY), .visit = visit}, &r->feed, sink};
+    raw_aggregates raw = {{.columns = COLUMN(SEVERITY), .visit = visit}, &r->feed, sink};
     record_request_narrow(r, &raw.request, from_ns, to_ns);
     if (sink->role) {
         raw.request.columns = COLUMN(KIND) | COLUMN(ENTRY) | COLUMN(FAILED) | COLUMN(DURATION) | COLUMN(MARKS);
@@ -39,7 +39,7 @@ static bool tally_rows(segment_reader *r, tally_sink *sink, int64_t from_ns, int
             raw.request.columns |= COLUMN(EXTRA); /* It has their thresholds. */
         buffer_printf(&raw.request.condition, " AND kind %s %d", sink->role == ROLE_ENDPOINT ? "=" : "<>", KIND_SERVER);
     }
-    if (sink->wants_class && r->segment->signal == SIGNAL_SPANS)
+    if (sink->wants_group_key && r->segment->signal == SIGNAL_SPANS)
         raw.request.columns |=
             COLUMN(NAME) | COLUMN(KIND) | COLUMN(STATUS_CODE) | COLUMN(FAILED) | COLUMN(ENTRY) | COLUMN(MARKS);
     if (needs_times(r, from_ns, to_ns)) raw.request.columns |= COLUMN(TIME);
@@ -48,42 +48,43 @@ static bool tally_rows(segment_reader *r, tally_sink *sink, int64_t from_ns, int
     return ok;
 }
 
-static bool tally_cells(segment_reader *r, tally_sink *sink, const level_piece *block, slice loaded, error *err) {
+static bool aggregate_cells(segment_reader *r, aggregate_sink *sink, const level_piece *block, slice loaded,
+                            error *err) {
     pb_reader cells = pb_open(loaded);
-    for (tally_cell cell = {0}; tally_decode(&cells, r->segment->signal, r->summary.class_count, &cell);) {
-        if (r->verdicts[cell.class_number] != VERDICT_YES) continue;
-        record_class *class = &r->summary.classes[cell.class_number];
-        class->like.time_ns = block->from_ns;
-        tally rows = {.count = cell.count};
+    for (aggregate_cell cell = {0}; aggregate_decode(&cells, r->segment->signal, r->summary.group_count, &cell);) {
+        if (r->verdicts[cell.group_number] != VERDICT_YES) continue;
+        record_class *class = &r->summary.classes[cell.group_number];
+        class->group_key.time_ns = block->from_ns;
+        aggregate rows = {.count = cell.count};
         slice encoded_sketch =
-            sink->role ? tally_decode_latency(cell.latency, class->traits & TRAIT_SAMPLED, &rows) : SLICE("");
+            sink->role ? aggregate_decode_latency(cell.latency, class->traits & TRAIT_SAMPLED, &rows) : SLICE("");
         if (sink->role && class->traits & TRAIT_ENTRY_FOLDED) r->feed.scan->caveats->names_folded = true;
-        if (!feed_stored_tally(&r->feed, sink, &class->like, rows, encoded_sketch, r->summary.apdex_ns, err))
+        if (!feed_stored_aggregate(&r->feed, sink, &class->group_key, rows, encoded_sketch, r->summary.apdex_ns, err))
             return false;
     }
     return !cells.broken || summary_malformed(err);
 }
 
-static bool tally_piece(segment_reader *r, tally_sink *sink, const level_piece *piece, error *err) {
-    if (piece->raw) return tally_rows(r, sink, piece->from_ns, piece->to_ns, err);
+static bool aggregate_piece(segment_reader *r, aggregate_sink *sink, const level_piece *piece, error *err) {
+    if (piece->raw) return aggregate_rows(r, sink, piece->from_ns, piece->to_ns, err);
     slice loaded;
     return !scan_covers(r->feed.scan, piece->from_ns) ||
-           (reader_load_cells(r, piece, &loaded, err) && tally_cells(r, sink, piece, loaded, err));
+           (reader_load_cells(r, piece, &loaded, err) && aggregate_cells(r, sink, piece, loaded, err));
 }
 
-bool segment_scan_tallies(segment_reader *r, const segment *from, tally_sink *sink, error *err) {
+bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_sink *sink, error *err) {
     const scan *s = r->feed.scan;
     verdict overall;
     if (!reader_select(r, from, err) || !prune_classes(r, sink->role, &overall, err)) return false;
     if (overall == VERDICT_NO) return true;
-    bool lacks_names = sink->wants_class && some_class_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
+    bool lacks_names = sink->wants_group_key && some_class_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
     if ((overall == VERDICT_MAYBE || lacks_names) && segment_has_rows(from))
-        return tally_rows(r, sink, s->from_ns, s->to_ns, err);
+        return aggregate_rows(r, sink, s->from_ns, s->to_ns, err);
     if (overall == VERDICT_MAYBE) reader_miss_rows(r);
 
     if (!reader_cover(r, r->summary.levels, err)) return false;
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
-        if (!tally_piece(r, sink, &BUFFER_ITEMS(&r->pieces, level_piece)[i], err)) return false;
+        if (!aggregate_piece(r, sink, &BUFFER_ITEMS(&r->pieces, level_piece)[i], err)) return false;
     }
     return true;
 }
@@ -115,10 +116,10 @@ bool rollup_load(segment_reader *r, const segment *rollup, span_role role, bool 
     return reader_select(r, NULL, err);
 }
 
-bool rollup_scan_tallies(segment_reader *r, tally_sink *sink, error *err) {
+bool rollup_scan_aggregates(segment_reader *r, aggregate_sink *sink, error *err) {
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
         const level_piece *day = &BUFFER_ITEMS(&r->pieces, level_piece)[i];
-        if (!tally_cells(r, sink, day, day->cells, err)) return false;
+        if (!aggregate_cells(r, sink, day, day->cells, err)) return false;
     }
     return true;
 }

@@ -4,8 +4,8 @@
 /* ---- The census ---- */
 
 /* `counted` is NULL if all of the segment's points count. */
-static bool census_family(segment_reader *r, const summary_family *family, const uint64_t *counted, census_sink *sink,
-                          error *err) {
+static bool census_family(segment_reader *r, const summary_family *family, const uint64_t *counted,
+                          point_count_sink *sink, error *err) {
     family_members members = {0};
     bool by_series = r->feed.scan->filter->root || sink->meet;
     arena_reset(&r->chunk);
@@ -27,18 +27,18 @@ static bool census_family(segment_reader *r, const summary_family *family, const
 }
 
 /* Gaps are in no run, so they no longer count. */
-static bool count_runs(segment_reader *r, const summary_family *family, uint64_t *points, error *err) {
+static bool count_downsamples(segment_reader *r, const summary_family *family, uint64_t *points, error *err) {
     family_members members;
     if (!read_family(r, family, &r->memory, &members, err) || !reader_cover(r, family->levels, err)) return false;
     bool ok = true;
     for (size_t i = 0; ok && i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
         slice cells;
         if (!reader_load_cells(r, &BUFFER_ITEMS(&r->pieces, level_piece)[i], &cells, err)) return false;
-        run_decoder d = run_decoder_open(cells, r->memory.account);
+        downsample_decoder d = downsample_decoder_open(cells, r->memory.account);
         size_t number;
-        for (run next; run_decode(&d, members.series, family->series_count, &number, &next);)
+        for (downsample next; downsample_decode(&d, members.series, family->series_count, &number, &next);)
             points[family->first_series + number] += scan_covers(r->feed.scan, next.first.time_ns) ? next.points : 0;
-        ok = run_decoder_close(&d, err);
+        ok = downsample_decoder_close(&d, err);
     }
     return ok;
 }
@@ -48,12 +48,12 @@ static bool count_in_range(segment_reader *r, uint64_t **points, error *err) {
     if (!*points) return account_fail(r->memory.account, err);
     if (segment_has_rows(r->segment)) return read_point_counts(r, *points, err);
     for (size_t i = 0; i < r->summary.family_count; i++) {
-        if (!count_runs(r, &r->summary.families[i], *points, err)) return false;
+        if (!count_downsamples(r, &r->summary.families[i], *points, err)) return false;
     }
     return true;
 }
 
-bool segment_scan_census(segment_reader *r, const segment *from, census_sink *sink, error *err) {
+bool segment_scan_point_counts(segment_reader *r, const segment *from, point_count_sink *sink, error *err) {
     const scan *s = r->feed.scan;
     if (!reader_select(r, from, err) || !reader_need_summary(r, err)) return false;
     uint64_t *counted = NULL;
@@ -71,37 +71,37 @@ bool segment_scan_census(segment_reader *r, const segment *from, census_sink *si
 typedef struct {
     point_request request;
     segment_reader *reader;
-    run_sink *sink;
+    downsample_sink *sink;
     family_members members;
     void **handles;    /* For each series; NULL if it is not wanted. */
     size_t first, end; /* The rows from the first wanted series to the last. */
-} run_scan;
+} downsample_scan;
 
-static uint64_t arrival_of(const run_scan *s) { return (uint64_t)s->reader->segment->facts.first_seq; }
+static uint64_t arrival_of(const downsample_scan *s) { return (uint64_t)s->reader->segment->facts.first_seq; }
 
 static bool take_point(point_request *self, point *p, size_t series_number, size_t number, error *err) {
     (void)number;
-    const run_scan *s = CONTAINER_OF(self, run_scan, request);
+    const downsample_scan *s = CONTAINER_OF(self, downsample_scan, request);
     size_t member = series_number - s->members.family->first_series;
     if (member >= s->members.family->series_count) return unknown_series(err);
     p->series = &s->members.series[member];
-    return !s->handles[member] || run_sink_give_point(s->sink, s->handles[member], p, arrival_of(s), err);
+    return !s->handles[member] || downsample_sink_give_point(s->sink, s->handles[member], p, arrival_of(s), err);
 }
 
-static bool take_cells(const run_scan *s, const level_piece *block, error *err) {
+static bool take_cells(const downsample_scan *s, const level_piece *block, error *err) {
     slice cells;
     if (!reader_load_cells(s->reader, block, &cells, err)) return false;
     const scan *asked = s->reader->feed.scan;
-    run_decoder d = run_decoder_open(cells, s->reader->memory.account);
+    downsample_decoder d = downsample_decoder_open(cells, s->reader->memory.account);
     bool ok = true;
     size_t number;
-    for (run r; ok && run_decode(&d, s->members.series, s->members.family->series_count, &number, &r);)
+    for (downsample r; ok && downsample_decode(&d, s->members.series, s->members.family->series_count, &number, &r);)
         ok = !s->handles[number] || !scan_covers(asked, r.first.time_ns) ||
-             run_sink_give_run(s->sink, s->handles[number], &r, arrival_of(s), err);
-    return run_decoder_close(&d, ok ? err : &(error){0}) && ok && cancel_check(asked->cancel, err);
+             downsample_sink_give(s->sink, s->handles[number], &r, arrival_of(s), err);
+    return downsample_decoder_close(&d, ok ? err : &(error){0}) && ok && cancel_check(asked->cancel, err);
 }
 
-static bool open_series(run_scan *s, error *err) {
+static bool open_series(downsample_scan *s, error *err) {
     segment_reader *r = s->reader;
     const summary_family *family = s->members.family;
     s->handles = ARENA_ARRAY(&r->memory, void *, family->series_count);
@@ -117,13 +117,13 @@ static bool open_series(run_scan *s, error *err) {
     return true;
 }
 
-bool segment_scan_runs(segment_reader *r, const segment *from, run_sink *sink, error *err) {
+bool segment_scan_downsamples(segment_reader *r, const segment *from, downsample_sink *sink, error *err) {
     if (!reader_select(r, from, err) || !reader_need_summary(r, err)) return false;
     const summary_family *family = r->summary.families, *end = family + r->summary.family_count;
     while (family < end && !slice_equal(family->streams->metric->name, sink->name)) family++;
     if (family == end || (sink->wants_exemplars && !(r->summary.columns & COLUMN(EXEMPLARS)))) return true;
 
-    run_scan s = {.reader = r, .sink = sink};
+    downsample_scan s = {.reader = r, .sink = sink};
     if (!read_family(r, family, &r->memory, &s.members, err) || !open_series(&s, err)) return false;
     if (s.end == 0) return true;
     if (sink->wants_points && !segment_has_rows(from)) return reader_miss_rows(r), true;

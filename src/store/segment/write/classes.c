@@ -56,9 +56,10 @@ slice class_encode(buffer *out, signal_kind signal, uint32_t source_number, uint
     return buffer_slice(out);
 }
 
-static slice class_key(classifier *c, uint32_t source_number, uint32_t traits, const class_like *like,
+static slice class_key(classifier *c, uint32_t source_number, uint32_t traits, const class_like *group_key,
                        split_codes codes) {
-    class_encode(&c->key, c->draft->segment->signal, source_number, traits, text_at(like->name), text_at(like->entry));
+    class_encode(&c->key, c->draft->segment->signal, source_number, traits, text_at(group_key->name),
+                 text_at(group_key->entry));
     BUFFER_PUSH(&c->key, codes);
     return buffer_slice(&c->key);
 }
@@ -77,19 +78,19 @@ static bool may_keep_name(classifier *c, const source *from, bool is_entry, slic
     return kept;
 }
 
-static draft_class *find_class(classifier *c, const class_like *like) {
-    const draft_source *from = draft_add_source(c->draft, like->source);
+static draft_class *find_class(classifier *c, const class_like *group_key) {
+    const draft_source *from = draft_add_source(c->draft, group_key->source);
     if (!from) return NULL;
-    uint32_t traits = like->traits;
-    draft_class *found = table_find(&c->classes, class_key(c, from->number, traits, like, like->codes));
-    if (!found) found = table_find(&c->classes, class_key(c, from->number, traits, like, SPLIT_CODES_UNKNOWN));
+    uint32_t traits = group_key->traits;
+    draft_class *found = table_find(&c->classes, class_key(c, from->number, traits, group_key, group_key->codes));
+    if (!found) found = table_find(&c->classes, class_key(c, from->number, traits, group_key, SPLIT_CODES_UNKNOWN));
     if (found) return c->key.failed ? NULL : found;
 
-    if (like->name && !may_keep_name(c, like->source, false, *like->name)) traits |= TRAIT_NAME_FOLDED;
-    if (like->entry && !may_keep_name(c, like->source, true, *like->entry)) traits |= TRAIT_ENTRY_FOLDED;
+    if (group_key->name && !may_keep_name(c, group_key->source, false, *group_key->name)) traits |= TRAIT_NAME_FOLDED;
+    if (group_key->entry && !may_keep_name(c, group_key->source, true, *group_key->entry)) traits |= TRAIT_ENTRY_FOLDED;
     bool added;
-    split_codes codes = table_count(&c->classes) < SPLIT_CLASSES_MAX ? like->codes : SPLIT_CODES_UNKNOWN;
-    found = table_upsert(&c->classes, class_key(c, from->number, traits, like, codes), &added);
+    split_codes codes = table_count(&c->classes) < SPLIT_CLASSES_MAX ? group_key->codes : SPLIT_CODES_UNKNOWN;
+    found = table_upsert(&c->classes, class_key(c, from->number, traits, group_key, codes), &added);
     if (!found || c->key.failed) return NULL;
     if (added) {
         *found = (draft_class){(uint32_t)table_count(&c->classes) - 1, traits};
@@ -102,30 +103,30 @@ static draft_class *find_class(classifier *c, const class_like *like) {
 
 class_like classifier_ask(const classifier *c, const record *row, split_codes codes) {
     signal_kind signal = c->draft->segment->signal;
-    class_like like = {.source = row->source, .codes = codes, .traits = class_traits(row, signal)};
+    class_like group_key = {.source = row->source, .codes = codes, .traits = class_traits(row, signal)};
     if (signal == SIGNAL_SPANS) {
-        like.name = row->text;
-        like.entry = row->entry;
+        group_key.name = row->text;
+        group_key.entry = row->entry;
     }
-    uintptr_t mixed =
-        (uintptr_t)like.source * 31 + (uintptr_t)like.name * 3 + (uintptr_t)like.entry + like.traits + codes * 8191;
-    like.number = (uint32_t)(mixed * UINT64_C(0x9E3779B97F4A7C15) >> (64 - CLASS_CACHE_BITS));
-    __builtin_prefetch(c->cache[like.number]);
-    __builtin_prefetch(&c->cache[like.number][1].number);
-    return like;
+    uintptr_t mixed = (uintptr_t)group_key.source * 31 + (uintptr_t)group_key.name * 3 + (uintptr_t)group_key.entry +
+                      group_key.traits + codes * 8191;
+    group_key.number = (uint32_t)(mixed * UINT64_C(0x9E3779B97F4A7C15) >> (64 - CLASS_CACHE_BITS));
+    __builtin_prefetch(c->cache[group_key.number]);
+    __builtin_prefetch(&c->cache[group_key.number][1].number);
+    return group_key;
 }
 
 static bool are_alike(const class_like *a, const class_like *b) {
     return memcmp(a, b, offsetof(class_like, number)) == 0;
 }
 
-bool classifier_find(classifier *c, const class_like *like, uint32_t *number) {
-    class_like *pair = c->cache[like->number], *slot = &pair[are_alike(&pair[1], like)];
-    if (UNLIKELY(!are_alike(slot, like))) {
-        const draft_class *found = find_class(c, like);
+bool classifier_find(classifier *c, const class_like *group_key, uint32_t *number) {
+    class_like *pair = c->cache[group_key->number], *slot = &pair[are_alike(&pair[1], group_key)];
+    if (UNLIKELY(!are_alike(slot, group_key))) {
+        const draft_class *found = find_class(c, group_key);
         if (!found) return false;
         pair[1] = pair[0];
-        pair[0] = *like;
+        pair[0] = *group_key;
         pair[0].number = found->number;
     }
     *number = slot->number;
@@ -142,22 +143,22 @@ static void put_cell(const classifier *c, level_block *block, const draft_class 
                      size_t end, sketch_builder *builder) {
     int64_t apdex_ns = c->draft->writer->apdex_ns;
     bool failed = class->traits & TRAIT_FAILED, sampled = class->traits & TRAIT_SAMPLED;
-    tally total = {0};
+    aggregate total = {0};
     if (!all.buckets) {
         total.count = end - first;
     } else if (sampled) {
         for (size_t i = first; i < end; i++) {
             uint64_t weight = sampling_weight(all.rows[i].span);
-            tally_add_span(&total, span_duration_ns(all.rows[i].span), failed, apdex_ns, weight);
+            aggregate_add_span(&total, span_duration_ns(all.rows[i].span), failed, apdex_ns, weight);
             sketch_builder_add(builder, (uint16_t)all.buckets[i], weight);
         }
     } else {
         for (size_t i = first; i < end; i++) {
-            tally_add_span(&total, all.rows[i].duration_ns, failed, apdex_ns, 1);
+            aggregate_add_span(&total, all.rows[i].duration_ns, failed, apdex_ns, 1);
             sketch_builder_add(builder, (uint16_t)all.buckets[i], 1);
         }
     }
-    tally_encode(block, class->number, &total, sampled, all.buckets ? builder : NULL);
+    aggregate_encode(block, class->number, &total, sampled, all.buckets ? builder : NULL);
 }
 
 static bool write_level(classifier *c, sample_list all, int64_t width_ns, pages_packing how, buffer *levels) {
@@ -183,7 +184,7 @@ static bool write_level(classifier *c, sample_list all, int64_t width_ns, pages_
 
 /* Class by class, each in order of time. */
 static bool gather_samples(classifier *c, const uint32_t *class_of, const int64_t *durations_ns, sample *out,
-                           level_census *census) {
+                           level_planner *census) {
     const draft *d = c->draft;
     size_t classes = table_count(&c->classes);
     uint32_t *next = calloc(classes + 1, sizeof *next);
@@ -204,8 +205,8 @@ static bool gather_samples(classifier *c, const uint32_t *class_of, const int64_
             taken->span = &d->batches[ref.batch]->records[ref.row];
     }
     for (size_t i = 0, row = 0; i < classes; i++) {
-        level_census_start_group(census);
-        for (; row < next[i]; row++) level_census_count(census, out[row].time_ns);
+        level_planner_start_group(census);
+        for (; row < next[i]; row++) level_planner_count(census, out[row].time_ns);
     }
     free(next);
     return true;
@@ -227,12 +228,12 @@ bool classifier_write(classifier *c, const uint32_t *class_of, int64_t *duration
     if (durations_ns) pb_put_varint(&d->root, SUMMARY_APDEX, (uint64_t)d->writer->apdex_ns);
 
     sample *samples = room;
-    level_census census = {0};
+    level_planner census = {0};
     bool ok = gather_samples(c, class_of, durations_ns, samples, &census);
     int64_t *buckets = durations_ns; /* The samples have the durations now. */
     if (ok && buckets) find_buckets(c, samples, buckets);
     int64_t widths_ns[LEVEL_COUNT];
-    size_t levels = level_census_choose(&census, ROWS_PER_CELL, widths_ns);
+    size_t levels = level_planner_choose(&census, ROWS_PER_CELL, widths_ns);
     size_t begun = pb_begin(&d->root, SUMMARY_LEVELS);
     /* A long range reads the coarsest level of every segment in it. The finer ones are large enough that, from a cold
      * disk, more bytes would cost more than quicker unpacking saves. */

@@ -1,4 +1,4 @@
-/* classes.h: sorts a segment's spans or logs into classes, and writes each class's tallies into the summary. */
+/* classes.h: sorts a segment's spans or logs into classes, and writes each class's aggregates into the summary. */
 #pragma once
 
 #include "store/segment/summary.h"
@@ -48,7 +48,7 @@ void classifier_free(classifier *c);
 /* The two halves of finding a row's class: the first starts a read of memory that the second needs. */
 class_like classifier_ask(const classifier *c, const record *row, split_codes codes);
 /* False without memory. */
-bool classifier_find(classifier *c, const class_like *like, uint32_t *number);
+bool classifier_find(classifier *c, const class_like *group_key, uint32_t *number);
 
 static inline uint32_t classifier_source(const classifier *c, uint32_t number) {
     return BUFFER_ITEMS(&c->sources, uint32_t)[number];

@@ -41,8 +41,8 @@ bool draft_begin(draft *d, signal_kind signal, segment_facts facts, buffer *segm
 bool draft_finish(draft *d, error *err);
 void draft_free(draft *d);
 
-/* Makes one segment of all the batches, which are of one project. `like` has the facts that rows do not tell. */
-bool draft_write_all(segment_writer *w, batch *const *batches, size_t count, segment_facts like, buffer *segments,
+/* Makes one segment of all the batches, which are of one project. `group_key` has the facts that rows do not tell. */
+bool draft_write_all(segment_writer *w, batch *const *batches, size_t count, segment_facts group_key, buffer *segments,
                      error *err);
 
 /* NULL without memory. */

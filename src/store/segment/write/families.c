@@ -40,53 +40,53 @@ static int by_name(const void *left, const void *right) {
 void families_sort(table *all) { table_sort(all, by_name); }
 
 /* The usual case, kept in registers: plain numbers that continue the one open run. Returns where that stopped. */
-static const packed_point *extend_numbers(run *open, const packed_point *next, const packed_point *end, int64_t end_ns,
-                                          int64_t hole_ns) {
-    run r = *open;
+static const packed_point *extend_numbers(downsample *open, const packed_point *next, const packed_point *end,
+                                          int64_t end_ns, int64_t hole_ns) {
+    downsample r = *open;
     metric_measures measures = metric_measures_what(r.first.series->metric);
     for (; next < end && next->time_ns < end_ns && next->start_ns == r.last.start_ns; next++) {
         point p = point_unpack(next, r.first.series);
-        run one = run_of_point(&p);
+        downsample one = downsample_of_point(&p);
         if (p.time_ns - r.last.time_ns > hole_ns || p.extra->flags || isnan(one.sum) ||
-            !run_extend_numbers(&r, &one, measures))
+            !downsample_extend_numbers(&r, &one, measures))
             break;
     }
     *open = r;
     return next;
 }
 
-static void add_series(run_builder *b, const draft_series *s, const packed_point *points) {
+static void add_series(downsample_builder *b, const draft_series *s, const packed_point *points) {
     b->decimals = s->decimals;
     const packed_point *end = points + s->end, *first = end - s->points;
     size_t holes_left =
-        metric_measures_what(s->series->metric) == MEASURES_TOTAL ? MIN(s->points / 4, RUN_HOLES_MAX) : 0;
-    int64_t hole_ns = holes_left ? run_hole_ns(end[-1].time_ns - first->time_ns, s->points) : INT64_MAX;
+        metric_measures_what(s->series->metric) == MEASURES_TOTAL ? MIN(s->points / 4, DOWNSAMPLE_HOLES_MAX) : 0;
+    int64_t hole_ns = holes_left ? downsample_hole_ns(end[-1].time_ns - first->time_ns, s->points) : INT64_MAX;
     for (const packed_point *next = first; next < end;) {
         if (next > first && next->time_ns - next[-1].time_ns > hole_ns) {
-            run_builder_end_series(b);
+            downsample_builder_end_series(b);
             if (--holes_left == 0) hole_ns = INT64_MAX;
         }
         point p = point_unpack(next++, s->series);
-        run_builder_add_point(b, &p);
-        if (b->run_count == 1 && !point_is_gap(&p) && metric_is_number(s->series->metric))
-            next = extend_numbers(b->runs, next, end, b->end_ns, hole_ns);
+        downsample_builder_add_point(b, &p);
+        if (b->downsample_count == 1 && !point_is_gap(&p) && metric_is_number(s->series->metric))
+            next = extend_numbers(b->downsamples, next, end, b->end_ns, hole_ns);
     }
-    run_builder_end_series(b);
+    downsample_builder_end_series(b);
 }
 
 static const draft_series *series_at(const table *listed, size_t i) { return table_at(listed, i); }
 
 static bool put_levels(draft *d, const table *listed, size_t first, size_t end, const packed_point *points,
                        buffer *levels) {
-    level_census census = {0};
+    level_planner census = {0};
     for (size_t i = first; i < end; i++) {
         const draft_series *s = series_at(listed, i);
-        level_census_start_group(&census);
-        for (size_t row = s->end - s->points; row < s->end; row++) level_census_count(&census, points[row].time_ns);
+        level_planner_start_group(&census);
+        for (size_t row = s->end - s->points; row < s->end; row++) level_planner_count(&census, points[row].time_ns);
     }
     int64_t widths_ns[LEVEL_COUNT];
-    size_t count = level_census_choose(&census, POINTS_PER_CELL, widths_ns);
-    run_builder b = {0};
+    size_t count = level_planner_choose(&census, POINTS_PER_CELL, widths_ns);
+    downsample_builder b = {0};
     for (size_t level = 0; level < count; level++) {
         level_writer_init(&b.level, widths_ns[level]);
         for (b.number = 0; b.number < end - first; b.number++)

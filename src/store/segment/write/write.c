@@ -98,7 +98,7 @@ static bool write_one(draft d, segment_facts facts, buffer *segments, error *err
 }
 
 /* A segment keeps to one day where it can, so that backfilled rows expire apart from fresh ones. */
-static bool write_days(draft all, segment_facts like, buffer *segments, error *err) {
+static bool write_days(draft all, segment_facts group_key, buffer *segments, error *err) {
     for (size_t start = 0, end; start < all.count; start = end) {
         end = MIN(start + all.count / SEGMENTS_PER_PROJECT_MAX, all.count - 1);
         int64_t last_day = all.rows[end].time_ns / DAY_NS;
@@ -106,7 +106,7 @@ static bool write_days(draft all, segment_facts like, buffer *segments, error *e
         draft day = all;
         day.rows += start;
         day.count = end - start;
-        if (!write_one(day, like, segments, err)) return false;
+        if (!write_one(day, group_key, segments, err)) return false;
     }
     return true;
 }
@@ -141,8 +141,8 @@ bool segment_write(segment_writer *w, batch *const *batches, size_t count, buffe
     draft all = {.writer = w, .batches = batches};
     if (!make_room(&all, count, err)) return false;
     const batch *last = batches[count - 1];
-    segment_facts like = {.first_seq = (int64_t)batches[0]->first_seq,
-                          .end_seq = (int64_t)(last->first_seq + last->count)};
+    segment_facts group_key = {.first_seq = (int64_t)batches[0]->first_seq,
+                               .end_seq = (int64_t)(last->first_seq + last->count)};
     for (int64_t project = -1;;) { /* Ends: each round takes a higher project. */
         int64_t next = INT64_MAX;
         for (size_t i = 0; i < count; i++) {
@@ -151,16 +151,16 @@ bool segment_write(segment_writer *w, batch *const *batches, size_t count, buffe
         if (next == INT64_MAX) return true;
         project = next;
         take_project(&all, count, project);
-        if (!write_days(all, like, segments, err)) return false;
+        if (!write_days(all, group_key, segments, err)) return false;
     }
 }
 
-bool draft_write_all(segment_writer *w, batch *const *batches, size_t count, segment_facts like, buffer *segments,
+bool draft_write_all(segment_writer *w, batch *const *batches, size_t count, segment_facts group_key, buffer *segments,
                      error *err) {
     draft all = {.writer = w, .batches = batches};
     if (!make_room(&all, count, err)) return false;
     take_project(&all, count, batches[0]->project);
-    return write_one(all, like, segments, err);
+    return write_one(all, group_key, segments, err);
 }
 
 void segment_writer_rest(segment_writer *w) { buffer_free(&w->scratch); }

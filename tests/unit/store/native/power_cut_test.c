@@ -141,9 +141,9 @@ typedef struct {
     signal_kind signal;
     uint64_t counted; /* By the summaries. */
     record_sink records;
-    tally_sink tallies;
-    run_sink runs;
-    census_sink census;
+    aggregate_sink aggregates;
+    downsample_sink downsamples;
+    point_count_sink census;
 } audit;
 
 static bool note_row(audit *a, value number, error *err) {
@@ -161,24 +161,25 @@ static bool add_record(record_sink *self, const record *row, row_position positi
     return note_row(CONTAINER_OF(self, audit, records), number, err);
 }
 
-static bool open_series(run_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)s, (void)err;
     *handle = self;
     return true;
 }
 
-static bool add_run(run_sink *self, void *handle, const run *r, uint64_t arrival, error *err) {
+static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     (void)handle, (void)arrival;
-    return note_row(CONTAINER_OF(self, audit, runs), r->first.value, err);
+    return note_row(CONTAINER_OF(self, audit, downsamples), r->first.value, err);
 }
 
-static bool add_tally(tally_sink *self, const record *like, const tally *rows, slice encoded_sketch, error *err) {
-    (void)like, (void)encoded_sketch, (void)err;
-    CONTAINER_OF(self, audit, tallies)->counted += rows->count;
+static bool add_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                          error *err) {
+    (void)group_key, (void)encoded_sketch, (void)err;
+    CONTAINER_OF(self, audit, aggregates)->counted += rows->count;
     return true;
 }
 
-static bool add_census(census_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
+static bool add_census(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                        error *err) {
     (void)from, (void)m, (void)arrival, (void)err;
     CONTAINER_OF(self, audit, census)->counted += points;
@@ -197,12 +198,13 @@ static bool scan_signal(audit *a, error *err) {
                 .cancel = &patience,
                 .caveats = &caveats};
     a->records = (record_sink){{INT64_MAX, UINT64_MAX}, (size_t)2 * REQUESTS_MAX * ROWS_PER_REQUEST, add_record};
-    a->tallies = (tally_sink){.add = add_tally};
-    a->runs = (run_sink){SLICE("number"), true, open_series, add_run};
-    a->census = (census_sink){add_census};
-    bool ok = a->signal == SIGNAL_METRICS
-                  ? e->ops->scan_runs(e, &all, &a->runs, err) && e->ops->scan_census(e, &all, &a->census, err)
-                  : e->ops->scan_newest(e, &all, &a->records, err) && e->ops->scan_tallies(e, &all, &a->tallies, err);
+    a->aggregates = (aggregate_sink){.add = add_aggregate};
+    a->downsamples = (downsample_sink){SLICE("number"), true, open_series, add_downsample};
+    a->census = (point_count_sink){add_census};
+    bool ok = a->signal == SIGNAL_METRICS ? e->ops->scan_downsamples(e, &all, &a->downsamples, err) &&
+                                                e->ops->scan_point_counts(e, &all, &a->census, err)
+                                          : e->ops->scan_newest(e, &all, &a->records, err) &&
+                                                e->ops->scan_aggregates(e, &all, &a->aggregates, err);
     return ok && (!caveats.damaged_until_ns || error_fail(err, ERR_CORRUPT, "some data is damaged"));
 }
 
