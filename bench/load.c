@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/mutex.h"
 #include "base/pb.h"
 #include "grpc_client.h"
 #include "interrupt.h"
@@ -29,7 +30,7 @@ struct load {
     load_plan plan;
     int64_t start_ns;
 
-    pthread_mutex_t lock; /* Guards all that follows, the senders' requests and the stream's next row. */
+    mutex lock; /* Guards all that follows, the senders' requests and the stream's next row. */
     pthread_cond_t ended;
     uint64_t claimed_rows, claimed_requests;
     load_totals totals;
@@ -49,7 +50,7 @@ typedef struct {
 static bool claim(sender *s, turn *t) {
     load *l = s->load;
     const load_plan *plan = &l->plan;
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     int64_t offset_ns = plan->rate > 0 ? (int64_t)((double)l->claimed_rows / plan->rate * SECOND_NS) : 0;
     bool in_time = !plan->duration_ns || MAX(offset_ns, clock_steady_ns() - l->start_ns) < plan->duration_ns;
     size_t rows = in_time && !l->stopping ? MIN(plan->batch, plan->rows - l->claimed_rows) : 0;
@@ -57,7 +58,7 @@ static bool claim(sender *s, turn *t) {
     s->request = (workload_request){l->stream->next_row, rows, clock_wall_ns() + MAX(t->due_ns - clock_steady_ns(), 0)};
     l->claimed_rows += rows;
     if (!plan->stock) l->stream->next_row += rows;
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return rows > 0;
 }
 
@@ -86,7 +87,7 @@ static bool post(sender *s, const built_request *built, const char *key, client_
     bool refused = answered && (reply->status == 429 || reply->status == 503);
     if (refused) err->kind = ERR_BUSY;
 
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     l->totals.requests++;
     l->totals.refused += refused;
     l->totals.failed += !ok && !refused;
@@ -94,7 +95,7 @@ static bool post(sender *s, const built_request *built, const char *key, client_
         l->totals.rows += built->entry.request.row_count;
         samples_add(&l->latencies, (double)reply->elapsed_ns / MILLISECOND_NS);
     }
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return ok;
 }
 
@@ -136,14 +137,14 @@ static void *run_sender(void *context) {
     grpc_client_close(s->grpc);
     builder_free(&b);
 
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     if (!ok && !l->broken) {
         l->stopping = l->broken = true;
         l->why = err;
     }
     l->totals.elapsed_ns = clock_steady_ns() - l->start_ns;
     if (--l->running == 0) pthread_cond_broadcast(&l->ended);
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return NULL;
 }
 
@@ -151,9 +152,9 @@ bool load_start(stream *s, const target *t, const load_plan *plan, load **out, e
     load *l = calloc(1, sizeof *l + plan->connections * sizeof(sender));
     if (!l) return error_no_memory(err);
     *l = (load){.stream = s, .target = t, .plan = *plan, .start_ns = clock_steady_ns()};
-    pthread_mutex_init(&l->lock, NULL);
+    mutex_init(&l->lock);
     pthread_cond_init(&l->ended, NULL);
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     for (; l->started < plan->connections; l->started++, l->running++) {
         sender *next = &l->senders[l->started];
         next->load = l;
@@ -162,41 +163,41 @@ bool load_start(stream *s, const target *t, const load_plan *plan, load **out, e
         error_set(&l->why, ERR_LIMIT, "cannot start a thread for each of %zu connections", plan->connections);
         break;
     }
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     *out = l;
     return true;
 }
 
 bool load_wait(load *l, int64_t timeout_ns) {
     int64_t deadline_ns = clock_steady_ns() + timeout_ns;
-    pthread_mutex_lock(&l->lock);
-    while (l->running && clock_wait_until(&l->ended, &l->lock, deadline_ns)) continue;
+    mutex_lock(&l->lock);
+    while (l->running && mutex_wait_until(&l->lock, &l->ended, deadline_ns)) continue;
     bool ended = !l->running;
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return ended;
 }
 
 void load_stop(load *l) {
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     l->stopping = true;
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
 }
 
 uint64_t load_rows(load *l) {
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     uint64_t rows = l->totals.rows;
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return rows;
 }
 
 int64_t load_settled_ns(load *l) {
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     const workload *w = l->stream->workload;
     int64_t settled_ns = workload_earliest_ns(w, &(workload_request){l->stream->next_row, 1, clock_wall_ns()});
     for (const sender *s = l->senders; s < l->senders + l->started; s++) {
         if (s->request.row_count) settled_ns = MIN(settled_ns, workload_earliest_ns(w, &s->request));
     }
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return settled_ns;
 }
 
@@ -209,7 +210,7 @@ bool load_finish(load *l, load_totals *totals, error *err) {
     if (!ok) *err = l->why;
     buffer_free(&l->latencies);
     pthread_cond_destroy(&l->ended);
-    pthread_mutex_destroy(&l->lock);
+    mutex_destroy(&l->lock);
     free(l);
     return ok;
 }

@@ -2,12 +2,12 @@
 
 void ledger_init(ledger *l, const workload *w) {
     *l = (ledger){.workload = w, .oldest_ns = INT64_MAX};
-    pthread_mutex_init(&l->lock, NULL);
+    mutex_init(&l->lock);
 }
 
 void ledger_free(ledger *l) {
     buffer_free(&l->entries);
-    pthread_mutex_destroy(&l->lock);
+    mutex_destroy(&l->lock);
 }
 
 ledger_entry ledger_describe(const workload_request *request, const workload_row *rows) {
@@ -20,14 +20,14 @@ ledger_entry ledger_describe(const workload_request *request, const workload_row
 }
 
 bool ledger_record(ledger *l, const ledger_entry *entry, error *err) {
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     bool ok = BUFFER_PUSH(&l->entries, *entry);
     if (ok) {
         l->rows += entry->request.row_count;
         l->oldest_ns = MIN(l->oldest_ns, entry->oldest_ns);
         l->newest_ns = MAX(l->newest_ns, entry->newest_ns);
     }
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return ok || error_no_memory(err);
 }
 

@@ -4,8 +4,7 @@
  * about a billion rows exactly. Threads may record at once, but not while the ledger is read. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/mutex.h"
 #include "workload/workload.h"
 
 typedef struct {
@@ -18,7 +17,7 @@ typedef struct {
     buffer entries;
     uint64_t rows;
     int64_t oldest_ns, newest_ns;
-    pthread_mutex_t lock;
+    mutex lock;
 } ledger;
 
 void ledger_init(ledger *l, const workload *w);

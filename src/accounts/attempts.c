@@ -9,10 +9,10 @@ static const unsigned limits[KEY_COUNT] = {ATTEMPTS_PER_PAIR, ATTEMPTS_PER_ADDRE
 void attempts_init(attempts *a, uint64_t seed) {
     memset(a, 0, sizeof *a);
     a->seed = seed;
-    pthread_mutex_init(&a->lock, NULL);
+    mutex_init(&a->lock);
 }
 
-void attempts_destroy(attempts *a) { pthread_mutex_destroy(&a->lock); }
+void attempts_destroy(attempts *a) { mutex_destroy(&a->lock); }
 
 static uint64_t hash_of(const attempts *a, slice text) { return hash_seeded(text, a->seed) | 1; }
 
@@ -48,12 +48,12 @@ int64_t attempts_wait_ns(attempts *a, attempt who, int64_t now_ns) {
     attempts_tally keys[KEY_COUNT];
     make_keys(a, who, keys);
     int64_t wait_ns = 0;
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     for (size_t i = 0; i < KEY_COUNT; i++) {
         const attempts_tally *t = find(a, &keys[i], now_ns);
         if (t && t->failures >= limits[i]) wait_ns = MAX(wait_ns, t->until_ns - now_ns);
     }
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     return wait_ns;
 }
 
@@ -61,7 +61,7 @@ int64_t attempts_wait_ns(attempts *a, attempt who, int64_t now_ns) {
 void attempts_note(attempts *a, attempt who, bool succeeded, int64_t now_ns) {
     attempts_tally keys[KEY_COUNT];
     make_keys(a, who, keys);
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     for (size_t i = 0; i < KEY_COUNT; i++) {
         attempts_tally *t = find(a, &keys[i], now_ns);
         if (!succeeded) {
@@ -70,14 +70,14 @@ void attempts_note(attempts *a, attempt who, bool succeeded, int64_t now_ns) {
             t->failures = 0;
         }
     }
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
 }
 
 void attempts_forget(attempts *a, const char *user_id) {
     uint64_t wanted = hash_of(a, slice_of(user_id));
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     for (attempts_tally *t = a->tallies; t < a->tallies + ATTEMPTS_TALLIES; t++) {
         if (t->user == wanted) t->failures = 0;
     }
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 #define ATTEMPTS_PER_PAIR 5
 #define ATTEMPTS_PER_ADDRESS 20
@@ -21,7 +22,7 @@ typedef struct {
 } attempts_tally;
 
 typedef struct {
-    pthread_mutex_t lock;
+    mutex lock;
     uint64_t seed;
     attempts_tally tallies[ATTEMPTS_TALLIES];
 } attempts;

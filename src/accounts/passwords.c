@@ -18,14 +18,14 @@ void passwords_init(passwords *p, budget *memory) {
     uint64_t seed;
     randombytes_buf(&seed, sizeof seed);
     attempts_init(&p->failures, seed);
-    pthread_mutex_init(&p->turn, NULL);
+    mutex_init(&p->turn);
     atomic_init(&p->waiting, 0);
     p->memory = memory;
 }
 
 void passwords_destroy(passwords *p) {
     attempts_destroy(&p->failures);
-    pthread_mutex_destroy(&p->turn);
+    mutex_destroy(&p->turn);
 }
 
 bool password_check_form(slice password, error *err) {
@@ -41,7 +41,7 @@ bool password_check_form(slice password, error *err) {
 
 static bool take_turn(passwords *p, error *err) {
     bool has_place = atomic_fetch_add(&p->waiting, 1) < PASSWORDS_WAITING_MAX;
-    if (has_place) pthread_mutex_lock(&p->turn);
+    if (has_place) mutex_lock(&p->turn);
     atomic_fetch_sub(&p->waiting, 1);
     return has_place || error_fail(err, ERR_BUSY, "too many passwords are waiting to be checked; try again");
 }
@@ -80,7 +80,7 @@ bool passwords_hash(passwords *p, slice password, password_hash *out, error *err
     if (!password_check_form(password, err) || !take_turn(p, err)) return false;
     *out = (password_hash){0};
     bool ok = run_argon(p, password, out, &(bool){0}, err);
-    pthread_mutex_unlock(&p->turn);
+    mutex_unlock(&p->turn);
     return ok;
 }
 
@@ -94,6 +94,6 @@ bool passwords_verify(passwords *p, attempt who, slice password, const password_
     password_hash copy = *hash;
     bool ok = out->wait_ns || run_argon(p, password, &copy, &out->right, err);
     if (ok && !out->wait_ns) attempts_note(&p->failures, who, out->right, clock_steady_ns());
-    pthread_mutex_unlock(&p->turn);
+    mutex_unlock(&p->turn);
     return ok;
 }

@@ -7,6 +7,7 @@
 
 #include "accounts/attempts.h"
 #include "base/budget.h"
+#include "base/mutex.h"
 #include "base/slice.h"
 
 #define PASSWORD_MIN_CHARACTERS 8
@@ -21,7 +22,7 @@ typedef struct {
 
 typedef struct {
     budget *memory;
-    pthread_mutex_t turn;
+    mutex turn;
     atomic_uint waiting;
     attempts failures;
 } passwords;

@@ -10,9 +10,9 @@
 #define BASE_URL_MAX_BYTES (NOTICE_LINK_MAX_BYTES - 200)
 
 alert_settings *alerts_settings(alerts *a) {
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     alert_settings *settings = settings_retain(a->settings);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     return settings;
 }
 
@@ -34,7 +34,7 @@ static bool load_with_defaults(alerts *a, int64_t now_ns, alert_settings **out, 
 bool alerts_reload(alerts *a, int64_t now_ns, error *err) {
     alert_settings *settings;
     if (!load_with_defaults(a, now_ns, &settings, err)) return false;
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     SWAP(a->settings, settings);
     ledger_prune(a);
     courier_cancel_orphans(a);
@@ -42,7 +42,7 @@ bool alerts_reload(alerts *a, int64_t now_ns, error *err) {
     outbox_hurry(&a->outbox);
     alerts_wake(&a->evaluator);
     alerts_wake(&a->courier);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     settings_release(settings);
     return true;
 }
@@ -70,7 +70,7 @@ bool alerts_open(const alerts_options *options, int64_t now_ns, alerts **out, er
     a->hearing_since_ns = now_ns;
     a->courier.cancel.deadline_ns = NEVER_NS;
     lateness_init(&a->late);
-    pthread_mutex_init(&a->lock, NULL);
+    mutex_init(&a->lock);
     pthread_cond_init(&a->evaluator.wake, NULL);
     pthread_cond_init(&a->courier.wake, NULL);
 
@@ -89,7 +89,7 @@ bool alerts_open(const alerts_options *options, int64_t now_ns, alerts **out, er
 /* Waits, with the lock, until there is work or the wall clock reaches `due_ns`. False if the worker is to end. */
 static bool await_work(alerts *a, alerts_worker *worker, int64_t due_ns) {
     int64_t deadline_ns = due_ns == NEVER_NS ? NEVER_NS : clock_steady_ns() + MAX(due_ns - clock_wall_ns(), 0);
-    while (worker->runs && !worker->has_work && clock_wait_until(&worker->wake, &a->lock, deadline_ns)) continue;
+    while (worker->runs && !worker->has_work && mutex_wait_until(&a->lock, &worker->wake, deadline_ns)) continue;
     worker->has_work = false;
     return worker->runs;
 }
@@ -106,7 +106,7 @@ static int64_t next_round_ns(const alerts *a, bool has_quotes) {
 
 static void *run_evaluator(void *context) {
     alerts *a = context;
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     bool has_quotes = false;
     for (int64_t due_ns = NEVER_NS; await_work(a, &a->evaluator, due_ns); due_ns = next_round_ns(a, has_quotes)) {
         has_quotes = redaction_run(a);
@@ -116,42 +116,42 @@ static void *run_evaluator(void *context) {
         }
         int64_t now_ns = clock_wall_ns();
         if (now_ns - OVERSLEPT_NS > due_ns) a->hearing_since_ns = now_ns;
-        pthread_mutex_unlock(&a->lock);
+        mutex_unlock(&a->lock);
         alerts_evaluate(a, now_ns);
-        pthread_mutex_lock(&a->lock);
+        mutex_lock(&a->lock);
     }
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     return NULL;
 }
 
 static void *run_courier(void *context) {
     alerts *a = context;
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     for (int64_t due_ns = NEVER_NS; await_work(a, &a->courier, due_ns);) {
-        pthread_mutex_unlock(&a->lock);
+        mutex_unlock(&a->lock);
         due_ns = alerts_deliver(a, clock_wall_ns());
-        pthread_mutex_lock(&a->lock);
+        mutex_lock(&a->lock);
     }
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     return NULL;
 }
 
 static bool start_worker(alerts *a, alerts_worker *worker, void *(*body)(void *), const char *name, error *err) {
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     int cause = pthread_create(&worker->thread, NULL, body, a);
     worker->runs = cause == 0;
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     if (cause) return error_fail(err, ERR_IO, "cannot start the thread for alerts: %s", strerror(cause));
     pthread_setname_np(worker->thread, name);
     return true;
 }
 
 static void stop_worker(alerts *a, alerts_worker *worker) {
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     bool ran = worker->runs;
     worker->runs = false;
     alerts_wake(worker);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     cancel_request(&worker->cancel);
     if (ran) pthread_join(worker->thread, NULL);
 }
@@ -179,16 +179,16 @@ void alerts_close(alerts *a) {
     lateness_destroy(&a->late);
     pthread_cond_destroy(&a->evaluator.wake);
     pthread_cond_destroy(&a->courier.wake);
-    pthread_mutex_destroy(&a->lock);
+    mutex_destroy(&a->lock);
     free((char *)a->options.base_url);
     free(a);
 }
 
 bool alerts_copy(alerts *a, arena *memory, buffer *files, error *err) {
     buffer lines = {0};
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     if (ledger_count(a) > 0 || outbox_count(&a->outbox) > 0) alert_journal_copy(&a->journal, &lines);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     catalog_file file = {.name = ALERT_JOURNAL_PATH, .contents = buffer_slice(&lines)};
     bool ok = buffer_ok(&lines, err);
     if (ok && lines.len) ok = (arena_keep(memory, &file.contents) && BUFFER_PUSH(files, file)) || error_no_memory(err);

@@ -7,7 +7,7 @@ static void write_status(alerts *a, const alert_channel *c, json_writer *w) {
     uint64_t pending = 0;
     const delivery *last = NULL;
     jw_object(w);
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     for (size_t i = 0; i < outbox_count(&a->outbox); i++) {
         const delivery *d = outbox_delivery_to(outbox_at(&a->outbox, i), c->id);
         if (!d) continue;
@@ -15,7 +15,7 @@ static void write_status(alerts *a, const alert_channel *c, json_writer *w) {
         if (d->tried_ns && (!last || d->tried_ns >= last->tried_ns)) last = d;
     }
     if (last) outbox_write_delivery(last, jw_key(w, "last"));
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     jw_count(jw_key(w, "pending"), pending);
     jw_object_end(w);
 }

@@ -85,11 +85,11 @@ static void *run_errand(void *context) {
     bool sent =
         e->to ? send_notice(e, &advice, &err) : heartbeat_send(a->options.config.heartbeat_url, &e->cancel, &err);
 
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     note_outcome(a, e, sent ? NULL : &err, advice, clock_steady_ns() - began_ns);
     e->is_done = true;
     alerts_wake(&a->courier);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     return NULL;
 }
 
@@ -173,7 +173,7 @@ static int64_t start_delivery(alerts *a, word_list busy, int64_t now_ns) {
 }
 
 int64_t alerts_deliver(alerts *a, int64_t now_ns) {
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     review_errands(a);
     slice ids[ERRANDS_MAX];
     word_list busy = busy_channels(a, ids);
@@ -184,7 +184,7 @@ int64_t alerts_deliver(alerts *a, int64_t now_ns) {
         if (ping) start_errand(a, ping);
     }
     int64_t next_ns = start_delivery(a, busy, now_ns);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     return next_ns;
 }
 

@@ -20,14 +20,14 @@ typedef struct {
 
 static watch *working_copy(round_state *r, const inquiry *in) {
     alerts *a = r->alerts;
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     const watch *kept = ledger_find(a, in->rule->id, inquiry_owner(in));
     watch *w = kept && kept->shape == rule_shape(in->rule)
                    ? watch_copy(kept, in->rule, in->now_ns)
                    : watch_create(in->rule, inquiry_owner(in), MIN(r->settings->loaded_ns, in->now_ns));
     size_t others = 0;
     for (size_t i = 0; i < ledger_count(a); i++) others += ledger_at(a, i) == kept ? 0 : watch_count(ledger_at(a, i));
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     if (!w || !watch_note_rule(w, in->rule, slice_of(in->project.name))) {
         watch_destroy(w);
         return NULL;
@@ -65,9 +65,9 @@ static void evaluate_in(round_state *r, const alert_rule *rule, project owner) {
 
     announcements made = {0};
     if (in.watch && announce(&in, r->settings, &made, &(error){0})) {
-        pthread_mutex_lock(&a->lock);
+        mutex_lock(&a->lock);
         ledger_commit(a, in.watch, &made, in.now_ns);
-        pthread_mutex_unlock(&a->lock);
+        mutex_unlock(&a->lock);
     } else {
         watch_destroy(in.watch);
     }
@@ -97,20 +97,20 @@ void alerts_evaluate(alerts *a, int64_t now_ns) {
     round_state r = {a, alerts_settings(a), {&a->options, &a->vitals, &a->late, .now_ns = now_ns}};
     r.common.cancel = &a->evaluator.cancel;
 
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     vitals_sample(&a->vitals, &a->options, now_ns, config->interval_ns + 5 * MINUTE_NS);
     if (!a->vitals.writable || a->hearing_since_ns > now_ns) a->hearing_since_ns = now_ns;
     r.common.moment = (watch_moment){end_ns, config->interval_ns, a->hearing_since_ns};
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
 
     lateness_take(&a->late, settings_have_work(r.settings) ? end_ns : 0, &r.late);
     evaluate_all(&r);
     settings_release(r.settings);
 
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     if (a->journal.behind) alert_journal_rewrite(&a->journal);
     a->ping_due = config->heartbeat_url && a->vitals.writable &&
                   !outbox_is_stuck(&a->outbox, now_ns - STUCK_INTERVALS * config->interval_ns);
     if (a->ping_due) alerts_wake(&a->courier);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
 }

@@ -80,7 +80,7 @@ static bool list_active(route_call *call, error *err) {
     json_writer *w = &call->json;
     uint64_t total = 0, undelivered = 0;
     jw_object(w);
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     jw_array(jw_key(w, "alerts"));
     write_in_state(call, a, ALERT_FIRING, &total);
     write_in_state(call, a, ALERT_PENDING, &total);
@@ -91,7 +91,7 @@ static bool list_active(route_call *call, error *err) {
                        entry->time_ns > call->now_ns - 2 * OUTBOX_PATIENCE_NS;
     }
     if (routes_by_admin(call)) write_problems(a, w);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     jw_count(jw_key(w, "total"), total);
     jw_count(jw_key(w, "undelivered"), undelivered);
     jw_object_end(w);
@@ -138,7 +138,7 @@ static bool list_history(route_call *call, error *err) {
     uint64_t listed = 0, last = 0;
     jw_object(w);
     jw_array(jw_key(w, "notices"));
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     for (size_t i = outbox_count(&a->outbox); i-- > 0 && listed <= page.limit;) {
         const outbox_entry *entry = outbox_at(&a->outbox, i);
         bool is_wanted = !page.has_cursor && is_shown(call, entry->project) &&
@@ -149,7 +149,7 @@ static bool list_history(route_call *call, error *err) {
         write_entry(entry, w);
         last = entry->id;
     }
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     jw_array_end(w);
     char id[FORM_ID_TEXT_MAX];
     if (listed > page.limit) {
@@ -164,7 +164,7 @@ static bool list_history(route_call *call, error *err) {
 static bool retry_notice(route_call *call, error *err) {
     alerts *a = call->state;
     uint64_t id;
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     outbox_entry *entry = form_parse_id(call->args[0], &id) ? outbox_find(&a->outbox, id) : NULL;
     bool found = entry && is_shown(call, entry->project);
     for (size_t i = 0; found && i < entry->delivery_count; i++) {
@@ -178,7 +178,7 @@ static bool retry_notice(route_call *call, error *err) {
         outbox_hurry(&a->outbox);
         alerts_wake(&a->courier);
     }
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     return found || error_fail(err, ERR_NOT_FOUND, "there is no such notice");
 }
 
@@ -187,7 +187,7 @@ static bool dismiss_failures(route_call *call, error *err) {
     (void)err;
     alerts *a = call->state;
     bool changed = false;
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     for (size_t i = 0; i < outbox_count(&a->outbox); i++) {
         outbox_entry *entry = outbox_at(&a->outbox, i);
         for (delivery *d = entry->deliveries; d < entry->deliveries + entry->delivery_count; d++) {
@@ -197,7 +197,7 @@ static bool dismiss_failures(route_call *call, error *err) {
         }
     }
     if (changed) alert_journal_rewrite(&a->journal);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     call->status = 204;
     return true;
 }

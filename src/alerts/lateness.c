@@ -2,10 +2,10 @@
 
 void lateness_init(lateness *l) {
     memset(l, 0, sizeof *l);
-    pthread_mutex_init(&l->lock, NULL);
+    mutex_init(&l->lock);
 }
 
-void lateness_destroy(lateness *l) { pthread_mutex_destroy(&l->lock); }
+void lateness_destroy(lateness *l) { mutex_destroy(&l->lock); }
 
 static uint64_t hash_of(project_id owner, slice service) {
     return hash_seeded(slice_head(service, LABEL_MAX_BYTES / 2), owner);
@@ -31,16 +31,16 @@ static void note_rows(lateness *l, const batch *rows, int64_t judged_ns, int64_t
 void lateness_note(lateness *l, const batch *rows, int64_t arrived_ns) {
     int64_t judged_ns = atomic_load(&l->judged_ns);
     if (rows->min_time_ns >= judged_ns || rows->max_time_ns < judged_ns - LATE_MAX_NS) return;
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     note_rows(l, rows, judged_ns, arrived_ns);
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
 }
 
 void lateness_take(lateness *l, int64_t judged_ns, late_minutes *out) {
     *out = (late_minutes){0};
     atomic_store(&l->judged_ns, judged_ns);
     int32_t newest = (int32_t)(judged_ns / MINUTE_NS), oldest = MAX(newest - LATE_MINUTES + 1, 1);
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         for (int32_t minute = oldest; minute <= newest; minute++) {
             int32_t *place = &l->minutes[signal][minute % LATE_MINUTES];
@@ -48,13 +48,13 @@ void lateness_take(lateness *l, int64_t judged_ns, late_minutes *out) {
             *place = 0;
         }
     }
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
 }
 
 bool lateness_lags(lateness *l, project_id owner, slice service, int64_t since_ns, int64_t lag_ns) {
     uint64_t hash = hash_of(owner, service);
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     laggard last = l->laggards[hash % COUNT(l->laggards)];
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return last.service == hash && last.arrived_ns >= since_ns && last.lag_ns > lag_ns;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "alerts/watch.h"
+#include "base/mutex.h"
 #include "model/batch.h"
 
 #define LATE_MINUTES 2048
@@ -15,7 +16,7 @@ typedef struct {
 
 typedef struct {
     _Atomic int64_t judged_ns; /* 0 while there are no rules. */
-    pthread_mutex_t lock;
+    mutex lock;
     int32_t minutes[SIGNAL_COUNT][LATE_MINUTES]; /* Each at its own number's place, or 0. */
     laggard laggards[512];
 } lateness;

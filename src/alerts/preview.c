@@ -45,9 +45,9 @@ static bool trial_begin(trial *t, alerts *a, route_call *call, const alert_rule 
                                call->cancel}};
     t->rule.for_ns = 0;
     if (!rule_is_on_server(rule)) t->in.project = call->project;
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     bool copied = vitals_copy(&a->vitals, &t->vitals);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     vitals_sample(&t->vitals, &a->options, now_ns, rule->window_ns);
     t->in.watch = watch_create(rule, inquiry_owner(&t->in), now_ns - (rule->kind == RULE_NEW_ISSUE ? LATE_MAX_NS : 0));
     return copied && t->in.watch ? judge(&t->in, &none, err) : error_no_memory(err);

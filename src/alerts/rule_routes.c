@@ -22,14 +22,14 @@ static void write_status(route_call *call, const alert_rule *rule) {
     char time[UNITS_TEXT_MAX];
     bool has_project = routes_show(call, rule->project);
     jw_object(w);
-    pthread_mutex_lock(&a->lock);
+    mutex_lock(&a->lock);
     const watch *kept = ledger_find(a, rule->id, rule_is_on_server(rule) ? CATALOG_SERVER_WIDE : call->project.id);
     for (size_t i = 0; kept && i < watch_count(kept); i++) counts[watch_at(kept, i)->state]++;
     jw_text(jw_key(w, "state"), state_of(rule, kept, counts, has_project));
     if (kept && kept->no_data[0]) jw_text(jw_key(w, "no_data"), kept->no_data);
     if (kept && kept->end_ns) jw_text(jw_key(w, "evaluated_until"), units_format_time(time, kept->end_ns));
     if (kept && kept->failures) jw_text(jw_key(w, "problem"), kept->problem.message);
-    pthread_mutex_unlock(&a->lock);
+    mutex_unlock(&a->lock);
     if (!has_project) jw_text(jw_key(w, "problem"), "there is no such project");
     jw_count(jw_key(w, "firing"), counts[ALERT_FIRING]);
     jw_count(jw_key(w, "pending"), counts[ALERT_PENDING]);

@@ -7,6 +7,7 @@
 #include "alerts/journal.h"
 #include "alerts/outbox.h"
 #include "alerts/settings.h"
+#include "base/mutex.h"
 
 typedef struct {
     pthread_t thread;
@@ -24,7 +25,7 @@ struct alerts {
     alerts_options options;
     lateness late;
 
-    pthread_mutex_t lock; /* For all below. */
+    mutex lock; /* For all below. */
     alerts_worker evaluator, courier;
     alert_settings *settings;
     buffer watches; /* Of pointers. */

@@ -4,11 +4,12 @@
 
 #include "api/issue_lineage.h"
 #include "base/logger.h"
+#include "base/mutex.h"
 
 #define PATIENCE_NS (10 * SECOND_NS)
 
 static struct {
-    pthread_mutex_t lock;
+    mutex lock;
     pthread_cond_t ended;
     pthread_t thread;
     bool has_thread, is_running;
@@ -19,7 +20,7 @@ static struct {
     budget *memory;
     bool succeeded;
     error failure;
-} upgrade = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+} upgrade = {MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 static void *regroup(void *unused) {
     (void)unused;
@@ -33,12 +34,12 @@ static void *regroup(void *unused) {
             log_warn("cannot regroup old issues yet, and will try again: %s", err.message);
         }
     }
-    pthread_mutex_lock(&upgrade.lock);
+    mutex_lock(&upgrade.lock);
     upgrade.succeeded = ok;
     upgrade.failure = err;
     upgrade.is_running = false;
     pthread_cond_broadcast(&upgrade.ended);
-    pthread_mutex_unlock(&upgrade.lock);
+    mutex_unlock(&upgrade.lock);
     return NULL;
 }
 
@@ -61,16 +62,16 @@ static bool start_thread(catalog *c, engine *e, budget *memory, error *err) {
 }
 
 bool issue_upgrade_begin(catalog *c, engine *e, budget *memory, error *err) {
-    pthread_mutex_lock(&upgrade.lock);
+    mutex_lock(&upgrade.lock);
     bool ok = upgrade.is_running || !issue_lineage_is_due(c) || start_thread(c, e, memory, err);
-    pthread_mutex_unlock(&upgrade.lock);
+    mutex_unlock(&upgrade.lock);
     return ok;
 }
 
 bool issue_upgrade_await(catalog *c, engine *e, budget *memory, error *err) {
     if (!issue_upgrade_begin(c, e, memory, err)) return false;
-    pthread_mutex_lock(&upgrade.lock);
-    while (upgrade.is_running && clock_wait_until(&upgrade.ended, &upgrade.lock, upgrade.patience_end_ns)) continue;
+    mutex_lock(&upgrade.lock);
+    while (upgrade.is_running && mutex_wait_until(&upgrade.lock, &upgrade.ended, upgrade.patience_end_ns)) continue;
     bool ok = !upgrade.is_running && (!upgrade.has_thread || upgrade.succeeded);
     if (upgrade.is_running) {
         error_set(err, ERR_BUSY, "old issues are being regrouped after an upgrade; try again in a few minutes");
@@ -79,21 +80,21 @@ bool issue_upgrade_await(catalog *c, engine *e, budget *memory, error *err) {
     } else {
         join_thread();
     }
-    pthread_mutex_unlock(&upgrade.lock);
+    mutex_unlock(&upgrade.lock);
     return ok;
 }
 
 bool issue_upgrade_is_running(void) {
-    pthread_mutex_lock(&upgrade.lock);
+    mutex_lock(&upgrade.lock);
     bool is_running = upgrade.is_running;
-    pthread_mutex_unlock(&upgrade.lock);
+    mutex_unlock(&upgrade.lock);
     return is_running;
 }
 
 void issue_upgrade_stop(void) {
-    pthread_mutex_lock(&upgrade.lock);
+    mutex_lock(&upgrade.lock);
     cancel_request(&upgrade.stopping);
-    while (upgrade.is_running) pthread_cond_wait(&upgrade.ended, &upgrade.lock);
+    while (upgrade.is_running) mutex_wait(&upgrade.lock, &upgrade.ended);
     join_thread();
-    pthread_mutex_unlock(&upgrade.lock);
+    mutex_unlock(&upgrade.lock);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/mutex.h"
 #include "base/text.h"
 #include "catalog/copy.h"
 #include "flatfile/records.h"
@@ -26,7 +27,7 @@ struct snapshots {
     const char *data_dir;
     snapshot_copier *copy_state; /* May be NULL. */
     void *copy_context;
-    pthread_mutex_t lock; /* Over all that follows, and held while a piece is read. */
+    mutex lock; /* Over all that follows, and held while a piece is read. */
     pthread_cond_t changed;
     pthread_t keeper;
     bool keeper_runs;
@@ -42,7 +43,7 @@ static void release(snapshot *s) {
 
 static void *keep(void *context) {
     snapshots *all = context;
-    pthread_mutex_lock(&all->lock);
+    mutex_lock(&all->lock);
     while (all->keeper_runs) {
         int64_t next_ns = NEVER_NS;
         for (snapshot *s = all->open; s < all->open + SNAPSHOTS_MAX; s++) {
@@ -50,9 +51,9 @@ static void *keep(void *context) {
             if (s->data && end_ns <= clock_steady_ns()) release(s);
             if (s->data) next_ns = MIN(next_ns, end_ns);
         }
-        clock_wait_until(&all->changed, &all->lock, next_ns);
+        mutex_wait_until(&all->lock, &all->changed, next_ns);
     }
-    pthread_mutex_unlock(&all->lock);
+    mutex_unlock(&all->lock);
     return NULL;
 }
 
@@ -60,7 +61,7 @@ snapshots *snapshots_create(const char *data_dir) {
     snapshots *all = calloc(1, sizeof *all);
     if (!all) return NULL;
     all->data_dir = data_dir;
-    pthread_mutex_init(&all->lock, NULL);
+    mutex_init(&all->lock);
     pthread_cond_init(&all->changed, NULL);
     return all;
 }
@@ -72,21 +73,21 @@ void snapshots_include(snapshots *all, snapshot_copier *copy, void *context) {
 
 void snapshots_destroy(snapshots *all) {
     if (!all) return;
-    pthread_mutex_lock(&all->lock);
+    mutex_lock(&all->lock);
     bool ran = all->keeper_runs;
     all->keeper_runs = false;
     pthread_cond_signal(&all->changed);
-    pthread_mutex_unlock(&all->lock);
+    mutex_unlock(&all->lock);
     if (ran) pthread_join(all->keeper, NULL);
     for (size_t i = 0; i < SNAPSHOTS_MAX; i++) release(&all->open[i]);
     pthread_cond_destroy(&all->changed);
-    pthread_mutex_destroy(&all->lock);
+    mutex_destroy(&all->lock);
     free(all);
 }
 
 /* Takes over `taken`, in place of the one that was read longest ago if all places are in use. */
 static bool hold(snapshots *all, snapshot *taken, error *err) {
-    pthread_mutex_lock(&all->lock);
+    mutex_lock(&all->lock);
     if (!all->keeper_runs) {
         errno = pthread_create(&all->keeper, NULL, keep, all);
         all->keeper_runs = errno == 0 || error_errno(err, "start a thread");
@@ -97,7 +98,7 @@ static bool hold(snapshots *all, snapshot *taken, error *err) {
     taken->read_ns = clock_steady_ns();
     if (ok) SWAP(*place, *taken);
     pthread_cond_signal(&all->changed);
-    pthread_mutex_unlock(&all->lock);
+    mutex_unlock(&all->lock);
     return ok;
 }
 
@@ -144,9 +145,9 @@ static bool read_folder_id(const char *data_dir, buffer *out, error *err) {
 /* It tells a backup whether the one that it would replace is of the same data. The first snapshot makes it. */
 static bool add_folder_id(snapshots *all, snapshot *s, error *err) {
     buffer id = {0};
-    pthread_mutex_lock(&all->lock);
+    mutex_lock(&all->lock);
     bool ok = read_folder_id(all->data_dir, &id, err);
-    pthread_mutex_unlock(&all->lock);
+    mutex_unlock(&all->lock);
     catalog_file file = {FOLDER_ID_NAME, buffer_slice(&id)};
     if (ok && id.len)
         ok = (arena_keep(&s->memory, &file.contents) && BUFFER_PUSH(&s->settings, file)) || error_no_memory(err);
@@ -211,19 +212,19 @@ static bool read_piece(route_call *call, error *err) {
     if (!route_param(call, "offset", &given, err)) return false;
     if (given.len && !text_to_u64(given, &offset)) return error_fail(err, ERR_INVALID, "offset: not a count of bytes");
     if (!text_to_u64(call->args[1], &number)) number = UINT64_MAX;
-    pthread_mutex_lock(&all->lock);
+    mutex_lock(&all->lock);
     snapshot *s = find(all, call->args[0], err);
     bool ok = s && put_piece(call, s, number, offset, err);
-    pthread_mutex_unlock(&all->lock);
+    mutex_unlock(&all->lock);
     return ok;
 }
 
 static bool end_snapshot(route_call *call, error *err) {
     snapshots *all = call->state;
-    pthread_mutex_lock(&all->lock);
+    mutex_lock(&all->lock);
     snapshot *s = find(all, call->args[0], err);
     if (s) release(s);
-    pthread_mutex_unlock(&all->lock);
+    mutex_unlock(&all->lock);
     if (s) call->status = 204;
     return s != NULL;
 }

@@ -7,14 +7,14 @@
 
 void budget_init(budget *b, const char *purpose, size_t limit) {
     *b = (budget){.purpose = purpose, .limit = limit};
-    pthread_mutex_init(&b->lock, NULL);
+    mutex_init(&b->lock);
     pthread_cond_init(&b->released, NULL);
 }
 
 void budget_destroy(budget *b) {
     assert(b->used == 0);
     pthread_cond_destroy(&b->released);
-    pthread_mutex_destroy(&b->lock);
+    mutex_destroy(&b->lock);
 }
 
 void budget_on_wait(budget *b, void (*callback)(void *context), void *context) {
@@ -23,16 +23,16 @@ void budget_on_wait(budget *b, void (*callback)(void *context), void *context) {
 }
 
 size_t budget_used(budget *b) {
-    pthread_mutex_lock(&b->lock);
+    mutex_lock(&b->lock);
     size_t used = b->used;
-    pthread_mutex_unlock(&b->lock);
+    mutex_unlock(&b->lock);
     return used;
 }
 
 bool budget_has_waiters(budget *b) {
-    pthread_mutex_lock(&b->lock);
+    mutex_lock(&b->lock);
     bool waited_for = b->waiters > 0;
-    pthread_mutex_unlock(&b->lock);
+    mutex_unlock(&b->lock);
     return waited_for;
 }
 
@@ -41,30 +41,30 @@ static bool has_room(const budget *b, size_t bytes) { return bytes <= b->limit -
 /* Takes `bytes` once there is room for `needed`. */
 static bool acquire(budget *b, size_t bytes, size_t needed, int64_t deadline_ns) {
     if (needed > b->limit) return false;
-    pthread_mutex_lock(&b->lock);
+    mutex_lock(&b->lock);
     if (!has_room(b, needed) && deadline_ns && b->on_wait) {
-        pthread_mutex_unlock(&b->lock); /* The callback takes locks under which memory is released. */
+        mutex_unlock(&b->lock); /* The callback takes locks under which memory is released. */
         b->on_wait(b->on_wait_context);
-        pthread_mutex_lock(&b->lock);
+        mutex_lock(&b->lock);
     }
     b->waiters++;
-    while (!has_room(b, needed) && deadline_ns && clock_wait_until(&b->released, &b->lock, deadline_ns)) {
+    while (!has_room(b, needed) && deadline_ns && mutex_wait_until(&b->lock, &b->released, deadline_ns)) {
     }
     b->waiters--;
     bool granted = has_room(b, needed);
     if (granted) b->used += bytes;
-    pthread_mutex_unlock(&b->lock);
+    mutex_unlock(&b->lock);
     return granted;
 }
 
 bool budget_acquire(budget *b, size_t bytes, int64_t deadline_ns) { return acquire(b, bytes, bytes, deadline_ns); }
 
 void budget_release(budget *b, size_t bytes) {
-    pthread_mutex_lock(&b->lock);
+    mutex_lock(&b->lock);
     assert(bytes <= b->used);
     b->used -= bytes;
     if (b->waiters) pthread_cond_broadcast(&b->released);
-    pthread_mutex_unlock(&b->lock);
+    mutex_unlock(&b->lock);
 }
 
 size_t account_room(const account *a) { return a->from->limit - a->from->reserved - a->held; }

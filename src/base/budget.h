@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/mutex.h"
 
 /* Shared between threads. */
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     unsigned waiters;
     void (*on_wait)(void *context); /* Tells whoever can free memory that someone waits for it. */
     void *on_wait_context;
-    pthread_mutex_t lock;
+    mutex lock;
     pthread_cond_t released;
 } budget;
 

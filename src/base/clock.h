@@ -1,7 +1,6 @@
 /* clock.h: time is a signed count of nanoseconds: since 1970 on the wall clock, since boot for deadlines. */
 #pragma once
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -17,6 +16,3 @@ int64_t clock_wall_ns(void);
 int64_t clock_steady_ns(void);
 /* Like the steady time, but it goes on while the machine is suspended. */
 int64_t clock_uptime_ns(void);
-
-/* Waits on a condition until a steady time, which may be NEVER_NS. False once that time has passed. */
-bool clock_wait_until(pthread_cond_t *cond, pthread_mutex_t *lock, int64_t deadline_ns);

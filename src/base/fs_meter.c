@@ -4,9 +4,9 @@ static fs_meter *meter_of(fs *self) { return CONTAINER_OF(self, fs_meter, disk);
 static fs *inner(fs *self) { return meter_of(self)->inner; }
 
 static void lose_count(fs_meter *m) {
-    pthread_mutex_lock(&m->lock);
+    mutex_lock(&m->lock);
     m->is_exact = false;
-    pthread_mutex_unlock(&m->lock);
+    mutex_unlock(&m->lock);
 }
 
 static bool meter_append(fs *self, int fd, struct iovec *parts, size_t count, error *err) {
@@ -28,11 +28,11 @@ static bool meter_rename(fs *self, const char *from, const char *to, error *err)
 static bool meter_remove(fs *self, const char *path, error *err) {
     fs_meter *m = meter_of(self);
     size_t size = 0;
-    pthread_mutex_lock(&m->lock);
+    mutex_lock(&m->lock);
     m->is_exact &= fs_file_size(path, &size, &(error){0}) && size <= atomic_load(&m->bytes);
     bool ok = m->inner->remove(m->inner, path, err);
     if (ok) atomic_fetch_sub(&m->bytes, MIN(size, atomic_load(&m->bytes)));
-    pthread_mutex_unlock(&m->lock);
+    mutex_unlock(&m->lock);
     return ok;
 }
 
@@ -65,14 +65,14 @@ void fs_meter_init(fs_meter *m, fs *inner_disk, fs_meter_claim *claim) {
         .inner = inner_disk,
         .claim = claim,
     };
-    pthread_mutex_init(&m->lock, NULL);
+    mutex_init(&m->lock);
 }
 
-void fs_meter_destroy(fs_meter *m) { pthread_mutex_destroy(&m->lock); }
+void fs_meter_destroy(fs_meter *m) { mutex_destroy(&m->lock); }
 
 void fs_meter_settle(fs_meter *m, const char *dir, fs_name_filter *counts) {
-    pthread_mutex_lock(&m->lock);
+    mutex_lock(&m->lock);
     if (!m->is_exact) atomic_store(&m->bytes, fs_folder_bytes(dir, counts));
     m->is_exact = true;
-    pthread_mutex_unlock(&m->lock);
+    mutex_unlock(&m->lock);
 }

@@ -4,10 +4,10 @@
  * and recounts, and any may remove. */
 #pragma once
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/fs.h"
+#include "base/mutex.h"
 
 typedef struct fs_meter fs_meter;
 /* Adds `bytes` to the meter's count, or fails and so refuses the write. */
@@ -19,8 +19,8 @@ struct fs_meter {
     fs_meter_claim *claim;
     atomic_size_t bytes;
 
-    pthread_mutex_t lock; /* Over the next, and over each removal with its count. */
-    bool is_exact;        /* If not, `bytes` may be too high. */
+    mutex lock;    /* Over the next, and over each removal with its count. */
+    bool is_exact; /* If not, `bytes` may be too high. */
 };
 
 /* The count is right from the first fs_meter_settle on. */

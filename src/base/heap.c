@@ -1,12 +1,12 @@
 #include "base/heap.h"
 
 #include <malloc.h>
-#include <pthread.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "base/mutex.h"
 
 /* A request's blocks are reused, not mapped and faulted in again. Larger ones go back to the system at once. */
 #define OWN_MAPPING_BYTES (16 * MIB)
@@ -15,10 +15,10 @@
 #define STEP_MAX_BYTES GIB
 
 static struct {
-    pthread_mutex_t lock;
+    mutex lock;
     char *start;    /* NULL until heap_tune. */
     char *huge_end; /* Where it ended when it was last given huge pages, or NULL while it rests. */
-} heap = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} heap = {.lock = MUTEX_INITIALIZER};
 
 static void advise(char *start, const char *end, int advice) {
     if (!heap.start) return;
@@ -36,12 +36,12 @@ void heap_tune(void) {
 
 void heap_prefer_huge_pages(size_t step_bytes) {
     if (!heap.start) return;
-    pthread_mutex_lock(&heap.lock);
+    mutex_lock(&heap.lock);
     char *end = sbrk(0);
     if (!heap.huge_end) mallopt(M_TOP_PAD, (int)MIN(step_bytes, STEP_MAX_BYTES));
     if (end != heap.huge_end) advise(heap.start, end, MADV_HUGEPAGE);
     heap.huge_end = end;
-    pthread_mutex_unlock(&heap.lock);
+    mutex_unlock(&heap.lock);
 }
 
 void heap_prefer_huge_pages_for(void *block, size_t size) {
@@ -49,10 +49,10 @@ void heap_prefer_huge_pages_for(void *block, size_t size) {
 }
 
 void heap_give_back(void) {
-    pthread_mutex_lock(&heap.lock);
+    mutex_lock(&heap.lock);
     if (heap.huge_end) mallopt(M_TOP_PAD, SMALL_STEP_BYTES);
     advise(heap.start, sbrk(0), MADV_NOHUGEPAGE);
     heap.huge_end = NULL;
-    pthread_mutex_unlock(&heap.lock);
+    mutex_unlock(&heap.lock);
     malloc_trim(0);
 }

@@ -1,7 +1,9 @@
 /* macros.h: the few macros that every layer uses. */
 #pragma once
 
+#include <assert.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 /* <sys/param.h>, which libuv includes, has its own with the same meaning. */
 #undef MIN
@@ -25,6 +27,13 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Follows a switch that returns for every value of its enum. Such a switch has no default, so that the compiler names
+ * it when the enum gains a value. */
+#define UNREACHABLE()                                                                                                  \
+    do {                                                                                                               \
+        assert(!"unreachable");                                                                                        \
+        abort();                                                                                                       \
+    } while (0)
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 #define KIB ((size_t)1 << 10)

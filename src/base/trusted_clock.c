@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/logger.h"
+#include "base/mutex.h"
 #include "base/units.h"
 
 /* The two clocks are not read at the same instant. */
@@ -54,11 +55,11 @@ void measured_time_witness(measured_time *m, int64_t wall_ns, int64_t sent_ns) {
 }
 
 static struct {
-    pthread_mutex_t lock;
+    mutex lock;
     bool is_set;
     measured_time measured;
     int64_t logged_gap_ns;
-} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} process = {.lock = MUTEX_INITIALIZER};
 
 static void log_gap(int64_t gap_ns) {
     char gap[UNITS_TEXT_MAX], patience[UNITS_TEXT_MAX];
@@ -81,7 +82,7 @@ static void log_gap(int64_t gap_ns) {
 
 /* Returns the wall time that `*out` has been compared with. */
 static int64_t measure(measured_time *out) {
-    pthread_mutex_lock(&process.lock);
+    mutex_lock(&process.lock);
     int64_t uptime_ns = clock_uptime_ns(), wall_ns = clock_wall_ns();
     if (!process.is_set) process.measured = (measured_time){.time_ns = wall_ns, .uptime_ns = uptime_ns};
     measured_time_advance(&process.measured, wall_ns, uptime_ns);
@@ -89,16 +90,16 @@ static int64_t measure(measured_time *out) {
     int64_t gap_ns = wall_ns - out->time_ns;
     bool is_news = llabs(gap_ns - process.logged_gap_ns) >= LOGGED_GAP_NS;
     if (is_news) process.logged_gap_ns = gap_ns;
-    pthread_mutex_unlock(&process.lock);
+    mutex_unlock(&process.lock);
     if (is_news) log_gap(gap_ns);
     return wall_ns;
 }
 
 void trusted_clock_set(measured_time from) {
-    pthread_mutex_lock(&process.lock);
+    mutex_lock(&process.lock);
     process.measured = from;
     process.is_set = true;
-    pthread_mutex_unlock(&process.lock);
+    mutex_unlock(&process.lock);
 }
 
 measured_time trusted_clock_measure(void) {
@@ -108,9 +109,9 @@ measured_time trusted_clock_measure(void) {
 }
 
 void trusted_clock_witness(int64_t wall_ns, int64_t sent_ns) {
-    pthread_mutex_lock(&process.lock);
+    mutex_lock(&process.lock);
     measured_time_witness(&process.measured, wall_ns, sent_ns);
-    pthread_mutex_unlock(&process.lock);
+    mutex_unlock(&process.lock);
 }
 
 int64_t trusted_clock_ns(void) {

@@ -41,7 +41,7 @@ bool catalog_open(fs *disk, const char *data_dir, catalog **out, error *err) {
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&c->write_lock, &recursive);
     pthread_mutexattr_destroy(&recursive);
-    pthread_mutex_init(&c->projects_lock, NULL);
+    mutex_init(&c->projects_lock);
     c->revision = clock_wall_ns();
 
     fs_path dir;
@@ -57,7 +57,7 @@ void catalog_close(catalog *c) {
     if (!c) return;
     records_close(c->store);
     buffer_free(&c->projects);
-    pthread_mutex_destroy(&c->projects_lock);
+    mutex_destroy(&c->projects_lock);
     pthread_mutex_destroy(&c->write_lock);
     free(c);
 }

@@ -109,26 +109,26 @@ size_t projects_deleted_count(const catalog *c) {
 static bool copy_and_unlock(catalog *c, const project *found, project *out) {
     bool live = found && !found->deleted;
     if (live) *out = *found;
-    pthread_mutex_unlock(&c->projects_lock);
+    mutex_unlock(&c->projects_lock);
     return live;
 }
 
 bool projects_find(catalog *c, slice name, project *out) {
-    pthread_mutex_lock(&c->projects_lock);
+    mutex_lock(&c->projects_lock);
     return copy_and_unlock(c, by_name(c, name), out);
 }
 
 bool projects_find_id(catalog *c, project_id id, project *out) {
-    pthread_mutex_lock(&c->projects_lock);
+    mutex_lock(&c->projects_lock);
     return copy_and_unlock(c, by_id(c, id), out);
 }
 
 bool projects_list(catalog *c, buffer *out, error *err) {
-    pthread_mutex_lock(&c->projects_lock);
+    mutex_lock(&c->projects_lock);
     for (const project *p = first_of(c); p < first_of(c) + count_of(c); p++) {
         if (!p->deleted) BUFFER_PUSH(out, *p);
     }
-    pthread_mutex_unlock(&c->projects_lock);
+    mutex_unlock(&c->projects_lock);
     return buffer_ok(out, err);
 }
 
@@ -187,9 +187,9 @@ bool projects_reload(catalog *c, error *err) {
     catalog staged = {c->store}; /* Readers go on with the old list meanwhile. */
     bool ok = load_records(&staged, err);
     if (ok) {
-        pthread_mutex_lock(&c->projects_lock);
+        mutex_lock(&c->projects_lock);
         SWAP(c->projects, staged.projects);
-        pthread_mutex_unlock(&c->projects_lock);
+        mutex_unlock(&c->projects_lock);
         projects_announce(c);
     }
     buffer_free(&staged.projects);
@@ -200,10 +200,10 @@ bool projects_reload(catalog *c, error *err) {
 
 /* Every change goes through here: to the disk, to the copy, and to the watchers. */
 static bool store(catalog *c, const project *p, error *err) {
-    pthread_mutex_lock(&c->projects_lock);
+    mutex_lock(&c->projects_lock);
     bool has_room = buffer_reserve(&c->projects, sizeof *p);
     c->projects.failed = false; /* What it holds is whole. */
-    pthread_mutex_unlock(&c->projects_lock);
+    mutex_unlock(&c->projects_lock);
 
     char scratch[TEXT_NUMBER_MAX];
     slice id = text_from_i64(scratch, p->id);
@@ -213,14 +213,14 @@ static bool store(catalog *c, const project *p, error *err) {
     json_decref(record);
     if (!ok) return false;
 
-    pthread_mutex_lock(&c->projects_lock);
+    mutex_lock(&c->projects_lock);
     project *held = by_id(c, p->id);
     if (held) {
         *held = *p;
     } else {
         BUFFER_PUSH(&c->projects, *p);
     }
-    pthread_mutex_unlock(&c->projects_lock);
+    mutex_unlock(&c->projects_lock);
     projects_announce(c);
     return true;
 }

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/arena.h"
+#include "base/mutex.h"
 #include "catalog/projects.h"
 #include "flatfile/records.h"
 
@@ -22,7 +23,7 @@ struct catalog {
 
     /* A copy of the projects' records, by id. It changes under both locks, so either allows reading it. */
     buffer projects;
-    pthread_mutex_t projects_lock; /* Never held while the disk is used. */
+    mutex projects_lock; /* Never held while the disk is used. */
 
     struct {
         projects_watcher *tell;

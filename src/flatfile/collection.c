@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/logger.h"
+#include "base/mutex.h"
 #include "base/table.h"
 #include "flatfile/journal.h"
 #include "flatfile/strategy.h"
@@ -28,7 +29,7 @@ struct collection {
     pthread_rwlock_t view_lock;
     record_view *view;
 
-    pthread_mutex_t lock; /* For these four. */
+    mutex lock; /* For these four. */
     pthread_cond_t changed;
     request *queue, **queue_end;
     bool turn_taken;
@@ -94,7 +95,7 @@ bool collection_open(const records_options *options, const char *name, collectio
     *c = (collection){
         .options = options,
         .view_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .queue_end = &c->queue,
     };
@@ -119,19 +120,19 @@ const char *collection_name(const collection *c) { return c->name; }
 /* Turns. */
 
 static void take_turn(collection *c) {
-    pthread_mutex_lock(&c->lock);
+    mutex_lock(&c->lock);
     c->turn_waiters++;
-    while (c->turn_taken) pthread_cond_wait(&c->changed, &c->lock);
+    while (c->turn_taken) mutex_wait(&c->lock, &c->changed);
     c->turn_waiters--;
     c->turn_taken = true;
-    pthread_mutex_unlock(&c->lock);
+    mutex_unlock(&c->lock);
 }
 
 static void end_turn(collection *c) {
-    pthread_mutex_lock(&c->lock);
+    mutex_lock(&c->lock);
     c->turn_taken = false;
     pthread_cond_broadcast(&c->changed);
-    pthread_mutex_unlock(&c->lock);
+    mutex_unlock(&c->lock);
 }
 
 /* Listing. */
@@ -270,14 +271,14 @@ static bool commit(collection *c, const request *first, group *g, error *err) {
 }
 
 static void acknowledge(collection *c, request *first, bool ok, const error *err) {
-    pthread_mutex_lock(&c->lock);
+    mutex_lock(&c->lock);
     for (request *r = first; r; r = r->next) {
         if (!ok) *r->err = *err;
         r->ok = ok;
         r->done = true;
     }
     pthread_cond_broadcast(&c->changed);
-    pthread_mutex_unlock(&c->lock);
+    mutex_unlock(&c->lock);
 }
 
 static void lead(collection *c, request *first) {
@@ -300,17 +301,17 @@ static void lead(collection *c, request *first) {
 
 bool collection_write(collection *c, record_change *changes, size_t count, slice text, error *err) {
     request own = {.changes = changes, .count = count, .text = text, .err = err};
-    pthread_mutex_lock(&c->lock);
+    mutex_lock(&c->lock);
     *c->queue_end = &own;
     c->queue_end = &own.next;
-    while (!own.done && (c->turn_taken || c->turn_waiters)) pthread_cond_wait(&c->changed, &c->lock);
+    while (!own.done && (c->turn_taken || c->turn_waiters)) mutex_wait(&c->lock, &c->changed);
     request *first = own.done ? NULL : c->queue;
     if (first) {
         c->turn_taken = true;
         c->queue = NULL;
         c->queue_end = &c->queue;
     }
-    pthread_mutex_unlock(&c->lock);
+    mutex_unlock(&c->lock);
     if (first) {
         lead(c, first);
         end_turn(c);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/logger.h"
+#include "base/mutex.h"
 #include "flatfile/collection.h"
 #include "flatfile/line.h"
 
@@ -22,7 +23,7 @@ struct records {
     records_options options;
     char dir[FS_DIR_MAX + 1];
     int lock_fd;
-    pthread_mutex_t adding;
+    mutex adding;
     /* Only ever added to, and counted once they are whole, so readers need no lock. */
     collection *collections[RECORDS_COLLECTIONS_MAX];
     atomic_size_t count;
@@ -66,7 +67,7 @@ static collection *find_collection(records *store, const char *name) {
 }
 
 static collection *add_collection(records *store, const char *name, error *err) {
-    pthread_mutex_lock(&store->adding);
+    mutex_lock(&store->adding);
     collection *c = find_collection(store, name);
     if (!c && store->count == RECORDS_COLLECTIONS_MAX) {
         error_set(err, ERR_LIMIT, "a store holds at most %d collections", RECORDS_COLLECTIONS_MAX);
@@ -74,7 +75,7 @@ static collection *add_collection(records *store, const char *name, error *err) 
         store->collections[store->count] = c;
         store->count++;
     }
-    pthread_mutex_unlock(&store->adding);
+    mutex_unlock(&store->adding);
     return c;
 }
 
@@ -106,7 +107,7 @@ bool records_open(const records_options *options, records **out, error *err) {
     if (!fs_make_dirs(disk, options->dir, err)) return false;
     records *store = malloc(sizeof *store);
     if (!store) return error_no_memory(err);
-    *store = (records){.options = *options, .lock_fd = -1, .adding = PTHREAD_MUTEX_INITIALIZER};
+    *store = (records){.options = *options, .lock_fd = -1, .adding = MUTEX_INITIALIZER};
     snprintf(store->dir, sizeof store->dir, "%s", options->dir);
     store->options.dir = store->dir;
     store->options.disk = disk;

@@ -9,6 +9,7 @@
 
 #include "base/heap.h"
 #include "base/logger.h"
+#include "base/mutex.h"
 #include "flatfile/digest.h"
 #include "flatfile/strategy.h"
 
@@ -27,7 +28,7 @@ typedef struct {
     fs_path path;
     sqlite3 *writer, *reader;
     sqlite3_stmt *put, *remove, *set_covered, *get;
-    pthread_mutex_t reading;
+    mutex reading;
     file_digest covered;
 } sqlite_view;
 
@@ -164,7 +165,7 @@ static bool catch_up(sqlite_view *s, size_t size, error *err) {
 
 static bool sqlite_open(record_view *view, size_t size, error *err) {
     sqlite_view *s = (sqlite_view *)view;
-    s->reading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    s->reading = (mutex)MUTEX_INITIALIZER;
     fs_join(&s->path, view->options->dir, "%s.sqlite", view->name);
     if (!open_database(s, err)) {
         if (err->kind != ERR_CORRUPT) return false;
@@ -178,7 +179,7 @@ static bool sqlite_open(record_view *view, size_t size, error *err) {
 static bool sqlite_find(record_view *view, slice id, buffer *out, record_place *place, error *err) {
     sqlite_view *s = (sqlite_view *)view;
     *place = (record_place){0};
-    pthread_mutex_lock(&s->reading);
+    mutex_lock(&s->reading);
     bind_text(s->get, 1, id);
     int code = sqlite3_step(s->get);
     bool ok = code == SQLITE_ROW || code == SQLITE_DONE || fail(s, s->reader, err);
@@ -188,7 +189,7 @@ static bool sqlite_find(record_view *view, slice id, buffer *out, record_place *
         ok = buffer_append(out, record) || buffer_ok(out, err);
     }
     sqlite3_reset(s->get);
-    pthread_mutex_unlock(&s->reading);
+    mutex_unlock(&s->reading);
     return ok;
 }
 

@@ -180,17 +180,17 @@ void http_resume(http_request *request, void (*next)(http_request *request)) {
     exchange *x = exchange_of(request);
     http_server *s = x->server;
     x->on_resume = next;
-    pthread_mutex_lock(&s->resumed_lock);
+    mutex_lock(&s->resumed_lock);
     STAILQ_INSERT_TAIL(&s->resumed, x, resumed_link);
     uv_async_send(&s->resumed_signal); /* Under the lock: once the request is answered the server may be gone. */
-    pthread_mutex_unlock(&s->resumed_lock);
+    mutex_unlock(&s->resumed_lock);
 }
 
 void exchange_run_resumed(http_server *s) {
-    pthread_mutex_lock(&s->resumed_lock);
+    mutex_lock(&s->resumed_lock);
     exchange *next = STAILQ_FIRST(&s->resumed);
     STAILQ_INIT(&s->resumed);
-    pthread_mutex_unlock(&s->resumed_lock);
+    mutex_unlock(&s->resumed_lock);
     while (next) {
         exchange *x = next;
         next = STAILQ_NEXT(x, resumed_link);

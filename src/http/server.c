@@ -140,7 +140,7 @@ static void on_handle_closed(uv_handle_t *handle) {
     http_server *s = handle->data;
     if (--s->open_handles) return;
     budget_destroy(&s->early_memory);
-    pthread_mutex_destroy(&s->resumed_lock);
+    mutex_destroy(&s->resumed_lock);
     free(s);
 }
 
@@ -194,7 +194,7 @@ http_server *http_server_create(uv_loop_t *loop, const http_options *options, er
     s->early_account.from = &s->early_memory;
     TAILQ_INIT(&s->woken);
     STAILQ_INIT(&s->resumed);
-    pthread_mutex_init(&s->resumed_lock, NULL);
+    mutex_init(&s->resumed_lock);
     uv_timer_init(loop, &s->accept_timer);
     uv_timer_init(loop, &s->grace_timer);
     uv_prepare_init(loop, &s->before_sleep);

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "http/server.h"
 
 #define HTTP_READ_MAX_BYTES (64 * KIB)
@@ -41,7 +42,7 @@ struct http_server {
     budget early_memory; /* For the body that an HTTP/2 client may send before it is asked. */
     account early_account;
 
-    pthread_mutex_t resumed_lock;
+    mutex resumed_lock;
     STAILQ_HEAD(exchange_queue, exchange) resumed;
     uv_async_t resumed_signal;
 

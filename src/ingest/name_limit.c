@@ -3,10 +3,10 @@
  * requests. So a real endpoint still gets in among endless paths that are each asked for a few times. */
 #include "ingest/name_limit.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "base/table.h"
 #include "model/endpoints/entry.h"
 #include "model/endpoints/path_template.h"
@@ -44,7 +44,7 @@ typedef struct {
 } candidate;
 
 struct name_limit {
-    pthread_mutex_t lock;
+    mutex lock;
     table nodes;
     int64_t forget_ns;
     candidate candidates[CANDIDATE_SLOTS];
@@ -53,14 +53,14 @@ struct name_limit {
 name_limit *name_limit_create(void) {
     name_limit *l = calloc(1, sizeof *l);
     if (!l) return NULL;
-    pthread_mutex_init(&l->lock, NULL);
+    mutex_init(&l->lock);
     table_init(&l->nodes, sizeof(node), NULL);
     return l;
 }
 
 void name_limit_destroy(name_limit *l) {
     if (!l) return;
-    pthread_mutex_destroy(&l->lock);
+    mutex_destroy(&l->lock);
     table_free(&l->nodes);
     free(l);
 }
@@ -172,9 +172,9 @@ bool name_limit_apply(name_limit *l, batch *spans, int64_t now_ns, bool *changed
     size_t first = 0;
     while (first < spans->count && !is_named_by_client(&spans->records[first])) first++;
     if (first == spans->count) return true;
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     forget_if_due(l, now_ns);
     bool ok = limit_names(l, spans, &spans->records[first], changed, err);
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return ok;
 }

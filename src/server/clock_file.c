@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/logger.h"
+#include "base/mutex.h"
 #include "base/trusted_clock.h"
 #include "catalog/catalog.h"
 
@@ -21,7 +22,7 @@ struct clock_file {
     char boot_id[40]; /* Empty if the kernel does not say. */
     pthread_t saver;
     bool started;
-    pthread_mutex_t lock; /* Over the file, and `closing`. */
+    mutex lock; /* Over the file, and `closing`. */
     pthread_cond_t wake;
     bool closing;
 };
@@ -107,25 +108,25 @@ static void save(const clock_file *f) {
 }
 
 void clock_file_save(clock_file *f) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     save(f);
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
 }
 
 static void *keep_saving(void *context) {
     clock_file *f = context;
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     while (!f->closing) {
-        if (!clock_wait_until(&f->wake, &f->lock, clock_steady_ns() + SAVE_EVERY_NS)) save(f);
+        if (!mutex_wait_until(&f->lock, &f->wake, clock_steady_ns() + SAVE_EVERY_NS)) save(f);
     }
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
     return NULL;
 }
 
 bool clock_file_open(const char *dir, clock_file **out, error *err) {
     clock_file *f = malloc(sizeof *f);
     if (!f) return error_no_memory(err);
-    *f = (clock_file){.dir = dir, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    *f = (clock_file){.dir = dir, .lock = MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
     read_boot_id(f);
     measured_time start;
     error unread;
@@ -146,11 +147,11 @@ bool clock_file_start(clock_file *f, error *err) {
 }
 
 static void stop_saving(clock_file *f) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     f->closing = true;
     save(f);
     pthread_cond_signal(&f->wake);
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
     pthread_join(f->saver, NULL);
 }
 

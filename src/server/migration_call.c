@@ -33,11 +33,11 @@ query migration_query(route_call *call) {
 
 bool migration_take_page(route_call *call, bool (*take)(route_call *call, query *q, error *err), error *err) {
     server *s = call->state;
-    if (pthread_mutex_trylock(&s->migration_lock) != 0)
+    if (!mutex_try_lock(&s->migration_lock))
         return error_fail(err, ERR_BUSY, "another page of a migration is being stored; try again");
     query q = migration_query(call);
     bool ok = take(call, &q, err);
     arena_free(&q.results);
-    pthread_mutex_unlock(&s->migration_lock);
+    mutex_unlock(&s->migration_lock);
     return ok;
 }

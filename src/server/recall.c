@@ -19,7 +19,7 @@ typedef struct {
 } recalling;
 
 void recall_init(recall_state *r) {
-    pthread_mutex_init(&r->lock, NULL);
+    mutex_init(&r->lock);
     pthread_cond_init(&r->finished, NULL);
     table_init(&r->is_done, sizeof(bool), NULL);
 }
@@ -27,7 +27,7 @@ void recall_init(recall_state *r) {
 void recall_free(recall_state *r) {
     table_free(&r->is_done);
     pthread_cond_destroy(&r->finished);
-    pthread_mutex_destroy(&r->lock);
+    mutex_destroy(&r->lock);
 }
 
 static bool take_series(point_count_sink *self, const series *s, error *err) {
@@ -101,10 +101,10 @@ void recall_once(server *s, project_id owner, recall_subject subject) {
     recall_state *r = &s->recall;
     uint32_t key[] = {owner, subject};
     bool is_first;
-    pthread_mutex_lock(&r->lock);
+    mutex_lock(&r->lock);
     bool *is_done = table_upsert(&r->is_done, SLICE_OF_OBJECT(key), &is_first);
-    while (is_done && !is_first && !*is_done) pthread_cond_wait(&r->finished, &r->lock);
-    pthread_mutex_unlock(&r->lock);
+    while (is_done && !is_first && !*is_done) mutex_wait(&r->lock, &r->finished);
+    mutex_unlock(&r->lock);
     if (!is_done || !is_first) return;
 
     if (subject == RECALL_REQUESTS) {
@@ -112,8 +112,8 @@ void recall_once(server *s, project_id owner, recall_subject subject) {
     } else {
         recall_metrics(s, owner, subject);
     }
-    pthread_mutex_lock(&r->lock);
+    mutex_lock(&r->lock);
     *is_done = true;
     pthread_cond_broadcast(&r->finished);
-    pthread_mutex_unlock(&r->lock);
+    mutex_unlock(&r->lock);
 }

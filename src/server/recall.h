@@ -3,12 +3,13 @@
  * project when it first sends that signal. */
 #pragma once
 
+#include "base/mutex.h"
 #include "base/table.h"
 #include "model/signal.h"
 #include "server/server.h"
 
 typedef struct {
-    pthread_mutex_t lock;
+    mutex lock;
     pthread_cond_t finished;
     table is_done; /* A bool by project and subject, which is false while its recall runs. */
 } recall_state;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/logger.h"
+#include "base/mutex.h"
 
 #define LOG_INTERVAL_NS (10 * SECOND_NS)
 
@@ -47,7 +48,7 @@ static void add(refusal_tally *into, size_t count, const char *unit, const char 
     into->quiet_until_ns = now_ns + LOG_INTERVAL_NS;
 }
 
-static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex notes_lock = MUTEX_INITIALIZER;
 
 static bool is_same_sender(const refusal_sender *a, const refusal_sender *b) {
     return a->owner == b->owner && strcmp(a->token_id, b->token_id) == 0;
@@ -66,13 +67,13 @@ static refusal_note *find_note(refusals *r, const refusal_sender *sender, const 
 
 static void add_note(refusals *r, const refusal_sender *sender, const char *cause, bool of_rows, size_t count,
                      const char *peer, const char *message) {
-    pthread_mutex_lock(&notes_lock);
+    mutex_lock(&notes_lock);
     refusal_note *note = find_note(r, sender, cause, of_rows);
     note->count += count;
     note->last_ns = clock_wall_ns();
     snprintf(note->peer, sizeof note->peer, "%s", peer);
     snprintf(note->message, sizeof note->message, "%s", message);
-    pthread_mutex_unlock(&notes_lock);
+    mutex_unlock(&notes_lock);
 }
 
 static int latest_first(const void *a, const void *b) {
@@ -80,10 +81,10 @@ static int latest_first(const void *a, const void *b) {
 }
 
 size_t refusals_copy_notes(const refusals *r, refusal_note out[static REFUSAL_NOTES_MAX]) {
-    pthread_mutex_lock(&notes_lock);
+    mutex_lock(&notes_lock);
     size_t count = r->note_count;
     memcpy(out, r->notes, count * sizeof *out);
-    pthread_mutex_unlock(&notes_lock);
+    mutex_unlock(&notes_lock);
     qsort(out, count, sizeof *out, latest_first);
     return count;
 }

@@ -222,7 +222,7 @@ static bool open_with(start_function *begin, const server_config *config, server
     s->query_memory.reserved = plan.query_bytes / 8;
     s->max_row_bytes = plan.max_row_bytes;
     s->sql = (sql_console){config->sql_timeout_ns, plan.sql_bytes};
-    pthread_mutex_init(&s->migration_lock, NULL);
+    mutex_init(&s->migration_lock);
     recall_init(&s->recall);
     gate_open(&s->gate, &s->loop, plan.body_bytes, config->admission_wait_ns);
     if (!begin(s, &plan, err)) {
@@ -286,7 +286,7 @@ bool server_close(server *s, error *err) {
     families_destroy(s->families);
     nesting_destroy(s->nesting);
     name_limit_destroy(s->name_limit);
-    pthread_mutex_destroy(&s->migration_lock);
+    mutex_destroy(&s->migration_lock);
     recall_free(&s->recall);
     budget_destroy(&s->row_memory);
     budget_destroy(&s->query_memory);

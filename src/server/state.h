@@ -6,6 +6,7 @@
 #include "accounts/control.h"
 #include "api/snapshot_routes.h"
 #include "api/sql_routes.h"
+#include "base/mutex.h"
 #include "catalog/catalog.h"
 #include "codec/prometheus/families.h"
 #include "http/server.h"
@@ -55,7 +56,7 @@ struct server {
     alerts *alerts;   /* NULL for a follower. */
     primary *primary; /* At most one of these two is set. */
     follower *follower;
-    pthread_mutex_t migration_lock;
+    mutex migration_lock;
     snapshots *snapshots;
 
     gate gate;

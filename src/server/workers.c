@@ -4,8 +4,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/mutex.h"
+
 struct workers {
-    pthread_mutex_t lock;
+    mutex lock;
     pthread_cond_t changed;
     STAILQ_HEAD(, job) queue;
     bool stopping;
@@ -22,13 +24,13 @@ static bool must_rest(const workers *w) {
 
 /* NULL once there will be no more. */
 static job *take(workers *w, bool has_run) {
-    pthread_mutex_lock(&w->lock);
+    mutex_lock(&w->lock);
     w->running -= has_run;
-    while ((STAILQ_EMPTY(&w->queue) || must_rest(w)) && !w->stopping) pthread_cond_wait(&w->changed, &w->lock);
+    while ((STAILQ_EMPTY(&w->queue) || must_rest(w)) && !w->stopping) mutex_wait(&w->lock, &w->changed);
     job *j = STAILQ_FIRST(&w->queue);
     if (j) STAILQ_REMOVE_HEAD(&w->queue, link);
     w->running += j != NULL;
-    pthread_mutex_unlock(&w->lock);
+    mutex_unlock(&w->lock);
     return j;
 }
 
@@ -43,7 +45,7 @@ workers *workers_start(const char *name, size_t count, error *err) {
         error_set(err, ERR_BUSY, "out of memory");
         return NULL;
     }
-    pthread_mutex_init(&w->lock, NULL);
+    mutex_init(&w->lock);
     pthread_cond_init(&w->changed, NULL);
     STAILQ_INIT(&w->queue);
     for (; w->count < count; w->count++) {
@@ -59,27 +61,27 @@ workers *workers_start(const char *name, size_t count, error *err) {
 }
 
 void workers_spare_a_core(workers *w, bool (*when)(void *context), void *context) {
-    pthread_mutex_lock(&w->lock);
+    mutex_lock(&w->lock);
     w->must_spare = when;
     w->context = context;
-    pthread_mutex_unlock(&w->lock);
+    mutex_unlock(&w->lock);
 }
 
 void workers_submit(workers *w, job *j) {
-    pthread_mutex_lock(&w->lock);
+    mutex_lock(&w->lock);
     STAILQ_INSERT_TAIL(&w->queue, j, link);
-    pthread_mutex_unlock(&w->lock);
+    mutex_unlock(&w->lock);
     pthread_cond_signal(&w->changed);
 }
 
 void workers_stop(workers *w) {
     if (!w) return;
-    pthread_mutex_lock(&w->lock);
+    mutex_lock(&w->lock);
     w->stopping = true;
     pthread_cond_broadcast(&w->changed);
-    pthread_mutex_unlock(&w->lock);
+    mutex_unlock(&w->lock);
     for (size_t i = 0; i < w->count; i++) pthread_join(w->threads[i], NULL);
     pthread_cond_destroy(&w->changed);
-    pthread_mutex_destroy(&w->lock);
+    mutex_destroy(&w->lock);
     free(w);
 }

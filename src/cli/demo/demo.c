@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/logger.h"
+#include "base/mutex.h"
 #include "cli/demo/shop.h"
 #include "server/local_export.h"
 
@@ -16,7 +17,7 @@ struct demo {
     shop *shop;
     buffer requests[SIGNAL_COUNT];
     pthread_t thread;
-    pthread_mutex_t lock;
+    mutex lock;
     pthread_cond_t told;
     bool running;
 };
@@ -48,10 +49,10 @@ static bool catch_up(demo *d, error *err) {
 /* False once the demo has been told to stop. */
 static bool pause_a_second(demo *d) {
     int64_t deadline_ns = clock_steady_ns() + SECOND_NS;
-    pthread_mutex_lock(&d->lock);
-    while (d->running && clock_wait_until(&d->told, &d->lock, deadline_ns)) continue;
+    mutex_lock(&d->lock);
+    while (d->running && mutex_wait_until(&d->lock, &d->told, deadline_ns)) continue;
     bool running = d->running;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     return running;
 }
 
@@ -68,7 +69,7 @@ static void *keep_moving(void *context) {
 bool demo_start(server *s, demo **out, error *err) {
     demo *d = malloc(sizeof *d);
     if (!d) return error_no_memory(err);
-    *d = (demo){s, shop_create(clock_wall_ns()), .lock = PTHREAD_MUTEX_INITIALIZER, .told = PTHREAD_COND_INITIALIZER};
+    *d = (demo){s, shop_create(clock_wall_ns()), .lock = MUTEX_INITIALIZER, .told = PTHREAD_COND_INITIALIZER};
     d->running = (d->shop || error_no_memory(err)) && catch_up(d, err);
     int code = d->running ? pthread_create(&d->thread, NULL, keep_moving, d) : 0;
     if (code) d->running = error_fail(err, ERR_IO, "cannot start a thread: %s", strerror(code));
@@ -82,11 +83,11 @@ bool demo_start(server *s, demo **out, error *err) {
 
 void demo_stop(demo *d) {
     if (!d) return;
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     bool was_running = d->running;
     d->running = false;
     pthread_cond_signal(&d->told);
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     if (was_running) pthread_join(d->thread, NULL);
     shop_destroy(d->shop);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) buffer_free(&d->requests[signal]);

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "base/mutex.h"
 #include "base/table.h"
 
 #define MEMORY_SHARE 8
@@ -30,7 +31,7 @@ struct series_limit {
     series_bounds bounds;
     size_t max_used; /* By all projects. A table has about twice as many slots as it uses, or fewer. */
 
-    pthread_mutex_t lock; /* Guards all that follows. */
+    mutex lock; /* Guards all that follows. */
     account memory;
     table projects; /* Of active_set. */
     size_t used;
@@ -41,7 +42,7 @@ series_limit *series_limit_create(series_bounds bounds, budget *memory) {
     series_limit *l = malloc(sizeof *l);
     if (!l) return NULL;
     *l = (series_limit){bounds, memory->limit / MEMORY_SHARE / (2 * sizeof(slot)), .memory.from = memory};
-    pthread_mutex_init(&l->lock, NULL);
+    mutex_init(&l->lock);
     table_init(&l->projects, sizeof(active_set), &l->memory);
     return l;
 }
@@ -54,7 +55,7 @@ void series_limit_destroy(series_limit *l) {
     if (!l) return;
     for (size_t i = 0; i < table_count(&l->projects); i++) free_slots(l, table_at(&l->projects, i));
     table_free(&l->projects);
-    pthread_mutex_destroy(&l->lock);
+    mutex_destroy(&l->lock);
     free(l);
 }
 
@@ -143,8 +144,8 @@ static bool admit(series_limit *l, const series_report *report, slot wanted, err
 bool series_limit_admit(series_limit *l, const series_report *report, const series *s, error *err) {
     slot wanted = {(uint32_t)hash_bytes(s->metric->name), MAX((uint32_t)s->id.low, WHOLE_METRIC + 1),
                    .period = (uint32_t)series_report_stamp(report)};
-    pthread_mutex_lock(&l->lock);
+    mutex_lock(&l->lock);
     bool ok = admit(l, report, wanted, err);
-    pthread_mutex_unlock(&l->lock);
+    mutex_unlock(&l->lock);
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/mutex.h"
 #include "base/table.h"
 #include "base/utf8.h"
 #include "model/classic.h"
@@ -22,9 +23,9 @@ typedef struct {
 } entry;
 
 struct families {
-    pthread_mutex_t lock; /* Guards all that follows. */
-    account memory;       /* It never waits: a sender says the same again. */
-    table entries;        /* By project and name. */
+    mutex lock;     /* Guards all that follows. */
+    account memory; /* It never waits: a sender says the same again. */
+    table entries;  /* By project and name. */
     size_t news_count;
 };
 
@@ -32,7 +33,7 @@ families *families_create(budget *memory) {
     families *f = malloc(sizeof *f);
     if (!f) return NULL;
     *f = (families){.memory.from = memory};
-    pthread_mutex_init(&f->lock, NULL);
+    mutex_init(&f->lock);
     table_init(&f->entries, sizeof(entry), &f->memory);
     return f;
 }
@@ -40,7 +41,7 @@ families *families_create(budget *memory) {
 void families_destroy(families *f) {
     if (!f) return;
     table_free(&f->entries);
-    pthread_mutex_destroy(&f->lock);
+    mutex_destroy(&f->lock);
     free(f);
 }
 
@@ -57,10 +58,10 @@ static entry *entry_of(families *f, project_id project, slice name, bool create)
 }
 
 family families_find(families *f, project_id project, slice name) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     const entry *found = entry_of(f, project, name, false);
     family known = found ? found->family : (family){0};
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
     return known;
 }
 
@@ -81,7 +82,7 @@ static void revise(families *f, entry *e, family said) {
 }
 
 void families_declare(families *f, project_id project, slice name, family said) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     entry *e = entry_of(f, project, name, true);
     if (e) {
         bool is_news = said.type != FAMILY_UNKNOWN && (!e->declared || said.type != e->family.type);
@@ -91,24 +92,24 @@ void families_declare(families *f, project_id project, slice name, family said) 
         revise(f, e, said);
         e->declared |= said.type != FAMILY_UNKNOWN;
     }
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
 }
 
 void families_infer(families *f, project_id project, slice name, family_type type) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     entry *e = entry_of(f, project, name, true);
     if (e && e->family.type == FAMILY_UNKNOWN) e->family.type = type;
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
 }
 
 void families_restore(families *f, project_id project, slice name, family_type type) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     entry *e = entry_of(f, project, name, true);
     if (e) {
         revise(f, e, (family){.type = type, .is_declared = true});
         e->is_restored = true;
     }
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
 }
 
 static family_type type_of(const metric *stored) {
@@ -123,7 +124,7 @@ static family_type type_of(const metric *stored) {
 /* A name may be stored with the type that was guessed and with the one that was declared later. The second came with
  * help; failing that, it is the one that is not the usual guess. */
 void families_recall(families *f, project_id project, const metric *stored) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     entry *e = entry_of(f, project, stored->name, true);
     if (e && !e->declared &&
         (stored->description.len || e->family.type == FAMILY_UNKNOWN ||
@@ -133,18 +134,18 @@ void families_recall(families *f, project_id project, const metric *stored) {
                         .help = stored->description,
                         .unit = stored->unit,
                         .is_declared = stored->description.len > 0});
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
 }
 
 bool families_have_news(families *f) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     bool any = f->news_count > 0;
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
     return any;
 }
 
 void families_take_news(families *f, project_id project, family_taker *take, void *context) {
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     for (size_t i = 0; i < table_count(&f->entries); i++) {
         entry *e = table_at(&f->entries, i);
         slice key = table_key(&f->entries, e);
@@ -153,5 +154,5 @@ void families_take_news(families *f, project_id project, family_taker *take, voi
         f->news_count--;
         take(context, slice_tail(key, sizeof project), e->family.type);
     }
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
 }

@@ -16,14 +16,14 @@
 nesting *nesting_create(void) {
     nesting *n = calloc(1, sizeof *n);
     if (!n) return NULL;
-    pthread_mutex_init(&n->lock, NULL);
+    mutex_init(&n->lock);
     n->next_number = 2 * NESTING_SPANS_MAX; /* So the zeros in `heads` and `awaited` stand for what is forgotten. */
     return n;
 }
 
 void nesting_destroy(nesting *n) {
     if (!n) return;
-    pthread_mutex_destroy(&n->lock);
+    mutex_destroy(&n->lock);
     buffer_free(&n->scratch);
     buffer_free(&n->local);
     buffer_free(&n->crowded);
@@ -58,7 +58,7 @@ static bool has_only_roots(const batch *spans) {
 
 bool nesting_apply(nesting *n, batch *spans, bool *changed, error *err) {
     bool only_roots = has_only_roots(spans), ok = true;
-    pthread_mutex_lock(&n->lock);
+    mutex_lock(&n->lock);
     /* While no span has a parent, none is inside another, and notes would only cost time. */
     bool is_needless = only_roots && n->roots_in_a_row > NESTING_SPANS_MAX;
     n->roots_in_a_row = only_roots ? n->roots_in_a_row + spans->count : 0;
@@ -71,14 +71,14 @@ bool nesting_apply(nesting *n, batch *spans, bool *changed, error *err) {
         ok = run_round(&r, err);
         *changed |= r.changed;
     }
-    pthread_mutex_unlock(&n->lock);
+    mutex_unlock(&n->lock);
     return ok;
 }
 
 void nesting_recall(nesting *n, project_id project, const record *span) {
     bool has_company;
-    pthread_mutex_lock(&n->lock);
+    mutex_lock(&n->lock);
     note *taken = notes_take_stored(n, project, span, &has_company);
     if (has_company) link_by_parents(n, taken);
-    pthread_mutex_unlock(&n->lock);
+    mutex_unlock(&n->lock);
 }

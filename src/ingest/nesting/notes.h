@@ -4,8 +4,7 @@
  * process share a key, and are found through hash chains that run from newer notes to older ones. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/mutex.h"
 #include "ingest/nesting/nesting.h"
 #include "model/endpoints/entry.h"
 
@@ -53,7 +52,7 @@ typedef struct {
 } habits;
 
 struct nesting {
-    pthread_mutex_t lock;
+    mutex lock;
     uint32_t next_number, round, name_bytes; /* All three wrap around. */
     size_t roots_in_a_row;
     buffer scratch;

@@ -6,6 +6,7 @@
 
 #include "accounts/guard.h"
 #include "base/logger.h"
+#include "base/mutex.h"
 #include "catalog/mirror.h"
 #include "server/cluster/link.h"
 #include "server/cluster/protocol.h"
@@ -29,7 +30,7 @@ struct follower {
     atomic_bool cut_off;
     atomic_uint forwards;
 
-    pthread_mutex_t lock;
+    mutex lock;
     pthread_cond_t changed; /* Any of these, or `stop`. */
     int64_t revision;       /* The primary's, of the copy. 0 until one has come. */
     bool hurried;           /* The primary has just answered someone else. */
@@ -43,10 +44,10 @@ static bool apply(follower *f, slice text, int64_t revision, error *err) {
     bool ok = document_parse(text, &memory, &settings, err) && mirror_apply(f->catalog, &settings, err);
     arena_free(&memory);
     if ((f->accounts && !accounts_refresh(f->accounts, ok ? err : &(error){0})) || !ok) return false;
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     f->revision = revision;
     pthread_cond_broadcast(&f->changed);
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
     return true;
 }
 
@@ -79,10 +80,10 @@ static void note_outcome(follower *f, const error *failure) {
 }
 
 static void rest_until(follower *f, int64_t until_ns) {
-    pthread_mutex_lock(&f->lock);
-    while (!f->hurried && !f->stop.requested && clock_wait_until(&f->changed, &f->lock, until_ns)) continue;
+    mutex_lock(&f->lock);
+    while (!f->hurried && !f->stop.requested && mutex_wait_until(&f->lock, &f->changed, until_ns)) continue;
     f->hurried = false;
-    pthread_mutex_unlock(&f->lock);
+    mutex_unlock(&f->lock);
 }
 
 static void *follow(void *context) {
@@ -104,7 +105,7 @@ bool follower_open(const char *url, const char *secret, catalog *c, follower **o
     follower *f = malloc(sizeof *f);
     if (!f) return error_no_memory(err);
     *f = (follower){url, secret, c, .link = link_create(url, secret), .stop.deadline_ns = NEVER_NS};
-    pthread_mutex_init(&f->lock, NULL);
+    mutex_init(&f->lock);
     pthread_cond_init(&f->changed, NULL);
     mirror_begin(c);
     bool ok = f->link ? synchronise(f, err) : error_no_memory(err);
@@ -127,16 +128,16 @@ bool follower_start(follower *f, accounts *a, error *err) {
 void follower_close(follower *f) {
     if (!f) return;
     if (f->accounts) {
-        pthread_mutex_lock(&f->lock);
+        mutex_lock(&f->lock);
         cancel_request(&f->stop);
         pthread_cond_broadcast(&f->changed);
-        pthread_mutex_unlock(&f->lock);
+        mutex_unlock(&f->lock);
         link_wake(f->link);
         pthread_join(f->thread, NULL);
     }
     link_destroy(f->link);
     pthread_cond_destroy(&f->changed);
-    pthread_mutex_destroy(&f->lock);
+    mutex_destroy(&f->lock);
     free(f);
 }
 
@@ -147,13 +148,13 @@ bool follower_is_cut_off(const follower *f) { return f->cut_off; }
 /* So that the caller's next request finds their new login, or their new dashboard. */
 static void catch_up(follower *f, int64_t revision) {
     int64_t until_ns = clock_steady_ns() + CATCH_UP_NS;
-    pthread_mutex_lock(&f->lock);
+    mutex_lock(&f->lock);
     if (f->revision < revision) {
         f->hurried = true;
         pthread_cond_broadcast(&f->changed);
     }
-    while (f->revision < revision && clock_wait_until(&f->changed, &f->lock, until_ns)) continue;
-    pthread_mutex_unlock(&f->lock);
+    while (f->revision < revision && mutex_wait_until(&f->lock, &f->changed, until_ns)) continue;
+    mutex_unlock(&f->lock);
 }
 
 static bool pass_headers(const primary_link *l, route_call *call, error *err) {

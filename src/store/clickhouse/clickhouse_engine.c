@@ -30,11 +30,11 @@ static bool leave_mark(const engine_config *config, error *err) {
 }
 
 static void stop_threads(ch_store *s, bool has_writer) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->closing = true;
     pthread_cond_signal(&s->wake);
     pthread_cond_signal(&s->wake_masker);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     pthread_join(s->masker, NULL);
     if (has_writer) pthread_join(s->thread, NULL);
 }
@@ -67,7 +67,7 @@ static bool open_store(const engine_config *config, engine **out, error *err) {
     if (!s) return error_no_memory(err);
     *s = (ch_store){{&clickhouse_engine},
                     *config,
-                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .lock = MUTEX_INITIALIZER,
                     .wake = PTHREAD_COND_INITIALIZER,
                     .wake_masker = PTHREAD_COND_INITIALIZER};
     s->queue_end = &s->queue;
@@ -119,11 +119,11 @@ static bool take_snapshot(engine *e, engine_snapshot **out, error *err) {
 
 static void get_stats(engine *e, engine_stats *out) {
     ch_store *s = ch_store_of(e);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     *out = s->stats;
     out->digesting = s->policy_due || s->applying || s->masking_due || s->masking || ch_holds_expired(s);
     ch_want_survey(s, STATS_MAX_AGE_NS);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
 }
 
 static bool check(engine *e, engine_check *result, error *err) {

@@ -20,7 +20,7 @@ ch_history_extent ch_find_history(const ch_store *s, project_id project, signal_
 
 /* Extents only grow, so a survey that began before an import cannot undo it. */
 static bool widen(ch_store *s, ch_history_extent more, error *err) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     ch_history_extent *known = find(s, more.project, more.signal);
     if (known) {
         known->end_day = MAX(known->end_day, more.end_day);
@@ -29,7 +29,7 @@ static bool widen(ch_store *s, ch_history_extent more, error *err) {
     }
     bool ok = known || BUFFER_PUSH(&s->histories, more) || error_no_memory(err);
     s->histories.failed = false;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return ok;
 }
 

@@ -80,7 +80,7 @@ static void start_library(void) { curl_global_init(CURL_GLOBAL_DEFAULT); }
 bool ch_link_open(ch_link *link, const engine_remote *remote, error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
-    *link = (ch_link){.all = remote->cluster ? "_all" : "", .lock = PTHREAD_MUTEX_INITIALIZER};
+    *link = (ch_link){.all = remote->cluster ? "_all" : "", .lock = MUTEX_INITIALIZER};
     link->nodes = calloc(CH_NODES_MAX, sizeof *link->nodes);
     if (!link->nodes || (remote->ca_path && !(link->ca_path = strdup(remote->ca_path)))) return error_no_memory(err);
     if (!take_name(link->database, remote->database ? remote->database : "", "--clickhouse-database", err) ||
@@ -125,10 +125,10 @@ void ch_link_close(ch_link *link) {
 }
 
 static ch_connection *connection_take(ch_link *link) {
-    pthread_mutex_lock(&link->lock);
+    mutex_lock(&link->lock);
     ch_connection *c = link->idle;
     if (c) link->idle = c->next;
-    pthread_mutex_unlock(&link->lock);
+    mutex_unlock(&link->lock);
     if (c || !(c = malloc(sizeof *c))) return c;
     *c = (ch_connection){curl_multi_init(), curl_easy_init()};
     if (c->multi && c->easy) return c;
@@ -137,10 +137,10 @@ static ch_connection *connection_take(ch_link *link) {
 }
 
 static void connection_return(ch_link *link, ch_connection *c) {
-    pthread_mutex_lock(&link->lock);
+    mutex_lock(&link->lock);
     c->next = link->idle;
     link->idle = c;
-    pthread_mutex_unlock(&link->lock);
+    mutex_unlock(&link->lock);
 }
 
 /* ---- Statements ---- */

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/mutex.h"
 #include "store/engine.h"
 
 #define CH_NODES_MAX 256
@@ -16,7 +17,7 @@ typedef struct {
     struct ch_node *nodes;
     size_t node_count;
     atomic_size_t preferred; /* The node that answered last. */
-    pthread_mutex_t lock;
+    mutex lock;
     struct ch_connection *idle;
 } ch_link;
 

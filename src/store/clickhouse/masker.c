@@ -131,19 +131,19 @@ static bool mask_all(ch_store *s) {
 void *ch_masker_main(void *store) {
     ch_store *s = store;
     int64_t retry_ns = NEVER_NS;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     while (!s->closing) {
         if (!s->masking_due && clock_steady_ns() < retry_ns) {
-            clock_wait_until(&s->wake_masker, &s->lock, retry_ns);
+            mutex_wait_until(&s->lock, &s->wake_masker, retry_ns);
             continue;
         }
         s->masking_due = false;
         s->masking = true;
-        pthread_mutex_unlock(&s->lock);
+        mutex_unlock(&s->lock);
         retry_ns = mask_all(s) ? NEVER_NS : clock_steady_ns() + RETRY_NS;
-        pthread_mutex_lock(&s->lock);
+        mutex_lock(&s->lock);
         s->masking = false;
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return NULL;
 }

@@ -8,12 +8,12 @@ bool ch_reading_open(ch_reading *r, engine *e, const scan *s, error *err) {
     feed_init(&r->feed, s);
     table_init(&r->sources, sizeof(source), s->memory);
     table_init(&r->used_names, 0, s->memory);
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock);
     r->horizon = ch_find_horizon(store, s->project, s->signal);
     r->history = ch_find_history(store, s->project, s->signal);
     ch_want_survey(store, BUSY_SURVEY_NS);
     bool ok = store->prepared || error_fail(err, ERR_BUSY, "%s", store->stats.problem.message);
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
     int64_t summaries_from_ns = MAX(r->horizon.summaries_ns, r->history.summaries_from_ns);
     s->caveats->evicted_until_ns = MAX(s->caveats->evicted_until_ns, summaries_from_ns);
     return ok;

@@ -41,11 +41,11 @@ bool ch_retain(engine *e, const project_retention *projects, size_t count, error
     BUFFER_PUSH(&list, usual);
     buffer_free(&given);
     ok = ok && buffer_ok(&list, err);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     if (ok) SWAP(list, s->wanted_policy);
     s->policy_due |= ok;
     pthread_cond_signal(&s->wake);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     buffer_free(&list);
     return ok;
 }
@@ -211,12 +211,12 @@ static bool tend_node(expiry_round *r, size_t node, error *err) {
 void ch_apply_policy(ch_store *s) {
     expiry_round r = {.store = s};
     error err;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     buffer_append(&r.policy, buffer_slice(&s->wanted_policy));
     s->policy_due = false;
     s->applying = true;
     s->applied_ns = clock_steady_ns();
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     r.now_ns = engine_expiry_now_ns(&s->config);
 
     bool ok = buffer_ok(&r.policy, &err);
@@ -226,7 +226,7 @@ void ch_apply_policy(ch_store *s) {
     ok = ok && ch_survey(s, &err);
     if (!ok) log_warn("cannot apply the retention yet: %s", err.message);
 
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->applying = false;
     s->masking_due |= ok;
     pthread_cond_signal(&s->wake_masker);
@@ -238,7 +238,7 @@ void ch_apply_policy(ch_store *s) {
     } else if (!ok || was_in_vain) {
         s->retain_at_ns = clock_steady_ns() + RETRY_NS;
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     buffer_free(&r.policy);
 }
 

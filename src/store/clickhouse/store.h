@@ -12,6 +12,7 @@
  * Nothing here is the truth about the data. That is all in ClickHouse, where other servers may add to it. */
 #pragma once
 
+#include "base/mutex.h"
 #include "store/clickhouse/encoder.h"
 #include "store/clickhouse/receipt_column.h"
 
@@ -62,7 +63,7 @@ typedef struct {
     int64_t waiting_from_ns; /* Steady time, as are the others. */
     int64_t retain_at_ns;
 
-    pthread_mutex_t lock; /* For all that follows. */
+    mutex lock; /* For all that follows. */
     pthread_cond_t wake, wake_masker;
     engine_write *queue, **queue_end;
     bool prepared, closing, survey_wanted, policy_due, applying, masking_due, masking;

@@ -41,7 +41,7 @@ bool ch_survey(ch_store *s, error *err) {
     /* A node that comes back may have lost its tables, or another server may have upgraded them. */
     bool ok = ((s->prepared && s->stats.writable) || prepare(s, err)) && read_holdings(s, &holdings, err) &&
               ch_read_policy(s, 0, &policy, err) && ch_survey_history(s, ch_writer_call(s), err);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->survey_wanted = false;
     s->surveyed_ns = clock_steady_ns();
     if (ok) {
@@ -59,7 +59,7 @@ bool ch_survey(ch_store *s, error *err) {
         bool is_time = s->wanted_policy.len && s->surveyed_ns - s->applied_ns >= CH_UPKEEP_EVERY_NS;
         s->policy_due |= is_time || ch_holds_expired(s);
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     buffer_free(&holdings);
     buffer_free(&policy);
     return ok;

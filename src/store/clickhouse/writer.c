@@ -28,9 +28,9 @@ static void answer(engine_write *writes, const error *failure) {
 }
 
 static void refuse(ch_store *s, engine_write *writes, const error *failure) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     for (const engine_write *w = writes; w; w = w->next) s->stats.insert_failures++;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     answer(writes, failure);
 }
 
@@ -42,7 +42,7 @@ static void refuse_sending(ch_store *s, const error *failure) {
 void ch_append(engine *e, engine_write *write) {
     ch_store *s = ch_store_of(e);
     write->next = NULL;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     bool taken = s->stats.writable;
     error problem;
     if (taken) {
@@ -52,13 +52,13 @@ void ch_append(engine *e, engine_write *write) {
     } else {
         problem = s->stats.problem;
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     if (!taken) refuse(s, write, &problem);
 }
 
 void ch_set_problem(ch_store *s, const error *problem) {
     engine_write *refused = NULL;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     bool changed = s->stats.writable == (problem != NULL);
     s->stats.writable = !problem;
     if (problem) {
@@ -66,16 +66,16 @@ void ch_set_problem(ch_store *s, const error *problem) {
         SWAP(refused, s->queue);
         s->queue_end = &s->queue;
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     if (changed && problem) log_error("exports are refused for now: %s", problem->message);
     if (changed && !problem) log_info("ClickHouse is back");
     if (refused) refuse(s, refused, problem);
 }
 
 bool ch_is_closing(ch_store *s) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     bool closing = s->closing;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return closing;
 }
 
@@ -163,9 +163,9 @@ static bool complete(ch_store *s, const ch_insert *group, error *err) {
 
 static void pause_before_retry(ch_store *s) {
     int64_t until_ns = clock_steady_ns() + RETRY_NS;
-    pthread_mutex_lock(&s->lock);
-    while (!s->closing && clock_wait_until(&s->wake, &s->lock, until_ns)) continue;
-    pthread_mutex_unlock(&s->lock);
+    mutex_lock(&s->lock);
+    while (!s->closing && mutex_wait_until(&s->lock, &s->wake, until_ns)) continue;
+    mutex_unlock(&s->lock);
 }
 
 /* `err` has the failure so far. With a problem set, a survey first waits for the attempts that are still running. */
@@ -193,10 +193,10 @@ static bool insert(ch_store *s, const ch_insert *group, int64_t began_ns, error 
         return false;
     if (!attempt(s, group, TABLE_ROWS + group->signal, ALL_ROWS, &reached, err))
         return reached && retry(s, group, began_ns, err);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->stats.rows[group->signal] += group->extent.rows;
     ch_want_survey(s, BUSY_SURVEY_NS);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return true;
 }
 
@@ -205,7 +205,7 @@ static engine_write *take_writes(ch_store *s, signal_kind signal) {
     size_t bytes = 0, max_bytes = MIN(s->memory.limit / 4, GROUP_MAX_BYTES);
     for (const engine_write *w = s->sending; w; w = w->next) bytes += batch_bytes(w->rows);
     engine_write *taken = NULL, **from = &s->queue, **to = &taken;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     while (*from) {
         engine_write *w = *from;
         bytes += w->rows->signal == signal ? batch_bytes(w->rows) : 0;
@@ -219,7 +219,7 @@ static engine_write *take_writes(ch_store *s, signal_kind signal) {
     }
     *to = NULL;
     s->queue_end = from;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return taken;
 }
 
@@ -272,17 +272,17 @@ void *ch_writer_main(void *store) {
     ch_store *s = store;
     error err;
     bool surveyed_last = false; /* So that slow surveys cannot shut writes out. */
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     while (s->queue || !s->closing) {
         ch_want_survey(s, CH_UPKEEP_EVERY_NS);
         bool down = !s->stats.writable, surveys = down || (s->survey_wanted && !(surveyed_last && s->queue));
         bool retains = s->policy_due && clock_steady_ns() >= s->retain_at_ns;
         if (!surveys && !retains && !s->queue) {
-            clock_wait_until(&s->wake, &s->lock, s->policy_due ? s->retain_at_ns : s->surveyed_ns + CH_UPKEEP_EVERY_NS);
+            mutex_wait_until(&s->lock, &s->wake, s->policy_due ? s->retain_at_ns : s->surveyed_ns + CH_UPKEEP_EVERY_NS);
             continue;
         }
         signal_kind first = s->queue ? s->queue->rows->signal : SIGNAL_COUNT;
-        pthread_mutex_unlock(&s->lock);
+        mutex_unlock(&s->lock);
         if (down) pause_before_retry(s);
         if (surveys) {
             ch_set_problem(s, ch_survey(s, &err) ? NULL : &err);
@@ -292,8 +292,8 @@ void *ch_writer_main(void *store) {
             send_group(s, first);
         }
         surveyed_last = surveys;
-        pthread_mutex_lock(&s->lock);
+        mutex_lock(&s->lock);
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return NULL;
 }

@@ -65,19 +65,19 @@ void store_count_sealed(store *s) {
 }
 
 void store_drop_sealed_log(store *s) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     uint64_t needed_seq = s->published_seq;
     for (const head *h = s->heads; h < s->heads + SIGNAL_COUNT; h++) {
         if (head_count(h)) needed_seq = MIN(needed_seq, head_at(h, 0)->rows->first_seq);
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     wal_drop_before(&s->log, needed_seq, s->config.disk_limit_bytes / RECEIPT_DISK_SHARES);
 }
 
 /* `sealed` has room for the change's batches. */
 static void switch_over(store *s, head_entry *sealed) {
     change *c = &s->pending;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     SWAP(s->manifest, c->next);
     store_count_sealed(s);
     s->upkeep_wanted = true;
@@ -92,7 +92,7 @@ static void switch_over(store *s, head_entry *sealed) {
         }
         s->memory_wanted = false;
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     for (size_t i = 0; i < c->batches; i++) batch_release(sealed[i].rows);
 }
 

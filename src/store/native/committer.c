@@ -51,7 +51,7 @@ static bool await_disk_room(store *s, size_t bytes, error *err) {
     pthread_cond_signal(&s->wake_sealer);
     bool claimed = false;
     for (int64_t deadline_ns = clock_steady_ns() + DISK_LIMIT_WAIT_NS; !claimed && clock_steady_ns() < deadline_ns;) {
-        clock_wait_until(&s->wake_committer, &s->lock, clock_steady_ns() + DISK_LIMIT_LOOK_NS);
+        mutex_wait_until(&s->lock, &s->wake_committer, clock_steady_ns() + DISK_LIMIT_LOOK_NS);
         claimed = room_claim_log(s, bytes);
     }
     atomic_store(&s->room.log_wanted, 0);
@@ -99,10 +99,10 @@ static void let_crowd_gather(int64_t began_ns) {
 
 void *committer_main(void *context) {
     store *s = context;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     while (s->queue || s->committer_runs) {
         if (!s->queue) {
-            pthread_cond_wait(&s->wake_committer, &s->lock);
+            mutex_wait(&s->lock, &s->wake_committer);
             continue;
         }
         size_t bytes;
@@ -112,20 +112,20 @@ void *committer_main(void *context) {
         bool ok = await_disk_room(s, bytes, &err);
         if (!ok) join_queue(s, group);
         ok = ok && reserve_heads(s, group, &err);
-        pthread_mutex_unlock(&s->lock);
+        mutex_unlock(&s->lock);
 
         budget *rows = s->config.row_memory;
         if (budget_used(rows) >= BUSY_BYTES) heap_prefer_huge_pages(rows->limit / HEAP_STEPS_IN_ROW_MEMORY);
         ok = ok && engine_check_free_space(&s->config, &err) && wal_append(&s->log, group, &err);
         if (ok) watermark_advance(&s->acknowledged, group);
 
-        pthread_mutex_lock(&s->lock);
+        mutex_lock(&s->lock);
         s->room.log_claim = 0;
         publish(s, group, ok ? NULL : &err);
-        pthread_mutex_unlock(&s->lock);
+        mutex_unlock(&s->lock);
         if (engine_answer(group, ok ? NULL : &err) >= CROWD) let_crowd_gather(began_ns);
-        pthread_mutex_lock(&s->lock);
+        mutex_lock(&s->lock);
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return NULL;
 }

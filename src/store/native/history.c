@@ -32,9 +32,9 @@ void store_serve_import(store *s) {
         s->import_in_doubt &= s->pending.ready;
         asked->ok = error_fail(&asked->problem, ERR_BUSY, "an earlier change has yet to be saved; try again");
     } else {
-        pthread_mutex_unlock(&s->lock);
+        mutex_unlock(&s->lock);
         asked->ok = store_page(s, asked, &asked->problem);
-        pthread_mutex_lock(&s->lock);
+        mutex_lock(&s->lock);
         s->import_in_doubt = s->save_fails = s->pending.ready;
     }
     s->import = NULL;
@@ -43,11 +43,11 @@ void store_serve_import(store *s) {
 
 bool store_import_history(engine *e, history_import *asked) {
     store *s = CONTAINER_OF(e, store, base);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     assert(!s->import);
     s->import = asked;
     pthread_cond_signal(&s->wake_sealer);
-    while (s->import) pthread_cond_wait(&s->imported, &s->lock);
-    pthread_mutex_unlock(&s->lock);
+    while (s->import) mutex_wait(&s->lock, &s->imported);
+    mutex_unlock(&s->lock);
     return asked->ok;
 }

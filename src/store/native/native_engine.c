@@ -11,11 +11,11 @@
 #define APPEND_FAILURE_SHOWN_NS (10 * SECOND_NS)
 
 static void stop_thread(store *s, pthread_t thread, bool *downsamples, pthread_cond_t *wake) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     bool ran = *downsamples;
     *downsamples = false;
     pthread_cond_signal(wake);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     if (ran) pthread_join(thread, NULL);
 }
 
@@ -52,16 +52,16 @@ static void destroy(store *s) {
     pthread_cond_destroy(&s->wake_committer);
     pthread_cond_destroy(&s->wake_sealer);
     pthread_cond_destroy(&s->imported);
-    pthread_mutex_destroy(&s->lock);
+    mutex_destroy(&s->lock);
     free(s);
 }
 
 static void want_memory(void *context) {
     store *s = context;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->memory_wanted = true;
     pthread_cond_signal(&s->wake_sealer);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
 }
 
 static bool open_store(const engine_config *config, engine **out, error *err) {
@@ -82,7 +82,7 @@ static bool open_store(const engine_config *config, engine **out, error *err) {
                          .apdex_ns = config->apdex_ns};
     s->seal_again_bytes = SIZE_MAX;
     s->queue_end = &s->queue;
-    pthread_mutex_init(&s->lock, NULL);
+    mutex_init(&s->lock);
     pthread_cond_init(&s->wake_committer, NULL);
     pthread_cond_init(&s->wake_sealer, NULL);
     pthread_cond_init(&s->imported, NULL);
@@ -124,32 +124,32 @@ static void append(engine *e, engine_write *write) {
         engine_answer(write, &err);
         return;
     }
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     *s->queue_end = write;
     s->queue_end = &write->next;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     pthread_cond_signal(&s->wake_committer);
 }
 
 static void seal(engine *e) {
     store *s = CONTAINER_OF(e, store, base);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->seal_before_seq = s->published_seq;
     if (!atomic_exchange(&s->may_renew, true)) s->upkeep_wanted = true;
     s->sealing.retry_ns = s->upkeep.retry_ns = 0;
     pthread_cond_signal(&s->wake_sealer);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
 }
 
 static bool retain(engine *e, const project_retention *projects, size_t count, error *err) {
     store *s = CONTAINER_OF(e, store, base);
     buffer list = {0};
     if (!retention_list_copy(projects, count, &list, err)) return false;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     SWAP(s->next_projects, list);
     s->has_projects = s->upkeep_wanted = true;
     pthread_cond_signal(&s->wake_sealer);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     buffer_free(&list);
     return true;
 }
@@ -160,7 +160,7 @@ static void stats(engine *e, engine_stats *out) {
     bool has_space = engine_check_free_space(&s->config, &out->problem);
     bool nearly_full = budget_used(s->config.row_memory) > s->config.row_memory->limit / 4 * 3;
 
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         out->rows[signal] = s->sealed_rows[signal] + s->heads[signal].rows;
         out->unsealed_rows += s->heads[signal].rows;
@@ -181,7 +181,7 @@ static void stats(engine *e, engine_stats *out) {
     bool stuck = blocked->failures && nearly_full && (blocked == &s->sealing || s->save_fails);
     if (has_space && (append_fails || stuck)) out->problem = append_fails ? s->append_problem : blocked->problem;
     out->writable = has_space && !append_fails && !stuck;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
 }
 
 const engine_ops duckdb_engine = {

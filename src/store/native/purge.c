@@ -41,9 +41,9 @@ bool purge_step(store *s, error *err) {
 
     uint64_t end_seq;
     if (wal_retire_deleted(&s->log, &s->projects, is_new, &end_seq)) {
-        pthread_mutex_lock(&s->lock);
+        mutex_lock(&s->lock);
         s->seal_before_seq = MAX(s->seal_before_seq, end_seq);
-        pthread_mutex_unlock(&s->lock);
+        mutex_unlock(&s->lock);
         return true; /* Upkeep comes again after the seals. */
     }
     if (!is_new) return true;

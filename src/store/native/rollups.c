@@ -88,9 +88,9 @@ static bool roll_up(store *s, const day *d, error *err) {
         log_warn("a day of %s is not rolled up, so its pages may be slower: %s", signal_name(first->signal),
                  why.message);
     d->inputs[1]->rollup_declined = made || why.kind != ERR_CORRUPT;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->upkeep_wanted = true; /* For the other days. */
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return true;
 }
 

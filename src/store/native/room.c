@@ -59,7 +59,7 @@ bool room_claim_log(store *s, size_t bytes) {
 
 static bool claim_for_segment(fs_meter *meter, size_t bytes, error *err) {
     store *s = CONTAINER_OF(meter, store, room.segments);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     bool is_seal = s->pending.batches > 0;
     /* A request that was acknowledged must be sealed, even if it grows to more than eviction can make room for. */
     bool is_forced = s->pending.batches == 1 && s->held_bytes[HOLDS_ALL] == 0 && !readers_hold_files(s);
@@ -70,7 +70,7 @@ static bool claim_for_segment(fs_meter *meter, size_t bytes, error *err) {
     } else {
         s->room.refused_bytes = s->room.drafted_bytes + bytes;
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return fits || disk_limit_fail_full(&s->config, err);
 }
 
@@ -81,9 +81,9 @@ void room_init(store *s) {
 }
 
 void room_end_draft(store *s) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->room.drafted_bytes = 0;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
 }
 
 static bool is_damaged_log(const char *name) { return wal_parse_name(name, WAL_DAMAGED_SUFFIX, &(uint64_t){0}); }
@@ -126,17 +126,17 @@ static void update_waiver(store *s) {
 void room_measure(store *s) {
     size_t fixed_bytes = measure_fixed_files(s);
     fs_meter_settle(&s->room.segments, s->segments.path.text, is_segment_file);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->room.fixed_bytes = fixed_bytes;
     update_waiver(s);
     pthread_cond_signal(&s->wake_committer);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
 }
 
 bool room_is_spare(store *s) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     bool is_spare = free_bytes(s) >= room_working_bytes(s) / 4;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return is_spare;
 }
 

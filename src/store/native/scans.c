@@ -14,9 +14,9 @@ typedef struct {
 static bool reading_open(reading *r, engine *e, const scan *asked, view_purpose purpose, error *err) {
     r->store = CONTAINER_OF(e, store, base);
     segment_reader_init(&r->reader, asked, &r->store->reader);
-    pthread_mutex_lock(&r->store->lock);
+    mutex_lock(&r->store->lock);
     bool ok = view_open(&r->parts, r->store, asked, purpose, err);
-    pthread_mutex_unlock(&r->store->lock);
+    mutex_unlock(&r->store->lock);
     view_add_caveats(&r->parts, asked->caveats);
     return ok;
 }

@@ -25,7 +25,7 @@ _Static_assert(LIMIT_ROWS <= SEGMENT_ROWS_MAX, "any batch fits in a segment");
 static bool write_oldest(store *s, change *c, error *err) {
     buffer batches = {0};
     int64_t started_ns = clock_steady_ns();
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     const head *h = &s->heads[c->signal];
     size_t max_bytes = MIN(schedule_seal_bytes(s), s->room.seal_max_bytes);
     for (size_t bytes = 0, rows = 0; c->batches < head_count(h) && bytes < max_bytes && rows < schedule_seal_rows(s);
@@ -40,7 +40,7 @@ static bool write_oldest(store *s, change *c, error *err) {
         c->next.sealed_seq[c->signal] = (int64_t)(next->first_seq + next->count);
         c->next.sealed_rows[c->signal] += (int64_t)next->count;
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     bool ok = buffer_ok(&batches, err) && (c->batches == 0 || segment_write(&s->writer, BUFFER_ITEMS(&batches, batch *),
                                                                             c->batches, &c->written, err));
     buffer_free(&batches);
@@ -99,9 +99,9 @@ void effort_fail(effort *e, const char *consequence, const error *why) {
 static void attempt_seal(store *s, signal_kind signal) {
     error err;
     size_t before = store_db_bytes(s);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     bool ok = sealer_step(s, signal, &err);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     size_t written = store_db_bytes(s) - before;
     /* Far over the limit, as when it has just been lowered, rows may still come in half as fast as others leave. */
     s->seal_again_bytes = before - MIN(before, written);
@@ -122,12 +122,12 @@ static void attempt_upkeep(store *s) {
         buffer_free(&s->next_projects);
     }
     s->upkeep_wanted = false;
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     if (has_new_orders) room_measure(s); /* The limit may have come into force with them. */
     error err;
     bool ok = upkeep_step(s, &err);
     int64_t next_expiry_ns = retention_next_expiry_ns(s);
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->next_expiry_ns = next_expiry_ns;
     s->upkeep_wanted |= !ok;
     if (ok) s->upkeep = (effort){0};
@@ -171,21 +171,21 @@ void *sealer_main(void *context) {
     setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS); /* On Linux this is the thread's alone. */
     int64_t trim_ns = clock_steady_ns() + TRIM_AFTER_NS, next_ns;
     bool sealed_last = false;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     while (s->sealer_runs) {
         if (s->import) store_serve_import(s);
         if (work(s, &sealed_last, &next_ns)) {
             trim_ns = clock_steady_ns() + TRIM_AFTER_NS;
         } else if (trim_ns <= clock_steady_ns()) {
             trim_ns = NEVER_NS;
-            pthread_mutex_unlock(&s->lock);
+            mutex_unlock(&s->lock);
             segment_writer_rest(&s->writer);
             heap_give_back();
-            pthread_mutex_lock(&s->lock);
+            mutex_lock(&s->lock);
         } else {
-            clock_wait_until(&s->wake_sealer, &s->lock, MIN(next_ns, trim_ns));
+            mutex_wait_until(&s->lock, &s->wake_sealer, MIN(next_ns, trim_ns));
         }
     }
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return NULL;
 }

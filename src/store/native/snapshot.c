@@ -59,9 +59,9 @@ static bool add_segment(snapshot *p, const segment *listed, error *err) {
 }
 
 static bool add_sealed(snapshot *p, store *s, error *err) {
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     bool ok = manifest_copy(&s->manifest, &p->manifest) || error_no_memory(err);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     for (size_t i = 0; ok && i < manifest_count(&p->manifest); i++)
         ok = add_segment(p, manifest_at(&p->manifest, i), err);
     manifest_write(&p->manifest, &p->text);

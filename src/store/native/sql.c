@@ -144,10 +144,10 @@ bool store_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err
     store *s = CONTAINER_OF(e, store, base);
     moment m = {{.read = read_view, .tend = tend}, s, query, .taken_ns = clock_steady_ns()};
     bool ok = true;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     for (signal_kind signal = 0; ok && signal < SIGNAL_COUNT; signal++)
         ok = view_open(&m.views[signal], s, &query->views[signal], VIEW_ROWS, err);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++)
         m.base.rows_at_most[signal] = count_rows(&m.views[signal]);
 

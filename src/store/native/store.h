@@ -11,6 +11,7 @@
 
 #include "base/fs_meter.h"
 #include "base/logger.h"
+#include "base/mutex.h"
 #include "store/native/manifest.h"
 #include "store/native/wal/wal.h"
 #include "store/policy.h"
@@ -86,7 +87,7 @@ typedef struct {
     buffer projects; /* Of project_retention, by id. It is replaced under the lock, so others may read it there. */
     size_t seal_again_bytes; /* Over the disk limit, the next seal waits until segments take no more than this. */
 
-    pthread_mutex_t lock; /* Over all that follows. */
+    mutex lock; /* Over all that follows. */
     pthread_cond_t wake_committer, wake_sealer, imported;
     pthread_t committer, sealer;
     bool committer_runs, sealer_runs; /* Cleared to make each stop. */

@@ -84,9 +84,9 @@ void view_close(view *v) {
 
 bool view_survive(store *s, segment_reader *r, const error *err) {
     if (!segment_reader_survive(r, err)) return false;
-    pthread_mutex_lock(&s->lock);
+    mutex_lock(&s->lock);
     s->upkeep_wanted = true;
     pthread_cond_signal(&s->wake_sealer);
-    pthread_mutex_unlock(&s->lock);
+    mutex_unlock(&s->lock);
     return true;
 }

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/cancel.h"
+#include "base/mutex.h"
 
 #define DUCK_CHUNK_ROWS 2048
 #define DUCK_COLUMNS_MAX 96
@@ -57,7 +58,7 @@ bool duck_explain(duckdb_result *result, bool *fatal, error *err);
 
 /* Shared between threads. It bounds memory by letting only so many statements run, in the order they come. */
 typedef struct {
-    pthread_mutex_t lock;
+    mutex lock;
     pthread_cond_t turn;
     duckdb_database database;
     uint64_t started, finished, places;

@@ -9,7 +9,7 @@
 
 bool duck_reader_open(duck_reader *r, size_t memory_bytes, error *err) {
     *r = (duck_reader){.places = MAX(memory_bytes / STATEMENT_BYTES, PLACES_MIN)};
-    pthread_mutex_init(&r->lock, NULL);
+    mutex_init(&r->lock);
     pthread_cond_init(&r->turn, NULL);
     return duck_open(BACKSTOP_BYTES, &r->database, err);
 }
@@ -18,28 +18,28 @@ void duck_reader_close(duck_reader *r) {
     if (r->places == 0) return;
     duckdb_close(&r->database);
     pthread_cond_destroy(&r->turn);
-    pthread_mutex_destroy(&r->lock);
+    mutex_destroy(&r->lock);
 }
 
 /* Must be followed by leave, even if it fails. */
 static bool enter(duck_reader *r, const cancel *stop, duckdb_connection *connection, error *err) {
-    pthread_mutex_lock(&r->lock);
+    mutex_lock(&r->lock);
     uint64_t ticket = r->started++;
     bool ok = cancel_check(stop, err);
     for (; ok && ticket >= r->finished + r->places; ok = cancel_check(stop, err))
-        clock_wait_until(&r->turn, &r->lock, clock_steady_ns() + CANCEL_POLL_NS);
+        mutex_wait_until(&r->lock, &r->turn, clock_steady_ns() + CANCEL_POLL_NS);
     ok = ok && (r->database || duck_open(BACKSTOP_BYTES, &r->database, err)) &&
          (duckdb_connect(r->database, connection) == DuckDBSuccess || error_no_memory(err));
-    pthread_mutex_unlock(&r->lock);
+    mutex_unlock(&r->lock);
     return ok;
 }
 
 static void leave(duck_reader *r, bool fatal) {
-    pthread_mutex_lock(&r->lock);
+    mutex_lock(&r->lock);
     if (fatal) duckdb_close(&r->database); /* Connections that are open keep the old instance alive. */
     r->finished++;
     pthread_cond_broadcast(&r->turn);
-    pthread_mutex_unlock(&r->lock);
+    mutex_unlock(&r->lock);
 }
 
 static bool take_chunks(duckdb_result *result, const cancel *stop, duck_take *take, void *context, error *err) {

@@ -6,6 +6,7 @@
  * checkpoints, a few milliseconds at a time. Each scan is a read transaction on a connection of its own. */
 #pragma once
 
+#include "base/mutex.h"
 #include "base/table.h"
 #include "store/policy.h"
 #include "store/sqlite/log_quota.h"
@@ -76,7 +77,7 @@ typedef struct {
     size_t checkpoint_at; /* The size of the log at which to try next, */
     size_t patient_at;    /* and that at which to wait for readers. */
 
-    pthread_mutex_t lock; /* For the rest. */
+    mutex lock; /* For the rest. */
     pthread_cond_t wake, checkpointed, imported;
     bool downsamples;
     engine_write *queue, **queue_end;

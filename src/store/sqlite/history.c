@@ -44,20 +44,20 @@ static bool store_page(depot *d, const history_import *asked, error *err) {
 
 void depot_serve_import(depot *d) {
     history_import *asked = d->import;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     asked->ok = store_page(d, asked, &asked->problem);
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     d->import = NULL;
     pthread_cond_signal(&d->imported);
 }
 
 bool depot_import_history(engine *e, history_import *asked) {
     depot *d = CONTAINER_OF(e, depot, base);
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     assert(!d->import);
     d->import = asked;
     pthread_cond_signal(&d->wake);
-    while (d->import) pthread_cond_wait(&d->imported, &d->lock);
-    pthread_mutex_unlock(&d->lock);
+    while (d->import) mutex_wait(&d->lock, &d->imported);
+    mutex_unlock(&d->lock);
     return asked->ok;
 }

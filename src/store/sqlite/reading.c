@@ -5,9 +5,9 @@
 #include "store/summary/judge.h"
 
 bool depot_borrow_reader(depot *d, db **out, uint64_t *next_seq, error *err) {
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     *out = d->reader_count ? d->readers[--d->reader_count] : NULL;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     int64_t seq = 0;
     bool ok = (*out || db_open(d->path.text, false, out, err)) && db_run(db_ask(*out, "BEGIN", NULL, 0), err) &&
               db_number(*out, "SELECT next_seq FROM counters", &seq, err);
@@ -18,10 +18,10 @@ bool depot_borrow_reader(depot *d, db **out, uint64_t *next_seq, error *err) {
 void depot_return_reader(depot *d, db *reader) {
     if (!reader) return;
     db_rollback(reader);
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     bool kept = d->reader_count < DEPOT_READERS_KEPT && sqlite3_get_autocommit(reader->handle);
     if (kept) d->readers[d->reader_count++] = reader;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     if (!kept) db_close(reader);
 }
 

@@ -12,11 +12,11 @@
 
 bool depot_suspect(depot *d, int64_t part_id, const error *err) {
     if (err->kind != ERR_CORRUPT) return false;
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     d->suspect = part_id;
     d->shown.digesting = true;
     pthread_cond_signal(&d->wake);
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     return true;
 }
 

@@ -23,9 +23,9 @@ static bool read_file(const engine_snapshot *self, size_t file, void *bytes, siz
 static void release(engine_snapshot *self) {
     snapshot *p = CONTAINER_OF(self, snapshot, base);
     depot *d = p->depot;
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     bool overdue = --d->snapshots == 0 && d->shown.wal_bytes >= d->config.checkpoint_bytes;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     if (overdue) d->base.ops->seal(&d->base);
     if (p->fds[LOG] >= 0) close(p->fds[LOG]);
     free(p);
@@ -51,11 +51,11 @@ bool depot_snapshot(engine *e, engine_snapshot **out, error *err) {
     snapshot *p = calloc(1, sizeof *p);
     if (!p) return error_no_memory(err);
     *p = (snapshot){{p->files, 0, read_file, release}, d, .fds = {d->fd, -1}};
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     d->snapshots++;
-    while (d->checkpointing) pthread_cond_wait(&d->checkpointed, &d->lock);
+    while (d->checkpointing) mutex_wait(&d->lock, &d->checkpointed);
     size_t log_bytes = d->shown.wal_bytes;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     if (!describe(p, log_bytes, err)) {
         release(&p->base);
         return false;

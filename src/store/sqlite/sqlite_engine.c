@@ -19,10 +19,10 @@
 #define CHECKPOINT_BYTES_MAX (16 * MIB)
 
 void depot_stop_thread(depot *d) {
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     d->downsamples = false;
     pthread_cond_signal(&d->wake);
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     if (d->has_thread) pthread_join(d->thread, NULL);
     d->has_thread = false;
 }
@@ -40,7 +40,7 @@ static void destroy(depot *d) {
     pthread_cond_destroy(&d->wake);
     pthread_cond_destroy(&d->checkpointed);
     pthread_cond_destroy(&d->imported);
-    pthread_mutex_destroy(&d->lock);
+    mutex_destroy(&d->lock);
     free(d);
 }
 
@@ -85,7 +85,7 @@ static bool open_depot(const engine_config *config, engine **out, error *err) {
              config->dir);
     d->queue_end = &d->queue;
     depot_end_seal(d);
-    pthread_mutex_init(&d->lock, NULL);
+    mutex_init(&d->lock);
     pthread_cond_init(&d->wake, NULL);
     pthread_cond_init(&d->checkpointed, NULL);
     pthread_cond_init(&d->imported, NULL);
@@ -117,40 +117,40 @@ static void append(engine *e, engine_write *write) {
         engine_answer(write, &err);
         return;
     }
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     *d->queue_end = write;
     d->queue_end = &write->next;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     pthread_cond_signal(&d->wake);
 }
 
 static void seal(engine *e) {
     depot *d = CONTAINER_OF(e, depot, base);
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     d->seal_wanted = d->shown.digesting = true;
     pthread_cond_signal(&d->wake);
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
 }
 
 static bool retain(engine *e, const project_retention *projects, size_t count, error *err) {
     depot *d = CONTAINER_OF(e, depot, base);
     buffer list = {0};
     if (!retention_list_copy(projects, count, &list, err)) return false;
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     SWAP(d->next_projects, list);
     d->projects_changed = d->shown.digesting = true;
     pthread_cond_signal(&d->wake);
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     buffer_free(&list);
     return true;
 }
 
 static void stats(engine *e, engine_stats *out) {
     depot *d = CONTAINER_OF(e, depot, base);
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     *out = d->shown;
     bool append_fails = d->append_failed_ns && clock_steady_ns() < d->append_failed_ns + APPEND_FAILURE_SHOWN_NS;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     out->writable = engine_check_free_space(&d->config, &out->problem) && !append_fails;
 }
 

@@ -52,18 +52,18 @@ void depot_watch_log(depot *d) {
 }
 
 bool depot_take_file(depot *d) {
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     bool taken = d->checkpointing = d->snapshots == 0;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     return taken;
 }
 
 void depot_release_file(depot *d) {
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     d->checkpointing = false;
     d->shown.wal_bytes = d->log_bytes;
     pthread_cond_broadcast(&d->checkpointed);
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
 }
 
 bool depot_checkpoint(depot *d, bool empties, error *err) {
@@ -187,10 +187,10 @@ static void forecast(depot *d) {
     engine_stats next = {0};
     d->forecast_ns = clock_steady_ns() + FORECAST_EVERY_NS;
     if (!depot_forecast(d, &next, &(error){0})) return;
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     d->shown.bytes_per_day = next.bytes_per_day;
     d->shown.settled_bytes = next.settled_bytes;
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
 }
 
 static bool upkeep_turn(depot *d, error *err) {
@@ -300,12 +300,12 @@ static void commit(depot *d, engine_write *group) {
     if (ok && d->append_failed_ns) log_info("storing works again");
     if (!ok) err.kind = ERR_IO;
 
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     d->append_failed_ns = ok ? 0 : clock_steady_ns();
     if (!ok) d->shown.problem = err;
     for (const engine_write *w = group; w && !ok; w = w->next) d->shown.insert_failures++;
     depot_show(d);
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     engine_answer(group, ok ? NULL : &err);
     /* After a failure too: what the log has used may be all the room that there is. */
     if (d->log_bytes >= d->checkpoint_at || (!ok && d->log_bytes)) depot_checkpoint(d, false, &(error){0});
@@ -359,7 +359,7 @@ void *depot_writer_main(void *context) {
     depot *d = context;
     int64_t rest_ns = NEVER_NS;
     forecast(d);
-    pthread_mutex_lock(&d->lock);
+    mutex_lock(&d->lock);
     while (d->downsamples || d->queue) {
         if (d->import) depot_serve_import(d);
         take_orders(d);
@@ -368,17 +368,17 @@ void *depot_writer_main(void *context) {
         int64_t began_ns = clock_steady_ns();
         bool works = group || upkeep_is_due(d);
         if (!works && began_ns < rest_ns) {
-            clock_wait_until(&d->wake, &d->lock, MIN(rest_ns, next_work_ns(d)));
+            mutex_wait_until(&d->lock, &d->wake, MIN(rest_ns, next_work_ns(d)));
             continue;
         }
-        pthread_mutex_unlock(&d->lock);
+        mutex_unlock(&d->lock);
 
         if (group) commit(d, group);
         if (works) keep_up(d, UPKEEP_SHARES * (clock_steady_ns() - began_ns));
         if (!works) rest(d);
         rest_ns = works ? clock_steady_ns() + REST_NS : NEVER_NS;
-        pthread_mutex_lock(&d->lock);
+        mutex_lock(&d->lock);
     }
-    pthread_mutex_unlock(&d->lock);
+    mutex_unlock(&d->lock);
     return NULL;
 }

@@ -12,7 +12,7 @@
 bool wal_open(wal *w, fs *disk, const char *dir, size_t file_bytes, error *err) {
     *w = (wal){.disk = disk, .file_bytes = file_bytes, .fd = -1};
     snprintf(w->data_dir.text, sizeof w->data_dir.text, "%s", dir);
-    pthread_mutex_init(&w->lock, NULL);
+    mutex_init(&w->lock);
     return fs_make_dirs(disk, fs_join(&w->dir, dir, WAL_DIR), err);
 }
 
@@ -31,7 +31,7 @@ void wal_close(wal *w) {
     close_file(w);
     for (size_t i = 0; i < BUFFER_COUNT(&w->files, wal_file); i++) free_file(&BUFFER_ITEMS(&w->files, wal_file)[i]);
     buffer_free(&w->files);
-    pthread_mutex_destroy(&w->lock);
+    mutex_destroy(&w->lock);
 }
 
 static bool start_file(wal *w, error *err) {
@@ -135,14 +135,14 @@ static bool append(wal *w, engine_write *list, error *err) {
 }
 
 bool wal_append(wal *w, engine_write *list, error *err) {
-    pthread_mutex_lock(&w->lock);
+    mutex_lock(&w->lock);
     bool ok = append(w, list, err);
-    pthread_mutex_unlock(&w->lock);
+    mutex_unlock(&w->lock);
     return ok || error_wrap(err, "append to the log");
 }
 
 static bool take_oldest(wal *w, uint64_t seq, wal_file *out) {
-    pthread_mutex_lock(&w->lock);
+    mutex_lock(&w->lock);
     bool taken = w->files.len && BUFFER_ITEMS(&w->files, wal_file)->end_seq <= seq;
     if (taken) {
         *out = *BUFFER_ITEMS(&w->files, wal_file);
@@ -150,7 +150,7 @@ static bool take_oldest(wal *w, uint64_t seq, wal_file *out) {
         memmove(w->files.data, w->files.data + sizeof *out, w->files.len);
         if (w->files.len == 0) close_file(w);
     }
-    pthread_mutex_unlock(&w->lock);
+    mutex_unlock(&w->lock);
     return taken;
 }
 
@@ -179,18 +179,18 @@ static bool holds_deleted(const wal_file *file, const buffer *projects, bool tak
 }
 
 bool wal_retire_deleted(wal *w, const buffer *projects, bool takes_unknown, uint64_t *end_seq) {
-    pthread_mutex_lock(&w->lock);
+    mutex_lock(&w->lock);
     const wal_file *files = BUFFER_ITEMS(&w->files, wal_file);
     size_t count = BUFFER_COUNT(&w->files, wal_file), end = count;
     while (end > 0 && !holds_deleted(&files[end - 1], projects, takes_unknown)) end--;
     if (end > 0) *end_seq = files[end - 1].end_seq;
     if (end == count) close_file(w);
-    pthread_mutex_unlock(&w->lock);
+    mutex_unlock(&w->lock);
     return end > 0;
 }
 
 bool wal_open_files(wal *w, buffer *out, error *err) {
-    pthread_mutex_lock(&w->lock);
+    mutex_lock(&w->lock);
     size_t count = BUFFER_COUNT(&w->files, wal_file);
     bool ok = buffer_reserve(out, count * sizeof(wal_opened)) || error_no_memory(err);
     for (size_t i = 0; ok && i < count; i++) {
@@ -200,6 +200,6 @@ bool wal_open_files(wal *w, buffer *out, error *err) {
         ok = fs_open_read(fs_join(&path, w->dir.text, WAL_NAME_FORMAT, file->first_seq), &opened.fd, NULL, err) &&
              BUFFER_PUSH(out, opened);
     }
-    pthread_mutex_unlock(&w->lock);
+    mutex_unlock(&w->lock);
     return ok;
 }

@@ -3,6 +3,7 @@
  * Every row has a sequence number, and those are the log's positions. One thread appends while another drops. */
 #pragma once
 
+#include "base/mutex.h"
 #include "store/engine.h"
 
 #define WAL_DIR "log"
@@ -24,9 +25,9 @@ typedef struct {
     atomic_size_t bytes;
     int64_t damaged_until_ns; /* If the replay met damage: a time by which all that it cost had been received. */
 
-    pthread_mutex_t lock; /* Over all that follows. */
-    buffer files;         /* Of wal_file, the oldest first. */
-    int fd;               /* Of the last file, or -1. */
+    mutex lock;   /* Over all that follows. */
+    buffer files; /* Of wal_file, the oldest first. */
+    int fd;       /* Of the last file, or -1. */
     uint64_t next_seq;
 } wal;
 
