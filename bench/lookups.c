@@ -8,7 +8,7 @@
 #include "child.h"
 #include "client.h"
 #include "commands.h"
-#include "flatfile/lines.h"
+#include "flatfile/line_file.h"
 #include "folder.h"
 #include "progress.h"
 #include "samples.h"

@@ -6,7 +6,7 @@
 
 #include "accounts/members.h"
 #include "base/trusted_clock.h"
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 /* 192 bits, so that a fast hash is enough. */
 #define SECRET_RANDOM_BYTES 24

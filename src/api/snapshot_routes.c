@@ -8,7 +8,7 @@
 #include "base/mutex.h"
 #include "base/text.h"
 #include "catalog/copy.h"
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 #define SNAPSHOTS_MAX 4
 #define IDLE_MAX_MINUTES 5

@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/mutex.h"
 #include "catalog/projects.h"
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 #define CATALOG_FORMAT_VERSION 1
 /* Collections of the catalog's own. */

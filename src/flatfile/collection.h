@@ -1,7 +1,7 @@
 /* collection.h: one file, a strategy's view of it, and the turns that its writers take. As records.h describes. */
 #pragma once
 
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 typedef struct collection collection;
 

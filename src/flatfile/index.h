@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "flatfile/digest.h"
+#include "flatfile/checksum.h"
 
 typedef struct {
     uint64_t hash;

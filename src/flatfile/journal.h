@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "flatfile/lines.h"
+#include "flatfile/line_file.h"
 
 typedef struct {
     fs *disk;

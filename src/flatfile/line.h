@@ -1,7 +1,7 @@
 /* line.h: one line of a collection's file, which is a record or the note that a record was deleted. */
 #pragma once
 
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 typedef struct {
     slice id;

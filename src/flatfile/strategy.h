@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "flatfile/lines.h"
+#include "flatfile/line_file.h"
 
 #define LIVE_BYTES_UNKNOWN SIZE_MAX
 

@@ -1,7 +1,7 @@
 /* page.h: one page of a collection, in order of id, so that paging sees each record that stays exactly once. */
 #pragma once
 
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 #define PAGE_LIMIT_DEFAULT 50
 #define PAGE_LIMIT_MAX 10000

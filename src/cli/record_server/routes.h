@@ -1,7 +1,7 @@
 /* routes.h: answers the record server's requests. */
 #pragma once
 
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 #include "http/request.h"
 #include "server/workers.h"
 

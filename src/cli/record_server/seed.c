@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "cli/options.h"
 #include "cli/record_server/commands.h"
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 #define BATCH_RECORDS 8192
 #define SAMPLE_IDS 1024

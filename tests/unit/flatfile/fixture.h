@@ -3,7 +3,7 @@
 
 #include "unit.h"
 
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 #define STRATEGY_COUNT 4
 extern const records_strategy *const strategies[STRATEGY_COUNT];

@@ -1,8 +1,8 @@
-/* digest.h: a checksum of a file's first bytes, which can be carried on as the file grows. Whatever is derived from a
+/* checksum.h: a checksum of a file's first bytes, which can be carried on as the file grows. Whatever is derived from a
  * collection's file keeps one, so that no edit goes unnoticed, whatever it leaves of the file's size and time. */
 #pragma once
 
-#include "flatfile/lines.h"
+#include "flatfile/line_file.h"
 
 /* Zero is the digest of no bytes. Stored as it is. */
 typedef struct {

@@ -1,4 +1,4 @@
-/* lines.h: reading a collection's file, whoever wrote it. */
+/* line_file.h: reading a collection's file, whoever wrote it. */
 #pragma once
 
 #include "flatfile/line.h"

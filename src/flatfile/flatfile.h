@@ -1,4 +1,4 @@
-/* records.h: collections of JSON records that are looked up by id, each in one JSON Lines file.
+/* flatfile.h: collections of JSON records that are looked up by id, each in one JSON Lines file.
  *
  * That file is the truth under every strategy: a write is appended to it and synced before it is acknowledged, and
  * before any reader sees it. A strategy is only a way to find a record, so a folder that one has written opens under

@@ -1,4 +1,4 @@
-#include "flatfile/lines.h"
+#include "flatfile/line_file.h"
 
 #define CHUNK_BYTES (64 * KIB)
 /* A record, and room for the white space that an editor may have left around it. */

@@ -5,7 +5,7 @@
  * answer costs one read of the index and one of the record; beyond some sixteen million lines, a few more of the index.
  */
 #include "base/logger.h"
-#include "flatfile/index_write.h"
+#include "flatfile/index_writer.h"
 #include "flatfile/strategy.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* An external merge sort. Its inputs are sorted runs: the older index, those that were spilled, and what is gathered.
  */
-#include "flatfile/index_write.h"
+#include "flatfile/index_writer.h"
 
 #include <stdlib.h>
 #include <unistd.h>

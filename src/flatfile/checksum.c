@@ -1,4 +1,4 @@
-#include "flatfile/digest.h"
+#include "flatfile/checksum.h"
 
 #include <stdlib.h>
 

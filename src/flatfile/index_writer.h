@@ -1,4 +1,4 @@
-/* index_write.h: makes an index from an older one and more entries, in memory that does not depend on their number. */
+/* index_writer.h: makes an index from an older one and more entries, in memory that does not depend on their number. */
 #pragma once
 
 #include "flatfile/index.h"

@@ -10,7 +10,7 @@
 #include "base/heap.h"
 #include "base/logger.h"
 #include "base/mutex.h"
-#include "flatfile/digest.h"
+#include "flatfile/checksum.h"
 #include "flatfile/strategy.h"
 
 #define SCHEMA_VERSION 1

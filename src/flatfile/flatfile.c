@@ -1,5 +1,5 @@
 /* The store: a locked folder and its collections by name. */
-#include "flatfile/records.h"
+#include "flatfile/flatfile.h"
 
 #include <assert.h>
 #include <errno.h>
