@@ -14,7 +14,7 @@
 #define CATALOG_CLUSTER "cluster"
 
 struct catalog {
-    records *store;
+    flatfile *store;
     pthread_mutex_t write_lock; /* Recursive. */
     bool is_mirror;
     _Atomic int64_t revision;

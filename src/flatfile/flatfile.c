@@ -19,7 +19,7 @@
 #define COMPACT_MIN_BYTES (64 * KIB)
 #define BUFFER_LINES 8192
 
-struct records {
+struct flatfile {
     records_options options;
     char dir[FS_DIR_MAX + 1];
     int lock_fd;
@@ -59,14 +59,14 @@ slice records_new_id(char text[static RECORD_UUID_BYTES + 1]) {
     return (slice){text, RECORD_UUID_BYTES};
 }
 
-static collection *find_collection(records *store, const char *name) {
+static collection *find_collection(flatfile *store, const char *name) {
     for (size_t i = 0, count = store->count; i < count; i++) {
         if (strcmp(collection_name(store->collections[i]), name) == 0) return store->collections[i];
     }
     return NULL;
 }
 
-static collection *add_collection(records *store, const char *name, error *err) {
+static collection *add_collection(flatfile *store, const char *name, error *err) {
     mutex_lock(&store->adding);
     collection *c = find_collection(store, name);
     if (!c && store->count == RECORDS_COLLECTIONS_MAX) {
@@ -80,7 +80,7 @@ static collection *add_collection(records *store, const char *name, error *err) 
 }
 
 static bool load_file(void *context, const char *file_name, error *err) {
-    records *store = context;
+    flatfile *store = context;
     const char *suffix = strrchr(file_name, '.');
     if (!suffix || strcmp(suffix, ".jsonl") != 0 || file_name[0] == '.') return true;
     slice stem = {file_name, (size_t)(suffix - file_name)};
@@ -93,7 +93,7 @@ static bool load_file(void *context, const char *file_name, error *err) {
     return add_collection(store, name, err) != NULL;
 }
 
-static bool lock_folder(records *store, error *err) {
+static bool lock_folder(flatfile *store, error *err) {
     fs_path path;
     store->lock_fd = open(fs_join(&path, store->dir, "lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (store->lock_fd < 0) return error_errno(err, "open %s", path.text);
@@ -102,12 +102,12 @@ static bool lock_folder(records *store, error *err) {
     return error_fail(err, ERR_BUSY, "%s is locked: it is in use by another process; stop that one first", store->dir);
 }
 
-bool records_open(const records_options *options, records **out, error *err) {
+bool records_open(const records_options *options, flatfile **out, error *err) {
     fs *disk = options->disk ? options->disk : fs_posix();
     if (!fs_make_dirs(disk, options->dir, err)) return false;
-    records *store = malloc(sizeof *store);
+    flatfile *store = malloc(sizeof *store);
     if (!store) return error_no_memory(err);
-    *store = (records){.options = *options, .lock_fd = -1, .adding = MUTEX_INITIALIZER};
+    *store = (flatfile){.options = *options, .lock_fd = -1, .adding = MUTEX_INITIALIZER};
     snprintf(store->dir, sizeof store->dir, "%s", options->dir);
     store->options.dir = store->dir;
     store->options.disk = disk;
@@ -121,7 +121,7 @@ bool records_open(const records_options *options, records **out, error *err) {
     return true;
 }
 
-void records_close(records *store) {
+void records_close(flatfile *store) {
     if (!store) return;
     for (size_t i = 0; i < store->count; i++) collection_close(store->collections[i]);
     if (store->lock_fd >= 0) close(store->lock_fd);
@@ -132,14 +132,14 @@ static bool fail_missing(const char *name, error *err) {
     return error_fail(err, ERR_NOT_FOUND, "%s has no record with this id", name);
 }
 
-bool records_get(records *store, const char *name, slice id, buffer *out, error *err) {
+bool records_get(flatfile *store, const char *name, slice id, buffer *out, error *err) {
     collection *c = find_collection(store, name);
     bool found = false;
     if (c && id.len && !collection_get(c, id, out, &found, err)) return false;
     return found || fail_missing(name, err);
 }
 
-bool records_list(records *store, const char *name, records_visitor *visit, void *context, error *err) {
+bool records_list(flatfile *store, const char *name, records_visitor *visit, void *context, error *err) {
     collection *c = find_collection(store, name);
     return !c || collection_list(c, visit, context, err);
 }
@@ -151,13 +151,13 @@ static bool append_record(void *context, slice id, slice record, error *err) {
     return buffer_ok(context, err);
 }
 
-bool records_export(records *store, const char *name, buffer *out, error *err) {
+bool records_export(flatfile *store, const char *name, buffer *out, error *err) {
     return records_list(store, name, append_record, out, err);
 }
 
 static int compare_names(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
 
-bool records_names(records *store, buffer *names, error *err) {
+bool records_names(flatfile *store, buffer *names, error *err) {
     const char *found[RECORDS_COLLECTIONS_MAX];
     size_t count = store->count;
     for (size_t i = 0; i < count; i++) found[i] = collection_name(store->collections[i]);
@@ -179,7 +179,7 @@ static bool format_changes(record_change *changes, size_t count, buffer *text, b
     return buffer_ok(text, err);
 }
 
-bool records_write(records *store, const char *name, record_change *changes, size_t count, error *err) {
+bool records_write(flatfile *store, const char *name, record_change *changes, size_t count, error *err) {
     buffer text = {0};
     bool stores_any = false;
     bool ok = records_check_name(slice_of(name), err) && format_changes(changes, count, &text, &stores_any, err);
@@ -190,16 +190,16 @@ bool records_write(records *store, const char *name, record_change *changes, siz
     return ok;
 }
 
-bool records_put(records *store, const char *name, slice id, slice object, error *err) {
+bool records_put(flatfile *store, const char *name, slice id, slice object, error *err) {
     return records_write(store, name, &(record_change){RECORD_PUT, id, object}, 1, err);
 }
 
-bool records_delete(records *store, const char *name, slice id, error *err) {
+bool records_delete(flatfile *store, const char *name, slice id, error *err) {
     record_change change = {RECORD_DELETE, id};
     return records_write(store, name, &change, 1, err) && (change.existed || fail_missing(name, err));
 }
 
-bool records_compact(records *store, const char *name, error *err) {
+bool records_compact(flatfile *store, const char *name, error *err) {
     collection *c = find_collection(store, name);
     return !c || collection_compact(c, err);
 }

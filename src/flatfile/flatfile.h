@@ -22,7 +22,7 @@
 /* Each keeps a few files open. */
 #define RECORDS_COLLECTIONS_MAX 256
 
-typedef struct records records;
+typedef struct flatfile flatfile;
 typedef struct records_strategy records_strategy;
 
 extern const records_strategy records_scan;   /* Reads the file on every lookup. */
@@ -42,31 +42,31 @@ typedef struct {
 } records_options;
 
 /* Loads every collection in the folder. Damage is ERR_CORRUPT, with the file and the line. */
-bool records_open(const records_options *options, records **out, error *err);
+bool records_open(const records_options *options, flatfile **out, error *err);
 /* Takes NULL. */
-void records_close(records *store);
+void records_close(flatfile *store);
 
 /* Reading. A collection that was never written is empty. A record is a JSON object, on one line, with its "id". */
 
 /* Appends the record to `out`. ERR_NOT_FOUND if there is none. */
-bool records_get(records *store, const char *name, slice id, buffer *out, error *err);
+bool records_get(flatfile *store, const char *name, slice id, buffer *out, error *err);
 
 /* The slices last for the call. It may call records_get, but must not write to the store. False ends the list. */
 typedef bool records_visitor(void *context, slice id, slice record, error *err);
 /* Visits the records as they were at one moment, in the order of their last writes. */
-bool records_list(records *store, const char *name, records_visitor *visit, void *context, error *err);
+bool records_list(flatfile *store, const char *name, records_visitor *visit, void *context, error *err);
 /* Appends the same records to `out` as JSON Lines: a consistent copy, which loads as NAME.jsonl. */
-bool records_export(records *store, const char *name, buffer *out, error *err);
+bool records_export(flatfile *store, const char *name, buffer *out, error *err);
 /* Appends a `const char *` to `names` for each collection, in byte order. They last until the store is closed. */
-bool records_names(records *store, buffer *names, error *err);
+bool records_names(flatfile *store, buffer *names, error *err);
 
 /* Writing. Each call returns once its change is durable; calls that overlap share one sync. After a failure the
  * change may be found or not once the store is opened again. */
 
 /* Adds or replaces. `object` is a JSON object, which gets the member "id" unless it has the same one already. */
-bool records_put(records *store, const char *name, slice id, slice object, error *err);
+bool records_put(flatfile *store, const char *name, slice id, slice object, error *err);
 /* ERR_NOT_FOUND if there is none. */
-bool records_delete(records *store, const char *name, slice id, error *err);
+bool records_delete(flatfile *store, const char *name, slice id, error *err);
 
 typedef enum {
     RECORD_PUT,
@@ -83,9 +83,9 @@ typedef struct {
 } record_change;
 
 /* Several changes with one sync. If any is invalid, none is made; but a crash may keep only the first few. */
-bool records_write(records *store, const char *name, record_change *changes, size_t count, error *err);
+bool records_write(flatfile *store, const char *name, record_change *changes, size_t count, error *err);
 /* Drops the dead lines now, however few they are. */
-bool records_compact(records *store, const char *name, error *err);
+bool records_compact(flatfile *store, const char *name, error *err);
 
 /* A random UUID, from the system's source for secrets. Returns a slice of `text`, which ends with a NUL. */
 slice records_new_id(char text[static RECORD_UUID_BYTES + 1]);

@@ -88,7 +88,7 @@ static void write_json(const page *p, buffer *out) {
     jw_object_end(&w);
 }
 
-bool page_write(records *store, const char *name, slice query_string, buffer *out, error *err) {
+bool page_write(flatfile *store, const char *name, slice query_string, buffer *out, error *err) {
     page p = {.limit = PAGE_LIMIT_DEFAULT};
     bool ok = read_parameters(query_string, &p, err) && records_list(store, name, consider, &p, err);
     if (ok) {

@@ -10,4 +10,4 @@
 
 /* Appends {"records", "next_cursor"} for the parameters `limit` and `cursor` of a URL's query. No strategy keeps ids in
  * order, so each page takes a pass over the collection, though only a page's worth of memory. */
-bool page_write(records *store, const char *name, slice query_string, buffer *out, error *err);
+bool page_write(flatfile *store, const char *name, slice query_string, buffer *out, error *err);

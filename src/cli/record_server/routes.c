@@ -77,7 +77,7 @@ static int store_body(call *c) {
 }
 
 static int perform(call *c) {
-    records *store = c->routes->store;
+    flatfile *store = c->routes->store;
     if (c->abandoned && (c->kind == CALL_GET || c->kind == CALL_LIST)) return 204; /* No one will see it. */
     switch (c->kind) {
     case CALL_GET: return records_get(store, c->name, c->id, &c->answer, &c->err) ? 200 : 0;

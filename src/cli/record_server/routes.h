@@ -6,7 +6,7 @@
 #include "server/workers.h"
 
 typedef struct {
-    records *store;
+    flatfile *store;
     bool lookups_are_slow; /* Otherwise they take less time than handing them to a worker would. */
     bool loopback_only;
     workers *readers, *writers;

@@ -24,7 +24,7 @@ typedef struct {
 typedef char uuid_text[RECORD_UUID_BYTES + 1];
 
 typedef struct {
-    records *store;
+    flatfile *store;
     rng random;
     int64_t now_ns;
     /* Some of the users and products that have been made, for orders to refer to. */

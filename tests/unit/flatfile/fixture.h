@@ -12,7 +12,7 @@ typedef struct {
     fs_path dir, file; /* The file is that of the collection "users". */
     fs disk;
     records_options options;
-    records *store;
+    flatfile *store;
     buffer scratch;
     error err;
 } fixture;

@@ -130,7 +130,7 @@ static void keeps_others_out(void **state) {
     put(f, "b", "{}");
     check_ok(fs_list(f->dir.text, check_private, f->dir.text, &f->err), &f->err);
 
-    records *second;
+    flatfile *second;
     assert_false(records_open(&f->options, &second, &f->err));
     assert_int_equal(f->err.kind, ERR_BUSY);
 }
@@ -210,7 +210,7 @@ static bool watched_sync(fs *self, int fd, error *err) {
 
 typedef struct {
     pthread_t thread;
-    records *store;
+    flatfile *store;
     char id[16];
     int writes;
     bool ok;
