@@ -53,10 +53,10 @@ typedef struct {
     buffer ids;
 } survey;
 
-static bool note_record(void *context, const record_line *line, error *err) {
+static bool note_record(void *context, const document_line *line, error *err) {
     survey *s = context;
-    if (line->id.len != RECORD_UUID_BYTES) return error_fail(err, ERR_INVALID, "it has an id that is not a UUID");
-    if (s->ids.len / RECORD_UUID_BYTES % MAX(s->level->count / CHECKED_RECORDS, 1) == 0)
+    if (line->id.len != FLATFILE_UUID_BYTES) return error_fail(err, ERR_INVALID, "it has an id that is not a UUID");
+    if (s->ids.len / FLATFILE_UUID_BYTES % MAX(s->level->count / CHECKED_RECORDS, 1) == 0)
         buffer_printf(&s->level->checked, "%.*s\n", SLICE_ARGS(line->text));
     return (buffer_append(&s->ids, line->id) && !s->level->checked.failed) || error_no_memory(err);
 }
@@ -69,13 +69,13 @@ static bool draw_ids(const bench *b, level *l, error *err) {
     if (!fs_open_read(file.path, &file.fd, &size, err)) return false;
     survey s = {l};
     bool ok = lines_read(file, 0, size, note_record, &s, err) &&
-              (s.ids.len == l->count * RECORD_UUID_BYTES ||
+              (s.ids.len == l->count * FLATFILE_UUID_BYTES ||
                error_fail(err, ERR_INVALID, "it does not have %" PRIu64 " records", l->count));
     close(file.fd);
     buffer drawn = {0};
     rng random = {l->count};
     for (uint64_t i = 0; ok && i < b->o->levels[b->o->level_count - 1]; i++)
-        buffer_write(&drawn, s.ids.data + rng_below(&random, l->count) * RECORD_UUID_BYTES, RECORD_UUID_BYTES);
+        buffer_write(&drawn, s.ids.data + rng_below(&random, l->count) * FLATFILE_UUID_BYTES, FLATFILE_UUID_BYTES);
     fs_join(&l->ids, b->temporary.text, "ids-%" PRIu64, l->count);
     ok = ok && buffer_ok(&drawn, err) && fs_write_file(fs_posix(), l->ids.text, buffer_slice(&drawn), err);
     buffer_free(&drawn);
@@ -205,9 +205,9 @@ static bool race_grep(const level *l, double *speed_ratio, error *err) {
     buffer scan_ns = {0}, grep_ns = {0};
     bool ok = true;
     for (int i = 0; ok && i < FULL_SCANS; i++) {
-        char id[RECORD_UUID_BYTES + 1];
+        char id[FLATFILE_UUID_BYTES + 1];
         client_reply reply = {0};
-        ok = expect(c, records_new_id(id), SLICE(""), &reply, err);
+        ok = expect(c, flatfile_new_id(id), SLICE(""), &reply, err);
         samples_add(&scan_ns, (double)reply.elapsed_ns);
         int64_t start_ns = clock_steady_ns();
         ok = ok && run_quietly((const char *[]){"grep", "-c", "--", id, l->file.text, NULL}, 1, err);

@@ -203,7 +203,7 @@ bool credentials_issue(catalog *c, credential *made, char secret[static SECRET_M
     int length = snprintf(secret, SECRET_MAX_BYTES, "%s", kinds[made->kind].prefix);
     sodium_bin2hex(secret + length, SECRET_MAX_BYTES - length, bytes, sizeof bytes);
     made->digest = secret_digest_of(slice_of(secret));
-    records_new_id(made->id);
+    flatfile_new_id(made->id);
 
     shelf s = shelf_of(c, made->kind);
     int64_t now_ns = trusted_clock_ns();

@@ -16,7 +16,7 @@
 #define FOLDER_ID_NAME "id"
 
 typedef struct {
-    char id[RECORD_UUID_BYTES + 1];
+    char id[FLATFILE_UUID_BYTES + 1];
     engine_snapshot *data; /* NULL in a free place. */
     arena memory;
     buffer settings; /* Of catalog_file. They are numbered after the engine's. */
@@ -135,8 +135,8 @@ static bool read_folder_id(const char *data_dir, buffer *out, error *err) {
     fs_path path;
     if (fs_read_file(fs_join(&path, data_dir, FOLDER_ID_NAME), KIB, out, err)) return true;
     if (err->kind != ERR_NOT_FOUND) return false;
-    char text[RECORD_UUID_BYTES + 1];
-    slice id = records_new_id(text);
+    char text[FLATFILE_UUID_BYTES + 1];
+    slice id = flatfile_new_id(text);
     /* A full disk must not stand in the way of a first backup. */
     return !fs_replace_file(fs_posix(), data_dir, FOLDER_ID_NAME, id, &(error){0}) || buffer_append(out, id) ||
            error_no_memory(err);
@@ -168,7 +168,7 @@ static bool copy_settings(snapshots *all, catalog *c, snapshot *s, error *err) {
 static bool create(route_call *call, error *err) {
     snapshots *all = call->state;
     snapshot taken = {0};
-    records_new_id(taken.id);
+    flatfile_new_id(taken.id);
     call->cancel->deadline_ns = NEVER_NS;
     bool ok = call->engine->ops->snapshot(call->engine, &taken.data, err) &&
               copy_settings(all, call->catalog, &taken, err) && add_folder_id(all, &taken, err);

@@ -17,16 +17,16 @@ typedef struct {
     adopt_check *check;
     adopt_counts counts;
     table numbers; /* By a project's number there: its number here. */
-    buffer marks;  /* record_change. They are written after what they stand for. */
+    buffer marks;  /* flatfile_change. They are written after what they stand for. */
     arena memory;
 } adoption;
 
 static bool consider(adoption *a, const char *collection, slice key, bool *is_new, error *err) {
     char name[17];
     snprintf(name, sizeof name, "%016" PRIx64, hash_seeded(key, hash_bytes(slice_of(collection))));
-    record_change mark = {RECORD_PUT, slice_of(name), SLICE("{}")};
+    flatfile_change mark = {FLATFILE_PUT, slice_of(name), SLICE("{}")};
     buffer found = {0};
-    *is_new = !records_get(a->catalog->store, ADOPTED, mark.id, &found, err);
+    *is_new = !flatfile_get(a->catalog->store, ADOPTED, mark.id, &found, err);
     buffer_free(&found);
     if (!*is_new) return true;
     return err->kind == ERR_NOT_FOUND &&
@@ -103,7 +103,7 @@ static bool adopt_record(adoption *a, const char *collection, slice key, json_t 
     shelf place = {a->catalog, collection, there == CATALOG_SERVER_WIDE ? there : number_here(a, there)};
     if ((there != CATALOG_SERVER_WIDE && place.project == NO_PROJECT) || !renumber(a, stored)) return true;
 
-    record_change change;
+    flatfile_change change;
     bool is_new;
     if (json_object_set_new(stored, "id", json_stringn(id.ptr, id.len)) != 0) return error_no_memory(err);
     if (!shelf_prepare(place, stored, &a->memory, &change, err) || !a->check(collection, stored, err) ||
@@ -112,7 +112,7 @@ static bool adopt_record(adoption *a, const char *collection, slice key, json_t 
     if (!is_new) return true;
 
     buffer own = {0};
-    bool has_own = records_get(a->catalog->store, collection, change.id, &own, err);
+    bool has_own = flatfile_get(a->catalog->store, collection, change.id, &own, err);
     a->counts.kept += has_own && !slice_equal(buffer_slice(&own), change.object);
     a->counts.added += !has_own;
     buffer_free(&own);

@@ -27,7 +27,7 @@ static bool load(catalog *c, fs *disk, const char *dir, error *err) {
     bool has_version;
     char scratch[TEXT_NUMBER_MAX];
     return check_version(dir, &has_version, err) &&
-           records_open(&(records_options){.dir = dir, .strategy = &records_memory, .disk = disk}, &c->store, err) &&
+           flatfile_open(&(flatfile_options){.dir = dir, .strategy = &flatfile_memory, .disk = disk}, &c->store, err) &&
            (has_version ||
             fs_replace_file(disk, dir, VERSION_FILE, text_from_i64(scratch, CATALOG_FORMAT_VERSION), err)) &&
            projects_load(c, err);
@@ -55,7 +55,7 @@ bool catalog_open(fs *disk, const char *data_dir, catalog **out, error *err) {
 
 void catalog_close(catalog *c) {
     if (!c) return;
-    records_close(c->store);
+    flatfile_close(c->store);
     buffer_free(&c->projects);
     mutex_destroy(&c->projects_lock);
     pthread_mutex_destroy(&c->write_lock);
@@ -85,9 +85,9 @@ void catalog_note_change(catalog *c) {
 }
 
 bool catalog_write(catalog *c, const char *collection, const buffer *changes, error *err) {
-    size_t count = BUFFER_COUNT(changes, record_change);
+    size_t count = BUFFER_COUNT(changes, flatfile_change);
     if (count == 0) return true;
-    if (!records_write(c->store, collection, BUFFER_ITEMS(changes, record_change), count, err)) return false;
+    if (!flatfile_write(c->store, collection, BUFFER_ITEMS(changes, flatfile_change), count, err)) return false;
     catalog_note_change(c);
     return true;
 }

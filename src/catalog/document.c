@@ -4,7 +4,7 @@
 #include "catalog/state.h"
 
 /* A record is inside three objects. */
-#define DEPTH_MAX (RECORD_DEPTH_MAX + 3)
+#define DEPTH_MAX (FLATFILE_DEPTH_MAX + 3)
 
 static bool write_record(void *context, slice key, slice text, error *err) {
     json_writer *w = context;
@@ -19,11 +19,11 @@ bool document_write(catalog *c, json_writer *w, int64_t *revision, error *err) {
     jw_object(jw_key(w, "collections"));
     catalog_lock(c);
     *revision = catalog_revision(c);
-    bool ok = records_names(c->store, &names, err);
+    bool ok = flatfile_names(c->store, &names, err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(&names, const char *); i++) {
         const char *name = BUFFER_ITEMS(&names, const char *)[i];
         jw_object(jw_key(w, name));
-        ok = records_list(c->store, name, write_record, w, err);
+        ok = flatfile_list(c->store, name, write_record, w, err);
         jw_object_end(w);
     }
     catalog_unlock(c);
@@ -54,7 +54,7 @@ static slice keep_key(parser *p, jr_token key) {
 static bool parse_collection(parser *p, slice name, error *err) {
     json_reader *r = &p->reader;
     if (!name.ptr) return account_fail(p->memory->account, err);
-    if (!records_check_name(name, err)) return false;
+    if (!flatfile_check_name(name, err)) return false;
     buffer_clear(&p->records);
     for (jr_token key, item; jr_pair(r, &key, &item);) {
         if (item.type != JR_OBJECT || !jr_skip(r, item)) return fail_shape(err);

@@ -9,7 +9,7 @@
 
 static bool has_mark(catalog *c, slice key) {
     buffer text = {0};
-    bool found = records_get(c->store, CATALOG_CLUSTER, key, &text, &(error){0});
+    bool found = flatfile_get(c->store, CATALOG_CLUSTER, key, &text, &(error){0});
     buffer_free(&text);
     return found;
 }
@@ -22,8 +22,8 @@ void mirror_begin(catalog *c) { c->is_mirror = true; }
 
 bool mirror_offer(catalog *c, error *err) {
     if (mirror_is_whole(c)) return true;
-    char random[RECORD_UUID_BYTES + 1];
-    json_t *identity = json_pack("{s:s,s:s}", "id", IDENTITY.ptr, "value", records_new_id(random).ptr);
+    char random[FLATFILE_UUID_BYTES + 1];
+    json_t *identity = json_pack("{s:s,s:s}", "id", IDENTITY.ptr, "value", flatfile_new_id(random).ptr);
     bool ok =
         identity ? shelf_put((shelf){c, CATALOG_CLUSTER, CATALOG_SERVER_WIDE}, identity, err) : error_no_memory(err);
     json_decref(identity);
@@ -46,7 +46,7 @@ static bool check_identity(catalog *c, const document *d, const buffer *names, e
     if (offered.len == 0) return error_fail(err, ERR_INVALID, "these are not a primary's settings");
 
     buffer own = {0};
-    bool known = records_get(c->store, CATALOG_CLUSTER, IDENTITY, &own, err);
+    bool known = flatfile_get(c->store, CATALOG_CLUSTER, IDENTITY, &own, err);
     bool same = slice_equal(buffer_slice(&own), offered);
     buffer_free(&own);
     if (known)
@@ -56,16 +56,16 @@ static bool check_identity(catalog *c, const document *d, const buffer *names, e
     if (err->kind != ERR_NOT_FOUND) return false;
     if (has_mark(c, UNFINISHED)) return true;
     for (size_t i = 0; i < BUFFER_COUNT(names, const char *); i++) {
-        if (!records_list(c->store, BUFFER_ITEMS(names, const char *)[i], refuse_record, NULL, err)) return false;
+        if (!flatfile_list(c->store, BUFFER_ITEMS(names, const char *)[i], refuse_record, NULL, err)) return false;
     }
-    return records_put(c->store, CATALOG_CLUSTER, UNFINISHED, SLICE("{}"), err);
+    return flatfile_put(c->store, CATALOG_CLUSTER, UNFINISHED, SLICE("{}"), err);
 }
 
 /* Copying */
 
 typedef struct {
     table wanted;   /* By key: the text, or an empty one where that is stored already. */
-    buffer changes; /* record_change */
+    buffer changes; /* flatfile_change */
 } comparison;
 
 static bool compare_record(void *context, slice key, slice text, error *err) {
@@ -73,7 +73,7 @@ static bool compare_record(void *context, slice key, slice text, error *err) {
     slice *wanted = table_find(&c->wanted, key);
     if (wanted && slice_equal(*wanted, text)) wanted->len = 0;
     if (wanted) return true;
-    record_change change = {RECORD_DELETE, key};
+    flatfile_change change = {FLATFILE_DELETE, key};
     return (arena_keep(&c->wanted.memory, &change.id) && BUFFER_PUSH(&c->changes, change)) || error_no_memory(err);
 }
 
@@ -86,10 +86,10 @@ static bool copy_collection(catalog *c, document_collection from, error *err) {
         if (wanted) *wanted = from.records[i].text;
         ok = wanted || error_no_memory(err);
     }
-    ok = ok && records_list(c->store, from.name, compare_record, &all, err);
+    ok = ok && flatfile_list(c->store, from.name, compare_record, &all, err);
     for (size_t i = 0; ok && i < table_count(&all.wanted); i++) {
         const slice *wanted = table_at(&all.wanted, i);
-        record_change change = {RECORD_PUT, table_key(&all.wanted, wanted), *wanted};
+        flatfile_change change = {FLATFILE_PUT, table_key(&all.wanted, wanted), *wanted};
         ok = wanted->len == 0 || BUFFER_PUSH(&all.changes, change) || error_no_memory(err);
     }
     ok = ok && catalog_write(c, from.name, &all.changes, err);
@@ -104,7 +104,7 @@ static bool copy_unless_marks(catalog *c, document_collection from, error *err) 
 
 /* The identity comes last, since it says that the copy is whole. */
 static bool apply(catalog *c, const document *d, buffer *names, error *err) {
-    bool ok = records_names(c->store, names, err) && check_identity(c, d, names, err);
+    bool ok = flatfile_names(c->store, names, err) && check_identity(c, d, names, err);
     for (size_t i = 0; ok && i < d->count; i++) ok = copy_unless_marks(c, d->collections[i], err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(names, const char *); i++) {
         document_collection own = document_find(d, BUFFER_ITEMS(names, const char *)[i]);

@@ -60,7 +60,7 @@ bool shelf_get(shelf s, slice id, json_t **record, error *err) {
     if (!is_id(id)) return fail_not_found(s, id, err);
     key_text key;
     buffer text = {0};
-    bool found = records_get(s.catalog->store, s.collection, make_key(&key, s, id), &text, err);
+    bool found = flatfile_get(s.catalog->store, s.collection, make_key(&key, s, id), &text, err);
     bool ok = found && parse(s, id, buffer_slice(&text), record, err);
     buffer_free(&text);
     return !found && err->kind == ERR_NOT_FOUND ? fail_not_found(s, id, err) : ok;
@@ -88,7 +88,7 @@ static int compare_ids(const void *a, const void *b) {
 
 bool shelf_list(shelf s, json_t **list, error *err) {
     listing l = {s};
-    bool ok = records_list(s.catalog->store, s.collection, list_record, &l, err);
+    bool ok = flatfile_list(s.catalog->store, s.collection, list_record, &l, err);
     buffer_sort(&l.found, sizeof(json_t *), compare_ids);
     *list = json_array();
     bool whole = *list != NULL;
@@ -117,7 +117,7 @@ static bool weigh_record(void *context, slice key, slice text, error *err) {
 
 static bool check_room(catalog *c, const char *collection, slice replaced, size_t bytes, error *err) {
     weighing w = {replaced};
-    return records_list(c->store, collection, weigh_record, &w, err) &&
+    return flatfile_list(c->store, collection, weigh_record, &w, err) &&
            (bytes <= w.own_bytes || w.other_bytes + bytes <= CATALOG_COLLECTION_MAX_BYTES ||
             error_fail(err, ERR_LIMIT, "all %s together may take at most %zu MiB; delete some", collection,
                        CATALOG_COLLECTION_MAX_BYTES / MIB));
@@ -125,8 +125,8 @@ static bool check_room(catalog *c, const char *collection, slice replaced, size_
 
 bool shelves_check_room(catalog *c, const char *collection, const buffer *changes, error *err) {
     size_t bytes = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(changes, record_change); i++)
-        bytes += BUFFER_ITEMS(changes, record_change)[i].object.len;
+    for (size_t i = 0; i < BUFFER_COUNT(changes, flatfile_change); i++)
+        bytes += BUFFER_ITEMS(changes, flatfile_change)[i].object.len;
     return check_room(c, collection, SLICE(""), bytes, err);
 }
 
@@ -135,7 +135,7 @@ static bool put_text(shelf s, slice key, slice text, error *err) {
     if (s.project != CATALOG_SERVER_WIDE && !projects_find_id(s.catalog, s.project, &owner))
         return error_fail(err, ERR_NOT_FOUND, "the project has been deleted");
     return check_room(s.catalog, s.collection, key, text.len, err) &&
-           records_put(s.catalog->store, s.collection, key, text, err);
+           flatfile_put(s.catalog->store, s.collection, key, text, err);
 }
 
 /* With the key as its first member, where a reader of the file looks for it. NULL if there is no memory. */
@@ -146,7 +146,7 @@ static char *print_record(json_t *record, slice key) {
     return text;
 }
 
-bool shelf_prepare(shelf s, json_t *record, arena *memory, record_change *out, error *err) {
+bool shelf_prepare(shelf s, json_t *record, arena *memory, flatfile_change *out, error *err) {
     slice id = member_text(record, "id");
     if (!is_id(id))
         return error_fail(err, ERR_INVALID, "id: must be a text of 1 to %d letters, digits, '-' and '_'",
@@ -155,7 +155,7 @@ bool shelf_prepare(shelf s, json_t *record, arena *memory, record_change *out, e
     slice key = make_key(&scratch, s, id);
     char *text = print_record(record, key);
     if (!text) return error_no_memory(err);
-    *out = (record_change){RECORD_PUT, key, slice_of(text)};
+    *out = (flatfile_change){FLATFILE_PUT, key, slice_of(text)};
     bool kept = arena_keep(memory, &out->id) && arena_keep(memory, &out->object);
     free(text);
     if (!kept) return error_no_memory(err);
@@ -165,12 +165,12 @@ bool shelf_prepare(shelf s, json_t *record, arena *memory, record_change *out, e
 }
 
 bool shelf_put(shelf s, json_t *record, error *err) {
-    char fresh[RECORD_UUID_BYTES + 1];
+    char fresh[FLATFILE_UUID_BYTES + 1];
     if (!json_is_object(record)) return error_fail(err, ERR_INVALID, "a record must be a JSON object");
-    if (!json_object_get(record, "id") && json_object_set_new(record, "id", json_string(records_new_id(fresh).ptr)))
+    if (!json_object_get(record, "id") && json_object_set_new(record, "id", json_string(flatfile_new_id(fresh).ptr)))
         return error_no_memory(err);
     arena memory = {0};
-    record_change change;
+    flatfile_change change;
     catalog_lock(s.catalog);
     bool ok = catalog_may_change(s.catalog, err) && shelf_prepare(s, record, &memory, &change, err) &&
               put_text(s, change.id, change.object, err);
@@ -185,7 +185,7 @@ bool shelf_remove(shelf s, slice id, error *err) {
     key_text key;
     catalog_lock(s.catalog);
     bool ok = catalog_may_change(s.catalog, err) &&
-              records_delete(s.catalog->store, s.collection, make_key(&key, s, id), err);
+              flatfile_delete(s.catalog->store, s.collection, make_key(&key, s, id), err);
     if (ok) catalog_note_change(s.catalog);
     catalog_unlock(s.catalog);
     return !ok && err->kind == ERR_NOT_FOUND ? fail_not_found(s, id, err) : ok;
@@ -198,7 +198,7 @@ bool shelf_remove(shelf s, slice id, error *err) {
 typedef struct {
     catalog *catalog;
     arena keys;
-    buffer deletes; /* record_change */
+    buffer deletes; /* flatfile_change */
 } sweep;
 
 /* A server-wide record that is for one project has that project's number as a member. */
@@ -218,24 +218,24 @@ static bool mark_if_orphan(void *context, slice key, slice text, error *err) {
     bool is_orphan =
         owner == CATALOG_SERVER_WIDE ? serves_deleted(s->catalog, text) : projects_is_deleted(s->catalog, owner);
     if (!is_orphan) return true;
-    record_change change = {RECORD_DELETE, key};
+    flatfile_change change = {FLATFILE_DELETE, key};
     return (arena_keep(&s->keys, &change.id) && BUFFER_PUSH(&s->deletes, change)) || error_no_memory(err);
 }
 
 static bool clear_collection(catalog *c, const char *name, error *err) {
     sweep s = {c};
-    bool ok = records_list(c->store, name, mark_if_orphan, &s, err) && catalog_write(c, name, &s.deletes, err);
+    bool ok = flatfile_list(c->store, name, mark_if_orphan, &s, err) && catalog_write(c, name, &s.deletes, err);
     buffer_free(&s.deletes);
     arena_free(&s.keys);
     /* The lines of deleted records stay in the file until then, also where a crash came between the two steps. */
-    if (ok && !records_compact(c->store, name, err)) log_warn("%s; the next start will try again", err->message);
+    if (ok && !flatfile_compact(c->store, name, err)) log_warn("%s; the next start will try again", err->message);
     return ok;
 }
 
 bool shelves_clear_deleted(catalog *c, error *err) {
     if (projects_deleted_count(c) == 0) return true;
     buffer names = {0};
-    bool ok = records_names(c->store, &names, err);
+    bool ok = flatfile_names(c->store, &names, err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(&names, const char *); i++)
         ok = clear_collection(c, BUFFER_ITEMS(&names, const char *)[i], err);
     buffer_free(&names);

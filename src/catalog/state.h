@@ -34,14 +34,14 @@ struct catalog {
 
 /* Fails for a mirror. */
 bool catalog_may_change(const catalog *c, error *err);
-/* These two need the catalog's lock. The second makes each record_change in `changes`, and then calls the first. */
+/* These two need the catalog's lock. The second makes each flatfile_change in `changes`, and then calls the first. */
 void catalog_note_change(catalog *c);
 bool catalog_write(catalog *c, const char *collection, const buffer *changes, error *err);
 
 /* The project of a stored key, or CATALOG_SERVER_WIDE, and the id within it. */
 project_id shelf_split_key(slice key, slice *id);
 /* The change that puts a record, which has an id, on the shelf. Its texts are in `memory`. */
-bool shelf_prepare(shelf s, json_t *record, arena *memory, record_change *out, error *err);
+bool shelf_prepare(shelf s, json_t *record, arena *memory, flatfile_change *out, error *err);
 /* Fails if the collection has no room for such changes, each of which adds a record. */
 bool shelves_check_room(catalog *c, const char *collection, const buffer *changes, error *err);
 

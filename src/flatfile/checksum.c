@@ -6,10 +6,10 @@
 
 #define BLOCK_BYTES (64 * KIB)
 
-bool digest_extend(file_digest *digest, line_file file, size_t size, error *err) {
+bool file_checksum_extend(file_checksum *digest, line_file file, size_t size, error *err) {
     char *block = malloc(BLOCK_BYTES);
     if (!block) return error_no_memory(err);
-    file_digest next = {size, digest->of_blocks, digest->of_all};
+    file_checksum next = {size, digest->of_blocks, digest->of_all};
     bool ok = true;
     for (size_t at = digest->size - digest->size % BLOCK_BYTES; at < size; at += BLOCK_BYTES) {
         size_t length = MIN(BLOCK_BYTES, size - at);
@@ -23,9 +23,9 @@ bool digest_extend(file_digest *digest, line_file file, size_t size, error *err)
     return ok || error_wrap(err, "%s", file.path);
 }
 
-bool digest_matches(const file_digest *digest, line_file file, size_t size) {
-    file_digest found = {0};
+bool file_checksum_matches(const file_checksum *digest, line_file file, size_t size) {
+    file_checksum found = {0};
     error ignored; /* Whoever starts afresh will meet it again. */
-    return lines_is_boundary(file, digest->size, size) && digest_extend(&found, file, digest->size, &ignored) &&
+    return lines_is_boundary(file, digest->size, size) && file_checksum_extend(&found, file, digest->size, &ignored) &&
            found.of_all == digest->of_all && found.of_blocks == digest->of_blocks;
 }

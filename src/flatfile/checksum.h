@@ -9,9 +9,9 @@ typedef struct {
     uint64_t size;
     uint64_t of_blocks; /* Of the whole blocks alone. */
     uint64_t of_all;
-} file_digest;
+} file_checksum;
 
 /* On failure the digest stays as it was. */
-bool digest_extend(file_digest *digest, line_file file, size_t size, error *err);
+bool file_checksum_extend(file_checksum *digest, line_file file, size_t size, error *err);
 /* Whether the file, which has `size` bytes, begins with whole lines that have this digest. */
-bool digest_matches(const file_digest *digest, line_file file, size_t size);
+bool file_checksum_matches(const file_checksum *digest, line_file file, size_t size);

@@ -15,7 +15,7 @@
 
 typedef struct request {
     struct request *next;
-    record_change *changes;
+    flatfile_change *changes;
     size_t count;
     slice text;
     error *err;
@@ -23,11 +23,11 @@ typedef struct request {
 } request;
 
 struct collection {
-    const records_options *options;
-    char name[RECORDS_NAME_MAX_BYTES + 1];
+    const flatfile_options *options;
+    char name[FLATFILE_NAME_MAX_BYTES + 1];
 
     pthread_rwlock_t view_lock;
-    record_view *view;
+    flatfile_view *view;
 
     mutex lock; /* For these four. */
     pthread_cond_t changed;
@@ -43,7 +43,7 @@ struct collection {
 
 /* Views. */
 
-static void release_view(record_view *view) {
+static void release_view(flatfile_view *view) {
     if (!view || atomic_fetch_sub(&view->holders, 1) > 1) return;
     view->options->strategy->close(view);
     close(view->file.fd);
@@ -51,15 +51,15 @@ static void release_view(record_view *view) {
 }
 
 static bool replace_view(collection *c, error *err) {
-    const records_strategy *strategy = c->options->strategy;
+    const flatfile_strategy *strategy = c->options->strategy;
     line_file file = {c->journal.path.text};
     if (!fs_open_read(file.path, &file.fd, NULL, err)) return false;
-    record_view *view = calloc(1, strategy->view_bytes);
+    flatfile_view *view = calloc(1, strategy->view_bytes);
     if (!view) {
         close(file.fd);
         return error_no_memory(err);
     }
-    *view = (record_view){c->options, c->name, file, &c->view_lock, LIVE_BYTES_UNKNOWN, 1};
+    *view = (flatfile_view){c->options, c->name, file, &c->view_lock, LIVE_BYTES_UNKNOWN, 1};
     bool ok = strategy->open(view, c->journal.size, err);
     if (ok) {
         pthread_rwlock_wrlock(&c->view_lock);
@@ -73,7 +73,7 @@ static bool replace_view(collection *c, error *err) {
 
 static bool catch_up(collection *c, error *err) { return !c->view_is_behind || replace_view(c, err); }
 
-static bool find(collection *c, slice id, buffer *out, record_place *place, error *err) {
+static bool find(collection *c, slice id, buffer *out, line_position *place, error *err) {
     pthread_rwlock_rdlock(&c->view_lock);
     bool ok = c->options->strategy->find(c->view, id, out, place, err);
     pthread_rwlock_unlock(&c->view_lock);
@@ -81,7 +81,7 @@ static bool find(collection *c, slice id, buffer *out, record_place *place, erro
 }
 
 bool collection_get(collection *c, slice id, buffer *out, bool *found, error *err) {
-    record_place place;
+    line_position place;
     if (!find(c, id, out, &place, err)) return false;
     *found = place.length > 0;
     return true;
@@ -89,7 +89,7 @@ bool collection_get(collection *c, slice id, buffer *out, bool *found, error *er
 
 /* Opening. */
 
-bool collection_open(const records_options *options, const char *name, collection **out, error *err) {
+bool collection_open(const flatfile_options *options, const char *name, collection **out, error *err) {
     collection *c = malloc(sizeof *c);
     if (!c) return error_no_memory(err);
     *c = (collection){
@@ -139,20 +139,20 @@ static void end_turn(collection *c) {
 
 typedef struct {
     collection *of;
-    records_visitor *visit;
+    flatfile_visitor *visit;
     void *context;
     buffer scratch;
 } listing;
 
-static bool visit_if_live(void *context, const record_line *line, error *err) {
+static bool visit_if_live(void *context, const document_line *line, error *err) {
     listing *l = context;
-    record_place newest;
+    line_position newest;
     buffer_clear(&l->scratch);
     if (!find(l->of, line->id, &l->scratch, &newest, err)) return false;
     return !newest.length || newest.offset != line->offset || l->visit(l->context, line->id, line->text, err);
 }
 
-static bool list_in_turn(collection *c, records_visitor *visit, void *context, error *err) {
+static bool list_in_turn(collection *c, flatfile_visitor *visit, void *context, error *err) {
     if (!catch_up(c, err)) return false;
     if (c->options->strategy->list) return c->options->strategy->list(c->view, visit, context, err);
     listing l = {c, visit, context};
@@ -161,7 +161,7 @@ static bool list_in_turn(collection *c, records_visitor *visit, void *context, e
     return ok;
 }
 
-bool collection_list(collection *c, records_visitor *visit, void *context, error *err) {
+bool collection_list(collection *c, flatfile_visitor *visit, void *context, error *err) {
     if (!c->options->strategy->list) {
         take_turn(c);
         bool ok = list_in_turn(c, visit, context, err);
@@ -169,7 +169,7 @@ bool collection_list(collection *c, records_visitor *visit, void *context, error
         return ok;
     }
     pthread_rwlock_rdlock(&c->view_lock);
-    record_view *view = c->view;
+    flatfile_view *view = c->view;
     view->holders++;
     pthread_rwlock_unlock(&c->view_lock);
     bool ok = c->options->strategy->list(view, visit, context, err);
@@ -180,10 +180,10 @@ bool collection_list(collection *c, records_visitor *visit, void *context, error
 /* Compaction. */
 
 static bool compact_in_turn(collection *c, error *err) {
-    journal_draft draft;
-    if (!journal_draft_begin(&c->journal, &draft, err)) return false;
-    bool ok = list_in_turn(c, journal_draft_add, &draft, err) && journal_draft_commit(&draft, err);
-    journal_draft_end(&draft);
+    journal_rewrite draft;
+    if (!journal_rewrite_begin(&c->journal, &draft, err)) return false;
+    bool ok = list_in_turn(c, journal_rewrite_add, &draft, err) && journal_rewrite_commit(&draft, err);
+    journal_rewrite_end(&draft);
     if (!ok) return error_wrap(err, "compact %s", c->journal.path.text);
     c->compact_again_at = 0;
     c->view_is_behind = true;
@@ -225,18 +225,18 @@ static bool compact_if_due(collection *c, error *err) {
 typedef struct {
     size_t offset;  /* Where `text` will lie in the file. */
     buffer text;    /* Their lines, but for the deletions of what does not exist. */
-    buffer lines;   /* A record_line for each, which points into its request. */
+    buffer lines;   /* A document_line for each, which points into its request. */
     table lengths;  /* By id, the length of the record after the changes so far; zero if there is none. */
     buffer scratch; /* For lookups. */
     size_t added_bytes, ended_bytes;
 } group;
 
-static bool add_change(collection *c, group *g, record_change *change, slice text, error *err) {
-    bool is_first, deletes = change->action == RECORD_DELETE;
+static bool add_change(collection *c, group *g, flatfile_change *change, slice text, error *err) {
+    bool is_first, deletes = change->action == FLATFILE_DELETE;
     size_t *length = table_upsert(&g->lengths, change->id, &is_first);
     if (!length) return error_no_memory(err);
-    if (is_first && change->action != RECORD_ADD) {
-        record_place place;
+    if (is_first && change->action != FLATFILE_ADD) {
+        line_position place;
         buffer_clear(&g->scratch);
         if (!find(c, change->id, &g->scratch, &place, err)) return false;
         *length = place.length;
@@ -247,7 +247,7 @@ static bool add_change(collection *c, group *g, record_change *change, slice tex
     if (!deletes) g->added_bytes += text.len + 1;
     *length = deletes ? 0 : text.len;
 
-    record_line line = {change->id, text, g->offset + g->text.len, deletes};
+    document_line line = {change->id, text, g->offset + g->text.len, deletes};
     return (BUFFER_PUSH(&g->lines, line) && buffer_append(&g->text, text) && buffer_byte(&g->text, '\n')) ||
            error_no_memory(err);
 }
@@ -263,10 +263,10 @@ static bool commit(collection *c, const request *first, group *g, error *err) {
     }
     if (g->text.len == 0) return true;
     if (!journal_append(&c->journal, buffer_slice(&g->text), err)) return false;
-    record_view *view = c->view;
+    flatfile_view *view = c->view;
     if (view->live_bytes != LIVE_BYTES_UNKNOWN) view->live_bytes += g->added_bytes - g->ended_bytes;
-    c->view_is_behind = !c->options->strategy->apply(view, BUFFER_ITEMS(&g->lines, record_line),
-                                                     BUFFER_COUNT(&g->lines, record_line), c->journal.size, err);
+    c->view_is_behind = !c->options->strategy->apply(view, BUFFER_ITEMS(&g->lines, document_line),
+                                                     BUFFER_COUNT(&g->lines, document_line), c->journal.size, err);
     return !c->view_is_behind;
 }
 
@@ -294,12 +294,12 @@ static void lead(collection *c, request *first) {
     if (!ok) return;
 
     /* The writes stand whatever comes of this, so a failure is only worth a warning. */
-    const records_strategy *strategy = c->options->strategy;
+    const flatfile_strategy *strategy = c->options->strategy;
     if (g.ended_bytes && !compact_if_due(c, &err)) log_warn("%s", err.message);
     if (strategy->maintain && !c->view_is_behind && !strategy->maintain(c->view, &err)) log_warn("%s", err.message);
 }
 
-bool collection_write(collection *c, record_change *changes, size_t count, slice text, error *err) {
+bool collection_write(collection *c, flatfile_change *changes, size_t count, slice text, error *err) {
     request own = {.changes = changes, .count = count, .text = text, .err = err};
     mutex_lock(&c->lock);
     *c->queue_end = &own;

@@ -20,17 +20,17 @@
 #define BUFFER_LINES 8192
 
 struct flatfile {
-    records_options options;
+    flatfile_options options;
     char dir[FS_DIR_MAX + 1];
     int lock_fd;
     mutex adding;
     /* Only ever added to, and counted once they are whole, so readers need no lock. */
-    collection *collections[RECORDS_COLLECTIONS_MAX];
+    collection *collections[FLATFILE_COLLECTIONS_MAX];
     atomic_size_t count;
 };
 
-bool records_check_name(slice name, error *err) {
-    bool ok = name.len > 0 && name.len <= RECORDS_NAME_MAX_BYTES && name.ptr[0] != '-';
+bool flatfile_check_name(slice name, error *err) {
+    bool ok = name.len > 0 && name.len <= FLATFILE_NAME_MAX_BYTES && name.ptr[0] != '-';
     for (size_t i = 0; ok && i < name.len; i++) {
         char c = ascii_lower(name.ptr[i]);
         ok = (c >= 'a' && c <= 'z') || ascii_is_digit(c) || c == '_' || c == '-';
@@ -38,10 +38,10 @@ bool records_check_name(slice name, error *err) {
     return ok || error_fail(err, ERR_INVALID,
                             "a collection's name must be a plain word: 1 to %d ASCII letters, digits, \"_\" or \"-\", "
                             "and no \"-\" first",
-                            RECORDS_NAME_MAX_BYTES);
+                            FLATFILE_NAME_MAX_BYTES);
 }
 
-slice records_new_id(char text[static RECORD_UUID_BYTES + 1]) {
+slice flatfile_new_id(char text[static FLATFILE_UUID_BYTES + 1]) {
     uint8_t bytes[16];
     ssize_t got;
     do got = getrandom(bytes, sizeof bytes, 0);
@@ -56,7 +56,7 @@ slice records_new_id(char text[static RECORD_UUID_BYTES + 1]) {
         *at++ = "0123456789abcdef"[bytes[i] & 15];
     }
     *at = '\0';
-    return (slice){text, RECORD_UUID_BYTES};
+    return (slice){text, FLATFILE_UUID_BYTES};
 }
 
 static collection *find_collection(flatfile *store, const char *name) {
@@ -69,8 +69,8 @@ static collection *find_collection(flatfile *store, const char *name) {
 static collection *add_collection(flatfile *store, const char *name, error *err) {
     mutex_lock(&store->adding);
     collection *c = find_collection(store, name);
-    if (!c && store->count == RECORDS_COLLECTIONS_MAX) {
-        error_set(err, ERR_LIMIT, "a store holds at most %d collections", RECORDS_COLLECTIONS_MAX);
+    if (!c && store->count == FLATFILE_COLLECTIONS_MAX) {
+        error_set(err, ERR_LIMIT, "a store holds at most %d collections", FLATFILE_COLLECTIONS_MAX);
     } else if (!c && collection_open(&store->options, name, &c, err)) {
         store->collections[store->count] = c;
         store->count++;
@@ -84,11 +84,11 @@ static bool load_file(void *context, const char *file_name, error *err) {
     const char *suffix = strrchr(file_name, '.');
     if (!suffix || strcmp(suffix, ".jsonl") != 0 || file_name[0] == '.') return true;
     slice stem = {file_name, (size_t)(suffix - file_name)};
-    if (!records_check_name(stem, err)) {
+    if (!flatfile_check_name(stem, err)) {
         log_warn("%s/%s is left out: %s", store->dir, file_name, err->message);
         return true;
     }
-    char name[RECORDS_NAME_MAX_BYTES + 1];
+    char name[FLATFILE_NAME_MAX_BYTES + 1];
     snprintf(name, sizeof name, "%.*s", SLICE_ARGS(stem));
     return add_collection(store, name, err) != NULL;
 }
@@ -102,7 +102,7 @@ static bool lock_folder(flatfile *store, error *err) {
     return error_fail(err, ERR_BUSY, "%s is locked: it is in use by another process; stop that one first", store->dir);
 }
 
-bool records_open(const records_options *options, flatfile **out, error *err) {
+bool flatfile_open(const flatfile_options *options, flatfile **out, error *err) {
     fs *disk = options->disk ? options->disk : fs_posix();
     if (!fs_make_dirs(disk, options->dir, err)) return false;
     flatfile *store = malloc(sizeof *store);
@@ -114,14 +114,14 @@ bool records_open(const records_options *options, flatfile **out, error *err) {
     if (!options->compact_min_bytes) store->options.compact_min_bytes = COMPACT_MIN_BYTES;
     if (!options->buffer_lines) store->options.buffer_lines = BUFFER_LINES;
     if (!lock_folder(store, err) || !fs_list(store->dir, load_file, store, err)) {
-        records_close(store);
+        flatfile_close(store);
         return false;
     }
     *out = store;
     return true;
 }
 
-void records_close(flatfile *store) {
+void flatfile_close(flatfile *store) {
     if (!store) return;
     for (size_t i = 0; i < store->count; i++) collection_close(store->collections[i]);
     if (store->lock_fd >= 0) close(store->lock_fd);
@@ -132,14 +132,14 @@ static bool fail_missing(const char *name, error *err) {
     return error_fail(err, ERR_NOT_FOUND, "%s has no record with this id", name);
 }
 
-bool records_get(flatfile *store, const char *name, slice id, buffer *out, error *err) {
+bool flatfile_get(flatfile *store, const char *name, slice id, buffer *out, error *err) {
     collection *c = find_collection(store, name);
     bool found = false;
     if (c && id.len && !collection_get(c, id, out, &found, err)) return false;
     return found || fail_missing(name, err);
 }
 
-bool records_list(flatfile *store, const char *name, records_visitor *visit, void *context, error *err) {
+bool flatfile_list(flatfile *store, const char *name, flatfile_visitor *visit, void *context, error *err) {
     collection *c = find_collection(store, name);
     return !c || collection_list(c, visit, context, err);
 }
@@ -151,27 +151,27 @@ static bool append_record(void *context, slice id, slice record, error *err) {
     return buffer_ok(context, err);
 }
 
-bool records_export(flatfile *store, const char *name, buffer *out, error *err) {
-    return records_list(store, name, append_record, out, err);
+bool flatfile_export(flatfile *store, const char *name, buffer *out, error *err) {
+    return flatfile_list(store, name, append_record, out, err);
 }
 
 static int compare_names(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
 
-bool records_names(flatfile *store, buffer *names, error *err) {
-    const char *found[RECORDS_COLLECTIONS_MAX];
+bool flatfile_names(flatfile *store, buffer *names, error *err) {
+    const char *found[FLATFILE_COLLECTIONS_MAX];
     size_t count = store->count;
     for (size_t i = 0; i < count; i++) found[i] = collection_name(store->collections[i]);
     qsort(found, count, sizeof *found, compare_names);
     return buffer_write(names, found, count * sizeof *found) || buffer_ok(names, err);
 }
 
-static bool format_changes(record_change *changes, size_t count, buffer *text, bool *stores_any, error *err) {
+static bool format_changes(flatfile_change *changes, size_t count, buffer *text, bool *stores_any, error *err) {
     for (size_t i = 0; i < count; i++) {
         size_t start = text->len;
-        record_change *change = &changes[i];
+        flatfile_change *change = &changes[i];
         if (!line_format(change, text, err)) return false;
         change->existed = false;
-        *stores_any |= change->action != RECORD_DELETE;
+        *stores_any |= change->action != FLATFILE_DELETE;
         if (change->stored && !buffer_append(change->stored, slice_tail(buffer_slice(text), start)))
             return buffer_ok(change->stored, err);
         buffer_byte(text, '\n');
@@ -179,10 +179,10 @@ static bool format_changes(record_change *changes, size_t count, buffer *text, b
     return buffer_ok(text, err);
 }
 
-bool records_write(flatfile *store, const char *name, record_change *changes, size_t count, error *err) {
+bool flatfile_write(flatfile *store, const char *name, flatfile_change *changes, size_t count, error *err) {
     buffer text = {0};
     bool stores_any = false;
-    bool ok = records_check_name(slice_of(name), err) && format_changes(changes, count, &text, &stores_any, err);
+    bool ok = flatfile_check_name(slice_of(name), err) && format_changes(changes, count, &text, &stores_any, err);
     collection *c = find_collection(store, name);
     if (ok && !c && stores_any) ok = (c = add_collection(store, name, err)) != NULL;
     ok = ok && (!c || collection_write(c, changes, count, buffer_slice(&text), err));
@@ -190,16 +190,16 @@ bool records_write(flatfile *store, const char *name, record_change *changes, si
     return ok;
 }
 
-bool records_put(flatfile *store, const char *name, slice id, slice object, error *err) {
-    return records_write(store, name, &(record_change){RECORD_PUT, id, object}, 1, err);
+bool flatfile_put(flatfile *store, const char *name, slice id, slice object, error *err) {
+    return flatfile_write(store, name, &(flatfile_change){FLATFILE_PUT, id, object}, 1, err);
 }
 
-bool records_delete(flatfile *store, const char *name, slice id, error *err) {
-    record_change change = {RECORD_DELETE, id};
-    return records_write(store, name, &change, 1, err) && (change.existed || fail_missing(name, err));
+bool flatfile_delete(flatfile *store, const char *name, slice id, error *err) {
+    flatfile_change change = {FLATFILE_DELETE, id};
+    return flatfile_write(store, name, &change, 1, err) && (change.existed || fail_missing(name, err));
 }
 
-bool records_compact(flatfile *store, const char *name, error *err) {
+bool flatfile_compact(flatfile *store, const char *name, error *err) {
     collection *c = find_collection(store, name);
     return !c || collection_compact(c, err);
 }

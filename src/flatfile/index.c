@@ -28,16 +28,16 @@ size_t index_entries_rank(const index_entry *entries, size_t count, index_entry 
 
 static size_t fence_of(uint64_t hash) { return hash >> (64 - INDEX_FENCE_BITS); }
 
-static bool read_entries(const record_index *index, size_t first, size_t count, index_entry *entries, error *err) {
+static bool read_entries(const sorted_index *index, size_t first, size_t count, index_entry *entries, error *err) {
     return fs_read_at(index->fd, entries, count * sizeof *entries, first * sizeof *entries, err);
 }
 
-static bool read_trailer(record_index *index, const char *path, size_t size, error *err) {
+static bool read_trailer(sorted_index *index, const char *path, size_t size, error *err) {
     index_trailer *t = &index->trailer;
-    file_digest digest = {0};
+    file_checksum digest = {0};
     if (size < sizeof *t) return error_fail(err, ERR_CORRUPT, "%s is cut short", path);
     if (!fs_read_at(index->fd, t, sizeof *t, size - sizeof *t, err) ||
-        !digest_extend(&digest, (line_file){path, index->fd}, size - sizeof t->checksum, err))
+        !file_checksum_extend(&digest, (line_file){path, index->fd}, size - sizeof t->checksum, err))
         return false;
     if (memcmp(t->magic, INDEX_MAGIC, sizeof t->magic) != 0 || t->version != INDEX_VERSION ||
         t->checksum != digest.of_all || t->count > UINT32_MAX || t->count * sizeof(index_entry) != size - sizeof *t)
@@ -45,7 +45,7 @@ static bool read_trailer(record_index *index, const char *path, size_t size, err
     return true;
 }
 
-static bool set_fences(record_index *index, error *err) {
+static bool set_fences(sorted_index *index, error *err) {
     index_entry entries[4 * WINDOW_ENTRIES];
     for (size_t first = 0, count; first < index->trailer.count; first += count) {
         count = MIN(COUNT(entries), index->trailer.count - first);
@@ -56,30 +56,30 @@ static bool set_fences(record_index *index, error *err) {
     return true;
 }
 
-bool record_index_open(const char *path, record_index **out, error *err) {
+bool sorted_index_open(const char *path, sorted_index **out, error *err) {
     int fd;
     size_t size;
     if (!fs_open_read(path, &fd, &size, err)) return false;
-    record_index *index = calloc(1, sizeof *index);
+    sorted_index *index = calloc(1, sizeof *index);
     if (!index) {
         close(fd);
         return error_no_memory(err);
     }
     index->fd = fd;
     if (!read_trailer(index, path, size, err) || !set_fences(index, err)) {
-        record_index_close(index);
+        sorted_index_close(index);
         return false;
     }
     *out = index;
     return true;
 }
 
-void record_index_close(record_index *index) {
+void sorted_index_close(sorted_index *index) {
     if (index) close(index->fd);
     free(index);
 }
 
-bool record_index_search(const record_index *index, index_entry key, index_entry *found, error *err) {
+bool sorted_index_search(const sorted_index *index, index_entry key, index_entry *found, error *err) {
     index_entry window[WINDOW_ENTRIES];
     size_t low = index->fences[fence_of(key.hash)], high = index->fences[fence_of(key.hash) + 1];
     while (high - low > WINDOW_ENTRIES) { /* If there is such an entry, it is one of those from low to before high. */

@@ -14,9 +14,9 @@ typedef struct {
 
 #define INDEX_LENGTH_BITS 21
 #define INDEX_FILE_MAX_BYTES ((size_t)1 << (63 - INDEX_LENGTH_BITS)) /* Of the collection's file: 4 TiB. */
-_Static_assert(RECORD_MAX_BYTES < 1 << INDEX_LENGTH_BITS, "an entry holds the length of any line");
+_Static_assert(FLATFILE_DOCUMENT_MAX_BYTES < 1 << INDEX_LENGTH_BITS, "an entry holds the length of any line");
 
-static inline index_entry index_entry_of(const record_line *line) {
+static inline index_entry index_entry_of(const document_line *line) {
     return (index_entry){hash_bytes(line->id),
                          (line->offset << INDEX_LENGTH_BITS | line->text.len) << 1 | line->deleted};
 }
@@ -41,9 +41,9 @@ typedef struct {
     char magic[8];
     uint64_t version;
     uint64_t count;
-    uint64_t live_bytes; /* Exact unless two ids share a hash; it only times compaction. */
-    file_digest covered; /* Of the lines that have entries. */
-    uint64_t checksum;   /* The digest of all that comes before it. */
+    uint64_t live_bytes;   /* Exact unless two ids share a hash; it only times compaction. */
+    file_checksum covered; /* Of the lines that have entries. */
+    uint64_t checksum;     /* The digest of all that comes before it. */
 } index_trailer;
 
 #define INDEX_FENCE_BITS 16
@@ -53,11 +53,11 @@ typedef struct {
     index_trailer trailer;
     /* How many entries come before each range of hashes. This spares a search its first reads, at a fixed price. */
     uint32_t fences[(1 << INDEX_FENCE_BITS) + 1];
-} record_index;
+} sorted_index;
 
 /* Checks all of the file. */
-bool record_index_open(const char *path, record_index **out, error *err);
+bool sorted_index_open(const char *path, sorted_index **out, error *err);
 /* Takes NULL. */
-void record_index_close(record_index *index);
+void sorted_index_close(sorted_index *index);
 /* Any thread. The first entry with the hash of `key` that does not come before it; `place` is zero if there is none. */
-bool record_index_search(const record_index *index, index_entry key, index_entry *found, error *err);
+bool sorted_index_search(const sorted_index *index, index_entry key, index_entry *found, error *err);

@@ -15,14 +15,14 @@ static bool write_out(fs *disk, int fd, buffer *bytes, error *err) {
     return ok;
 }
 
-void record_index_writer_init(record_index_writer *w, fs *disk, const char *dir, const char *name) {
-    *w = (record_index_writer){.disk = disk, .runs_fd = -1};
+void sorted_index_writer_init(sorted_index_writer *w, fs *disk, const char *dir, const char *name) {
+    *w = (sorted_index_writer){.disk = disk, .runs_fd = -1};
     fs_join(&w->path, dir, "%s.index", name);
     fs_join(&w->runs_path, dir, "%s.index.runs", name);
     fs_join(&w->draft_path, dir, "%s.index.new", name);
 }
 
-void record_index_writer_free(record_index_writer *w) {
+void sorted_index_writer_free(sorted_index_writer *w) {
     error ignored;
     if (w->runs_fd >= 0) w->disk->close(w->disk, w->runs_fd);
     w->disk->remove(w->disk, w->runs_path.text, &ignored);
@@ -30,7 +30,7 @@ void record_index_writer_free(record_index_writer *w) {
     buffer_free(&w->gathered);
 }
 
-bool record_index_writer_add(record_index_writer *w, index_entry entry, error *err) {
+bool sorted_index_writer_add(sorted_index_writer *w, index_entry entry, error *err) {
     if (!BUFFER_PUSH(&w->gathered, entry)) return error_no_memory(err);
     if (BUFFER_COUNT(&w->gathered, index_entry) < RUN_ENTRIES) return true;
     if (w->runs_fd < 0 && !w->disk->create(w->disk, w->runs_path.text, &w->runs_fd, err)) return false;
@@ -93,7 +93,7 @@ static bool merge(fs *disk, int fd, run **heap, size_t count, index_trailer *t, 
     return ok;
 }
 
-static bool merge_all(record_index_writer *w, const record_index *older, int fd, index_trailer *t, error *err) {
+static bool merge_all(sorted_index_writer *w, const sorted_index *older, int fd, index_trailer *t, error *err) {
     int spilled = -1;
     if (w->run_count && !fs_open_read(w->runs_path.text, &spilled, NULL, err)) return false;
     size_t count = w->run_count + 2;
@@ -115,19 +115,19 @@ static bool merge_all(record_index_writer *w, const record_index *older, int fd,
     return ok;
 }
 
-static bool append_checksum(record_index_writer *w, int fd, error *err) {
+static bool append_checksum(sorted_index_writer *w, int fd, error *err) {
     line_file draft = {w->draft_path.text};
-    file_digest digest = {0};
+    file_checksum digest = {0};
     size_t size;
     if (!fs_open_read(draft.path, &draft.fd, &size, err)) return false;
-    bool ok = digest_extend(&digest, draft, size, err) &&
+    bool ok = file_checksum_extend(&digest, draft, size, err) &&
               w->disk->append(w->disk, fd, &(struct iovec){&digest.of_all, sizeof digest.of_all}, 1, err);
     close(draft.fd);
     return ok;
 }
 
-bool record_index_writer_finish(record_index_writer *w, const record_index *older, const file_digest *covered,
-                                record_index **out, error *err) {
+bool sorted_index_writer_finish(sorted_index_writer *w, const sorted_index *older, const file_checksum *covered,
+                                sorted_index **out, error *err) {
     index_trailer trailer = {.version = INDEX_VERSION, .covered = *covered};
     memcpy(trailer.magic, INDEX_MAGIC, sizeof trailer.magic);
     int fd;
@@ -137,5 +137,5 @@ bool record_index_writer_finish(record_index_writer *w, const record_index *olde
     if (!ok) return error_wrap(err, "%s", w->draft_path.text);
     if (trailer.count > UINT32_MAX || covered->size > INDEX_FILE_MAX_BYTES)
         return error_fail(err, ERR_LIMIT, "%s can cover at most 4 billion lines and 4 TiB", w->path.text);
-    return w->disk->rename(w->disk, w->draft_path.text, w->path.text, err) && record_index_open(w->path.text, out, err);
+    return w->disk->rename(w->disk, w->draft_path.text, w->path.text, err) && sorted_index_open(w->path.text, out, err);
 }

@@ -9,14 +9,14 @@ typedef struct {
     buffer gathered; /* Entries in no order. When there are too many, they are sorted and join the runs on disk. */
     int runs_fd;
     size_t run_count;
-} record_index_writer;
+} sorted_index_writer;
 
-void record_index_writer_init(record_index_writer *w, fs *disk, const char *dir, const char *name);
+void sorted_index_writer_init(sorted_index_writer *w, fs *disk, const char *dir, const char *name);
 /* Also removes what a crash has left. */
-void record_index_writer_free(record_index_writer *w);
+void sorted_index_writer_free(sorted_index_writer *w);
 
-bool record_index_writer_add(record_index_writer *w, index_entry entry, error *err);
+bool sorted_index_writer_add(sorted_index_writer *w, index_entry entry, error *err);
 /* Merges what was added with `older`, which may be NULL, into the file NAME.index, and opens that. The file is not
  * synced: its checksum tells whether it has come through a crash, and it can always be made again. */
-bool record_index_writer_finish(record_index_writer *w, const record_index *older, const file_digest *covered,
-                                record_index **out, error *err);
+bool sorted_index_writer_finish(sorted_index_writer *w, const sorted_index *older, const file_checksum *covered,
+                                sorted_index **out, error *err);

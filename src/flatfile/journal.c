@@ -62,7 +62,7 @@ static bool settle(journal *j, error *err) {
 /* No write of ours that was cut short had been acknowledged, but a person's unfinished line looks the same. */
 static bool keep_torn_line(const journal *j, error *err) {
     buffer torn = {0};
-    size_t size = MIN(j->torn_bytes, RECORD_MAX_BYTES);
+    size_t size = MIN(j->torn_bytes, FLATFILE_DOCUMENT_MAX_BYTES);
     int from, to;
     if (!fs_open_read(j->path.text, &from, NULL, err)) return false;
     bool ok =
@@ -111,26 +111,26 @@ bool journal_append(journal *j, slice lines, error *err) {
     return error_wrap(err, "%s", j->path.text);
 }
 
-bool journal_draft_begin(journal *j, journal_draft *draft, error *err) {
-    *draft = (journal_draft){.of = j};
+bool journal_rewrite_begin(journal *j, journal_rewrite *draft, error *err) {
+    *draft = (journal_rewrite){.of = j};
     return j->disk->create(j->disk, draft_path(j, &draft->path), &draft->fd, err);
 }
 
-static bool flush_draft(journal_draft *draft, error *err) {
+static bool flush_draft(journal_rewrite *draft, error *err) {
     bool ok = buffer_ok(&draft->pending, err) && append(draft->of->disk, draft->fd, buffer_slice(&draft->pending), err);
     buffer_clear(&draft->pending);
     return ok;
 }
 
-bool journal_draft_add(void *context, slice id, slice record, error *err) {
+bool journal_rewrite_add(void *context, slice id, slice record, error *err) {
     (void)id;
-    journal_draft *draft = context;
+    journal_rewrite *draft = context;
     buffer_append(&draft->pending, record);
     buffer_byte(&draft->pending, '\n');
     return draft->pending.len < DRAFT_CHUNK_BYTES || flush_draft(draft, err);
 }
 
-bool journal_draft_commit(journal_draft *draft, error *err) {
+bool journal_rewrite_commit(journal_rewrite *draft, error *err) {
     journal *j = draft->of;
     fs *disk = j->disk;
     struct stat status;
@@ -148,7 +148,7 @@ bool journal_draft_commit(journal_draft *draft, error *err) {
     return true;
 }
 
-void journal_draft_end(journal_draft *draft) {
+void journal_rewrite_end(journal_rewrite *draft) {
     fs *disk = draft->of->disk;
     error ignored;
     disk->close(disk, draft->fd);

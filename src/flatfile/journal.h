@@ -34,12 +34,12 @@ typedef struct {
     fs_path path;
     int fd;
     buffer pending;
-} journal_draft;
+} journal_rewrite;
 
-bool journal_draft_begin(journal *j, journal_draft *draft, error *err);
-/* A records_visitor whose context is the draft. */
-bool journal_draft_add(void *context, slice id, slice record, error *err);
+bool journal_rewrite_begin(journal *j, journal_rewrite *draft, error *err);
+/* A flatfile_visitor whose context is the draft. */
+bool journal_rewrite_add(void *context, slice id, slice record, error *err);
 /* On failure the old file is still the journal's. */
-bool journal_draft_commit(journal_draft *draft, error *err);
+bool journal_rewrite_commit(journal_rewrite *draft, error *err);
 /* After a successful begin, whatever came of the rest. */
-void journal_draft_end(journal_draft *draft);
+void journal_rewrite_end(journal_rewrite *draft);

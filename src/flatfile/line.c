@@ -23,7 +23,7 @@ static bool is_named(jr_token key, slice name) {
 static bool read_object(slice text, own_members *own, error *err) {
     *own = (own_members){0};
     if (!utf8_valid(text)) return error_fail(err, ERR_INVALID, "the text is not UTF-8");
-    json_reader r = jr_open(text, RECORD_DEPTH_MAX);
+    json_reader r = jr_open(text, FLATFILE_DEPTH_MAX);
     jr_token top, key, item;
     if (!jr_read(&r, &top)) return jr_ok(&r, err);
     if (top.type != JR_OBJECT) return error_fail(err, ERR_INVALID, "a record must be a JSON object");
@@ -45,8 +45,8 @@ static bool read_object(slice text, own_members *own, error *err) {
 
 static bool check_id(slice id, error *err) {
     if (id.len == 0) return error_fail(err, ERR_INVALID, "the id is empty");
-    if (id.len > RECORD_ID_MAX_BYTES)
-        return error_fail(err, ERR_INVALID, "the id is longer than %d bytes", RECORD_ID_MAX_BYTES);
+    if (id.len > FLATFILE_ID_MAX_BYTES)
+        return error_fail(err, ERR_INVALID, "the id is longer than %d bytes", FLATFILE_ID_MAX_BYTES);
     for (size_t i = 0; i < id.len; i++) {
         if ((uint8_t)id.ptr[i] < ' ') return error_fail(err, ERR_INVALID, "the id has a control character");
     }
@@ -54,10 +54,11 @@ static bool check_id(slice id, error *err) {
 }
 
 static bool check_size(size_t bytes, error *err) {
-    return bytes <= RECORD_MAX_BYTES || error_fail(err, ERR_LIMIT, "the record is larger than " RECORD_MAX_TEXT);
+    return bytes <= FLATFILE_DOCUMENT_MAX_BYTES ||
+           error_fail(err, ERR_LIMIT, "the record is larger than " FLATFILE_DOCUMENT_MAX_TEXT);
 }
 
-bool line_parse(slice text, buffer *scratch, record_line *line, error *err) {
+bool line_parse(slice text, buffer *scratch, document_line *line, error *err) {
     own_members own;
     if (!check_size(text.len, err) || !read_object(text, &own, err)) return false;
     if (own.format.text.ptr && !slice_equal(own.format.text, SLICE(FORMAT_VERSION)))
@@ -65,12 +66,12 @@ bool line_parse(slice text, buffer *scratch, record_line *line, error *err) {
     if (!own.id_count) return error_fail(err, ERR_INVALID, "the record has no \"id\"");
     if (own.deleted.text.ptr && own.deleted.type != JR_TRUE)
         return error_fail(err, ERR_INVALID, "\"$deleted\" can only be true; remove the line to bring the record back");
-    *line = (record_line){.id = jr_text(own.id, scratch), .text = text, .deleted = own.deleted.text.ptr != NULL};
+    *line = (document_line){.id = jr_text(own.id, scratch), .text = text, .deleted = own.deleted.text.ptr != NULL};
     return buffer_ok(scratch, err) && check_id(line->id, err);
 }
 
 slice line_id(slice text, buffer *scratch) {
-    json_reader r = jr_open(text, RECORD_DEPTH_MAX);
+    json_reader r = jr_open(text, FLATFILE_DEPTH_MAX);
     jr_token top, key, item;
     if (!jr_read(&r, &top) || top.type != JR_OBJECT) return SLICE("");
     while (jr_pair(&r, &key, &item) && jr_skip(&r, item)) {
@@ -80,7 +81,7 @@ slice line_id(slice text, buffer *scratch) {
 }
 
 bool line_is_cut_short(slice text) {
-    json_reader r = jr_open(text, RECORD_DEPTH_MAX);
+    json_reader r = jr_open(text, FLATFILE_DEPTH_MAX);
     jr_token top;
     if (!jr_read(&r, &top) || top.type != JR_OBJECT || jr_skip(&r, top)) return false;
     /* The reader stops at the end, or else at the start of a word or an escape that is not whole. */
@@ -108,13 +109,13 @@ static void begin_with_id(buffer *out, slice id) {
     jw_string(jw_key(&w, "id"), id);
 }
 
-static bool format_record(const record_change *change, buffer *out, error *err) {
+static bool format_record(const flatfile_change *change, buffer *out, error *err) {
     slice id = change->id, object = change->object;
     own_members own;
     if (!read_object(object, &own, err)) return false;
     if (own.deleted.text.ptr || own.format.text.ptr)
         return error_fail(err, ERR_INVALID, "the members \"$deleted\" and \"$format\" are reserved");
-    if (own.id_count && change->action == RECORD_ADD)
+    if (own.id_count && change->action == FLATFILE_ADD)
         return error_fail(err, ERR_INVALID, "a new record is given its \"id\"; to choose one, PUT the record under it");
     if (own.id_count && !is_named(own.id, id))
         return error_fail(err, ERR_INVALID, "the record's own \"id\" is not the one that it is to be stored under");
@@ -131,9 +132,9 @@ static bool format_record(const record_change *change, buffer *out, error *err) 
     return check_size(out->len - start, err);
 }
 
-bool line_format(const record_change *change, buffer *out, error *err) {
+bool line_format(const flatfile_change *change, buffer *out, error *err) {
     if (!check_id(change->id, err)) return false;
-    if (change->action != RECORD_DELETE) return format_record(change, out, err) && buffer_ok(out, err);
+    if (change->action != FLATFILE_DELETE) return format_record(change, out, err) && buffer_ok(out, err);
     begin_with_id(out, change->id);
     buffer_text(out, ",\"$deleted\":true}");
     return buffer_ok(out, err);

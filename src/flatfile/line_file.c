@@ -2,7 +2,7 @@
 
 #define CHUNK_BYTES (64 * KIB)
 /* A record, and room for the white space that an editor may have left around it. */
-#define RAW_LINE_MAX_BYTES (RECORD_MAX_BYTES + CHUNK_BYTES)
+#define RAW_LINE_MAX_BYTES (FLATFILE_DOCUMENT_MAX_BYTES + CHUNK_BYTES)
 
 slice lines_trim(slice raw, size_t *offset) {
     const slice mark = SLICE("\xEF\xBB\xBF"); /* On any line, as when files have been joined. */
@@ -11,7 +11,7 @@ slice lines_trim(slice raw, size_t *offset) {
     return text;
 }
 
-bool lines_blame(line_file file, size_t offset, error *err) {
+bool lines_report_damage(line_file file, size_t offset, error *err) {
     size_t number = 1;
     char chunk[16 * KIB];
     for (size_t at = 0, size; at < offset; at += size) {
@@ -36,8 +36,8 @@ static bool visit_line(reading *r, slice raw, error *err) {
     size_t offset = r->offset;
     slice text = lines_trim(raw, &offset);
     if (text.len == 0) return true;
-    record_line line;
-    if (!line_parse(text, &r->scratch, &line, err)) return lines_blame(r->file, offset, err);
+    document_line line;
+    if (!line_parse(text, &r->scratch, &line, err)) return lines_report_damage(r->file, offset, err);
     line.offset = offset;
     return r->visit(r->context, &line, err);
 }
@@ -53,8 +53,8 @@ static bool visit_window(reading *r, bool is_last, error *err) {
     }
     if (is_last) return visit_line(r, rest, err);
     if (rest.len > RAW_LINE_MAX_BYTES) {
-        error_set(err, ERR_LIMIT, "the line is longer than " RECORD_MAX_TEXT);
-        return lines_blame(r->file, r->offset, err);
+        error_set(err, ERR_LIMIT, "the line is longer than " FLATFILE_DOCUMENT_MAX_TEXT);
+        return lines_report_damage(r->file, r->offset, err);
     }
     memmove(r->window.data, rest.ptr, rest.len);
     r->window.len = rest.len;
@@ -89,12 +89,12 @@ static bool drop_zeros(line_file file, size_t *end, error *err) {
 }
 
 static bool drop_cut_line(line_file file, size_t *end, buffer *tail, error *err) {
-    size_t size = MIN(RECORD_MAX_BYTES + 1, *end);
+    size_t size = MIN(FLATFILE_DOCUMENT_MAX_BYTES + 1, *end);
     if (!buffer_extend(tail, size)) return error_no_memory(err);
     if (!fs_read_at(file.fd, tail->data, size, *end - size, err)) return false;
     const char *newline = memrchr(tail->data, '\n', size);
     slice last = slice_tail(buffer_slice(tail), newline ? (size_t)(newline + 1 - tail->data) : 0);
-    if (last.len <= RECORD_MAX_BYTES && line_is_cut_short(last)) *end -= last.len;
+    if (last.len <= FLATFILE_DOCUMENT_MAX_BYTES && line_is_cut_short(last)) *end -= last.len;
     return true;
 }
 

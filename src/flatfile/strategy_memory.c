@@ -25,7 +25,8 @@ typedef struct version {
     uint32_t id_start : 22, id_length : 10; /* In `text`, or after it if that has the id only with escapes. */
     char text[];
 } version;
-_Static_assert(RECORD_MAX_BYTES < 1 << 22 && RECORD_ID_MAX_BYTES < 1 << 10, "a version says where its id is");
+_Static_assert(FLATFILE_DOCUMENT_MAX_BYTES < 1 << 22 && FLATFILE_ID_MAX_BYTES < 1 << 10,
+               "a version says where its id is");
 
 typedef struct {
     uint64_t hash;
@@ -33,7 +34,7 @@ typedef struct {
 } slot;
 
 typedef struct {
-    record_view base;
+    flatfile_view base;
     uint64_t seed; /* Clients choose the ids, so they must not be able to predict the slots. */
     slot *slots;
     size_t slot_count, used_slots;
@@ -109,7 +110,7 @@ static bool make_room(memory_view *m, size_t more, error *err) {
     return true;
 }
 
-static version *add_version(memory_view *m, const record_line *line) {
+static version *add_version(memory_view *m, const document_line *line) {
     size_t length = line->text.len, id_start = MIN(slice_find(line->text, 0, line->id), length);
     version *v = allocate_version(m, MAX(length, id_start + line->id.len));
     if (!v) return NULL;
@@ -121,7 +122,7 @@ static version *add_version(memory_view *m, const record_line *line) {
     return v;
 }
 
-static bool take_line(memory_view *m, const record_line *line, error *err) {
+static bool take_line(memory_view *m, const document_line *line, error *err) {
     uint64_t hash = hash_seeded(line->id, m->seed);
     slot *s = probe(m, line->id, hash);
     version *added = line->deleted ? NULL : add_version(m, line);
@@ -134,13 +135,13 @@ static bool take_line(memory_view *m, const record_line *line, error *err) {
     return true;
 }
 
-static bool load_line(void *context, const record_line *line, error *err) {
+static bool load_line(void *context, const document_line *line, error *err) {
     return make_room(context, 1, err) && take_line(context, line, err);
 }
 
-static bool memory_open(record_view *view, size_t size, error *err) {
+static bool memory_open(flatfile_view *view, size_t size, error *err) {
     memory_view *m = (memory_view *)view;
-    m->seed = hash_bytes(records_new_id((char[RECORD_UUID_BYTES + 1]){0}));
+    m->seed = hash_bytes(flatfile_new_id((char[FLATFILE_UUID_BYTES + 1]){0}));
     m->end = &m->first;
     m->size = size;
     if (!make_room(m, 0, err) || !lines_read(view->file, 0, size, load_line, m, err)) return false;
@@ -151,23 +152,23 @@ static bool memory_open(record_view *view, size_t size, error *err) {
     return true;
 }
 
-static void memory_close(record_view *view) {
+static void memory_close(flatfile_view *view) {
     memory_view *m = (memory_view *)view;
     for (size_t i = 0; i < BUFFER_COUNT(&m->blocks, char *); i++) free(BUFFER_ITEMS(&m->blocks, char *)[i]);
     buffer_free(&m->blocks);
     free(m->slots);
 }
 
-static bool memory_find(record_view *view, slice id, buffer *out, record_place *place, error *err) {
+static bool memory_find(flatfile_view *view, slice id, buffer *out, line_position *place, error *err) {
     const memory_view *m = (memory_view *)view;
     const version *v = probe(m, id, hash_seeded(id, m->seed))->newest;
-    *place = (record_place){0};
+    *place = (line_position){0};
     if (!v || v->ended_at != ALIVE) return true;
-    *place = (record_place){v->offset, v->length};
+    *place = (line_position){v->offset, v->length};
     return buffer_write(out, v->text, v->length) || buffer_ok(out, err);
 }
 
-static bool memory_list(record_view *view, records_visitor *visit, void *context, error *err) {
+static bool memory_list(flatfile_view *view, flatfile_visitor *visit, void *context, error *err) {
     memory_view *m = (memory_view *)view;
     size_t size = m->size;
     for (const version *v = m->first; v && v->offset < size; v = v->next) {
@@ -176,7 +177,7 @@ static bool memory_list(record_view *view, records_visitor *visit, void *context
     return true;
 }
 
-static bool memory_apply(record_view *view, const record_line *lines, size_t count, size_t size, error *err) {
+static bool memory_apply(flatfile_view *view, const document_line *lines, size_t count, size_t size, error *err) {
     memory_view *m = (memory_view *)view;
     bool ok = make_room(m, count, err);
     pthread_rwlock_wrlock(view->lock);
@@ -186,7 +187,7 @@ static bool memory_apply(record_view *view, const record_line *lines, size_t cou
     return ok;
 }
 
-const records_strategy records_memory = {
+const flatfile_strategy flatfile_memory = {
     .name = "memory",
     .view_bytes = sizeof(memory_view),
     .open = memory_open,

@@ -8,26 +8,26 @@
 #define WINDOW_BYTES (64 * KIB)
 
 typedef struct {
-    record_view base;
+    flatfile_view base;
     _Atomic size_t size;
     bool has_hidden_ids; /* Some id is written with escapes, so that its line does not have its bytes. */
 } scan_view;
 
-static bool note_line(void *context, const record_line *line, error *err) {
+static bool note_line(void *context, const document_line *line, error *err) {
     (void)err;
     scan_view *s = context;
     if (!slice_contains(line->text, line->id)) s->has_hidden_ids = true;
     return true;
 }
 
-static bool scan_open(record_view *view, size_t size, error *err) {
+static bool scan_open(flatfile_view *view, size_t size, error *err) {
     ((scan_view *)view)->size = size;
     return lines_read(view->file, 0, size, note_line, view, err);
 }
 
-static void scan_close(record_view *view) { (void)view; }
+static void scan_close(flatfile_view *view) { (void)view; }
 
-static bool scan_apply(record_view *view, const record_line *lines, size_t count, size_t size, error *err) {
+static bool scan_apply(flatfile_view *view, const document_line *lines, size_t count, size_t size, error *err) {
     pthread_rwlock_wrlock(view->lock);
     for (size_t i = 0; i < count; i++) note_line(view, &lines[i], err);
     ((scan_view *)view)->size = size;
@@ -38,9 +38,9 @@ static bool scan_apply(record_view *view, const record_line *lines, size_t count
 typedef struct {
     slice id;
     buffer window, scratch;
-    slice lines;      /* The whole ones in the window, */
-    size_t offset;    /* and where they lie in the file. */
-    record_line last; /* Of those that have the id. Its text is empty if none has. */
+    slice lines;        /* The whole ones in the window, */
+    size_t offset;      /* and where they lie in the file. */
+    document_line last; /* Of those that have the id. Its text is empty if none has. */
 } search;
 
 /* Reads some whole lines that end at `end`. */
@@ -66,7 +66,7 @@ static void try_lines_with(search *s, slice clue) {
         size_t offset = s->offset + (size_t)(start - s->lines.ptr);
         slice text = lines_trim((slice){start, (size_t)((after ? after : end) - start)}, &offset);
         if (offset >= s->last.offset && slice_equal(line_id(text, &s->scratch), s->id))
-            s->last = (record_line){.text = text, .offset = offset};
+            s->last = (document_line){.text = text, .offset = offset};
         at = after ? after + 1 : end;
     }
 }
@@ -80,13 +80,13 @@ static bool find_last(const scan_view *view, search *s, error *err) {
     return buffer_ok(&s->scratch, err);
 }
 
-static bool scan_find(record_view *view, slice id, buffer *out, record_place *place, error *err) {
+static bool scan_find(flatfile_view *view, slice id, buffer *out, line_position *place, error *err) {
     search s = {.id = id};
-    record_line line = {.deleted = true};
+    document_line line = {.deleted = true};
     bool ok = find_last((scan_view *)view, &s, err);
     if (ok && s.last.text.len)
-        ok = line_parse(s.last.text, &s.scratch, &line, err) || lines_blame(view->file, s.last.offset, err);
-    *place = (record_place){s.last.offset, line.deleted ? 0 : line.text.len};
+        ok = line_parse(s.last.text, &s.scratch, &line, err) || lines_report_damage(view->file, s.last.offset, err);
+    *place = (line_position){s.last.offset, line.deleted ? 0 : line.text.len};
     ok = ok && (line.deleted || buffer_append(out, line.text) || buffer_ok(out, err));
     buffer_free(&s.window);
     buffer_free(&s.scratch);
@@ -96,24 +96,24 @@ static bool scan_find(record_view *view, slice id, buffer *out, record_place *pl
 /* A list reads the file twice, and remembers every id in between. */
 typedef struct {
     table last_offsets;
-    records_visitor *visit;
+    flatfile_visitor *visit;
     void *context;
 } listing;
 
-static bool note_offset(void *context, const record_line *line, error *err) {
+static bool note_offset(void *context, const document_line *line, error *err) {
     size_t *offset = table_upsert(&((listing *)context)->last_offsets, line->id, NULL);
     if (!offset) return error_no_memory(err);
     *offset = line->offset;
     return true;
 }
 
-static bool visit_if_last(void *context, const record_line *line, error *err) {
+static bool visit_if_last(void *context, const document_line *line, error *err) {
     const listing *l = context;
     const size_t *last = table_find(&l->last_offsets, line->id);
     return line->deleted || !last || *last != line->offset || l->visit(l->context, line->id, line->text, err);
 }
 
-static bool scan_list(record_view *view, records_visitor *visit, void *context, error *err) {
+static bool scan_list(flatfile_view *view, flatfile_visitor *visit, void *context, error *err) {
     size_t size = ((scan_view *)view)->size;
     listing l = {.visit = visit, .context = context};
     table_init(&l.last_offsets, sizeof(size_t), NULL);
@@ -123,7 +123,7 @@ static bool scan_list(record_view *view, records_visitor *visit, void *context, 
     return ok;
 }
 
-const records_strategy records_scan = {
+const flatfile_strategy flatfile_scan = {
     .name = "scan",
     .view_bytes = sizeof(scan_view),
     .open = scan_open,

@@ -9,67 +9,67 @@
 #include "flatfile/strategy.h"
 
 typedef struct {
-    record_view base;
-    record_index *index;
+    flatfile_view base;
+    sorted_index *index;
     buffer recent; /* Of index_entry, in order. */
     size_t size;   /* Of the file, as far as the two cover it. */
 } sorted_view;
 
-static bool add_line(void *context, const record_line *line, error *err) {
-    return record_index_writer_add(context, index_entry_of(line), err);
+static bool add_line(void *context, const document_line *line, error *err) {
+    return sorted_index_writer_add(context, index_entry_of(line), err);
 }
 
 /* Replaces the index with one that also has the writer's entries, and so covers the whole file. */
-static bool finish_merge(sorted_view *s, record_index_writer *w, error *err) {
-    file_digest covered = s->index ? s->index->trailer.covered : (file_digest){0};
-    record_index *index;
-    if (!digest_extend(&covered, s->base.file, s->size, err) ||
-        !record_index_writer_finish(w, s->index, &covered, &index, err))
+static bool finish_merge(sorted_view *s, sorted_index_writer *w, error *err) {
+    file_checksum covered = s->index ? s->index->trailer.covered : (file_checksum){0};
+    sorted_index *index;
+    if (!file_checksum_extend(&covered, s->base.file, s->size, err) ||
+        !sorted_index_writer_finish(w, s->index, &covered, &index, err))
         return false;
     pthread_rwlock_wrlock(s->base.lock);
     SWAP(s->index, index);
     buffer_clear(&s->recent);
     pthread_rwlock_unlock(s->base.lock);
-    record_index_close(index);
+    sorted_index_close(index);
     return true;
 }
 
-static void begin_merge(const record_view *view, record_index_writer *w) {
-    record_index_writer_init(w, view->options->disk, view->options->dir, view->name);
+static void begin_merge(const flatfile_view *view, sorted_index_writer *w) {
+    sorted_index_writer_init(w, view->options->disk, view->options->dir, view->name);
 }
 
-static bool sorted_open(record_view *view, size_t size, error *err) {
+static bool sorted_open(flatfile_view *view, size_t size, error *err) {
     sorted_view *s = (sorted_view *)view;
     s->size = size;
-    record_index_writer w;
+    sorted_index_writer w;
     begin_merge(view, &w);
-    if (!record_index_open(w.path.text, &s->index, err)) {
+    if (!sorted_index_open(w.path.text, &s->index, err)) {
         if (err->kind != ERR_NOT_FOUND) log_info("%s; making it again", err->message);
-    } else if (!digest_matches(&s->index->trailer.covered, view->file, size)) {
+    } else if (!file_checksum_matches(&s->index->trailer.covered, view->file, size)) {
         log_debug("%s is stale; making it again", w.path.text);
-        record_index_close(s->index);
+        sorted_index_close(s->index);
         s->index = NULL;
     }
     size_t covered = s->index ? s->index->trailer.covered.size : 0;
     bool ok = (s->index && covered == size) ||
               (lines_read(view->file, covered, size, add_line, &w, err) && finish_merge(s, &w, err));
-    record_index_writer_free(&w);
+    sorted_index_writer_free(&w);
     if (ok) view->live_bytes = s->index->trailer.live_bytes;
     return ok;
 }
 
-static void sorted_close(record_view *view) {
+static void sorted_close(flatfile_view *view) {
     sorted_view *s = (sorted_view *)view;
-    record_index_close(s->index);
+    sorted_index_close(s->index);
     buffer_free(&s->recent);
 }
 
-/* As record_index_search. Every line in the buffer is newer than every line in the index. */
+/* As sorted_index_search. Every line in the buffer is newer than every line in the index. */
 static bool search(const sorted_view *s, index_entry key, index_entry *found, error *err) {
     const index_entry *recent = BUFFER_ITEMS(&s->recent, index_entry);
     size_t count = BUFFER_COUNT(&s->recent, index_entry), rank = index_entries_rank(recent, count, key);
     if (rank == count || recent[rank].hash != key.hash)
-        return record_index_search(s->index, key, found, err) || error_wrap(err, "the index of %s", s->base.file.path);
+        return sorted_index_search(s->index, key, found, err) || error_wrap(err, "the index of %s", s->base.file.path);
     *found = recent[rank];
     return true;
 }
@@ -92,16 +92,16 @@ static bool try_line(const sorted_view *s, index_entry entry, slice id, buffer *
     return true;
 }
 
-static bool sorted_find(record_view *view, slice id, buffer *out, record_place *place, error *err) {
+static bool sorted_find(flatfile_view *view, slice id, buffer *out, line_position *place, error *err) {
     const sorted_view *s = (sorted_view *)view;
-    *place = (record_place){0};
+    *place = (line_position){0};
     index_entry entry = {hash_bytes(id), UINT64_MAX};
     for (bool has_id = false; !has_id;) { /* Ends: each entry is of an earlier line than the last. */
         if (!search(s, (index_entry){entry.hash, entry.place - 1}, &entry, err)) return false;
         if (!entry.place) return true;
         if (!try_line(s, entry, id, out, &has_id, err)) return false;
     }
-    if (!index_entry_deletes(entry)) *place = (record_place){index_entry_offset(entry), index_entry_length(entry)};
+    if (!index_entry_deletes(entry)) *place = (line_position){index_entry_offset(entry), index_entry_length(entry)};
     return true;
 }
 
@@ -120,7 +120,7 @@ static bool insert_sorted(buffer *into, const buffer *added) {
     return true;
 }
 
-static bool sorted_apply(record_view *view, const record_line *lines, size_t count, size_t size, error *err) {
+static bool sorted_apply(flatfile_view *view, const document_line *lines, size_t count, size_t size, error *err) {
     sorted_view *s = (sorted_view *)view;
     buffer added = {0};
     for (size_t i = 0; i < count; i++) {
@@ -136,21 +136,21 @@ static bool sorted_apply(record_view *view, const record_line *lines, size_t cou
     return ok || error_no_memory(err);
 }
 
-static bool sorted_maintain(record_view *view, error *err) {
+static bool sorted_maintain(flatfile_view *view, error *err) {
     sorted_view *s = (sorted_view *)view;
     size_t count = BUFFER_COUNT(&s->recent, index_entry);
     if (count < view->options->buffer_lines) return true;
-    record_index_writer w;
+    sorted_index_writer w;
     begin_merge(view, &w);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = record_index_writer_add(&w, BUFFER_ITEMS(&s->recent, index_entry)[i], err);
+        ok = sorted_index_writer_add(&w, BUFFER_ITEMS(&s->recent, index_entry)[i], err);
     ok = ok && finish_merge(s, &w, err);
-    record_index_writer_free(&w);
+    sorted_index_writer_free(&w);
     return ok;
 }
 
-const records_strategy records_sorted = {
+const flatfile_strategy flatfile_sorted = {
     .name = "sorted",
     .view_bytes = sizeof(sorted_view),
     .open = sorted_open,

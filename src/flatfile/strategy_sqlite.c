@@ -21,15 +21,15 @@ static const char schema[] =
     "CREATE TABLE records (id TEXT PRIMARY KEY, line_offset INTEGER NOT NULL, record TEXT NOT NULL) WITHOUT ROWID;"
     "CREATE TABLE covered (digest BLOB NOT NULL);"
     "INSERT INTO covered VALUES (zeroblob(24));" SET_VERSION(SCHEMA_VERSION);
-_Static_assert(sizeof(file_digest) == 24, "the schema starts with the digest of no bytes");
+_Static_assert(sizeof(file_checksum) == 24, "the schema starts with the digest of no bytes");
 
 typedef struct {
-    record_view base;
+    flatfile_view base;
     fs_path path;
     sqlite3 *writer, *reader;
     sqlite3_stmt *put, *remove, *set_covered, *get;
     mutex reading;
-    file_digest covered;
+    file_checksum covered;
 } sqlite_view;
 
 static bool fail(const sqlite_view *s, sqlite3 *db, error *err) {
@@ -83,7 +83,7 @@ static bool open_connection(sqlite_view *s, sqlite3 **db, error *err) {
            fail(s, *db, err);
 }
 
-static void sqlite_close(record_view *view) {
+static void sqlite_close(flatfile_view *view) {
     sqlite_view *s = (sqlite_view *)view;
     sqlite3_stmt **statements[] = {&s->put, &s->remove, &s->set_covered, &s->get};
     for (size_t i = 0; i < COUNT(statements); i++) {
@@ -113,7 +113,7 @@ static bool open_database(sqlite_view *s, error *err) {
     /* SQLite would let everyone read a file that it creates; the files beside it get the mode of this one. */
     int fd = open(s->path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0) close(fd);
-    s->covered = (file_digest){0};
+    s->covered = (file_checksum){0};
     return open_connection(s, &s->writer, err) &&
            run(s, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304", err) &&
            check_database(s, err) && prepare(s, s->writer, "REPLACE INTO records VALUES (?, ?, ?)", &s->put, err) &&
@@ -124,14 +124,14 @@ static bool open_database(sqlite_view *s, error *err) {
 }
 
 static bool remove_database(sqlite_view *s, error *err) {
-    const records_options *options = s->base.options;
+    const flatfile_options *options = s->base.options;
     sqlite_close(&s->base);
     fs_path log;
     return options->disk->remove(options->disk, fs_join(&log, options->dir, "%s.sqlite-wal", s->base.name), err) &&
            options->disk->remove(options->disk, s->path.text, err);
 }
 
-static bool take_line(void *context, const record_line *line, error *err) {
+static bool take_line(void *context, const document_line *line, error *err) {
     sqlite_view *s = context;
     sqlite3_stmt *statement = line->deleted ? s->remove : s->put;
     bind_text(statement, 1, line->id);
@@ -145,15 +145,15 @@ static bool take_line(void *context, const record_line *line, error *err) {
 /* Ends the transaction that has taken in the file up to `size`, or has failed to. */
 static bool end_transaction(sqlite_view *s, bool ok, size_t size, error *err) {
     sqlite3_bind_blob(s->set_covered, 1, &s->covered, sizeof s->covered, SQLITE_STATIC);
-    ok = ok && digest_extend(&s->covered, s->base.file, size, err) && step(s, s->set_covered, err) &&
+    ok = ok && file_checksum_extend(&s->covered, s->base.file, size, err) && step(s, s->set_covered, err) &&
          run(s, "COMMIT", err);
     if (!ok) sqlite3_exec(s->writer, "ROLLBACK", NULL, NULL, NULL);
     return ok;
 }
 
 static bool catch_up(sqlite_view *s, size_t size, error *err) {
-    bool stale = !digest_matches(&s->covered, s->base.file, size);
-    if (stale) s->covered = (file_digest){0};
+    bool stale = !file_checksum_matches(&s->covered, s->base.file, size);
+    if (stale) s->covered = (file_checksum){0};
     if (!stale && s->covered.size == size) return true;
     /* Ids come in no order, so a load touches every page again and again: let it keep them for a while. */
     bool ok = run(s, "PRAGMA cache_size = -262144; BEGIN", err) && (!stale || run(s, "DELETE FROM records", err)) &&
@@ -163,7 +163,7 @@ static bool catch_up(sqlite_view *s, size_t size, error *err) {
     return ok;
 }
 
-static bool sqlite_open(record_view *view, size_t size, error *err) {
+static bool sqlite_open(flatfile_view *view, size_t size, error *err) {
     sqlite_view *s = (sqlite_view *)view;
     s->reading = (mutex)MUTEX_INITIALIZER;
     fs_join(&s->path, view->options->dir, "%s.sqlite", view->name);
@@ -176,16 +176,16 @@ static bool sqlite_open(record_view *view, size_t size, error *err) {
            ask_number(s, "SELECT sum(length(CAST(record AS BLOB)) + 1) FROM records", &view->live_bytes, err);
 }
 
-static bool sqlite_find(record_view *view, slice id, buffer *out, record_place *place, error *err) {
+static bool sqlite_find(flatfile_view *view, slice id, buffer *out, line_position *place, error *err) {
     sqlite_view *s = (sqlite_view *)view;
-    *place = (record_place){0};
+    *place = (line_position){0};
     mutex_lock(&s->reading);
     bind_text(s->get, 1, id);
     int code = sqlite3_step(s->get);
     bool ok = code == SQLITE_ROW || code == SQLITE_DONE || fail(s, s->reader, err);
     if (code == SQLITE_ROW) {
         slice record = column_bytes(s->get, 1);
-        *place = (record_place){(size_t)sqlite3_column_int64(s->get, 0), record.len};
+        *place = (line_position){(size_t)sqlite3_column_int64(s->get, 0), record.len};
         ok = buffer_append(out, record) || buffer_ok(out, err);
     }
     sqlite3_reset(s->get);
@@ -193,14 +193,14 @@ static bool sqlite_find(record_view *view, slice id, buffer *out, record_place *
     return ok;
 }
 
-static bool sqlite_apply(record_view *view, const record_line *lines, size_t count, size_t size, error *err) {
+static bool sqlite_apply(flatfile_view *view, const document_line *lines, size_t count, size_t size, error *err) {
     sqlite_view *s = (sqlite_view *)view;
     bool ok = run(s, "BEGIN", err);
     for (size_t i = 0; ok && i < count; i++) ok = take_line(s, &lines[i], err);
     return end_transaction(s, ok, size, err);
 }
 
-const records_strategy records_sqlite = {
+const flatfile_strategy flatfile_sqlite = {
     .name = "sqlite",
     .view_bytes = sizeof(sqlite_view),
     .open = sqlite_open,

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     size_t limit;
     slice after;
-    char after_bytes[RECORD_ID_MAX_BYTES];
+    char after_bytes[FLATFILE_ID_MAX_BYTES];
     buffer candidates; /* Of pointers. Up to two pages are gathered, and then cut back to one. */
     size_t bytes;
     candidate *first_dropped; /* Neither it nor any later id is on the page. */
@@ -90,7 +90,7 @@ static void write_json(const page *p, buffer *out) {
 
 bool page_write(flatfile *store, const char *name, slice query_string, buffer *out, error *err) {
     page p = {.limit = PAGE_LIMIT_DEFAULT};
-    bool ok = read_parameters(query_string, &p, err) && records_list(store, name, consider, &p, err);
+    bool ok = read_parameters(query_string, &p, err) && flatfile_list(store, name, consider, &p, err);
     if (ok) {
         cut_back(&p);
         write_json(&p, out);

@@ -20,9 +20,9 @@ typedef struct {
     record_routes *routes;
     http_request *request;
     call_kind kind;
-    char name[RECORDS_NAME_MAX_BYTES + 1];
+    char name[FLATFILE_NAME_MAX_BYTES + 1];
     slice id;
-    char id_bytes[RECORD_ID_MAX_BYTES];
+    char id_bytes[FLATFILE_ID_MAX_BYTES];
     account memory;
     buffer body, answer;
     bool submitted;
@@ -54,7 +54,7 @@ static void reply_json(http_request *request, int status, slice body) {
 static void finish(http_request *request) {
     call *c = request->context;
     if (c->status && c->kind == CALL_POST) {
-        char location[sizeof c->name + RECORD_UUID_BYTES + 2];
+        char location[sizeof c->name + FLATFILE_UUID_BYTES + 2];
         snprintf(location, sizeof location, "/%s/%.*s", c->name, SLICE_ARGS(c->id));
         http_add_header(request, "Location", slice_of(location));
     }
@@ -71,18 +71,19 @@ static void finish(http_request *request) {
 /* On a worker. */
 
 static int store_body(call *c) {
-    if (c->kind == CALL_POST) c->id = records_new_id(c->id_bytes);
-    record_change change = {c->kind == CALL_POST ? RECORD_ADD : RECORD_PUT, c->id, buffer_slice(&c->body), &c->answer};
-    return !records_write(c->routes->store, c->name, &change, 1, &c->err) ? 0 : change.existed ? 200 : 201;
+    if (c->kind == CALL_POST) c->id = flatfile_new_id(c->id_bytes);
+    flatfile_change change = {c->kind == CALL_POST ? FLATFILE_ADD : FLATFILE_PUT, c->id, buffer_slice(&c->body),
+                              &c->answer};
+    return !flatfile_write(c->routes->store, c->name, &change, 1, &c->err) ? 0 : change.existed ? 200 : 201;
 }
 
 static int perform(call *c) {
     flatfile *store = c->routes->store;
     if (c->abandoned && (c->kind == CALL_GET || c->kind == CALL_LIST)) return 204; /* No one will see it. */
     switch (c->kind) {
-    case CALL_GET: return records_get(store, c->name, c->id, &c->answer, &c->err) ? 200 : 0;
+    case CALL_GET: return flatfile_get(store, c->name, c->id, &c->answer, &c->err) ? 200 : 0;
     case CALL_LIST: return page_write(store, c->name, c->request->query, &c->answer, &c->err) ? 200 : 0;
-    case CALL_DELETE: return records_delete(store, c->name, c->id, &c->err) ? 204 : 0;
+    case CALL_DELETE: return flatfile_delete(store, c->name, c->id, &c->err) ? 204 : 0;
     default: return store_body(c);
     }
 }
@@ -111,8 +112,8 @@ static void on_abandon(http_request *request, const error *why) {
 static void on_body(http_request *request, bool ended) {
     call *c = request->context;
     bool known = request->content_length != HTTP_LENGTH_UNKNOWN;
-    if (c->body.len > RECORD_MAX_BYTES || (known && request->content_length > RECORD_MAX_BYTES)) {
-        error_set(&c->err, ERR_LIMIT, "the body is larger than " RECORD_MAX_TEXT);
+    if (c->body.len > FLATFILE_DOCUMENT_MAX_BYTES || (known && request->content_length > FLATFILE_DOCUMENT_MAX_BYTES)) {
+        error_set(&c->err, ERR_LIMIT, "the body is larger than " FLATFILE_DOCUMENT_MAX_TEXT);
     } else if (ended) {
         submit(c);
         return;
@@ -151,7 +152,7 @@ static void start_call(record_routes *routes, http_request *request, call_kind k
 static void look_up(record_routes *routes, http_request *request, const char *name, slice id) {
     error err;
     buffer_clear(&routes->scratch);
-    if (records_get(routes->store, name, id, &routes->scratch, &err)) {
+    if (flatfile_get(routes->store, name, id, &routes->scratch, &err)) {
         reply_json(request, 200, buffer_slice(&routes->scratch));
         return;
     }
@@ -171,8 +172,8 @@ static void refuse_method(http_request *request, const char *allowed) {
 }
 
 static void dispatch(record_routes *routes, http_request *request, const char *name, slice id) {
-    if (id.len > RECORD_ID_MAX_BYTES) {
-        reply_error(request, 400, "the id is longer than %d bytes", RECORD_ID_MAX_BYTES);
+    if (id.len > FLATFILE_ID_MAX_BYTES) {
+        reply_error(request, 400, "the id is longer than %d bytes", FLATFILE_ID_MAX_BYTES);
     } else if (is_read(request) && id.len && !routes->lookups_are_slow) {
         look_up(routes, request, name, id);
     } else if (is_read(request)) {
@@ -191,11 +192,11 @@ static void handle_collection(record_routes *routes, http_request *request, slic
     slice word = {0};
     error err;
     slice_next(&rest, '/', &word);
-    if (!records_check_name(word, &err)) {
+    if (!flatfile_check_name(word, &err)) {
         reply_failed(request, &err);
         return;
     }
-    char name[RECORDS_NAME_MAX_BYTES + 1];
+    char name[FLATFILE_NAME_MAX_BYTES + 1];
     *(char *)mempcpy(name, word.ptr, word.len) = '\0';
     arena memory = {0};
     if (slice_contains(rest, SLICE("/"))) {

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t count;
 } settings;
 
-typedef char uuid_text[RECORD_UUID_BYTES + 1];
+typedef char uuid_text[FLATFILE_UUID_BYTES + 1];
 
 typedef struct {
     flatfile *store;
@@ -32,7 +32,7 @@ typedef struct {
     size_t sample_counts[ORDERS];
 
     uuid_text ids[BATCH_RECORDS];
-    record_change changes[BATCH_RECORDS];
+    flatfile_change changes[BATCH_RECORDS];
     buffer objects;
 } seeder;
 
@@ -73,11 +73,11 @@ static bool add_batch(seeder *s, record_kind kind, uint64_t first, size_t count,
     if (!buffer_ok(&s->objects, err)) return false;
     slice rest = buffer_slice(&s->objects), object;
     for (size_t i = 0; slice_next(&rest, '\n', &object); i++) {
-        s->changes[i] = (record_change){RECORD_ADD, records_new_id(s->ids[i]), object};
+        s->changes[i] = (flatfile_change){FLATFILE_ADD, flatfile_new_id(s->ids[i]), object};
         if (kind != ORDERS && s->sample_counts[kind] < SAMPLE_IDS)
             memcpy(s->samples[kind][s->sample_counts[kind]++], s->ids[i], sizeof(uuid_text));
     }
-    return records_write(s->store, names[kind], s->changes, count, err);
+    return flatfile_write(s->store, names[kind], s->changes, count, err);
 }
 
 static bool seed(const settings *given, error *err) {
@@ -86,14 +86,14 @@ static bool seed(const settings *given, error *err) {
     s->random.state = (uint64_t)clock_wall_ns();
     s->now_ns = clock_wall_ns() / SECOND_NS * SECOND_NS;
     /* The other strategies catch up with the files when they next start. */
-    bool ok = records_open(&(records_options){given->dir, &records_scan}, &s->store, err);
+    bool ok = flatfile_open(&(flatfile_options){given->dir, &flatfile_scan}, &s->store, err);
     for (record_kind kind = 0; ok && kind < KIND_COUNT; kind++) {
         if (!given->wanted[kind]) continue;
         for (uint64_t done = 0; ok && done < given->count; done += BATCH_RECORDS)
             ok = add_batch(s, kind, done, MIN(BATCH_RECORDS, given->count - done), err);
         if (ok) printf("Added %" PRIu64 " records to %s/%s.jsonl\n", given->count, given->dir, names[kind]);
     }
-    records_close(s->store);
+    flatfile_close(s->store);
     buffer_free(&s->objects);
     free(s);
     return ok;

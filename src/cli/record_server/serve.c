@@ -18,11 +18,11 @@
 #define WRITER_COUNT 64
 
 typedef struct {
-    records_options store;
+    flatfile_options store;
     http_address listen;
 } settings;
 
-static bool parse_strategy(slice text, void *field, error *err) { return records_strategy_named(text, field, err); }
+static bool parse_strategy(slice text, void *field, error *err) { return flatfile_strategy_named(text, field, err); }
 static bool parse_address(slice text, void *field, error *err) { return http_address_parse(text, field, err); }
 
 static bool parse_lines(slice text, void *field, error *err) {
@@ -83,12 +83,12 @@ static void watch_signals(record_server *s) {
 
 static bool start(record_server *s, const settings *given, error *err) {
     record_routes *routes = &s->routes;
-    routes->lookups_are_slow = given->store.strategy == &records_scan;
+    routes->lookups_are_slow = given->store.strategy == &flatfile_scan;
     http_options limits = {CONNECTIONS_MAX, 2 * MINUTE_NS, 30 * SECOND_NS};
     /* The server comes first, since it raises the limit on open files. */
     if (!(s->http = http_server_create(&s->loop, &limits, err)) ||
         !http_address_is_loopback(&given->listen, &routes->loopback_only, err) ||
-        !records_open(&given->store, &routes->store, err) || !http_listener_open(&given->listen, &s->listener, err) ||
+        !flatfile_open(&given->store, &routes->store, err) || !http_listener_open(&given->listen, &s->listener, err) ||
         !(routes->readers = workers_start("read", process_core_count(), err)) ||
         !(routes->writers = workers_start("write", WRITER_COUNT, err)))
         return false;
@@ -114,7 +114,7 @@ static bool serve(const settings *given, error *err) {
 
     workers_stop(s.routes.readers);
     workers_stop(s.routes.writers);
-    records_close(s.routes.store);
+    flatfile_close(s.routes.store);
     http_listener_close(&s.listener);
     for (size_t i = 0; i < COUNT(s.signals); i++) uv_close((uv_handle_t *)&s.signals[i], NULL);
     uv_run(&s.loop, UV_RUN_DEFAULT);

@@ -4,8 +4,8 @@
 #include "flatfile/strategy.h"
 #include "temp_dir.h"
 
-const records_strategy *const strategies[STRATEGY_COUNT] = {&records_scan, &records_memory, &records_sorted,
-                                                            &records_sqlite};
+const flatfile_strategy *const strategies[STRATEGY_COUNT] = {&flatfile_scan, &flatfile_memory, &flatfile_sorted,
+                                                             &flatfile_sqlite};
 
 /* The real disk, but for the time that syncs take. What they are for is tested on the simulated one. */
 static bool skip_sync(fs *self, int fd, error *err) {
@@ -21,7 +21,7 @@ static bool skip_sync_dir(fs *self, const char *path, error *err) {
 static int set_up(void **state) {
     fixture *f = calloc(1, sizeof *f);
     check(f, "out of memory");
-    f->options = (records_options){.dir = temp_dir_create(&f->dir), .strategy = *state, .buffer_lines = 7};
+    f->options = (flatfile_options){.dir = temp_dir_create(&f->dir), .strategy = *state, .buffer_lines = 7};
     f->disk = *fs_posix();
     f->disk.sync = skip_sync;
     f->disk.sync_dir = skip_sync_dir;
@@ -55,31 +55,31 @@ int run_under_each_strategy(const struct CMUnitTest *tests, size_t count) {
 }
 
 void close_store(fixture *f) {
-    records_close(f->store);
+    flatfile_close(f->store);
     f->store = NULL;
 }
 
 bool try_open(fixture *f) {
     close_store(f);
-    return records_open(&f->options, &f->store, &f->err);
+    return flatfile_open(&f->options, &f->store, &f->err);
 }
 
 void reopen(fixture *f) { check_ok(try_open(f), &f->err); }
 
 void put(fixture *f, const char *id, const char *object) {
-    check_ok(records_put(f->store, "users", slice_of(id), slice_of(object), &f->err), &f->err);
+    check_ok(flatfile_put(f->store, "users", slice_of(id), slice_of(object), &f->err), &f->err);
 }
 
 slice get(fixture *f, const char *id) {
     buffer_clear(&f->scratch);
-    check_ok(records_get(f->store, "users", slice_of(id), &f->scratch, &f->err) || f->err.kind == ERR_NOT_FOUND,
+    check_ok(flatfile_get(f->store, "users", slice_of(id), &f->scratch, &f->err) || f->err.kind == ERR_NOT_FOUND,
              &f->err);
     return buffer_slice(&f->scratch);
 }
 
 slice export_all(fixture *f) {
     buffer_clear(&f->scratch);
-    check_ok(records_export(f->store, "users", &f->scratch, &f->err), &f->err);
+    check_ok(flatfile_export(f->store, "users", &f->scratch, &f->err), &f->err);
     return buffer_slice(&f->scratch);
 }
 

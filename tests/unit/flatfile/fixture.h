@@ -6,12 +6,12 @@
 #include "flatfile/flatfile.h"
 
 #define STRATEGY_COUNT 4
-extern const records_strategy *const strategies[STRATEGY_COUNT];
+extern const flatfile_strategy *const strategies[STRATEGY_COUNT];
 
 typedef struct {
     fs_path dir, file; /* The file is that of the collection "users". */
     fs disk;
-    records_options options;
+    flatfile_options options;
     flatfile *store;
     buffer scratch;
     error err;

@@ -78,7 +78,7 @@ static void reports_damage_and_changes_nothing(void **state) {
     check_refused(f, SLICE("{\"$format\":2}\n"), ERR_UNSUPPORTED, 1, "newer version");
 
     buffer endless = {0};
-    buffer_printf(&endless, A "\n{\"id\":\"b\",\"text\":\"%*s", (int)(3 * RECORD_MAX_BYTES), "");
+    buffer_printf(&endless, A "\n{\"id\":\"b\",\"text\":\"%*s", (int)(3 * FLATFILE_DOCUMENT_MAX_BYTES), "");
     check_refused(f, buffer_slice(&endless), ERR_CORRUPT, 2, "longer than 1 MiB");
     buffer_free(&endless);
 }
@@ -122,7 +122,7 @@ static void notices_an_edit_that_keeps_size_and_time(void **state) {
 
 static void makes_damaged_indexes_again(void **state) {
     fixture *f = *state;
-    const char *name = f->options.strategy == &records_sqlite ? "users.sqlite" : "users.index";
+    const char *name = f->options.strategy == &flatfile_sqlite ? "users.sqlite" : "users.index";
     write_file(f, name,
                SLICE("Not at all what it should be, though long enough to be taken for a header of some kind"));
     write_file(f, "users.jsonl", SLICE(A "\n" B "\n"));
@@ -145,9 +145,9 @@ static void refuses_to_write_over_an_edit(void **state) {
         if (replaces) assert_int_equal(unlink(f->file.text), 0);
         FILE *editor = fopen(f->file.text, "a");
         check(editor && fputs(B "\n", editor) >= 0 && fclose(editor) == 0, "cannot edit");
-        assert_false(records_put(f->store, "users", SLICE("c"), SLICE("{}"), &f->err));
+        assert_false(flatfile_put(f->store, "users", SLICE("c"), SLICE("{}"), &f->err));
         check(strstr(f->err.message, "another program"), "%s", f->err.message);
-        assert_false(records_compact(f->store, "users", &f->err));
+        assert_false(flatfile_compact(f->store, "users", &f->err));
         reopen(f);
         check_text(export_all(f), replaces ? B "\n" : A "\n" B "\n");
     }
@@ -164,8 +164,8 @@ static const char *version_text(char text[static 48], int n) {
 static void write_versions(fixture *f, int acknowledged[static TRIAL_IDS]) {
     for (int n = 1; f->store && n <= TRIAL_WRITES; n++) {
         char text[48], id = (char)('0' + n % TRIAL_IDS);
-        record_change change = {n % 5 ? RECORD_PUT : RECORD_DELETE, {&id, 1}, slice_of(version_text(text, n))};
-        if (records_write(f->store, "users", &change, 1, &f->err)) acknowledged[n % TRIAL_IDS] = n;
+        flatfile_change change = {n % 5 ? FLATFILE_PUT : FLATFILE_DELETE, {&id, 1}, slice_of(version_text(text, n))};
+        if (flatfile_write(f->store, "users", &change, 1, &f->err)) acknowledged[n % TRIAL_IDS] = n;
     }
 }
 
@@ -221,7 +221,7 @@ static void keeps_acknowledged_writes_on_a_failing_disk(void **state) {
     f->options.compact_min_bytes = 1;
     f->options.buffer_lines = 2;
     /* SQLite's own syncs are real and slow, and it makes the same calls to this disk as `memory` does. */
-    size_t call = 1, stride = f->options.strategy == &records_sqlite ? 5 : 1;
+    size_t call = 1, stride = f->options.strategy == &flatfile_sqlite ? 5 : 1;
     while (run_trial(f, call, FAULT_ONCE) && run_trial(f, call, FAULT_FOR_GOOD)) call += stride;
     check(call > 2 * TRIAL_WRITES, "only %zu calls were tried", call);
 }

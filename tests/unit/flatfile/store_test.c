@@ -14,7 +14,7 @@ static void stores_replaces_and_deletes(void **state) {
     fixture *f = *state;
     reopen(f);
     check_text(get(f, "a"), "");
-    assert_false(records_delete(f->store, "users", SLICE("a"), &f->err));
+    assert_false(flatfile_delete(f->store, "users", SLICE("a"), &f->err));
     assert_int_equal(f->err.kind, ERR_NOT_FOUND);
     check(access(f->file.text, F_OK) != 0, "only a put makes a file");
 
@@ -22,8 +22,8 @@ static void stores_replaces_and_deletes(void **state) {
     put(f, "b", "{}");
     put(f, "c", "{\"inner\":{\"id\":\"a\"}}");
     put(f, "a", "{\"n\":2}");
-    check_ok(records_delete(f->store, "users", SLICE("b"), &f->err), &f->err);
-    check_ok(records_put(f->store, "orders", SLICE("b"), SLICE("{}"), &f->err), &f->err);
+    check_ok(flatfile_delete(f->store, "users", SLICE("b"), &f->err), &f->err);
+    check_ok(flatfile_put(f->store, "orders", SLICE("b"), SLICE("{}"), &f->err), &f->err);
     for (int life = 0; life < 2; life++, reopen(f)) {
         check_text(get(f, "a"), "{\"id\":\"a\",\"n\":2}");
         check_text(get(f, "b"), "");
@@ -31,7 +31,7 @@ static void stores_replaces_and_deletes(void **state) {
         check_text(export_all(f), "{\"id\":\"c\",\"inner\":{\"id\":\"a\"}}\n{\"id\":\"a\",\"n\":2}\n");
     }
     buffer names = {0};
-    check_ok(records_names(f->store, &names, &f->err), &f->err);
+    check_ok(flatfile_names(f->store, &names, &f->err), &f->err);
     assert_int_equal(BUFFER_COUNT(&names, char *), 2);
     assert_string_equal(BUFFER_ITEMS(&names, char *)[0], "orders");
     buffer_free(&names);
@@ -83,9 +83,9 @@ static void refuses_what_it_could_not_load(void **state) {
     fixture *f = *state;
     reopen(f);
     for (size_t i = 0; i < COUNT(cases); i++) {
-        record_change changes[] = {{RECORD_PUT, SLICE("good"), SLICE("{}")},
-                                   {RECORD_PUT, slice_of(cases[i].id), slice_of(cases[i].object)}};
-        check(!records_write(f->store, cases[i].name, changes, 2, &f->err), "case %zu was taken", i);
+        flatfile_change changes[] = {{FLATFILE_PUT, SLICE("good"), SLICE("{}")},
+                                     {FLATFILE_PUT, slice_of(cases[i].id), slice_of(cases[i].object)}};
+        check(!flatfile_write(f->store, cases[i].name, changes, 2, &f->err), "case %zu was taken", i);
         check(f->err.kind == ERR_INVALID && strstr(f->err.message, cases[i].why), "case %zu: %s", i, f->err.message);
     }
     check_text(export_all(f), "");
@@ -93,9 +93,9 @@ static void refuses_what_it_could_not_load(void **state) {
 
 static void takes_records_up_to_the_bound(void **state) {
     fixture *f = *state;
-    char id[RECORD_ID_MAX_BYTES + 2] = {0};
-    memset(id, 'x', RECORD_ID_MAX_BYTES);
-    int padding = (int)(RECORD_MAX_BYTES - RECORD_ID_MAX_BYTES - strlen("{\"id\":\"\",\"p\":\"\"}"));
+    char id[FLATFILE_ID_MAX_BYTES + 2] = {0};
+    memset(id, 'x', FLATFILE_ID_MAX_BYTES);
+    int padding = (int)(FLATFILE_DOCUMENT_MAX_BYTES - FLATFILE_ID_MAX_BYTES - strlen("{\"id\":\"\",\"p\":\"\"}"));
     buffer object = {0};
     buffer_printf(&object, "{\"p\":\"%*s\"}", padding, "");
     reopen(f);
@@ -103,15 +103,15 @@ static void takes_records_up_to_the_bound(void **state) {
     put(f, id, buffer_c_string(&object));
     put(f, "after", "{}");
     reopen(f);
-    assert_int_equal(get(f, id).len, RECORD_MAX_BYTES);
+    assert_int_equal(get(f, id).len, FLATFILE_DOCUMENT_MAX_BYTES);
     check_text(get(f, "before"), "{\"id\":\"before\"}");
 
     buffer_clear(&object);
     buffer_printf(&object, "{\"p\":\"%*s\"}", padding + 1, "");
-    assert_false(records_put(f->store, "users", slice_of(id), buffer_slice(&object), &f->err));
+    assert_false(flatfile_put(f->store, "users", slice_of(id), buffer_slice(&object), &f->err));
     assert_int_equal(f->err.kind, ERR_LIMIT);
-    id[RECORD_ID_MAX_BYTES] = 'x';
-    assert_false(records_put(f->store, "users", slice_of(id), SLICE("{}"), &f->err));
+    id[FLATFILE_ID_MAX_BYTES] = 'x';
+    assert_false(flatfile_put(f->store, "users", slice_of(id), SLICE("{}"), &f->err));
     buffer_free(&object);
 }
 
@@ -131,7 +131,7 @@ static void keeps_others_out(void **state) {
     check_ok(fs_list(f->dir.text, check_private, f->dir.text, &f->err), &f->err);
 
     flatfile *second;
-    assert_false(records_open(&f->options, &second, &f->err));
+    assert_false(flatfile_open(&f->options, &second, &f->err));
     assert_int_equal(f->err.kind, ERR_BUSY);
 }
 
@@ -139,14 +139,14 @@ static void keeps_others_out(void **state) {
 static void agrees_with_a_model(void **state) {
     enum { IDS = 40, STEPS = 150 };
     fixture *f = *state;
-    const records_strategy *own = f->options.strategy;
+    const flatfile_strategy *own = f->options.strategy;
     f->options.compact_min_bytes = 512;
     reopen(f);
     rng random = {1};
     char ids[IDS][16], want[IDS][48] = {0};
     for (int i = 0; i < IDS; i++) snprintf(ids[i], sizeof ids[i], "%d", i);
     for (int step = 0; step < STEPS; step++) {
-        record_change changes[6];
+        flatfile_change changes[6];
         char objects[COUNT(changes)][48];
         bool existed[COUNT(changes)];
         size_t count = 1 + rng_below(&random, COUNT(changes)), live_bytes = 0;
@@ -154,11 +154,12 @@ static void agrees_with_a_model(void **state) {
             size_t k = rng_below(&random, IDS);
             bool deletes = rng_below(&random, 4) == 0;
             snprintf(objects[i], sizeof objects[i], "{\"id\":\"%zu\",\"step\":%d}", k, step);
-            changes[i] = (record_change){deletes ? RECORD_DELETE : RECORD_PUT, slice_of(ids[k]), slice_of(objects[i])};
+            changes[i] =
+                (flatfile_change){deletes ? FLATFILE_DELETE : FLATFILE_PUT, slice_of(ids[k]), slice_of(objects[i])};
             existed[i] = want[k][0];
             snprintf(want[k], sizeof want[k], "%s", deletes ? "" : objects[i]);
         }
-        check_ok(records_write(f->store, "users", changes, count, &f->err), &f->err);
+        check_ok(flatfile_write(f->store, "users", changes, count, &f->err), &f->err);
         for (size_t i = 0; i < count; i++) assert_int_equal(changes[i].existed, existed[i]);
         if (step % 10 == 9) {
             f->options.strategy = step % 20 == 9 ? strategies[step / 20 % STRATEGY_COUNT] : own;
@@ -183,7 +184,7 @@ static void finds_every_line_of_a_large_file(void **state) {
     write_file(f, "users.jsonl", buffer_slice(&text));
     buffer_free(&text);
     reopen(f);
-    for (int i = 0; i < LINES; i += f->options.strategy == &records_scan ? 2999 : 7) {
+    for (int i = 0; i < LINES; i += f->options.strategy == &flatfile_scan ? 2999 : 7) {
         char id[16], want[48];
         snprintf(id, sizeof id, "k%d", i);
         snprintf(want, sizeof want, "{\"id\":\"k%d\",\"n\":%d}", i, i);
@@ -223,7 +224,7 @@ static void *write_records(void *context) {
     for (int i = 1; i <= w->writes; i++) {
         char object[32];
         snprintf(object, sizeof object, "{\"n\":%d}", i);
-        w->ok &= records_put(w->store, "users", slice_of(w->id), slice_of(object), &err);
+        w->ok &= flatfile_put(w->store, "users", slice_of(w->id), slice_of(object), &err);
     }
     return NULL;
 }
@@ -262,7 +263,7 @@ static void reads_during_a_sync_and_groups_the_next(void **state) {
     start_writer(&writers[0], f, 0, 1);
     sem_wait(&watch.held);
     check_text(get(f, "w0"), "{\"id\":\"w0\"}");
-    if (f->options.strategy == &records_memory) check_text(export_all(f), "{\"id\":\"w0\"}\n");
+    if (f->options.strategy == &flatfile_memory) check_text(export_all(f), "{\"id\":\"w0\"}\n");
     for (int i = 1; i < (int)COUNT(writers); i++) start_writer(&writers[i], f, i, 1);
     while (!fs_list("/proc/self/task", thread_sleeps, NULL, &f->err)) sched_yield();
     sem_post(&watch.released);
@@ -275,7 +276,7 @@ static bool count_and_get(void *context, slice id, slice record, error *err) {
     (void)record;
     fixture *f = context;
     buffer now = {0};
-    bool ok = records_get(f->store, "users", id, &now, err);
+    bool ok = flatfile_get(f->store, "users", id, &now, err);
     buffer_free(&now);
     return ok && buffer_byte(&f->scratch, '.');
 }
@@ -297,7 +298,7 @@ static void reads_while_others_write_and_compact(void **state) {
         check(n >= seen, "went back from %ld to %ld", seen, n);
         seen = n;
         buffer_clear(&f->scratch);
-        check_ok(records_list(f->store, "users", count_and_get, f, &f->err), &f->err);
+        check_ok(flatfile_list(f->store, "users", count_and_get, f, &f->err), &f->err);
         assert_int_equal(f->scratch.len, COUNT(writers));
         sched_yield();
     }
