@@ -77,7 +77,7 @@ set(PINTAIL_LAYERS
     query query/metrics query/issues query/pages query/export
     api
     accounts
-    alerts
+    alerts/rules alerts/channels alerts
     ingest/nesting ingest
     server/cluster server
     cli/synthetic cli/demo cli/client cli/backup cli/migrate cli/import cli cli/record_server)

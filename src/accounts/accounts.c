@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "accounts/declarations.h"
-#include "accounts/state.h"
+#include "accounts/internal.h"
 
 bool accounts_refresh(accounts *a, error *err) {
     user_counts counts;

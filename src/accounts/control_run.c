@@ -1,7 +1,7 @@
 #include "accounts/control.h"
 
+#include "accounts/internal.h"
 #include "accounts/members.h"
-#include "accounts/state.h"
 
 static bool list(accounts *a, buffer *out, error *err) {
     buffer all = {0};

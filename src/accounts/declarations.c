@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "accounts/internal.h"
 #include "accounts/members.h"
-#include "accounts/state.h"
 #include "base/logger.h"
 
 /* Each list is read twice: with no accounts to check it, and then to apply it. */

@@ -2,7 +2,7 @@
  * waits for the disk. Private to this folder. */
 #pragma once
 
-#include "accounts/state.h"
+#include "accounts/internal.h"
 
 #define LOGIN_COOKIE "pintail_login"
 

@@ -1,7 +1,7 @@
 /* project_routes.c: listing, making, changing and deleting projects. */
+#include "accounts/internal.h"
 #include "accounts/members.h"
 #include "accounts/routes.h"
-#include "accounts/state.h"
 #include "api/revision.h"
 #include "base/logger.h"
 

@@ -1,7 +1,7 @@
 /* token_routes.c: a project's ingest tokens, and a user's API tokens. A route's detail is the kind that it is for. */
+#include "accounts/internal.h"
 #include "accounts/members.h"
 #include "accounts/routes.h"
-#include "accounts/state.h"
 #include "base/logger.h"
 #include "base/units.h"
 

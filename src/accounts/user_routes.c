@@ -1,7 +1,7 @@
 /* user_routes.c: the users, as admins see and change them. */
+#include "accounts/internal.h"
 #include "accounts/members.h"
 #include "accounts/routes.h"
-#include "accounts/state.h"
 #include "api/revision.h"
 #include "base/logger.h"
 

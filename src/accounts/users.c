@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "accounts/internal.h"
 #include "accounts/members.h"
-#include "accounts/state.h"
 #include "base/utf8.h"
 
 #define COLLECTION "users"

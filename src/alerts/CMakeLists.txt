@@ -1,1 +1,3 @@
-pintail_module(alerts pintail_api PkgConfig::curl PkgConfig::openssl)
+pintail_module(alerts pintail_alerts_channels)
+file(GLOB stages CONFIGURE_DEPENDS evaluation/*.c kinds/*.c settings/*.c state/*.c routes/*.c)
+target_sources(pintail_alerts PRIVATE ${stages})

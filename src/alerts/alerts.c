@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "alerts/state.h"
+#include "alerts/internal.h"
 #include "base/logger.h"
 #include "catalog/copy.h"
 

@@ -1,7 +1,7 @@
 /* issue_lineage.h: each project's lineage of issues (model/exceptions/lineage.h), as the catalog keeps it. */
 #pragma once
 
-#include "catalog/document.h"
+#include "catalog/dump.h"
 #include "query/query.h"
 
 /* Whether this catalog has yet to establish it. A follower's never has. */

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "base/table.h"
-#include "catalog/state.h"
+#include "catalog/internal.h"
 
 /* Has a mark for each record that has been considered. */
 #define ADOPTED "adopted"

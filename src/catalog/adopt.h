@@ -1,7 +1,7 @@
 /* adopt.h: adds another server's settings to a catalog that may be in use. */
 #pragma once
 
-#include "catalog/document.h"
+#include "catalog/dump.h"
 
 /* Fails unless a record, with the id that shelf_get would give it, may be stored in the collection. */
 typedef bool adopt_check(const char *collection, const json_t *stored, error *err);

@@ -1,4 +1,4 @@
-#include "catalog/state.h"
+#include "catalog/internal.h"
 
 #include <stdlib.h>
 

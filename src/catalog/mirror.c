@@ -1,7 +1,7 @@
 #include "catalog/mirror.h"
 
 #include "base/table.h"
-#include "catalog/state.h"
+#include "catalog/internal.h"
 
 #define IDENTITY SLICE("identity")
 /* Stands in for the identity while the first copy is made. */

@@ -4,7 +4,7 @@
  * another, so a wrong address, or a primary that has lost its folder, destroys nothing. */
 #pragma once
 
-#include "catalog/document.h"
+#include "catalog/dump.h"
 
 /* For a primary: gives the catalog an identity, unless it has one. */
 bool mirror_offer(catalog *c, error *err);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "alerts/journal.h"
+#include "alerts/state/journal.h"
 #include "api/issue_upgrade.h"
 #include "base/heap.h"
 #include "base/logger.h"

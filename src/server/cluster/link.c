@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "catalog/document.h"
+#include "catalog/dump.h"
 #include "server/cluster/protocol.h"
 
 #define CONNECT_TIMEOUT_S 3L

@@ -1,4 +1,4 @@
-#include "alerts/outbox.h"
+#include "alerts/state/outbox.h"
 #include "unit.h"
 
 #define START_NS (1000 * DAY_NS)

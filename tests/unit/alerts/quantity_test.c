@@ -1,4 +1,4 @@
-#include "alerts/quantity.h"
+#include "alerts/evaluation/quantity.h"
 #include "unit.h"
 
 static void a_value_has_the_unit_that_its_metric_and_aggregate_give_it(void **state) {

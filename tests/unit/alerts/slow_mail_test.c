@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "alerts/parcel.h"
+#include "alerts/channels/outgoing.h"
 #include "unit.h"
 
 #define READINGS_AWAITED 50

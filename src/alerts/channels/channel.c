@@ -1,0 +1,78 @@
+#include "alerts/channels/channel.h"
+
+#define URL_MAX_BYTES 4096
+#define CREDENTIAL_MAX_BYTES 1024
+#define ADDRESS_MAX_BYTES 254
+
+static const char *const type_names[] = {"webhook", "slack", "discord", "ntfy", "email", NULL};
+static const channel_ops *const types[] = {&webhook_channel, &slack_channel, &discord_channel, &ntfy_channel,
+                                           &email_channel};
+
+#define TYPE(name) (1u << CHANNEL_##name)
+#define AT(member) offsetof(alert_channel, member)
+
+static const form_field fields[] = {
+    {"type", FORM_CHOICE, AT(type), .choices = type_names},
+    {"name", FORM_LINE, AT(name), ALERT_NAME_MAX_BYTES},
+    {"url", FORM_LINE, AT(url), URL_MAX_BYTES, .secret = true},
+    {"secret", FORM_LINE, AT(secret), CREDENTIAL_MAX_BYTES, TYPE(WEBHOOK), .secret = true},
+    {"token", FORM_LINE, AT(token), CREDENTIAL_MAX_BYTES, TYPE(NTFY), .secret = true},
+    {"username", FORM_LINE, AT(username), CREDENTIAL_MAX_BYTES, TYPE(NTFY) | TYPE(EMAIL)},
+    {"password", FORM_LINE, AT(password), CREDENTIAL_MAX_BYTES, TYPE(NTFY) | TYPE(EMAIL), .secret = true},
+    {"from", FORM_LINE, AT(from), ADDRESS_MAX_BYTES, TYPE(EMAIL)},
+    {"to", FORM_WORDS, AT(to), ADDRESS_MAX_BYTES, TYPE(EMAIL)},
+    {"tls", FORM_FLAG, AT(tls), .only = TYPE(EMAIL)},
+};
+static const char *const of_replies[] = {"id", "revision", "source", "status", "host", "secrets", NULL};
+static const form channel_form = {fields, COUNT(fields), .of_replies = of_replies};
+static const form public_form = {fields, 2}; /* The type and the name. */
+
+bool channel_read(const json_t *object, const form_reader *r, const alert_channel *before, alert_channel *out,
+                  error *err) {
+    unsigned type;
+    if (!form_read_variant(&fields[0], object, &type, err)) return false;
+    *out = (alert_channel){.type = type, .url = SLICE(""), .tls = true};
+    if (before && before->type == type && !json_is_string(json_object_get(object, "url"))) {
+        out->url = before->url;
+        out->secret = before->secret;
+        out->token = before->token;
+        out->password = before->password;
+    }
+    if (!form_read(&channel_form, type, object, r, out, err)) return false;
+    if (out->name.len == 0) return error_fail(err, ERR_INVALID, "name: is needed");
+    if (!parcel_check_url(out->url.ptr, type == CHANNEL_EMAIL, NULL, err)) return error_wrap(err, "url");
+    if ((out->username.len == 0) != (out->password.len == 0))
+        return error_fail(err, ERR_INVALID, "password: and username are given together, or not at all");
+    return !types[type]->check || types[type]->check(out, err);
+}
+
+/* Which secrets are set, and enough of the address to tell it from others. */
+static void write_hints(const alert_channel *c, json_writer *w) {
+    jw_array(jw_key(w, "secrets"));
+    for (const form_field *f = fields; f < fields + COUNT(fields); f++) {
+        if (f->secret && ((const slice *)((const char *)c + f->offset))->len) jw_text(w, f->name);
+    }
+    jw_array_end(w);
+    buffer host = {0};
+    parcel_check_url(c->url.ptr, c->type == CHANNEL_EMAIL, &host, &(error){0});
+    jw_string(jw_key(w, "host"), buffer_slice(&host));
+    buffer_free(&host);
+}
+
+void channel_write(const alert_channel *c, channel_audience audience, json_writer *w) {
+    jw_string(jw_key(w, "id"), c->id);
+    form_write(audience == CHANNEL_FOR_ANYONE ? &public_form : &channel_form, c->type, c,
+               audience == CHANNEL_FOR_CATALOG, w);
+    if (audience == CHANNEL_FOR_ADMIN) write_hints(c, w);
+}
+
+bool channel_deliver(const alert_channel *c, const notice *n, int64_t now_ns, const cancel *stop, parcel_advice *advice,
+                     error *err) {
+    parcel p = {.username = c->username.len ? c->username.ptr : NULL,
+                .password = c->password.len ? c->password.ptr : NULL,
+                .replies = types[c->type]->replies};
+    types[c->type]->pack(c, n, now_ns, &p);
+    bool sent = parcel_send(&p, stop, advice, err);
+    parcel_free(&p);
+    return sent;
+}

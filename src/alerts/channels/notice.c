@@ -1,0 +1,111 @@
+#include "alerts/channels/notice.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/units.h"
+#include "base/utf8.h"
+
+#define ELLIPSIS "\u2026"
+
+const char *const notice_status_names[] = {"firing", "resolved", "test", NULL};
+
+static const form_field item_fields[] = {
+    {"id", FORM_ID, offsetof(notice_item, id)},
+    {"labels", FORM_LABELS, offsetof(notice_item, labels)},
+    {"value", FORM_NUMBER, offsetof(notice_item, value)},
+    {"since", FORM_TIME, offsetof(notice_item, since_ns)},
+    {"summary", FORM_TEXT, offsetof(notice_item, summary)},
+    {"evidence", FORM_TEXT, offsetof(notice_item, evidence)},
+    {"link", FORM_TEXT, offsetof(notice_item, link)},
+};
+static const notice_item blank_item = {.value = NAN};
+static const form item_form = {item_fields, COUNT(item_fields), sizeof(notice_item), &blank_item};
+
+static const form_field fields[] = {
+    {"id", FORM_ID, offsetof(notice, id)},
+    {"time", FORM_TIME, offsetof(notice, time_ns)},
+    {"status", FORM_CHOICE, offsetof(notice, status), .choices = notice_status_names},
+    {"rule", FORM_TEXT, offsetof(notice, rule)},
+    {"rule_name", FORM_TEXT, offsetof(notice, rule_name)},
+    {"kind", FORM_TEXT, offsetof(notice, kind)},
+    {"project", FORM_TEXT, offsetof(notice, project)},
+    {"title", FORM_TEXT, offsetof(notice, title)},
+    {"link", FORM_TEXT, offsetof(notice, link)},
+    {"count", FORM_COUNT, offsetof(notice, count)},
+    {"alerts", FORM_LIST, offsetof(notice, alerts), .of = &item_form},
+};
+static const form notice_form = {fields, COUNT(fields)};
+
+bool notice_read(const json_t *object, arena *memory, notice *out, error *err) {
+    *out = (notice){0};
+    return form_read(&notice_form, 0, object, &(form_reader){memory}, out, err);
+}
+
+void notice_write(const notice *n, json_writer *w) { form_write(&notice_form, 0, n, false, w); }
+
+/* Control characters, the separators of lines and paragraphs, and the marks that change the direction of text. */
+static bool is_unsafe(uint32_t c) {
+    return c < ' ' || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+void notice_put_plain(buffer *out, slice text, size_t max_bytes, bool lines) {
+    size_t start = out->len, cut = start;
+    for (text = slice_trim(text); text.len && !out->failed;) {
+        uint32_t c = utf8_next(&text);
+        if (c == '\r' && slice_starts_with(text, SLICE("\n"))) continue;
+        utf8_put(out, is_unsafe(c) && !(lines && (c == '\n' || c == '\t')) ? ' ' : c);
+        if (out->len - start + strlen(ELLIPSIS) <= max_bytes) cut = out->len;
+        if (out->len - start <= max_bytes) continue;
+        out->len = cut;
+        buffer_text(out, ELLIPSIS);
+        return;
+    }
+}
+
+/* What comes before the first alert's name, as in "[Firing] Errors (staging)". */
+static slice heading_of(const notice *n) {
+    size_t name_at = slice_find(n->title, 0, n->rule_name);
+    if (name_at == SLICE_NOT_FOUND) return n->title; /* It was cut within the rule's name. */
+    return slice_head(n->title, slice_find(n->title, name_at + n->rule_name.len, SLICE(": ")));
+}
+
+bool notice_leave_out(notice *n, notice_item_set unwanted, arena *memory, error *err) {
+    if (!unwanted) return true;
+    size_t kept = 0;
+    for (size_t i = 0; i < n->alerts.count; i++) {
+        if (!(unwanted >> i & 1)) n->alerts.items[kept++] = n->alerts.items[i];
+    }
+    uint64_t whole_count = n->count;
+    n->count -= n->alerts.count - kept;
+    n->alerts.count = kept;
+
+    char share[64];
+    snprintf(share, sizeof share, ": %" PRIu64 " of %" PRIu64 " alerts", n->count, whole_count);
+    buffer title = {0};
+    notice_put_plain(&title, heading_of(n), NOTICE_TITLE_MAX_BYTES - strlen(share), false);
+    buffer_text(&title, share);
+    n->title = buffer_slice(&title);
+    bool ok = !title.failed && arena_keep(memory, &n->title);
+    buffer_free(&title);
+    return ok || error_no_memory(err);
+}
+
+void notice_put_rest(const notice *n, buffer *out) {
+    bool has_more = n->count > notice_shown(n);
+    if (has_more) buffer_printf(out, "And %" PRIu64 " more.", n->count - notice_shown(n));
+    if (!n->is_delayed) return;
+    char time[UNITS_TEXT_MAX];
+    units_format_time(time, n->time_ns - n->time_ns % SECOND_NS);
+    buffer_printf(out, "%sDelayed since %s.", has_more ? " " : "", time);
+}
+
+void notice_put_text(const notice *n, buffer *out) {
+    for (size_t i = 0; i < notice_shown(n); i++) {
+        const notice_item *item = &n->alerts.items[i];
+        buffer_append(out, item->summary);
+        if (item->evidence.len) buffer_printf(out, "\n%.*s", SLICE_ARGS(item->evidence));
+        if (i + 1 < n->count || n->is_delayed) buffer_text(out, item->evidence.len ? "\n\n" : "\n");
+    }
+    notice_put_rest(n, out);
+}

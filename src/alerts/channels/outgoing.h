@@ -1,0 +1,59 @@
+/* outgoing.h: one HTTP request or one mail, and the sending of it.
+ *
+ * An address is a secret, and a receiver's reply may repeat it, so an error holds neither. */
+#pragma once
+
+#include "alerts/rules/mapping.h"
+#include "base/cancel.h"
+
+/* What a failure says about trying again. */
+typedef struct {
+    bool refused;           /* The receiver works, but will never take this message. */
+    int64_t retry_after_ns; /* 0 if it named no time. */
+} parcel_advice;
+
+typedef struct parcel parcel;
+
+/* What a service's HTTP replies mean, beyond what they mean everywhere. Zero adds nothing. */
+typedef struct {
+    long refusals[2]; /* The statuses after which it is no use to try again. */
+    /* Fails if the body of a 2xx says that the request was not taken. */
+    bool (*check_body)(const parcel *p, slice body, parcel_advice *advice, error *err);
+} reply_rules;
+
+/* Zero is an empty one. A request without a body is a GET. */
+struct parcel {
+    buffer url, body;
+    buffer headers;                  /* Lines, each ended by a NUL. */
+    const char *username, *password; /* Borrowed, as is all below. May be NULL. */
+    reply_rules replies;
+
+    const char *mail_from; /* Makes it a mail. */
+    word_list mail_to;
+    bool mail_needs_tls;
+    bool mail_needs_all; /* Fails if any recipient is refused, rather than if all are. */
+};
+
+void parcel_free(parcel *p);
+void parcel_add_header(parcel *p, const char *format, ...) PRINTF_LIKE(2);
+
+/* Fails in a build that cannot. */
+bool parcel_can_send(error *err);
+/* Blocks for as long as the receiver may take, which for a mail is minutes, or until a second after `stop` says so. */
+bool parcel_send(parcel *p, const cancel *stop, parcel_advice *advice, error *err);
+
+/* Fails unless an HTTP reply says that the request was taken. */
+bool parcel_check_reply(const parcel *p, long status, slice body, parcel_advice *advice, error *err);
+/* A `check_body` for services that follow Slack's API, which fails with 200 and {"ok": false, "error": WORD}. */
+bool parcel_check_ok_member(const parcel *p, slice body, parcel_advice *advice, error *err);
+
+/* Checks that a URL is absolute, and is HTTP(S) or, for mail, SMTP(S). Appends its host to `host`, which may be NULL.
+ */
+bool parcel_check_url(const char *url, bool for_mail, buffer *host, error *err);
+
+/* A URL in its parts, without the fragment. They borrow from it. */
+typedef struct {
+    slice origin, path, query;
+} url_parts;
+
+url_parts parcel_split_url(slice url);

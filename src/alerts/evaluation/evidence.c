@@ -1,0 +1,137 @@
+/* Evidence is worth a moment, but an alert is never held back for it: a search that fails finds nothing. */
+#include <inttypes.h>
+
+#include "alerts/evaluation/evaluation.h"
+#include "api/issue_lineage.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "query/issues/occurrences.h"
+#include "query/records.h"
+
+#define SEARCH_TIME_NS (3 * SECOND_NS)
+#define STACK_LINES 8
+/* More than any notice shows. */
+#define PIECE_MAX_BYTES (2 * NOTICE_EVIDENCE_MAX_BYTES)
+
+static void put_piece(buffer *out, slice text) { buffer_append(out, slice_head(text, PIECE_MAX_BYTES)); }
+
+/* The frames nearest to the fault, which Python prints last. */
+static void put_stack(buffer *out, slice stack) {
+    stack = slice_trim(stack);
+    size_t lines = 0, at = 0;
+    if (slice_starts_with(stack, SLICE("Traceback (most recent call last)"))) {
+        for (at = stack.len; at > 0 && (stack.ptr[at - 1] != '\n' || ++lines < STACK_LINES);) at--;
+        put_piece(out, slice_tail(stack, at));
+    } else {
+        while (at < stack.len && (stack.ptr[at] != '\n' || ++lines < STACK_LINES)) at++;
+        put_piece(out, slice_head(stack, at));
+    }
+}
+
+static void put_exception(buffer *out, const record *row, signal_kind signal) {
+    exception_walk walk = exception_walk_record(row, signal);
+    exception e;
+    if (!exception_next(&walk, &e)) return;
+    buffer_byte(out, '\n');
+    if (e.stack.len) {
+        put_stack(out, e.stack);
+    } else {
+        put_piece(out, e.type);
+        if (e.type.len && e.message.len) buffer_text(out, ": ");
+        put_piece(out, e.message);
+    }
+}
+
+static void put_span(buffer *out, const record *span) {
+    char time[UNITS_TEXT_MAX];
+    int64_t duration_ns = span_duration_ns(span);
+    slice status = value_field(text_at(span->extra), PB_LEN(SPAN_STATUS)).bytes;
+    slice message = value_field(status, PB_LEN(STATUS_MESSAGE)).bytes;
+    put_piece(out, text_at(span->entry ? span->entry : span->text));
+    buffer_printf(out, " %s %s", span->failed ? "failed after" : "took",
+                  units_format_duration(time, duration_ns - duration_ns % MILLISECOND_NS));
+    if (message.len) buffer_text(out, ": ");
+    put_piece(out, message);
+    buffer_text(out, "\nTrace ");
+    text_put_hex(out, SLICE_OF_OBJECT(span->trace));
+    put_exception(out, span, SIGNAL_SPANS);
+}
+
+static void put_log(buffer *out, const record *log) {
+    if (log->severity) buffer_printf(out, "[%s] ", severity_level_name(severity_level(log->severity)));
+    buffer_printf(out, "%.*s: ", SLICE_ARGS(log->source->service));
+    put_piece(out, log_searched_text(log));
+    put_exception(out, log, SIGNAL_LOGS);
+}
+
+/* Appends what makes a span an example of the alert. */
+static void narrow_to_examples(const inquiry *in, const alert *a, buffer *terms) {
+    switch (in->rule->kind) {
+    case RULE_ERROR_RATE: buffer_text(terms, " @endpoint:* kind:server status:error"); break;
+    case RULE_TASK_FAILED: buffer_text(terms, " @endpoint:* -kind:server status:error"); break;
+    case RULE_P95: buffer_printf(terms, " @endpoint:* kind:server duration:>=%.3fms", a->value * 0.98); break;
+    default:
+        buffer_printf(terms, " @endpoint:* kind:server (status:error OR duration:>%" PRId64 "ns)",
+                      in->server->apdex_ns);
+    }
+}
+
+/* A stream is no example of slowness, so one is sought among this many of the newest. */
+#define LATENCY_CANDIDATES 64
+
+static void find_row(const inquiry *in, const alert *a, signal_kind signal, buffer *out) {
+    buffer terms = {0};
+    if (in->rule->filter.len) buffer_printf(&terms, "(%.*s)", SLICE_ARGS(in->rule->filter));
+    bool is_exact = describe_group(in->rule, a->labels, &terms);
+    if (signal == SIGNAL_SPANS) narrow_to_examples(in, a, &terms);
+    query q = inquiry_query(in, (stretch){a->bad_ns - in->rule->window_ns, a->bad_ns});
+    q.filter = buffer_slice(&terms);
+    bool of_latency = in->rule->kind == RULE_P95 || in->rule->kind == RULE_APDEX;
+    size_t limit = of_latency ? LATENCY_CANDIDATES : 1;
+    record_list found;
+    bool ok = is_exact && !terms.failed && query_records(&q, signal, POSITION_LAST, limit, &found, &(error){0});
+    for (size_t i = 0; ok && i < found.count; i++) {
+        if (of_latency && !span_is_timed(&found.items[i].row)) continue;
+        (signal == SIGNAL_SPANS ? put_span : put_log)(out, &found.items[i].row);
+        break;
+    }
+    arena_free(&q.results);
+    buffer_free(&terms);
+}
+
+static void find_stack(const inquiry *in, const alert *a, buffer *out) {
+    uint64_t id;
+    if (!form_parse_id(labels_find(a->labels, SLICE("issue")), &id)) return;
+    query q = inquiry_query(in, (stretch){a->bad_ns, a->bad_ns + 1});
+    occurrence_row *found;
+    size_t count;
+    if (issue_lineage_load(in->server->catalog, &q, &(error){0}) &&
+        query_occurrences(&q, id, &(query_page){.limit = 1}, &found, &count, &(error){0}) && count)
+        put_stack(out, found->exception.stack);
+    arena_free(&q.results);
+}
+
+static void put_disk(const vitals *v, buffer *out) {
+    char available[UNITS_TEXT_MAX], total[UNITS_TEXT_MAX], reserved[UNITS_TEXT_MAX];
+    if (!v->writable) buffer_printf(out, "Telemetry is being refused: %s\n", v->problem.message);
+    buffer_printf(out, "%s of %s is free, and ingest stops at %s.", units_format_size(available, v->free_bytes),
+                  units_format_size(total, v->disk_bytes), units_format_size(reserved, v->reserved_bytes));
+}
+
+void evidence_find(const inquiry *in, const alert *a, buffer *out) {
+    int64_t deadline_ns = in->cancel->deadline_ns;
+    in->cancel->deadline_ns = clock_steady_ns() + SEARCH_TIME_NS;
+    switch (in->rule->kind) {
+    case RULE_NEW_ISSUE: find_stack(in, a, out); break;
+    case RULE_ERROR_RATE:
+    case RULE_P95:
+    case RULE_APDEX:
+    case RULE_TASK_FAILED: find_row(in, a, SIGNAL_SPANS, out); break;
+    case RULE_LOG_COUNT: find_row(in, a, SIGNAL_LOGS, out); break;
+    case RULE_DISK:
+        if (!rule_means_damage(in->rule, a->labels)) put_disk(in->vitals, out);
+        break;
+    default: break;
+    }
+    in->cancel->deadline_ns = deadline_ns;
+}

@@ -1,0 +1,75 @@
+/* Links into the dashboard, on a fixed range, so that they show the same next week. */
+#include <inttypes.h>
+
+#include "alerts/evaluation/evaluation.h"
+
+/* A chart needs some time on both sides to make sense. */
+#define BEFORE_MIN_NS HOUR_NS
+#define AFTER_NS (30 * MINUTE_NS)
+
+typedef struct {
+    buffer *out;
+    char separator;
+} url_writer;
+
+static void put_param(url_writer *w, const char *name, slice text) {
+    if (text.len == 0) return;
+    buffer_printf(w->out, "%c%s=", w->separator, name);
+    w->separator = '&';
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.ptr[i], letter = ascii_lower(c);
+        bool is_plain = (letter >= 'a' && letter <= 'z') || ascii_is_digit(c) || c == '-' || c == '.' || c == '_';
+        buffer_printf(w->out, is_plain ? "%c" : "%%%02X", (uint8_t)c);
+    }
+}
+
+static void put_range(url_writer *w, const inquiry *in, const alert *a) {
+    int64_t last_ns = a->state == ALERT_OK ? in->now_ns : a->bad_ns;
+    int64_t first_ns = a->since_ns - MAX(2 * in->rule->window_ns, BEFORE_MIN_NS);
+    buffer_printf(w->out, "%cfrom=%" PRId64 "&to=%" PRId64, w->separator, MAX(first_ns, 0) / SECOND_NS,
+                  (last_ns + AFTER_NS) / SECOND_NS);
+    w->separator = '&';
+}
+
+static const char *page_of(const alert_rule *rule) {
+    switch (rule->kind) {
+    case RULE_NEW_ISSUE: return "issues/";
+    case RULE_TASK_FAILED:
+    case RULE_TASK_OVERDUE: return "tasks";
+    case RULE_LOG_COUNT: return "logs";
+    case RULE_METRIC: return "metrics/explore";
+    case RULE_NO_DATA: return "";
+    case RULE_DISK:
+    case RULE_REFUSALS: return "status";
+    default: return "endpoints";
+    }
+}
+
+static void put_selection(url_writer *w, const inquiry *in, const alert *a) {
+    const alert_rule *rule = in->rule;
+    put_range(w, in, a);
+    if (rule->kind == RULE_NEW_ISSUE || rule->kind == RULE_NO_DATA) return;
+    if (rule->kind == RULE_METRIC) {
+        put_param(w, "name", rule->metric);
+        put_param(w, "agg", slice_of(rule_agg_names[rule->agg]));
+        put_param(w, "by", rule->by);
+    }
+    buffer terms = {0};
+    if (rule->filter.len) buffer_printf(&terms, a->labels.count ? "(%.*s)" : "%.*s", SLICE_ARGS(rule->filter));
+    describe_group(rule, a->labels, &terms);
+    put_param(w, "q", buffer_slice(&terms));
+    buffer_free(&terms);
+}
+
+void link_to(const inquiry *in, const alert *a, buffer *out) {
+    if (a && (a->is_failure || a->dropped_because)) a = NULL; /* No page shows these. */
+    size_t start = out->len;
+    url_writer w = {out, '?'};
+    buffer_printf(out, "%s/%s", in->server->base_url, a ? page_of(in->rule) : "alerts/history");
+    if (a && in->rule->kind == RULE_NEW_ISSUE) buffer_append(out, labels_find(a->labels, SLICE("issue")));
+    if (in->project.id != PROJECT_DEFAULT) put_param(&w, "project", slice_of(in->project.name));
+    if (a && !rule_is_on_server(in->rule)) put_selection(&w, in, a);
+    if (!a || out->len - start <= NOTICE_LINK_MAX_BYTES) return;
+    out->len = start;
+    link_to(in, NULL, out);
+}

@@ -1,0 +1,51 @@
+#include "alerts/routes/common.h"
+
+bool routes_read(route_call *call, error *err) {
+    alert_settings *settings = alerts_settings(call->state);
+    bool ok = ((const settings_route *)call->route->detail)->answer(call, settings, err);
+    settings_release(settings);
+    return ok;
+}
+
+bool routes_change(route_call *call, error *err) {
+    catalog_lock(call->catalog);
+    bool ok = routes_read(call, err);
+    if (ok) settings_sweep(call->catalog, call->now_ns, &(error){0}); /* The next change will try again. */
+    ok = ok && alerts_reload(call->state, call->now_ns, err);
+    catalog_unlock(call->catalog);
+    return ok;
+}
+
+static bool is_own(const route_call *call, slice project_name) {
+    return slice_equal(project_name, slice_of(call->project.name));
+}
+
+bool routes_show(const route_call *call, slice project_name) {
+    if (project_name.len == 0) return routes_by_admin(call);
+    return is_own(call, project_name) || slice_equal(project_name, SLICE(RULE_ALL_PROJECTS));
+}
+
+bool routes_may_change(route_call *call, slice project_name, error *err) {
+    if (is_own(call, project_name)) return true;
+    if (project_name.len && !slice_equal(project_name, SLICE(RULE_ALL_PROJECTS)))
+        return error_fail(err, ERR_INVALID,
+                          "project: must be " RULE_ALL_PROJECTS ", or that of the parameter `project`");
+    return routes_by_admin(call) ||
+           route_fail(call, err, 403, "only an admin may change what concerns all projects, or the server");
+}
+
+bool routes_refuse_configured(route_call *call, bool from_config, error *err) {
+    return !from_config || route_fail(call, err, 409, "it is set in the config file, and can only be changed there");
+}
+
+bool routes_default_project(route_call *call, json_t *body, error *err) {
+    const json_t *given = json_object_get(body, "project");
+    if (given && !json_is_null(given)) return true;
+    return json_object_set_new(body, "project", json_string(call->project.name)) == 0 || error_no_memory(err);
+}
+
+bool routes_remove(route_call *call, const char *collection, error *err) {
+    if (!shelf_remove((shelf){call->catalog, collection, CATALOG_SERVER_WIDE}, call->args[0], err)) return false;
+    call->status = 204;
+    return true;
+}

@@ -1,0 +1,192 @@
+/* What a rule would find, by the same steps as a round takes, but on a watch of its own that is then thrown away. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "alerts/internal.h"
+
+#define WINDOWS_MAX 48
+#define LOOK_BACK_MAX_NS (14 * DAY_NS)
+/* The chart goes back as far as it can in this time. */
+#define CHART_TIME_NS (2 * SECOND_NS)
+#define GROUPS_SHOWN 20
+#define GROUPS_CHARTED 8
+#define GROUPS_MAX 2000
+
+typedef struct {
+    alert_rule rule;
+    vitals vitals;
+    inquiry in;
+} trial;
+
+/* A group's windows, the newest first. */
+typedef struct {
+    reading latest; /* Of the newest window that it has. */
+    bool is_present, is_bad;
+    unsigned bad_windows;
+    double values[WINDOWS_MAX];
+} course;
+
+static void trial_end(trial *t) {
+    watch_destroy(t->in.watch);
+    vitals_free(&t->vitals);
+}
+
+/* As if `for` had passed, and for new issues as if the rule had been made a day ago. End it even if this fails. */
+static bool trial_begin(trial *t, alerts *a, route_call *call, const alert_rule *rule, error *err) {
+    static const late_minutes none;
+    int64_t now_ns = call->now_ns, interval_ns = a->options.config.interval_ns;
+    *t = (trial){*rule, .in = {&a->options,
+                               &t->vitals,
+                               &a->late,
+                               &t->rule,
+                               .now_ns = now_ns,
+                               {now_ns, interval_ns},
+                               call->memory,
+                               call->cancel}};
+    t->rule.for_ns = 0;
+    if (!rule_is_on_server(rule)) t->in.project = call->project;
+    mutex_lock(&a->lock);
+    bool copied = vitals_copy(&a->vitals, &t->vitals);
+    mutex_unlock(&a->lock);
+    vitals_sample(&t->vitals, &a->options, now_ns, rule->window_ns);
+    t->in.watch = watch_create(rule, inquiry_owner(&t->in), now_ns - (rule->kind == RULE_NEW_ISSUE ? LATE_MAX_NS : 0));
+    return copied && t->in.watch ? judge(&t->in, &none, err) : error_no_memory(err);
+}
+
+/* `out->count` is 0 if nothing fires. */
+static bool compose_firing(const inquiry *in, notice_status status, arena *memory, notice *out, error *err) {
+    const alert **firing = ARENA_ARRAY(memory, const alert *, watch_count(in->watch));
+    if (!firing) return account_fail(in->memory, err);
+    size_t count = 0;
+    for (size_t i = 0; i < watch_count(in->watch); i++) {
+        if (watch_at(in->watch, i)->state == ALERT_FIRING) firing[count++] = watch_at(in->watch, i);
+    }
+    *out = (notice){0};
+    return count == 0 || announce_compose(in, status, firing, count, memory, out, err);
+}
+
+bool preview_test_notice(alerts *a, route_call *call, const alert_rule *rule, notice *out, error *err) {
+    if (!rule) return announce_sample(&(inquiry){&a->options, .now_ns = call->now_ns}, &call->scratch, out, err);
+    trial t;
+    bool ok = trial_begin(&t, a, call, rule, err) && compose_firing(&t.in, NOTICE_TEST, &call->scratch, out, err) &&
+              (out->count || announce_sample(&t.in, &call->scratch, out, err));
+    trial_end(&t);
+    return ok;
+}
+
+void preview_write_message(const notice *n, json_writer *w) {
+    buffer text = {0};
+    notice_put_text(n, &text);
+    jw_object(w);
+    jw_string(jw_key(w, "title"), n->title);
+    jw_string(jw_key(w, "text"), buffer_slice(&text));
+    jw_string(jw_key(w, "link"), n->link);
+    jw_object_end(w);
+    w->out->failed |= text.failed;
+    buffer_free(&text);
+}
+
+static bool add_window(const inquiry *in, size_t back, table *courses, error *err) {
+    table readings;
+    bool ok = measure(in, in->now_ns - (int64_t)back * in->rule->window_ns, &readings, err);
+    for (size_t i = 0; ok && i < table_count(&readings); i++) {
+        const reading *r = table_at(&readings, i);
+        const alert *a = watch_find(in->watch, r->id);
+        bool is_bad = r->verdict == READING_BAD && (!rule_expects_groups(in->rule) || (a && a->expected));
+        course *c = table_find(courses, SLICE_OF_OBJECT(r->id));
+        if (!c && table_count(courses) >= GROUPS_MAX) continue;
+        if (!c) {
+            c = table_upsert(courses, SLICE_OF_OBJECT(r->id), NULL);
+            if (c) *c = (course){*r, back == 0, back == 0 && is_bad};
+            ok = (c && labels_keep(&c->latest.labels, &courses->memory)) || account_fail(in->memory, err);
+            for (size_t j = 0; ok && j < WINDOWS_MAX; j++) c->values[j] = NAN;
+        }
+        if (ok) c->values[back] = r->value;
+        if (ok) c->bad_windows += is_bad;
+    }
+    table_free(&readings);
+    return ok;
+}
+
+static bool trace_courses(const inquiry *in, table *courses, size_t *windows, error *err) {
+    const alert_rule *rule = in->rule;
+    size_t most = rule->kind == RULE_NEW_ISSUE ? 0
+                  : rule_is_on_server(rule)    ? 1
+                                               : (size_t)CLAMP(LOOK_BACK_MAX_NS / rule->window_ns, 1, WINDOWS_MAX);
+    int64_t deadline_ns = clock_steady_ns() + CHART_TIME_NS;
+    for (*windows = 0; *windows < most && (*windows == 0 || clock_steady_ns() < deadline_ns); ++*windows) {
+        if (!add_window(in, *windows, courses, err)) return false;
+    }
+    return true;
+}
+
+static int by_interest(const void *left, const void *right) {
+    const course *a = *(course *const *)left, *b = *(course *const *)right;
+    if (a->is_bad != b->is_bad) return COMPARE(b->is_bad, a->is_bad);
+    if (a->bad_windows != b->bad_windows) return COMPARE(b->bad_windows, a->bad_windows);
+    return a->latest.count != b->latest.count ? COMPARE(b->latest.count, a->latest.count)
+                                              : COMPARE(a->latest.id, b->latest.id);
+}
+
+static void write_groups(const table *courses, json_writer *w) {
+    jw_array(jw_key(w, "groups"));
+    for (size_t i = 0; i < MIN(table_count(courses), GROUPS_SHOWN); i++) {
+        const course *c = table_at(courses, i);
+        jw_object(w);
+        labels_write(c->latest.labels, jw_key(w, "labels"));
+        if (c->is_present && !isnan(c->latest.value)) jw_double(jw_key(w, "value"), c->latest.value);
+        jw_bool(jw_key(w, "bad"), c->is_bad);
+        if (c->is_present && c->latest.verdict == READING_DOUBTFUL) jw_bool(jw_key(w, "too_few"), true);
+        jw_count(jw_key(w, "bad_windows"), c->bad_windows);
+        jw_object_end(w);
+    }
+    jw_array_end(w);
+    jw_count(jw_key(w, "total"), table_count(courses));
+}
+
+static void write_series(const inquiry *in, const table *courses, size_t windows, json_writer *w) {
+    jw_count(jw_key(w, "windows"), windows);
+    jw_int(jw_key(w, "step"), in->rule->window_ns / SECOND_NS);
+    jw_array(jw_key(w, "series"));
+    for (size_t i = 0; i < MIN(table_count(courses), GROUPS_CHARTED); i++) {
+        const course *c = table_at(courses, i);
+        jw_object(w);
+        labels_write(c->latest.labels, jw_key(w, "labels"));
+        jw_array(jw_key(w, "points"));
+        for (size_t back = windows; back-- > 0;) {
+            if (isnan(c->values[back])) continue;
+            jw_array(w);
+            jw_int(w, (in->now_ns - (int64_t)back * in->rule->window_ns) / SECOND_NS);
+            jw_double(w, c->values[back]);
+            jw_array_end(w);
+        }
+        jw_array_end(w);
+        jw_object_end(w);
+    }
+    jw_array_end(w);
+}
+
+bool preview_write(alerts *a, route_call *call, const alert_rule *rule, error *err) {
+    trial t;
+    notice message;
+    table courses;
+    size_t windows;
+    table_init(&courses, sizeof(course), call->memory);
+    bool ok = trial_begin(&t, a, call, rule, err) &&
+              compose_firing(&t.in, NOTICE_FIRING, &call->scratch, &message, err) &&
+              trace_courses(&t.in, &courses, &windows, err);
+    if (ok) {
+        json_writer *w = &call->json;
+        table_sort(&courses, by_interest);
+        jw_object(w);
+        jw_count(jw_key(w, "firing"), message.count);
+        if (t.in.watch->no_data[0]) jw_text(jw_key(w, "no_data"), t.in.watch->no_data);
+        if (message.count) preview_write_message(&message, jw_key(w, "message"));
+        write_groups(&courses, w);
+        write_series(&t.in, &courses, windows, w);
+        jw_object_end(w);
+    }
+    table_free(&courses);
+    trial_end(&t);
+    return ok;
+}

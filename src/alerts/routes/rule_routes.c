@@ -1,0 +1,267 @@
+/* The routes for rules and silences. */
+#include "alerts/routes/common.h"
+#include "api/revision.h"
+#include "base/units.h"
+
+/* ---- Rules ---- */
+
+/* `kept` may be NULL. */
+static const char *state_of(const alert_rule *rule, const watch *kept, const uint64_t counts[], bool has_project) {
+    if (!rule->enabled) return "disabled";
+    if (!has_project || (kept && kept->failures)) return "error";
+    if (counts[ALERT_FIRING]) return "firing";
+    if (counts[ALERT_PENDING]) return "pending";
+    if (!kept || !kept->end_ns) return "unevaluated";
+    return kept->no_data[0] ? "no_data" : "ok";
+}
+
+static void write_status(route_call *call, const alert_rule *rule) {
+    alerts *a = call->state;
+    json_writer *w = &call->json;
+    uint64_t counts[ALERT_FIRING + 1] = {0};
+    char time[UNITS_TEXT_MAX];
+    bool has_project = routes_show(call, rule->project);
+    jw_object(w);
+    mutex_lock(&a->lock);
+    const watch *kept = ledger_find(a, rule->id, rule_is_on_server(rule) ? CATALOG_SERVER_WIDE : call->project.id);
+    for (size_t i = 0; kept && i < watch_count(kept); i++) counts[watch_at(kept, i)->state]++;
+    jw_text(jw_key(w, "state"), state_of(rule, kept, counts, has_project));
+    if (kept && kept->no_data[0]) jw_text(jw_key(w, "no_data"), kept->no_data);
+    if (kept && kept->end_ns) jw_text(jw_key(w, "evaluated_until"), units_format_time(time, kept->end_ns));
+    if (kept && kept->failures) jw_text(jw_key(w, "problem"), kept->problem.message);
+    mutex_unlock(&a->lock);
+    if (!has_project) jw_text(jw_key(w, "problem"), "there is no such project");
+    jw_count(jw_key(w, "firing"), counts[ALERT_FIRING]);
+    jw_count(jw_key(w, "pending"), counts[ALERT_PENDING]);
+    jw_object_end(w);
+}
+
+static void write_definition(const void *rule, json_writer *w) { rule_write(rule, w); }
+
+static const revision_kind rule_revision = {.noun = "rule", .write = write_definition};
+
+static void write_rule(route_call *call, const alert_rule *rule) {
+    json_writer *w = &call->json;
+    jw_object(w);
+    rule_write(rule, w);
+    jw_text(jw_key(w, "source"), rule->from_config ? "config" : "api");
+    revision_put(call, &rule_revision, rule);
+    jw_key(w, "status");
+    write_status(call, rule);
+    jw_object_end(w);
+}
+
+/* The config file may name a project that is not there, and an admin should hear of it. */
+static bool is_shown(const route_call *call, const alert_rule *rule) {
+    return routes_show(call, rule->project) ||
+           (routes_by_admin(call) && !projects_find(call->catalog, rule->project, &(project){0}));
+}
+
+static bool list_rules(route_call *call, const alert_settings *s, error *err) {
+    (void)err;
+    jw_object(&call->json);
+    jw_array(jw_key(&call->json, "rules"));
+    for (const alert_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++) {
+        if (is_shown(call, rule)) write_rule(call, rule);
+    }
+    jw_array_end(&call->json);
+    jw_object_end(&call->json);
+    return true;
+}
+
+static bool find_rule(route_call *call, const alert_settings *s, slice id, const alert_rule **rule, error *err) {
+    *rule = settings_rule(s, id);
+    return (*rule && is_shown(call, *rule)) || error_fail(err, ERR_NOT_FOUND, "there is no such rule");
+}
+
+static bool get_rule(route_call *call, const alert_settings *s, error *err) {
+    const alert_rule *rule;
+    if (!find_rule(call, s, call->args[0], &rule, err)) return false;
+    write_rule(call, rule);
+    return true;
+}
+
+static bool read_rule(route_call *call, const alert_settings *s, alert_rule *rule, error *err) {
+    json_t *body;
+    unsigned kind;
+    return route_body_json(call, &body, err) && rule_read_kind(body, &kind, err) &&
+           (kind >= RULE_DISK || routes_default_project(call, body, err)) &&
+           rule_read(body, BODY_READER(call), rule, err) && settings_check_channels(s, rule, err);
+}
+
+/* A preview shows one project's data, so it is not held back from those who could not store the rule. */
+static bool read_trial(route_call *call, const alert_settings *s, alert_rule *rule, error *err) {
+    if (!read_rule(call, s, rule, err)) return false;
+    rule->id = SLICE("preview");
+    return routes_show(call, rule->project) || routes_may_change(call, rule->project, err);
+}
+
+static bool store_rule(route_call *call, const alert_settings *s, slice id, error *err) {
+    alert_rule rule;
+    if (!read_rule(call, s, &rule, err) || !routes_may_change(call, rule.project, err)) return false;
+    rule.id = id;
+    for (size_t i = 0; i < rule.channels.count; i++)
+        rule.channels.items[i] = settings_channel(s, rule.channels.items[i])->id;
+    buffer object = {0};
+    json_writer w = {.out = &object};
+    jw_object(&w);
+    rule_write(&rule, &w);
+    jw_object_end(&w);
+    bool ok = settings_store(call->catalog, RULES_COLLECTION, &object, &call->scratch, &rule.id, err);
+    buffer_free(&object);
+    if (ok) write_rule(call, &rule);
+    return ok;
+}
+
+static bool post_rule(route_call *call, const alert_settings *s, error *err) {
+    if (s->rule_count == SETTINGS_RULES_MAX)
+        return error_fail(err, ERR_LIMIT, "there may be at most %d rules", SETTINGS_RULES_MAX);
+    if (!store_rule(call, s, SLICE(""), err)) return false;
+    call->status = 201;
+    return true;
+}
+
+static bool may_change_rule(route_call *call, const alert_settings *s, error *err) {
+    const alert_rule *rule;
+    return find_rule(call, s, call->args[0], &rule, err) && routes_refuse_configured(call, rule->from_config, err) &&
+           routes_may_change(call, rule->project, err) && revision_check(call, &rule_revision, rule, err);
+}
+
+static bool put_rule(route_call *call, const alert_settings *s, error *err) {
+    return may_change_rule(call, s, err) && store_rule(call, s, call->args[0], err);
+}
+
+static bool delete_rule(route_call *call, const alert_settings *s, error *err) {
+    return may_change_rule(call, s, err) && routes_remove(call, RULES_COLLECTION, err);
+}
+
+static bool preview_rule(route_call *call, const alert_settings *s, error *err) {
+    alert_rule rule;
+    return read_trial(call, s, &rule, err) && preview_write(call->state, call, &rule, err);
+}
+
+static bool test_rule(route_call *call, const alert_settings *s, error *err) {
+    alert_rule rule;
+    notice n;
+    if (!read_trial(call, s, &rule, err) || !preview_test_notice(call->state, call, &rule, &n, err)) return false;
+    slice ids[SETTINGS_CHANNELS_MAX];
+    const alert_channel *channels[SETTINGS_CHANNELS_MAX];
+    word_list chosen = settings_channels_of(s, &rule, ids);
+    for (size_t i = 0; i < chosen.count; i++) channels[i] = settings_channel(s, chosen.items[i]);
+    routes_send_test(call, &n, channels, chosen.count);
+    return true;
+}
+
+/* ---- Silences ---- */
+
+/* The rules in the caller's list that go on alerting, though the silence is for all. */
+static void write_left_out(route_call *call, const alert_settings *s, const alert_silence *silence) {
+    jw_array(&call->json);
+    for (const alert_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++) {
+        if (!rule->enabled || !routes_show(call, rule->project)) continue;
+        if (!silence_concerns(silence, rule) || !silence_fits(silence, rule, &(error){0}))
+            jw_string(&call->json, rule->id);
+    }
+    jw_array_end(&call->json);
+}
+
+/* Its rule may have changed since the silence was set. */
+static bool check_effect(const alert_settings *s, const alert_silence *silence, error *err) {
+    if (!silence_check(silence, s->rules, s->rule_count, err)) return false;
+    const alert_rule *rule = settings_rule(s, silence->rule);
+    return !rule || rule->enabled || error_fail(err, ERR_INVALID, "the rule is disabled");
+}
+
+static void write_silence_status(route_call *call, const alert_settings *s, const alert_silence *silence) {
+    json_writer *w = &call->json;
+    error problem;
+    jw_object(w);
+    if (silence->until_ns <= call->now_ns) {
+        jw_text(jw_key(w, "state"), "ended");
+    } else if (!check_effect(s, silence, &problem)) {
+        jw_text(jw_key(w, "state"), "no_effect");
+        jw_text(jw_key(w, "problem"), problem.message);
+    } else {
+        jw_text(jw_key(w, "state"), silence->from_ns > call->now_ns ? "planned" : "active");
+        if (silence->rule.len == 0) {
+            jw_key(w, "left_out");
+            write_left_out(call, s, silence);
+        }
+    }
+    jw_object_end(w);
+}
+
+static void write_silence(route_call *call, const alert_settings *s, const alert_silence *silence) {
+    jw_object(&call->json);
+    silence_write(silence, &call->json);
+    jw_key(&call->json, "status");
+    write_silence_status(call, s, silence);
+    jw_object_end(&call->json);
+}
+
+static bool list_silences(route_call *call, const alert_settings *s, error *err) {
+    (void)err;
+    jw_object(&call->json);
+    jw_array(jw_key(&call->json, "silences"));
+    for (const alert_silence *silence = s->silences; silence < s->silences + s->silence_count; silence++) {
+        if (routes_show(call, silence->project)) write_silence(call, s, silence);
+    }
+    jw_array_end(&call->json);
+    jw_object_end(&call->json);
+    return true;
+}
+
+static bool read_silence(route_call *call, const alert_settings *s, alert_silence *silence, error *err) {
+    json_t *body;
+    const alert_rule *rule = NULL;
+    if (!route_body_json(call, &body, err) || !routes_default_project(call, body, err) ||
+        !silence_read(body, BODY_READER(call), silence, err))
+        return false;
+    if (silence->rule.len && !find_rule(call, s, silence->rule, &rule, err))
+        return error_fail(err, ERR_INVALID, "rule: is no rule's id");
+    if (rule && rule_is_on_server(rule)) silence->project = SLICE(RULE_ALL_PROJECTS);
+    silence->author = slice_of(call->caller.email);
+    if (!routes_may_change(call, silence->project, err)) return false;
+    if (silence_check(silence, s->rules, s->rule_count, err)) return true;
+    return error_wrap(err, rule && !silence_concerns(silence, rule) ? "rule" : "labels");
+}
+
+static bool post_silence(route_call *call, const alert_settings *s, error *err) {
+    if (s->silence_count == SETTINGS_SILENCES_MAX)
+        return error_fail(err, ERR_LIMIT, "there may be at most %d silences; delete some", SETTINGS_SILENCES_MAX);
+    alert_silence silence;
+    if (!read_silence(call, s, &silence, err)) return false;
+    buffer object = {0};
+    json_writer w = {.out = &object};
+    jw_object(&w);
+    silence_write(&silence, &w);
+    jw_object_end(&w);
+    bool ok = settings_store(call->catalog, SILENCES_COLLECTION, &object, &call->scratch, &silence.id, err);
+    buffer_free(&object);
+    if (!ok) return false;
+    call->status = 201;
+    write_silence(call, s, &silence);
+    return true;
+}
+
+static bool delete_silence(route_call *call, const alert_settings *s, error *err) {
+    const alert_silence *silence = settings_silence(s, call->args[0]);
+    if (!silence || !routes_show(call, silence->project))
+        return error_fail(err, ERR_NOT_FOUND, "there is no such silence");
+    return routes_may_change(call, silence->project, err) && routes_remove(call, SILENCES_COLLECTION, err);
+}
+
+static const route routes[] = {
+    {"GET", ALERTS_PREFIX "/rules", ACCESS_VIEWER, SCOPE_PROJECT, READS(list_rules, 0)},
+    {"POST", ALERTS_PREFIX "/rules", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_rule, BODY_MAX_BYTES)},
+    {"POST", ALERTS_PREFIX "/rules/preview", ACCESS_VIEWER, SCOPE_PROJECT, READS(preview_rule, BODY_MAX_BYTES)},
+    {"POST", ALERTS_PREFIX "/rules/test", ACCESS_EDITOR, SCOPE_PROJECT, READS(test_rule, BODY_MAX_BYTES)},
+    {"GET", ALERTS_PREFIX "/rules/{id}", ACCESS_VIEWER, SCOPE_PROJECT, READS(get_rule, 0)},
+    {"PUT", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(put_rule, BODY_MAX_BYTES)},
+    {"DELETE", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(delete_rule, 0)},
+    {"GET", ALERTS_PREFIX "/silences", ACCESS_VIEWER, SCOPE_PROJECT, READS(list_silences, 0)},
+    {"POST", ALERTS_PREFIX "/silences", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_silence, BODY_MAX_BYTES)},
+    {"DELETE", ALERTS_PREFIX "/silences/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(delete_silence, 0)},
+};
+
+const route_table alert_rule_routes = {routes, COUNT(routes)};

@@ -1,0 +1,1 @@
+pintail_module(alerts_rules pintail_api)

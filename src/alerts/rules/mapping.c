@@ -1,0 +1,288 @@
+#include "alerts/rules/mapping.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "base/utf8.h"
+
+typedef struct {
+    char *items;
+    size_t count;
+} any_list;
+
+static bool applies(const form_field *field, unsigned variant) { return !field->only || field->only >> variant & 1; }
+
+static slice string_of(const json_t *given) {
+    return json_is_string(given) ? (slice){json_string_value(given), json_string_length(given)} : SLICE("");
+}
+
+static bool find_word(const char *const *words, slice word, unsigned *index) {
+    for (*index = 0; words[*index]; ++*index) {
+        if (slice_equal_nocase(word, slice_of(words[*index]))) return true;
+    }
+    return false;
+}
+
+/* Reading */
+
+static bool keep_text(slice text, arena *memory, slice *out, error *err) {
+    char *copy = arena_calloc(memory, text.len + 1, 1);
+    if (!copy) return account_fail(memory->account, err);
+    if (text.len) memcpy(copy, text.ptr, text.len);
+    *out = (slice){copy, text.len};
+    return true;
+}
+
+static bool keep_line(slice text, size_t max_bytes, arena *memory, slice *out, error *err) {
+    text = slice_trim(text);
+    if (text.len > max_bytes) return error_fail(err, ERR_INVALID, "must be at most %zu bytes", max_bytes);
+    for (size_t i = 0; i < text.len; i++) {
+        if ((uint8_t)text.ptr[i] < ' ' || text.ptr[i] == '\x7F')
+            return error_fail(err, ERR_INVALID, "must be one line, without control characters");
+    }
+    return keep_text(text, memory, out, err);
+}
+
+static bool add_word(word_list *list, slice word, const form_field *field, arena *memory, error *err) {
+    if (slice_trim(word).len == 0) return true;
+    if (list->count == FORM_WORDS_MAX) return error_fail(err, ERR_INVALID, "may list at most %d", FORM_WORDS_MAX);
+    return keep_line(word, field->max_bytes, memory, &list->items[list->count++], err);
+}
+
+static bool read_words(const form_field *field, const json_t *given, arena *memory, word_list *out, error *err) {
+    slice words[FORM_WORDS_MAX];
+    word_list list = {words};
+    bool is_text = json_is_string(given) || json_is_array(given);
+    for (slice rest = string_of(given), word; slice_next(&rest, ',', &word);) {
+        if (!add_word(&list, word, field, memory, err)) return false;
+    }
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        is_text &= json_is_string(json_array_get(given, i));
+        if (!add_word(&list, string_of(json_array_get(given, i)), field, memory, err)) return false;
+    }
+    if (!is_text) return error_fail(err, ERR_INVALID, "must be a list of strings");
+    *out = (word_list){arena_dup(memory, words, list.count * sizeof *words), list.count};
+    return out->items || account_fail(memory->account, err);
+}
+
+static bool read_labels(const json_t *given, arena *memory, label_set *out, error *err) {
+    if (!json_is_object(given)) return error_fail(err, ERR_INVALID, "must be an object of strings");
+    *out = (label_set){ARENA_ARRAY(memory, chart_label, json_object_size(given))};
+    if (!out->items) return account_fail(memory->account, err);
+    const char *key;
+    json_t *member;
+    json_object_foreach((json_t *)given, key, member) {
+        chart_label *label = &out->items[out->count++];
+        if (!json_is_string(member)) return error_fail(err, ERR_INVALID, "must be an object of strings");
+        if (!keep_text(slice_of(key), memory, &label->key, err) ||
+            !keep_text(string_of(member), memory, &label->value, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_choice(const form_field *field, const json_t *given, unsigned *out, error *err) {
+    if (find_word(field->choices, slice_trim(string_of(given)), out)) return true;
+    buffer listed = {0};
+    for (const char *const *choice = field->choices; *choice; choice++)
+        buffer_printf(&listed, "%s%s", listed.len ? ", " : "", *choice);
+    error_set(err, ERR_INVALID, "must be one of %.*s", SLICE_ARGS(buffer_slice(&listed)));
+    buffer_free(&listed);
+    return false;
+}
+
+static bool read_flag(const json_t *given, bool *out, error *err) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
+    unsigned index = json_is_true(given);
+    if (!json_is_boolean(given) && !find_word(words, string_of(given), &index))
+        return error_fail(err, ERR_INVALID, "must be true or false");
+    *out = index % 2;
+    return true;
+}
+
+static bool read_number(const json_t *given, double *out, error *err) {
+    *out = json_number_value(given);
+    return json_is_number(given) || (text_to_double(slice_trim(string_of(given)), out) && isfinite(*out)) ||
+           error_fail(err, ERR_INVALID, "must be a number such as 5 or 0.8, without a unit");
+}
+
+static bool read_count(const json_t *given, uint64_t *out, error *err) {
+    *out = (uint64_t)json_integer_value(given);
+    return (json_is_integer(given) ? json_integer_value(given) >= 0 : text_to_u64(string_of(given), out)) ||
+           error_fail(err, ERR_INVALID, "must be a whole number, 0 or more");
+}
+
+static bool read_duration(const json_t *given, int64_t *out, error *err) {
+    bool is_zero = json_is_integer(given) && json_integer_value(given) == 0;
+    return units_parse_duration(is_zero ? SLICE("0") : string_of(given), out, err) ||
+           error_fail(err, ERR_INVALID, "must be a duration with a unit, such as 90s, 5m or 1d");
+}
+
+static bool read_time(const json_t *given, int64_t now_ns, int64_t *out, error *err) {
+    if (!json_is_string(given))
+        return error_fail(err, ERR_INVALID, "must be a time such as 2026-01-31T12:00:00Z or now+2h");
+    return units_parse_time(string_of(given), now_ns, out, err);
+}
+
+static bool read_list(const form *f, const json_t *given, const form_reader *r, void *out, error *err) {
+    if (!json_is_array(given)) return error_fail(err, ERR_INVALID, "must be a list");
+    any_list list = {arena_calloc(r->memory, json_array_size(given), f->size), json_array_size(given)};
+    if (!list.items) return account_fail(r->memory->account, err);
+    for (size_t i = 0; i < list.count; i++) {
+        if (f->blank) memcpy(list.items + i * f->size, f->blank, f->size);
+        if (!form_read(f, 0, json_array_get(given, i), r, list.items + i * f->size, err)) return false;
+    }
+    memcpy(out, &list, sizeof list);
+    return true;
+}
+
+static bool read_member(const form_field *field, const json_t *given, const form_reader *r, void *out, error *err) {
+    if ((field->type == FORM_LINE || field->type == FORM_TEXT) && !json_is_string(given))
+        return error_fail(err, ERR_INVALID, "must be a string");
+    switch (field->type) {
+    case FORM_LINE: return keep_line(string_of(given), field->max_bytes, r->memory, out, err);
+    case FORM_TEXT: return keep_text(string_of(given), r->memory, out, err);
+    case FORM_WORDS: return read_words(field, given, r->memory, out, err);
+    case FORM_LABELS: return read_labels(given, r->memory, out, err);
+    case FORM_CHOICE: return read_choice(field, given, out, err);
+    case FORM_FLAG: return read_flag(given, out, err);
+    case FORM_NUMBER: return read_number(given, out, err);
+    case FORM_COUNT: return read_count(given, out, err);
+    case FORM_ID: return form_parse_id(string_of(given), out) || error_fail(err, ERR_INVALID, "must be 16 hex digits");
+    case FORM_DURATION: return read_duration(given, out, err);
+    case FORM_TIME: return read_time(given, r->now_ns, out, err);
+    default: return read_list(field->of, given, r, out, err);
+    }
+}
+
+static const form_field *find_field(const form *f, unsigned variant, const char *name) {
+    for (const form_field *field = f->fields; field < f->fields + f->count; field++) {
+        if (applies(field, variant) && strcmp(field->name, name) == 0) return field;
+    }
+    return NULL;
+}
+
+static bool fail_unknown(const form *f, unsigned variant, const char *name, error *err) {
+    buffer listed = {0};
+    for (const form_field *field = f->fields; field < f->fields + f->count; field++) {
+        if (applies(field, variant)) buffer_printf(&listed, "%s%s", listed.len ? ", " : "", field->name);
+    }
+    error_set(err, ERR_INVALID, "%.*s: is not a field here; there are %.*s",
+              SLICE_ARGS(utf8_truncate(slice_of(name), 64)), SLICE_ARGS(buffer_slice(&listed)));
+    buffer_free(&listed);
+    return false;
+}
+
+bool form_read(const form *f, unsigned variant, const json_t *object, const form_reader *r, void *into, error *err) {
+    if (!json_is_object(object)) return error_fail(err, ERR_INVALID, "must be an object");
+    const char *name;
+    json_t *given;
+    json_object_foreach((json_t *)object, name, given) {
+        const form_field *field = find_field(f, variant, name);
+        if (json_is_null(given)) continue;
+        if (field && !read_member(field, given, r, (char *)into + field->offset, err))
+            return error_wrap(err, "%s", name);
+        if (!field && r->strict && !(f->of_replies && find_word(f->of_replies, slice_of(name), &(unsigned){0})))
+            return fail_unknown(f, variant, name, err);
+    }
+    return true;
+}
+
+bool form_read_variant(const form_field *choice, const json_t *object, unsigned *variant, error *err) {
+    return read_choice(choice, json_object_get(object, choice->name), variant, err) ||
+           error_wrap(err, "%s", choice->name);
+}
+
+/* Writing */
+
+static void write_words(const word_list *list, json_writer *w) {
+    jw_array(w);
+    for (size_t i = 0; i < list->count; i++) jw_string(w, list->items[i]);
+    jw_array_end(w);
+}
+
+void labels_write(label_set labels, json_writer *w) {
+    jw_object(w);
+    for (size_t i = 0; i < labels.count; i++) jw_string(jw_key_slice(w, labels.items[i].key), labels.items[i].value);
+    jw_object_end(w);
+}
+
+static void write_list(const form *f, const void *from, json_writer *w) {
+    any_list list;
+    memcpy(&list, from, sizeof list);
+    jw_array(w);
+    for (size_t i = 0; i < list.count; i++) {
+        jw_object(w);
+        form_write(f, 0, list.items + i * f->size, false, w);
+        jw_object_end(w);
+    }
+    jw_array_end(w);
+}
+
+static void write_member(const form_field *field, const void *from, json_writer *w) {
+    char text[UNITS_TEXT_MAX];
+    switch (field->type) {
+    case FORM_LINE:
+    case FORM_TEXT: jw_string(w, *(const slice *)from); break;
+    case FORM_WORDS: write_words(from, w); break;
+    case FORM_LABELS: labels_write(*(const label_set *)from, w); break;
+    case FORM_CHOICE: jw_text(w, field->choices[*(const unsigned *)from]); break;
+    case FORM_FLAG: jw_bool(w, *(const bool *)from); break;
+    case FORM_NUMBER: jw_double(w, *(const double *)from); break;
+    case FORM_COUNT: jw_count(w, *(const uint64_t *)from); break;
+    case FORM_ID: jw_text(w, form_format_id(text, *(const uint64_t *)from)); break;
+    case FORM_DURATION: jw_text(w, units_format_duration(text, *(const int64_t *)from)); break;
+    case FORM_TIME: jw_text(w, units_format_time(text, *(const int64_t *)from)); break;
+    case FORM_LIST: write_list(field->of, from, w); break;
+    }
+}
+
+static bool is_absent(const form_field *field, const void *from) {
+    switch (field->type) {
+    case FORM_TEXT: return ((const slice *)from)->len == 0;
+    case FORM_NUMBER: return isnan(*(const double *)from);
+    case FORM_TIME: return *(const int64_t *)from == 0;
+    default: return false;
+    }
+}
+
+void form_write(const form *f, unsigned variant, const void *from, bool with_secrets, json_writer *w) {
+    for (const form_field *field = f->fields; field < f->fields + f->count; field++) {
+        const char *member = (const char *)from + field->offset;
+        if (applies(field, variant) && (with_secrets || !field->secret) && !is_absent(field, member))
+            write_member(field, member, jw_key(w, field->name));
+    }
+}
+
+const char *form_format_id(char text[static FORM_ID_TEXT_MAX], uint64_t id) {
+    snprintf(text, FORM_ID_TEXT_MAX, "%016" PRIx64, id);
+    return text;
+}
+
+bool form_parse_id(slice text, uint64_t *id) {
+    if (!text_from_hex(text, id, sizeof *id)) return false;
+    *id = __builtin_bswap64(*id);
+    return true;
+}
+
+/* Labels */
+
+slice labels_find(label_set labels, slice key) {
+    for (size_t i = 0; i < labels.count; i++) {
+        if (slice_equal(labels.items[i].key, key)) return labels.items[i].value;
+    }
+    return SLICE("");
+}
+
+bool labels_keep(label_set *labels, arena *memory) {
+    chart_label *copies = arena_dup(memory, labels->items, labels->count * sizeof *copies);
+    for (size_t i = 0; copies && i < labels->count; i++) {
+        copies[i].value = utf8_truncate(copies[i].value, LABEL_MAX_BYTES);
+        if (!arena_keep(memory, &copies[i].key) || !arena_keep(memory, &copies[i].value)) return false;
+    }
+    if (copies) labels->items = copies;
+    return copies != NULL;
+}
