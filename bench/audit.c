@@ -16,10 +16,10 @@ typedef struct {
     const answer *twin; /* An earlier answer whose verdict is this one's too. */
     check check;
     bool *takes_item;
-} inquiry;
+} evaluation;
 
 typedef struct {
-    inquiry *inquiries;
+    evaluation *inquiries;
     size_t count;
     buffer selected;
     progress bar;
@@ -33,17 +33,17 @@ static bool are_twins(const answer *a, const answer *b, const ledger *l) {
            MIN(p->to_ns, q->to_ns) > l->newest_ns && json_equal(a->reply, b->reply);
 }
 
-static bool is_open(const inquiry *q) { return !q->twin && !q->answer->wrong; }
+static bool is_open(const evaluation *q) { return !q->twin && !q->answer->wrong; }
 
 /* Takes the outcome of one of a check's steps, which fail for a wrong answer and for trouble of our own. */
-static bool note(inquiry *q, bool passed, error *err) {
+static bool note(evaluation *q, bool passed, error *err) {
     q->answer->wrong = !passed;
     if (passed || q->answer->why.kind == ERR_INVALID) return true;
     *err = q->answer->why;
     return false;
 }
 
-static bool open_inquiry(inquiry *q, const workload *w, arena *memory, error *err) {
+static bool open_inquiry(evaluation *q, const workload *w, arena *memory, error *err) {
     answer *a = q->answer;
     q->check = (check){w, &a->question, a->reply, memory};
     q->takes_item = ARENA_ARRAY(memory, bool, workload_item_count(w));
@@ -56,8 +56,8 @@ static bool open_inquiry(inquiry *q, const workload *w, arena *memory, error *er
     return note(q, OPS[a->question.kind]->open(&q->check, &a->why), err);
 }
 
-static bool feed_inquiry(inquiry *q, const ledger_entry *entry, const workload_row *rows, const workload_row **selected,
-                         error *err) {
+static bool feed_inquiry(evaluation *q, const ledger_entry *entry, const workload_row *rows,
+                         const workload_row **selected, error *err) {
     const question asked = q->answer->question;
     int64_t from_ns = asked.from_ns - q->check.lookback_ns, to_ns = asked.to_ns + q->check.lookahead_ns;
     if (entry->newest_ns < from_ns || entry->oldest_ns >= to_ns) return true;
@@ -75,7 +75,7 @@ static bool feed_inquiry(inquiry *q, const ledger_entry *entry, const workload_r
 static bool visit(void *context, const ledger_entry *entry, const workload_row *rows, error *err) {
     auditor *a = context;
     if (!buffer_reserve(&a->selected, entry->request.row_count * sizeof rows)) return error_no_memory(err);
-    for (inquiry *q = a->inquiries; q < a->inquiries + a->count; q++) {
+    for (evaluation *q = a->inquiries; q < a->inquiries + a->count; q++) {
         if (is_open(q) && !feed_inquiry(q, entry, rows, BUFFER_ITEMS(&a->selected, const workload_row *), err))
             return false;
     }
@@ -83,7 +83,7 @@ static bool visit(void *context, const ledger_entry *entry, const workload_row *
     return interrupt_check(err);
 }
 
-static bool judge_inquiry(inquiry *q, error *err) {
+static bool judge_inquiry(evaluation *q, error *err) {
     answer *a = q->answer;
     if (is_open(q)) return note(q, OPS[a->question.kind]->judge(&q->check, &a->why), err);
     if (!q->twin) return true;
@@ -95,10 +95,11 @@ static bool judge_inquiry(inquiry *q, error *err) {
 
 bool audit_answers(ledger *l, answer *answers, size_t count, error *err) {
     arena memory = {0};
-    auditor a = {ARENA_ARRAY(&memory, inquiry, count + 1), count, .bar = progress_start("checking answers", l->rows)};
+    auditor a = {ARENA_ARRAY(&memory, evaluation, count + 1), count,
+                 .bar = progress_start("checking answers", l->rows)};
     bool ok = a.inquiries || error_no_memory(err);
     for (size_t i = 0; ok && i < count; i++) {
-        inquiry *q = &a.inquiries[i];
+        evaluation *q = &a.inquiries[i];
         q->answer = &answers[i];
         for (size_t j = 0; !q->twin && j < i; j++) q->twin = are_twins(&answers[j], q->answer, l) ? &answers[j] : NULL;
         ok = q->twin || open_inquiry(q, l->workload, &memory, err);

@@ -13,18 +13,18 @@
 /* Counted from the first failure. */
 #define ATTEMPTS_WINDOW_NS (15 * MINUTE_NS)
 /* When all are in use, that with the fewest failures makes way. */
-#define ATTEMPTS_TALLIES 4096
+#define ATTEMPTS_COUNTERS 4096
 
 typedef struct {
     uint64_t user, address; /* Hashes, or 0 for all. */
     int64_t until_ns;
     unsigned failures;
-} attempts_tally;
+} attempts_counter;
 
 typedef struct {
     mutex lock;
     uint64_t seed;
-    attempts_tally tallies[ATTEMPTS_TALLIES];
+    attempts_counter tallies[ATTEMPTS_COUNTERS];
 } attempts;
 
 typedef struct {

@@ -20,13 +20,13 @@ static const struct {
     [CREDENTIAL_LOGIN] = {"logins", SECRET_PREFIX "login_"},
 };
 
-static shelf shelf_of(catalog *c, credential_kind kind) {
-    return (shelf){c, kinds[kind].collection, CATALOG_SERVER_WIDE};
+static catalog_collection collection_of(catalog *c, credential_kind kind) {
+    return (catalog_collection){c, kinds[kind].collection, CATALOG_SERVER_WIDE};
 }
 
-static shelf revoked_shelf_of(catalog *c, credential_kind kind) {
+static catalog_collection revoked_shelf_of(catalog *c, credential_kind kind) {
     assert(kinds[kind].revoked_collection);
-    return (shelf){c, kinds[kind].revoked_collection, CATALOG_SERVER_WIDE};
+    return (catalog_collection){c, kinds[kind].revoked_collection, CATALOG_SERVER_WIDE};
 }
 
 secret_digest secret_digest_of(slice secret) {
@@ -68,27 +68,28 @@ bool credentials_check_record(const char *collection, const json_t *stored, erro
     return true;
 }
 
-static bool write_record(shelf s, const credential *held, error *err) {
+static bool write_record(catalog_collection s, const credential *held, error *err) {
     bool is_token = held->kind != CREDENTIAL_LOGIN, is_ingest = held->kind == CREDENTIAL_INGEST;
     json_t *stored = json_pack("{s:s,s:s*,s:s*,s:o*,s:s*,s:s*,s:o,s:o}", "id", held->digest.text, "token_id",
                                is_token ? held->id : NULL, "name", is_token ? held->name : NULL, "project",
                                is_ingest ? json_integer(held->project) : NULL, "user", is_ingest ? NULL : held->user_id,
                                "role", held->kind == CREDENTIAL_API ? role_name(held->role) : NULL, "created",
                                time_json(held->created_ns), "expires", time_json(held->expires_ns));
-    bool ok = stored ? shelf_put(s, stored, err) : error_no_memory(err);
+    bool ok = stored ? catalog_put(s, stored, err) : error_no_memory(err);
     json_decref(stored);
     return ok;
 }
 
-static bool find_on(shelf s, credential_kind kind, const secret_digest *digest, credential *out, error *err) {
+static bool find_on(catalog_collection s, credential_kind kind, const secret_digest *digest, credential *out,
+                    error *err) {
     json_t *stored;
-    bool ok = shelf_get(s, slice_of(digest->text), &stored, err) && read_record(s.collection, stored, kind, out, err);
+    bool ok = catalog_get(s, slice_of(digest->text), &stored, err) && read_record(s.collection, stored, kind, out, err);
     json_decref(stored);
     return ok;
 }
 
 bool credentials_find(catalog *c, credential_kind kind, const secret_digest *digest, credential *out, error *err) {
-    return find_on(shelf_of(c, kind), kind, digest, out, err);
+    return find_on(collection_of(c, kind), kind, digest, out, err);
 }
 
 bool credentials_find_revoked(catalog *c, credential_kind kind, const secret_digest *digest, credential *out,
@@ -100,9 +101,9 @@ static int compare_ages(const void *a, const void *b) {
     return COMPARE(((const credential *)a)->created_ns, ((const credential *)b)->created_ns);
 }
 
-static bool list_on(shelf s, credential_kind kind, buffer *out, error *err) {
+static bool list_on(catalog_collection s, credential_kind kind, buffer *out, error *err) {
     json_t *list;
-    bool ok = shelf_list(s, &list, err);
+    bool ok = catalog_list(s, &list, err);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         credential held;
         ok = read_record(s.collection, json_array_get(list, i), kind, &held, err) &&
@@ -114,7 +115,7 @@ static bool list_on(shelf s, credential_kind kind, buffer *out, error *err) {
 }
 
 bool credentials_list(catalog *c, credential_kind kind, buffer *out, error *err) {
-    return list_on(shelf_of(c, kind), kind, out, err);
+    return list_on(collection_of(c, kind), kind, out, err);
 }
 
 /* Changes */
@@ -124,16 +125,16 @@ static bool have_one_owner(const credential *a, const credential *b) {
 }
 
 bool credentials_revoke(catalog *c, const credential *held, error *err) {
-    return shelf_remove(shelf_of(c, held->kind), slice_of(held->digest.text), err);
+    return catalog_remove(collection_of(c, held->kind), slice_of(held->digest.text), err);
 }
 
-static bool remove_alike(shelf s, const credential *like, error *err) {
+static bool remove_alike(catalog_collection s, const credential *like, error *err) {
     buffer all = {0};
     bool ok = list_on(s, like->kind, &all, err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(&all, credential); i++) {
         const credential *held = &BUFFER_ITEMS(&all, credential)[i];
         if (have_one_owner(held, like) && strcmp(held->digest.text, like->digest.text) != 0)
-            ok = shelf_remove(s, slice_of(held->digest.text), err);
+            ok = catalog_remove(s, slice_of(held->digest.text), err);
     }
     buffer_free(&all);
     return ok;
@@ -141,7 +142,7 @@ static bool remove_alike(shelf s, const credential *like, error *err) {
 
 bool credentials_revoke_alike(catalog *c, const credential *like, error *err) {
     catalog_lock(c);
-    bool ok = remove_alike(shelf_of(c, like->kind), like, err);
+    bool ok = remove_alike(collection_of(c, like->kind), like, err);
     if (ok && kinds[like->kind].revoked_collection) ok = remove_alike(revoked_shelf_of(c, like->kind), like, err);
     catalog_unlock(c);
     return ok;
@@ -163,7 +164,7 @@ static bool make_room_for_login(catalog *c, const credential *made, int64_t now_
 
 /* Of the owner's tokens, those that have not ended by `now_ns` are limited. Of the others, the first to end makes room.
  */
-static bool make_room_for_token(shelf s, const credential *added, int64_t now_ns, error *err) {
+static bool make_room_for_token(catalog_collection s, const credential *added, int64_t now_ns, error *err) {
     buffer all = {0};
     size_t valid = 0, ended = 0;
     const credential *first_ended = NULL;
@@ -182,7 +183,7 @@ static bool make_room_for_token(shelf s, const credential *added, int64_t now_ns
         ok = error_fail(err, ERR_LIMIT, "a project or a user can have at most %d tokens; revoke one first",
                         TOKENS_PER_OWNER_MAX);
     }
-    if (ok && ended >= TOKENS_PER_OWNER_MAX) ok = shelf_remove(s, slice_of(first_ended->digest.text), err);
+    if (ok && ended >= TOKENS_PER_OWNER_MAX) ok = catalog_remove(s, slice_of(first_ended->digest.text), err);
     buffer_free(&all);
     return ok;
 }
@@ -190,7 +191,7 @@ static bool make_room_for_token(shelf s, const credential *added, int64_t now_ns
 bool credentials_remember_revoked(catalog *c, const credential *token, int64_t now_ns, error *err) {
     credential ended = *token;
     ended.expires_ns = MIN(token->expires_ns, now_ns);
-    shelf revoked = revoked_shelf_of(c, token->kind);
+    catalog_collection revoked = revoked_shelf_of(c, token->kind);
     catalog_lock(c);
     bool ok = make_room_for_token(revoked, &ended, NEVER_NS, err) && write_record(revoked, &ended, err);
     catalog_unlock(c);
@@ -205,7 +206,7 @@ bool credentials_issue(catalog *c, credential *made, char secret[static SECRET_M
     made->digest = secret_digest_of(slice_of(secret));
     flatfile_new_id(made->id);
 
-    shelf s = shelf_of(c, made->kind);
+    catalog_collection s = collection_of(c, made->kind);
     int64_t now_ns = trusted_clock_ns();
     catalog_lock(c);
     bool ok = made->kind == CREDENTIAL_LOGIN ? make_room_for_login(c, made, now_ns, err)

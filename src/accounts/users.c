@@ -8,7 +8,9 @@
 
 #define COLLECTION "users"
 
-static shelf shelf_of(const accounts *a) { return (shelf){a->catalog, COLLECTION, CATALOG_SERVER_WIDE}; }
+static catalog_collection collection_of(const accounts *a) {
+    return (catalog_collection){a->catalog, COLLECTION, CATALOG_SERVER_WIDE};
+}
 
 bool user_set_email(user *u, slice email, error *err) {
     email = slice_trim(email);
@@ -75,7 +77,7 @@ static bool write_record(accounts *a, user *u, error *err) {
     json_t *stored = json_pack("{s:s,s:s,s:s,s:o,s:s?,s:o}", "id", u->id, "email", u->email, "role", role_name(u->role),
                                "projects", projects, "password_hash", u->password.text[0] ? u->password.text : NULL,
                                "created", time_json(u->created_ns));
-    bool ok = stored && whole ? shelf_put(shelf_of(a), stored, err) : error_no_memory(err);
+    bool ok = stored && whole ? catalog_put(collection_of(a), stored, err) : error_no_memory(err);
     json_decref(stored);
     if (ok && u->role == ACCESS_ADMIN) atomic_store(&a->has_admin, true);
     return ok;
@@ -83,7 +85,7 @@ static bool write_record(accounts *a, user *u, error *err) {
 
 bool users_find(accounts *a, slice id, user *out, error *err) {
     json_t *stored;
-    bool ok = shelf_get(shelf_of(a), id, &stored, err) && read_record(stored, out, err);
+    bool ok = catalog_get(collection_of(a), id, &stored, err) && read_record(stored, out, err);
     json_decref(stored);
     return ok;
 }
@@ -94,7 +96,7 @@ static int compare_emails(const void *a, const void *b) {
 
 bool users_list(accounts *a, buffer *out, error *err) {
     json_t *list;
-    bool ok = shelf_list(shelf_of(a), &list, err);
+    bool ok = catalog_list(collection_of(a), &list, err);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         user u;
         ok = read_record(json_array_get(list, i), &u, err) && (BUFFER_PUSH(out, u) || buffer_ok(out, err));
@@ -169,5 +171,6 @@ bool users_change(accounts *a, user *u, const char *kept_login, error *err) {
 }
 
 bool users_remove(accounts *a, const user *u, error *err) {
-    return check_may_step_down(a, u, err) && shelf_remove(shelf_of(a), slice_of(u->id), err) && revoke_all(a, u, err);
+    return check_may_step_down(a, u, err) && catalog_remove(collection_of(a), slice_of(u->id), err) &&
+           revoke_all(a, u, err);
 }

@@ -39,7 +39,7 @@ static void note_ping(alerts *a, const errand *e, const error *failure) {
     a->pinged_ns = e->began_ns;
 }
 
-static void note_delivery(alerts *a, const errand *e, const error *failure, parcel_advice advice, int64_t took_ns) {
+static void note_delivery(alerts *a, const errand *e, const error *failure, retry_advice advice, int64_t took_ns) {
     outbox_entry *entry = outbox_find(&a->outbox, e->notice_id);
     delivery *d = entry ? outbox_delivery_to(entry, e->to->id) : NULL;
     if (!d || (failure && d->state == DELIVERY_CANCELLED)) return;
@@ -54,7 +54,7 @@ static void note_delivery(alerts *a, const errand *e, const error *failure, parc
 }
 
 /* With the lock. `failure` is NULL for a success. */
-static void note_outcome(alerts *a, const errand *e, const error *failure, parcel_advice advice, int64_t took_ns) {
+static void note_outcome(alerts *a, const errand *e, const error *failure, retry_advice advice, int64_t took_ns) {
     if (failure && failure->kind == ERR_CANCELLED) return;
     if (e->to) {
         note_delivery(a, e, failure, advice, took_ns);
@@ -63,7 +63,7 @@ static void note_outcome(alerts *a, const errand *e, const error *failure, parce
     }
 }
 
-static bool send_notice(const errand *e, parcel_advice *advice, error *err) {
+static bool send_notice(const errand *e, retry_advice *advice, error *err) {
     json_t *object = e->notice.failed ? NULL : json_loadb(e->notice.data, e->notice.len, JSON_ALLOW_NUL, NULL);
     if (!object) return error_no_memory(err);
     arena memory = {0};
@@ -79,7 +79,7 @@ static bool send_notice(const errand *e, parcel_advice *advice, error *err) {
 static void *run_errand(void *context) {
     errand *e = context;
     alerts *a = e->alerts;
-    parcel_advice advice = {0};
+    retry_advice advice = {0};
     error err;
     int64_t began_ns = clock_steady_ns();
     bool sent =
@@ -117,7 +117,7 @@ static void start_errand(alerts *a, errand *e) {
     }
     error err;
     error_set(&err, ERR_IO, "cannot start a thread: %s", strerror(cause));
-    note_outcome(a, e, &err, (parcel_advice){0}, 0);
+    note_outcome(a, e, &err, (retry_advice){0}, 0);
     free_errand(e);
 }
 

@@ -14,17 +14,17 @@
 typedef struct {
     alerts *alerts;
     alert_settings *settings;
-    inquiry common;
+    evaluation common;
     late_minutes late;
 } round_state;
 
-static watch *working_copy(round_state *r, const inquiry *in) {
+static watch *working_copy(round_state *r, const evaluation *in) {
     alerts *a = r->alerts;
     mutex_lock(&a->lock);
-    const watch *kept = ledger_find(a, in->rule->id, inquiry_owner(in));
+    const watch *kept = ledger_find(a, in->rule->id, evaluation_owner(in));
     watch *w = kept && kept->shape == rule_shape(in->rule)
                    ? watch_copy(kept, in->rule, in->now_ns)
-                   : watch_create(in->rule, inquiry_owner(in), MIN(r->settings->loaded_ns, in->now_ns));
+                   : watch_create(in->rule, evaluation_owner(in), MIN(r->settings->loaded_ns, in->now_ns));
     size_t others = 0;
     for (size_t i = 0; i < ledger_count(a); i++) others += ledger_at(a, i) == kept ? 0 : watch_count(ledger_at(a, i));
     mutex_unlock(&a->lock);
@@ -37,7 +37,7 @@ static watch *working_copy(round_state *r, const inquiry *in) {
 }
 
 /* Leaves the inquiry with a watch that is fit to commit, or with none. */
-static void judge_copy(round_state *r, inquiry *in) {
+static void judge_copy(round_state *r, evaluation *in) {
     error err;
     in->watch = working_copy(r, in);
     if (!in->watch) return;
@@ -56,7 +56,7 @@ static void judge_copy(round_state *r, inquiry *in) {
 static void evaluate_in(round_state *r, const alert_rule *rule, project owner) {
     alerts *a = r->alerts;
     account memory = {a->options.query_memory, clock_steady_ns() + MEMORY_WAIT_NS};
-    inquiry in = r->common;
+    evaluation in = r->common;
     in.rule = rule;
     in.project = owner;
     in.memory = &memory;

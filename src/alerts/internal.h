@@ -43,7 +43,7 @@ struct alerts {
 };
 
 /* The project under which an inquiry's state and notices are kept. */
-static inline project_id inquiry_owner(const inquiry *in) {
+static inline project_id evaluation_owner(const evaluation *in) {
     return rule_is_on_server(in->rule) ? CATALOG_SERVER_WIDE : in->project.id;
 }
 

@@ -17,7 +17,9 @@
 #define DESCRIPTION_MAX_BYTES 4000
 #define PANEL_WIDTH_MAX 12
 
-static shelf shelf_of(const route_call *call) { return (shelf){call->catalog, "dashboards", call->project.id}; }
+static catalog_collection collection_of(const route_call *call) {
+    return (catalog_collection){call->catalog, "dashboards", call->project.id};
+}
 
 /* ---- What a dashboard must be ---- */
 
@@ -114,7 +116,7 @@ static bool save(route_call *call, const json_t *id, error *err) {
         json_pack("{sO* si sO ss% ss sO}", "id", id, "version", DASHBOARD_VERSION, "name",
                   json_object_get(body, "name"), "description", description.len ? description.ptr : "", description.len,
                   "updated", units_format_time(updated, call->now_ns), "panels", json_object_get(body, "panels"));
-    bool ok = stored ? shelf_put(shelf_of(call), stored, err) : error_no_memory(err);
+    bool ok = stored ? catalog_put(collection_of(call), stored, err) : error_no_memory(err);
     if (ok) put_dashboard(call, stored);
     json_decref(stored);
     return ok;
@@ -122,7 +124,7 @@ static bool save(route_call *call, const json_t *id, error *err) {
 
 /* The one that the path names. The caller frees it. */
 static bool find_dashboard(const route_call *call, json_t **stored, error *err) {
-    if (shelf_get(shelf_of(call), call->args[0], stored, err)) return true;
+    if (catalog_get(collection_of(call), call->args[0], stored, err)) return true;
     if (err->kind != ERR_NOT_FOUND) return false;
     return error_fail(err, ERR_NOT_FOUND, "there is no dashboard '%.*s'", SLICE_ARGS(utf8_truncate(call->args[0], 64)));
 }
@@ -155,7 +157,7 @@ static bool delete_dashboard(route_call *call, error *err) {
     json_t *old = NULL;
     catalog_lock(call->catalog);
     bool ok = find_dashboard(call, &old, err) && revision_check(call, &dashboard_revision, old, err) &&
-              shelf_remove(shelf_of(call), call->args[0], err);
+              catalog_remove(collection_of(call), call->args[0], err);
     catalog_unlock(call->catalog);
     json_decref(old);
     if (ok) call->status = 204;
@@ -171,7 +173,7 @@ static int by_name(const void *left, const void *right) {
 static bool list_dashboards(route_call *call, error *err) {
     static const char *const members[] = {"id", "name", "description", "updated"};
     json_t *stored;
-    if (!shelf_list(shelf_of(call), &stored, err)) return false;
+    if (!catalog_list(collection_of(call), &stored, err)) return false;
     size_t count = json_array_size(stored);
     json_t **sorted = ARENA_ARRAY(&call->scratch, json_t *, count);
     for (size_t i = 0; sorted && i < count; i++) sorted[i] = json_array_get(stored, i);

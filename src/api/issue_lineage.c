@@ -16,8 +16,10 @@
 
 _Static_assert(LINKS_PER_RECORD * sizeof(lineage_link) * 3 / 2 < CATALOG_RECORD_MAX_BYTES, "they fit as base64");
 
-static shelf links_shelf(catalog *c, project_id owner) { return (shelf){c, "issue_lineage", owner}; }
-static shelf upgrades_shelf(catalog *c) { return (shelf){c, UPGRADES, CATALOG_SERVER_WIDE}; }
+static catalog_collection links_shelf(catalog *c, project_id owner) {
+    return (catalog_collection){c, "issue_lineage", owner};
+}
+static catalog_collection upgrades_shelf(catalog *c) { return (catalog_collection){c, UPGRADES, CATALOG_SERVER_WIDE}; }
 
 /* ---- Loading ---- */
 
@@ -34,7 +36,7 @@ static bool make_lineage(query *q, slice links, error *err) {
 bool issue_lineage_load(catalog *c, query *q, error *err) {
     json_t *stored;
     if (q->lineage) return true;
-    if (!shelf_list(links_shelf(c, q->project), &stored, err)) return false;
+    if (!catalog_list(links_shelf(c, q->project), &stored, err)) return false;
     buffer links = {.account = q->memory};
     for (size_t i = 0; i < json_array_size(stored); i++) {
         size_t before = links.len;
@@ -55,8 +57,8 @@ bool issue_lineage_load_for_filter(catalog *c, query *q, error *err) {
 
 /* ---- Establishing ---- */
 
-static bool put_record(shelf s, json_t *stored, error *err) {
-    bool ok = stored ? shelf_put(s, stored, err) : error_no_memory(err);
+static bool put_record(catalog_collection s, json_t *stored, error *err) {
+    bool ok = stored ? catalog_put(s, stored, err) : error_no_memory(err);
     json_decref(stored);
     return ok;
 }
@@ -126,7 +128,7 @@ bool issue_lineage_is_due(catalog *c) {
     if (mirror_has_begun(c)) return false;
     json_t *stored;
     error err;
-    if (!shelf_get(upgrades_shelf(c), SLICE(UPGRADE_ID), &stored, &err)) return err.kind == ERR_NOT_FOUND;
+    if (!catalog_get(upgrades_shelf(c), SLICE(UPGRADE_ID), &stored, &err)) return err.kind == ERR_NOT_FOUND;
     bool is_unfinished = member_text(stored, BEGAN).len > 0;
     json_decref(stored);
     return is_unfinished;
@@ -135,7 +137,7 @@ bool issue_lineage_is_due(catalog *c) {
 /* When the first attempt began. A later one must not take the faults that have come since for old ones. */
 static bool find_or_note_start(catalog *c, int64_t *upgraded_ns, error *err) {
     json_t *stored;
-    if (shelf_get(upgrades_shelf(c), SLICE(UPGRADE_ID), &stored, err)) {
+    if (catalog_get(upgrades_shelf(c), SLICE(UPGRADE_ID), &stored, err)) {
         bool is_known = units_parse_time(member_text(stored, BEGAN), 0, upgraded_ns, err);
         json_decref(stored);
         if (is_known) return true;
@@ -168,7 +170,7 @@ static bool link_marks(catalog *c, query *q, error *err) {
     issue_question marked = {0};
     json_t *stored;
     if (!issue_marks_load(c, q->project, &q->results, &marked, err) || !issue_lineage_load(c, q, err) ||
-        !shelf_list(links_shelf(c, q->project), &stored, err))
+        !catalog_list(links_shelf(c, q->project), &stored, err))
         return false;
     size_t records = json_array_size(stored), count = 0;
     json_decref(stored);

@@ -5,7 +5,9 @@
 
 #include "base/units.h"
 
-static shelf shelf_of(catalog *c, project_id owner) { return (shelf){c, "issue_states", owner}; }
+static catalog_collection collection_of(catalog *c, project_id owner) {
+    return (catalog_collection){c, "issue_states", owner};
+}
 
 const char *issue_id_format(char text[static ISSUE_ID_TEXT_SIZE], uint64_t id) {
     snprintf(text, ISSUE_ID_TEXT_SIZE, "%016" PRIx64, id);
@@ -29,7 +31,7 @@ static bool read_mark(const json_t *stored, issue_mark *out) {
 
 bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_question *into, error *err) {
     json_t *stored;
-    if (!shelf_list(shelf_of(c, owner), &stored, err)) return false;
+    if (!catalog_list(collection_of(c, owner), &stored, err)) return false;
     issue_mark *marks = ARENA_ARRAY(memory, issue_mark, json_array_size(stored));
     into->marks = marks;
     into->mark_count = 0;
@@ -43,10 +45,10 @@ bool issue_marks_set(catalog *c, project_id owner, issue_mark mark, error *err) 
     char id[ISSUE_ID_TEXT_SIZE], changed[UNITS_TEXT_MAX];
     issue_id_format(id, mark.id);
     if (mark.state == ISSUE_OPEN)
-        return shelf_remove(shelf_of(c, owner), slice_of(id), err) || err->kind == ERR_NOT_FOUND;
+        return catalog_remove(collection_of(c, owner), slice_of(id), err) || err->kind == ERR_NOT_FOUND;
     json_t *stored = json_pack("{ssssss}", "id", id, "state", issue_state_names[mark.state], "changed",
                                units_format_time(changed, mark.changed_ns));
-    bool ok = stored ? shelf_put(shelf_of(c, owner), stored, err) : error_no_memory(err);
+    bool ok = stored ? catalog_put(collection_of(c, owner), stored, err) : error_no_memory(err);
     json_decref(stored);
     return ok;
 }

@@ -99,14 +99,14 @@ static bool renumber(const adoption *a, json_t *stored) {
 
 static bool adopt_record(adoption *a, const char *collection, slice key, json_t *stored, buffer *changes, error *err) {
     slice id;
-    project_id there = shelf_split_key(key, &id);
-    shelf place = {a->catalog, collection, there == CATALOG_SERVER_WIDE ? there : number_here(a, there)};
+    project_id there = catalog_split_key(key, &id);
+    catalog_collection place = {a->catalog, collection, there == CATALOG_SERVER_WIDE ? there : number_here(a, there)};
     if ((there != CATALOG_SERVER_WIDE && place.project == NO_PROJECT) || !renumber(a, stored)) return true;
 
     flatfile_change change;
     bool is_new;
     if (json_object_set_new(stored, "id", json_stringn(id.ptr, id.len)) != 0) return error_no_memory(err);
-    if (!shelf_prepare(place, stored, &a->memory, &change, err) || !a->check(collection, stored, err) ||
+    if (!catalog_prepare_put(place, stored, &a->memory, &change, err) || !a->check(collection, stored, err) ||
         !consider(a, collection, change.id, &is_new, err))
         return false;
     if (!is_new) return true;
@@ -130,7 +130,7 @@ static bool adopt_collection(adoption *a, document_collection from, error *err) 
         if (!ok) error_prefix(err, "%s, '%.*s'", from.name, SLICE_ARGS(slice_head(key, 2 * CATALOG_ID_MAX_BYTES)));
         json_decref(stored);
     }
-    ok = ok && shelves_check_room(a->catalog, from.name, &changes, err) &&
+    ok = ok && catalog_check_size(a->catalog, from.name, &changes, err) &&
          catalog_write(a->catalog, from.name, &changes, err) && catalog_write(a->catalog, ADOPTED, &a->marks, err);
     buffer_free(&changes);
     buffer_clear(&a->marks);
@@ -150,7 +150,7 @@ bool adopt_settings(catalog *c, const document *d, adopt_check *check, adopt_cou
     bool ok = catalog_may_change(c, err) && adopt_collection(&a, document_find(d, CATALOG_PROJECTS), err);
     for (size_t i = 0; ok && i < d->count; i++)
         ok = !is_ordinary(d->collections[i].name) || adopt_collection(&a, d->collections[i], err);
-    projects_announce(c);
+    projects_notify_all(c);
     catalog_unlock(c);
     *out = a.counts;
     table_free(&a.numbers);

@@ -3,7 +3,7 @@
 
 #include "catalog/dump.h"
 
-/* Fails unless a record, with the id that shelf_get would give it, may be stored in the collection. */
+/* Fails unless a record, with the id that catalog_get would give it, may be stored in the collection. */
 typedef bool adopt_check(const char *collection, const json_t *stored, error *err);
 
 typedef struct {

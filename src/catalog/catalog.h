@@ -40,17 +40,17 @@ typedef struct {
     catalog *catalog;
     const char *collection; /* Lower-case letters and underscores. */
     project_id project;     /* Or CATALOG_SERVER_WIDE; a collection has records of only one of the two kinds. */
-} shelf;
+} catalog_collection;
 
 /* The caller frees `*record` with json_decref. ERR_NOT_FOUND if there is none. */
-bool shelf_get(shelf s, slice id, json_t **record, error *err);
+bool catalog_get(catalog_collection s, slice id, json_t **record, error *err);
 /* An array of all records, by id. The caller frees it. */
-bool shelf_list(shelf s, json_t **list, error *err);
+bool catalog_list(catalog_collection s, json_t **list, error *err);
 /* Adds an object, or replaces that with the same "id": letters, digits, "-" and "_". One without an id is given a
  * random one. Borrows `record`. ERR_LIMIT if it, or with it the collection, is too large. */
-bool shelf_put(shelf s, json_t *record, error *err);
+bool catalog_put(catalog_collection s, json_t *record, error *err);
 /* ERR_NOT_FOUND if there is none. */
-bool shelf_remove(shelf s, slice id, error *err);
+bool catalog_remove(catalog_collection s, slice id, error *err);
 
 /* A member of an object. Empty unless it is a string; otherwise it has a NUL after it. */
 static inline slice member_text(const json_t *object, const char *key) {

@@ -22,13 +22,13 @@ static bool is_id(slice id) {
     return id.len > 0 && id.len <= CATALOG_ID_MAX_BYTES;
 }
 
-static slice make_key(key_text *key, shelf s, slice id) {
+static slice make_key(key_text *key, catalog_collection s, slice id) {
     if (s.project == CATALOG_SERVER_WIDE) return id;
     snprintf(key->text, sizeof key->text, "%" PRIu32 "/%.*s", s.project, SLICE_ARGS(id));
     return slice_of(key->text);
 }
 
-project_id shelf_split_key(slice key, slice *id) {
+project_id catalog_split_key(slice key, slice *id) {
     size_t slash = slice_find(key, 0, SLICE("/"));
     uint64_t number;
     *id = key;
@@ -38,14 +38,14 @@ project_id shelf_split_key(slice key, slice *id) {
     return (project_id)number;
 }
 
-static bool fail_not_found(shelf s, slice id, error *err) {
+static bool fail_not_found(catalog_collection s, slice id, error *err) {
     return error_fail(err, ERR_NOT_FOUND, "none of the %s has the id '%.*s'", s.collection,
                       SLICE_ARGS(slice_head(id, CATALOG_ID_MAX_BYTES)));
 }
 
 /* Reading */
 
-static bool parse(shelf s, slice id, slice text, json_t **record, error *err) {
+static bool parse(catalog_collection s, slice id, slice text, json_t **record, error *err) {
     json_error_t why;
     *record = json_loadb(text.ptr, text.len, JSON_ALLOW_NUL, &why);
     if (!*record) return error_fail(err, ERR_CORRUPT, "%s.jsonl, '%.*s': %s", s.collection, SLICE_ARGS(id), why.text);
@@ -55,7 +55,7 @@ static bool parse(shelf s, slice id, slice text, json_t **record, error *err) {
     return error_no_memory(err);
 }
 
-bool shelf_get(shelf s, slice id, json_t **record, error *err) {
+bool catalog_get(catalog_collection s, slice id, json_t **record, error *err) {
     *record = NULL;
     if (!is_id(id)) return fail_not_found(s, id, err);
     key_text key;
@@ -67,7 +67,7 @@ bool shelf_get(shelf s, slice id, json_t **record, error *err) {
 }
 
 typedef struct {
-    shelf shelf;
+    catalog_collection catalog_collection;
     buffer found; /* json_t * */
 } listing;
 
@@ -75,8 +75,8 @@ static bool list_record(void *context, slice key, slice text, error *err) {
     listing *l = context;
     slice id;
     json_t *record;
-    if (shelf_split_key(key, &id) != l->shelf.project) return true;
-    if (!parse(l->shelf, id, text, &record, err)) return false;
+    if (catalog_split_key(key, &id) != l->catalog_collection.project) return true;
+    if (!parse(l->catalog_collection, id, text, &record, err)) return false;
     if (buffer_write(&l->found, &record, sizeof(json_t *))) return true;
     json_decref(record);
     return error_no_memory(err);
@@ -86,7 +86,7 @@ static int compare_ids(const void *a, const void *b) {
     return slice_compare(member_text(*(json_t *const *)a, "id"), member_text(*(json_t *const *)b, "id"));
 }
 
-bool shelf_list(shelf s, json_t **list, error *err) {
+bool catalog_list(catalog_collection s, json_t **list, error *err) {
     listing l = {s};
     bool ok = flatfile_list(s.catalog->store, s.collection, list_record, &l, err);
     buffer_sort(&l.found, sizeof(json_t *), compare_ids);
@@ -123,14 +123,14 @@ static bool check_room(catalog *c, const char *collection, slice replaced, size_
                        CATALOG_COLLECTION_MAX_BYTES / MIB));
 }
 
-bool shelves_check_room(catalog *c, const char *collection, const buffer *changes, error *err) {
+bool catalog_check_size(catalog *c, const char *collection, const buffer *changes, error *err) {
     size_t bytes = 0;
     for (size_t i = 0; i < BUFFER_COUNT(changes, flatfile_change); i++)
         bytes += BUFFER_ITEMS(changes, flatfile_change)[i].object.len;
     return check_room(c, collection, SLICE(""), bytes, err);
 }
 
-static bool put_text(shelf s, slice key, slice text, error *err) {
+static bool put_text(catalog_collection s, slice key, slice text, error *err) {
     project owner;
     if (s.project != CATALOG_SERVER_WIDE && !projects_find_id(s.catalog, s.project, &owner))
         return error_fail(err, ERR_NOT_FOUND, "the project has been deleted");
@@ -146,7 +146,7 @@ static char *print_record(json_t *record, slice key) {
     return text;
 }
 
-bool shelf_prepare(shelf s, json_t *record, arena *memory, flatfile_change *out, error *err) {
+bool catalog_prepare_put(catalog_collection s, json_t *record, arena *memory, flatfile_change *out, error *err) {
     slice id = member_text(record, "id");
     if (!is_id(id))
         return error_fail(err, ERR_INVALID, "id: must be a text of 1 to %d letters, digits, '-' and '_'",
@@ -164,7 +164,7 @@ bool shelf_prepare(shelf s, json_t *record, arena *memory, flatfile_change *out,
                       CATALOG_RECORD_MAX_BYTES / KIB);
 }
 
-bool shelf_put(shelf s, json_t *record, error *err) {
+bool catalog_put(catalog_collection s, json_t *record, error *err) {
     char fresh[FLATFILE_UUID_BYTES + 1];
     if (!json_is_object(record)) return error_fail(err, ERR_INVALID, "a record must be a JSON object");
     if (!json_object_get(record, "id") && json_object_set_new(record, "id", json_string(flatfile_new_id(fresh).ptr)))
@@ -172,7 +172,7 @@ bool shelf_put(shelf s, json_t *record, error *err) {
     arena memory = {0};
     flatfile_change change;
     catalog_lock(s.catalog);
-    bool ok = catalog_may_change(s.catalog, err) && shelf_prepare(s, record, &memory, &change, err) &&
+    bool ok = catalog_may_change(s.catalog, err) && catalog_prepare_put(s, record, &memory, &change, err) &&
               put_text(s, change.id, change.object, err);
     if (ok) catalog_note_change(s.catalog);
     catalog_unlock(s.catalog);
@@ -180,7 +180,7 @@ bool shelf_put(shelf s, json_t *record, error *err) {
     return ok;
 }
 
-bool shelf_remove(shelf s, slice id, error *err) {
+bool catalog_remove(catalog_collection s, slice id, error *err) {
     if (!is_id(id)) return fail_not_found(s, id, err);
     key_text key;
     catalog_lock(s.catalog);
@@ -214,7 +214,7 @@ static bool serves_deleted(const catalog *c, slice text) {
 static bool mark_if_orphan(void *context, slice key, slice text, error *err) {
     sweep *s = context;
     slice id;
-    project_id owner = shelf_split_key(key, &id);
+    project_id owner = catalog_split_key(key, &id);
     bool is_orphan =
         owner == CATALOG_SERVER_WIDE ? serves_deleted(s->catalog, text) : projects_is_deleted(s->catalog, owner);
     if (!is_orphan) return true;
@@ -232,7 +232,7 @@ static bool clear_collection(catalog *c, const char *name, error *err) {
     return ok;
 }
 
-bool shelves_clear_deleted(catalog *c, error *err) {
+bool catalog_purge_deleted_projects(catalog *c, error *err) {
     if (projects_deleted_count(c) == 0) return true;
     buffer names = {0};
     bool ok = flatfile_names(c->store, &names, err);

@@ -39,20 +39,20 @@ void catalog_note_change(catalog *c);
 bool catalog_write(catalog *c, const char *collection, const buffer *changes, error *err);
 
 /* The project of a stored key, or CATALOG_SERVER_WIDE, and the id within it. */
-project_id shelf_split_key(slice key, slice *id);
+project_id catalog_split_key(slice key, slice *id);
 /* The change that puts a record, which has an id, on the shelf. Its texts are in `memory`. */
-bool shelf_prepare(shelf s, json_t *record, arena *memory, flatfile_change *out, error *err);
+bool catalog_prepare_put(catalog_collection s, json_t *record, arena *memory, flatfile_change *out, error *err);
 /* Fails if the collection has no room for such changes, each of which adds a record. */
-bool shelves_check_room(catalog *c, const char *collection, const buffer *changes, error *err);
+bool catalog_check_size(catalog *c, const char *collection, const buffer *changes, error *err);
 
 bool project_read_record(const json_t *record, project *out, error *err);
 /* These two need the catalog's lock. The first fills `projects` anew, and then calls the second. */
 bool projects_reload(catalog *c, error *err);
-void projects_announce(catalog *c);
+void projects_notify_all(catalog *c);
 /* Fills `projects`, and finishes any deletion that a crash has cut short. */
 bool projects_load(catalog *c, error *err);
 /* Removes from the file of every collection the records of projects that are deleted. */
-bool shelves_clear_deleted(catalog *c, error *err);
+bool catalog_purge_deleted_projects(catalog *c, error *err);
 /* These two with the catalog locked. */
 bool projects_is_deleted(const catalog *c, project_id id);
 size_t projects_deleted_count(const catalog *c);

@@ -24,8 +24,8 @@ bool mirror_offer(catalog *c, error *err) {
     if (mirror_is_whole(c)) return true;
     char random[FLATFILE_UUID_BYTES + 1];
     json_t *identity = json_pack("{s:s,s:s}", "id", IDENTITY.ptr, "value", flatfile_new_id(random).ptr);
-    bool ok =
-        identity ? shelf_put((shelf){c, CATALOG_CLUSTER, CATALOG_SERVER_WIDE}, identity, err) : error_no_memory(err);
+    bool ok = identity ? catalog_put((catalog_collection){c, CATALOG_CLUSTER, CATALOG_SERVER_WIDE}, identity, err)
+                       : error_no_memory(err);
     json_decref(identity);
     return ok;
 }
@@ -112,7 +112,7 @@ static bool apply(catalog *c, const document *d, buffer *names, error *err) {
     }
     size_t deleted = projects_deleted_count(c);
     ok = ok && projects_reload(c, err);
-    if (ok && projects_deleted_count(c) > deleted) ok = shelves_clear_deleted(c, err);
+    if (ok && projects_deleted_count(c) > deleted) ok = catalog_purge_deleted_projects(c, err);
     return ok && copy_collection(c, document_find(d, CATALOG_CLUSTER), err);
 }
 

@@ -9,7 +9,9 @@
 /* Keeps the difference of a clock's reading and a retention far from overflow. */
 #define RETENTION_MAX_YEARS 100
 
-static shelf shelf_of(catalog *c) { return (shelf){c, CATALOG_PROJECTS, CATALOG_SERVER_WIDE}; }
+static catalog_collection collection_of(catalog *c) {
+    return (catalog_collection){c, CATALOG_PROJECTS, CATALOG_SERVER_WIDE};
+}
 static project *first_of(const catalog *c) { return BUFFER_ITEMS(&c->projects, project); }
 static size_t count_of(const catalog *c) { return BUFFER_COUNT(&c->projects, project); }
 
@@ -165,7 +167,7 @@ static bool load_records(catalog *c, error *err) {
     project first = {PROJECT_DEFAULT, PROJECT_DEFAULT_NAME};
     json_t *list;
     if (!BUFFER_PUSH(&c->projects, first)) return error_no_memory(err);
-    if (!shelf_list(shelf_of(c), &list, err)) return false;
+    if (!catalog_list(collection_of(c), &list, err)) return false;
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         const json_t *record = json_array_get(list, i);
@@ -177,9 +179,9 @@ static bool load_records(catalog *c, error *err) {
     return ok;
 }
 
-bool projects_load(catalog *c, error *err) { return load_records(c, err) && shelves_clear_deleted(c, err); }
+bool projects_load(catalog *c, error *err) { return load_records(c, err) && catalog_purge_deleted_projects(c, err); }
 
-void projects_announce(catalog *c) {
+void projects_notify_all(catalog *c) {
     for (size_t i = 0; i < c->watcher_count; i++) c->watchers[i].tell(c->watchers[i].context, first_of(c), count_of(c));
 }
 
@@ -190,7 +192,7 @@ bool projects_reload(catalog *c, error *err) {
         mutex_lock(&c->projects_lock);
         SWAP(c->projects, staged.projects);
         mutex_unlock(&c->projects_lock);
-        projects_announce(c);
+        projects_notify_all(c);
     }
     buffer_free(&staged.projects);
     return ok;
@@ -209,7 +211,7 @@ static bool store(catalog *c, const project *p, error *err) {
     slice id = text_from_i64(scratch, p->id);
     json_t *record = json_pack("{s:s%,s:s,s:o,s:b}", "id", id.ptr, id.len, "name", p->name, "retention",
                                project_retention_json(p), "deleted", p->deleted);
-    bool ok = has_room && record ? shelf_put(shelf_of(c), record, err) : error_no_memory(err);
+    bool ok = has_room && record ? catalog_put(collection_of(c), record, err) : error_no_memory(err);
     json_decref(record);
     if (!ok) return false;
 
@@ -221,7 +223,7 @@ static bool store(catalog *c, const project *p, error *err) {
         BUFFER_PUSH(&c->projects, *p);
     }
     mutex_unlock(&c->projects_lock);
-    projects_announce(c);
+    projects_notify_all(c);
     return true;
 }
 
@@ -266,7 +268,7 @@ bool projects_delete(catalog *c, project_id id, error *err) {
     catalog_lock(c);
     bool ok = find_live(c, id, &gone, err);
     gone.deleted = true;
-    ok = ok && store(c, &gone, err) && shelves_clear_deleted(c, err);
+    ok = ok && store(c, &gone, err) && catalog_purge_deleted_projects(c, err);
     catalog_unlock(c);
     return ok;
 }
@@ -280,7 +282,7 @@ void projects_watch(catalog *c, projects_watcher *watcher, void *context) {
     catalog_unlock(c);
 }
 
-void projects_tell(catalog *c, projects_watcher *watcher, void *context) {
+void projects_notify(catalog *c, projects_watcher *watcher, void *context) {
     catalog_lock(c);
     watcher(context, first_of(c), count_of(c));
     catalog_unlock(c);

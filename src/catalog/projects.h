@@ -47,4 +47,4 @@ typedef void projects_watcher(void *context, const project *all, size_t count);
 /* `context` must stay valid for as long as projects can be changed. */
 void projects_watch(catalog *c, projects_watcher *watcher, void *context);
 /* Tells it once more. */
-void projects_tell(catalog *c, projects_watcher *watcher, void *context);
+void projects_notify(catalog *c, projects_watcher *watcher, void *context);

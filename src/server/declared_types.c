@@ -8,12 +8,14 @@
 #define COUNTER "counter"
 #define GAUGE "gauge"
 
-static shelf shelf_of(catalog *c, project_id owner) { return (shelf){c, "prometheus_types", owner}; }
+static catalog_collection collection_of(catalog *c, project_id owner) {
+    return (catalog_collection){c, "prometheus_types", owner};
+}
 
 /* `*types` is an object with a type for each name, which the caller frees. */
-static bool read_types(shelf place, json_t **types, error *err) {
+static bool read_types(catalog_collection place, json_t **types, error *err) {
     json_t *saved = NULL;
-    if (!shelf_get(place, SLICE(RECORD_ID), &saved, err) && err->kind != ERR_NOT_FOUND) return false;
+    if (!catalog_get(place, SLICE(RECORD_ID), &saved, err) && err->kind != ERR_NOT_FOUND) return false;
     const json_t *member = json_object_get(saved, "types");
     *types = json_is_object(member) ? json_deep_copy(member) : json_object();
     json_decref(saved);
@@ -22,7 +24,7 @@ static bool read_types(shelf place, json_t **types, error *err) {
 
 static bool load_project(catalog *c, families *known, project_id owner, error *err) {
     json_t *types;
-    if (!read_types(shelf_of(c, owner), &types, err)) return false;
+    if (!read_types(collection_of(c, owner), &types, err)) return false;
     for (void *at = json_object_iter(types); at; at = json_object_iter_next(types, at)) {
         const char *name = json_object_iter_key(at);
         bool is_counter = slice_equal(member_text(types, name), SLICE(COUNTER));
@@ -59,14 +61,14 @@ static void revise_type(void *context, slice name, family_type type) {
     }
 }
 
-static bool write_types(shelf place, json_t *types, error *err) {
+static bool write_types(catalog_collection place, json_t *types, error *err) {
     json_t *saved = json_pack("{s:s, s:O}", "id", RECORD_ID, "types", types);
-    bool ok = saved ? shelf_put(place, saved, err) : error_no_memory(err);
+    bool ok = saved ? catalog_put(place, saved, err) : error_no_memory(err);
     json_decref(saved);
     return ok;
 }
 
-static bool save_news(shelf place, families *known, error *err) {
+static bool save_news(catalog_collection place, families *known, error *err) {
     revision r = {0};
     if (!read_types(place, &r.types, err)) return false;
     families_take_news(known, place.project, revise_type, &r);
@@ -79,7 +81,7 @@ void declared_types_save(catalog *c, families *known, project_id owner) {
     if (!families_have_news(known)) return;
     error err;
     catalog_lock(c);
-    bool ok = save_news(shelf_of(c, owner), known, &err);
+    bool ok = save_news(collection_of(c, owner), known, &err);
     catalog_unlock(c);
     if (!ok) log_warn("could not save the types of Prometheus' metrics: %s", err.message);
 }

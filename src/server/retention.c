@@ -134,7 +134,7 @@ static bool apply(route_call *call, error *err) {
     trusted_clock_set((measured_time){.time_ns = clock_wall_ns(), .uptime_ns = clock_uptime_ns()});
     clock_file_save(s->clock_file);
     log_info("%s had retention and the disk limit applied, by the machine's clock", caller_name(call));
-    projects_tell(call->catalog, tell_engine, s->engine); /* Which wakes it. */
+    projects_notify(call->catalog, tell_engine, s->engine); /* Which wakes it. */
     call->status = 204;
     return true;
 }

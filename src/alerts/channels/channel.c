@@ -40,7 +40,7 @@ bool channel_read(const json_t *object, const form_reader *r, const alert_channe
     }
     if (!form_read(&channel_form, type, object, r, out, err)) return false;
     if (out->name.len == 0) return error_fail(err, ERR_INVALID, "name: is needed");
-    if (!parcel_check_url(out->url.ptr, type == CHANNEL_EMAIL, NULL, err)) return error_wrap(err, "url");
+    if (!outgoing_check_url(out->url.ptr, type == CHANNEL_EMAIL, NULL, err)) return error_wrap(err, "url");
     if ((out->username.len == 0) != (out->password.len == 0))
         return error_fail(err, ERR_INVALID, "password: and username are given together, or not at all");
     return !types[type]->check || types[type]->check(out, err);
@@ -54,7 +54,7 @@ static void write_hints(const alert_channel *c, json_writer *w) {
     }
     jw_array_end(w);
     buffer host = {0};
-    parcel_check_url(c->url.ptr, c->type == CHANNEL_EMAIL, &host, &(error){0});
+    outgoing_check_url(c->url.ptr, c->type == CHANNEL_EMAIL, &host, &(error){0});
     jw_string(jw_key(w, "host"), buffer_slice(&host));
     buffer_free(&host);
 }
@@ -66,13 +66,13 @@ void channel_write(const alert_channel *c, channel_audience audience, json_write
     if (audience == CHANNEL_FOR_ADMIN) write_hints(c, w);
 }
 
-bool channel_deliver(const alert_channel *c, const notice *n, int64_t now_ns, const cancel *stop, parcel_advice *advice,
+bool channel_deliver(const alert_channel *c, const notice *n, int64_t now_ns, const cancel *stop, retry_advice *advice,
                      error *err) {
-    parcel p = {.username = c->username.len ? c->username.ptr : NULL,
-                .password = c->password.len ? c->password.ptr : NULL,
-                .replies = types[c->type]->replies};
+    outgoing_message p = {.username = c->username.len ? c->username.ptr : NULL,
+                          .password = c->password.len ? c->password.ptr : NULL,
+                          .replies = types[c->type]->replies};
     types[c->type]->pack(c, n, now_ns, &p);
-    bool sent = parcel_send(&p, stop, advice, err);
-    parcel_free(&p);
+    bool sent = outgoing_send(&p, stop, advice, err);
+    outgoing_free(&p);
     return sent;
 }

@@ -29,14 +29,14 @@ typedef enum { CHANNEL_FOR_ANYONE, CHANNEL_FOR_ADMIN, CHANNEL_FOR_CATALOG } chan
 /* The members, without the braces. Only the catalog gets the secrets. */
 void channel_write(const alert_channel *c, channel_audience audience, json_writer *w);
 
-/* Blocks as parcel_send does. */
-bool channel_deliver(const alert_channel *c, const notice *n, int64_t now_ns, const cancel *stop, parcel_advice *advice,
+/* Blocks as outgoing_send does. */
+bool channel_deliver(const alert_channel *c, const notice *n, int64_t now_ns, const cancel *stop, retry_advice *advice,
                      error *err);
 
 /* What each type does. */
 typedef struct {
     bool (*check)(const alert_channel *c, error *err); /* Beyond the address's form. May be NULL. */
-    void (*pack)(const alert_channel *c, const notice *n, int64_t now_ns, parcel *out);
+    void (*pack)(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out);
     reply_rules replies;
 } channel_ops;
 

@@ -31,7 +31,7 @@ static void put_description(buffer *out, const notice *n) {
 }
 
 /* Discord refuses the whole message for an embed's URL that it finds malformed, such as one whose host has no dot. */
-static bool may_be_embedded(slice link) { return slice_contains(parcel_split_url(link).origin, SLICE(".")); }
+static bool may_be_embedded(slice link) { return slice_contains(outgoing_split_url(link).origin, SLICE(".")); }
 
 static void put_embed(json_writer *w, const notice *n) {
     buffer text = {0};
@@ -64,7 +64,7 @@ static void put_versioned_path(buffer *out, slice path) {
     buffer_append(out, path);
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, parcel *out) {
+static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     (void)now_ns;
     json_writer w = {.out = &out->body};
     jw_object(&w);
@@ -75,7 +75,7 @@ static void pack(const alert_channel *c, const notice *n, int64_t now_ns, parcel
     jw_array_end(&w);
     jw_object_end(&w);
 
-    url_parts url = parcel_split_url(c->url);
+    url_parts url = outgoing_split_url(c->url);
     buffer_append(&out->url, url.origin);
     put_versioned_path(&out->url, url.path);
     /* Without `wait`, a message that Discord could not save is answered as a success. */

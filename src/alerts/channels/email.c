@@ -86,7 +86,7 @@ static bool is_full_domain(slice name) {
 }
 
 static slice host_of(slice link) {
-    slice origin = parcel_split_url(link).origin;
+    slice origin = outgoing_split_url(link).origin;
     slice authority = slice_tail(origin, slice_find(origin, 0, SLICE("://")) + strlen("://"));
     return slice_head(authority, slice_find(authority, 0, SLICE(":")));
 }
@@ -105,7 +105,7 @@ static void put_own_name(buffer *out, const notice *n) {
 
 /* libcurl takes the name for EHLO from the path. Without one it would send the first label of the machine's name. */
 static void put_url(buffer *out, const alert_channel *c, const notice *n) {
-    url_parts url = parcel_split_url(c->url);
+    url_parts url = outgoing_split_url(c->url);
     if (url.path.len > strlen("/")) {
         buffer_append(out, c->url);
         return;
@@ -114,7 +114,7 @@ static void put_url(buffer *out, const alert_channel *c, const notice *n) {
     put_own_name(out, n);
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, parcel *out) {
+static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     (void)now_ns;
     put_headers(&out->body, c, n);
     put_body(&out->body, n);

@@ -3,18 +3,18 @@
 #include "alerts/channels/outgoing.h"
 
 /* healthchecks.io answers 200 also to a ping that it ignores. */
-static bool check_body(const parcel *p, slice body, parcel_advice *advice, error *err) {
+static bool check_body(const outgoing_message *p, slice body, retry_advice *advice, error *err) {
     if (slice_starts_with(body, SLICE("OK (not found)")))
         return error_fail(err, ERR_IO, "the receiver answered \"not found\"; check that the address still exists");
     if (slice_starts_with(body, SLICE("OK (rate limited)")))
         return error_fail(err, ERR_IO, "the receiver answered \"rate limited\", and ignored the ping");
-    return parcel_check_ok_member(p, body, advice, err);
+    return outgoing_check_ok_member(p, body, advice, err);
 }
 
 bool heartbeat_send(const char *url, const cancel *stop, error *err) {
-    parcel p = {.replies = {.check_body = check_body}};
+    outgoing_message p = {.replies = {.check_body = check_body}};
     buffer_text(&p.url, url);
-    bool sent = parcel_send(&p, stop, &(parcel_advice){0}, err);
-    parcel_free(&p);
+    bool sent = outgoing_send(&p, stop, &(retry_advice){0}, err);
+    outgoing_free(&p);
     return sent;
 }

@@ -3,5 +3,5 @@
 
 #include "base/cancel.h"
 
-/* Blocks as parcel_send does. Fails unless the service has counted the ping. */
+/* Blocks as outgoing_send does. Fails unless the service has counted the ping. */
 bool heartbeat_send(const char *url, const cancel *stop, error *err);

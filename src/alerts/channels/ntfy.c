@@ -29,7 +29,7 @@ static slice take_topic(slice *path) {
 }
 
 static bool check(const alert_channel *c, error *err) {
-    url_parts url = parcel_split_url(c->url);
+    url_parts url = outgoing_split_url(c->url);
     slice topic = take_topic(&url.path);
     bool valid = topic.len > 0 && topic.len <= TOPIC_MAX_BYTES;
     for (size_t i = 0; i < topic.len; i++) {
@@ -51,9 +51,9 @@ static void put_title(buffer *out, slice title) {
     }
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, parcel *out) {
+static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     (void)now_ns;
-    url_parts url = parcel_split_url(c->url);
+    url_parts url = outgoing_split_url(c->url);
     buffer text = {0};
     json_writer w = {.out = &out->body};
     jw_object(&w);
@@ -74,7 +74,7 @@ static void pack(const alert_channel *c, const notice *n, int64_t now_ns, parcel
 
     buffer_printf(&out->url, "%.*s%.*s%s%.*s", SLICE_ARGS(url.origin), SLICE_ARGS(url.path), url.query.len ? "?" : "",
                   SLICE_ARGS(url.query));
-    if (c->token.len) parcel_add_header(out, "Authorization: Bearer %s", c->token.ptr);
+    if (c->token.len) outgoing_add_header(out, "Authorization: Bearer %s", c->token.ptr);
 }
 
 const channel_ops ntfy_channel = {.check = check, .pack = pack};

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void parcel_free(parcel *p) {
+void outgoing_free(outgoing_message *p) {
     buffer_free(&p->url);
     buffer_free(&p->body);
     buffer_free(&p->headers);
 }
 
-void parcel_add_header(parcel *p, const char *format, ...) {
+void outgoing_add_header(outgoing_message *p, const char *format, ...) {
     char *line;
     va_list args;
     va_start(args, format);
@@ -24,7 +24,7 @@ void parcel_add_header(parcel *p, const char *format, ...) {
     free(line);
 }
 
-url_parts parcel_split_url(slice url) {
+url_parts outgoing_split_url(slice url) {
     url = slice_head(url, slice_find(url, 0, SLICE("#")));
     size_t query_at = MIN(slice_find(url, 0, SLICE("?")), url.len);
     slice place = slice_head(url, query_at);

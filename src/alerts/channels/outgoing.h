@@ -10,19 +10,19 @@
 typedef struct {
     bool refused;           /* The receiver works, but will never take this message. */
     int64_t retry_after_ns; /* 0 if it named no time. */
-} parcel_advice;
+} retry_advice;
 
-typedef struct parcel parcel;
+typedef struct outgoing_message outgoing_message;
 
 /* What a service's HTTP replies mean, beyond what they mean everywhere. Zero adds nothing. */
 typedef struct {
     long refusals[2]; /* The statuses after which it is no use to try again. */
     /* Fails if the body of a 2xx says that the request was not taken. */
-    bool (*check_body)(const parcel *p, slice body, parcel_advice *advice, error *err);
+    bool (*check_body)(const outgoing_message *p, slice body, retry_advice *advice, error *err);
 } reply_rules;
 
 /* Zero is an empty one. A request without a body is a GET. */
-struct parcel {
+struct outgoing_message {
     buffer url, body;
     buffer headers;                  /* Lines, each ended by a NUL. */
     const char *username, *password; /* Borrowed, as is all below. May be NULL. */
@@ -34,26 +34,26 @@ struct parcel {
     bool mail_needs_all; /* Fails if any recipient is refused, rather than if all are. */
 };
 
-void parcel_free(parcel *p);
-void parcel_add_header(parcel *p, const char *format, ...) PRINTF_LIKE(2);
+void outgoing_free(outgoing_message *p);
+void outgoing_add_header(outgoing_message *p, const char *format, ...) PRINTF_LIKE(2);
 
 /* Fails in a build that cannot. */
-bool parcel_can_send(error *err);
+bool outgoing_can_send(error *err);
 /* Blocks for as long as the receiver may take, which for a mail is minutes, or until a second after `stop` says so. */
-bool parcel_send(parcel *p, const cancel *stop, parcel_advice *advice, error *err);
+bool outgoing_send(outgoing_message *p, const cancel *stop, retry_advice *advice, error *err);
 
 /* Fails unless an HTTP reply says that the request was taken. */
-bool parcel_check_reply(const parcel *p, long status, slice body, parcel_advice *advice, error *err);
+bool outgoing_check_reply(const outgoing_message *p, long status, slice body, retry_advice *advice, error *err);
 /* A `check_body` for services that follow Slack's API, which fails with 200 and {"ok": false, "error": WORD}. */
-bool parcel_check_ok_member(const parcel *p, slice body, parcel_advice *advice, error *err);
+bool outgoing_check_ok_member(const outgoing_message *p, slice body, retry_advice *advice, error *err);
 
 /* Checks that a URL is absolute, and is HTTP(S) or, for mail, SMTP(S). Appends its host to `host`, which may be NULL.
  */
-bool parcel_check_url(const char *url, bool for_mail, buffer *host, error *err);
+bool outgoing_check_url(const char *url, bool for_mail, buffer *host, error *err);
 
 /* A URL in its parts, without the fragment. They borrow from it. */
 typedef struct {
     slice origin, path, query;
 } url_parts;
 
-url_parts parcel_split_url(slice url);
+url_parts outgoing_split_url(slice url);

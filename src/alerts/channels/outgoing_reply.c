@@ -7,7 +7,7 @@
 #define WORD_MAX_BYTES 40
 
 /* Slack explains a refusal in one word, such as channel_is_archived. Anything else could be an echo of a secret. */
-static slice safe_word(const parcel *p, slice word) {
+static slice safe_word(const outgoing_message *p, slice word) {
     if (word.len > WORD_MAX_BYTES) return SLICE("");
     for (size_t i = 0; i < word.len; i++) {
         if (word.ptr[i] != '_' && !ascii_is_lower(word.ptr[i])) return SLICE("");
@@ -31,7 +31,7 @@ static bool is_refusal(const reply_rules *rules, long status) {
     return status == 400 || status == 410 || status == 413 || status == 422;
 }
 
-bool parcel_check_reply(const parcel *p, long status, slice body, parcel_advice *advice, error *err) {
+bool outgoing_check_reply(const outgoing_message *p, long status, slice body, retry_advice *advice, error *err) {
     if (status >= 200 && status < 300) return !p->replies.check_body || p->replies.check_body(p, body, advice, err);
     advice->refused = is_refusal(&p->replies, status);
     slice word = safe_word(p, body);
@@ -48,7 +48,7 @@ static bool is_transient(slice word) {
     return false;
 }
 
-bool parcel_check_ok_member(const parcel *p, slice body, parcel_advice *advice, error *err) {
+bool outgoing_check_ok_member(const outgoing_message *p, slice body, retry_advice *advice, error *err) {
     json_t *reply = json_loadb(body.ptr, body.len, 0, NULL);
     bool failed = json_is_false(json_object_get(reply, "ok"));
     if (failed) {

@@ -22,7 +22,7 @@
 
 typedef struct {
     CURL *curl;
-    const parcel *parcel;
+    const outgoing_message *outgoing_message;
     const cancel *stop;
     slice unsent;
     buffer reply; /* Its start. */
@@ -36,7 +36,7 @@ static long last_status(const transfer *t) {
 }
 
 static bool is_mail_accepted(const transfer *t) {
-    return t->parcel->mail_from && t->unsent.len == 0 && last_status(t) == SMTP_OK;
+    return t->outgoing_message->mail_from && t->unsent.len == 0 && last_status(t) == SMTP_OK;
 }
 
 static size_t on_reply(char *bytes, size_t size, size_t count, void *context) {
@@ -73,7 +73,7 @@ static bool append_to(struct curl_slist **list, const char *line) {
     return longer != NULL;
 }
 
-static bool prepare_mail(CURL *curl, const parcel *p, transfer *t) {
+static bool prepare_mail(CURL *curl, const outgoing_message *p, transfer *t) {
     for (size_t i = 0; i < p->mail_to.count; i++) {
         if (!append_to(&t->recipients, p->mail_to.items[i].ptr)) return false;
     }
@@ -92,7 +92,7 @@ static bool prepare_mail(CURL *curl, const parcel *p, transfer *t) {
     return true;
 }
 
-static bool prepare_request(CURL *curl, const parcel *p, transfer *t) {
+static bool prepare_request(CURL *curl, const outgoing_message *p, transfer *t) {
     for (size_t at = 0; at < p->headers.len; at += strlen(p->headers.data + at) + 1) {
         if (!append_to(&t->headers, p->headers.data + at)) return false;
     }
@@ -110,7 +110,7 @@ static bool prepare_request(CURL *curl, const parcel *p, transfer *t) {
 }
 
 /* Redirects are not followed: they would take the message, and its credentials, to where no admin sent it. */
-static bool prepare(CURL *curl, const parcel *p, transfer *t) {
+static bool prepare(CURL *curl, const outgoing_message *p, transfer *t) {
     const char *authorities = getenv("SSL_CERT_FILE");
     if (authorities && *authorities) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
     curl_easy_setopt(curl, CURLOPT_URL, p->url.data);
@@ -125,16 +125,16 @@ static bool prepare(CURL *curl, const parcel *p, transfer *t) {
     return p->mail_from ? prepare_mail(curl, p, t) : prepare_request(curl, p, t);
 }
 
-static bool judge_request(const transfer *t, parcel_advice *advice, error *err) {
+static bool judge_request(const transfer *t, retry_advice *advice, error *err) {
     curl_off_t wait_s = 0;
     curl_easy_getinfo(t->curl, CURLINFO_RETRY_AFTER, &wait_s);
     advice->retry_after_ns = CLAMP(wait_s, 0, RETRY_AFTER_MAX_S) * SECOND_NS;
     return buffer_ok(&t->reply, err) &&
-           parcel_check_reply(t->parcel, last_status(t), buffer_slice(&t->reply), advice, err);
+           outgoing_check_reply(t->outgoing_message, last_status(t), buffer_slice(&t->reply), advice, err);
 }
 
 /* A 5xx is final if it is about the sender, the recipients or the message (RFC 5321, 4.2.1). A login can be mended. */
-static bool fail_mail(const transfer *t, CURLcode code, parcel_advice *advice, error *err) {
+static bool fail_mail(const transfer *t, CURLcode code, retry_advice *advice, error *err) {
     long status = last_status(t);
     bool was_read = t->unsent.len == 0;
     bool is_about_mail = was_read || (code == CURLE_SEND_ERROR && status != SMTP_LOGIN_NEEDED);
@@ -143,8 +143,8 @@ static bool fail_mail(const transfer *t, CURLcode code, parcel_advice *advice, e
                       was_read ? " to the message" : "; check the login, the sender and the recipients");
 }
 
-static bool judge(const transfer *t, CURLcode code, parcel_advice *advice, error *err) {
-    bool is_mail = t->parcel->mail_from != NULL;
+static bool judge(const transfer *t, CURLcode code, retry_advice *advice, error *err) {
+    bool is_mail = t->outgoing_message->mail_from != NULL;
     if (is_mail_accepted(t)) return true;
     switch (code) {
     case CURLE_OK: return is_mail || judge_request(t, advice, err);
@@ -164,17 +164,17 @@ static bool judge(const transfer *t, CURLcode code, parcel_advice *advice, error
 /* At the first use, so that a server without channels never pays for it. */
 static void start_library(void) { curl_global_init(CURL_GLOBAL_DEFAULT); }
 
-bool parcel_can_send(error *err) {
+bool outgoing_can_send(error *err) {
     (void)err;
     return true;
 }
 
-bool parcel_send(parcel *p, const cancel *stop, parcel_advice *advice, error *err) {
+bool outgoing_send(outgoing_message *p, const cancel *stop, retry_advice *advice, error *err) {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_library);
-    *advice = (parcel_advice){0};
+    *advice = (retry_advice){0};
     CURL *curl = buffer_c_string(&p->url) && !p->body.failed && !p->headers.failed ? curl_easy_init() : NULL;
-    transfer t = {.curl = curl, .parcel = p, .stop = stop, .unsent = buffer_slice(&p->body)};
+    transfer t = {.curl = curl, .outgoing_message = p, .stop = stop, .unsent = buffer_slice(&p->body)};
     bool ok = curl && prepare(curl, p, &t) ? judge(&t, curl_easy_perform(curl), advice, err) : error_no_memory(err);
     curl_easy_cleanup(curl);
     buffer_free(&t.reply);
@@ -187,7 +187,7 @@ static bool has_scheme(slice url, const char *scheme) {
     return slice_equal_nocase(slice_head(url, strlen(scheme)), slice_of(scheme));
 }
 
-bool parcel_check_url(const char *url, bool for_mail, buffer *host, error *err) {
+bool outgoing_check_url(const char *url, bool for_mail, buffer *host, error *err) {
     slice text = slice_of(url);
     CURLU *parsed = curl_url();
     char *name = NULL;

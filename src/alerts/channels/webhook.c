@@ -54,7 +54,7 @@ void webhook_warn_of_secret(const alert_channel *c) {
         c->name.ptr, remedy);
 }
 
-static void sign(slice secret, const char *id, int64_t time_s, parcel *out) {
+static void sign(slice secret, const char *id, int64_t time_s, outgoing_message *out) {
     buffer key = {0}, content = {0}, signature = {0};
     put_key(secret, &key);
     buffer_printf(&content, "%s.%" PRId64 ".%.*s", id, time_s, SLICE_ARGS(buffer_slice(&out->body)));
@@ -64,15 +64,15 @@ static void sign(slice secret, const char *id, int64_t time_s, parcel *out) {
         HMAC(EVP_sha256(), key.data, (int)key.len, (unsigned char *)content.data, content.len, mac, &mac_bytes);
     text_put_base64(&signature, (slice){(char *)mac, mac_bytes});
     out->headers.failed |= mac_bytes == 0 || signature.failed;
-    parcel_add_header(out, "webhook-id: %s", id);
-    parcel_add_header(out, "webhook-timestamp: %" PRId64, time_s);
-    parcel_add_header(out, "webhook-signature: v1,%.*s", SLICE_ARGS(buffer_slice(&signature)));
+    outgoing_add_header(out, "webhook-id: %s", id);
+    outgoing_add_header(out, "webhook-timestamp: %" PRId64, time_s);
+    outgoing_add_header(out, "webhook-signature: v1,%.*s", SLICE_ARGS(buffer_slice(&signature)));
     buffer_free(&key);
     buffer_free(&content);
     buffer_free(&signature);
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, parcel *out) {
+static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     char text[UNITS_TEXT_MAX];
     json_writer w = {.out = &out->body};
     jw_object(&w);

@@ -17,38 +17,38 @@ typedef struct {
     watch_moment moment;
     account *memory;
     cancel *cancel;
-} inquiry;
+} evaluation;
 
 /* ---- measure.c ---- */
 
 /* The caller frees its `results`. */
-query inquiry_query(const inquiry *in, stretch range);
+query evaluation_query(const evaluation *in, stretch range);
 
 /* Fills `readings` with one for each group, by id, in the window that ends at `end_ns`. Free it even if this fails. */
-bool measure(const inquiry *in, int64_t end_ns, table *readings, error *err);
+bool measure(const evaluation *in, int64_t end_ns, table *readings, error *err);
 typedef void window_taker(watch *w, const alert_rule *rule, const table *readings, int64_t end_ns);
 /* For a rule on silent services: measures all windows of `range` in one query, and gives them to `take`, oldest first.
  * A reading only tells whether there were rows. The range is of whole windows, as query_presence needs it. */
-bool measure_presence(const inquiry *in, stretch range, window_taker *take, error *err);
+bool measure_presence(const evaluation *in, stretch range, window_taker *take, error *err);
 /* Whether `range` has any of the rule's requests or tasks. */
-bool measure_has_spans(const inquiry *in, stretch range, bool *any, error *err);
+bool measure_has_spans(const evaluation *in, stretch range, bool *any, error *err);
 
 /* ---- no_data.c ---- */
 
 /* Notes in the watch why the rule cannot fire, if so. The watch has taken the readings, of the newest window. */
-void no_data_note(const inquiry *in, const table *readings);
+void no_data_note(const evaluation *in, const table *readings);
 
 /* ---- judge.c ---- */
 
 /* Brings the watch up to the inquiry's moment, by the rows of its window and by those that came in `late`. */
-bool judge(inquiry *in, const late_minutes *late, error *err);
+bool judge(evaluation *in, const late_minutes *late, error *err);
 /* Remembers the late minutes for the next round, when this one has failed. */
-void judge_later(inquiry *in, const late_minutes *late);
+void judge_later(evaluation *in, const late_minutes *late);
 
 /* ---- new_issues.c ---- */
 
 /* Notes the issues in `range` as known, and adds an alert for each that is new or has returned, if `announces`. */
-bool new_issues_find(inquiry *in, stretch range, bool announces, error *err);
+bool new_issues_find(evaluation *in, stretch range, bool announces, error *err);
 
 /* ---- describe.c ---- */
 
@@ -61,12 +61,12 @@ bool describe_group(const alert_rule *rule, label_set labels, buffer *out);
 /* ---- links.c ---- */
 
 /* Appends the address of the page that shows an alert, or of the list of them all if `a` is NULL. */
-void link_to(const inquiry *in, const alert *a, buffer *out);
+void link_to(const evaluation *in, const alert *a, buffer *out);
 
 /* ---- evidence.c ---- */
 
 /* Appends the log line, the failure or the top of the stack behind an alert, if one can be found in time. */
-void evidence_find(const inquiry *in, const alert *a, buffer *out);
+void evidence_find(const evaluation *in, const alert *a, buffer *out);
 
 /* ---- announce.c ---- */
 
@@ -87,11 +87,11 @@ typedef struct {
 } announcements;
 
 /* Makes the notices that the watch is owed, and notes in it that they were made. */
-bool announce(inquiry *in, const alert_settings *s, announcements *out, error *err);
+bool announce(evaluation *in, const alert_settings *s, announcements *out, error *err);
 /* Ends the alerts of a watch that is about to be dropped, for those who were told of them. It makes no query. */
-bool announce_drop(inquiry *in, const alert_settings *s, const char *why, announcements *out, error *err);
+bool announce_drop(evaluation *in, const alert_settings *s, const char *why, announcements *out, error *err);
 /* A notice of some alerts, which it puts in order. */
-bool announce_compose(const inquiry *in, notice_status status, const alert **list, size_t count, arena *memory,
+bool announce_compose(const evaluation *in, notice_status status, const alert **list, size_t count, arena *memory,
                       notice *out, error *err);
 /* A test notice of no alert. `in` need not have a rule. */
-bool announce_sample(const inquiry *in, arena *memory, notice *out, error *err);
+bool announce_sample(const evaluation *in, arena *memory, notice *out, error *err);

@@ -65,7 +65,7 @@ static void put_log(buffer *out, const record *log) {
 }
 
 /* Appends what makes a span an example of the alert. */
-static void narrow_to_examples(const inquiry *in, const alert *a, buffer *terms) {
+static void narrow_to_examples(const evaluation *in, const alert *a, buffer *terms) {
     switch (in->rule->kind) {
     case RULE_ERROR_RATE: buffer_text(terms, " @endpoint:* kind:server status:error"); break;
     case RULE_TASK_FAILED: buffer_text(terms, " @endpoint:* -kind:server status:error"); break;
@@ -79,12 +79,12 @@ static void narrow_to_examples(const inquiry *in, const alert *a, buffer *terms)
 /* A stream is no example of slowness, so one is sought among this many of the newest. */
 #define LATENCY_CANDIDATES 64
 
-static void find_row(const inquiry *in, const alert *a, signal_kind signal, buffer *out) {
+static void find_row(const evaluation *in, const alert *a, signal_kind signal, buffer *out) {
     buffer terms = {0};
     if (in->rule->filter.len) buffer_printf(&terms, "(%.*s)", SLICE_ARGS(in->rule->filter));
     bool is_exact = describe_group(in->rule, a->labels, &terms);
     if (signal == SIGNAL_SPANS) narrow_to_examples(in, a, &terms);
-    query q = inquiry_query(in, (stretch){a->bad_ns - in->rule->window_ns, a->bad_ns});
+    query q = evaluation_query(in, (stretch){a->bad_ns - in->rule->window_ns, a->bad_ns});
     q.filter = buffer_slice(&terms);
     bool of_latency = in->rule->kind == RULE_P95 || in->rule->kind == RULE_APDEX;
     size_t limit = of_latency ? LATENCY_CANDIDATES : 1;
@@ -99,10 +99,10 @@ static void find_row(const inquiry *in, const alert *a, signal_kind signal, buff
     buffer_free(&terms);
 }
 
-static void find_stack(const inquiry *in, const alert *a, buffer *out) {
+static void find_stack(const evaluation *in, const alert *a, buffer *out) {
     uint64_t id;
     if (!form_parse_id(labels_find(a->labels, SLICE("issue")), &id)) return;
-    query q = inquiry_query(in, (stretch){a->bad_ns, a->bad_ns + 1});
+    query q = evaluation_query(in, (stretch){a->bad_ns, a->bad_ns + 1});
     occurrence_row *found;
     size_t count;
     if (issue_lineage_load(in->server->catalog, &q, &(error){0}) &&
@@ -118,7 +118,7 @@ static void put_disk(const vitals *v, buffer *out) {
                   units_format_size(total, v->disk_bytes), units_format_size(reserved, v->reserved_bytes));
 }
 
-void evidence_find(const inquiry *in, const alert *a, buffer *out) {
+void evidence_find(const evaluation *in, const alert *a, buffer *out) {
     int64_t deadline_ns = in->cancel->deadline_ns;
     in->cancel->deadline_ns = clock_steady_ns() + SEARCH_TIME_NS;
     switch (in->rule->kind) {

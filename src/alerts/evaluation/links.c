@@ -23,7 +23,7 @@ static void put_param(url_writer *w, const char *name, slice text) {
     }
 }
 
-static void put_range(url_writer *w, const inquiry *in, const alert *a) {
+static void put_range(url_writer *w, const evaluation *in, const alert *a) {
     int64_t last_ns = a->state == ALERT_OK ? in->now_ns : a->bad_ns;
     int64_t first_ns = a->since_ns - MAX(2 * in->rule->window_ns, BEFORE_MIN_NS);
     buffer_printf(w->out, "%cfrom=%" PRId64 "&to=%" PRId64, w->separator, MAX(first_ns, 0) / SECOND_NS,
@@ -45,7 +45,7 @@ static const char *page_of(const alert_rule *rule) {
     }
 }
 
-static void put_selection(url_writer *w, const inquiry *in, const alert *a) {
+static void put_selection(url_writer *w, const evaluation *in, const alert *a) {
     const alert_rule *rule = in->rule;
     put_range(w, in, a);
     if (rule->kind == RULE_NEW_ISSUE || rule->kind == RULE_NO_DATA) return;
@@ -61,7 +61,7 @@ static void put_selection(url_writer *w, const inquiry *in, const alert *a) {
     buffer_free(&terms);
 }
 
-void link_to(const inquiry *in, const alert *a, buffer *out) {
+void link_to(const evaluation *in, const alert *a, buffer *out) {
     if (a && (a->is_failure || a->dropped_because)) a = NULL; /* No page shows these. */
     size_t start = out->len;
     url_writer w = {out, '?'};

@@ -19,7 +19,7 @@
 /* Traffic that stays low for this long is the new usual. */
 #define USUAL_HELD_NS DAY_NS
 
-query inquiry_query(const inquiry *in, stretch range) {
+query evaluation_query(const evaluation *in, stretch range) {
     return (query){
         .engine = in->server->engine,
         .project = in->project.id,
@@ -47,7 +47,7 @@ static reading *reading_with(table *readings, uint64_t id, label_set labels) {
 }
 
 /* An alert's labels must not depend on which other services have rows, so a namespace gets a label of its own, last. */
-static reading *reading_of(const inquiry *in, table *readings, label_set given) {
+static reading *reading_of(const evaluation *in, table *readings, label_set given) {
     chart_label items[KEYS_MAX + 1];
     label_set labels = {items, given.count};
     for (size_t i = 0; i < given.count; i++) {
@@ -72,7 +72,7 @@ static double value_of_row(rule_kind kind, const endpoint_row *row) {
     }
 }
 
-static bool read_spans(const inquiry *in, query *q, table *readings, error *err) {
+static bool read_spans(const evaluation *in, query *q, table *readings, error *err) {
     const alert_rule *rule = in->rule;
     bool of_tasks = rule->kind == RULE_TASK_FAILED || rule->kind == RULE_TASK_OVERDUE;
     slice by = rule->by.len == 0 ? BY_NONE : slice_equal(rule->by, SLICE("service")) ? rule->by : BY_ENDPOINT;
@@ -98,12 +98,12 @@ static unsigned counted_signals(const alert_rule *rule) {
     return wanted == RULE_ANY_SIGNAL ? QUERY_ALL_SIGNALS : 1u << wanted;
 }
 
-static reading *reading_of_service(const inquiry *in, table *readings, slice service_id) {
+static reading *reading_of_service(const evaluation *in, table *readings, slice service_id) {
     chart_label label = {.key = SLICE("service"), .value = service_id};
     return reading_of(in, readings, (label_set){.items = &label, .count = in->rule->by.len ? 1 : 0});
 }
 
-static bool read_counts(const inquiry *in, query *q, table *readings, error *err) {
+static bool read_counts(const evaluation *in, query *q, table *readings, error *err) {
     service_row *rows;
     size_t count;
     if (!query_services(q, counted_signals(in->rule), &rows, &count, err)) return false;
@@ -116,7 +116,7 @@ static bool read_counts(const inquiry *in, query *q, table *readings, error *err
     return true;
 }
 
-static bool read_metric(const inquiry *in, query *q, table *readings, error *err) {
+static bool read_metric(const evaluation *in, query *q, table *readings, error *err) {
     const alert_rule *rule = in->rule;
     /* A window that is shorter than the time between exports must still see the whole of each. */
     int64_t window_ns = MAX(rule->window_ns, INTERVAL_USUAL_NS);
@@ -134,9 +134,9 @@ static bool read_metric(const inquiry *in, query *q, table *readings, error *err
     return true;
 }
 
-static bool read_stretch(const inquiry *in, stretch range, table *readings, error *err) {
+static bool read_stretch(const evaluation *in, stretch range, table *readings, error *err) {
     rule_kind kind = in->rule->kind;
-    query q = inquiry_query(in, range);
+    query q = evaluation_query(in, range);
     bool ok = issue_lineage_load_for_filter(in->server->catalog, &q, err) &&
               (kind == RULE_METRIC                              ? read_metric(in, &q, readings, err)
                : kind == RULE_LOG_COUNT || kind == RULE_NO_DATA ? read_counts(in, &q, readings, err)
@@ -145,7 +145,7 @@ static bool read_stretch(const inquiry *in, stretch range, table *readings, erro
     return ok;
 }
 
-static bool read_rows(const inquiry *in, int64_t end_ns, table *readings, error *err) {
+static bool read_rows(const evaluation *in, int64_t end_ns, table *readings, error *err) {
     rule_kind kind = in->rule->kind;
     stretch window = {.from_ns = end_ns - in->rule->window_ns, .to_ns = end_ns};
     /* Any sign of life counts, also one that came after the window. */
@@ -156,7 +156,7 @@ static bool read_rows(const inquiry *in, int64_t end_ns, table *readings, error 
     return true;
 }
 
-bool measure_has_spans(const inquiry *in, stretch range, bool *any, error *err) {
+bool measure_has_spans(const evaluation *in, stretch range, bool *any, error *err) {
     table readings;
     table_init(&readings, sizeof(reading), in->memory);
     bool ok = read_stretch(in, range, &readings, err);
@@ -165,7 +165,7 @@ bool measure_has_spans(const inquiry *in, stretch range, bool *any, error *err) 
     return ok;
 }
 
-static bool read_disk(const inquiry *in, table *readings, error *err) {
+static bool read_disk(const evaluation *in, table *readings, error *err) {
     double percent = vitals_disk_percent(in->vitals);
     if (isnan(percent)) return error_fail(err, ERR_IO, "the file system does not say how full it is");
     reading *space = reading_of(in, readings, (label_set){0});
@@ -176,7 +176,7 @@ static bool read_disk(const inquiry *in, table *readings, error *err) {
     return true;
 }
 
-static bool read_refusals(const inquiry *in, table *readings, error *err) {
+static bool read_refusals(const evaluation *in, table *readings, error *err) {
     const buffer *events = &in->vitals->refused;
     for (size_t i = 0; i < BUFFER_COUNT(events, refusal_event); i++) {
         const refusal_event *event = &BUFFER_ITEMS(events, refusal_event)[i];
@@ -190,7 +190,7 @@ static bool read_refusals(const inquiry *in, table *readings, error *err) {
 }
 
 /* The groups that are known, and had no rows. */
-static bool add_zeros(const inquiry *in, table *readings, error *err) {
+static bool add_zeros(const evaluation *in, table *readings, error *err) {
     bool has_one_group = in->rule->by.len == 0 && in->rule->kind != RULE_REFUSALS;
     if (has_one_group && !reading_of(in, readings, (label_set){0})) return account_fail(in->memory, err);
     for (size_t i = 0; i < watch_count(in->watch); i++) {
@@ -203,7 +203,7 @@ static bool add_zeros(const inquiry *in, table *readings, error *err) {
 
 static int by_number(const void *a, const void *b) { return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b); }
 
-static double usual_count(const inquiry *in, const table *before, uint64_t id, int64_t end_ns) {
+static double usual_count(const evaluation *in, const table *before, uint64_t id, int64_t end_ns) {
     /* An outage would soon become the usual, and so resolve itself. */
     const alert *a = watch_find(in->watch, id);
     if (a && a->state != ALERT_OK && end_ns - a->since_ns < USUAL_HELD_NS) return a->usual;
@@ -217,7 +217,7 @@ static double usual_count(const inquiry *in, const table *before, uint64_t id, i
     return (double)median;
 }
 
-static bool compare_with_usual(const inquiry *in, int64_t end_ns, table *readings, error *err) {
+static bool compare_with_usual(const evaluation *in, int64_t end_ns, table *readings, error *err) {
     table before[USUAL_WINDOWS];
     bool ok = true;
     for (size_t i = 0; i < USUAL_WINDOWS; i++) {
@@ -247,7 +247,7 @@ static reading_verdict verdict_on(const alert_rule *rule, const reading *r) {
 }
 
 /* Adds the groups that had no rows, and gives each its verdict. */
-static bool complete(const inquiry *in, int64_t end_ns, table *readings, error *err) {
+static bool complete(const evaluation *in, int64_t end_ns, table *readings, error *err) {
     const alert_rule *rule = in->rule;
     watch_follow_namespaces(in->watch, rule, readings);
     if (rule_counts(rule) && !add_zeros(in, readings, err)) return false;
@@ -259,7 +259,7 @@ static bool complete(const inquiry *in, int64_t end_ns, table *readings, error *
     return true;
 }
 
-bool measure(const inquiry *in, int64_t end_ns, table *readings, error *err) {
+bool measure(const evaluation *in, int64_t end_ns, table *readings, error *err) {
     table_init(readings, sizeof(reading), in->memory);
     bool ok = in->rule->kind == RULE_DISK       ? read_disk(in, readings, err)
               : in->rule->kind == RULE_REFUSALS ? read_refusals(in, readings, err)
@@ -267,8 +267,8 @@ bool measure(const inquiry *in, int64_t end_ns, table *readings, error *err) {
     return ok && complete(in, end_ns, readings, err);
 }
 
-static bool read_presence(const inquiry *in, const service_presence *rows, size_t count, size_t step, table *readings,
-                          error *err) {
+static bool read_presence(const evaluation *in, const service_presence *rows, size_t count, size_t step,
+                          table *readings, error *err) {
     for (const service_presence *row = rows; row < rows + count; row++) {
         if (!row->in_step[step]) continue;
         reading *r = reading_of_service(in, readings, row->service);
@@ -278,8 +278,8 @@ static bool read_presence(const inquiry *in, const service_presence *rows, size_
     return true;
 }
 
-bool measure_presence(const inquiry *in, stretch range, window_taker *take, error *err) {
-    query q = inquiry_query(in, range);
+bool measure_presence(const evaluation *in, stretch range, window_taker *take, error *err) {
+    query q = evaluation_query(in, range);
     q.step_ns = in->rule->window_ns;
     service_presence *rows;
     size_t count;

@@ -16,14 +16,14 @@
 #define NAME_SHOWN_BYTES 70
 
 typedef struct {
-    const inquiry *in;
+    const evaluation *in;
     const table *readings;
     char window[UNITS_TEXT_MAX];
     const char *matching; /* Follows a plural. */
     buffer words;
 } diagnosis;
 
-static stretch last(const inquiry *in, int64_t length_ns) {
+static stretch last(const evaluation *in, int64_t length_ns) {
     return (stretch){.from_ns = in->moment.end_ns - length_ns, .to_ns = in->moment.end_ns};
 }
 
@@ -32,8 +32,8 @@ typedef struct {
     char nearest[NAME_SHOWN_BYTES + 1]; /* Otherwise, a name that is spelt much the same, if there is one. */
 } metric_search;
 
-static bool find_metric(const inquiry *in, stretch range, slice selection, metric_search *out, error *err) {
-    query q = inquiry_query(in, range);
+static bool find_metric(const evaluation *in, stretch range, slice selection, metric_search *out, error *err) {
+    query q = evaluation_query(in, range);
     q.filter = selection;
     metric *rows;
     size_t count;
@@ -52,14 +52,14 @@ static bool find_metric(const inquiry *in, stretch range, slice selection, metri
 }
 
 /* A search that fails finds nothing. */
-static bool has_points(const inquiry *in, stretch range, slice selection) {
+static bool has_points(const evaluation *in, stretch range, slice selection) {
     metric_search search;
     return find_metric(in, range, selection, &search, &(error){0}) && search.found;
 }
 
 /* Whether the rule's task or metric has been there lately. Only the time before the watch's first round is searched,
  * and only once: measure notes what comes later. */
-static bool was_seen(const inquiry *in) {
+static bool was_seen(const evaluation *in) {
     watch *w = in->watch;
     if (!w->matched_ns && !w->looked_back) {
         error err;
@@ -81,7 +81,7 @@ static bool looks_like_formula(slice name) {
 }
 
 static void explain_metric(diagnosis *d) {
-    const inquiry *in = d->in;
+    const evaluation *in = d->in;
     const alert_rule *rule = in->rule;
     slice name = utf8_truncate(rule->metric, NAME_SHOWN_BYTES);
     stretch window = last(in, rule->window_ns);
@@ -139,7 +139,7 @@ static bool expects_any(const watch *w) {
 }
 
 static void check_metric(diagnosis *d) {
-    const inquiry *in = d->in;
+    const evaluation *in = d->in;
     if (has_rows(d->readings)) return;
     bool has_zero = rule_counts(in->rule) && (!rule_expects_groups(in->rule) || expects_any(in->watch));
     if (!has_zero || !was_seen(in)) explain_metric(d);
@@ -180,7 +180,7 @@ static void check(diagnosis *d) {
     }
 }
 
-void no_data_note(const inquiry *in, const table *readings) {
+void no_data_note(const evaluation *in, const table *readings) {
     diagnosis d = {.in = in, .readings = readings, .matching = in->rule->filter.len ? " that match the filter" : ""};
     units_format_duration(d.window, in->rule->window_ns);
     int64_t deadline_ns = in->cancel->deadline_ns;

@@ -35,7 +35,7 @@ static bool is_reviewed(const alert_rule *rule) {
     return !rule_is_on_server(rule) && (!rule_watches_absence(rule) || rule->above >= rule->below);
 }
 
-void judge_later(inquiry *in, const late_minutes *late) {
+void judge_later(evaluation *in, const late_minutes *late) {
     for (signal_kind signal = 0; signal < SIGNAL_COUNT && is_reviewed(in->rule); signal++) {
         bool concerns = in->rule->kind == RULE_NEW_ISSUE ? signal != SIGNAL_METRICS : signal == signal_of(in->rule);
         for (size_t i = 0; concerns && i < late->count[signal]; i++)
@@ -45,7 +45,7 @@ void judge_later(inquiry *in, const late_minutes *late) {
 
 /* The newest window */
 
-static bool may_only_be_late(const inquiry *in, const reading *r) {
+static bool may_only_be_late(const evaluation *in, const reading *r) {
     const alert_rule *rule = in->rule;
     if (!rule_watches_absence(rule) || (rule->kind == RULE_METRIC && r->value > rule->above)) return false;
     /* A count is wrong if any of its window is missing; one row is enough to show life. */
@@ -57,7 +57,7 @@ static bool may_only_be_late(const inquiry *in, const reading *r) {
                          in->now_ns - rule->window_ns, rule->window_ns / 10);
 }
 
-static bool step(inquiry *in, error *err) {
+static bool step(evaluation *in, error *err) {
     table readings;
     bool ok = measure(in, in->moment.end_ns, &readings, err);
     for (size_t i = 0; ok && i < table_count(&readings); i++) {
@@ -73,7 +73,7 @@ static bool step(inquiry *in, error *err) {
 }
 
 /* A query for each window, or for a sample of them if they are many. */
-static bool learn_by_window(inquiry *in, error *err) {
+static bool learn_by_window(evaluation *in, error *err) {
     int64_t window_ns = in->rule->window_ns, span_ns = MAX(in->rule->steady_ns, window_ns);
     int64_t stride_ns = MAX(window_ns, span_ns / LEARNING_WINDOWS_MAX);
     bool ok = true;
@@ -88,7 +88,7 @@ static bool learn_by_window(inquiry *in, error *err) {
 }
 
 /* Finds the groups that were there before the start, and which of them were steady. */
-static bool learn(inquiry *in, error *err) {
+static bool learn(evaluation *in, error *err) {
     int64_t window_ns = in->rule->window_ns;
     /* One more than it takes to be steady, since a service may have gone silent in the last. */
     int64_t windows = (in->rule->steady_ns + window_ns - 1) / window_ns + 1;
@@ -106,14 +106,14 @@ typedef struct {
 } episode;
 
 typedef struct {
-    inquiry *in;
+    evaluation *in;
     int64_t stride_ns;
     int64_t deadline_ns; /* Steady time. */
     table episodes;      /* By id. */
 } review;
 
 /* Whether a bad window is more than the tail of an alert that has been announced. */
-static bool is_news(const inquiry *in, const reading *r, int64_t end_ns) {
+static bool is_news(const evaluation *in, const reading *r, int64_t end_ns) {
     const alert *a = watch_find(in->watch, r->id);
     bool is_absence = rule_watches_absence(in->rule) && r->value < in->rule->below;
     return r->verdict == READING_BAD && !is_absence &&
@@ -121,7 +121,7 @@ static bool is_news(const inquiry *in, const reading *r, int64_t end_ns) {
 }
 
 static bool follow(review *v, const reading *r, int64_t end_ns, error *err) {
-    const inquiry *in = v->in;
+    const evaluation *in = v->in;
     alert *a = watch_find(in->watch, r->id);
     bool waits = rule_waits_for_success(in->rule);
     if (r->verdict == READING_WELL && waits) {
@@ -167,7 +167,7 @@ static bool back_up(review *v, int64_t *first_ns, error *err) {
 /* Measures the windows that hold any of `rows`, and shortens it as it goes. It is left with what there was no time for.
  */
 static bool review_stretch(review *v, stretch *rows, error *err) {
-    const inquiry *in = v->in;
+    const evaluation *in = v->in;
     int64_t first_ns = rows->from_ns - rows->from_ns % v->stride_ns + v->stride_ns, end_ns = first_ns;
     if (first_ns < in->moment.end_ns && !back_up(v, &end_ns, err)) return false;
     for (; end_ns < in->moment.end_ns; end_ns += v->stride_ns) {
@@ -185,7 +185,7 @@ static bool review_stretch(review *v, stretch *rows, error *err) {
 }
 
 static void review_or_defer(review *v, stretch rows) {
-    inquiry *in = v->in;
+    evaluation *in = v->in;
     error err;
     rows.from_ns = MAX(rows.from_ns, in->moment.end_ns - LATE_MAX_NS - MINUTE_NS);
     if (rows.from_ns < rows.to_ns && clock_steady_ns() < v->deadline_ns && !review_stretch(v, &rows, &err))
@@ -195,7 +195,7 @@ static void review_or_defer(review *v, stretch rows) {
 }
 
 /* The newest window has been judged, so a failure here only puts work off. */
-static void review_all(inquiry *in, const late_minutes *late) {
+static void review_all(evaluation *in, const late_minutes *late) {
     watch *w = in->watch;
     int64_t window_ns = in->rule->window_ns, interval_ns = in->moment.interval_ns, end_ns = in->moment.end_ns;
     int64_t stride_ns = MAX(window_ns / STRIDES_PER_WINDOW / interval_ns * interval_ns, MIN(interval_ns, window_ns));
@@ -220,7 +220,7 @@ static void review_all(inquiry *in, const late_minutes *late) {
 /* Issues */
 
 /* All of time, or as much as a query can cover. */
-static bool learn_issues(inquiry *in, error *err) {
+static bool learn_issues(evaluation *in, error *err) {
     int64_t started_ns = in->watch->started_ns, deadline_ns = in->cancel->deadline_ns;
     in->cancel->deadline_ns -= (deadline_ns - clock_steady_ns()) / 2;
     bool ok = new_issues_find(in, (stretch){0, started_ns}, false, err);
@@ -230,7 +230,7 @@ static bool learn_issues(inquiry *in, error *err) {
 }
 
 /* An issue is new however late it comes, so this needs no windows: it looks from the oldest row not yet seen. */
-static bool judge_issues(inquiry *in, const late_minutes *late, error *err) {
+static bool judge_issues(evaluation *in, const late_minutes *late, error *err) {
     watch *w = in->watch;
     if (!w->learned && !learn_issues(in, err)) return false;
     stretch unseen = {w->end_ns ? w->end_ns : in->moment.end_ns - LATE_MAX_NS, INT64_MAX};
@@ -240,7 +240,7 @@ static bool judge_issues(inquiry *in, const late_minutes *late, error *err) {
     return new_issues_find(in, unseen, true, err);
 }
 
-bool judge(inquiry *in, const late_minutes *late, error *err) {
+bool judge(evaluation *in, const late_minutes *late, error *err) {
     watch *w = in->watch;
     if (in->rule->kind == RULE_NEW_ISSUE) {
         if (issue_upgrade_is_running()) { /* The first round after it looks back to where the last one ended. */

@@ -9,12 +9,12 @@
 typedef struct {
     sighting_sink announcing;
     exception_sink learning;
-    inquiry *in;
+    evaluation *in;
     const lineage *lineage;
     table marks; /* Of issue_mark, by id. */
 } lookout;
 
-static void raise_alert(const inquiry *in, uint64_t issue, const exception *report, const char *event) {
+static void raise_alert(const evaluation *in, uint64_t issue, const exception *report, const char *event) {
     char id[FORM_ID_TEXT_MAX];
     chart_label items[] = {
         {SLICE("service"), report->source->service},
@@ -111,7 +111,7 @@ static bool load_marks(lookout *l, query *q, error *err) {
     return true;
 }
 
-bool new_issues_find(inquiry *in, stretch range, bool announces, error *err) {
+bool new_issues_find(evaluation *in, stretch range, bool announces, error *err) {
     const alerts_options *server = in->server;
     lookout l = {
         .announcing = {.is_news = is_news,
@@ -122,7 +122,7 @@ bool new_issues_find(inquiry *in, stretch range, bool announces, error *err) {
         .in = in,
     };
     table_init(&l.marks, sizeof(issue_mark), in->memory);
-    query q = inquiry_query(in, range);
+    query q = evaluation_query(in, range);
     /* The start may have failed to establish the lineage, and without it old faults would seem new. */
     bool ok = issue_upgrade_await(server->catalog, server->engine, server->query_memory, err) &&
               issue_lineage_load(server->catalog, &q, err) && load_marks(&l, &q, err);

@@ -52,7 +52,7 @@ static bool find_channel(const alert_settings *s, slice id, const alert_channel 
 
 static bool read_channel(route_call *call, const json_t *body, const alert_channel *before, alert_channel *c,
                          error *err) {
-    if (!parcel_can_send(err) || !channel_read(body, BODY_READER(call), before, c, err)) return false;
+    if (!outgoing_can_send(err) || !channel_read(body, BODY_READER(call), before, c, err)) return false;
     c->id = before ? before->id : SLICE("");
     bool enters_secret = c->type == CHANNEL_WEBHOOK && json_is_string(json_object_get(body, "secret"));
     return !enters_secret || webhook_check_secret(c->secret, err);

@@ -45,7 +45,8 @@ bool routes_default_project(route_call *call, json_t *body, error *err) {
 }
 
 bool routes_remove(route_call *call, const char *collection, error *err) {
-    if (!shelf_remove((shelf){call->catalog, collection, CATALOG_SERVER_WIDE}, call->args[0], err)) return false;
+    if (!catalog_remove((catalog_collection){call->catalog, collection, CATALOG_SERVER_WIDE}, call->args[0], err))
+        return false;
     call->status = 204;
     return true;
 }

@@ -15,7 +15,7 @@ static bool is_shown(const route_call *call, uint64_t owner) {
 
 /* ---- Now ---- */
 
-static void write_alert(route_call *call, const inquiry *in, const alert_settings *s, const alert *a) {
+static void write_alert(route_call *call, const evaluation *in, const alert_settings *s, const alert *a) {
     json_writer *w = &call->json;
     char scratch[UNITS_TEXT_MAX];
     buffer words = {0}, plain = {0};
@@ -47,7 +47,7 @@ static void write_in_state(route_call *call, const alerts *a, alert_state state,
     relative.base_url = "";
     for (size_t i = 0; i < ledger_count(a); i++) {
         watch *w = ledger_at(a, i);
-        inquiry in = {&relative, .rule = settings_rule(a->settings, w->rule), .watch = w, .now_ns = call->now_ns};
+        evaluation in = {&relative, .rule = settings_rule(a->settings, w->rule), .watch = w, .now_ns = call->now_ns};
         if (!in.rule || !is_shown(call, w->project)) continue;
         if (!rule_is_on_server(in.rule)) in.project = call->project;
         for (size_t j = 0; j < watch_count(w); j++) {

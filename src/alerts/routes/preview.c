@@ -15,7 +15,7 @@
 typedef struct {
     alert_rule rule;
     vitals vitals;
-    inquiry in;
+    evaluation in;
 } trial;
 
 /* A group's windows, the newest first. */
@@ -49,12 +49,13 @@ static bool trial_begin(trial *t, alerts *a, route_call *call, const alert_rule 
     bool copied = vitals_copy(&a->vitals, &t->vitals);
     mutex_unlock(&a->lock);
     vitals_sample(&t->vitals, &a->options, now_ns, rule->window_ns);
-    t->in.watch = watch_create(rule, inquiry_owner(&t->in), now_ns - (rule->kind == RULE_NEW_ISSUE ? LATE_MAX_NS : 0));
+    t->in.watch =
+        watch_create(rule, evaluation_owner(&t->in), now_ns - (rule->kind == RULE_NEW_ISSUE ? LATE_MAX_NS : 0));
     return copied && t->in.watch ? judge(&t->in, &none, err) : error_no_memory(err);
 }
 
 /* `out->count` is 0 if nothing fires. */
-static bool compose_firing(const inquiry *in, notice_status status, arena *memory, notice *out, error *err) {
+static bool compose_firing(const evaluation *in, notice_status status, arena *memory, notice *out, error *err) {
     const alert **firing = ARENA_ARRAY(memory, const alert *, watch_count(in->watch));
     if (!firing) return account_fail(in->memory, err);
     size_t count = 0;
@@ -66,7 +67,7 @@ static bool compose_firing(const inquiry *in, notice_status status, arena *memor
 }
 
 bool preview_test_notice(alerts *a, route_call *call, const alert_rule *rule, notice *out, error *err) {
-    if (!rule) return announce_sample(&(inquiry){&a->options, .now_ns = call->now_ns}, &call->scratch, out, err);
+    if (!rule) return announce_sample(&(evaluation){&a->options, .now_ns = call->now_ns}, &call->scratch, out, err);
     trial t;
     bool ok = trial_begin(&t, a, call, rule, err) && compose_firing(&t.in, NOTICE_TEST, &call->scratch, out, err) &&
               (out->count || announce_sample(&t.in, &call->scratch, out, err));
@@ -86,7 +87,7 @@ void preview_write_message(const notice *n, json_writer *w) {
     buffer_free(&text);
 }
 
-static bool add_window(const inquiry *in, size_t back, table *courses, error *err) {
+static bool add_window(const evaluation *in, size_t back, table *courses, error *err) {
     table readings;
     bool ok = measure(in, in->now_ns - (int64_t)back * in->rule->window_ns, &readings, err);
     for (size_t i = 0; ok && i < table_count(&readings); i++) {
@@ -108,7 +109,7 @@ static bool add_window(const inquiry *in, size_t back, table *courses, error *er
     return ok;
 }
 
-static bool trace_courses(const inquiry *in, table *courses, size_t *windows, error *err) {
+static bool trace_courses(const evaluation *in, table *courses, size_t *windows, error *err) {
     const alert_rule *rule = in->rule;
     size_t most = rule->kind == RULE_NEW_ISSUE ? 0
                   : rule_is_on_server(rule)    ? 1
@@ -144,7 +145,7 @@ static void write_groups(const table *courses, json_writer *w) {
     jw_count(jw_key(w, "total"), table_count(courses));
 }
 
-static void write_series(const inquiry *in, const table *courses, size_t windows, json_writer *w) {
+static void write_series(const evaluation *in, const table *courses, size_t windows, json_writer *w) {
     jw_count(jw_key(w, "windows"), windows);
     jw_int(jw_key(w, "step"), in->rule->window_ns / SECOND_NS);
     jw_array(jw_key(w, "series"));

@@ -19,7 +19,7 @@ static void *run_trial(void *context) {
     trial *t = context;
     error failure;
     int64_t now_ns = clock_wall_ns();
-    bool sent = channel_deliver(t->to, t->notice, now_ns, t->stop, &(parcel_advice){0}, &failure);
+    bool sent = channel_deliver(t->to, t->notice, now_ns, t->stop, &(retry_advice){0}, &failure);
     delivery *d = &t->outcome;
     *d = (delivery){.state = sent ? DELIVERY_DELIVERED : DELIVERY_FAILED, .attempts = 1, .tried_ns = now_ns};
     snprintf(d->channel, sizeof d->channel, "%.*s", SLICE_ARGS(t->to->id));

@@ -81,7 +81,8 @@ bool config_blame(const alerts_config *config, const char *prefix, const char *s
 }
 
 bool alerts_config_check(const alerts_config *config, error *err) {
-    if (config->heartbeat_url && !(parcel_can_send(err) && parcel_check_url(config->heartbeat_url, false, NULL, err)))
+    if (config->heartbeat_url &&
+        !(outgoing_can_send(err) && outgoing_check_url(config->heartbeat_url, false, NULL, err)))
         return error_wrap(err, "--heartbeat-url");
     if (config->interval_ns < 10 * MILLISECOND_NS || config->interval_ns > HOUR_NS)
         return error_fail(err, ERR_INVALID, "--alert-interval: must be from 10ms to 1h");

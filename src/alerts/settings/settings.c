@@ -10,7 +10,9 @@
 #define DEFAULTS_MARK "default-rules"
 #define SILENCE_KEPT_NS (7 * DAY_NS)
 
-static shelf shelf_of(catalog *c, const char *collection) { return (shelf){c, collection, CATALOG_SERVER_WIDE}; }
+static catalog_collection collection_of(catalog *c, const char *collection) {
+    return (catalog_collection){c, collection, CATALOG_SERVER_WIDE};
+}
 
 const alert_rule *settings_rule(const alert_settings *s, slice id) {
     for (size_t i = 0; i < s->rule_count; i++) {
@@ -141,7 +143,7 @@ static bool is_orphan(catalog *c, const json_t *stored) {
 /* One that cannot be read must not keep the server from starting, or the others from working. */
 static bool load_stored(loader *l, const char *collection, adder *add, error *err) {
     json_t *list = NULL;
-    bool ok = !l->catalog || shelf_list(shelf_of(l->catalog, collection), &list, err);
+    bool ok = !l->catalog || catalog_list(collection_of(l->catalog, collection), &list, err);
     l->reader.strict = false;
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         const json_t *stored = json_array_get(list, i);
@@ -194,7 +196,7 @@ bool settings_store(catalog *c, const char *collection, const buffer *object, ar
     project owner;
     bool ok = !projects_find(c, member_text(stored, "project"), &owner) ||
               json_object_set_new(stored, "project_id", json_integer(owner.id)) == 0 || error_no_memory(err);
-    ok = ok && shelf_put(shelf_of(c, collection), stored, err);
+    ok = ok && catalog_put(collection_of(c, collection), stored, err);
     *id = member_text(stored, "id");
     ok = ok && (arena_keep(memory, id) || account_fail(memory->account, err));
     json_decref(stored);
@@ -202,15 +204,15 @@ bool settings_store(catalog *c, const char *collection, const buffer *object, ar
 }
 
 bool settings_sweep(catalog *c, int64_t now_ns, error *err) {
-    shelf silences = shelf_of(c, SILENCES_COLLECTION);
+    catalog_collection silences = collection_of(c, SILENCES_COLLECTION);
     json_t *list = NULL;
-    bool ok = shelf_list(silences, &list, err);
+    bool ok = catalog_list(silences, &list, err);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         const json_t *stored = json_array_get(list, i);
         int64_t until_ns;
         bool is_old = units_parse_time(member_text(stored, "until"), 0, &until_ns, &(error){0}) &&
                       until_ns < now_ns - trusted_clock_lag_ns() - SILENCE_KEPT_NS;
-        if (is_old) ok = shelf_remove(silences, member_text(stored, "id"), err);
+        if (is_old) ok = catalog_remove(silences, member_text(stored, "id"), err);
     }
     json_decref(list);
     return ok;
@@ -229,7 +231,7 @@ static bool has_the_like(const alert_settings *s, const json_t *candidate) {
 bool settings_add_defaults(const alert_settings *s, catalog *c, bool *added, error *err) {
     json_t *mark = NULL;
     *added = false;
-    if (s->channel_count == 0 || shelf_get(shelf_of(c, SETUP_COLLECTION), SLICE(DEFAULTS_MARK), &mark, err)) {
+    if (s->channel_count == 0 || catalog_get(collection_of(c, SETUP_COLLECTION), SLICE(DEFAULTS_MARK), &mark, err)) {
         json_decref(mark);
         return true;
     }
@@ -239,9 +241,9 @@ bool settings_add_defaults(const alert_settings *s, catalog *c, bool *added, err
     bool ok = *added = (rules && mark) || error_no_memory(err);
     for (size_t i = 0; ok && i < json_array_size(rules); i++) {
         json_t *rule = json_array_get(rules, i);
-        ok = has_the_like(s, rule) || shelf_put(shelf_of(c, RULES_COLLECTION), rule, err);
+        ok = has_the_like(s, rule) || catalog_put(collection_of(c, RULES_COLLECTION), rule, err);
     }
-    ok = ok && shelf_put(shelf_of(c, SETUP_COLLECTION), mark, err);
+    ok = ok && catalog_put(collection_of(c, SETUP_COLLECTION), mark, err);
     json_decref(rules);
     json_decref(mark);
     return ok;

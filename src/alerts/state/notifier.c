@@ -27,12 +27,12 @@ static bool keep_plain(buffer *scratch, size_t max_bytes, bool lines, arena *mem
     return ok;
 }
 
-static bool keep_link(const inquiry *in, const alert *a, buffer *scratch, arena *memory, slice *out) {
+static bool keep_link(const evaluation *in, const alert *a, buffer *scratch, arena *memory, slice *out) {
     link_to(in, a, scratch);
     return keep_plain(scratch, NOTICE_LINK_MAX_BYTES, false, memory, out);
 }
 
-static bool compose_item(const inquiry *in, const alert *a, size_t evidence_bytes, buffer *scratch, arena *memory,
+static bool compose_item(const evaluation *in, const alert *a, size_t evidence_bytes, buffer *scratch, arena *memory,
                          notice_item *out) {
     *out = (notice_item){
         .id = a->told_id ? a->told_id : a->id, .labels = a->labels, .value = a->value, .since_ns = a->since_ns};
@@ -46,7 +46,7 @@ static bool compose_item(const inquiry *in, const alert *a, size_t evidence_byte
            keep_link(in, a, scratch, memory, &out->link) && labels_keep(&out->labels, memory);
 }
 
-static void put_heading(const inquiry *in, const notice *n, const alert *first, buffer *out) {
+static void put_heading(const evaluation *in, const notice *n, const alert *first, buffer *out) {
     buffer_printf(out, "[%s] %.*s", headings[n->status], SLICE_ARGS(in->rule->name));
     if (in->project.id != PROJECT_DEFAULT && in->project.name[0]) buffer_printf(out, " (%s)", in->project.name);
     if (first->labels.count) {
@@ -57,7 +57,7 @@ static void put_heading(const inquiry *in, const notice *n, const alert *first, 
 }
 
 /* However long the rest is, it says how many alerts there are. */
-static void put_title(const inquiry *in, const notice *n, const alert *first, buffer *out) {
+static void put_title(const evaluation *in, const notice *n, const alert *first, buffer *out) {
     char more[40] = "";
     if (n->count > 1) snprintf(more, sizeof more, " and %" PRIu64 " more", n->count - 1);
     buffer heading = {0};
@@ -76,13 +76,13 @@ static int by_gravity(const void *left, const void *right, void *rule) {
     return order ? order : COMPARE(a->id, b->id);
 }
 
-static bool begin_notice(const inquiry *in, notice_status status, size_t listed, arena *memory, notice *out) {
+static bool begin_notice(const evaluation *in, notice_status status, size_t listed, arena *memory, notice *out) {
     *out =
         (notice){.time_ns = in->now_ns, .status = status, .alerts = {ARENA_ARRAY(memory, notice_item, listed), listed}};
     return out->alerts.items && getrandom(&out->id, sizeof out->id, 0) == sizeof out->id;
 }
 
-bool announce_compose(const inquiry *in, notice_status status, const alert **list, size_t count, arena *memory,
+bool announce_compose(const evaluation *in, notice_status status, const alert **list, size_t count, arena *memory,
                       notice *out, error *err) {
     qsort_r(list, count, sizeof *list, by_gravity, (void *)in->rule);
     if (!begin_notice(in, status, MIN(count, NOTICE_ITEMS_MAX), memory, out)) return error_no_memory(err);
@@ -108,7 +108,7 @@ bool announce_compose(const inquiry *in, notice_status status, const alert **lis
     return ok || error_no_memory(err);
 }
 
-bool announce_sample(const inquiry *in, arena *memory, notice *out, error *err) {
+bool announce_sample(const evaluation *in, arena *memory, notice *out, error *err) {
     buffer scratch = {0};
     slice name = in->rule ? in->rule->name : SLICE("Pintail can reach this channel");
     buffer_printf(&scratch, "[%s] %.*s", headings[NOTICE_TEST], SLICE_ARGS(name));
@@ -130,12 +130,12 @@ bool announce_sample(const inquiry *in, arena *memory, notice *out, error *err) 
 }
 
 typedef struct {
-    inquiry *in;
+    evaluation *in;
     const alert_settings *settings;
 } audience;
 
 static bool is_silenced(const audience *to, const alert *a) {
-    const inquiry *in = to->in;
+    const evaluation *in = to->in;
     return silences_cover(to->settings->silences, to->settings->silence_count, in->rule, slice_of(in->project.name),
                           a->labels, in->now_ns);
 }
@@ -189,7 +189,7 @@ static uint64_t channels_for(const audience *to, alert *const *list, size_t coun
     return set;
 }
 
-static void note_told(const inquiry *in, alert *a, notice_status status, bool silenced, uint64_t channels) {
+static void note_told(const evaluation *in, alert *a, notice_status status, bool silenced, uint64_t channels) {
     if (status == NOTICE_RESOLVED) a->told_id = 0;
     a->channels = status == NOTICE_RESOLVED ? 0 : channels;
     a->told = status == NOTICE_RESOLVED ? TOLD_NOBODY : silenced ? TOLD_HISTORY : TOLD_CHANNELS;
@@ -230,7 +230,7 @@ static bool announce_one(const audience *to, notice_status status, bool silenced
     return ok;
 }
 
-bool announce(inquiry *in, const alert_settings *s, announcements *out, error *err) {
+bool announce(evaluation *in, const alert_settings *s, announcements *out, error *err) {
     audience to = {.in = in, .settings = s};
     watch *w = in->watch;
     int64_t spacing_ns = PACE_INTERVALS * in->moment.interval_ns;
@@ -245,7 +245,7 @@ bool announce(inquiry *in, const alert_settings *s, announcements *out, error *e
     return announce_one(&to, NOTICE_FIRING, true, out, err) && announce_one(&to, NOTICE_RESOLVED, true, out, err);
 }
 
-bool announce_drop(inquiry *in, const alert_settings *s, const char *why, announcements *out, error *err) {
+bool announce_drop(evaluation *in, const alert_settings *s, const char *why, announcements *out, error *err) {
     for (size_t i = 0; i < watch_count(in->watch); i++) {
         alert *a = watch_at(in->watch, i);
         a->state = ALERT_OK;

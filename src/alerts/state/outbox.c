@@ -154,7 +154,7 @@ delivery *outbox_next(outbox *o, word_list busy, int64_t now_ns, outbox_entry **
     return best;
 }
 
-void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, const error *failure, parcel_advice advice,
+void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, const error *failure, retry_advice advice,
                          int64_t now_ns, int64_t took_ns) {
     d->attempts++;
     d->tried_ns = now_ns;

@@ -81,7 +81,7 @@ void outbox_recall(outbox *o);
  * heard of an alert still gets its end. */
 void outbox_hold_back(outbox *o);
 /* Notes an attempt that began at `now_ns`. `failure` is NULL for a success. */
-void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, const error *failure, parcel_advice advice,
+void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, const error *failure, retry_advice advice,
                          int64_t now_ns, int64_t took_ns);
 /* Makes every pending delivery due. */
 void outbox_hurry(outbox *o);

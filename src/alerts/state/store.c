@@ -149,7 +149,7 @@ static alert_rule former_rule(const alerts *a, const watch *w) {
 
 static void end_alerts(alerts *a, watch *w, const char *why) {
     alert_rule rule = former_rule(a, w);
-    inquiry in = {.server = &a->options, .rule = &rule, .watch = w, .now_ns = a->settings->loaded_ns};
+    evaluation in = {.server = &a->options, .rule = &rule, .watch = w, .now_ns = a->settings->loaded_ns};
     if (w->project != CATALOG_SERVER_WIDE) in.project.id = (project_id)w->project;
     snprintf(in.project.name, sizeof in.project.name, "%.*s", SLICE_ARGS(w->project_name));
 

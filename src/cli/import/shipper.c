@@ -33,7 +33,7 @@ typedef struct {
     bool is_request;
     extent resource, contents;
     size_t rows, known_refusals;
-} parcel;
+} outgoing_message;
 
 typedef struct {
     buffer parcels, bytes;
@@ -76,8 +76,10 @@ void shipper_close(shipper *s) {
 
 /* Gathering */
 
-static size_t parcel_count(const queue *q) { return BUFFER_COUNT(&q->parcels, parcel); }
-static const parcel *parcel_at(const queue *q, size_t i) { return &BUFFER_ITEMS(&q->parcels, parcel)[i]; }
+static size_t parcel_count(const queue *q) { return BUFFER_COUNT(&q->parcels, outgoing_message); }
+static const outgoing_message *parcel_at(const queue *q, size_t i) {
+    return &BUFFER_ITEMS(&q->parcels, outgoing_message)[i];
+}
 static slice bytes_of(const queue *q, extent e) {
     return slice_head(slice_tail(buffer_slice(&q->bytes), e.offset), e.size);
 }
@@ -90,8 +92,8 @@ static extent store(queue *q, slice bytes) {
 
 void shipper_add_log(shipper *s, uint64_t line, slice resource, slice item) {
     queue *q = &s->queues[SIGNAL_LOGS];
-    const parcel *before = parcel_count(q) ? parcel_at(q, parcel_count(q) - 1) : NULL;
-    parcel added = {line, .rows = 1};
+    const outgoing_message *before = parcel_count(q) ? parcel_at(q, parcel_count(q) - 1) : NULL;
+    outgoing_message added = {line, .rows = 1};
     bool is_same = before && !before->is_request && slice_equal(bytes_of(q, before->resource), resource);
     added.resource = is_same ? before->resource : store(q, resource);
     added.contents = store(q, item);
@@ -105,7 +107,7 @@ bool shipper_add_request(shipper *s, uint64_t line, signal_kind signal, slice re
     if (result.refused_total) report_problem(s->config.report, line, result.refused_total, "%s", result.message);
     if (result.rows->count) {
         queue *q = &s->queues[signal];
-        parcel added = {line, true, .contents = store(q, request), result.rows->count, result.refused_total};
+        outgoing_message added = {line, true, .contents = store(q, request), result.rows->count, result.refused_total};
         BUFFER_PUSH(&q->parcels, added);
     }
     batch_release(result.rows);
@@ -210,7 +212,7 @@ static bool send_in_parts(shipper *s, slice request, delivery *d, error *err) {
 static void build_request(buffer *out, const queue *q, size_t first, size_t end) {
     buffer_clear(out);
     for (size_t i = first; i < end;) {
-        const parcel *lead = parcel_at(q, i);
+        const outgoing_message *lead = parcel_at(q, i);
         if (lead->is_request) {
             buffer_append(out, bytes_of(q, parcel_at(q, i++)->contents));
             continue;

@@ -66,7 +66,7 @@ static void a_flood_does_not_push_a_limit_out(void **state) {
     (void)state;
     char user[64];
     guess("a", "192.0.2.1", ATTEMPTS_PER_PAIR);
-    for (unsigned i = 0; i < ATTEMPTS_TALLIES / 2; i++) guess(numbered(user, "user", i), user, 1);
+    for (unsigned i = 0; i < ATTEMPTS_COUNTERS / 2; i++) guess(numbered(user, "user", i), user, 1);
     assert_true(is_limited("a", "192.0.2.1", 0));
 }
 

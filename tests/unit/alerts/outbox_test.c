@@ -13,7 +13,7 @@ static void add(outbox *o, uint64_t id, const char *rule, const char *channel) {
 }
 
 /* Makes the next attempt as soon as it is due, and returns its notice's id. */
-static uint64_t attempt(outbox *o, int64_t *now_ns, const error *failure, parcel_advice advice) {
+static uint64_t attempt(outbox *o, int64_t *now_ns, const error *failure, retry_advice advice) {
     outbox_entry *entry;
     int64_t next_ns;
     if (!outbox_next(o, (word_list){0}, *now_ns, &entry, &next_ns)) *now_ns = next_ns;
@@ -29,7 +29,7 @@ static void retries_slow_down_and_end_after_three_days(void **state) {
     outbox o = {0};
     add(&o, 1, "r", "c");
     int64_t now_ns = START_NS, last_ns = START_NS;
-    for (int i = 0; attempt(&o, &now_ns, &down, (parcel_advice){0}); i++, last_ns = now_ns) {
+    for (int i = 0; attempt(&o, &now_ns, &down, (retry_advice){0}); i++, last_ns = now_ns) {
         int64_t want_ns = i == 0 ? 0 : i < 10 ? SECOND_NS << (i - 1) : 5 * MINUTE_NS;
         check(now_ns - last_ns == want_ns, "attempt %d came after %g s", i, (double)(now_ns - last_ns) / SECOND_NS);
         check(outbox_is_stuck(&o, START_NS + 1) == (now_ns <= START_NS + 3 * DAY_NS), "stuck, at attempt %d", i);
@@ -47,14 +47,14 @@ static void a_rules_notices_keep_their_order_and_hold_up_no_others(void **state)
     add(&o, 3, "b", "c");
     add(&o, 4, "a", "other");
     int64_t now_ns = START_NS;
-    assert_int_equal(attempt(&o, &now_ns, &down, (parcel_advice){.retry_after_ns = MINUTE_NS}), 1);
-    assert_int_equal(attempt(&o, &now_ns, NULL, (parcel_advice){0}), 4);
+    assert_int_equal(attempt(&o, &now_ns, &down, (retry_advice){.retry_after_ns = MINUTE_NS}), 1);
+    assert_int_equal(attempt(&o, &now_ns, NULL, (retry_advice){0}), 4);
     assert_int_equal(now_ns, START_NS);
-    assert_int_equal(attempt(&o, &now_ns, NULL, (parcel_advice){0}), 3);
+    assert_int_equal(attempt(&o, &now_ns, NULL, (retry_advice){0}), 3);
     assert_int_equal(now_ns, START_NS + MINUTE_NS);
-    assert_int_equal(attempt(&o, &now_ns, &down, (parcel_advice){.refused = true}), 1);
-    assert_int_equal(attempt(&o, &now_ns, NULL, (parcel_advice){0}), 2);
-    assert_int_equal(attempt(&o, &now_ns, NULL, (parcel_advice){0}), 0);
+    assert_int_equal(attempt(&o, &now_ns, &down, (retry_advice){.refused = true}), 1);
+    assert_int_equal(attempt(&o, &now_ns, NULL, (retry_advice){0}), 2);
+    assert_int_equal(attempt(&o, &now_ns, NULL, (retry_advice){0}), 0);
     outbox_free(&o);
 }
 

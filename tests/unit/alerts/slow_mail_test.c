@@ -66,7 +66,7 @@ static void *serve(void *context) {
     return NULL;
 }
 
-static bool send_mail(long end_takes_s, parcel_advice *advice, error *err) {
+static bool send_mail(long end_takes_s, retry_advice *advice, error *err) {
     mail_server s = {.listener = socket(AF_INET, SOCK_STREAM, 0), .end_takes_s = end_takes_s};
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
@@ -76,13 +76,13 @@ static bool send_mail(long end_takes_s, parcel_advice *advice, error *err) {
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, serve, &s), 0);
 
-    parcel p = {.mail_from = "pintail@example.com", .mail_to = {(slice[]){SLICE("admin@example.com")}, 1}};
+    outgoing_message p = {.mail_from = "pintail@example.com", .mail_to = {(slice[]){SLICE("admin@example.com")}, 1}};
     buffer_printf(&p.url, "smtp://127.0.0.1:%d/pintail.example.com", ntohs(address.sin_port));
     buffer_text(&p.body, "text\r\n");
-    bool sent = parcel_send(&p, &(cancel){.deadline_ns = NEVER_NS}, advice, err);
+    bool sent = outgoing_send(&p, &(cancel){.deadline_ns = NEVER_NS}, advice, err);
     s.client_is_done = true;
     pthread_join(thread, NULL);
-    parcel_free(&p);
+    outgoing_free(&p);
     close(s.listener);
     return sent;
 }
@@ -90,12 +90,12 @@ static bool send_mail(long end_takes_s, parcel_advice *advice, error *err) {
 static void a_slow_server_is_waited_for(void **state) {
     (void)state;
     error err;
-    check(send_mail(500, &(parcel_advice){0}, &err), "%s", err.message);
+    check(send_mail(500, &(retry_advice){0}, &err), "%s", err.message);
 }
 
 static void but_not_for_ever(void **state) {
     (void)state;
-    parcel_advice advice;
+    retry_advice advice;
     error err;
     check(!send_mail(610, &advice, &err), "it waited for longer than 10 minutes");
     check(err.kind == ERR_TIMEOUT && !advice.refused, "%s", err.message);

@@ -40,18 +40,18 @@ static project_id create(const char *name) {
     return p.id;
 }
 
-static shelf notes_of(project_id id) { return (shelf){settings, "notes", id}; }
+static catalog_collection notes_of(project_id id) { return (catalog_collection){settings, "notes", id}; }
 
 static bool put(project_id owner, const char *id, const char *text) {
     json_t *record = json_pack("{s:s*,s:s}", "id", id, "text", text);
-    bool ok = shelf_put(notes_of(owner), record, &err);
+    bool ok = catalog_put(notes_of(owner), record, &err);
     json_decref(record);
     return ok;
 }
 
 static void check_list(project_id owner, const char *want) {
     json_t *list;
-    check_ok(shelf_list(notes_of(owner), &list, &err), &err);
+    check_ok(catalog_list(notes_of(owner), &list, &err), &err);
     char *text = json_dumps(list, JSON_COMPACT);
     check_text(slice_of(text), want);
     free(text);
@@ -68,14 +68,15 @@ static void each_project_has_its_own_records(void **state) {
     check_list(0, "[{\"id\":\"a\",\"text\":\"default's\"}]");
 
     json_t *record;
-    assert_false(shelf_get(notes_of(0), SLICE("b"), &record, &err));
+    assert_false(catalog_get(notes_of(0), SLICE("b"), &record, &err));
     assert_int_equal(err.kind, ERR_NOT_FOUND);
-    assert_false(shelf_get(notes_of(CATALOG_SERVER_WIDE), SLICE("1/b"), &record, &err));
-    assert_false(shelf_remove(notes_of(0), SLICE("b"), &err));
+    assert_false(catalog_get(notes_of(CATALOG_SERVER_WIDE), SLICE("1/b"), &record, &err));
+    assert_false(catalog_remove(notes_of(0), SLICE("b"), &err));
     assert_false(put(CATALOG_SERVER_WIDE, "1/b", "forged"));
     assert_int_equal(err.kind, ERR_INVALID);
 
-    check_ok(shelf_remove(notes_of(shop), SLICE("a"), &err) && shelf_get(notes_of(0), SLICE("a"), &record, &err), &err);
+    check_ok(catalog_remove(notes_of(shop), SLICE("a"), &err) && catalog_get(notes_of(0), SLICE("a"), &record, &err),
+             &err);
     check_text(member_text(record, "text"), "default's");
     json_decref(record);
 }
