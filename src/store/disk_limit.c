@@ -1,7 +1,7 @@
 #include "store/disk_limit.h"
 
 #include "base/units.h"
-#include "store/policy.h"
+#include "store/retention.h"
 
 /* Each is one of so many shares of the limit, at most. */
 #define WORKING_SHARES 4

@@ -2,9 +2,9 @@
  *
  * TTLs would do that by ClickHouse's clock, of which one step deletes everything. So the primary drops the partitions
  * itself. Each round goes by the partitions that are there, and so may be cut short anywhere. */
+#include "store/retention.h"
 #include "base/logger.h"
 #include "store/clickhouse/store.h"
-#include "store/policy.h"
 
 #define FOREVER_S UINT64_C(4294967295)
 #define DAY_S 86400

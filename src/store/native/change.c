@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 
 /* Under a flood of small requests, ten minutes of receipts could be more than the disk limit. They get this share. */
 #define RECEIPT_DISK_SHARES 16

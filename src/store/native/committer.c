@@ -4,7 +4,7 @@
 #include "base/heap.h"
 #include "base/logger.h"
 #include "store/disk_limit.h"
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 
 /* A quick disk syncs so often that a crowd of small requests hardly shares any, and each sync costs more CPU than a
  * request. So after a group of CROWD or more, the next begins no sooner than this after it. Fewer senders never wait.

@@ -2,7 +2,7 @@
  */
 #include <assert.h>
 
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/segment/compact/remake.h"
 #include "store/summary/history.h"
 

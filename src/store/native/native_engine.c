@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "store/disk_limit.h"
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 
 /* A failed append makes the engine unwritable for this long. A balancer that then sends nothing must not keep it so. */
 #define APPEND_FAILURE_SHOWN_NS (10 * SECOND_NS)

@@ -1,6 +1,6 @@
 /* Expiry removes a deleted project's segments. Its rows may also be in the log, and in files that were set aside as
  * damaged. A file of the log goes once the other projects' rows in it are sealed. */
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 
 /* Bytes whose owner cannot be told go too, but only for a project that was deleted after they were written. */
 typedef struct {

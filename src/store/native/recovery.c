@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/logger.h"
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/native/wal/receipt_files.h"
 
 static bool refuse_any_file(void *context, const char *name, error *err) {

@@ -2,7 +2,7 @@
  * are set aside, and a gap in the manifest makes answers say so. */
 #include <inttypes.h>
 
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/segment/checksums.h"
 #include "store/segment/compact/remake.h"
 

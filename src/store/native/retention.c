@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/segment/compact/remake.h"
 
 /* While room is short, ever less is saved from a segment that has to go and that has failed to so often. */

@@ -1,7 +1,7 @@
 /* Which segments to roll up. A segment is no larger than memory allows, so a busy day has many, and each has much the
  * same classes. A rollup adds up their aggregates, so that a long range costs its days and not its segments. It is only
  * a short cut: a query that it cannot answer reads the segments, and it is dropped when any of them goes. */
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/segment/compact/remake.h"
 #include "store/summary/levels.h"
 

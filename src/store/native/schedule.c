@@ -1,5 +1,5 @@
 /* When to seal. Large segments make queries cheap, so rows wait until memory, the log or their age says otherwise. */
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 
 /* A large head is sealed once its senders fall silent, so that an idle server is a small one. */
 #define QUIET_NS (30 * SECOND_NS)

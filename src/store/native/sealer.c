@@ -6,7 +6,7 @@
 
 #include "base/heap.h"
 #include "model/limits.h"
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/segment/index.h"
 
 #define RETRY_MIN_NS (100 * MILLISECOND_NS)

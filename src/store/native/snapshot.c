@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/native/wal/wal_format.h"
 
 /* Where a file's bytes are: in a segment, or else open, or else in the manifest's text. */

@@ -1,7 +1,7 @@
 /* view.h: the batches and segments that one scan needs, as they were at one moment. For this folder only. */
 #pragma once
 
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/segment/read/read.h"
 
 typedef enum {

@@ -8,7 +8,7 @@
 
 #include "base/mutex.h"
 #include "base/table.h"
-#include "store/policy.h"
+#include "store/retention.h"
 #include "store/sqlite/log_quota.h"
 #include "store/sqlite/part_writer.h"
 #include "store/watermark.h"

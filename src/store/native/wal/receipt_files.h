@@ -1,5 +1,5 @@
 /* receipt_files.h: keeps the receipts of a file of the write-ahead log for the minutes that they outlive it.
- * docs/formats/log.md
+ * docs/formats/wal.md
  *
  * Losing one of these files costs no row, only the chance to recognise a resend. So failures are logged and no more. */
 #pragma once

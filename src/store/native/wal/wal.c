@@ -4,7 +4,7 @@
 #include "base/logger.h"
 #include "store/native/wal/receipt_files.h"
 #include "store/native/wal/wal_format.h"
-#include "store/policy.h"
+#include "store/retention.h"
 
 /* So many records go into one system call. */
 #define RECORDS_PER_WRITE 128

@@ -1,4 +1,4 @@
-/* wal.h: keeps accepted requests on disk, as they arrived, until their rows are sealed. docs/formats/log.md
+/* wal.h: keeps accepted requests on disk, as they arrived, until their rows are sealed. docs/formats/wal.md
  *
  * Every row has a sequence number, and those are the log's positions. One thread appends while another drops. */
 #pragma once

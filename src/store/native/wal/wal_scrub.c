@@ -1,6 +1,6 @@
 /* A file that was set aside as damaged stays for its operator, so a deleted project's part of it is overwritten. */
 #include "store/native/wal/wal_reader.h"
-#include "store/policy.h"
+#include "store/retention.h"
 
 typedef struct {
     wal *log;

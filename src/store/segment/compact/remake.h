@@ -2,7 +2,7 @@
  * is damaged marks that input as suspect. */
 #pragma once
 
-#include "store/policy.h"
+#include "store/retention.h"
 #include "store/segment/write/write.h"
 #include "store/summary/history.h"
 

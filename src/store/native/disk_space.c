@@ -2,7 +2,7 @@
  * leaves room for sealing it, so the sealer seldom finds none; if it does, it seals fewer rows at a time, and for a
  * single batch has eviction free more. */
 #include "store/disk_limit.h"
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/native/wal/receipt_files.h"
 #include "store/native/wal/wal_reader.h"
 

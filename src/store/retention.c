@@ -1,4 +1,4 @@
-#include "store/policy.h"
+#include "store/retention.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* store.h: the engine's state, and what its threads share. For this folder only.
+/* native_store.h: the engine's state, and what its threads share. For this folder only.
  *
  * A row is in exactly one of two places, the head or a segment, and it moves under `lock`; so a scan that takes its
  * references under that lock sees each row once. Nothing slow happens under it.
@@ -14,7 +14,7 @@
 #include "base/mutex.h"
 #include "store/native/manifest.h"
 #include "store/native/wal/wal.h"
-#include "store/policy.h"
+#include "store/retention.h"
 #include "store/segment/write/write.h"
 #include "store/watermark.h"
 

@@ -1,7 +1,7 @@
 /* Which segments to merge. One that is a third as large as memory allows, or more, is left alone, so rows that arrive
  * fast are written once. Smaller ones are merged with those of about the same time, in such a way that each rewrite of
  * a row at least doubles its segment. */
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/segment/compact/remake.h"
 
 /* While more segments of their time may come, so many make a merge. */

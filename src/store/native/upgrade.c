@@ -3,7 +3,7 @@
  * its summaries without rows, which have whole messages; those do not wait for the first seal. */
 #include <inttypes.h>
 
-#include "store/native/store.h"
+#include "store/native/native_store.h"
 #include "store/segment/compact/remake.h"
 
 static bool is_due(const store *s, const segment *listed) {

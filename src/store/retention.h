@@ -1,4 +1,4 @@
-/* policy.h: the rules of docs/storage.md, for the engines that look after a disk of their own. */
+/* retention.h: the rules of docs/storage.md, for the engines that look after a disk of their own. */
 #pragma once
 
 #include "model/severity.h"
