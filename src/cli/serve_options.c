@@ -29,7 +29,7 @@ static bool parse_base_path(slice text, void *field, error *err) { return dashbo
 
 static const engine_ops *const engines[] = {
 #if !PINTAIL_SMALL
-    &duckdb_engine,
+    &native_engine,
     &clickhouse_engine,
 #endif
     &sqlite_engine,

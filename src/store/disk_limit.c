@@ -29,12 +29,12 @@ size_t disk_limit_fixed_bytes(const engine_config *config, size_t own_bytes) {
 }
 
 size_t disk_limit_less(const engine_config *config, size_t bytes) {
-    size_t limit = engine_disk_limit(config);
+    size_t limit = disk_limit_in_force(config);
     return limit - MIN(limit, bytes);
 }
 
 bool disk_limit_admits(const engine_config *config, const engine_write *write, error *err) {
-    return write->payload.body.len <= engine_disk_limit(config) / REQUEST_SHARES ||
+    return write->payload.body.len <= disk_limit_in_force(config) / REQUEST_SHARES ||
            disk_limit_fail_too_large(config, err);
 }
 

@@ -10,7 +10,7 @@
 /* A request waits this long for room, which is well within the timeout of an SDK. */
 #define DISK_LIMIT_WAIT_NS (5 * SECOND_NS)
 /* Meanwhile it looks this often, since a query or a backup that lets go of its files tells nobody. */
-#define DISK_LIMIT_LOOK_NS (50 * MILLISECOND_NS)
+#define DISK_LIMIT_POLL_NS (50 * MILLISECOND_NS)
 
 /* A quarter of the limit, up to `max_bytes`. */
 size_t disk_limit_working_room(const engine_config *config, size_t max_bytes);

@@ -5,7 +5,7 @@
 #include "base/trusted_clock.h"
 #include "base/units.h"
 
-bool engine_check_free_space(const engine_config *config, error *err) {
+bool disk_limit_check_min_free(const engine_config *config, error *err) {
     size_t total, available;
     char have[UNITS_TEXT_MAX], want[UNITS_TEXT_MAX];
     if (config->disk_min_free_bytes == 0) return true;
@@ -19,9 +19,9 @@ static bool is_held(const engine_config *config) {
     return config->retention_held && atomic_load(config->retention_held);
 }
 
-int64_t engine_expiry_now_ns(const engine_config *config) { return is_held(config) ? 0 : trusted_clock_ns(); }
+int64_t retention_now_ns(const engine_config *config) { return is_held(config) ? 0 : trusted_clock_ns(); }
 
-size_t engine_disk_limit(const engine_config *config) {
+size_t disk_limit_in_force(const engine_config *config) {
     return is_held(config) ? ENGINE_NO_LIMIT : config->disk_limit_bytes;
 }
 

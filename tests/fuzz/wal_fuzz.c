@@ -13,7 +13,7 @@ static bool decode(const otlp_payload *payload, const slice *refused_rows, otlp_
     return otlp_decode(payload, &options, result, err);
 }
 
-static bool visit(void *context, const wal_record *r, error *err) {
+static bool visit(void *context, const wal_entry *r, error *err) {
     ++*(size_t *)context;
     otlp_result result;
     if (!decode(&r->payload, &r->refused_rows, &result, err)) return error_fail(err, ERR_CORRUPT, "undecodable");

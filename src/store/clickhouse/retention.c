@@ -217,7 +217,7 @@ void ch_apply_policy(ch_store *s) {
     s->applying = true;
     s->applied_ns = clock_steady_ns();
     mutex_unlock(&s->lock);
-    r.now_ns = engine_expiry_now_ns(&s->config);
+    r.now_ns = retention_now_ns(&s->config);
 
     bool ok = buffer_ok(&r.policy, &err);
     /* A node that is down does not hold up the others. */
@@ -245,7 +245,7 @@ void ch_apply_policy(ch_store *s) {
 /* ---- What has expired ---- */
 
 bool ch_holds_expired(const ch_store *s) {
-    int64_t now_ns = engine_expiry_now_ns(&s->config);
+    int64_t now_ns = retention_now_ns(&s->config);
     for (size_t i = 0; i < BUFFER_COUNT(&s->holdings, ch_holding); i++) {
         const ch_holding *h = &BUFFER_ITEMS(&s->holdings, ch_holding)[i];
         kept_days kept = kept_days_by(&s->wanted_policy, now_ns, h->project, h->signal);
@@ -257,7 +257,7 @@ bool ch_holds_expired(const ch_store *s) {
 /* A new policy removes rows before a survey has seen it. A follower does not know its primary's time, which is never
  * ahead of the wall clock. */
 static kept_days surely_kept_days(const ch_store *s, const ch_holding *h) {
-    int64_t now_ns = s->config.follower ? clock_wall_ns() : engine_expiry_now_ns(&s->config);
+    int64_t now_ns = s->config.follower ? clock_wall_ns() : retention_now_ns(&s->config);
     kept_days seen = kept_days_by(&s->policy, now_ns, h->project, h->signal);
     kept_days wanted = kept_days_by(&s->wanted_policy, now_ns, h->project, h->signal);
     return (kept_days){.rows = MAX(seen.rows, wanted.rows), .summaries = MAX(seen.summaries, wanted.summaries)};

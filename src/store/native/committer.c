@@ -51,7 +51,7 @@ static bool await_disk_room(store *s, size_t bytes, error *err) {
     pthread_cond_signal(&s->wake_sealer);
     bool claimed = false;
     for (int64_t deadline_ns = clock_steady_ns() + DISK_LIMIT_WAIT_NS; !claimed && clock_steady_ns() < deadline_ns;) {
-        mutex_wait_until(&s->lock, &s->wake_committer, clock_steady_ns() + DISK_LIMIT_LOOK_NS);
+        mutex_wait_until(&s->lock, &s->wake_committer, clock_steady_ns() + DISK_LIMIT_POLL_NS);
         claimed = room_claim_log(s, bytes);
     }
     atomic_store(&s->room.log_wanted, 0);
@@ -116,7 +116,7 @@ void *committer_main(void *context) {
 
         budget *rows = s->config.row_memory;
         if (budget_used(rows) >= BUSY_BYTES) heap_prefer_huge_pages(rows->limit / HEAP_STEPS_IN_ROW_MEMORY);
-        ok = ok && engine_check_free_space(&s->config, &err) && wal_append(&s->log, group, &err);
+        ok = ok && disk_limit_check_min_free(&s->config, &err) && wal_append(&s->log, group, &err);
         if (ok) watermark_advance(&s->acknowledged, group);
 
         mutex_lock(&s->lock);

@@ -146,7 +146,7 @@ static bool merge(store *s, const group *g, error *err) {
 }
 
 bool merge_step(store *s, error *err) {
-    if (!engine_check_free_space(&s->config, &(error){0})) return true; /* A merge needs room before it frees any. */
+    if (!disk_limit_check_min_free(&s->config, &(error){0})) return true; /* A merge needs room before it frees any. */
     buffer sorted = {0};
     if (!buffer_append(&sorted, buffer_slice(&s->manifest.segments))) return error_no_memory(err);
     buffer_sort(&sorted, sizeof(segment *), by_stream);

@@ -114,7 +114,7 @@ static size_t largest_segment_bytes(const store *s) {
  * sealed. */
 static void update_waiver(store *s) {
     disk_room *room = &s->room;
-    size_t limit = engine_disk_limit(&s->config), unsealed = atomic_load(&s->log.bytes);
+    size_t limit = disk_limit_in_force(&s->config), unsealed = atomic_load(&s->log.bytes);
     size_t live_bytes = store_db_bytes(s) + unsealed + room->fixed_bytes;
     size_t needed = limit < room->last_limit ? largest_segment_bytes(s) : 0;
     if (live_bytes + needed > limit) room->is_waived = true;

@@ -15,7 +15,7 @@ static bool store_page(store *s, const history_import *asked, error *err) {
     change *c = &s->pending;
     const history *page = asked->page;
     change_note(c, LOGGER_DEBUG, "stored a page of history of %s", signal_name(page->signal));
-    if (change_begin(s, err) && engine_check_free_space(&s->config, err) &&
+    if (change_begin(s, err) && disk_limit_check_min_free(&s->config, err) &&
         remake_history(&s->writer, asked->project, page, &c->written, err) &&
         add_gap(c, asked, GAP_ROWS, page->gap_end_ns, err) &&
         add_gap(c, asked, GAP_SUMMARIES, page->header.summaries_from_ns, err))

@@ -68,7 +68,7 @@ static bool open_store(const engine_config *config, engine **out, error *err) {
     if (strlen(config->dir) > FS_DIR_MAX) return error_fail(err, ERR_LIMIT, "the data folder's path is too long");
     store *s = calloc(1, sizeof *s);
     if (!s) return error_no_memory(err);
-    s->base.ops = &duckdb_engine;
+    s->base.ops = &native_engine;
     s->config = *config;
     s->config.checkpoint_bytes = disk_limit_checkpoint_bytes(config);
     snprintf(s->dir.text, sizeof s->dir.text, "%s", config->dir);
@@ -157,7 +157,7 @@ static bool retain(engine *e, const project_retention *projects, size_t count, e
 static void stats(engine *e, engine_stats *out) {
     store *s = CONTAINER_OF(e, store, base);
     *out = (engine_stats){0};
-    bool has_space = engine_check_free_space(&s->config, &out->problem);
+    bool has_space = disk_limit_check_min_free(&s->config, &out->problem);
     bool nearly_full = budget_used(s->config.row_memory) > s->config.row_memory->limit / 4 * 3;
 
     mutex_lock(&s->lock);
@@ -184,7 +184,7 @@ static void stats(engine *e, engine_stats *out) {
     mutex_unlock(&s->lock);
 }
 
-const engine_ops duckdb_engine = {
+const engine_ops native_engine = {
     .name = "duckdb",
     .open = open_store,
     .close = close_store,

@@ -4,4 +4,4 @@
 
 #include "store/engine.h"
 
-extern const engine_ops duckdb_engine;
+extern const engine_ops native_engine;

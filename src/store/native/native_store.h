@@ -112,7 +112,7 @@ typedef struct {
     buffer next_projects;   /* Has `data` until the sealer has taken it. */
     bool has_projects;      /* Upkeep waits for that. */
     bool upkeep_wanted;     /* Something has changed since upkeep last found nothing to do. */
-    int64_t next_expiry_ns; /* By engine_expiry_now_ns. */
+    int64_t next_expiry_ns; /* By retention_now_ns. */
 
     uint64_t insert_failures;
     int64_t append_failed_ns; /* 0 once an append has worked again. */

@@ -41,7 +41,7 @@ typedef struct {
     uint64_t found_rows[SIGNAL_COUNT]; /* Of those that the watermark counts. */
 } replay;
 
-static bool decode(const wal_record *r, budget *rows, otlp_cache *cache, otlp_result *result, error *err) {
+static bool decode(const wal_entry *r, budget *rows, otlp_cache *cache, otlp_result *result, error *err) {
     otlp_options options = {
         .max_inflated_bytes = GIB, .row_memory = rows, .refused_rows = &r->refused_rows, .cache = cache};
     return otlp_decode(&r->payload, &options, result, err);
@@ -64,7 +64,7 @@ static void relieve(store *s) {
     }
 }
 
-static bool restore_rows(store *s, const wal_record *r, otlp_cache *cache, error *err) {
+static bool restore_rows(store *s, const wal_entry *r, otlp_cache *cache, error *err) {
     relieve(s);
     otlp_result result;
     /* What was acknowledged must come back, even if it no longer fits the budget. */
@@ -81,7 +81,7 @@ static bool restore_rows(store *s, const wal_record *r, otlp_cache *cache, error
     return ok;
 }
 
-static bool replay_record(void *context, const wal_record *r, error *err) {
+static bool replay_record(void *context, const wal_entry *r, error *err) {
     replay *state = context;
     store *s = state->store;
     bool is_sealed = r->first_seq < (uint64_t)s->manifest.sealed_seq[r->payload.signal];

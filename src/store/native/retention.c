@@ -26,7 +26,7 @@ static int64_t expiry_ns(const store *s, const segment *listed) {
     if (segment_is_rollup(listed)) return NEVER_NS; /* It goes with the first of its segments. */
     return retention_is_deleted(&s->projects, listed->facts.project)
                ? 0
-               : time_after(listed->facts.max_ns, retention_of(s, listed));
+               : retention_time_after(listed->facts.max_ns, retention_of(s, listed));
 }
 
 int64_t retention_next_expiry_ns(const store *s) {
@@ -83,8 +83,8 @@ static bool keep_rows(store *s, const segment *from, error *err) {
     buffer neighbours = {0};
     for (size_t i = 0; i < manifest_count(&s->manifest); i++) {
         const segment *other = manifest_at(&s->manifest, i);
-        bool near = other->facts.max_ns >= from->facts.min_ns - KEEP_REACH_NS &&
-                    other->facts.min_ns - KEEP_REACH_NS <= from->facts.max_ns;
+        bool near = other->facts.max_ns >= from->facts.min_ns - RETENTION_KEEP_REACH_NS &&
+                    other->facts.min_ns - RETENTION_KEEP_REACH_NS <= from->facts.max_ns;
         if (near && other != from && other->signal == from->signal && other->facts.project == from->facts.project &&
             segment_has_rows(other) && !atomic_load(&other->trust->suspect))
             BUFFER_PUSH(&neighbours, other);
@@ -96,7 +96,7 @@ static bool keep_rows(store *s, const segment *from, error *err) {
 }
 
 static bool room_is_short(const store *s) {
-    return retention_is_over_limit(s) || s->sealing.failures || !engine_check_free_space(&s->config, &(error){0});
+    return retention_is_over_limit(s) || s->sealing.failures || !disk_limit_check_min_free(&s->config, &(error){0});
 }
 
 /* Removes a whole segment's rows. */
@@ -131,7 +131,8 @@ static void forget_gaps(const store *s, manifest *m, int64_t now_ns) {
     for (size_t i = 0; i < manifest_gap_count(m); i++) {
         gap g = *manifest_gap_at(m, i);
         bool moot = retention_is_deleted(&s->projects, g.project) ||
-                    (g.cause == GAP_DAMAGE && time_after(g.to_ns, summary_retention(s, g.project, g.signal)) <= now_ns);
+                    (g.cause == GAP_DAMAGE &&
+                     retention_time_after(g.to_ns, summary_retention(s, g.project, g.signal)) <= now_ns);
         if (!moot) *manifest_gap_at(m, kept++) = g;
     }
     m->gaps.len = kept * sizeof(gap);
@@ -144,14 +145,14 @@ static bool expires_before(const segment *a, const segment *b) {
 
 bool expiry_step(store *s, error *err) {
     change *c = &s->pending;
-    int64_t now_ns = engine_expiry_now_ns(&s->config);
+    int64_t now_ns = retention_now_ns(&s->config);
     segment *oldest = NULL; /* Of those whose summary stays. */
     for (size_t i = 0; i < manifest_count(&s->manifest); i++) {
         segment *listed = manifest_at(&s->manifest, i);
         const segment_facts *facts = &listed->facts;
         if (expiry_ns(s, listed) > now_ns) continue;
         if (facts->holds == HOLDS_ALL && !retention_is_deleted(&s->projects, facts->project) &&
-            time_after(facts->max_ns, summary_retention(s, facts->project, listed->signal)) > now_ns) {
+            retention_time_after(facts->max_ns, summary_retention(s, facts->project, listed->signal)) > now_ns) {
             if (!oldest || expires_before(listed, oldest)) oldest = listed;
         } else if (!drop(s, listed, err)) {
             return false;

@@ -95,7 +95,7 @@ static bool roll_up(store *s, const day *d, error *err) {
 }
 
 bool rollup_step(store *s, error *err) {
-    if (!engine_check_free_space(&s->config, &(error){0})) return true;
+    if (!disk_limit_check_min_free(&s->config, &(error){0})) return true;
     buffer sorted = {0};
     for (size_t i = 0; i < manifest_count(&s->manifest); i++) {
         segment *listed = manifest_at(&s->manifest, i);

@@ -47,7 +47,7 @@ signal_kind schedule_seal(const store *s, int64_t *next_ns) {
 
 bool schedule_upkeep(const store *s, int64_t *next_ns) {
     if (!s->has_projects) return false;
-    int64_t now_ns = engine_expiry_now_ns(&s->config);
+    int64_t now_ns = retention_now_ns(&s->config);
     if (s->upkeep_wanted || s->next_expiry_ns <= now_ns) return true;
     /* That time can jump while we sleep. */
     int64_t wait_ns = MIN(s->next_expiry_ns - now_ns, HOUR_NS);

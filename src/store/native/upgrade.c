@@ -15,7 +15,7 @@ static bool is_due(const store *s, const segment *listed) {
 
 static bool has_room(const store *s) {
     budget *rows = s->config.row_memory;
-    return budget_used(rows) < rows->limit / 2 && engine_check_free_space(&s->config, &(error){0});
+    return budget_used(rows) < rows->limit / 2 && disk_limit_check_min_free(&s->config, &(error){0});
 }
 
 bool renewal_step(store *s, error *err) {

@@ -70,6 +70,6 @@ bool depot_store(depot *d, engine_write *group, error *err) {
     if (!depot_end(d, ok, err)) return false;
     watermark_advance(&d->acknowledged, group);
     d->unsealed_rows += (uint64_t)(d->next_seq - first_seq);
-    d->seal_ns = MIN(d->seal_ns, time_after(clock_steady_ns(), d->config.seal_interval_ns));
+    d->seal_ns = MIN(d->seal_ns, retention_time_after(clock_steady_ns(), d->config.seal_interval_ns));
     return true;
 }

@@ -67,7 +67,7 @@ typedef struct {
     uint64_t unsealed_rows; /* Those that are only in the write-ahead log. */
     uint32_t purge_page;    /* The last that is still to be scrubbed of a deleted project, or 0. */
     int64_t repairing;      /* A part to repair next, or 0. */
-    int64_t expiry_ns;      /* Before which nothing expires, by engine_expiry_now_ns. */
+    int64_t expiry_ns;      /* Before which nothing expires, by retention_now_ns. */
     int64_t seal_ns;        /* Steady times, as are the next two. */
     int64_t retry_ns;       /* Of upkeep, after a failure. */
     int64_t forecast_ns;    /* When it may next be worked out. */

@@ -31,7 +31,7 @@ static bool store_page(depot *d, const history_import *asked, error *err) {
                .day = history_day(page),
                .holds = PART_SUMMARY,
                .name = SLICE("")};
-    if (!engine_check_free_space(&d->config, err)) return false;
+    if (!disk_limit_check_min_free(&d->config, err)) return false;
     bool ok = depot_begin(d, err) && store_parts(d, of, page, err) &&
               note_gap(d, of, MISSING_ROWS, page->gap_end_ns, err) &&
               note_gap(d, of, MISSING_SUMMARIES, page->header.summaries_from_ns, err);

@@ -25,7 +25,8 @@ static bool list_traces(depot *d, const part *of, arena *memory, table *traces, 
 }
 
 static bool mark_traces(depot *d, const part *near, arena *memory, table *traces, error *err) {
-    int64_t from_ns = near->min_ns - KEEP_REACH_NS, to_ns = time_after(near->max_ns, KEEP_REACH_NS);
+    int64_t from_ns = near->min_ns - RETENTION_KEEP_REACH_NS,
+            to_ns = retention_time_after(near->max_ns, RETENTION_KEEP_REACH_NS);
     db_query q =
         DB_ASK(d->db,
                "SELECT id FROM parts WHERE project = ? AND signal = ? AND day BETWEEN ? AND ?"

@@ -21,8 +21,8 @@
 
 int64_t depot_expiry_ns(const depot *d, const holding *of, int64_t max_ns) {
     if (retention_is_deleted(&d->projects, of->project)) return 0;
-    return time_after(max_ns, (of->holds == PART_SUMMARY ? retention_of_summaries : retention_of_rows)(
-                                  &d->config, &d->projects, of->project, of->signal));
+    return retention_time_after(max_ns, (of->holds == PART_SUMMARY ? retention_of_summaries : retention_of_rows)(
+                                            &d->config, &d->projects, of->project, of->signal));
 }
 
 bool depot_is_over_limit(const depot *d) {
@@ -157,7 +157,7 @@ static bool forget_gaps(depot *d, const holding *of, int64_t now_ns, error *err)
 }
 
 bool depot_expire_step(depot *d, error *err) {
-    int64_t now_ns = engine_expiry_now_ns(&d->config), next_ns = NEVER_NS;
+    int64_t now_ns = retention_now_ns(&d->config), next_ns = NEVER_NS;
     for (size_t i = 0; i < depot_holding_count(d); i++) {
         holding of = depot_holding(d, i);
         int64_t max_ns;

@@ -151,7 +151,7 @@ static void stats(engine *e, engine_stats *out) {
     *out = d->shown;
     bool append_fails = d->append_failed_ns && clock_steady_ns() < d->append_failed_ns + APPEND_FAILURE_SHOWN_NS;
     mutex_unlock(&d->lock);
-    out->writable = engine_check_free_space(&d->config, &out->problem) && !append_fails;
+    out->writable = disk_limit_check_min_free(&d->config, &out->problem) && !append_fails;
 }
 
 const engine_ops sqlite_engine = {

@@ -138,7 +138,7 @@ static bool should_shrink(const depot *d) {
                              s->free_bytes > MAX(FREE_BYTES_KEPT, s->file_bytes / FREE_SHARES));
 }
 
-static bool expiry_is_due(const depot *d) { return engine_expiry_now_ns(&d->config) >= d->expiry_ns; }
+static bool expiry_is_due(const depot *d) { return retention_now_ns(&d->config) >= d->expiry_ns; }
 
 static bool has_steps(const depot *d) {
     return d->repairing || expiry_is_due(d) || depot_is_over_limit(d) || d->due.len || should_shrink(d) || d->masking ||
@@ -203,7 +203,7 @@ static bool upkeep_turn(depot *d, error *err) {
     if (shrunk) d->shrinking = false;
     if (!sealed) return !d->purge_page || has_steps(d) || depot_purge_turn(d, err);
     depot_end_seal(d);
-    d->renewing = engine_check_free_space(&d->config, &(error){0});
+    d->renewing = disk_limit_check_min_free(&d->config, &(error){0});
     d->masking = d->renewing;
     forecast(d);
     return true;
@@ -270,7 +270,7 @@ static bool await_room(depot *d) {
     int64_t deadline_ns = d->append_failed_ns ? 0 : clock_steady_ns() + DISK_LIMIT_WAIT_NS;
     while (!make_room(d)) {
         if (clock_steady_ns() >= deadline_ns) return false;
-        nanosleep(&(struct timespec){.tv_nsec = DISK_LIMIT_LOOK_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = DISK_LIMIT_POLL_NS}, NULL);
     }
     return true;
 }
@@ -290,7 +290,7 @@ static bool store_within_limit(depot *d, engine_write *group, error *err) {
 
 static void commit(depot *d, engine_write *group) {
     error err;
-    bool ok = engine_check_free_space(&d->config, &err) && store_within_limit(d, group, &err);
+    bool ok = disk_limit_check_min_free(&d->config, &err) && store_within_limit(d, group, &err);
     d->room.wanted_bytes = 0;
     if (!ok && err.kind == ERR_LIMIT) { /* The request's own fault. */
         engine_answer(group, &err);
@@ -345,7 +345,7 @@ static int64_t next_work_ns(const depot *d) {
     int64_t now_ns = clock_steady_ns();
     if (now_ns < d->retry_ns) return d->retry_ns;
     if (d->expiry_ns == NEVER_NS) return d->seal_ns;
-    return MIN(d->seal_ns, now_ns + MIN(d->expiry_ns - engine_expiry_now_ns(&d->config), WAIT_MAX_NS));
+    return MIN(d->seal_ns, now_ns + MIN(d->expiry_ns - retention_now_ns(&d->config), WAIT_MAX_NS));
 }
 
 static void rest(depot *d) {

@@ -42,7 +42,7 @@ world *world_create(void) {
         .disk_limit_bytes = ENGINE_NO_LIMIT,
     };
     error err;
-    check_ok(duckdb_engine.open(&config, &w->engine, &err), &err);
+    check_ok(native_engine.open(&config, &w->engine, &err), &err);
     check_ok(catalog_open(fs_posix(), w->dir.text, &w->catalog, &err), &err);
     return w;
 }

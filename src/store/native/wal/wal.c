@@ -86,7 +86,7 @@ static bool write_records(wal *w, const wal_file *file, engine_write *list, size
             *part++ = (struct iovec){h, sizeof *h};
             if (h->refused_size) *part++ = (struct iovec){(void *)list->refused_rows.ptr, h->refused_size};
             *part++ = (struct iovec){(void *)list->payload.body.ptr, h->body_size};
-            *end += wal_record_size(h);
+            *end += wal_entry_size(h);
         }
         if (!w->disk->append(w->disk, w->fd, parts, (size_t)(part - parts), err)) return false;
     }

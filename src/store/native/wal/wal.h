@@ -36,13 +36,13 @@ typedef struct {
     uint64_t first_seq, rows;
     slice refused_rows;
     receipt receipt;
-} wal_record;
+} wal_entry;
 
 /* Must be closed even if it fails. */
 bool wal_open(wal *w, fs *disk, const char *dir, size_t file_bytes, error *err);
 void wal_close(wal *w);
 
-typedef bool wal_visitor(void *context, const wal_record *r, error *err);
+typedef bool wal_visitor(void *context, const wal_entry *r, error *err);
 
 /* Comes once, before any append, and gives `visit` every whole record in order. New rows will be numbered after those,
  * and from `next_seq` at least. */

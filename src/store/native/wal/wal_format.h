@@ -31,9 +31,7 @@ static inline size_t wal_header_size(const wal_header *h) {
     return h->version == WAL_VERSION_WITHOUT_RECEIPTS ? WAL_HEADER_MIN_BYTES : sizeof *h;
 }
 
-static inline size_t wal_record_size(const wal_header *h) {
-    return wal_header_size(h) + h->refused_size + h->body_size;
-}
+static inline size_t wal_entry_size(const wal_header *h) { return wal_header_size(h) + h->refused_size + h->body_size; }
 
 /* It covers the record's place too, so that a body that contains a record, or a stale block, never passes for one. */
 static inline uint32_t wal_header_checksum(const wal_header *h, uint64_t file_seq, size_t offset) {

@@ -47,12 +47,12 @@ bool wal_reader_header(wal_reader *r, size_t offset, wal_header *h, bool *sound,
     return true;
 }
 
-bool wal_reader_record(wal_reader *r, size_t offset, const wal_header *h, wal_record *out, bool *whole, error *err) {
+bool wal_reader_entry(wal_reader *r, size_t offset, const wal_header *h, wal_entry *out, bool *whole, error *err) {
     *whole = false;
-    if (wal_record_size(h) > r->bytes - offset) return true;
-    if (!read_contents(r, offset + wal_header_size(h), wal_record_size(h) - wal_header_size(h), err)) return false;
+    if (wal_entry_size(h) > r->bytes - offset) return true;
+    if (!read_contents(r, offset + wal_header_size(h), wal_entry_size(h) - wal_header_size(h), err)) return false;
     slice contents = buffer_slice(&r->contents);
-    *out = (wal_record){
+    *out = (wal_entry){
         .payload = {.signal = h->signal,
                     .project = h->project,
                     .format = h->format,

@@ -21,6 +21,6 @@ void wal_reader_close(wal_reader *r);
 /* Sets `*sound` if a header starts at `offset`. Its record may yet be damaged, or reach past the file's end. */
 bool wal_reader_header(wal_reader *r, size_t offset, wal_header *h, bool *sound, error *err);
 /* Sets `*whole` if the record of a sound header is as it was written. `out` lasts until the reader's next use. */
-bool wal_reader_record(wal_reader *r, size_t offset, const wal_header *h, wal_record *out, bool *whole, error *err);
+bool wal_reader_entry(wal_reader *r, size_t offset, const wal_header *h, wal_entry *out, bool *whole, error *err);
 /* Moves `*offset` on to the next place that has the magic, or to the end. */
 bool wal_reader_skip(wal_reader *r, size_t *offset, error *err);

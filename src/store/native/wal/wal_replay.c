@@ -21,7 +21,7 @@ static int by_seq(const void *a, const void *b) {
     return COMPARE(((const wal_file *)a)->first_seq, ((const wal_file *)b)->first_seq);
 }
 
-static void note_damage(wal *w, wal_file *file, const wal_record *at) {
+static void note_damage(wal *w, wal_file *file, const wal_entry *at) {
     file->damaged = true;
     w->damaged_until_ns = MAX(w->damaged_until_ns, MAX(at->payload.received_ns, 1));
 }
@@ -29,10 +29,10 @@ static void note_damage(wal *w, wal_file *file, const wal_record *at) {
 static bool replay_records(const replay *p, wal_reader *r, wal_file *file, const char *path, error *err) {
     for (size_t offset = 0; offset < r->bytes;) {
         wal_header h;
-        wal_record found;
+        wal_entry found;
         bool whole;
         if (!wal_reader_header(r, offset, &h, &whole, err)) return false;
-        if (whole && !wal_reader_record(r, offset, &h, &found, &whole, err)) return false;
+        if (whole && !wal_reader_entry(r, offset, &h, &found, &whole, err)) return false;
         if (!whole) {
             file->torn_at = MIN(file->torn_at, offset);
             if (!wal_reader_skip(r, &offset, err)) return false;
@@ -53,7 +53,7 @@ static bool replay_records(const replay *p, wal_reader *r, wal_file *file, const
             BUFFER_PUSH(&file->receipts, found.receipt);
         }
         file->end_seq = found.first_seq + found.rows;
-        offset += wal_record_size(&h);
+        offset += wal_entry_size(&h);
     }
     return true;
 }

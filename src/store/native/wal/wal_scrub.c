@@ -21,7 +21,7 @@ static bool scrub_records(const scrub *s, wal_reader *r, int fd, error *err) {
         wal_header h;
         bool sound;
         if (!wal_reader_header(r, offset, &h, &sound, err)) return false;
-        end = sound ? MIN(offset + wal_record_size(&h), r->bytes) : offset;
+        end = sound ? MIN(offset + wal_entry_size(&h), r->bytes) : offset;
         if (!sound && !wal_reader_skip(r, &end, err)) return false;
         bool stays = sound && !retention_is_deleted(s->projects, h.project);
         if (!stays && !write_zeros(s->log->disk, fd, offset, end, err)) return false;

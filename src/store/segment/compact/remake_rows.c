@@ -119,8 +119,8 @@ bool remake_merge(segment_writer *w, segment *const *inputs, size_t count, buffe
 
 static bool mark_traces(segment_reader *r, const segment *in, const segment_facts *near, int64_t apdex_ns,
                         trace_marks *m, error *err) {
-    int64_t from_ns = near->min_ns - KEEP_REACH_NS,
-            to_ns = MIN(near->max_ns, INT64_MAX - KEEP_REACH_NS) + KEEP_REACH_NS;
+    int64_t from_ns = near->min_ns - RETENTION_KEEP_REACH_NS,
+            to_ns = MIN(near->max_ns, INT64_MAX - RETENTION_KEEP_REACH_NS) + RETENTION_KEEP_REACH_NS;
     block_set blocks;
     if (!reader_select(r, in, err) || !reader_need_summary(r, err) || !prune_blocks(r, from_ns, to_ns, &blocks, err))
         return false;

@@ -245,7 +245,7 @@ static bool start(trial *t, error *err) {
         .retention_ns = {NEVER_NS, NEVER_NS, NEVER_NS},
         .disk_limit_bytes = ENGINE_NO_LIMIT,
     };
-    if (duckdb_engine.open(&config, &t->engine, err)) return t->engine->ops->retain(t->engine, NULL, 0, err);
+    if (native_engine.open(&config, &t->engine, err)) return t->engine->ops->retain(t->engine, NULL, 0, err);
     t->engine = NULL;
     return false;
 }
