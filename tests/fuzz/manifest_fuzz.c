@@ -24,8 +24,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-co
     manifest m = {3, {10, 20, 30}};
     add_segment(
         &m, SIGNAL_SPANS,
-        (segment_facts){1, 1, HOLDS_KEPT, SEGMENT_REVISION, 5, 6, 7, 8, 9, 10, 1, 7, 8, 9, 9, 1, {1, 2, 3, 4, -5}});
-    add_segment(&m, SIGNAL_METRICS, (segment_facts){2, .holds = HOLDS_SUMMARY});
+        (segment_facts){1, 1, SEGMENT_KEPT, SEGMENT_REVISION, 5, 6, 7, 8, 9, 10, 1, 7, 8, 9, 9, 1, {1, 2, 3, 4, -5}});
+    add_segment(&m, SIGNAL_METRICS, (segment_facts){2, .holds = SEGMENT_SUMMARY_ONLY});
     manifest_add_gap(&m, (gap){GAP_DAMAGE, SIGNAL_LOGS, 1, 2, 3, 4, 5});
     buffer text = {0};
     manifest_write(&m, &text);

@@ -26,7 +26,7 @@ static char **command_line; /* Set while they are being listed. */
 
 static struct {
     size_t segment;
-    const pages_reader *index_file;
+    const container_reader *index_file;
     const part_key *replaced;
     slice replacement;
     arena copies;
@@ -46,7 +46,7 @@ static void list_part(part_key key, slice contents) {
 }
 
 /* A part that is not compressed has the size that was asked for. */
-static bool stand_in(const pages_reader *file, extent where, bool keeps_size, slice *part) {
+static bool stand_in(const container_reader *file, extent where, bool keeps_size, slice *part) {
     part_key key = {trial.segment, file == trial.index_file, where};
     if (command_line) list_part(key, *part);
     if (!trial.replaced || memcmp(&key, trial.replaced, sizeof key) != 0) return true;
@@ -55,25 +55,26 @@ static bool stand_in(const pages_reader *file, extent where, bool keeps_size, sl
     return true;
 }
 
-__typeof__(pages_open) __real_pages_open, __wrap_pages_open;
-__typeof__(pages_read) __real_pages_read, __wrap_pages_read;
-__typeof__(pages_read_compressed) __real_pages_read_compressed, __wrap_pages_read_compressed;
-__typeof__(duck_read) __wrap_duck_read;
+__typeof__(container_open) __real_pages_open, __wrap_pages_open;
+__typeof__(container_read) __real_pages_read, __wrap_pages_read;
+__typeof__(container_read_part) __real_pages_read_compressed, __wrap_pages_read_compressed;
+__typeof__(parquet_reader_query) __wrap_duck_read;
 
-bool __wrap_pages_open(pages_reader *r, const char *path, pages_format format, arena *memory, slice *root, error *err) {
+bool __wrap_pages_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
+                       error *err) {
     return __real_pages_open(r, path, format, memory, root, err) && stand_in(r, (extent){0}, false, root);
 }
 
-bool __wrap_pages_read(pages_reader *r, extent where, slice *out, error *err) {
+bool __wrap_pages_read(container_reader *r, extent where, slice *out, error *err) {
     return __real_pages_read(r, where, out, err) && stand_in(r, where, true, out);
 }
 
-bool __wrap_pages_read_compressed(pages_reader *r, extent where, arena *memory, slice *out, error *err) {
+bool __wrap_pages_read_compressed(container_reader *r, extent where, arena *memory, slice *out, error *err) {
     return __real_pages_read_compressed(r, where, memory, out, err) && stand_in(r, where, false, out);
 }
 
-bool __wrap_duck_read(duck_reader *r, const char *sql, const duckdb_type *types, const cancel *stop, duck_take *take,
-                      void *context, error *err) {
+bool __wrap_duck_read(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
+                      parquet_chunk_visitor *take, void *context, error *err) {
     (void)r, (void)sql, (void)types, (void)stop, (void)take, (void)context, (void)err;
     return true;
 }
@@ -184,8 +185,8 @@ static void ask(const segment *from, const char *text, int64_t from_ns, int64_t 
 static void digest(segment *from) {
     buffer made = {0};
     error err;
-    require_sound_outcome(remake_digest(&writer, &from, 1, &made, &err), &err);
-    for (size_t i = 0; i < segments_count(&made); i++) segment_doom(segments_at(&made, i), FATE_REMOVE);
+    require_sound_outcome(compact_merge_summaries(&writer, &from, 1, &made, &err), &err);
+    for (size_t i = 0; i < segments_count(&made); i++) segment_retire(segments_at(&made, i), DISPOSAL_REMOVE);
     segments_free(&made);
 }
 

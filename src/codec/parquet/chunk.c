@@ -76,7 +76,7 @@ static void start_page(chunk_writer *w, const chunk *c) {
 }
 
 static encoding make_page_of_numbers(chunk_writer *w, const chunk *c, bool is_trial) {
-    chunk_habit *habit = c->habit;
+    chunk_choice *habit = c->habit;
     if (is_trial) habit->encoding = try_numbers(w, c, true);
     for (start_page(w, c); !put_numbers(w, c, habit->encoding, c->column->count); start_page(w, c))
         habit->encoding = try_numbers(w, c, false);
@@ -187,7 +187,7 @@ static void describe(const chunk_writer *w, const chunk *c, const pages *p, buff
 }
 
 size_t chunk_write(chunk_writer *w, const chunk *c, buffer *out, buffer *footer) {
-    chunk_habit *habit = c->habit;
+    chunk_choice *habit = c->habit;
     bool is_trial = habit->trusted == 0;
     pages p = {make_page(w, c, is_trial)};
     size_t start = out->len;

@@ -12,7 +12,7 @@ typedef struct {
     size_t trusted; /* For how many more values. */
     encoding encoding;
     bool compresses;
-} chunk_habit;
+} chunk_choice;
 
 /* Zero, with `zstd` and `codes`, is ready. */
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const parquet_field *field;
     parquet_column *column;
-    chunk_habit *habit;
+    chunk_choice *habit;
     size_t rows;
     size_t offset; /* In the file. */
 } chunk;

@@ -21,7 +21,7 @@ typedef struct {
     arena memory;
     parquet_column columns[PARQUET_COLUMNS_MAX];
     parquet_dictionary *dictionaries[PARQUET_COLUMNS_MAX];
-    chunk_habit habits[PARQUET_COLUMNS_MAX];
+    chunk_choice habits[PARQUET_COLUMNS_MAX];
     chunk_writer chunks;
     buffer out;    /* What is not written yet. */
     buffer groups; /* Their entries for the footer. */
@@ -80,7 +80,7 @@ static size_t bytes_held(const writer *w) {
 static size_t fill_group(writer *w, size_t first) {
     parquet_table *t = w->table;
     for (size_t i = 0; i < t->field_count; i++) {
-        const chunk_habit *habit = &w->habits[i];
+        const chunk_choice *habit = &w->habits[i];
         if (w->dictionaries[i] && (habit->trusted == 0 || habit->encoding == ENCODING_DICTIONARY))
             dictionary_begin(&w->columns[i], w->dictionaries[i]);
     }

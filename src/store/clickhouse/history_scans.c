@@ -81,7 +81,7 @@ static bool give_aggregates(piece_scan *s, const history *page, arena *memory, e
     const filter *f = r->scan->filter;
     group_judge judge = {.matcher = &r->feed.matcher};
     for (size_t i = 0; i < f->term_count; i++) {
-        group_limits unknown = {.has_key = may_have_key(page, f->terms[i])};
+        group_unknowns unknown = {.has_key = may_have_key(page, f->terms[i])};
         judge.decided[i] = summary_group_decides(f->terms[i], page->signal, unknown);
     }
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {

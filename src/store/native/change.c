@@ -8,7 +8,7 @@
 #define RECEIPT_DISK_SHARES 16
 
 bool change_begin(store *s, error *err) {
-    s->pending.fate = FATE_REMOVE;
+    s->pending.fate = DISPOSAL_REMOVE;
     s->room.refused_bytes = 0;
     return manifest_copy(&s->manifest, &s->pending.next) || error_no_memory(err);
 }
@@ -30,17 +30,17 @@ void change_note(change *c, logger_level level, const char *format, ...) {
     c->level = level;
 }
 
-static void doom_all(const buffer *list, segment_fate fate) {
+static void doom_all(const buffer *list, segment_disposal fate) {
     for (size_t i = 0; i < segments_count(list); i++) {
         segment *doomed = segments_at(list, i);
-        segment_doom(doomed, segment_is_rollup(doomed) ? FATE_REMOVE : fate);
+        segment_retire(doomed, segment_is_rollup(doomed) ? DISPOSAL_REMOVE : fate);
     }
 }
 
 void change_abandon(store *s) {
     change *c = &s->pending;
     /* A save that fails may still have happened, so after one the files stay until the next start knows better. */
-    if (!c->ready) doom_all(&c->written, FATE_REMOVE);
+    if (!c->ready) doom_all(&c->written, DISPOSAL_REMOVE);
     manifest_free(&c->next);
     segments_free(&c->written);
     segments_free(&c->removed);
@@ -98,7 +98,7 @@ static void switch_over(store *s, head_entry *sealed) {
 
 static bool covers_any(const segment *rollup, const buffer *list) {
     for (size_t i = 0; i < segments_count(list); i++) {
-        if (rollup_covers(rollup, segments_at(list, i))) return true;
+        if (segment_rollup_covers(rollup, segments_at(list, i))) return true;
     }
     return false;
 }

@@ -6,7 +6,7 @@
 
 /* While more segments of their time may come, so many make a merge. */
 #define FAN_IN 6
-#define INPUTS_MAX DIGEST_INPUTS_MAX
+#define INPUTS_MAX SUMMARY_MERGE_INPUTS_MAX
 /* A seal of backfilled rows makes segments of many days, so the next one of the same day may be this far on. */
 #define LOOK_AHEAD 64
 /* Summaries are read by queries whole, whatever the memory limit is by then. */
@@ -51,7 +51,7 @@ size_t merge_summary_weight_max(const store *s) { return MIN(weight_max(s), SUMM
 static bulk limit_for(const store *s, const segment *group_key) {
     size_t bytes = s->config.disk_limit_bytes / DISK_SHARES;
     if (segment_has_rows(group_key)) return (bulk){weight_max(s), bytes, SEAL_ROWS_MAX};
-    return (bulk){merge_summary_weight_max(s), bytes, DIGEST_ROWS_MAX};
+    return (bulk){merge_summary_weight_max(s), bytes, SUMMARY_MERGE_ROWS_MAX};
 }
 
 static size_t weight_of(const segment *listed) { return (size_t)MAX(listed->facts.merge_bytes, listed->facts.bytes); }
@@ -133,8 +133,8 @@ static bool choose(const store *s, segment *const *all, size_t count, group *out
 static bool merge(store *s, const group *g, error *err) {
     change *c = &s->pending;
     const segment *first = g->members[0];
-    bool ok =
-        (segment_has_rows(first) ? remake_merge : remake_digest)(&s->writer, g->members, g->count, &c->written, err);
+    bool ok = (segment_has_rows(first) ? compact_merge_rows : compact_merge_summaries)(&s->writer, g->members, g->count,
+                                                                                       &c->written, err);
     for (size_t i = 0; ok && i < g->count; i++) ok = change_remove(c, g->members[i], err);
     for (size_t i = 0; !ok && i < g->count; i++) {
         segment *member = g->members[i];

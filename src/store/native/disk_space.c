@@ -44,7 +44,7 @@ size_t room_allowance(const store *s) {
     size_t waiting = atomic_load(&s->room.log_wanted);
     size_t wanted = waiting + sealer_share(s, waiting);
     if (s->room.seal_wanted) wanted = MAX(wanted, atomic_load(&s->log.bytes) + s->room.seal_wanted);
-    if (s->held_bytes[HOLDS_ALL] == 0) wanted = 0; /* Only ordinary rows give way to a large write. */
+    if (s->held_bytes[SEGMENT_FULL] == 0) wanted = 0; /* Only ordinary rows give way to a large write. */
     return disk_limit_less(&s->config, s->room.fixed_bytes + MAX(room_working_bytes(s), wanted));
 }
 
@@ -62,7 +62,7 @@ static bool claim_for_segment(fs_meter *meter, size_t bytes, error *err) {
     mutex_lock(&s->lock);
     bool is_seal = s->pending.batches > 0;
     /* A request that was acknowledged must be sealed, even if it grows to more than eviction can make room for. */
-    bool is_forced = s->pending.batches == 1 && s->held_bytes[HOLDS_ALL] == 0 && !readers_hold_files(s);
+    bool is_forced = s->pending.batches == 1 && s->held_bytes[SEGMENT_FULL] == 0 && !readers_hold_files(s);
     bool fits = s->room.is_waived || is_forced || bytes + (is_seal ? eviction_share(s) : 0) <= free_bytes(s);
     if (fits) {
         atomic_fetch_add(&meter->bytes, bytes);

@@ -16,7 +16,7 @@ static bool store_page(store *s, const history_import *asked, error *err) {
     const history *page = asked->page;
     change_note(c, LOGGER_DEBUG, "stored a page of history of %s", signal_name(page->signal));
     if (change_begin(s, err) && disk_limit_check_min_free(&s->config, err) &&
-        remake_history(&s->writer, asked->project, page, &c->written, err) &&
+        compact_import_history(&s->writer, asked->project, page, &c->written, err) &&
         add_gap(c, asked, GAP_ROWS, page->gap_end_ns, err) &&
         add_gap(c, asked, GAP_SUMMARIES, page->header.summaries_from_ns, err))
         return change_commit(s, err);

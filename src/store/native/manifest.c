@@ -70,11 +70,11 @@ static const member segment_members[] = {
     {"apdex_ns", FACT(apdex_ns)},
     {"merge_bytes", FACT(merge_bytes)},
     {"last_covered", FACT(last_covered)},
-    {"rows_xxh3", FACT(checksums[FILE_ROWS]), .is_checksum = true},
-    {"sources_xxh3", FACT(checksums[FILE_SOURCES]), .is_checksum = true},
-    {"series_xxh3", FACT(checksums[FILE_SERIES]), .is_checksum = true},
-    {"index_xxh3", FACT(checksums[FILE_INDEX]), .is_checksum = true},
-    {"summary_xxh3", FACT(checksums[FILE_SUMMARY]), .is_checksum = true},
+    {"rows_xxh3", FACT(checksums[SEGMENT_FILE_ROWS]), .is_checksum = true},
+    {"sources_xxh3", FACT(checksums[SEGMENT_FILE_SOURCES]), .is_checksum = true},
+    {"series_xxh3", FACT(checksums[SEGMENT_FILE_SERIES]), .is_checksum = true},
+    {"index_xxh3", FACT(checksums[SEGMENT_FILE_INDEX]), .is_checksum = true},
+    {"summary_xxh3", FACT(checksums[SEGMENT_FILE_SUMMARY]), .is_checksum = true},
     {NULL},
 };
 

@@ -43,8 +43,8 @@ static void destroy(store *s) {
         buffer_free(&h->entries);
     }
     manifest_free(&s->manifest);
-    segment_writer_rest(&s->writer);
-    duck_reader_close(&s->reader);
+    segment_writer_release_memory(&s->writer);
+    parquet_reader_close(&s->reader);
     wal_close(&s->log);
     watermark_close(&s->acknowledged);
     segment_dir_close(&s->segments);
@@ -87,7 +87,7 @@ static bool open_store(const engine_config *config, engine **out, error *err) {
     pthread_cond_init(&s->wake_sealer, NULL);
     pthread_cond_init(&s->imported, NULL);
 
-    if (!duck_reader_open(&s->reader, config->reader_memory_bytes, err) || !store_recover(s, err) ||
+    if (!parquet_reader_open(&s->reader, config->reader_memory_bytes, err) || !store_recover(s, err) ||
         !start_thread(s, &s->committer, &s->committer_runs, committer_main, "committer", err) ||
         !start_thread(s, &s->sealer, &s->sealer_runs, sealer_main, "sealer", err)) {
         store_stop_threads(s);
@@ -167,8 +167,8 @@ static void stats(engine *e, engine_stats *out) {
     }
     out->segments = manifest_count(&s->manifest) - manifest_rollup_count(&s->manifest);
     out->db_bytes = store_db_bytes(s);
-    out->kept_bytes = s->held_bytes[HOLDS_KEPT];
-    out->summary_bytes = s->held_bytes[HOLDS_SUMMARY];
+    out->kept_bytes = s->held_bytes[SEGMENT_KEPT];
+    out->summary_bytes = s->held_bytes[SEGMENT_SUMMARY_ONLY];
     out->losses = s->losses;
     retention_forecast(s, out);
     out->wal_bytes = atomic_load(&s->log.bytes);

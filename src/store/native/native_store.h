@@ -38,12 +38,12 @@ static inline head_entry *head_at(const head *h, size_t i) { return &BUFFER_ITEM
 typedef struct {
     bool ready; /* Its files are written, and it waits only for its manifest to be. */
     manifest next;
-    buffer written;     /* New segments. */
-    buffer removed;     /* Those that it drops, */
-    segment_fate fate;  /* and what becomes of them. */
-    signal_kind signal; /* For a seal: whose oldest batches, */
-    size_t batches;     /* and how many. */
-    char note[256];     /* To be logged once it is done. */
+    buffer written;        /* New segments. */
+    buffer removed;        /* Those that it drops, */
+    segment_disposal fate; /* and what becomes of them. */
+    signal_kind signal;    /* For a seal: whose oldest batches, */
+    size_t batches;        /* and how many. */
+    char note[256];        /* To be logged once it is done. */
     logger_level level;
 } change;
 
@@ -78,7 +78,7 @@ typedef struct {
     segment_dir segments;
     wal log;
     watermark_file acknowledged; /* The committer's own. */
-    duck_reader reader;
+    parquet_reader reader;
     atomic_bool may_renew; /* From the first seal on, so that a start is spent on the senders' backlog. */
 
     /* The sealer's own. */
@@ -97,7 +97,7 @@ typedef struct {
     uint64_t published_seq; /* Every row before it that was stored is in a head or a segment. */
     manifest manifest;
     uint64_t sealed_rows[SIGNAL_COUNT];
-    size_t held_bytes[SEGMENT_HOLDS];
+    size_t held_bytes[SEGMENT_KINDS];
     size_t losses;
     disk_room room;
 
@@ -183,7 +183,7 @@ void store_drop_sealed_log(store *s);
 
 static inline size_t store_db_bytes(const store *s) {
     size_t bytes = 0;
-    for (segment_holds holds = 0; holds < SEGMENT_HOLDS; holds++) bytes += s->held_bytes[holds];
+    for (segment_kind holds = 0; holds < SEGMENT_KINDS; holds++) bytes += s->held_bytes[holds];
     return bytes;
 }
 

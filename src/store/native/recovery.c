@@ -31,8 +31,8 @@ static bool remove_unlisted(void *context, const char *name, error *err) {
         (count && bsearch(&id, s->manifest.segments.data, count, sizeof(segment *), compare_id)))
         return true;
     const gap *damage = manifest_find_damage(&s->manifest, id);
-    if (damage) return segment_dir_dispose(&s->segments, name, damage->project, FATE_SET_ASIDE, err);
-    return segment_dir_dispose(&s->segments, name, 0, FATE_REMOVE, err);
+    if (damage) return segment_dir_dispose(&s->segments, name, damage->project, DISPOSAL_SET_ASIDE, err);
+    return segment_dir_dispose(&s->segments, name, 0, DISPOSAL_REMOVE, err);
 }
 
 typedef struct {

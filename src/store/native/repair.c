@@ -16,14 +16,14 @@ static bool repair(store *s, segment *damaged, error *err) {
     int64_t lost = facts->rows;
     /* Without their folder all files are missing, but none is damaged. */
     if (!s->config.disk->sync_dir(s->config.disk, s->segments.path.text, err) ||
-        !(segment_has_rows(damaged) ? remake_salvage(&s->writer, damaged, &lost, &c->written, err) : true) ||
+        !(segment_has_rows(damaged) ? compact_salvage(&s->writer, damaged, &lost, &c->written, err) : true) ||
         !change_remove(c, damaged, err))
         return error_wrap(err, "repair segment %" PRId64, facts->id);
     if (lost == 0) {
         change_note(c, LOGGER_INFO, "rebuilt segment %" PRId64 " from its rows; nothing is lost", facts->id);
         return true;
     }
-    c->fate = FATE_SET_ASIDE;
+    c->fate = DISPOSAL_SET_ASIDE;
     change_note(c, LOGGER_ERROR,
                 "set segment %" PRId64 " aside in segments/" SEGMENT_DAMAGED_DIR "; %s%" PRId64 " of its %" PRId64
                 " %s are lost, and answers say so until `pintail check --accept-losses`",
@@ -66,7 +66,7 @@ static bool check_segment(store *s, segment *listed, engine_check *check, error 
     check->bytes += (size_t)listed->facts.bytes;
     if (sound && !(check->rebuild && segment_has_rows(listed))) return true;
     if (!change_begin(s, err) || !repair(s, listed, err)) return change_abandon(s), false;
-    check->rebuilt += s->pending.fate == FATE_REMOVE && !segment_is_rollup(listed);
+    check->rebuilt += s->pending.fate == DISPOSAL_REMOVE && !segment_is_rollup(listed);
     return change_commit(s, err);
 }
 

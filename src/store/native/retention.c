@@ -46,7 +46,7 @@ static void forecast_signal(const store *s, signal_kind signal, int64_t now_ns, 
         const segment *listed = manifest_at(&s->manifest, i);
         const segment_facts *facts = &listed->facts;
         int64_t first_ns = MAX(facts->min_ns, now_ns - DAY_NS), last_ns = MIN(facts->max_ns, now_ns);
-        if (listed->signal != signal || facts->holds != HOLDS_ALL || first_ns > last_ns) continue;
+        if (listed->signal != signal || facts->holds != SEGMENT_FULL || first_ns > last_ns) continue;
         double recent =
             (double)facts->bytes * (double)(last_ns - first_ns + 1) / (double)(facts->max_ns - facts->min_ns + 1);
         int64_t retention_ns = retention_of(s, listed);
@@ -62,7 +62,7 @@ static void forecast_signal(const store *s, signal_kind signal, int64_t now_ns, 
 
 void retention_forecast(const store *s, engine_stats *out) {
     out->allowance_bytes = room_allowance(s);
-    out->settled_bytes = (double)(s->held_bytes[HOLDS_KEPT] + s->held_bytes[HOLDS_SUMMARY]);
+    out->settled_bytes = (double)(s->held_bytes[SEGMENT_KEPT] + s->held_bytes[SEGMENT_SUMMARY_ONLY]);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) forecast_signal(s, signal, clock_wall_ns(), out);
 }
 
@@ -75,7 +75,7 @@ static bool mark_gap(change *c, const segment *gone, gap_cause cause, error *err
 static bool drop(store *s, segment *listed, error *err) {
     change *c = &s->pending;
     return (!segment_has_rows(listed) || mark_gap(c, listed, GAP_ROWS, err)) &&
-           (listed->facts.holds == HOLDS_KEPT || mark_gap(c, listed, GAP_SUMMARIES, err)) &&
+           (listed->facts.holds == SEGMENT_KEPT || mark_gap(c, listed, GAP_SUMMARIES, err)) &&
            change_remove(c, listed, err);
 }
 
@@ -89,8 +89,8 @@ static bool keep_rows(store *s, const segment *from, error *err) {
             segment_has_rows(other) && !atomic_load(&other->trust->suspect))
             BUFFER_PUSH(&neighbours, other);
     }
-    bool ok = buffer_ok(&neighbours, err) && remake_keep(&s->writer, from, BUFFER_ITEMS(&neighbours, segment *),
-                                                         segments_count(&neighbours), &s->pending.written, err);
+    bool ok = buffer_ok(&neighbours, err) && compact_keep_rows(&s->writer, from, BUFFER_ITEMS(&neighbours, segment *),
+                                                               segments_count(&neighbours), &s->pending.written, err);
     buffer_free(&neighbours);
     return ok;
 }
@@ -110,7 +110,7 @@ static bool thin(store *s, segment *listed, bool keeps, const char *flag, error 
                 units_format_time(until, listed->facts.max_ns + 1), flag,
                 saves ? "their summary stays" : "no summary of them could be written");
     if (!saves) return drop(s, listed, err);
-    bool ok = remake_digest(&s->writer, &listed, 1, &c->written, err) &&
+    bool ok = compact_merge_summaries(&s->writer, &listed, 1, &c->written, err) &&
               (!keeps || failures >= FAILURES_WITHOUT_KEEPING || keep_rows(s, listed, err)) &&
               mark_gap(c, listed, GAP_ROWS, err) && change_remove(c, listed, err);
     listed->thin_failures += !ok && !room_is_held_up(s);
@@ -151,7 +151,7 @@ bool expiry_step(store *s, error *err) {
         segment *listed = manifest_at(&s->manifest, i);
         const segment_facts *facts = &listed->facts;
         if (expiry_ns(s, listed) > now_ns) continue;
-        if (facts->holds == HOLDS_ALL && !retention_is_deleted(&s->projects, facts->project) &&
+        if (facts->holds == SEGMENT_FULL && !retention_is_deleted(&s->projects, facts->project) &&
             retention_time_after(facts->max_ns, summary_retention(s, facts->project, listed->signal)) > now_ns) {
             if (!oldest || expires_before(listed, oldest)) oldest = listed;
         } else if (!drop(s, listed, err)) {
@@ -163,7 +163,7 @@ bool expiry_step(store *s, error *err) {
     return c->removed.len || !oldest || thin(s, oldest, false, "retention", err);
 }
 
-static segment *oldest_that_holds(const manifest *m, segment_holds holds) {
+static segment *oldest_that_holds(const manifest *m, segment_kind holds) {
     segment *oldest = NULL;
     for (size_t i = 0; i < manifest_count(m); i++) {
         segment *listed = manifest_at(m, i);
@@ -172,18 +172,18 @@ static segment *oldest_that_holds(const manifest *m, segment_holds holds) {
     return oldest;
 }
 
-static segment_holds next_to_go(const store *s) {
+static segment_kind next_to_go(const store *s) {
     size_t percent = s->config.disk_limit_bytes / 100;
-    if (s->held_bytes[HOLDS_KEPT] > KEPT_PERCENT * percent) return HOLDS_KEPT;
-    if (s->held_bytes[HOLDS_SUMMARY] > SUMMARY_PERCENT * percent) return HOLDS_SUMMARY;
-    return HOLDS_ALL;
+    if (s->held_bytes[SEGMENT_KEPT] > KEPT_PERCENT * percent) return SEGMENT_KEPT;
+    if (s->held_bytes[SEGMENT_SUMMARY_ONLY] > SUMMARY_PERCENT * percent) return SEGMENT_SUMMARY_ONLY;
+    return SEGMENT_FULL;
 }
 
 bool eviction_step(store *s, error *err) {
     if (!retention_is_over_limit(s)) return true;
     /* There is one: the allowance is below the two shares together only while there are ordinary rows. */
     segment *oldest = oldest_that_holds(&s->manifest, next_to_go(s));
-    if (oldest->facts.holds == HOLDS_ALL) return thin(s, oldest, true, "--disk-limit", err);
+    if (oldest->facts.holds == SEGMENT_FULL) return thin(s, oldest, true, "--disk-limit", err);
     if (!drop(s, oldest, err)) return false;
     note_dropped(&s->pending, "--disk-limit");
     return true;

@@ -10,7 +10,7 @@
 
 /* A day's rollup, if it has one, and then the segments that this does not cover. */
 typedef struct {
-    segment *inputs[DIGEST_INPUTS_MAX];
+    segment *inputs[SUMMARY_MERGE_INPUTS_MAX];
     size_t count;
     bool declined;
 } day;
@@ -31,7 +31,7 @@ static day take_day(segment *const **next, segment *const *end) {
     for (; *next < end && segment_compare_days(first, **next) == 0; ++*next) {
         segment *listed = **next;
         d.declined |= is_declined(listed);
-        if (d.count < COUNT(d.inputs) && !rollup_covers(first, listed)) d.inputs[d.count++] = listed;
+        if (d.count < COUNT(d.inputs) && !segment_rollup_covers(first, listed)) d.inputs[d.count++] = listed;
     }
     return d;
 }
@@ -79,7 +79,7 @@ static bool roll_up(store *s, const day *d, error *err) {
     change *c = &s->pending;
     segment *first = d->inputs[0];
     error why;
-    bool made = remake_rollup(&s->writer, d->inputs, d->count, &c->written, &why);
+    bool made = compact_roll_up(&s->writer, d->inputs, d->count, &c->written, &why);
     if (made && !is_too_heavy(s, segments_at(&c->written, 0))) {
         change_note(c, LOGGER_DEBUG, "rolled up a day of %s", signal_name(first->signal));
         return !segment_is_rollup(first) || change_remove(c, first, err);
@@ -99,7 +99,7 @@ bool rollup_step(store *s, error *err) {
     buffer sorted = {0};
     for (size_t i = 0; i < manifest_count(&s->manifest); i++) {
         segment *listed = manifest_at(&s->manifest, i);
-        if (listed->signal != SIGNAL_METRICS && (listed->facts.holds == HOLDS_ALL || segment_is_rollup(listed)))
+        if (listed->signal != SIGNAL_METRICS && (listed->facts.holds == SEGMENT_FULL || segment_is_rollup(listed)))
             BUFFER_PUSH(&sorted, listed);
     }
     buffer_sort(&sorted, sizeof(segment *), by_day);

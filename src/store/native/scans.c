@@ -39,10 +39,10 @@ static bool may_go_on(const scan *asked, size_t row, error *err) {
 
 static bool aggregate_rollup(reading *r, const segment *rollup, aggregate_sink *sink, error *err) {
     bool answers;
-    if (!rollup_load(&r->reader, rollup, sink->role, &answers, err)) return survive(r, err);
+    if (!segment_load_rollup(&r->reader, rollup, sink->role, &answers, err)) return survive(r, err);
     if (!answers) return true;
     view_drop_covered(&r->parts, rollup);
-    return rollup_scan_aggregates(&r->reader, sink, err);
+    return segment_scan_rollup(&r->reader, sink, err);
 }
 
 bool store_scan_aggregates(engine *e, const scan *asked, aggregate_sink *sink, error *err) {

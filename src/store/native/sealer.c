@@ -179,7 +179,7 @@ void *sealer_main(void *context) {
         } else if (trim_ns <= clock_steady_ns()) {
             trim_ns = NEVER_NS;
             mutex_unlock(&s->lock);
-            segment_writer_rest(&s->writer);
+            segment_writer_release_memory(&s->writer);
             heap_give_back();
             mutex_lock(&s->lock);
         } else {

@@ -8,7 +8,7 @@
 
 static bool is_due(const store *s, const segment *listed) {
     const segment_facts *facts = &listed->facts;
-    if (facts->holds == HOLDS_SUMMARY) return facts->exceptions && facts->revision < REVISION_OF_MASKED_MESSAGES;
+    if (facts->holds == SEGMENT_SUMMARY_ONLY) return facts->exceptions && facts->revision < REVISION_OF_MASKED_MESSAGES;
     return listed->signal != SIGNAL_METRICS && segment_has_rows(listed) &&
            facts->revision < REVISION_OF_FINGERPRINT_2 && atomic_load(&s->may_renew);
 }
@@ -28,7 +28,8 @@ bool renewal_step(store *s, error *err) {
     if (!newest || !has_room(s)) return true;
     change *c = &s->pending;
     newest->renewal_failed = true; /* If it works, the segment is gone. If not, the next start tries again. */
-    if (!(segment_has_rows(newest) ? remake_merge : remake_digest)(&s->writer, &newest, 1, &c->written, err) ||
+    if (!(segment_has_rows(newest) ? compact_merge_rows : compact_merge_summaries)(&s->writer, &newest, 1, &c->written,
+                                                                                   err) ||
         !change_remove(c, newest, err))
         return error_wrap(err, "renew segment %" PRId64, newest->facts.id);
     change_note(c, LOGGER_DEBUG, "renewed segment %" PRId64, newest->facts.id);

@@ -1,9 +1,9 @@
 #include "store/native/view.h"
 
-static bool segment_is_wanted(const segment *listed, const scan *asked, bool for_exceptions, segment_holds remains) {
+static bool segment_is_wanted(const segment *listed, const scan *asked, bool for_exceptions, segment_kind remains) {
     const segment_facts *facts = &listed->facts;
     if (listed->signal != asked->signal || facts->project != asked->project ||
-        (facts->holds != HOLDS_ALL && facts->holds != remains))
+        (facts->holds != SEGMENT_FULL && facts->holds != remains))
         return false;
     if (!for_exceptions) return scan_overlaps(asked, facts->min_ns, facts->max_ns);
     return facts->exceptions && scan_overlaps(asked, facts->exceptions_min_ns, facts->exceptions_max_ns);
@@ -41,7 +41,8 @@ bool view_open(view *v, const store *s, const scan *asked, view_purpose purpose,
     bool needs_rows = purpose == VIEW_ROWS || summary_needs_rows(asked->filter, asked->signal);
     for (size_t i = 0; i < manifest_count(&s->manifest); i++) {
         segment *listed = manifest_at(&s->manifest, i);
-        if (segment_is_wanted(listed, asked, purpose == VIEW_EXCEPTIONS, needs_rows ? HOLDS_KEPT : HOLDS_SUMMARY))
+        if (segment_is_wanted(listed, asked, purpose == VIEW_EXCEPTIONS,
+                              needs_rows ? SEGMENT_KEPT : SEGMENT_SUMMARY_ONLY))
             segments_add(&v->segments, listed);
         if (segment_is_rollup(listed) && purpose == VIEW_COUNTS && !needs_rows && rollup_is_wanted(s, listed, asked))
             segments_add(&v->rollups, listed);
@@ -66,7 +67,7 @@ void view_drop_covered(view *v, const segment *rollup) {
     segment **all = BUFFER_ITEMS(&v->segments, segment *);
     size_t kept = 0;
     for (size_t i = 0; i < segments_count(&v->segments); i++) {
-        if (rollup_covers(rollup, all[i])) {
+        if (segment_rollup_covers(rollup, all[i])) {
             segment_release(all[i]);
         } else {
             all[kept++] = all[i];
@@ -83,7 +84,7 @@ void view_close(view *v) {
 }
 
 bool view_survive(store *s, segment_reader *r, const error *err) {
-    if (!segment_reader_survive(r, err)) return false;
+    if (!segment_reader_skip_damage(r, err)) return false;
     mutex_lock(&s->lock);
     s->upkeep_wanted = true;
     pthread_cond_signal(&s->wake_sealer);

@@ -30,5 +30,5 @@ void view_close(view *v);
 static inline size_t view_batch_count(const view *v) { return BUFFER_COUNT(&v->batches, batch *); }
 static inline batch *view_batch(const view *v, size_t i) { return BUFFER_ITEMS(&v->batches, batch *)[i]; }
 
-/* As segment_reader_survive, and has the segment repaired. */
+/* As segment_reader_skip_damage, and has the segment repaired. */
 bool view_survive(store *s, segment_reader *r, const error *err);

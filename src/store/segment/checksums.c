@@ -49,7 +49,7 @@ bool checksums_verify_file(const segment *s, segment_file file, error *err) {
            error_fail(err, ERR_CORRUPT, "%s: bad checksum", path.text);
 }
 
-static bool verify_group(int fd, const row_group *group, segment_trust *trust, error *err) {
+static bool verify_group(int fd, const row_group *group, segment_health *trust, error *err) {
     bool remembered = group->number < SEGMENT_TRUSTED_GROUPS;
     uint64_t bit = UINT64_C(1) << group->number % 64, checksum;
     if (remembered && atomic_load(&trust->sound[group->number / 64]) & bit) return true;
@@ -59,7 +59,7 @@ static bool verify_group(int fd, const row_group *group, segment_trust *trust, e
     return true;
 }
 
-static bool verify_groups(int fd, segment_trust *trust, slice list, size_t first, size_t end, error *err) {
+static bool verify_groups(int fd, segment_health *trust, slice list, size_t first, size_t end, error *err) {
     struct stat status;
     if (fstat(fd, &status) != 0) return error_errno(err, "stat");
     int64_t changed_ns = status.st_ctim.tv_sec * SECOND_NS + status.st_ctim.tv_nsec;
@@ -78,7 +78,7 @@ static bool verify_groups(int fd, segment_trust *trust, slice list, size_t first
 bool checksums_verify_rows(const segment *s, slice list, size_t first, size_t end, error *err) {
     fs_path path;
     int fd;
-    if (!fs_open_read(segment_path(s, FILE_ROWS, &path), &fd, NULL, err)) return missing_is_damage(err);
+    if (!fs_open_read(segment_path(s, SEGMENT_FILE_ROWS, &path), &fd, NULL, err)) return missing_is_damage(err);
     bool ok = verify_groups(fd, s->trust, list, first, end, err);
     close(fd);
     return ok || error_wrap(err, "%s", path.text);

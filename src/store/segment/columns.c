@@ -35,11 +35,11 @@ const parquet_field column_definitions[COLUMN_COUNT] = {
     [COLUMN_MARKS] = {"marks", PARQUET_UINT8},
 };
 
-_Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX + 1 <= DUCK_COLUMNS_MAX, "a statement adds the row's number");
+_Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX + 1 <= DDB_COLUMNS_MAX, "a statement adds the row's number");
 
 _Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX <= PARQUET_COLUMNS_MAX, "a file has room for all");
 
-duckdb_type column_read_type(parquet_type type) {
+duckdb_type parquet_reader_type(parquet_type type) {
     static const duckdb_type types[] = {
         [PARQUET_BOOL] = DUCKDB_TYPE_BOOLEAN,  [PARQUET_UINT8] = DUCKDB_TYPE_UTINYINT,
         [PARQUET_INT32] = DUCKDB_TYPE_INTEGER, [PARQUET_UINT32] = DUCKDB_TYPE_UINTEGER,

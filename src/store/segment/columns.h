@@ -52,7 +52,7 @@ typedef uint64_t column_set;
 
 extern const parquet_field column_definitions[COLUMN_COUNT];
 /* What DuckDB reads a column as. */
-duckdb_type column_read_type(parquet_type type);
+duckdb_type parquet_reader_type(parquet_type type);
 
 /* Takes the lowest column out of a set that is not empty. Files and statements list columns in this order. */
 static inline column_id columns_take(column_set *set) {

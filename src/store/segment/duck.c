@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-void duck_quote(buffer *sql, slice text) {
+void ddb_quote(buffer *sql, slice text) {
     buffer_byte(sql, '\'');
     for (size_t i = 0; i < text.len; i++) {
         if (text.ptr[i] == '\'') buffer_byte(sql, '\'');
@@ -11,7 +11,7 @@ void duck_quote(buffer *sql, slice text) {
     buffer_byte(sql, '\'');
 }
 
-bool duck_open_with(const char *const settings[][2], size_t count, duckdb_database *out, error *err) {
+bool ddb_open(const char *const settings[][2], size_t count, duckdb_database *out, error *err) {
     duckdb_config config;
     if (duckdb_create_config(&config) != DuckDBSuccess) return error_no_memory(err);
     bool ok = true;
@@ -41,7 +41,7 @@ bool duck_open(size_t memory_bytes, duckdb_database *out, error *err) {
         {"enable_external_file_cache", "false"},
         {"allocator_background_threads", "true"},
     };
-    return duck_open_with(settings, COUNT(settings), out, err);
+    return ddb_open(settings, COUNT(settings), out, err);
 }
 
 bool duck_explain(duckdb_result *result, bool *fatal, error *err) {

@@ -9,31 +9,29 @@
 #include "base/cancel.h"
 #include "base/mutex.h"
 
-#define DUCK_CHUNK_ROWS 2048
-#define DUCK_COLUMNS_MAX 96
+#define DDB_CHUNK_ROWS 2048
+#define DDB_COLUMNS_MAX 96
 
 /* One column of a chunk. */
 typedef struct {
     void *data;
     uint64_t *validity; /* A bit for each row; NULL if none is NULL. */
-} duck_vector;
+} ddb_vector;
 
-#define DUCK_ITEMS(vector, type) ((type *)(vector).data)
+#define DDB_ITEMS(vector, type) ((type *)(vector).data)
 
-static inline bool duck_is_set(duck_vector v, size_t row) {
-    return !v.validity || v.validity[row / 64] >> row % 64 & 1;
-}
-static inline void duck_mark_set(duck_vector v, size_t row) { v.validity[row / 64] |= UINT64_C(1) << row % 64; }
+static inline bool ddb_is_set(ddb_vector v, size_t row) { return !v.validity || v.validity[row / 64] >> row % 64 & 1; }
+static inline void ddb_mark_set(ddb_vector v, size_t row) { v.validity[row / 64] |= UINT64_C(1) << row % 64; }
 
-static inline slice duck_get_text(duck_vector v, size_t row) {
-    const duckdb_string_t *s = &DUCK_ITEMS(v, duckdb_string_t)[row];
+static inline slice ddb_get_text(ddb_vector v, size_t row) {
+    const duckdb_string_t *s = &DDB_ITEMS(v, duckdb_string_t)[row];
     size_t length = s->value.inlined.length;
     return (slice){length <= sizeof s->value.inlined.inlined ? s->value.inlined.inlined : s->value.pointer.ptr, length};
 }
 
 /* Borrows the text until the next chunk is asked for. The column is nullable. */
-static inline void duck_set_text(duck_vector v, size_t row, slice text) {
-    duckdb_string_t *s = &DUCK_ITEMS(v, duckdb_string_t)[row];
+static inline void ddb_set_text(ddb_vector v, size_t row, slice text) {
+    duckdb_string_t *s = &DDB_ITEMS(v, duckdb_string_t)[row];
     *s = (duckdb_string_t){.value.inlined.length = (uint32_t)text.len};
     if (text.len > sizeof s->value.inlined.inlined) {
         memcpy(s->value.pointer.prefix, text.ptr, sizeof s->value.pointer.prefix);
@@ -41,14 +39,14 @@ static inline void duck_set_text(duck_vector v, size_t row, slice text) {
     } else if (text.len) {
         memcpy(s->value.inlined.inlined, text.ptr, text.len);
     }
-    duck_mark_set(v, row);
+    ddb_mark_set(v, row);
 }
 
 /* Appends an SQL string literal. The text has no NUL. */
-void duck_quote(buffer *sql, slice text);
+void ddb_quote(buffer *sql, slice text);
 
 /* An instance in memory with these settings, each a name and a value. */
-bool duck_open_with(const char *const settings[][2], size_t count, duckdb_database *out, error *err);
+bool ddb_open(const char *const settings[][2], size_t count, duckdb_database *out, error *err);
 /* An instance in memory that installs nothing and spills nothing. */
 bool duck_open(size_t memory_bytes, duckdb_database *out, error *err);
 /* From a failed statement. Sets `*fatal` if the instance may be of no more use. Always false. */
@@ -62,15 +60,15 @@ typedef struct {
     pthread_cond_t turn;
     duckdb_database database;
     uint64_t started, finished, places;
-} duck_reader;
+} parquet_reader;
 
-bool duck_reader_open(duck_reader *r, size_t memory_bytes, error *err);
-void duck_reader_close(duck_reader *r);
+bool parquet_reader_open(parquet_reader *r, size_t memory_bytes, error *err);
+void parquet_reader_close(parquet_reader *r);
 
-typedef bool duck_take(void *context, const duck_vector *columns, size_t rows, error *err);
+typedef bool parquet_chunk_visitor(void *context, const ddb_vector *columns, size_t rows, error *err);
 
-/* Streams a statement's rows. It is cancelled only between chunks, so keep it to DUCK_STATEMENT_ROWS of a file.
+/* Streams a statement's rows. It is cancelled only between chunks, so keep it to PARQUET_STATEMENT_ROWS of a file.
  * `types` has one for each of its columns; a file that gives another is ERR_CORRUPT. */
-bool duck_read(duck_reader *r, const char *sql, const duckdb_type *types, const cancel *stop, duck_take *take,
-               void *context, error *err);
-#define DUCK_STATEMENT_ROWS ((size_t)512 * 1024)
+bool parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
+                          parquet_chunk_visitor *take, void *context, error *err);
+#define PARQUET_STATEMENT_ROWS ((size_t)512 * 1024)

@@ -7,14 +7,14 @@
 #define BACKSTOP_BYTES GIB
 #define CANCEL_POLL_NS (20 * MILLISECOND_NS)
 
-bool duck_reader_open(duck_reader *r, size_t memory_bytes, error *err) {
-    *r = (duck_reader){.places = MAX(memory_bytes / STATEMENT_BYTES, PLACES_MIN)};
+bool parquet_reader_open(parquet_reader *r, size_t memory_bytes, error *err) {
+    *r = (parquet_reader){.places = MAX(memory_bytes / STATEMENT_BYTES, PLACES_MIN)};
     mutex_init(&r->lock);
     pthread_cond_init(&r->turn, NULL);
     return duck_open(BACKSTOP_BYTES, &r->database, err);
 }
 
-void duck_reader_close(duck_reader *r) {
+void parquet_reader_close(parquet_reader *r) {
     if (r->places == 0) return;
     duckdb_close(&r->database);
     pthread_cond_destroy(&r->turn);
@@ -22,7 +22,7 @@ void duck_reader_close(duck_reader *r) {
 }
 
 /* Must be followed by leave, even if it fails. */
-static bool enter(duck_reader *r, const cancel *stop, duckdb_connection *connection, error *err) {
+static bool enter(parquet_reader *r, const cancel *stop, duckdb_connection *connection, error *err) {
     mutex_lock(&r->lock);
     uint64_t ticket = r->started++;
     bool ok = cancel_check(stop, err);
@@ -34,7 +34,7 @@ static bool enter(duck_reader *r, const cancel *stop, duckdb_connection *connect
     return ok;
 }
 
-static void leave(duck_reader *r, bool fatal) {
+static void leave(parquet_reader *r, bool fatal) {
     mutex_lock(&r->lock);
     if (fatal) duckdb_close(&r->database); /* Connections that are open keep the old instance alive. */
     r->finished++;
@@ -42,14 +42,15 @@ static void leave(duck_reader *r, bool fatal) {
     mutex_unlock(&r->lock);
 }
 
-static bool take_chunks(duckdb_result *result, const cancel *stop, duck_take *take, void *context, error *err) {
+static bool take_chunks(duckdb_result *result, const cancel *stop, parquet_chunk_visitor *take, void *context,
+                        error *err) {
     bool ok = true;
     for (duckdb_data_chunk chunk; ok && (chunk = duckdb_fetch_chunk(*result));) {
-        duck_vector columns[DUCK_COLUMNS_MAX];
+        ddb_vector columns[DDB_COLUMNS_MAX];
         size_t column_count = duckdb_data_chunk_get_column_count(chunk);
-        for (size_t i = 0; i < MIN(column_count, DUCK_COLUMNS_MAX); i++) {
+        for (size_t i = 0; i < MIN(column_count, DDB_COLUMNS_MAX); i++) {
             duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, i);
-            columns[i] = (duck_vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
+            columns[i] = (ddb_vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
         }
         ok = take(context, columns, duckdb_data_chunk_get_size(chunk), err) && cancel_check(stop, err);
         duckdb_destroy_data_chunk(&chunk);
@@ -66,8 +67,8 @@ static bool check_types(duckdb_result *result, const duckdb_type *types, error *
     return true;
 }
 
-bool duck_read(duck_reader *r, const char *sql, const duckdb_type *types, const cancel *stop, duck_take *take,
-               void *context, error *err) {
+bool parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
+                          parquet_chunk_visitor *take, void *context, error *err) {
     duckdb_connection connection = NULL;
     duckdb_prepared_statement statement = NULL;
     duckdb_result result = {0};

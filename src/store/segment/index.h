@@ -12,7 +12,7 @@
 #define BLOCKS_MAX 256
 #define SEGMENT_ROWS_MAX (BLOCKS_MAX * BLOCK_ROWS)
 
-#define INDEX_FORMAT ((pages_format){{'P', 'T', 'I', 'X'}, 1})
+#define INDEX_FORMAT ((container_format){{'P', 'T', 'I', 'X'}, 1})
 enum {
     INDEX_BLOCK_TIMES = 1,
     INDEX_TRACES = 2,
@@ -27,11 +27,11 @@ typedef enum { WORDS_OF_TEXT, WORDS_OF_ATTRIBUTES } word_domain;
 /* A word sets one bit in each lane of one cell, so a lookup touches one cache line. */
 typedef struct {
     uint64_t lanes[8];
-} word_cell;
+} bloom_cell;
 
 static inline size_t index_place(uint64_t hash, size_t places) { return (size_t)((hash >> 32) * places >> 32); }
 
-static inline uint64_t word_lane_bit(uint64_t hash, size_t lane) {
+static inline uint64_t bloom_lane_bit(uint64_t hash, size_t lane) {
     return UINT64_C(1) << (hash * UINT64_C(0xD6E8FEB86659FD93) >> (16 + 6 * lane) & 63);
 }
 
@@ -76,14 +76,14 @@ typedef struct {
 } block_times;
 
 typedef struct {
-    pages_reader *file;
+    container_reader *file;
     size_t block_count;
     const block_times *times;
     slice traces, words[WORD_DOMAINS];
     unsigned words_version;
 } segment_index;
 
-bool index_open(segment_index *index, pages_reader *file, const char *path, arena *memory, error *err);
+bool index_open(segment_index *index, container_reader *file, const char *path, arena *memory, error *err);
 
 /* Each adds to `out`. Text without words is in every block. */
 void index_find_times(const segment_index *index, int64_t from_ns, int64_t to_ns, block_set *out);

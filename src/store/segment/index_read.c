@@ -5,9 +5,9 @@
 
 #define malformed(err) error_fail(err, ERR_CORRUPT, "the index is malformed")
 
-bool index_open(segment_index *index, pages_reader *file, const char *path, arena *memory, error *err) {
+bool index_open(segment_index *index, container_reader *file, const char *path, arena *memory, error *err) {
     slice root;
-    if (!pages_open(file, path, INDEX_FORMAT, memory, &root, err)) return false;
+    if (!container_open(file, path, INDEX_FORMAT, memory, &root, err)) return false;
     slice times = value_field(root, PB_LEN(INDEX_BLOCK_TIMES)).bytes;
     uint64_t words_version = value_field(root, PB_VARINT(INDEX_WORDS_VERSION)).number;
     *index = (segment_index){
@@ -33,14 +33,14 @@ bool index_find_trace(const segment_index *index, slice id, block_set *out, erro
     uint64_t hash = hash_bytes(id), offset = pb_read_varint(&r), buckets = pb_read_varint(&r);
     uint32_t bounds[2];
     slice found;
-    if (!pages_read(index->file, (extent){offset + index_place(hash, buckets) * sizeof *bounds, sizeof bounds}, &found,
-                    err))
+    if (!container_read(index->file, (extent){offset + index_place(hash, buckets) * sizeof *bounds, sizeof bounds},
+                        &found, err))
         return false;
     memcpy(bounds, found.ptr, sizeof bounds);
     if (r.broken || bounds[1] < bounds[0]) return malformed(err);
     extent entries = {offset + (buckets + 1) * sizeof *bounds + (uint64_t)bounds[0] * TRACE_ENTRY_BYTES,
                       (uint64_t)(bounds[1] - bounds[0]) * TRACE_ENTRY_BYTES};
-    if (!pages_read(index->file, entries, &found, err)) return false;
+    if (!container_read(index->file, entries, &found, err)) return false;
 
     unsigned block_bits = trace_block_bits(index->block_count);
     for (size_t at = 0; at < found.len; at += TRACE_ENTRY_BYTES) {
@@ -53,10 +53,10 @@ bool index_find_trace(const segment_index *index, slice id, block_set *out, erro
 }
 
 static bool cell_has(const char *stored, uint64_t hash) {
-    word_cell cell;
+    bloom_cell cell;
     memcpy(&cell, stored, sizeof cell);
     for (size_t lane = 0; lane < COUNT(cell.lanes); lane++) {
-        if (!(cell.lanes[lane] & word_lane_bit(hash, lane))) return false;
+        if (!(cell.lanes[lane] & bloom_lane_bit(hash, lane))) return false;
     }
     return true;
 }
@@ -66,12 +66,12 @@ static bool find_word(const segment_index *index, slice stripes, uint64_t hash, 
     for (pb_reader r = pb_open(stripes); pb_more(&r);) {
         uint64_t width = pb_read_varint(&r), cells = pb_read_varint(&r), offset = pb_read_varint(&r);
         if (r.broken || width > index->block_count - first) return malformed(err);
-        size_t row_bytes = width * sizeof(word_cell);
+        size_t row_bytes = width * sizeof(bloom_cell);
         slice row;
-        if (!pages_read(index->file, (extent){offset + index_place(hash, cells) * row_bytes, row_bytes}, &row, err))
+        if (!container_read(index->file, (extent){offset + index_place(hash, cells) * row_bytes, row_bytes}, &row, err))
             return false;
         for (size_t i = 0; i < width; i++) {
-            if (cell_has(row.ptr + i * sizeof(word_cell), hash)) block_set_add(out, first + i);
+            if (cell_has(row.ptr + i * sizeof(bloom_cell), hash)) block_set_add(out, first + i);
         }
         first += width;
     }

@@ -7,7 +7,7 @@
 #define BITS_PER_WORD 14
 /* Room to spare for a small vocabulary costs next to nothing, and makes such mistakes rarer still. */
 #define CELLS_MIN 4
-#define CELLS_MAX (8 * MIB / sizeof(word_cell))
+#define CELLS_MAX (8 * MIB / sizeof(bloom_cell))
 /* A filter is sized once its words are known, or from a sample of this many. */
 #define PENDING_WORDS_MAX ((size_t)512 * 1024)
 #define COUNTER_BITS ((size_t)1 << 19)
@@ -51,23 +51,23 @@ static double count_distinct(word_builder *b) {
 }
 
 static void start_filter(word_builder *b, double share_seen) {
-    double wanted = count_distinct(b) / share_seen * BITS_PER_WORD / (8.0 * sizeof(word_cell));
+    double wanted = count_distinct(b) / share_seen * BITS_PER_WORD / (8.0 * sizeof(bloom_cell));
     b->cells = MIN((size_t)wanted + CELLS_MIN, CELLS_MAX);
     /* Neighbours of one size are stored side by side and searched with one read, so a near miss will do. */
     size_t blocks = BUFFER_COUNT(&b->sizes, size_t), last = blocks ? BUFFER_ITEMS(&b->sizes, size_t)[blocks - 1] : 0;
     if (b->cells * 4 >= last * 3 && b->cells * 10 <= last * 11) b->cells = last;
-    void *filter = buffer_extend(&b->filters, b->cells * sizeof(word_cell));
-    if (filter) memset(filter, 0, b->cells * sizeof(word_cell));
+    void *filter = buffer_extend(&b->filters, b->cells * sizeof(bloom_cell));
+    if (filter) memset(filter, 0, b->cells * sizeof(bloom_cell));
 }
 
 static void drain(word_builder *b, double share_seen) {
     if (b->cells == 0) start_filter(b, share_seen);
     const uint64_t *hashes = BUFFER_ITEMS(&b->pending, uint64_t);
     for (size_t i = 0; !b->filters.failed && i < BUFFER_COUNT(&b->pending, uint64_t); i++) {
-        word_cell *filter = BUFFER_ITEMS(&b->filters, word_cell) + BUFFER_COUNT(&b->filters, word_cell) - b->cells;
-        word_cell *cell = &filter[index_place(hashes[i], b->cells)];
+        bloom_cell *filter = BUFFER_ITEMS(&b->filters, bloom_cell) + BUFFER_COUNT(&b->filters, bloom_cell) - b->cells;
+        bloom_cell *cell = &filter[index_place(hashes[i], b->cells)];
 #pragma GCC unroll 8
-        for (size_t lane = 0; lane < COUNT(cell->lanes); lane++) cell->lanes[lane] |= word_lane_bit(hashes[i], lane);
+        for (size_t lane = 0; lane < COUNT(cell->lanes); lane++) cell->lanes[lane] |= bloom_lane_bit(hashes[i], lane);
     }
     buffer_clear(&b->pending);
     b->sifted = 0;
@@ -181,7 +181,7 @@ static void put_traces(const index_writer *w, buffer *file, buffer *root) {
 /* Each stripe is a run of blocks with filters of one size: the first cell of each, then the second of each... */
 static void put_words(const word_builder *b, uint32_t number, buffer *file, buffer *root) {
     const size_t *sizes = BUFFER_ITEMS(&b->sizes, size_t);
-    const word_cell *filters = BUFFER_ITEMS(&b->filters, word_cell);
+    const bloom_cell *filters = BUFFER_ITEMS(&b->filters, bloom_cell);
     size_t blocks = BUFFER_COUNT(&b->sizes, size_t), begun = pb_begin(root, number);
     file->failed |= b->pending.failed || b->filters.failed || b->sizes.failed;
     for (size_t first = 0, width; first < blocks && !file->failed; first += width) {
@@ -200,7 +200,7 @@ static void put_words(const word_builder *b, uint32_t number, buffer *file, buff
 
 bool index_writer_save(index_writer *w, fs *disk, const char *path, error *err) {
     if (w->rows % BLOCK_ROWS) finish_block(w);
-    pages_writer file = {.bytes.failed = w->times.failed || w->traces.failed};
+    container_writer file = {.bytes.failed = w->times.failed || w->traces.failed};
     buffer root = {0};
     buffer_reserve(&file.bytes, w->traces.len / 2 + w->words[0].filters.len + w->words[1].filters.len);
     pb_put_bytes(&root, INDEX_BLOCK_TIMES, buffer_slice(&w->times));
@@ -208,9 +208,9 @@ bool index_writer_save(index_writer *w, fs *disk, const char *path, error *err) 
     for (uint32_t domain = 0; domain < WORD_DOMAINS; domain++)
         put_words(&w->words[domain], INDEX_WORDS + domain, &file.bytes, &root);
     pb_put_varint(&root, INDEX_WORDS_VERSION, WORDS_VERSION);
-    bool ok = pages_save(&file, INDEX_FORMAT, &root, disk, path, err);
+    bool ok = container_save(&file, INDEX_FORMAT, &root, disk, path, err);
     buffer_free(&root);
-    pages_writer_free(&file);
+    container_writer_free(&file);
     return ok;
 }
 

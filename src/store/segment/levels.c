@@ -18,12 +18,12 @@ static void put_entry(buffer *list, const level_piece *block, slice head, slice 
 }
 
 /* Takes blocks off `blocks` for one part, and lists them. The part is those blocks, as they are encoded. */
-static void put_part(pb_reader *blocks, uint8_t level, pages_writer *file, pages_packing how, buffer *list) {
+static void put_part(pb_reader *blocks, uint8_t level, container_writer *file, container_packing how, buffer *list) {
     pb_reader taken = *blocks;
     level_piece block;
     while (pb_left(&taken) - pb_left(blocks) < PART_BYTES && level_next_block(blocks, &block)) continue;
     slice part = pb_read_raw(&taken, pb_left(&taken) - pb_left(blocks));
-    extent where = pages_put_slice(file, part, how);
+    extent where = container_put_part(file, part, how);
     buffer place = {0};
     for (taken = pb_open(part); level_next_block(&taken, &block); buffer_clear(&place)) {
         buffer_byte(&place, (char)level);
@@ -35,7 +35,7 @@ static void put_part(pb_reader *blocks, uint8_t level, pages_writer *file, pages
     buffer_free(&place);
 }
 
-void level_writer_finish(level_writer *w, pages_writer *file, pages_packing how, buffer *levels) {
+void level_writer_finish(level_writer *w, container_writer *file, container_packing how, buffer *levels) {
     buffer encoded = {0};
     level_writer_encode(w, &encoded);
     buffer list = {.failed = encoded.failed};
@@ -47,12 +47,12 @@ void level_writer_finish(level_writer *w, pages_writer *file, pages_packing how,
     while (pb_more(&blocks)) put_part(&blocks, level, file, how, &list);
     pb_write_varint(levels, (uint64_t)w->width_ns);
     file->bytes.failed |= list.failed;
-    extent_write(levels, pages_put_slice(file, buffer_slice(&list), how));
+    extent_write(levels, container_put_part(file, buffer_slice(&list), how));
     buffer_free(&encoded);
     buffer_free(&list);
 }
 
-bool levels_load(level_parts *held, pages_reader *file, arena *lasting, slice listed, slice *cells, error *err) {
+bool levels_load(level_parts *held, container_reader *file, arena *lasting, slice listed, slice *cells, error *err) {
     pb_reader r = pb_open(listed);
     uint64_t level = pb_read_fixed(&r, 1);
     if (level == CELLS_FOLLOW) return *cells = slice_tail(listed, 1), !r.broken || malformed(err);
@@ -64,7 +64,7 @@ bool levels_load(level_parts *held, pages_reader *file, arena *lasting, slice li
         arena_reset(&part->memory);
         part->contents = (slice){0};
         slice contents;
-        if (!pages_read_compressed(file, where, lasting ? lasting : &part->memory, &contents, err)) return false;
+        if (!container_read_part(file, where, lasting ? lasting : &part->memory, &contents, err)) return false;
         part->contents = contents;
         part->offset = where.offset;
     }
@@ -113,14 +113,14 @@ static size_t count_raw(const buffer *pieces) {
     return count;
 }
 
-bool levels_cover(pages_reader *file, slice levels, const scan *s, bool has_rows, arena *memory, buffer *pieces,
+bool levels_cover(container_reader *file, slice levels, const scan *s, bool has_rows, arena *memory, buffer *pieces,
                   error *err) {
     buffer_clear(pieces);
     push_raw(pieces, s->from_ns, s->to_ns);
     for (pb_reader r = pb_open(levels); pb_more(&r) && count_raw(pieces);) {
         pb_read_varint(&r); /* The width, which the blocks' own times make unnecessary here. */
         slice level;
-        if (!pages_read_compressed(file, extent_read(&r), memory, &level, err)) return false;
+        if (!container_read_part(file, extent_read(&r), memory, &level, err)) return false;
         buffer refined = {.account = pieces->account};
         bool whole = refine(pieces, level, s->step_ns, !has_rows && !pb_more(&r), &refined);
         buffer_free(pieces);
@@ -135,13 +135,13 @@ bool levels_cover(pages_reader *file, slice levels, const scan *s, bool has_rows
     return buffer_ok(pieces, err);
 }
 
-bool levels_read(pages_reader *file, slice levels, int64_t widest_ns, arena *memory, buffer *pieces, error *err) {
+bool levels_read(container_reader *file, slice levels, int64_t widest_ns, arena *memory, buffer *pieces, error *err) {
     for (pb_reader r = pb_open(levels); pb_more(&r);) {
         uint64_t width_ns = pb_read_varint(&r);
         extent where = extent_read(&r);
         if (width_ns > (uint64_t)widest_ns) continue;
         slice level;
-        if (!pages_read_compressed(file, where, memory, &level, err)) return false;
+        if (!container_read_part(file, where, memory, &level, err)) return false;
         pb_reader blocks = pb_open(level);
         level_parts held = {0}; /* It holds no memory of its own. */
         for (level_piece block; level_next_block(&blocks, &block); BUFFER_PUSH(pieces, block)) {

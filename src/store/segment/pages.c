@@ -12,12 +12,12 @@
 
 typedef struct {
     extent root;
-    pages_format format;
+    container_format format;
 } trailer;
 
 static uint32_t checksum(slice payload, size_t page) { return (uint32_t)hash_seeded(payload, page); }
 
-extent pages_put_slice(pages_writer *w, slice part, pages_packing how) {
+extent container_put_part(container_writer *w, slice part, container_packing how) {
     extent where = {w->bytes.len, 0};
     size_t bound = ZSTD_compressBound(part.len);
     if (!w->zstd) w->zstd = ZSTD_createCCtx();
@@ -31,15 +31,16 @@ extent pages_put_slice(pages_writer *w, slice part, pages_packing how) {
     return where;
 }
 
-extent pages_put_compressed(pages_writer *w, buffer *part) {
+extent container_flush_part(container_writer *w, buffer *part) {
     w->bytes.failed |= part->failed;
-    extent where = pages_put_slice(w, buffer_slice(part), PACK_SMALL);
+    extent where = container_put_part(w, buffer_slice(part), PACK_SMALL);
     buffer_clear(part);
     return where;
 }
 
-bool pages_save(pages_writer *w, pages_format format, buffer *root, fs *disk, const char *path, error *err) {
-    trailer end = {pages_put_compressed(w, root), format};
+bool container_save(container_writer *w, container_format format, buffer *root, fs *disk, const char *path,
+                    error *err) {
+    trailer end = {container_flush_part(w, root), format};
     BUFFER_PUSH(&w->bytes, end);
     size_t size = w->bytes.len, pages = (size + PAYLOAD_BYTES - 1) / PAYLOAD_BYTES;
     if (!buffer_extend(&w->bytes, pages * sizeof(uint32_t))) return buffer_ok(&w->bytes, err);
@@ -52,13 +53,13 @@ bool pages_save(pages_writer *w, pages_format format, buffer *root, fs *disk, co
     return fs_write_file(disk, path, buffer_slice(&w->bytes), err);
 }
 
-void pages_writer_free(pages_writer *w) {
+void container_writer_free(container_writer *w) {
     buffer_free(&w->bytes);
     ZSTD_freeCCtx(w->zstd);
     w->zstd = NULL;
 }
 
-static bool load_window(pages_reader *r, extent where, error *err) {
+static bool load_window(container_reader *r, extent where, error *err) {
     size_t first = where.offset / PAYLOAD_BYTES, end = (where.offset + where.size + PAYLOAD_BYTES - 1) / PAYLOAD_BYTES;
     size_t stored = MIN(end * PAYLOAD_BYTES, r->size) - first * PAYLOAD_BYTES + (end - first) * sizeof(uint32_t);
     buffer_clear(&r->window);
@@ -77,7 +78,7 @@ static bool load_window(pages_reader *r, extent where, error *err) {
     return true;
 }
 
-bool pages_read(pages_reader *r, extent where, slice *out, error *err) {
+bool container_read(container_reader *r, extent where, slice *out, error *err) {
     if (where.offset > r->size || where.size > r->size - where.offset)
         return error_fail(err, ERR_CORRUPT, "a part lies past the end of its file");
     bool loaded = where.offset >= r->window_offset && where.offset + where.size <= r->window_offset + r->window.len;
@@ -86,9 +87,9 @@ bool pages_read(pages_reader *r, extent where, slice *out, error *err) {
     return true;
 }
 
-bool pages_read_compressed(pages_reader *r, extent where, arena *memory, slice *out, error *err) {
+bool container_read_part(container_reader *r, extent where, arena *memory, slice *out, error *err) {
     slice frame;
-    if (!pages_read(r, where, &frame, err)) return false;
+    if (!container_read(r, where, &frame, err)) return false;
     size_t size = ZSTD_getFrameContentSize(frame.ptr, frame.len);
     if (size > PART_MAX_BYTES) return error_fail(err, ERR_CORRUPT, "a part is not a zstd frame of a known size");
     if (!r->zstd) r->zstd = ZSTD_createDCtx();
@@ -99,25 +100,27 @@ bool pages_read_compressed(pages_reader *r, extent where, arena *memory, slice *
            error_fail(err, ERR_CORRUPT, "a part does not decompress");
 }
 
-static bool read_root(pages_reader *r, size_t stored, pages_format format, arena *memory, slice *root, error *err) {
+static bool read_root(container_reader *r, size_t stored, container_format format, arena *memory, slice *root,
+                      error *err) {
     size_t overhead = (stored + PAGE_BYTES - 1) / PAGE_BYTES * sizeof(uint32_t);
     trailer end;
     if (stored < overhead + sizeof end) return error_fail(err, ERR_CORRUPT, "the file is cut short");
     r->size = stored - overhead;
     size_t tail_size = MIN(r->size, TAIL_BYTES);
     slice tail;
-    if (!pages_read(r, (extent){r->size - tail_size, tail_size}, &tail, err)) return false;
+    if (!container_read(r, (extent){r->size - tail_size, tail_size}, &tail, err)) return false;
     memcpy(&end, tail.ptr + tail.len - sizeof end, sizeof end);
     if (memcmp(end.format.magic, format.magic, sizeof format.magic) != 0)
         return error_fail(err, ERR_CORRUPT, "the file does not end as it should");
     if (end.format.version != format.version)
         return error_fail(err, ERR_CORRUPT, "format version %u is unknown to this release", end.format.version);
-    return pages_read_compressed(r, end.root, memory, root, err);
+    return container_read_part(r, end.root, memory, root, err);
 }
 
-bool pages_open(pages_reader *r, const char *path, pages_format format, arena *memory, slice *root, error *err) {
+bool container_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
+                    error *err) {
     size_t stored;
-    pages_close(r);
+    container_close(r);
     r->is_open = fs_open_read(path, &r->fd, &stored, err);
     if (!r->is_open) {
         if (err->kind == ERR_NOT_FOUND) err->kind = ERR_CORRUPT; /* The manifest says that it is there. */
@@ -126,15 +129,15 @@ bool pages_open(pages_reader *r, const char *path, pages_format format, arena *m
     return read_root(r, stored, format, memory, root, err) || error_wrap(err, "%s", path);
 }
 
-void pages_close(pages_reader *r) {
+void container_close(container_reader *r) {
     if (r->is_open) close(r->fd);
     r->is_open = false;
     r->window_offset = 0;
     buffer_clear(&r->window);
 }
 
-void pages_reader_free(pages_reader *r) {
-    pages_close(r);
+void container_reader_free(container_reader *r) {
+    container_close(r);
     buffer_free(&r->window);
     ZSTD_freeDCtx(r->zstd);
     r->zstd = NULL;

@@ -11,7 +11,7 @@
 typedef struct {
     char magic[4];
     uint32_t version;
-} pages_format;
+} container_format;
 
 typedef struct {
     uint64_t offset, size;
@@ -27,21 +27,21 @@ static inline extent extent_read(pb_reader *r) {
     return (extent){offset, pb_read_varint(r)};
 }
 
-/* Zero is an empty writer. Failures surface in pages_save. */
+/* Zero is an empty writer. Failures surface in container_save. */
 typedef struct {
     buffer bytes;
     ZSTD_CCtx *zstd;
-} pages_writer;
+} container_writer;
 
 /* Levels of zstd. The second has no entropy coding and few short matches, which are what make a part slow to read. */
-typedef enum { PACK_SMALL = 1, PACK_QUICK = -50 } pages_packing;
+typedef enum { PACK_SMALL = 1, PACK_QUICK = -50 } container_packing;
 
 /* Each compresses `part` into the file. The second packs it small, and then empties it. */
-extent pages_put_slice(pages_writer *w, slice part, pages_packing how);
-extent pages_put_compressed(pages_writer *w, buffer *part);
+extent container_put_part(container_writer *w, slice part, container_packing how);
+extent container_flush_part(container_writer *w, buffer *part);
 /* Adds the root in the same way, and writes and syncs the file. */
-bool pages_save(pages_writer *w, pages_format format, buffer *root, fs *disk, const char *path, error *err);
-void pages_writer_free(pages_writer *w);
+bool container_save(container_writer *w, container_format format, buffer *root, fs *disk, const char *path, error *err);
+void container_writer_free(container_writer *w);
 
 /* Zero, with an account in `window`, is a closed reader. It keeps its memory from one file to the next. */
 typedef struct {
@@ -51,11 +51,12 @@ typedef struct {
     buffer window;
     size_t window_offset;
     ZSTD_DCtx *zstd;
-} pages_reader;
+} container_reader;
 
-bool pages_open(pages_reader *r, const char *path, pages_format format, arena *memory, slice *root, error *err);
+bool container_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
+                    error *err);
 /* `out` lasts until the next read. */
-bool pages_read(pages_reader *r, extent where, slice *out, error *err);
-bool pages_read_compressed(pages_reader *r, extent where, arena *memory, slice *out, error *err);
-void pages_close(pages_reader *r);
-void pages_reader_free(pages_reader *r);
+bool container_read(container_reader *r, extent where, slice *out, error *err);
+bool container_read_part(container_reader *r, extent where, arena *memory, slice *out, error *err);
+void container_close(container_reader *r);
+void container_reader_free(container_reader *r);

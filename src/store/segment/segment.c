@@ -32,11 +32,11 @@ void segment_dir_close(segment_dir *dir) {
     if (dir->disk && dir->fd >= 0) close(dir->fd);
 }
 
-bool segment_dir_dispose(const segment_dir *dir, const char *name, int64_t project, segment_fate fate, error *err) {
+bool segment_dir_dispose(const segment_dir *dir, const char *name, int64_t project, segment_disposal fate, error *err) {
     fs *disk = dir->disk;
     fs_path path, folder, aside;
     fs_join(&path, dir->path.text, "%s", name);
-    if (fate == FATE_REMOVE) return disk->remove(disk, path.text, err);
+    if (fate == DISPOSAL_REMOVE) return disk->remove(disk, path.text, err);
     return disk->make_dir(disk, fs_join(&folder, dir->path.text, SEGMENT_DAMAGED_DIR), err) &&
            (disk->rename(disk, path.text, fs_join(&aside, folder.text, OWNER_PREFIX "%" PRId64 ".%s", project, name),
                          err) ||
@@ -46,7 +46,7 @@ bool segment_dir_dispose(const segment_dir *dir, const char *name, int64_t proje
 segment *segment_create(const segment_dir *dir, signal_kind signal, segment_facts facts) {
     struct {
         segment segment;
-        segment_trust trust;
+        segment_health trust;
     } *both = calloc(1, sizeof *both);
     if (!both) return NULL;
     both->segment = (segment){.signal = signal, .facts = facts, .dir = dir, .trust = &both->trust, .references = 1};
@@ -58,12 +58,12 @@ segment *segment_retain(segment *s) {
     return s;
 }
 
-void segment_doom(segment *s, segment_fate fate) { atomic_store(&s->fate, fate); }
+void segment_retire(segment *s, segment_disposal fate) { atomic_store(&s->fate, fate); }
 
 void segment_release(segment *s) {
     if (atomic_fetch_sub_explicit(&s->references, 1, memory_order_acq_rel) > 1) return;
-    segment_fate fate = atomic_load(&s->fate);
-    for (segment_file file = 0; fate != FATE_LIVE && file < SEGMENT_FILES; file++) {
+    segment_disposal fate = atomic_load(&s->fate);
+    for (segment_file file = 0; fate != DISPOSAL_NONE && file < SEGMENT_FILES; file++) {
         char name[SEGMENT_NAME_MAX];
         error err;
         if (segment_has_file(s, file) &&
@@ -93,14 +93,14 @@ int segment_compare_days(const segment *a, const segment *b) {
     return order ? order : COMPARE(a->facts.apdex_ns, b->facts.apdex_ns);
 }
 
-bool rollup_covers(const segment *rollup, const segment *other) {
-    return other->facts.id <= rollup->facts.last_covered && other->facts.holds == HOLDS_ALL &&
+bool segment_rollup_covers(const segment *rollup, const segment *other) {
+    return other->facts.id <= rollup->facts.last_covered && other->facts.holds == SEGMENT_FULL &&
            segment_compare_days(rollup, other) == 0;
 }
 
 bool segment_has_file(const segment *s, segment_file file) {
-    if (!segment_has_rows(s)) return file == FILE_SUMMARY;
-    return file != (s->signal == SIGNAL_METRICS ? FILE_INDEX : FILE_SERIES);
+    if (!segment_has_rows(s)) return file == SEGMENT_FILE_SUMMARY;
+    return file != (s->signal == SIGNAL_METRICS ? SEGMENT_FILE_INDEX : SEGMENT_FILE_SERIES);
 }
 
 const char *segment_file_name(const segment *s, segment_file file, char name[static SEGMENT_NAME_MAX]) {

@@ -18,18 +18,24 @@ typedef struct {
 bool segment_dir_open(segment_dir *dir, fs *disk, const char *path, error *err);
 void segment_dir_close(segment_dir *dir);
 
-typedef enum { FILE_ROWS, FILE_SOURCES, FILE_SERIES, FILE_INDEX, FILE_SUMMARY } segment_file;
+typedef enum {
+    SEGMENT_FILE_ROWS,
+    SEGMENT_FILE_SOURCES,
+    SEGMENT_FILE_SERIES,
+    SEGMENT_FILE_INDEX,
+    SEGMENT_FILE_SUMMARY
+} segment_file;
 #define SEGMENT_FILES 5
 
 /* What is left of the rows that were sealed. Each row is counted by one summary, and listed from at most one segment.
  */
 typedef enum {
-    HOLDS_ALL,
-    HOLDS_KEPT,    /* Rows that outlast those around them. A segment of the next kind counts them. */
-    HOLDS_SUMMARY, /* No rows, and a summary no finer than hours. */
-    HOLDS_ROLLUP,  /* Nothing of its own: the aggregates of the segments that it covers, added up by the day. */
-} segment_holds;
-#define SEGMENT_HOLDS 4
+    SEGMENT_FULL,
+    SEGMENT_KEPT,         /* Rows that outlast those around them. A segment of the next kind counts them. */
+    SEGMENT_SUMMARY_ONLY, /* No rows, and a summary no finer than hours. */
+    SEGMENT_ROLLUP,       /* Nothing of its own: the aggregates of the segments that it covers, added up by the day. */
+} segment_kind;
+#define SEGMENT_KINDS 4
 
 /* It rises when a release makes indexes or summaries by new rules, so that upkeep renews the older ones. */
 enum { REVISION_OF_FINGERPRINT_2 = 1, REVISION_OF_MASKED_MESSAGES, SEGMENT_REVISION = REVISION_OF_MASKED_MESSAGES };
@@ -50,7 +56,7 @@ typedef struct {
     int64_t checksums[SEGMENT_FILES];
 } segment_facts;
 
-typedef enum { FATE_LIVE, FATE_REMOVE, FATE_SET_ASIDE } segment_fate;
+typedef enum { DISPOSAL_NONE, DISPOSAL_REMOVE, DISPOSAL_SET_ASIDE } segment_disposal;
 
 #define SEGMENT_TRUSTED_GROUPS 256
 
@@ -59,15 +65,15 @@ typedef struct {
     atomic_bool suspect;                                      /* One has found damage. */
     atomic_uint_least64_t sound[SEGMENT_TRUSTED_GROUPS / 64]; /* The row groups whose checksums were right */
     atomic_int_least64_t sound_at_ns;                         /* when the file was last changed at this time. */
-} segment_trust;
+} segment_health;
 
 typedef struct {
     signal_kind signal;
     segment_facts facts;
     const segment_dir *dir;
-    segment_trust *trust;
+    segment_health *trust;
     atomic_uint references;
-    _Atomic segment_fate fate;
+    _Atomic segment_disposal fate;
 
     /* For the one thread that remakes segments, so that one which cannot be read does not hold up the others. */
     unsigned thin_failures, merge_failures;
@@ -80,9 +86,9 @@ segment *segment_create(const segment_dir *dir, signal_kind signal, segment_fact
 segment *segment_retain(segment *s);
 void segment_release(segment *s);
 /* The files meet their fate with the last reference, so a running query keeps those it reads. */
-void segment_doom(segment *s, segment_fate fate);
+void segment_retire(segment *s, segment_disposal fate);
 /* Removes one of the folder's files, or moves it to where damaged ones are kept, with its project in its name. */
-bool segment_dir_dispose(const segment_dir *dir, const char *name, int64_t project, segment_fate fate, error *err);
+bool segment_dir_dispose(const segment_dir *dir, const char *name, int64_t project, segment_disposal fate, error *err);
 
 /* A buffer as a list of references. */
 static inline size_t segments_count(const buffer *list) { return BUFFER_COUNT(list, segment *); }
@@ -95,13 +101,13 @@ void segments_free(buffer *list);
 int64_t segment_end_ns(const segment *s);
 
 static inline bool segment_has_rows(const segment *s) {
-    return s->facts.holds == HOLDS_ALL || s->facts.holds == HOLDS_KEPT;
+    return s->facts.holds == SEGMENT_FULL || s->facts.holds == SEGMENT_KEPT;
 }
-static inline bool segment_is_rollup(const segment *s) { return s->facts.holds == HOLDS_ROLLUP; }
+static inline bool segment_is_rollup(const segment *s) { return s->facts.holds == SEGMENT_ROLLUP; }
 /* By signal, project, the day of the last row, and Apdex threshold. Segments that are equal in it may share a rollup.
  */
 int segment_compare_days(const segment *a, const segment *b);
-bool rollup_covers(const segment *rollup, const segment *other);
+bool segment_rollup_covers(const segment *rollup, const segment *other);
 
 bool segment_has_file(const segment *s, segment_file file);
 /* Within the folder. */

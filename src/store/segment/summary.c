@@ -61,7 +61,7 @@ static bool parse_keys(parse *p) {
     return (!r.broken && columns <= ATTRIBUTE_COLUMNS_MAX) || summary_malformed(p->err);
 }
 
-static void parse_span_class(pb_reader *r, record_class *c) {
+static void parse_span_class(pb_reader *r, summary_group *c) {
     c->name = pb_read_bytes(r);
     c->entry = pb_read_bytes(r);
     if (c->traits & TRAIT_NAME_FOLDED) c->name = SLICE(SCAN_OTHER);
@@ -77,9 +77,9 @@ static void parse_span_class(pb_reader *r, record_class *c) {
 static bool parse_classes(parse *p, signal_kind signal) {
     summary *s = p->out;
     pb_reader r;
-    s->classes = open_list(p, SUMMARY_CLASSES, sizeof *s->classes, &r, &s->group_count);
+    s->classes = open_list(p, SUMMARY_GROUPS, sizeof *s->classes, &r, &s->group_count);
     if (!s->classes) return false;
-    for (record_class *c = s->classes; c < s->classes + s->group_count; c++) {
+    for (summary_group *c = s->classes; c < s->classes + s->group_count; c++) {
         c->group_key.source = &s->sources[read_index(&r, s->source_count)];
         c->traits = read_index(&r, signal == SIGNAL_SPANS ? (MARKS_ALL + 1) << TRAIT_MARKS_SHIFT : SEVERITY_MAX + 1);
         if (signal == SIGNAL_SPANS) parse_span_class(&r, c);
@@ -131,9 +131,10 @@ static bool parse_families(parse *p) {
     return !r.broken || summary_malformed(p->err);
 }
 
-bool summary_open(summary *out, pages_reader *file, const char *path, signal_kind signal, arena *memory, error *err) {
+bool summary_open(summary *out, container_reader *file, const char *path, signal_kind signal, arena *memory,
+                  error *err) {
     parse p = {.out = out, .memory = memory, .err = err};
-    if (!pages_open(file, path, SUMMARY_FORMAT, memory, &p.root, err)) return false;
+    if (!container_open(file, path, SUMMARY_FORMAT, memory, &p.root, err)) return false;
     *out = (summary){.root = p.root};
     pb_reader r = pb_open(p.root);
     for (pb_field f; pb_next(&r, &f);) {
@@ -163,29 +164,29 @@ const summary_key *summary_find_key(const summary *s, slice name) {
     return s->more_keys ? &unlisted : NULL;
 }
 
-static bool parse_split(const summary *s, slice part, const attribute_key *key, arena *memory, summary_split *out,
+static bool parse_split(const summary *s, slice part, const attribute_key *key, arena *memory, summary_dimension *out,
                         error *err) {
-    attribute *values = ARENA_ARRAY(memory, attribute, SPLIT_UNKNOWN);
+    attribute *values = ARENA_ARRAY(memory, attribute, DIMENSION_UNKNOWN);
     if (!values) return account_fail(memory->account, err);
     size_t count = 1;
     value_walk walk = value_walk_field(slice_tail(part, s->group_count), 1);
-    while (count < SPLIT_UNKNOWN && value_next_item(&walk, &values[count].value)) values[count++].key = key;
+    while (count < DIMENSION_UNKNOWN && value_next_item(&walk, &values[count].value)) values[count++].key = key;
     if (part.len < s->group_count) return summary_malformed(err);
-    *out = (summary_split){(const uint8_t *)part.ptr, values};
+    *out = (summary_dimension){(const uint8_t *)part.ptr, values};
     for (size_t i = 0; i < s->group_count; i++) {
-        if (out->codes[i] >= count && out->codes[i] != SPLIT_UNKNOWN) return summary_malformed(err);
+        if (out->codes[i] >= count && out->codes[i] != DIMENSION_UNKNOWN) return summary_malformed(err);
     }
     return true;
 }
 
-bool summary_read_split(const summary *s, pages_reader *file, const summary_key *key, arena *memory, summary_split *out,
-                        error *err) {
-    *out = (summary_split){0};
-    value_walk splits = value_walk_field(s->root, SUMMARY_SPLIT);
+bool summary_read_dimension(const summary *s, container_reader *file, const summary_key *key, arena *memory,
+                            summary_dimension *out, error *err) {
+    *out = (summary_dimension){0};
+    value_walk splits = value_walk_field(s->root, SUMMARY_DIMENSION);
     for (slice listed, part; key->key.name.ptr && value_next_message(&splits, &listed);) {
         pb_reader r = pb_open(listed);
         if (slice_equal(pb_read_bytes(&r), key->key.name))
-            return pages_read_compressed(file, extent_read(&r), memory, &part, err) &&
+            return container_read_part(file, extent_read(&r), memory, &part, err) &&
                    parse_split(s, part, &key->key, memory, out, err);
     }
     return true;

@@ -5,7 +5,7 @@
 #include "store/segment/columns.h"
 #include "store/segment/pages.h"
 
-#define SUMMARY_FORMAT ((pages_format){{'P', 'T', 'S', 'M'}, 1})
+#define SUMMARY_FORMAT ((container_format){{'P', 'T', 'S', 'M'}, 1})
 
 /* The root's fields. */
 enum {
@@ -14,7 +14,7 @@ enum {
     /* Spans and logs. */
     SUMMARY_KEYS,
     SUMMARY_MORE_KEYS,
-    SUMMARY_CLASSES,
+    SUMMARY_GROUPS,
     SUMMARY_LEVELS,
     SUMMARY_APDEX,
     SUMMARY_EXCEPTIONS,
@@ -29,7 +29,7 @@ enum {
     /* Whatever has rows. */
     SUMMARY_ROW_GROUPS,
     /* Spans and logs with rows. */
-    SUMMARY_SPLIT,
+    SUMMARY_DIMENSION,
 };
 
 /* A key that some record or event has. */
@@ -43,7 +43,7 @@ typedef struct {
     record group_key;
     slice name, entry;
     uint64_t traits;
-} record_class;
+} summary_group;
 
 /* A span class's traits: its kind, its status code << 3, these, and its marks. A log class's are its severity. */
 enum { TRAIT_FAILED = 1 << 5, TRAIT_ENTRY = 1 << 6, TRAIT_NAME_FOLDED = 1 << 7, TRAIT_ENTRY_FOLDED = 1 << 8 };
@@ -54,11 +54,11 @@ enum { TRAIT_FAILED = 1 << 5, TRAIT_ENTRY = 1 << 6, TRAIT_NAME_FOLDED = 1 << 7, 
 typedef struct {
     const uint8_t *codes; /* For each class. NULL if the key is no split. */
     const attribute *values;
-} summary_split;
+} summary_dimension;
 
-#define SPLITS_MAX 8
+#define DIMENSIONS_MAX 8
 /* Codes. The first is for records without the key, and the second for those that may have any value. */
-enum { SPLIT_ABSENT = 0, SPLIT_UNKNOWN = UINT8_MAX };
+enum { DIMENSION_ABSENT = 0, DIMENSION_UNKNOWN = UINT8_MAX };
 
 /* The series of one metric from one source. They are numbered consecutively, stream after stream. */
 typedef struct {
@@ -86,7 +86,7 @@ typedef struct {
     summary_key *keys;
     size_t key_count;
     bool more_keys; /* There were too many to list; the others are in the overflow column. */
-    record_class *classes;
+    summary_group *classes;
     size_t group_count;
     slice levels;
     int64_t apdex_ns;
@@ -102,13 +102,14 @@ typedef struct {
     uint64_t series_count;
 } summary;
 
-bool summary_open(summary *out, pages_reader *file, const char *path, signal_kind signal, arena *memory, error *err);
+bool summary_open(summary *out, container_reader *file, const char *path, signal_kind signal, arena *memory,
+                  error *err);
 
 /* NULL if no record or event has the key. */
 const summary_key *summary_find_key(const summary *s, slice name);
 
 /* For one of its keys. */
-bool summary_read_split(const summary *s, pages_reader *file, const summary_key *key, arena *memory, summary_split *out,
-                        error *err);
+bool summary_read_dimension(const summary *s, container_reader *file, const summary_key *key, arena *memory,
+                            summary_dimension *out, error *err);
 
 #define summary_malformed(err) error_fail(err, ERR_CORRUPT, "the summary is malformed")

@@ -196,7 +196,7 @@ verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed 
     const filter *asked = f->scan->filter;
     group_judge judge = {.matcher = &f->matcher};
     for (size_t i = 0; i < asked->term_count; i++) {
-        group_limits unknown = {text_list_has_key(&s->keys, &s->sources, asked->terms[i]), p->exceptions_max_ns > 0};
+        group_unknowns unknown = {text_list_has_key(&s->keys, &s->sources, asked->terms[i]), p->exceptions_max_ns > 0};
         judge.decided[i] = summary_group_decides(asked->terms[i], s->signal, unknown);
     }
     bool seen[VERDICT_YES + 1] = {0};

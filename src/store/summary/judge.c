@@ -25,7 +25,7 @@ bool summary_may_lack_words(const filter *f, const exception *report) {
     return false;
 }
 
-bool summary_group_decides(const filter_term *term, signal_kind signal, group_limits unknown) {
+bool summary_group_decides(const filter_term *term, signal_kind signal, group_unknowns unknown) {
     switch (term->field) {
     case TERM_ATTRIBUTE:
     case TERM_RECORD_ATTRIBUTE: return !unknown.has_key;

@@ -16,10 +16,10 @@ typedef struct {
     bool has_key; /* Some record has the attribute that the term names. */
     bool has_exceptions;
     bool name_folded, entry_folded;
-} group_limits;
+} group_unknowns;
 
 /* Whether all records of a class get the same answer as the one that stands for it. */
-bool summary_group_decides(const filter_term *term, signal_kind signal, group_limits unknown);
+bool summary_group_decides(const filter_term *term, signal_kind signal, group_unknowns unknown);
 
 /* Whether records of these sources, whose attributes have these keys, may have the value that the term asks for. */
 bool summary_may_have_key(const slice *keys, size_t key_count, const source *sources, size_t source_count,

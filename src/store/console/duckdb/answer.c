@@ -38,7 +38,7 @@ static bool start_duckdb(worker *w, error *err) {
     };
     duckdb_database database;
     duckdb_connection connection;
-    if (!duck_open_with(settings, COUNT(settings), &database, err)) return false;
+    if (!ddb_open(settings, COUNT(settings), &database, err)) return false;
     if (duckdb_connect(database, &connection) != DuckDBSuccess) return error_no_memory(err);
     w->connection = connection;
     return worker_execute(w, session_settings, NULL, NULL, err) && functions_create(w, err) && tables_create(w, err);

@@ -15,14 +15,14 @@ static bool may_be_nested(slice object, slice key) {
 }
 
 static void find_nested_members(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-    duck_vector objects = worker_vector(input, 0), keys = worker_vector(input, 1);
+    ddb_vector objects = worker_vector(input, 0), keys = worker_vector(input, 1);
     duckdb_vector_ensure_validity_writable(output);
     uint64_t *validity = duckdb_vector_get_validity(output);
     buffer scratch = {0};
     for (size_t row = 0, count = duckdb_data_chunk_get_size(input); row < count; row++) {
-        bool is_set = duck_is_set(objects, row) && duck_is_set(keys, row);
-        slice object = is_set ? duck_get_text(objects, row) : SLICE("");
-        slice key = is_set ? duck_get_text(keys, row) : SLICE(""), text;
+        bool is_set = ddb_is_set(objects, row) && ddb_is_set(keys, row);
+        slice object = is_set ? ddb_get_text(objects, row) : SLICE("");
+        slice key = is_set ? ddb_get_text(keys, row) : SLICE(""), text;
         if (may_be_nested(object, key) && json_member_find(object, key, &scratch, &text)) {
             duckdb_vector_assign_string_element_len(output, row, text.ptr, text.len);
         } else {

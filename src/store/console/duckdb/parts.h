@@ -4,11 +4,11 @@
 #include "store/console/worker.h"
 #include "store/segment/duck.h"
 
-_Static_assert(CHANNEL_BATCH_ROWS <= DUCK_CHUNK_ROWS, "a message's rows go into one chunk");
+_Static_assert(CHANNEL_BATCH_ROWS <= DDB_CHUNK_ROWS, "a message's rows go into one chunk");
 
-static inline duck_vector worker_vector(duckdb_data_chunk chunk, size_t column) {
+static inline ddb_vector worker_vector(duckdb_data_chunk chunk, size_t column) {
     duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, column);
-    return (duck_vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
+    return (ddb_vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
 }
 
 /* ---- answer.c ---- */

@@ -45,7 +45,7 @@ static conversion conversion_of(duckdb_logical_type type) {
 typedef struct {
     worker *worker;
     sql_type types[RESULT_COLUMNS_MAX];
-    duck_vector vectors[RESULT_COLUMNS_MAX]; /* Of the current chunk. */
+    ddb_vector vectors[RESULT_COLUMNS_MAX]; /* Of the current chunk. */
     size_t column_count;
     uint64_t rows;
     buffer row, scratch;
@@ -69,7 +69,7 @@ static bool describe(output *o, duckdb_prepared_statement asked, buffer *sql, er
         duckdb_free(name);
     }
     buffer_text(sql, " FROM query(");
-    duck_quote(sql, slice_of(o->worker->sql));
+    ddb_quote(sql, slice_of(o->worker->sql));
     buffer_printf(sql, ") LIMIT %zu", (size_t)o->worker->asked.row_limit + 1);
     return buffer_c_string(sql) || error_no_memory(err);
 }
@@ -79,8 +79,8 @@ static bool send_row(output *o, size_t row, error *err) {
     json_writer w = {.out = &o->row};
     jw_array(&w);
     for (size_t i = 0; i < o->column_count; i++) {
-        if (duck_is_set(o->vectors[i], row)) {
-            cell_put_json(&w, o->types[i], duck_get_text(o->vectors[i], row), &o->scratch);
+        if (ddb_is_set(o->vectors[i], row)) {
+            cell_put_json(&w, o->types[i], ddb_get_text(o->vectors[i], row), &o->scratch);
         } else {
             jw_null(&w);
         }

@@ -78,7 +78,7 @@ bool screen_query(worker *w, error *err) {
     bool ok = worker_execute(w, "SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true)", w->sql,
                              &result, err);
     if (ok) chunk = duckdb_fetch_chunk(result);
-    ok = ok && (chunk || error_no_memory(err)) && judge(w, duck_get_text(worker_vector(chunk, 0), 0), err);
+    ok = ok && (chunk || error_no_memory(err)) && judge(w, ddb_get_text(worker_vector(chunk, 0), 0), err);
     duckdb_destroy_data_chunk(&chunk);
     duckdb_destroy_result(&result);
     return ok;

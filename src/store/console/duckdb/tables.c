@@ -72,7 +72,7 @@ static size_t cell_width(sql_type type) {
 
 typedef struct {
     duckdb_vector handle;
-    duck_vector cells;
+    ddb_vector cells;
     size_t width;
 } target;
 
@@ -82,20 +82,20 @@ static void unpack_cell(pb_reader *cells, const target *to, size_t row) {
     char *data = to->cells.data;
     if (tag & 1) {
         size_t earlier = tag >> 1;
-        if (earlier >= row || !duck_is_set(to->cells, earlier)) return;
+        if (earlier >= row || !ddb_is_set(to->cells, earlier)) return;
         memcpy(data + row * to->width, data + earlier * to->width, to->width);
     } else if (to->width != sizeof(duckdb_string_t)) {
         uint64_t number = pb_read_fixed(cells, sizeof number);
         memcpy(data + row * to->width, &number, to->width);
     } else {
         slice text = pb_read_raw(cells, (tag >> 1) - 1);
-        duck_set_text(to->cells, row, text);
+        ddb_set_text(to->cells, row, text);
         /* A chunk may outlive its message, so text that is not inlined is copied. */
-        if (!duckdb_string_is_inlined(DUCK_ITEMS(to->cells, duckdb_string_t)[row]))
+        if (!duckdb_string_is_inlined(DDB_ITEMS(to->cells, duckdb_string_t)[row]))
             duckdb_vector_assign_string_element_len(to->handle, row, text.ptr, text.len);
         return;
     }
-    duck_mark_set(to->cells, row);
+    ddb_mark_set(to->cells, row);
 }
 
 static bool unpack(const table_scan *s, slice packed, size_t count, duckdb_data_chunk chunk) {
@@ -103,7 +103,7 @@ static bool unpack(const table_scan *s, slice packed, size_t count, duckdb_data_
     for (size_t i = 0; i < s->count; i++) {
         duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, s->columns[i].vector);
         duckdb_vector_ensure_validity_writable(vector);
-        uint64_t *validity = memset(duckdb_vector_get_validity(vector), 0, DUCK_CHUNK_ROWS / 8);
+        uint64_t *validity = memset(duckdb_vector_get_validity(vector), 0, DDB_CHUNK_ROWS / 8);
         targets[i] = (target){vector, {duckdb_vector_get_data(vector), validity}, cell_width(s->columns[i].type)};
     }
     pb_reader cells = pb_open(packed);

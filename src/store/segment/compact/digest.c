@@ -18,7 +18,7 @@ static void add_facts(segment_facts *all, const segment *input) {
     all->min_ns = MIN(all->min_ns, next->min_ns);
     all->max_ns = MAX(all->max_ns, next->max_ns);
     all->end_seq = MAX(all->end_seq, next->end_seq);
-    if (all->holds != HOLDS_ROLLUP) return;
+    if (all->holds != SEGMENT_ROLLUP) return;
     all->exceptions += next->exceptions; /* It lists none, but a filter must know whether there are any. */
     all->last_covered = segment_is_rollup(input) ? next->last_covered : next->id;
 }
@@ -32,11 +32,11 @@ static bool finish(digest *d, error *err) {
     d->weight += ROOT_COPIES * d->draft.root.len;
     if (!draft_finish(&d->draft, err)) return false;
     facts->merge_bytes =
-        (int64_t)d->weight + facts->bytes * (facts->holds == HOLDS_ROLLUP ? WEIGHT_PER_ROLLUP_BYTE : WEIGHT_PER_BYTE);
+        (int64_t)d->weight + facts->bytes * (facts->holds == SEGMENT_ROLLUP ? WEIGHT_PER_ROLLUP_BYTE : WEIGHT_PER_BYTE);
     return true;
 }
 
-static bool write_digest(digest *d, segment_holds holds, segment *const *inputs, buffer *out, error *err) {
+static bool write_digest(digest *d, segment_kind holds, segment *const *inputs, buffer *out, error *err) {
     const segment_facts *first = &inputs[0]->facts;
     segment_facts begun = {.project = first->project,
                            .holds = holds,
@@ -53,29 +53,29 @@ static bool write_digest(digest *d, segment_holds holds, segment *const *inputs,
     return finish(d, err);
 }
 
-static bool remake(segment_writer *w, segment_holds holds, segment *const *inputs, size_t count, buffer *out,
+static bool remake(segment_writer *w, segment_kind holds, segment *const *inputs, size_t count, buffer *out,
                    error *err) {
     digest d = {.draft.writer = w, .inputs = calloc(count, sizeof *d.inputs), .count = count};
     if (!d.inputs) return error_no_memory(err);
     buffer_free(&w->scratch); /* A seal may have left it as large as all our memory. */
-    whole_scan whole;
-    whole_scan_init(&whole);
+    full_scan whole;
+    full_scan_init(&whole);
     for (size_t i = 0; i < count; i++) segment_reader_init(&d.inputs[i], &whole.scan, w->reader);
     bool ok = write_digest(&d, holds, inputs, out, err);
-    for (size_t i = 0; i < count; i++) whole_scan_finish(&d.inputs[i], ok || d.reading != &d.inputs[i], err);
+    for (size_t i = 0; i < count; i++) full_scan_finish(&d.inputs[i], ok || d.reading != &d.inputs[i], err);
     draft_free(&d.draft);
     free(d.inputs);
     return ok;
 }
 
-bool remake_digest(segment_writer *w, segment *const *inputs, size_t count, buffer *out, error *err) {
-    return remake(w, HOLDS_SUMMARY, inputs, count, out, err);
+bool compact_merge_summaries(segment_writer *w, segment *const *inputs, size_t count, buffer *out, error *err) {
+    return remake(w, SEGMENT_SUMMARY_ONLY, inputs, count, out, err);
 }
 
-bool remake_history(segment_writer *w, project_id project, const history *page, buffer *out, error *err) {
+bool compact_import_history(segment_writer *w, project_id project, const history *page, buffer *out, error *err) {
     digest d = {.draft.writer = w, .page = page};
     segment_facts facts = {.project = project,
-                           .holds = HOLDS_SUMMARY,
+                           .holds = SEGMENT_SUMMARY_ONLY,
                            .rows = (int64_t)page->rows,
                            .min_ns = page->min_ns,
                            .max_ns = page->max_ns,
@@ -85,6 +85,6 @@ bool remake_history(segment_writer *w, project_id project, const history *page, 
     return ok;
 }
 
-bool remake_rollup(segment_writer *w, segment *const *inputs, size_t count, buffer *out, error *err) {
-    return remake(w, HOLDS_ROLLUP, inputs, count, out, err);
+bool compact_roll_up(segment_writer *w, segment *const *inputs, size_t count, buffer *out, error *err) {
+    return remake(w, SEGMENT_ROLLUP, inputs, count, out, err);
 }

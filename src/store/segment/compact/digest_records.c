@@ -38,7 +38,7 @@ static bool number_source(record_digest *r, const source *from, uint32_t *number
     return listed != NULL;
 }
 
-static bool number_class(record_digest *r, const record_class *c, uint32_t *number) {
+static bool number_class(record_digest *r, const summary_group *c, uint32_t *number) {
     uint32_t from;
     if (!number_source(r, c->group_key.source, &from)) return false;
     bool added;
@@ -93,7 +93,7 @@ static bool take_exceptions(record_digest *r, segment_reader *input, error *err)
     for (pb_reader parts = pb_open(input->summary.exceptions); occurrences_next_part(&parts, &part);) {
         slice contents;
         arena_reset(&input->chunk);
-        if (!pages_read_compressed(&input->summary_file, part.where, &input->chunk, &contents, err)) return false;
+        if (!container_read_part(&input->summary_file, part.where, &input->chunk, &contents, err)) return false;
         pb_reader reports = pb_open(contents);
         for (exception e = {0}; occurrences_next(&reports, &input->summary, &e);) {
             uint32_t from;
@@ -188,10 +188,10 @@ static bool take_inputs(record_digest *r, error *err) {
 }
 
 static bool take_page_cell(record_digest *r, const history_cell *cell) {
-    record_class c = {.group_key = cell->group_key,
-                      .name = cell->name,
-                      .entry = cell->entry,
-                      .traits = class_traits(&cell->group_key, r->signal)};
+    summary_group c = {.group_key = cell->group_key,
+                       .name = cell->name,
+                       .entry = cell->entry,
+                       .traits = class_traits(&cell->group_key, r->signal)};
     if (scan_is_other(cell->group_key.text)) c.traits |= TRAIT_NAME_FOLDED;
     if (scan_is_other(cell->group_key.entry)) c.traits |= TRAIT_ENTRY_FOLDED;
     level_piece *block = ARENA_NEW(&r->classes.memory, level_piece);
@@ -229,7 +229,7 @@ bool digest_records(digest *d, error *err) {
     bool ok = d->page ? take_page(&r, d->page, err) : take_inputs(&r, err);
     occurrences_finish(&r.exceptions);
     keys_list(&r.keys, &into->root);
-    draft_put_list(into, SUMMARY_CLASSES, table_count(&r.classes), &r.listed);
+    draft_put_list(into, SUMMARY_GROUPS, table_count(&r.classes), &r.listed);
     if (r.signal == SIGNAL_SPANS) pb_put_varint(&into->root, SUMMARY_APDEX, (uint64_t)into->segment->facts.apdex_ns);
     ok = ok && ((!r.keys.failed && write_levels(&r)) || error_no_memory(err));
     table_free(&r.classes);

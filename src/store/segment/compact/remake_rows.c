@@ -20,7 +20,7 @@ typedef struct {
 } trace_marks;
 
 typedef struct {
-    whole_scan whole;
+    full_scan whole;
     segment_reader reader;
     restock *stock;
     record_request records;
@@ -66,18 +66,18 @@ static bool copy_point(point_request *self, point *p, size_t series_number, size
 }
 
 /* Finish it even if it fails. */
-static bool copier_start(copier *c, segment_writer *w, segment_holds holds, buffer *out) {
+static bool copier_start(copier *c, segment_writer *w, segment_kind holds, buffer *out) {
     *c = (copier){.stock = restock_create(w, holds, out),
                   .records = {COLUMNS_ALL, true, .visit = copy_record},
                   .points.visit = copy_point};
-    segment_reader_init(&c->reader, whole_scan_init(&c->whole), w->reader);
+    segment_reader_init(&c->reader, full_scan_init(&c->whole), w->reader);
     return c->stock != NULL;
 }
 
 static bool copier_finish(copier *c, bool ok, error *err) {
     ok = restock_finish(c->stock, ok, err); /* First, since rows may point into the reader. */
     buffer_free(&c->records.condition);
-    return whole_scan_finish(&c->reader, ok, err);
+    return full_scan_finish(&c->reader, ok, err);
 }
 
 static bool open_by_tables(copier *c, const segment *from, error *err) {
@@ -110,9 +110,9 @@ static bool copy_all(copier *c, const segment *from, error *err) {
     return open_by_tables(c, from, err) && copy_rows(c, 0, (size_t)from->facts.rows, err);
 }
 
-bool remake_merge(segment_writer *w, segment *const *inputs, size_t count, buffer *out, error *err) {
+bool compact_merge_rows(segment_writer *w, segment *const *inputs, size_t count, buffer *out, error *err) {
     copier c;
-    bool ok = copier_start(&c, w, (segment_holds)inputs[0]->facts.holds, out);
+    bool ok = copier_start(&c, w, (segment_kind)inputs[0]->facts.holds, out);
     for (size_t i = 0; ok && i < count; i++) ok = copy_all(&c, inputs[i], err);
     return copier_finish(&c, ok, err);
 }
@@ -150,12 +150,12 @@ static bool keep_errors(copier *c, const segment *from, error *err) {
     return copy_all(c, from, err);
 }
 
-bool remake_keep(segment_writer *w, const segment *from, segment *const *neighbours, size_t count, buffer *out,
-                 error *err) {
+bool compact_keep_rows(segment_writer *w, const segment *from, segment *const *neighbours, size_t count, buffer *out,
+                       error *err) {
     if (from->signal == SIGNAL_METRICS) return true;
     copier c;
     bool ok =
-        copier_start(&c, w, HOLDS_KEPT, out) &&
+        copier_start(&c, w, SEGMENT_KEPT, out) &&
         (from->signal == SIGNAL_LOGS ? keep_errors(&c, from, err) : keep_traces(&c, from, neighbours, count, err));
     return copier_finish(&c, ok, err);
 }
@@ -186,8 +186,8 @@ static bool salvage(copier *c, const segment *from, int64_t *lost, error *err) {
     return copy_rows(c, 0, (size_t)from->facts.rows, err);
 }
 
-bool remake_salvage(segment_writer *w, const segment *from, int64_t *lost, buffer *out, error *err) {
+bool compact_salvage(segment_writer *w, const segment *from, int64_t *lost, buffer *out, error *err) {
     copier c;
-    bool ok = copier_start(&c, w, (segment_holds)from->facts.holds, out) && salvage(&c, from, lost, err);
+    bool ok = copier_start(&c, w, (segment_kind)from->facts.holds, out) && salvage(&c, from, lost, err);
     return copier_finish(&c, ok, err);
 }

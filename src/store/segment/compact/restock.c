@@ -7,7 +7,7 @@
 
 #define BATCH_ROWS 1024
 
-restock *restock_create(segment_writer *w, segment_holds holds, buffer *out) {
+restock *restock_create(segment_writer *w, segment_kind holds, buffer *out) {
     restock *r = calloc(1, sizeof *r);
     if (!r) return NULL;
     r->writer = w;

@@ -9,7 +9,7 @@
 
 typedef struct {
     segment_writer *writer;
-    segment_holds holds;
+    segment_kind holds;
     buffer *out;
     arena lasting; /* For the sources and series that rows point to, which the caller keeps here. */
     table keys;
@@ -25,7 +25,7 @@ typedef struct {
 } restock;
 
 /* NULL without memory. */
-restock *restock_create(segment_writer *w, segment_holds holds, buffer *out);
+restock *restock_create(segment_writer *w, segment_kind holds, buffer *out);
 /* Seals the remaining rows if `ok`, and frees `r`, which may be NULL. */
 bool restock_finish(restock *r, bool ok, error *err);
 

@@ -37,7 +37,7 @@ const summary_key *prune_find_key(const segment_reader *r, const filter_term *te
 /* What the summary knows of the attribute that a term asks for. */
 typedef struct {
     const summary_key *named;
-    summary_split split; /* Of `named`. */
+    summary_dimension split; /* Of `named`. */
     bool may_be_in_map;
 } term_facts;
 
@@ -47,22 +47,22 @@ typedef struct {
     size_t number;           /* The class's. */
 } class_question;
 
-static bool class_decides(const segment_reader *r, const record_class *class, const filter_term *term, bool has_key) {
-    group_limits unknown = {.has_key = has_key,
-                            .has_exceptions = r->segment->facts.exceptions,
-                            .name_folded = class->traits & TRAIT_NAME_FOLDED,
-                            .entry_folded = class->traits & TRAIT_ENTRY_FOLDED};
+static bool class_decides(const segment_reader *r, const summary_group *class, const filter_term *term, bool has_key) {
+    group_unknowns unknown = {.has_key = has_key,
+                              .has_exceptions = r->segment->facts.exceptions,
+                              .name_folded = class->traits & TRAIT_NAME_FOLDED,
+                              .entry_folded = class->traits & TRAIT_ENTRY_FOLDED};
     return summary_group_decides(term, r->segment->signal, unknown);
 }
 
 static verdict judge_class(void *context, const filter_term *term) {
     const class_question *q = context;
-    const record_class *class = &q->reader->summary.classes[q->number];
+    const summary_group *class = &q->reader->summary.classes[q->number];
     const term_facts *facts = &q->facts[term->index];
-    uint8_t code = facts->split.codes ? facts->split.codes[q->number] : SPLIT_UNKNOWN;
-    const attribute *own = code == SPLIT_UNKNOWN || code == SPLIT_ABSENT ? NULL : &facts->split.values[code];
+    uint8_t code = facts->split.codes ? facts->split.codes[q->number] : DIMENSION_UNKNOWN;
+    const attribute *own = code == DIMENSION_UNKNOWN || code == DIMENSION_ABSENT ? NULL : &facts->split.values[code];
     if (!own && facts->may_be_in_map && key_reaches_maps(term, class->group_key.source)) return VERDICT_MAYBE;
-    if (code == SPLIT_UNKNOWN && !class_decides(q->reader, class, term, facts->named)) return VERDICT_MAYBE;
+    if (code == DIMENSION_UNKNOWN && !class_decides(q->reader, class, term, facts->named)) return VERDICT_MAYBE;
     record group_key = class->group_key;
     group_key.attributes = &own;
     group_key.attribute_count = own != NULL;
@@ -74,10 +74,11 @@ static bool read_facts(segment_reader *r, const filter_term *term, term_facts *o
     if (!r->term_keys[term->index]) return true;
     out->named = find_named_key(&r->summary, term);
     out->may_be_in_map = may_have_map(r, term);
-    return !out->named || summary_read_split(&r->summary, &r->summary_file, out->named, &r->memory, &out->split, err);
+    return !out->named ||
+           summary_read_dimension(&r->summary, &r->summary_file, out->named, &r->memory, &out->split, err);
 }
 
-bool prune_classes(segment_reader *r, span_role role, verdict *overall, error *err) {
+bool prune_groups(segment_reader *r, span_role role, verdict *overall, error *err) {
     if (!reader_need_summary(r, err)) return false;
     const filter *f = r->feed.scan->filter;
     term_facts *facts = ARENA_ARRAY(&r->memory, term_facts, f->term_count);

@@ -32,7 +32,7 @@ static void put_value_test(const filter_term *term, value_type type, buffer *sql
     bool whole = term->is_number && fabsl(term->number) < 0x1p63L && term->number == floorl(term->number);
     if (type == VALUE_STRING && term->test == TEST_EQUAL && !slice_contains(term->text, SLICE("\0"))) {
         buffer_text(sql, " = ");
-        duck_quote(sql, term->text);
+        ddb_quote(sql, term->text);
     } else if (type == VALUE_INT && whole && operators[term->test]) {
         buffer_printf(sql, " %s %" PRId64, operators[term->test], (int64_t)term->number);
     } else {

@@ -15,10 +15,10 @@
 /* For one scan, in one thread. */
 typedef struct {
     feed feed;
-    duck_reader *duck;
-    pages_reader summary_file, index_file;
+    parquet_reader *duck;
+    container_reader summary_file, index_file;
     buffer sql, pieces;
-    duckdb_type selected[DUCK_COLUMNS_MAX]; /* Of the statement in `sql`. */
+    duckdb_type selected[DDB_COLUMNS_MAX]; /* Of the statement in `sql`. */
     size_t selected_count;
     arena chunk;
 
@@ -32,13 +32,13 @@ typedef struct {
     verdict *verdicts; /* For each class; NULL until it is judged. */
 } segment_reader;
 
-void segment_reader_init(segment_reader *r, const scan *s, duck_reader *duck);
+void segment_reader_init(segment_reader *r, const scan *s, parquet_reader *duck);
 /* Frees the reader, and returns as feed_finish does. */
 bool segment_reader_finish(segment_reader *r, bool ok, error *err);
 
 /* After one of the following has failed. If the cause is damage, it notes that in the segment and the scan's caveats,
  * and the scan may go on with another segment. Nothing is lost with a rollup, so that gets no caveat. */
-bool segment_reader_survive(segment_reader *r, const error *err);
+bool segment_reader_skip_damage(segment_reader *r, const error *err);
 
 bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_sink *sink, error *err);
 bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_sink *sink, error *err);
@@ -47,9 +47,9 @@ bool segment_scan_downsamples(segment_reader *r, const segment *from, downsample
 
 /* Reads all that the scan needs of a rollup before the sink gets any of it, so that the segments which it covers can
  * still stand in: if it cannot be read, or cannot tell what the range, the step or the filter asks. */
-bool rollup_load(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err);
+bool segment_load_rollup(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err);
 /* Straight after that, if it answers. */
-bool rollup_scan_aggregates(segment_reader *r, aggregate_sink *sink, error *err);
+bool segment_scan_rollup(segment_reader *r, aggregate_sink *sink, error *err);
 
 /* Offers the segment's matching rows, with the segment as their place. A sink that wants outlines gets them here. */
 bool segment_search(segment_reader *r, const segment *from, newest *best, record_sink *sink, error *err);

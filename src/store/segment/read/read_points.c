@@ -3,7 +3,7 @@
 
 bool read_family(segment_reader *r, const summary_family *family, arena *memory, family_members *out, error *err) {
     slice part;
-    if (!pages_read_compressed(&r->summary_file, family->series, memory, &part, err)) return false;
+    if (!container_read_part(&r->summary_file, family->series, memory, &part, err)) return false;
     if (family->series_count > part.len) return summary_malformed(err);
     *out = (family_members){family, ARENA_ARRAY(memory, series, family->series_count),
                             ARENA_ARRAY(memory, uint64_t, family->series_count)};
@@ -25,7 +25,7 @@ bool read_family(segment_reader *r, const summary_family *family, arena *memory,
 }
 
 static bool read_rows(segment_reader *r, column_set columns, size_t first, size_t end, int64_t from_ns, int64_t to_ns,
-                      const char *only, duck_take *take, void *context, error *err) {
+                      const char *only, parquet_chunk_visitor *take, void *context, error *err) {
     buffer condition = {.account = r->sql.account};
     reader_put_times(r, from_ns, to_ns, &condition);
     buffer_text(&condition, only);
@@ -40,10 +40,10 @@ typedef struct {
     size_t series_count;
 } point_counts;
 
-static bool count_chunk(void *context, const duck_vector *columns, size_t rows, error *err) {
+static bool count_chunk(void *context, const ddb_vector *columns, size_t rows, error *err) {
     const point_counts *counts = context;
     for (size_t i = 0; i < rows; i++) {
-        uint32_t number = DUCK_ITEMS(columns[0], uint32_t)[i];
+        uint32_t number = DDB_ITEMS(columns[0], uint32_t)[i];
         if (number >= counts->series_count) return unknown_series(err);
         counts->points[number]++;
     }
@@ -58,32 +58,32 @@ bool read_point_counts(segment_reader *r, uint64_t *points, error *err) {
                      &counts, err);
 }
 
-static bool has(const duck_vector *by_id, column_id column, size_t i) {
-    return by_id[column].data && duck_is_set(by_id[column], i);
+static bool has(const ddb_vector *by_id, column_id column, size_t i) {
+    return by_id[column].data && ddb_is_set(by_id[column], i);
 }
 
-static value read_value(const duck_vector *by_id, size_t i) {
-    if (has(by_id, COLUMN_DOUBLE, i)) return value_of_double(DUCK_ITEMS(by_id[COLUMN_DOUBLE], double)[i]);
+static value read_value(const ddb_vector *by_id, size_t i) {
+    if (has(by_id, COLUMN_DOUBLE, i)) return value_of_double(DDB_ITEMS(by_id[COLUMN_DOUBLE], double)[i]);
     if (!has(by_id, COLUMN_SCALED, i)) return (value){0};
-    int64_t scaled = DUCK_ITEMS(by_id[COLUMN_SCALED], int64_t)[i];
+    int64_t scaled = DDB_ITEMS(by_id[COLUMN_SCALED], int64_t)[i];
     if (!has(by_id, COLUMN_DECIMALS, i)) return value_of_int(scaled);
-    return value_of_double(decimal_unscale(scaled, DUCK_ITEMS(by_id[COLUMN_DECIMALS], uint8_t)[i]));
+    return value_of_double(decimal_unscale(scaled, DDB_ITEMS(by_id[COLUMN_DECIMALS], uint8_t)[i]));
 }
 
-static bool take_points(void *context, const duck_vector *vectors, size_t rows, error *err) {
+static bool take_points(void *context, const ddb_vector *vectors, size_t rows, error *err) {
     point_request *q = context;
-    duck_vector by_id[COLUMN_COUNT] = {0};
+    ddb_vector by_id[COLUMN_COUNT] = {0};
     for (column_set left = q->columns; left;) by_id[columns_take(&left)] = *vectors++;
     for (size_t i = 0; i < rows; i++) {
         if (!has(by_id, COLUMN_SERIES, i) || !has(by_id, COLUMN_TIME, i)) return unknown_series(err);
         point_extra extra = {0};
-        point p = {DUCK_ITEMS(by_id[COLUMN_TIME], int64_t)[i], 0, NULL, read_value(by_id, i), &extra};
-        if (has(by_id, COLUMN_START, i)) p.start_ns = DUCK_ITEMS(by_id[COLUMN_START], int64_t)[i];
-        if (has(by_id, COLUMN_FLAGS, i)) extra.flags = DUCK_ITEMS(by_id[COLUMN_FLAGS], uint32_t)[i];
-        if (has(by_id, COLUMN_OBSERVATIONS, i)) extra.count = DUCK_ITEMS(by_id[COLUMN_OBSERVATIONS], uint64_t)[i];
-        if (has(by_id, COLUMN_BUCKETS, i)) extra.buckets = duck_get_text(by_id[COLUMN_BUCKETS], i);
-        if (has(by_id, COLUMN_EXEMPLARS, i)) extra.exemplars = duck_get_text(by_id[COLUMN_EXEMPLARS], i);
-        if (!q->visit(q, &p, DUCK_ITEMS(by_id[COLUMN_SERIES], uint32_t)[i], DUCK_ITEMS(*vectors, size_t)[i], err))
+        point p = {DDB_ITEMS(by_id[COLUMN_TIME], int64_t)[i], 0, NULL, read_value(by_id, i), &extra};
+        if (has(by_id, COLUMN_START, i)) p.start_ns = DDB_ITEMS(by_id[COLUMN_START], int64_t)[i];
+        if (has(by_id, COLUMN_FLAGS, i)) extra.flags = DDB_ITEMS(by_id[COLUMN_FLAGS], uint32_t)[i];
+        if (has(by_id, COLUMN_OBSERVATIONS, i)) extra.count = DDB_ITEMS(by_id[COLUMN_OBSERVATIONS], uint64_t)[i];
+        if (has(by_id, COLUMN_BUCKETS, i)) extra.buckets = ddb_get_text(by_id[COLUMN_BUCKETS], i);
+        if (has(by_id, COLUMN_EXEMPLARS, i)) extra.exemplars = ddb_get_text(by_id[COLUMN_EXEMPLARS], i);
+        if (!q->visit(q, &p, DDB_ITEMS(by_id[COLUMN_SERIES], uint32_t)[i], DDB_ITEMS(*vectors, size_t)[i], err))
             return false;
     }
     return true;

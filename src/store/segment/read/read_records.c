@@ -69,11 +69,11 @@ static void project(segment_reader *r, projection *p) {
 }
 
 /* `field` is the offset in a record of a pointer to text. */
-static bool read_text(arena *memory, duck_vector v, record *rows, size_t count, size_t field) {
+static bool read_text(arena *memory, ddb_vector v, record *rows, size_t count, size_t field) {
     slice *texts = arena_alloc(memory, count * sizeof *texts);
     for (size_t i = 0; texts && i < count; i++) {
-        if (!duck_is_set(v, i)) continue;
-        texts[i] = duck_get_text(v, i);
+        if (!ddb_is_set(v, i)) continue;
+        texts[i] = ddb_get_text(v, i);
         *(const slice **)(void *)((char *)&rows[i] + field) = &texts[i];
     }
     return texts != NULL;
@@ -81,35 +81,35 @@ static bool read_text(arena *memory, duck_vector v, record *rows, size_t count, 
 
 #define EACH_SET                                                                                                       \
     for (size_t i = 0; i < count; i++)                                                                                 \
-        if (duck_is_set(v, i))
+        if (ddb_is_set(v, i))
 
 /* False without memory. */
-static bool read_column(segment_reader *r, column_id column, duck_vector v, record *rows, size_t count) {
+static bool read_column(segment_reader *r, column_id column, ddb_vector v, record *rows, size_t count) {
     switch (column) {
-    case COLUMN_TIME: EACH_SET rows[i].time_ns = DUCK_ITEMS(v, int64_t)[i]; break;
+    case COLUMN_TIME: EACH_SET rows[i].time_ns = DDB_ITEMS(v, int64_t)[i]; break;
     case COLUMN_SOURCE:
         EACH_SET {
-            uint32_t number = DUCK_ITEMS(v, uint32_t)[i];
+            uint32_t number = DDB_ITEMS(v, uint32_t)[i];
             if (number < r->summary.source_count) rows[i].source = &r->summary.sources[number];
         }
         break;
     case COLUMN_TRACE:
         EACH_SET {
-            big_endian_store(rows[i].trace.bytes, DUCK_ITEMS(v, duckdb_uhugeint)[i].upper ^ UUID_SIGN);
-            big_endian_store(rows[i].trace.bytes + 8, DUCK_ITEMS(v, duckdb_uhugeint)[i].lower);
+            big_endian_store(rows[i].trace.bytes, DDB_ITEMS(v, duckdb_uhugeint)[i].upper ^ UUID_SIGN);
+            big_endian_store(rows[i].trace.bytes + 8, DDB_ITEMS(v, duckdb_uhugeint)[i].lower);
         }
         break;
-    case COLUMN_SPAN: EACH_SET big_endian_store(rows[i].span.bytes, DUCK_ITEMS(v, uint64_t)[i]); break;
-    case COLUMN_PARENT: EACH_SET big_endian_store(rows[i].parent.bytes, DUCK_ITEMS(v, uint64_t)[i]); break;
-    case COLUMN_FLAGS: EACH_SET rows[i].flags = DUCK_ITEMS(v, uint32_t)[i]; break;
-    case COLUMN_DURATION: EACH_SET rows[i].duration_ns = DUCK_ITEMS(v, int64_t)[i]; break;
-    case COLUMN_KIND: EACH_SET rows[i].kind = DUCK_ITEMS(v, uint8_t)[i] & 7u; break;
-    case COLUMN_STATUS_CODE: EACH_SET rows[i].status_code = DUCK_ITEMS(v, uint8_t)[i] & 3u; break;
-    case COLUMN_FAILED: EACH_SET rows[i].failed = DUCK_ITEMS(v, bool)[i]; break;
-    case COLUMN_MARKS: EACH_SET rows[i].marks = DUCK_ITEMS(v, uint8_t)[i] & (unsigned)MARKS_ALL; break;
-    case COLUMN_OBSERVED: EACH_SET rows[i].observed_ns = (int64_t)(DUCK_ITEMS(v, uint64_t)[i] + rows[i].time_ns); break;
-    case COLUMN_SEVERITY: EACH_SET rows[i].severity = MIN(DUCK_ITEMS(v, uint8_t)[i], SEVERITY_MAX); break;
-    case COLUMN_SEVERITY_FROM_TEXT: EACH_SET rows[i].severity_from_text = DUCK_ITEMS(v, bool)[i]; break;
+    case COLUMN_SPAN: EACH_SET big_endian_store(rows[i].span.bytes, DDB_ITEMS(v, uint64_t)[i]); break;
+    case COLUMN_PARENT: EACH_SET big_endian_store(rows[i].parent.bytes, DDB_ITEMS(v, uint64_t)[i]); break;
+    case COLUMN_FLAGS: EACH_SET rows[i].flags = DDB_ITEMS(v, uint32_t)[i]; break;
+    case COLUMN_DURATION: EACH_SET rows[i].duration_ns = DDB_ITEMS(v, int64_t)[i]; break;
+    case COLUMN_KIND: EACH_SET rows[i].kind = DDB_ITEMS(v, uint8_t)[i] & 7u; break;
+    case COLUMN_STATUS_CODE: EACH_SET rows[i].status_code = DDB_ITEMS(v, uint8_t)[i] & 3u; break;
+    case COLUMN_FAILED: EACH_SET rows[i].failed = DDB_ITEMS(v, bool)[i]; break;
+    case COLUMN_MARKS: EACH_SET rows[i].marks = DDB_ITEMS(v, uint8_t)[i] & (unsigned)MARKS_ALL; break;
+    case COLUMN_OBSERVED: EACH_SET rows[i].observed_ns = (int64_t)(DDB_ITEMS(v, uint64_t)[i] + rows[i].time_ns); break;
+    case COLUMN_SEVERITY: EACH_SET rows[i].severity = MIN(DDB_ITEMS(v, uint8_t)[i], SEVERITY_MAX); break;
+    case COLUMN_SEVERITY_FROM_TEXT: EACH_SET rows[i].severity_from_text = DDB_ITEMS(v, bool)[i]; break;
     case COLUMN_NAME:
     case COLUMN_BODY: return read_text(&r->chunk, v, rows, count, offsetof(record, text));
     case COLUMN_EXTRA: return read_text(&r->chunk, v, rows, count, offsetof(record, extra));
@@ -121,9 +121,9 @@ static bool read_column(segment_reader *r, column_id column, duck_vector v, reco
     return true;
 }
 
-static value read_value(duck_vector v, size_t i, value_type type) {
-    if (type == VALUE_STRING) return value_of_string(duck_get_text(v, i));
-    return (value){type, 0, {.integer = type == VALUE_BOOL ? DUCK_ITEMS(v, bool)[i] : DUCK_ITEMS(v, int64_t)[i]}};
+static value read_value(ddb_vector v, size_t i, value_type type) {
+    if (type == VALUE_STRING) return value_of_string(ddb_get_text(v, i));
+    return (value){type, 0, {.integer = type == VALUE_BOOL ? DDB_ITEMS(v, bool)[i] : DDB_ITEMS(v, int64_t)[i]}};
 }
 
 /* One row's attributes, which the next row's replace. */
@@ -131,7 +131,7 @@ typedef struct {
     buffer keys, items, pointers;
 } attribute_room;
 
-static bool read_attributes(const projection *p, const duck_vector *columns, slice overflow, size_t i,
+static bool read_attributes(const projection *p, const ddb_vector *columns, slice overflow, size_t i,
                             attribute_room *room, record *row) {
     size_t others = 0, count = 0;
     value_walk pairs = value_walk_field(overflow, 1);
@@ -143,7 +143,7 @@ static bool read_attributes(const projection *p, const duck_vector *columns, sli
         return false;
     attribute *items = BUFFER_ITEMS(&room->items, attribute);
     for (size_t k = 0; k < p->attribute_count; k++) {
-        if (duck_is_set(columns[k], i))
+        if (ddb_is_set(columns[k], i))
             items[count++] = (attribute){p->attributes[k].key, read_value(columns[k], i, p->attributes[k].type)};
     }
     pairs = value_walk_field(overflow, 1);
@@ -159,18 +159,18 @@ static bool read_attributes(const projection *p, const duck_vector *columns, sli
     return true;
 }
 
-static bool visit_rows(const projection *p, const duck_vector *by_id, const duck_vector *attributes, record *rows,
+static bool visit_rows(const projection *p, const ddb_vector *by_id, const ddb_vector *attributes, record *rows,
                        size_t count, error *err) {
     account *memory = p->reader->chunk.account;
     attribute_room room = {{.account = memory}, {.account = memory}, {.account = memory}};
-    const size_t *numbers = DUCK_ITEMS(attributes[p->attribute_count], size_t);
+    const size_t *numbers = DDB_ITEMS(attributes[p->attribute_count], size_t);
     bool ok = true, has_overflow = p->columns & COLUMN(OVERFLOW);
     for (size_t i = 0; ok && i < count; i++) {
-        duck_vector overflow = by_id[COLUMN_OVERFLOW];
-        slice others = has_overflow && duck_is_set(overflow, i) ? duck_get_text(overflow, i) : SLICE("");
+        ddb_vector overflow = by_id[COLUMN_OVERFLOW];
+        slice others = has_overflow && ddb_is_set(overflow, i) ? ddb_get_text(overflow, i) : SLICE("");
         if (p->attribute_count || others.len)
             ok = read_attributes(p, attributes, others, i, &room, &rows[i]) || account_fail(memory, err);
-        uint64_t seq = p->columns & COLUMN(SEQ) ? DUCK_ITEMS(by_id[COLUMN_SEQ], uint64_t)[i] : 0;
+        uint64_t seq = p->columns & COLUMN(SEQ) ? DDB_ITEMS(by_id[COLUMN_SEQ], uint64_t)[i] : 0;
         ok = ok && (rows[i].source || error_fail(err, ERR_CORRUPT, "row %zu has an unknown source", numbers[i])) &&
              p->request->visit(p->request, &rows[i], seq, numbers[i], err);
     }
@@ -180,7 +180,7 @@ static bool visit_rows(const projection *p, const duck_vector *by_id, const duck
     return ok;
 }
 
-static bool take_chunk(void *context, const duck_vector *vectors, size_t count, error *err) {
+static bool take_chunk(void *context, const ddb_vector *vectors, size_t count, error *err) {
     const projection *p = context;
     segment_reader *r = p->reader;
     arena_reset(&r->chunk);
@@ -189,7 +189,7 @@ static bool take_chunk(void *context, const duck_vector *vectors, size_t count, 
     const record blank = {.time_ns = r->segment->facts.min_ns,
                           .source = r->summary.source_count > 1 ? NULL : r->summary.sources};
     for (size_t i = 0; i < count; i++) rows[i] = blank;
-    duck_vector by_id[COLUMN_COUNT] = {0};
+    ddb_vector by_id[COLUMN_COUNT] = {0};
     for (column_set left = p->columns; left; vectors++) {
         column_id column = columns_take(&left);
         by_id[column] = *vectors;

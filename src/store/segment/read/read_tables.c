@@ -25,10 +25,10 @@ static bool add_key(description *d, slice name, value_type type) {
     return true;
 }
 
-static bool take_columns(void *context, const duck_vector *columns, size_t rows, error *err) {
+static bool take_columns(void *context, const ddb_vector *columns, size_t rows, error *err) {
     description *d = context;
     for (size_t i = 0, attributes = 0; i < rows; i++) {
-        slice name = duck_get_text(columns[0], i);
+        slice name = ddb_get_text(columns[0], i);
         for (column_id id = 0; id < COLUMN_COUNT; id++)
             d->out->columns |= (column_set)slice_equal(name, slice_of(column_definitions[id].name)) << id;
         value_type type;
@@ -40,10 +40,10 @@ static bool take_columns(void *context, const duck_vector *columns, size_t rows,
     return true;
 }
 
-static bool take_sources(void *context, const duck_vector *columns, size_t rows, error *err) {
+static bool take_sources(void *context, const ddb_vector *columns, size_t rows, error *err) {
     description *d = context;
     for (size_t i = 0; i < rows; i++) {
-        slice encoded = duck_get_text(columns[0], i);
+        slice encoded = ddb_get_text(columns[0], i);
         source *next = arena_keep(d->memory, &encoded) ? buffer_extend(&d->items, sizeof *next) : NULL;
         if (!next) return error_no_memory(err);
         source_init(next, encoded);
@@ -51,11 +51,11 @@ static bool take_sources(void *context, const duck_vector *columns, size_t rows,
     return true;
 }
 
-static bool take_series(void *context, const duck_vector *columns, size_t rows, error *err) {
+static bool take_series(void *context, const ddb_vector *columns, size_t rows, error *err) {
     description *d = context;
     for (size_t i = 0; i < rows; i++) {
-        uint32_t source_number = DUCK_ITEMS(columns[0], uint32_t)[i];
-        slice encoded = duck_get_text(columns[1], i), attributes = duck_get_text(columns[2], i);
+        uint32_t source_number = DDB_ITEMS(columns[0], uint32_t)[i];
+        slice encoded = ddb_get_text(columns[1], i), attributes = ddb_get_text(columns[2], i);
         if (encoded.len) {
             metric *next = ARENA_NEW(d->memory, metric);
             if (!next || !arena_keep(d->memory, &encoded)) return error_no_memory(err);
@@ -73,15 +73,16 @@ static bool take_series(void *context, const duck_vector *columns, size_t rows, 
 
 /* `select` is a statement up to its function's first argument, which is the file. */
 static bool read_table(segment_reader *r, segment_file file, const char *select, const duckdb_type *types,
-                       duck_take *take, description *d, error *err) {
+                       parquet_chunk_visitor *take, description *d, error *err) {
     fs_path path;
     buffer_clear(&d->items);
     buffer_clear(&r->sql);
     buffer_text(&r->sql, select);
-    duck_quote(&r->sql, slice_of(segment_duckdb_path(r->segment, file, &path)));
-    buffer_text(&r->sql, file == FILE_ROWS ? ")" : ", hive_partitioning = false)");
+    ddb_quote(&r->sql, slice_of(segment_duckdb_path(r->segment, file, &path)));
+    buffer_text(&r->sql, file == SEGMENT_FILE_ROWS ? ")" : ", hive_partitioning = false)");
     return checksums_verify_file(r->segment, file, err) && (buffer_c_string(&r->sql) || buffer_ok(&r->sql, err)) &&
-           duck_read(r->duck, r->sql.data, types, r->feed.scan->cancel, take, d, err) && buffer_ok(&d->items, err);
+           parquet_reader_query(r->duck, r->sql.data, types, r->feed.scan->cancel, take, d, err) &&
+           buffer_ok(&d->items, err);
 }
 
 static bool describe(segment_reader *r, description *d, const series **all, error *err) {
@@ -90,16 +91,16 @@ static bool describe(segment_reader *r, description *d, const series **all, erro
     summary *s = d->out;
     *s = (summary){.keys = ARENA_ARRAY(d->memory, summary_key, ATTRIBUTE_COLUMNS_MAX)};
     if (!s->keys) return error_no_memory(err);
-    if (!read_table(r, FILE_ROWS, "SELECT name FROM parquet_schema(", names, take_columns, d, err) ||
-        !read_table(r, FILE_SOURCES, "SELECT encoded FROM read_parquet(", sources, take_sources, d, err))
+    if (!read_table(r, SEGMENT_FILE_ROWS, "SELECT name FROM parquet_schema(", names, take_columns, d, err) ||
+        !read_table(r, SEGMENT_FILE_SOURCES, "SELECT encoded FROM read_parquet(", sources, take_sources, d, err))
         return false;
     s->source_count = BUFFER_COUNT(&d->items, source);
     s->sources = arena_dup(d->memory, d->items.data, d->items.len);
     if (!s->sources) return error_no_memory(err);
     if (r->segment->signal != SIGNAL_METRICS) return true;
 
-    if (!read_table(r, FILE_SERIES, "SELECT source, encoded_metric, encoded_attributes FROM read_parquet(", members,
-                    take_series, d, err))
+    if (!read_table(r, SEGMENT_FILE_SERIES, "SELECT source, encoded_metric, encoded_attributes FROM read_parquet(",
+                    members, take_series, d, err))
         return false;
     s->series_count = BUFFER_COUNT(&d->items, series);
     *all = arena_dup(d->memory, d->items.data, d->items.len);

@@ -5,7 +5,7 @@
 #include "base/logger.h"
 #include "store/segment/checksums.h"
 
-void segment_reader_init(segment_reader *r, const scan *s, duck_reader *duck) {
+void segment_reader_init(segment_reader *r, const scan *s, parquet_reader *duck) {
     *r = (segment_reader){.duck = duck};
     r->summary_file.window.account = r->index_file.window.account = s->memory;
     r->sql.account = r->pieces.account = r->chunk.account = r->memory.account = s->memory;
@@ -13,8 +13,8 @@ void segment_reader_init(segment_reader *r, const scan *s, duck_reader *duck) {
 }
 
 bool segment_reader_finish(segment_reader *r, bool ok, error *err) {
-    pages_reader_free(&r->summary_file);
-    pages_reader_free(&r->index_file);
+    container_reader_free(&r->summary_file);
+    container_reader_free(&r->index_file);
     buffer_free(&r->sql);
     buffer_free(&r->pieces);
     arena_free(&r->chunk);
@@ -26,15 +26,15 @@ bool segment_reader_finish(segment_reader *r, bool ok, error *err) {
 }
 
 static void move_to(segment_reader *r, const segment *next) {
-    pages_close(&r->summary_file);
-    pages_close(&r->index_file);
+    container_close(&r->summary_file);
+    container_close(&r->index_file);
     arena_reset(&r->memory);
     level_parts_free(&r->parts);
     r->segment = next;
     r->verdicts = NULL;
 }
 
-bool segment_reader_survive(segment_reader *r, const error *err) {
+bool segment_reader_skip_damage(segment_reader *r, const error *err) {
     if (err->kind != ERR_CORRUPT || !r->segment) return false;
     if (!atomic_exchange(&r->segment->trust->suspect, true))
         log_error("segment %" PRId64 " is damaged: %s", r->segment->facts.id, err->message);
@@ -76,8 +76,8 @@ static bool give_keys(const summary *s, summary_key_sink *sink, error *err) {
 bool reader_need_summary(segment_reader *r, error *err) {
     if (r->summary_file.is_open) return true;
     fs_path path;
-    if (!summary_open(&r->summary, &r->summary_file, segment_path(r->segment, FILE_SUMMARY, &path), r->segment->signal,
-                      &r->memory, err))
+    if (!summary_open(&r->summary, &r->summary_file, segment_path(r->segment, SEGMENT_FILE_SUMMARY, &path),
+                      r->segment->signal, &r->memory, err))
         return false;
     const filter *f = r->feed.scan->filter;
     r->term_keys = ARENA_ARRAY(&r->memory, const summary_key *, f->term_count);
@@ -89,7 +89,7 @@ bool reader_need_summary(segment_reader *r, error *err) {
 bool reader_need_index(segment_reader *r, error *err) {
     fs_path path;
     return r->index_file.is_open ||
-           index_open(&r->index, &r->index_file, segment_path(r->segment, FILE_INDEX, &path), &r->memory, err);
+           index_open(&r->index, &r->index_file, segment_path(r->segment, SEGMENT_FILE_INDEX, &path), &r->memory, err);
 }
 
 void reader_put_times(const segment_reader *r, int64_t from_ns, int64_t to_ns, buffer *condition) {
@@ -103,7 +103,7 @@ void reader_begin(segment_reader *r, column_set columns) {
     for (r->selected_count = 0; columns;) {
         const parquet_field *column = &column_definitions[columns_take(&columns)];
         buffer_printf(&r->sql, "\"%s\", ", column->name);
-        r->selected[r->selected_count++] = column_read_type(column->type);
+        r->selected[r->selected_count++] = parquet_reader_type(column->type);
     }
 }
 
@@ -111,27 +111,28 @@ void reader_add_attribute(segment_reader *r, slice key, value_type type) {
     buffer_byte(&r->sql, '"');
     attribute_column_name(&r->sql, key, type);
     buffer_text(&r->sql, "\", ");
-    r->selected[r->selected_count++] = column_read_type(attribute_column_type(type));
+    r->selected[r->selected_count++] = parquet_reader_type(attribute_column_type(type));
 }
 
-bool reader_read(segment_reader *r, size_t first, size_t end, slice condition, duck_take *take, void *context,
-                 error *err) {
+bool reader_read(segment_reader *r, size_t first, size_t end, slice condition, parquet_chunk_visitor *take,
+                 void *context, error *err) {
     fs_path path;
     r->selected[r->selected_count] = DUCKDB_TYPE_BIGINT;
     buffer_text(&r->sql, "file_row_number FROM read_parquet(");
-    duck_quote(&r->sql, slice_of(segment_duckdb_path(r->segment, FILE_ROWS, &path)));
+    ddb_quote(&r->sql, slice_of(segment_duckdb_path(r->segment, SEGMENT_FILE_ROWS, &path)));
     buffer_text(&r->sql, ", hive_partitioning = false, file_row_number = true) WHERE ");
     size_t begun = r->sql.len;
     end = MIN(end, (size_t)r->segment->facts.rows);
-    for (; first < end; first += DUCK_STATEMENT_ROWS) {
-        size_t stop = MIN(end, first + DUCK_STATEMENT_ROWS);
+    for (; first < end; first += PARQUET_STATEMENT_ROWS) {
+        size_t stop = MIN(end, first + PARQUET_STATEMENT_ROWS);
         slice groups = r->summary.row_groups;
         if (groups.len && !checksums_verify_rows(r->segment, groups, first, stop, err)) return false;
         r->sql.len = begun;
         buffer_printf(&r->sql, "file_row_number >= %zu AND file_row_number < %zu", first, stop);
         buffer_append(&r->sql, condition);
         if (!buffer_c_string(&r->sql)) return buffer_ok(&r->sql, err);
-        if (!duck_read(r->duck, r->sql.data, r->selected, r->feed.scan->cancel, take, context, err)) return false;
+        if (!parquet_reader_query(r->duck, r->sql.data, r->selected, r->feed.scan->cancel, take, context, err))
+            return false;
     }
     return true;
 }

@@ -24,8 +24,8 @@ void reader_begin(segment_reader *r, column_set columns);
 void reader_add_attribute(segment_reader *r, slice key, value_type type);
 /* Runs it for the rows from `first` to `end`. `condition` is empty, or any number of " AND ...". Each chunk has the
  * rows' numbers as its last column. */
-bool reader_read(segment_reader *r, size_t first, size_t end, slice condition, duck_take *take, void *context,
-                 error *err);
+bool reader_read(segment_reader *r, size_t first, size_t end, slice condition, parquet_chunk_visitor *take,
+                 void *context, error *err);
 /* Appends a condition on the rows' time, if the segment has any outside the range. */
 void reader_put_times(const segment_reader *r, int64_t from_ns, int64_t to_ns, buffer *condition);
 
@@ -35,7 +35,7 @@ void reader_put_times(const segment_reader *r, int64_t from_ns, int64_t to_ns, b
  * either of two names or inside a map, the key has no name. The summary is open. */
 const summary_key *prune_find_key(const segment_reader *r, const filter_term *term);
 /* Fills r->verdicts. `*overall` is NO if no class in the role can match, YES if each is decided, and else MAYBE. */
-bool prune_classes(segment_reader *r, span_role role, verdict *overall, error *err);
+bool prune_groups(segment_reader *r, span_role role, verdict *overall, error *err);
 /* The blocks that may have a match in this range of time. */
 bool prune_blocks(segment_reader *r, int64_t from_ns, int64_t to_ns, block_set *out, error *err);
 /* Whether a term matches by way of any source, for a record without its attribute. The summary is open. */

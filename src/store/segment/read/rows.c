@@ -34,7 +34,7 @@ static bool scan_records(row_scan *s, error *err) {
     block_set blocks;
     verdict overall = VERDICT_NO;
     if (!prune_blocks(r, asked->from_ns, asked->to_ns, &blocks, err) ||
-        (!block_set_is_empty(&blocks) && !prune_classes(r, ROLE_NONE, &overall, err)))
+        (!block_set_is_empty(&blocks) && !prune_groups(r, ROLE_NONE, &overall, err)))
         return false;
     if (overall == VERDICT_NO) return true;
 

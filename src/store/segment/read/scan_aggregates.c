@@ -53,7 +53,7 @@ static bool aggregate_cells(segment_reader *r, aggregate_sink *sink, const level
     pb_reader cells = pb_open(loaded);
     for (aggregate_cell cell = {0}; aggregate_decode(&cells, r->segment->signal, r->summary.group_count, &cell);) {
         if (r->verdicts[cell.group_number] != VERDICT_YES) continue;
-        record_class *class = &r->summary.classes[cell.group_number];
+        summary_group *class = &r->summary.classes[cell.group_number];
         class->group_key.time_ns = block->from_ns;
         aggregate rows = {.count = cell.count};
         slice encoded_sketch =
@@ -75,7 +75,7 @@ static bool aggregate_piece(segment_reader *r, aggregate_sink *sink, const level
 bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_sink *sink, error *err) {
     const scan *s = r->feed.scan;
     verdict overall;
-    if (!reader_select(r, from, err) || !prune_classes(r, sink->role, &overall, err)) return false;
+    if (!reader_select(r, from, err) || !prune_groups(r, sink->role, &overall, err)) return false;
     if (overall == VERDICT_NO) return true;
     bool lacks_names = sink->wants_group_key && some_class_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
     if ((overall == VERDICT_MAYBE || lacks_names) && segment_has_rows(from))
@@ -91,7 +91,7 @@ bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_s
 
 static bool load_days(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err) {
     verdict overall;
-    if (!reader_select(r, rollup, err) || !prune_classes(r, role, &overall, err)) return false;
+    if (!reader_select(r, rollup, err) || !prune_groups(r, role, &overall, err)) return false;
     if (overall == VERDICT_MAYBE) return true;
     buffer_clear(&r->pieces);
     if (overall == VERDICT_YES &&
@@ -105,7 +105,7 @@ static bool load_days(segment_reader *r, const segment *rollup, span_role role, 
     return *answers = true;
 }
 
-bool rollup_load(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err) {
+bool segment_load_rollup(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err) {
     *answers = false;
     if (load_days(r, rollup, role, answers, err)) return true;
     if (err->kind != ERR_BUSY && err->kind != ERR_LIMIT && err->kind != ERR_IO) return false;
@@ -116,7 +116,7 @@ bool rollup_load(segment_reader *r, const segment *rollup, span_role role, bool 
     return reader_select(r, NULL, err);
 }
 
-bool rollup_scan_aggregates(segment_reader *r, aggregate_sink *sink, error *err) {
+bool segment_scan_rollup(segment_reader *r, aggregate_sink *sink, error *err) {
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
         const level_piece *day = &BUFFER_ITEMS(&r->pieces, level_piece)[i];
         if (!aggregate_cells(r, sink, day, day->cells, err)) return false;

@@ -46,7 +46,7 @@ static bool summary_decides(const segment_reader *r) {
 static bool scan_part(segment_reader *r, extent where, exception_sink *sink, error *err) {
     slice part;
     arena_reset(&r->chunk);
-    if (!pages_read_compressed(&r->summary_file, where, &r->chunk, &part, err)) return false;
+    if (!container_read_part(&r->summary_file, where, &r->chunk, &part, err)) return false;
     pb_reader reports = pb_open(part);
     for (exception e = {0}; occurrences_next(&reports, &r->summary, &e);) {
         if (!scan_covers(r->feed.scan, e.time_ns)) continue;
@@ -67,7 +67,7 @@ static bool groups_decide(const segment_reader *r, const exception_sink *sink) {
 static bool scan_groups(segment_reader *r, exception_sink *sink, error *err) {
     slice part;
     pb_reader where = pb_open(r->summary.exception_groups);
-    if (!pages_read_compressed(&r->summary_file, extent_read(&where), &r->memory, &part, err)) return false;
+    if (!container_read_part(&r->summary_file, extent_read(&where), &r->memory, &part, err)) return false;
     for (pb_reader groups = pb_open(part); pb_more(&groups);) {
         exception first = {.group = pb_read_fixed(&groups, 8)}, last = first;
         first.time_ns = (int64_t)pb_read_varint(&groups);

@@ -4,7 +4,7 @@
 
 #include "store/segment/read/reader.h"
 
-#define BLOCKS_AT_ONCE_MAX (DUCK_STATEMENT_ROWS / BLOCK_ROWS)
+#define BLOCKS_AT_ONCE_MAX (PARQUET_STATEMENT_ROWS / BLOCK_ROWS)
 #define OUTLINE                                                                                                        \
     (COLUMN(TRACE) | COLUMN(SPAN) | COLUMN(PARENT) | COLUMN(DURATION) | COLUMN(KIND) | COLUMN(ENTRY) | COLUMN(MARKS))
 
@@ -39,7 +39,7 @@ bool segment_search(segment_reader *r, const segment *from, newest *best, record
     block_set blocks;
     verdict overall = VERDICT_NO;
     if (!reader_select(r, from, err) || !prune_blocks(r, best->from_ns, best->to_ns, &blocks, err) ||
-        (!block_set_is_empty(&blocks) && !prune_classes(r, ROLE_NONE, &overall, err)))
+        (!block_set_is_empty(&blocks) && !prune_groups(r, ROLE_NONE, &overall, err)))
         return false;
     if (overall == VERDICT_NO) return true;
 

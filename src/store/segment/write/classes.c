@@ -161,7 +161,7 @@ static void put_cell(const classifier *c, level_block *block, const draft_class 
     aggregate_encode(block, class->number, &total, sampled, all.buckets ? builder : NULL);
 }
 
-static bool write_level(classifier *c, sample_list all, int64_t width_ns, pages_packing how, buffer *levels) {
+static bool write_level(classifier *c, sample_list all, int64_t width_ns, container_packing how, buffer *levels) {
     level_writer level;
     level_writer_init(&level, width_ns);
     sketch_builder builder = {0};
@@ -224,7 +224,7 @@ static void find_buckets(const classifier *c, const sample *rows, int64_t *bucke
 
 bool classifier_write(classifier *c, const uint32_t *class_of, int64_t *durations_ns, void *room, error *err) {
     draft *d = c->draft;
-    draft_put_list(d, SUMMARY_CLASSES, table_count(&c->classes), &c->listed);
+    draft_put_list(d, SUMMARY_GROUPS, table_count(&c->classes), &c->listed);
     if (durations_ns) pb_put_varint(&d->root, SUMMARY_APDEX, (uint64_t)d->writer->apdex_ns);
 
     sample *samples = room;

@@ -26,7 +26,7 @@ typedef struct {
     size_t count;
 
     table sources; /* A draft_source for each id. */
-    pages_writer summary;
+    container_writer summary;
     buffer root; /* The summary's. */
 } draft;
 

@@ -125,7 +125,7 @@ void family_list_add(family_list *list, draft *d, const table *listed, size_t fi
     list->stream_count += streams;
     list->family_count++;
     pb_write_varint(&list->families, streams);
-    extent_write(&list->families, pages_put_compressed(&d->summary, &part));
+    extent_write(&list->families, container_flush_part(&d->summary, &part));
     pb_write_bytes(&list->families, buffer_slice(levels));
     list->families.failed |= levels->failed;
     buffer_free(levels);

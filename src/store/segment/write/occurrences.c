@@ -27,7 +27,7 @@ static void write_groups(occurrence_writer *w) {
         pb_write_varint(&w->part, (uint64_t)(ends->last_ns - ends->first_ns));
     }
     buffer_clear(&w->scratch);
-    extent_write(&w->scratch, pages_put_compressed(&w->draft->summary, &w->part));
+    extent_write(&w->scratch, container_flush_part(&w->draft->summary, &w->part));
     pb_put_bytes(&w->draft->root, SUMMARY_EXCEPTION_GROUPS, buffer_slice(&w->scratch));
 }
 
@@ -38,7 +38,7 @@ static void flush(occurrence_writer *w) {
     facts->exceptions_max_ns = MAX(facts->exceptions_max_ns, w->max_ns);
     pb_write_varint(&w->parts, (uint64_t)w->min_ns);
     pb_write_varint(&w->parts, (uint64_t)w->max_ns);
-    extent_write(&w->parts, pages_put_compressed(&w->draft->summary, &w->part));
+    extent_write(&w->parts, container_flush_part(&w->draft->summary, &w->part));
     w->max_ns = w->previous_ns = 0;
 }
 

@@ -16,19 +16,19 @@ typedef struct split {
     table values;    /* The code of each, by its encoding as a field. */
     uint8_t *sample; /* Each sampled row's code. */
     size_t present;  /* How many of those have the key. */
-    bool unknown;    /* Whether any is SPLIT_UNKNOWN. */
+    bool unknown;    /* Whether any is DIMENSION_UNKNOWN. */
 } split;
 
 static uint8_t code_of(splitter *s, split *by, value v) {
-    if (!type_has_column(v.type) || (v.type == VALUE_STRING && v.size > VALUE_MAX_BYTES)) return SPLIT_UNKNOWN;
+    if (!type_has_column(v.type) || (v.type == VALUE_STRING && v.size > VALUE_MAX_BYTES)) return DIMENSION_UNKNOWN;
     buffer_clear(&s->encoded);
     value_put(&s->encoded, 1, v);
-    if (s->encoded.failed) return SPLIT_UNKNOWN;
+    if (s->encoded.failed) return DIMENSION_UNKNOWN;
     slice encoded = buffer_slice(&s->encoded);
-    bool added = false, has_room = table_count(&by->values) + 1 < SPLIT_UNKNOWN;
+    bool added = false, has_room = table_count(&by->values) + 1 < DIMENSION_UNKNOWN;
     uint8_t *code = has_room ? table_upsert(&by->values, encoded, &added) : table_find(&by->values, encoded);
     if (code && added) *code = (uint8_t)table_count(&by->values);
-    return code ? *code : SPLIT_UNKNOWN;
+    return code ? *code : DIMENSION_UNKNOWN;
 }
 
 split_codes splits_find_code(splitter *s, size_t split_number, value v) {
@@ -63,7 +63,7 @@ static void take_sample(splitter *s, const draft *d, uint64_t *classes, size_t s
             split *by = candidate_for(s, row->attributes[k]->key->name, size);
             if (!by || by->unknown) continue;
             by->sample[i] = code_of(s, by, row->attributes[k]->value);
-            by->unknown = by->sample[i] == SPLIT_UNKNOWN;
+            by->unknown = by->sample[i] == DIMENSION_UNKNOWN;
             by->present++;
         }
     }
@@ -98,7 +98,7 @@ static void choose(splitter *s, uint64_t *classes, size_t size, key_planner *key
     /* In a sample that has few rows for each class, growth is much larger than it looks. */
     size_t most = MAX(base + base / 8, MIN(MAX(base + base / 2, CLASSES_FREE), size / 8));
     table_sort(&s->candidates, by_promise);
-    for (size_t i = 0; i < table_count(&s->candidates) && s->count < SPLITS_MAX && base <= size / 2; i++) {
+    for (size_t i = 0; i < table_count(&s->candidates) && s->count < DIMENSIONS_MAX && base <= size / 2; i++) {
         split *by = table_at(&s->candidates, i);
         bool repeats = by->present >= 4 * table_count(&by->values);
         if (by->unknown || !repeats || count_classes(classes, by->sample, size, slots) > most) continue;
@@ -135,9 +135,9 @@ void splits_write(const splitter *s, draft *d, const buffer *codes) {
             buffer_byte(&part, (char)(BUFFER_ITEMS(codes, split_codes)[class] >> 8 * i));
         for (size_t code = 0; code < table_count(values); code++)
             buffer_append(&part, table_key(values, table_at(values, code)));
-        size_t begun = pb_begin(&d->root, SUMMARY_SPLIT);
+        size_t begun = pb_begin(&d->root, SUMMARY_DIMENSION);
         pb_write_bytes(&d->root, s->chosen[i]->key);
-        extent_write(&d->root, pages_put_compressed(&d->summary, &part));
+        extent_write(&d->root, container_flush_part(&d->summary, &part));
         pb_end(&d->root, begun);
     }
     buffer_free(&part);

@@ -14,7 +14,7 @@ typedef uint64_t split_codes;
 #define SPLIT_CODES_UNKNOWN UINT64_MAX
 
 typedef struct {
-    struct split *chosen[SPLITS_MAX];
+    struct split *chosen[DIMENSIONS_MAX];
     size_t count;
     table candidates;
     buffer encoded;

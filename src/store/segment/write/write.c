@@ -35,7 +35,7 @@ void draft_put_list(draft *d, uint32_t number, size_t count, buffer *items) {
 /* Text may compress a thousandfold, so the size of a file says little about the memory that its rows will take. */
 static void weigh(segment *s, segment_file file, size_t rows, const parquet_result *written) {
     size_t row_bytes = s->signal == SIGNAL_METRICS ? sizeof(point) : sizeof(record) + 6 * sizeof(void *);
-    if (file != FILE_ROWS) {
+    if (file != SEGMENT_FILE_ROWS) {
         s->facts.merge_bytes += (int64_t)(rows * WEIGHT_PER_TABLE_ROW + written->text_bytes);
     } else if (s->facts.merge_bytes == 0) { /* Or else a merge has measured it. The rows' file comes first. */
         s->facts.merge_bytes =
@@ -51,7 +51,7 @@ bool draft_write_table(draft *d, segment_file file, parquet_table *rows, size_t 
     d->segment->facts.checksums[file] = (int64_t)written.checksum;
     d->segment->facts.bytes += (int64_t)written.size;
     weigh(d->segment, file, rows->row_count, &written);
-    if (file == FILE_ROWS) {
+    if (file == SEGMENT_FILE_ROWS) {
         size_t begun = pb_begin(&d->root, SUMMARY_ROW_GROUPS);
         row_groups_write(&d->root, &written);
         pb_end(&d->root, begun);
@@ -70,15 +70,16 @@ bool draft_begin(draft *d, signal_kind signal, segment_facts facts, buffer *segm
 
 bool draft_finish(draft *d, error *err) {
     fs_path path;
-    return pages_save(&d->summary, SUMMARY_FORMAT, &d->root, d->writer->dir->disk,
-                      segment_path(d->segment, FILE_SUMMARY, &path), err) &&
-           checksums_note_file(d->segment, FILE_SUMMARY, err) &&
-           (!segment_has_file(d->segment, FILE_INDEX) || checksums_note_file(d->segment, FILE_INDEX, err));
+    return container_save(&d->summary, SUMMARY_FORMAT, &d->root, d->writer->dir->disk,
+                          segment_path(d->segment, SEGMENT_FILE_SUMMARY, &path), err) &&
+           checksums_note_file(d->segment, SEGMENT_FILE_SUMMARY, err) &&
+           (!segment_has_file(d->segment, SEGMENT_FILE_INDEX) ||
+            checksums_note_file(d->segment, SEGMENT_FILE_INDEX, err));
 }
 
 void draft_free(draft *d) {
     table_free(&d->sources);
-    pages_writer_free(&d->summary);
+    container_writer_free(&d->summary);
     buffer_free(&d->root);
 }
 
@@ -163,4 +164,4 @@ bool draft_write_all(segment_writer *w, batch *const *batches, size_t count, seg
     return write_one(all, group_key, segments, err);
 }
 
-void segment_writer_rest(segment_writer *w) { buffer_free(&w->scratch); }
+void segment_writer_release_memory(segment_writer *w) { buffer_free(&w->scratch); }

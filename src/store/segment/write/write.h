@@ -11,7 +11,7 @@
  * not their folder. */
 typedef struct {
     const segment_dir *dir;
-    duck_reader *reader;    /* For making segments from others. */
+    parquet_reader *reader; /* For making segments from others. */
     size_t memory_bytes;    /* For rows that are read back, and for `scratch`. */
     size_t row_group_bytes; /* Writing holds about twice this. */
     int64_t apdex_ns;
@@ -23,7 +23,7 @@ typedef struct {
 #define SEGMENT_SCRATCH_PER_ROW 52
 
 /* Gives back what the writer keeps between seals. It stays usable. */
-void segment_writer_rest(segment_writer *w);
+void segment_writer_release_memory(segment_writer *w);
 
 /* Makes a segment for each project and each day that has enough rows. The batches are of one signal, in order of
  * arrival, with at most SEGMENT_ROWS_MAX rows. */

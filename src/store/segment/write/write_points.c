@@ -158,8 +158,8 @@ static bool write_files(point_writer *w, error *err) {
         .row = series_row,
     };
     return families_write(d, &w->series, w->points, err) &&
-           draft_write_table(d, FILE_ROWS, &w->table, GROUP_ROWS, err) &&
-           text_table_write(&w->series_table, d, FILE_SERIES, err);
+           draft_write_table(d, SEGMENT_FILE_ROWS, &w->table, GROUP_ROWS, err) &&
+           text_table_write(&w->series_table, d, SEGMENT_FILE_SERIES, err);
 }
 
 bool draft_write_points(draft *d, error *err) {

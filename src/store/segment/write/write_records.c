@@ -116,7 +116,7 @@ static bool survey(record_writer *w, error *err) {
         ok = survey_rows(w, i, MIN(d->count - i, FILL_ROWS), index, &exceptions);
     occurrences_finish(&exceptions);
     fs_path path;
-    ok = ok ? index_writer_save(index, d->writer->dir->disk, segment_path(d->segment, FILE_INDEX, &path), err)
+    ok = ok ? index_writer_save(index, d->writer->dir->disk, segment_path(d->segment, SEGMENT_FILE_INDEX, &path), err)
             : error_no_memory(err);
     index_writer_destroy(index);
     return ok;
@@ -236,7 +236,7 @@ static bool write_records(record_writer *w, error *err) {
         return false;
     splits_write(&w->splits, d, &w->classes.codes);
     pb_put_varint(&d->root, SUMMARY_COLUMNS, w->columns);
-    return draft_write_table(d, FILE_ROWS, &w->table, BLOCK_ROWS, err);
+    return draft_write_table(d, SEGMENT_FILE_ROWS, &w->table, BLOCK_ROWS, err);
 }
 
 bool draft_write_records(draft *d, error *err) {

@@ -58,5 +58,5 @@ bool draft_write_sources(draft *d, error *err) {
         .text.row = source_row,
         .sources = &d->sources,
     };
-    return text_table_write(&t.text, d, FILE_SOURCES, err);
+    return text_table_write(&t.text, d, SEGMENT_FILE_SOURCES, err);
 }

@@ -70,22 +70,22 @@ static size_t fill(parquet_table *self, size_t first, size_t count, parquet_colu
     return count;
 }
 
-static bool cell_is_right(const sample *s, duck_vector v, size_t i, parquet_type type, size_t row) {
+static bool cell_is_right(const sample *s, ddb_vector v, size_t i, parquet_type type, size_t row) {
     static const size_t sizes[PARQUET_UUID] = {1, 1, 4, 4, 8, 8, 8};
     uint64_t number = number_at(s, row, type);
     if (type < PARQUET_UUID) return memcmp((const char *)v.data + i * sizes[type], &number, sizes[type]) == 0;
-    if (type > PARQUET_UUID) return slice_equal(duck_get_text(v, i), text_at_row(s, row, type));
-    duckdb_uhugeint id = DUCK_ITEMS(v, duckdb_uhugeint)[i];
+    if (type > PARQUET_UUID) return slice_equal(ddb_get_text(v, i), text_at_row(s, row, type));
+    duckdb_uhugeint id = DDB_ITEMS(v, duckdb_uhugeint)[i];
     return __builtin_bswap64(id.upper ^ UUID_SIGN) == number && __builtin_bswap64(id.lower) == ~number;
 }
 
-static bool compare_rows(void *context, const duck_vector *columns, size_t rows, error *err) {
+static bool compare_rows(void *context, const ddb_vector *columns, size_t rows, error *err) {
     sample *s = context;
     for (size_t i = 0; i < rows; i++, s->next++) {
         for (size_t column = 0; column < s->table.field_count; column++) {
             const parquet_field *field = &s->table.fields[column];
             bool null = is_null(s, s->next, column);
-            if (duck_is_set(columns[column], i) == null ||
+            if (ddb_is_set(columns[column], i) == null ||
                 (!null && !cell_is_right(s, columns[column], i, field->type, s->next)))
                 return error_fail(err, ERR_INVALID, "row %zu of %s", s->next, field->name);
         }
@@ -93,16 +93,16 @@ static bool compare_rows(void *context, const duck_vector *columns, size_t rows,
     return true;
 }
 
-static bool take_count(void *context, const duck_vector *columns, size_t rows, error *err) {
+static bool take_count(void *context, const ddb_vector *columns, size_t rows, error *err) {
     (void)rows, (void)err;
-    *(int64_t *)context = DUCK_ITEMS(columns[0], int64_t)[0];
+    *(int64_t *)context = DDB_ITEMS(columns[0], int64_t)[0];
     return true;
 }
 
 static const cancel never = {NEVER_NS};
 
 /* DuckDB skips row groups by their statistics, so wrong ones would lose rows. */
-static void check_statistics(const sample *s, duck_reader *duck, const char *path) {
+static void check_statistics(const sample *s, parquet_reader *duck, const char *path) {
     for (parquet_type type = PARQUET_UINT8; type <= PARQUET_UINT64; type++) {
         uint64_t wanted = number_at(s, s->table.row_count / 2, type);
         int64_t expected = 0, found = -1;
@@ -112,7 +112,8 @@ static void check_statistics(const sample *s, duck_reader *duck, const char *pat
                  s->table.fields[type].name, type == PARQUET_INT64 && (int64_t)wanted < 0 ? "-" : "",
                  type == PARQUET_INT64 && (int64_t)wanted < 0 ? -wanted : wanted);
         error err;
-        check_ok(duck_read(duck, sql, &(duckdb_type){DUCKDB_TYPE_BIGINT}, &never, take_count, &found, &err), &err);
+        check_ok(parquet_reader_query(duck, sql, &(duckdb_type){DUCKDB_TYPE_BIGINT}, &never, take_count, &found, &err),
+                 &err);
         check(found == expected, "%s: %" PRId64 " rows, not %" PRId64, sql, found, expected);
     }
 }
@@ -133,19 +134,20 @@ static void check_checksums(const parquet_result *written, const char *path, siz
     buffer_free(&file);
 }
 
-static void round_trip(sample *s, const parquet_options *options, duck_reader *duck, const char *path) {
+static void round_trip(sample *s, const parquet_options *options, parquet_reader *duck, const char *path) {
     char names[2 * TYPES][8], sql[PATH_MAX + 32];
     duckdb_type types[2 * TYPES];
     for (unsigned i = 0; i < 2 * TYPES; i++) {
         snprintf(names[i], sizeof names[i], "c%u", i);
         s->table.fields[s->table.field_count++] = (parquet_field){names[i], i % TYPES, i >= TYPES};
-        types[i] = column_read_type(i % TYPES);
+        types[i] = parquet_reader_type(i % TYPES);
     }
     parquet_result written;
     error err;
     check_ok(parquet_write(&s->table, options, fs_posix(), path, &written, &err), &err);
     snprintf(sql, sizeof sql, "FROM '%s'", path);
-    check(duck_read(duck, sql, types, &never, compare_rows, s, &err), "seed %" PRIu64 ": %s", s->seed, err.message);
+    check(parquet_reader_query(duck, sql, types, &never, compare_rows, s, &err), "seed %" PRIu64 ": %s", s->seed,
+          err.message);
     assert_int_equal(s->next, s->table.row_count);
     check_statistics(s, duck, path);
     check_checksums(&written, path, s->table.row_count);
@@ -165,15 +167,15 @@ static void duckdb_reads_what_was_written(void **state) {
         snprintf(texts[i], sizeof texts[i], "%.*sé%zu", (int)(i % 20), "a text of any length", i);
     fs_path dir, path;
     fs_join(&path, temp_dir_create(&dir), "table.parquet");
-    duck_reader duck;
+    parquet_reader duck;
     error err;
-    check_ok(duck_reader_open(&duck, GIB, &err), &err);
+    check_ok(parquet_reader_open(&duck, GIB, &err), &err);
     for (size_t i = 0; i < COUNT(cases) * SHAPES; i++) {
         sample s = {{.row_count = cases[i / SHAPES].rows, .fill = fill}, i, i % SHAPES, cases[i / SHAPES].null_percent};
         round_trip(&s, &(parquet_options){cases[i / SHAPES].group_rows, cases[i / SHAPES].group_bytes, "k", "v"}, &duck,
                    path.text);
     }
-    duck_reader_close(&duck);
+    parquet_reader_close(&duck);
     temp_dir_remove(dir.text);
 }
 
