@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/account_options.h"
 #include "cli/cluster_options.h"
-#include "server/cors.h"
+#include "ingest/cors.h"
 #include "server/memory_plan.h"
 #include "server/process.h"
 #include "store/clickhouse/clickhouse_engine.h"

@@ -1,1 +1,1 @@
-pintail_module(ingest pintail_ingest_nesting)
+pintail_module(ingest pintail_ingest_nesting pintail_accounts pintail_api pintail_http pintail_codec_prometheus)

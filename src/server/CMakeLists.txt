@@ -1,1 +1,1 @@
-pintail_module(server pintail_alerts pintail_server_cluster pintail_accounts pintail_api pintail_http pintail_codec_prometheus pintail_ingest pintail_dashboard_files)
+pintail_module(server pintail_alerts pintail_server_cluster pintail_accounts pintail_api pintail_http pintail_ingest pintail_dashboard_files)

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "http/reply.h"
 #include "server/dashboard_files.h"
-#include "server/reply.h"
 
 /* Nothing inline and nothing from elsewhere; and with Trusted Types, no script can turn a string into markup. */
 static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/trusted_clock.h"
 #include "base/units.h"
-#include "server/cors.h"
+#include "ingest/cors.h"
 #include "server/retention.h"
 #include "server/span_context.h"
 

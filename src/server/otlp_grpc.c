@@ -4,7 +4,7 @@
 
 #include "base/pb.h"
 #include "base/text.h"
-#include "server/reply.h"
+#include "http/reply.h"
 
 #define CONTENT_TYPE "application/grpc"
 #define SERVICE_PREFIX "/opentelemetry.proto.collector."

@@ -1,7 +1,7 @@
 #include "server/otlp_http.h"
 
-#include "server/cors.h"
-#include "server/reply.h"
+#include "http/reply.h"
+#include "ingest/cors.h"
 
 /* Where Traceway takes OTLP, so that its senders need no change. */
 #define ALTERNATIVE_PREFIX "/api/otel"

@@ -1,7 +1,7 @@
 #include "server/remote_write.h"
 
-#include "server/declared_types.h"
-#include "server/reply.h"
+#include "http/reply.h"
+#include "ingest/declared_types.h"
 
 #define PATH "/api/v1/write"
 

@@ -8,14 +8,14 @@
 #include "api/issue_upgrade.h"
 #include "base/heap.h"
 #include "base/logger.h"
+#include "ingest/declared_types.h"
 #include "server/alerting.h"
 #include "server/data_lock.h"
 #include "server/data_owner.h"
-#include "server/declared_types.h"
+#include "server/dispatch.h"
 #include "server/memory_plan.h"
 #include "server/process.h"
 #include "server/retention.h"
-#include "server/routes.h"
 
 /* As long as SDKs wait for an answer. */
 #define STOP_GRACE_NS (10 * SECOND_NS)

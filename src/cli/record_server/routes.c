@@ -8,7 +8,7 @@
 #include "base/logger.h"
 #include "cli/record_server/page.h"
 #include "http/address.h"
-#include "server/reply.h"
+#include "http/reply.h"
 
 #define BODY_FIRST_BYTES (4 * KIB)
 

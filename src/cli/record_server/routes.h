@@ -1,9 +1,9 @@
 /* routes.h: answers the record server's requests. */
 #pragma once
 
+#include "base/workers.h"
 #include "flatfile/flatfile.h"
 #include "http/request.h"
-#include "server/workers.h"
 
 typedef struct {
     flatfile *store;

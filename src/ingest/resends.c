@@ -1,4 +1,4 @@
-#include "server/resends.h"
+#include "ingest/resends.h"
 
 #include <assert.h>
 

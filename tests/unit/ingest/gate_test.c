@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/random.h"
-#include "server/gate.h"
+#include "ingest/gate.h"
 #include "unit.h"
 
 #define LIMIT 1000

@@ -1,4 +1,4 @@
-#include "server/refusals.h"
+#include "ingest/refusals.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
-/* queries.h: takes a request for a route from its head to its answer: checks the caller, reads the body, and runs the
- * route off the loop.
+/* route_runner.h: takes a request for a route from its head to its answer: checks the caller, reads the body, and runs
+ * the route off the loop.
  *
  * Each query gets a new thread, so the kernel shares the cores among them and a cheap one never waits behind a slow
  * one. Starting a thread costs far less than any query does. */

@@ -1,4 +1,4 @@
-#include "server/reply.h"
+#include "http/reply.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "server/gate.h"
+#include "ingest/gate.h"
 
 #include <assert.h>
 

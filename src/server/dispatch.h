@@ -1,4 +1,4 @@
-/* routes.h: which part of the server answers a request. */
+/* dispatch.h: which part of the server answers a request. */
 #pragma once
 
 #include "server/state.h"

@@ -1,15 +1,15 @@
-#include "server/routes.h"
+#include "server/dispatch.h"
 
 #include <stdio.h>
 
 #include "accounts/guard.h"
-#include "server/cors.h"
+#include "http/reply.h"
+#include "ingest/cors.h"
 #include "server/dashboard.h"
 #include "server/otlp_grpc.h"
 #include "server/otlp_http.h"
-#include "server/queries.h"
 #include "server/remote_write.h"
-#include "server/reply.h"
+#include "server/route_runner.h"
 
 static void list_routes(http_request *request) {
     http_response response = reply_read_response(200, REPLY_TEXT);

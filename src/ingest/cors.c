@@ -1,7 +1,7 @@
-#include "server/cors.h"
+#include "ingest/cors.h"
 
 #include "base/text.h"
-#include "server/reply.h"
+#include "http/reply.h"
 
 /* Browsers keep the answer to a preflight for at most two hours. */
 #define PREFLIGHT_SECONDS "7200"

@@ -1,4 +1,4 @@
-#include "server/declared_types.h"
+#include "ingest/declared_types.h"
 
 #include "base/logger.h"
 #include "catalog/projects.h"

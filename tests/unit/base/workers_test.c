@@ -1,7 +1,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-#include "server/workers.h"
+#include "base/workers.h"
 #include "unit.h"
 
 /* It runs until it is let go. */

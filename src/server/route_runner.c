@@ -1,4 +1,4 @@
-#include "server/queries.h"
+#include "server/route_runner.h"
 
 #include <stdlib.h>
 
@@ -6,7 +6,7 @@
 #include "api/unknown_params.h"
 #include "base/logger.h"
 #include "base/units.h"
-#include "server/reply.h"
+#include "http/reply.h"
 
 /* A wait for memory cannot be cancelled, so it is no longer than a query may take to stop. */
 #define MEMORY_WAIT_NS (100 * MILLISECOND_NS)
