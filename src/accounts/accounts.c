@@ -12,8 +12,9 @@ bool accounts_refresh(accounts *a, error *err) {
     return true;
 }
 
-bool accounts_check_record(const char *collection, const json_t *stored, error *err) {
-    if (users_check_record(collection, stored, err) && credentials_check_record(collection, stored, err)) return true;
+bool accounts_check_document(const char *collection, const json_t *stored, error *err) {
+    if (users_check_document(collection, stored, err) && credentials_check_document(collection, stored, err))
+        return true;
     err->kind = ERR_INVALID;
     return false;
 }

@@ -35,7 +35,7 @@ void accounts_close(accounts *a);
 /* Call it after users or tokens have been put into the catalog, or taken out, by other means than these. */
 bool accounts_refresh(accounts *a, error *err);
 /* Fails if the collection is one of the accounts', and they could not read this record of it. */
-bool accounts_check_record(const char *collection, const json_t *stored, error *err);
+bool accounts_check_document(const char *collection, const json_t *stored, error *err);
 
 /* Once this is true it stays so, and callers need a login or a token. */
 bool accounts_have_admin(const accounts *a);

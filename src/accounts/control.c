@@ -149,7 +149,7 @@ static bool converse(int fd, const meeting_place *place, const json_t *order, js
     return send_message(fd, order, err) && receive_message(fd, reply, err);
 }
 
-bool control_ask(const char *data_dir, const json_t *order, buffer *out, error *err) {
+bool control_send(const char *data_dir, const json_t *order, buffer *out, error *err) {
     meeting_place place;
     if (!find_place(data_dir, &place, err)) return false;
     json_t *reply = NULL;

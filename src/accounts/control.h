@@ -18,4 +18,4 @@ bool control_open(accounts *a, const char *data_dir, control **out, error *err);
 void control_close(control *c);
 
 /* As control_run, but in the server that has the folder. */
-bool control_ask(const char *data_dir, const json_t *order, buffer *out, error *err);
+bool control_send(const char *data_dir, const json_t *order, buffer *out, error *err);

@@ -59,7 +59,7 @@ static bool read_record(const char *collection, const json_t *stored, credential
     return error_wrap(err, "%s.jsonl, '%s'", collection, out->digest.text);
 }
 
-bool credentials_check_record(const char *collection, const json_t *stored, error *err) {
+bool credentials_check_document(const char *collection, const json_t *stored, error *err) {
     for (credential_kind kind = 0; kind < COUNT(kinds); kind++) {
         const char *revoked = kinds[kind].revoked_collection;
         if (strcmp(collection, kinds[kind].collection) == 0 || (revoked && strcmp(collection, revoked) == 0))

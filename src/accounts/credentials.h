@@ -53,5 +53,5 @@ bool credentials_remember_revoked(catalog *c, const credential *token, int64_t n
 bool credentials_find_revoked(catalog *c, credential_kind kind, const secret_digest *digest, credential *out,
                               error *err);
 
-/* See accounts_check_record. */
-bool credentials_check_record(const char *collection, const json_t *stored, error *err);
+/* See accounts_check_document. */
+bool credentials_check_document(const char *collection, const json_t *stored, error *err);

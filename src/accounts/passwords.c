@@ -28,7 +28,7 @@ void passwords_destroy(passwords *p) {
     mutex_destroy(&p->turn);
 }
 
-bool password_check_form(slice password, error *err) {
+bool password_validate(slice password, error *err) {
     size_t characters = 0;
     for (slice rest = password; rest.len; characters++) {
         if (utf8_next(&rest) < ' ') return error_fail(err, ERR_INVALID, "a password cannot hold a control character");
@@ -77,7 +77,7 @@ static bool run_argon(passwords *p, slice password, password_hash *hash, bool *m
 }
 
 bool passwords_hash(passwords *p, slice password, password_hash *out, error *err) {
-    if (!password_check_form(password, err) || !take_turn(p, err)) return false;
+    if (!password_validate(password, err) || !take_turn(p, err)) return false;
     *out = (password_hash){0};
     bool ok = run_argon(p, password, out, &(bool){0}, err);
     mutex_unlock(&p->turn);

@@ -32,7 +32,7 @@ void passwords_init(passwords *p, budget *memory);
 void passwords_destroy(passwords *p);
 
 /* ERR_INVALID, with the rule, unless this may become a password. */
-bool password_check_form(slice password, error *err);
+bool password_validate(slice password, error *err);
 bool passwords_hash(passwords *p, slice password, password_hash *out, error *err);
 
 typedef struct {

@@ -132,7 +132,7 @@ static bool change_password(route_call *call, error *err) {
     password_hash hash;
     if (!route_body_json(call, &body, err) || !members_check_known(body, "current_password, password", err) ||
         !member_string(body, "current_password", &current, err) || !member_string(body, "password", &wanted, err) ||
-        !(password_check_form(wanted, err) || error_wrap(err, "password")))
+        !(password_validate(wanted, err) || error_wrap(err, "password")))
         return false;
     if (!call->caller.user_id[0]) return route_fail(call, err, 409, "only a user has a password");
     if (!users_find(a, slice_of(call->caller.user_id), &u, err) ||

@@ -85,7 +85,7 @@ static bool read_password(accounts *a, const json_t *body, password_hash *hash, 
     slice password;
     if (!member_is_given(body, "password") && a->config.settings.proxy_user_header) return true;
     if (!member_string(body, "password", &password, err)) return false;
-    if (!password_check_form(password, err)) return error_wrap(err, "password");
+    if (!password_validate(password, err)) return error_wrap(err, "password");
     return passwords_hash(&a->passwords, password, hash, err);
 }
 

@@ -63,7 +63,7 @@ static bool read_record(const json_t *stored, user *u, error *err) {
     return error_wrap(err, "users.jsonl, '%.*s'", SLICE_ARGS(id));
 }
 
-bool users_check_record(const char *collection, const json_t *stored, error *err) {
+bool users_check_document(const char *collection, const json_t *stored, error *err) {
     return strcmp(collection, COLLECTION) != 0 || read_record(stored, &(user){0}, err);
 }
 

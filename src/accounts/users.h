@@ -44,5 +44,5 @@ bool users_change(accounts *a, user *u, const char *kept_login, error *err);
 /* With their logins and API tokens. */
 bool users_remove(accounts *a, const user *u, error *err);
 
-/* See accounts_check_record. */
-bool users_check_record(const char *collection, const json_t *stored, error *err);
+/* See accounts_check_document. */
+bool users_check_document(const char *collection, const json_t *stored, error *err);

@@ -14,7 +14,7 @@
 #define UPGRADE_ID "fingerprint-2"
 #define BEGAN "began"
 
-_Static_assert(LINKS_PER_RECORD * sizeof(lineage_link) * 3 / 2 < CATALOG_RECORD_MAX_BYTES, "they fit as base64");
+_Static_assert(LINKS_PER_RECORD * sizeof(lineage_link) * 3 / 2 < CATALOG_DOCUMENT_MAX_BYTES, "they fit as base64");
 
 static catalog_collection links_shelf(catalog *c, project_id owner) {
     return (catalog_collection){c, "issue_lineage", owner};
@@ -184,7 +184,7 @@ static bool link_marks(catalog *c, query *q, error *err) {
 }
 
 bool issue_lineage_adopt(catalog *c, const document *adopted, account *memory, error *err) {
-    document_collection upgrades = document_find(adopted, UPGRADES);
+    catalog_dump_collection upgrades = catalog_dump_find(adopted, UPGRADES);
     if (upgrades.count && !slice_contains(upgrades.records[0].text, SLICE("\"" BEGAN "\""))) return true;
     buffer projects = {0};
     bool ok = projects_list(c, &projects, err);

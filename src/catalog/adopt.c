@@ -33,7 +33,7 @@ static bool consider(adoption *a, const char *collection, slice key, bool *is_ne
            ((arena_keep(&a->memory, &mark.id) && BUFFER_PUSH(&a->marks, mark)) || error_no_memory(err));
 }
 
-static json_t *parse(const document_record *r, error *err) {
+static json_t *parse(const catalog_dump_document *r, error *err) {
     json_error_t why;
     json_t *parsed = json_loadb(r->text.ptr, r->text.len, JSON_ALLOW_NUL, &why);
     if (!parsed) error_set(err, ERR_INVALID, "%s", why.text);
@@ -50,7 +50,7 @@ static project_id number_here(const adoption *a, json_int_t there) {
 static bool adopt_project(adoption *a, const json_t *stored, error *err) {
     project theirs, own;
     bool is_new;
-    if (!project_read_record(stored, &theirs, err)) return false;
+    if (!project_read_document(stored, &theirs, err)) return false;
     if (theirs.deleted) return true;
     if (!consider(a, CATALOG_PROJECTS, slice_of(theirs.name), &is_new, err)) return false;
 
@@ -119,7 +119,7 @@ static bool adopt_record(adoption *a, const char *collection, slice key, json_t 
     return has_own || (err->kind == ERR_NOT_FOUND && (BUFFER_PUSH(changes, change) || error_no_memory(err)));
 }
 
-static bool adopt_collection(adoption *a, document_collection from, error *err) {
+static bool adopt_collection(adoption *a, catalog_dump_collection from, error *err) {
     bool of_projects = strcmp(from.name, CATALOG_PROJECTS) == 0, ok = true;
     buffer changes = {0};
     for (size_t i = 0; ok && i < from.count; i++) {
@@ -147,7 +147,7 @@ bool adopt_settings(catalog *c, const document *d, adopt_check *check, adopt_cou
     adoption a = {c, check};
     table_init(&a.numbers, sizeof(project_id), NULL);
     catalog_lock(c);
-    bool ok = catalog_may_change(c, err) && adopt_collection(&a, document_find(d, CATALOG_PROJECTS), err);
+    bool ok = catalog_may_change(c, err) && adopt_collection(&a, catalog_dump_find(d, CATALOG_PROJECTS), err);
     for (size_t i = 0; ok && i < d->count; i++)
         ok = !is_ordinary(d->collections[i].name) || adopt_collection(&a, d->collections[i], err);
     projects_notify_all(c);

@@ -12,7 +12,7 @@
 #define CATALOG_DIR "catalog"
 
 /* All of the catalog is held in memory, so these bound what it takes. */
-#define CATALOG_RECORD_MAX_BYTES (256 * KIB)
+#define CATALOG_DOCUMENT_MAX_BYTES (256 * KIB)
 #define CATALOG_COLLECTION_MAX_BYTES (4 * MIB)
 #define CATALOG_ID_MAX_BYTES 80
 

@@ -159,9 +159,9 @@ bool catalog_prepare_put(catalog_collection s, json_t *record, arena *memory, fl
     bool kept = arena_keep(memory, &out->id) && arena_keep(memory, &out->object);
     free(text);
     if (!kept) return error_no_memory(err);
-    return out->object.len <= CATALOG_RECORD_MAX_BYTES ||
+    return out->object.len <= CATALOG_DOCUMENT_MAX_BYTES ||
            error_fail(err, ERR_LIMIT, "one of the %s may take at most %zu KiB", s.collection,
-                      CATALOG_RECORD_MAX_BYTES / KIB);
+                      CATALOG_DOCUMENT_MAX_BYTES / KIB);
 }
 
 bool catalog_put(catalog_collection s, json_t *record, error *err) {

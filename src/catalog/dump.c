@@ -12,7 +12,7 @@ static bool write_record(void *context, slice key, slice text, error *err) {
     return buffer_ok(w->out, err);
 }
 
-bool document_write(catalog *c, json_writer *w, int64_t *revision, error *err) {
+bool catalog_dump_write(catalog *c, json_writer *w, int64_t *revision, error *err) {
     buffer names = {0};
     jw_object(w);
     jw_int(jw_key(w, "version"), CATALOG_FORMAT_VERSION);
@@ -37,8 +37,8 @@ typedef struct {
     json_reader reader;
     arena *memory;
     buffer plain;       /* The latest key, without escapes. */
-    buffer records;     /* document_record, of the collection that is being read. */
-    buffer collections; /* document_collection */
+    buffer records;     /* catalog_dump_document, of the collection that is being read. */
+    buffer collections; /* catalog_dump_collection */
 } parser;
 
 static bool fail_shape(error *err) { return error_fail(err, ERR_INVALID, "these are not a Pintail's settings"); }
@@ -58,11 +58,11 @@ static bool parse_collection(parser *p, slice name, error *err) {
     buffer_clear(&p->records);
     for (jr_token key, item; jr_pair(r, &key, &item);) {
         if (item.type != JR_OBJECT || !jr_skip(r, item)) return fail_shape(err);
-        document_record found = {keep_key(p, key), {item.text.ptr, (size_t)(r->at - item.text.ptr)}};
+        catalog_dump_document found = {keep_key(p, key), {item.text.ptr, (size_t)(r->at - item.text.ptr)}};
         if (!found.key.ptr || !BUFFER_PUSH(&p->records, found)) return account_fail(p->memory->account, err);
     }
-    document_collection whole = {name.ptr, arena_dup(p->memory, p->records.data, p->records.len),
-                                 BUFFER_COUNT(&p->records, document_record)};
+    catalog_dump_collection whole = {name.ptr, arena_dup(p->memory, p->records.data, p->records.len),
+                                     BUFFER_COUNT(&p->records, catalog_dump_document)};
     return (whole.records && BUFFER_PUSH(&p->collections, whole)) || account_fail(p->memory->account, err);
 }
 
@@ -92,21 +92,21 @@ static bool parse(parser *p, error *err) {
     return (jr_finish(r, err) && version > 0) || fail_shape(err);
 }
 
-bool document_parse(slice text, arena *memory, document *out, error *err) {
+bool catalog_dump_parse(slice text, arena *memory, document *out, error *err) {
     parser p = {jr_open(text, DEPTH_MAX), memory};
     p.plain.account = p.records.account = p.collections.account = memory->account;
     bool ok = parse(&p, err);
     *out = (document){arena_dup(memory, p.collections.data, p.collections.len),
-                      BUFFER_COUNT(&p.collections, document_collection)};
+                      BUFFER_COUNT(&p.collections, catalog_dump_collection)};
     buffer_free(&p.plain);
     buffer_free(&p.records);
     buffer_free(&p.collections);
     return ok && (out->collections || account_fail(memory->account, err));
 }
 
-document_collection document_find(const document *d, const char *name) {
+catalog_dump_collection catalog_dump_find(const document *d, const char *name) {
     for (size_t i = 0; i < d->count; i++) {
         if (strcmp(d->collections[i].name, name) == 0) return d->collections[i];
     }
-    return (document_collection){name};
+    return (catalog_dump_collection){name};
 }

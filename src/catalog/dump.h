@@ -10,27 +10,27 @@
 #include "catalog/catalog.h"
 
 /* Room for sixteen collections that are full. */
-#define DOCUMENT_MAX_BYTES (16 * CATALOG_COLLECTION_MAX_BYTES)
+#define CATALOG_DUMP_MAX_BYTES (16 * CATALOG_COLLECTION_MAX_BYTES)
 
 /* Writes the catalog as it is at one moment, and gives that moment's revision. */
-bool document_write(catalog *c, json_writer *w, int64_t *revision, error *err);
+bool catalog_dump_write(catalog *c, json_writer *w, int64_t *revision, error *err);
 
 typedef struct {
     slice key, text;
-} document_record;
+} catalog_dump_document;
 
 typedef struct {
     const char *name;
-    const document_record *records;
+    const catalog_dump_document *records;
     size_t count;
-} document_collection;
+} catalog_dump_collection;
 
 typedef struct {
-    const document_collection *collections;
+    const catalog_dump_collection *collections;
     size_t count;
 } document;
 
 /* What `out` points to is in `text` and in `memory`. */
-bool document_parse(slice text, arena *memory, document *out, error *err);
+bool catalog_dump_parse(slice text, arena *memory, document *out, error *err);
 /* One that the document lacks is empty. */
-document_collection document_find(const document *d, const char *name);
+catalog_dump_collection catalog_dump_find(const document *d, const char *name);

@@ -45,7 +45,7 @@ bool catalog_prepare_put(catalog_collection s, json_t *record, arena *memory, fl
 /* Fails if the collection has no room for such changes, each of which adds a record. */
 bool catalog_check_size(catalog *c, const char *collection, const buffer *changes, error *err);
 
-bool project_read_record(const json_t *record, project *out, error *err);
+bool project_read_document(const json_t *record, project *out, error *err);
 /* These two need the catalog's lock. The first fills `projects` anew, and then calls the second. */
 bool projects_reload(catalog *c, error *err);
 void projects_notify_all(catalog *c);

@@ -16,12 +16,12 @@ static bool has_mark(catalog *c, slice key) {
 
 bool mirror_has_begun(const catalog *c) { return c->is_mirror; }
 
-bool mirror_is_whole(catalog *c) { return has_mark(c, IDENTITY); }
+bool mirror_is_complete(catalog *c) { return has_mark(c, IDENTITY); }
 
 void mirror_begin(catalog *c) { c->is_mirror = true; }
 
-bool mirror_offer(catalog *c, error *err) {
-    if (mirror_is_whole(c)) return true;
+bool mirror_create_identity(catalog *c, error *err) {
+    if (mirror_is_complete(c)) return true;
     char random[FLATFILE_UUID_BYTES + 1];
     json_t *identity = json_pack("{s:s,s:s}", "id", IDENTITY.ptr, "value", flatfile_new_id(random).ptr);
     bool ok = identity ? catalog_put((catalog_collection){c, CATALOG_CLUSTER, CATALOG_SERVER_WIDE}, identity, err)
@@ -38,7 +38,7 @@ static bool refuse_record(void *context, slice key, slice text, error *err) {
 }
 
 static bool check_identity(catalog *c, const document *d, const buffer *names, error *err) {
-    document_collection marks = document_find(d, CATALOG_CLUSTER);
+    catalog_dump_collection marks = catalog_dump_find(d, CATALOG_CLUSTER);
     slice offered = {0};
     for (size_t i = 0; i < marks.count; i++) {
         if (slice_equal(marks.records[i].key, IDENTITY)) offered = marks.records[i].text;
@@ -77,7 +77,7 @@ static bool compare_record(void *context, slice key, slice text, error *err) {
     return (arena_keep(&c->wanted.memory, &change.id) && BUFFER_PUSH(&c->changes, change)) || error_no_memory(err);
 }
 
-static bool copy_collection(catalog *c, document_collection from, error *err) {
+static bool copy_collection(catalog *c, catalog_dump_collection from, error *err) {
     comparison all = {0};
     table_init(&all.wanted, sizeof(slice), NULL);
     bool ok = true;
@@ -98,7 +98,7 @@ static bool copy_collection(catalog *c, document_collection from, error *err) {
     return ok;
 }
 
-static bool copy_unless_marks(catalog *c, document_collection from, error *err) {
+static bool copy_unless_marks(catalog *c, catalog_dump_collection from, error *err) {
     return strcmp(from.name, CATALOG_CLUSTER) == 0 || copy_collection(c, from, err);
 }
 
@@ -107,13 +107,13 @@ static bool apply(catalog *c, const document *d, buffer *names, error *err) {
     bool ok = flatfile_names(c->store, names, err) && check_identity(c, d, names, err);
     for (size_t i = 0; ok && i < d->count; i++) ok = copy_unless_marks(c, d->collections[i], err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(names, const char *); i++) {
-        document_collection own = document_find(d, BUFFER_ITEMS(names, const char *)[i]);
+        catalog_dump_collection own = catalog_dump_find(d, BUFFER_ITEMS(names, const char *)[i]);
         ok = own.count > 0 || copy_unless_marks(c, own, err);
     }
     size_t deleted = projects_deleted_count(c);
     ok = ok && projects_reload(c, err);
     if (ok && projects_deleted_count(c) > deleted) ok = catalog_purge_deleted_projects(c, err);
-    return ok && copy_collection(c, document_find(d, CATALOG_CLUSTER), err);
+    return ok && copy_collection(c, catalog_dump_find(d, CATALOG_CLUSTER), err);
 }
 
 bool mirror_apply(catalog *c, const document *d, error *err) {

@@ -7,13 +7,13 @@
 #include "catalog/dump.h"
 
 /* For a primary: gives the catalog an identity, unless it has one. */
-bool mirror_offer(catalog *c, error *err);
+bool mirror_create_identity(catalog *c, error *err);
 
 /* From now on nothing changes the catalog but mirror_apply. Call it before other threads use the catalog. */
 void mirror_begin(catalog *c);
 bool mirror_has_begun(const catalog *c);
 /* Whether it has ever been a whole copy. */
-bool mirror_is_whole(catalog *c);
+bool mirror_is_complete(catalog *c);
 /* Makes it the same as the document, durably, and tells the projects' watchers. After a failure or a crash, each record
  * is either as it was or as it should be. */
 bool mirror_apply(catalog *c, const document *d, error *err);

@@ -136,7 +136,7 @@ bool projects_list(catalog *c, buffer *out, error *err) {
 
 /* Loading */
 
-bool project_read_record(const json_t *record, project *out, error *err) {
+bool project_read_document(const json_t *record, project *out, error *err) {
     uint64_t id;
     *out = (project){.deleted = json_is_true(json_object_get(record, "deleted"))};
     slice id_text = member_text(record, "id");
@@ -149,7 +149,7 @@ bool project_read_record(const json_t *record, project *out, error *err) {
 
 static bool load_record(catalog *c, const json_t *record, error *err) {
     project p;
-    if (!project_read_record(record, &p, err)) return false;
+    if (!project_read_document(record, &p, err)) return false;
     if (p.id == PROJECT_DEFAULT) {
         *first_of(c) = p;
         return (!p.deleted && strcmp(p.name, PROJECT_DEFAULT_NAME) == 0) ||

@@ -9,7 +9,7 @@ bool option_email(slice text, void *field, error *err) {
 }
 
 bool option_password(slice text, void *field, error *err) {
-    return password_check_form(text, err) && option_text(text, field, err);
+    return password_validate(text, err) && option_text(text, field, err);
 }
 
 bool option_projects(slice text, void *field, error *err) {

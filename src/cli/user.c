@@ -73,7 +73,7 @@ static bool read_password(json_t *order, error *err) {
     line first, second;
     bool is_terminal = tcgetattr(STDIN_FILENO, &usual_terminal) == 0;
     slice password = is_terminal ? ask_unseen("New password: ", &first) : read_line(&first);
-    if (!password_check_form(password, err)) return false;
+    if (!password_validate(password, err)) return false;
     if (is_terminal && !slice_equal(password, ask_unseen("The same again: ", &second)))
         return error_fail(err, ERR_INVALID, "the two passwords differ");
     return json_object_set_new(order, "password", json_stringn(password.ptr, password.len)) == 0 ||
@@ -125,7 +125,7 @@ static bool enter_folder(const char *dir, const action *a, error *err) {
 
 static bool carry_out(const char *dir, const json_t *order, buffer *out, error *err) {
     int lock_fd;
-    if (!data_lock_take(dir, &lock_fd, err)) return err->kind == ERR_BUSY && control_ask(dir, order, out, err);
+    if (!data_lock_take(dir, &lock_fd, err)) return err->kind == ERR_BUSY && control_send(dir, order, out, err);
     accounts_config config = {0};
     accounts *opened = NULL;
     bool ok = catalog_open(fs_posix(), dir, &config.catalog, err) && accounts_open(&config, &opened, err) &&

@@ -21,15 +21,15 @@
 /* Settings */
 
 static bool give_settings(route_call *call, error *err) {
-    return document_write(call->catalog, &call->json, &(int64_t){0}, err);
+    return catalog_dump_write(call->catalog, &call->json, &(int64_t){0}, err);
 }
 
 static bool take_settings(route_call *call, error *err) {
     server *s = call->state;
     document offered;
     adopt_counts counts;
-    if (!document_parse(call->body, &call->scratch, &offered, err)) return false;
-    bool ok = adopt_settings(call->catalog, &offered, accounts_check_record, &counts, err) &&
+    if (!catalog_dump_parse(call->body, &call->scratch, &offered, err)) return false;
+    bool ok = adopt_settings(call->catalog, &offered, accounts_check_document, &counts, err) &&
               issue_lineage_adopt(call->catalog, &offered, call->memory, err);
     if (!accounts_refresh(s->accounts, ok ? err : &(error){0}) || !ok) return false;
     if (counts.added) log_info("took %zu settings of another server, from %s", counts.added, call->request->peer);
@@ -139,7 +139,7 @@ static bool take_rows(route_call *call, error *err) { return migration_take_page
 
 static const route routes[] = {
     {"GET", PREFIX "settings", ACCESS_ADMIN, SCOPE_SERVER, give_settings},
-    {"POST", PREFIX "settings", ACCESS_ADMIN, SCOPE_SERVER, take_settings, DOCUMENT_MAX_BYTES},
+    {"POST", PREFIX "settings", ACCESS_ADMIN, SCOPE_SERVER, take_settings, CATALOG_DUMP_MAX_BYTES},
     {"GET", PREFIX "spans", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, 0, OF(SIGNAL_SPANS)},
     {"GET", PREFIX "logs", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, 0, OF(SIGNAL_LOGS)},
     {"GET", PREFIX "metrics", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, 0, OF(SIGNAL_METRICS)},

@@ -41,7 +41,7 @@ struct follower {
 static bool apply(follower *f, slice text, int64_t revision, error *err) {
     arena memory = {0};
     document settings;
-    bool ok = document_parse(text, &memory, &settings, err) && mirror_apply(f->catalog, &settings, err);
+    bool ok = catalog_dump_parse(text, &memory, &settings, err) && mirror_apply(f->catalog, &settings, err);
     arena_free(&memory);
     if ((f->accounts && !accounts_refresh(f->accounts, ok ? err : &(error){0})) || !ok) return false;
     mutex_lock(&f->lock);
@@ -110,7 +110,7 @@ bool follower_open(const char *url, const char *secret, catalog *c, follower **o
     mirror_begin(c);
     bool ok = f->link ? synchronise(f, err) : error_no_memory(err);
     if (!ok && f->link && err->kind == ERR_BUSY) {
-        ok = mirror_is_whole(c) || error_wrap(err, "a follower's first start needs it");
+        ok = mirror_is_complete(c) || error_wrap(err, "a follower's first start needs it");
         if (ok) note_outcome(f, err);
     }
     if (ok) *out = f;

@@ -43,7 +43,7 @@ const char *link_reply_header(const primary_link *l, const char *name) {
 
 static size_t on_data(char *data, size_t size, size_t count, void *context) { // NOLINT(readability-non-const-parameter)
     buffer *body = context;
-    return body->len <= DOCUMENT_MAX_BYTES && buffer_write(body, data, size * count) ? size * count : 0;
+    return body->len <= CATALOG_DUMP_MAX_BYTES && buffer_write(body, data, size * count) ? size * count : 0;
 }
 
 static bool add_header(struct curl_slist **list, link_header header) {

@@ -78,7 +78,7 @@ bool primary_hold(primary *p, http_request *request) {
 /* Life */
 
 bool primary_open(const primary_options *options, primary **out, error *err) {
-    if (!mirror_offer(options->catalog, err)) return false;
+    if (!mirror_create_identity(options->catalog, err)) return false;
     primary *p = calloc(1, sizeof *p);
     if (!p) return error_no_memory(err);
     int status = uv_async_init(options->loop, &p->changed, on_changed);
@@ -154,7 +154,7 @@ static bool give_settings(route_call *call, error *err) {
     if (!route_param(call, "after", &after, err)) return false;
     if (is_latest(after, call->catalog)) {
         call->status = 204;
-    } else if (!document_write(call->catalog, &call->json, &revision, err)) {
+    } else if (!catalog_dump_write(call->catalog, &call->json, &revision, err)) {
         return false;
     }
     route_add_header(call, HEADER_REVISION, "%" PRId64, revision);

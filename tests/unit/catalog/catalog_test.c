@@ -83,14 +83,14 @@ static void each_project_has_its_own_records(void **state) {
 
 static void a_collection_is_bounded(void **state) {
     (void)state;
-    static char text[CATALOG_RECORD_MAX_BYTES + 1];
-    memset(text, 'x', CATALOG_RECORD_MAX_BYTES);
+    static char text[CATALOG_DOCUMENT_MAX_BYTES + 1];
+    memset(text, 'x', CATALOG_DOCUMENT_MAX_BYTES);
     assert_false(put(0, NULL, text));
     assert_int_equal(err.kind, ERR_LIMIT);
 
-    text[CATALOG_RECORD_MAX_BYTES - 100] = '\0';
+    text[CATALOG_DOCUMENT_MAX_BYTES - 100] = '\0';
     check_ok(put(0, "kept", text), &err);
-    for (size_t i = 1; i < CATALOG_COLLECTION_MAX_BYTES / CATALOG_RECORD_MAX_BYTES; i++)
+    for (size_t i = 1; i < CATALOG_COLLECTION_MAX_BYTES / CATALOG_DOCUMENT_MAX_BYTES; i++)
         check_ok(put(0, NULL, text), &err);
     assert_false(put(0, NULL, text));
     assert_int_equal(err.kind, ERR_LIMIT);
