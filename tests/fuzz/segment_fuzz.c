@@ -6,7 +6,7 @@
 #include "codec/otlp/otlp.h"
 #include "fuzz.h"
 #include "model/sketch.h"
-#include "store/segment/compact/remake.h"
+#include "store/segment/compact/compact.h"
 #include "store/segment/read/read.h"
 #include "stored.h"
 

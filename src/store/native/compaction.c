@@ -2,7 +2,7 @@
  * fast are written once. Smaller ones are merged with those of about the same time, in such a way that each rewrite of
  * a row at least doubles its segment. */
 #include "store/native/native_store.h"
-#include "store/segment/compact/remake.h"
+#include "store/segment/compact/compact.h"
 
 /* While more segments of their time may come, so many make a merge. */
 #define FAN_IN 6

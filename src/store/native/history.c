@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "store/native/native_store.h"
-#include "store/segment/compact/remake.h"
+#include "store/segment/compact/compact.h"
 #include "store/summary/history.h"
 
 static bool add_gap(change *c, const history_import *asked, gap_cause cause, int64_t to_ns, error *err) {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "store/native/native_store.h"
-#include "store/segment/checksums.h"
-#include "store/segment/compact/remake.h"
+#include "store/segment/compact/compact.h"
+#include "store/segment/read/checksums.h"
 
 static bool repair(store *s, segment *damaged, error *err) {
     change *c = &s->pending;

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "store/native/native_store.h"
-#include "store/segment/compact/remake.h"
+#include "store/segment/compact/compact.h"
 
 /* While room is short, ever less is saved from a segment that has to go and that has failed to so often. */
 #define FAILURES_WITHOUT_KEEPING 2

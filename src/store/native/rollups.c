@@ -2,7 +2,7 @@
  * same classes. A rollup adds up their aggregates, so that a long range costs its days and not its segments. It is only
  * a short cut: a query that it cannot answer reads the segments, and it is dropped when any of them goes. */
 #include "store/native/native_store.h"
-#include "store/segment/compact/remake.h"
+#include "store/segment/compact/compact.h"
 #include "store/summary/levels.h"
 
 /* While a day's rows still come, so many inputs make its rollup worth writing. */

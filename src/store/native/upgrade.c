@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "store/native/native_store.h"
-#include "store/segment/compact/remake.h"
+#include "store/segment/compact/compact.h"
 
 static bool is_due(const store *s, const segment *listed) {
     const segment_facts *facts = &listed->facts;

@@ -3,7 +3,7 @@
 
 #include "codec/parquet/parquet.h"
 #include "model/record.h"
-#include "store/segment/duck.h"
+#include "store/segment/read/ddb.h"
 #include "store/summary/decimal.h"
 
 /* Summaries store sets of these, so the numbers are fixed. */

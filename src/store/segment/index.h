@@ -6,7 +6,7 @@
 
 #include "model/record.h"
 #include "model/words.h"
-#include "store/segment/pages.h"
+#include "store/segment/container.h"
 
 #define BLOCK_ROWS ((size_t)32768)
 #define BLOCKS_MAX 256

@@ -1,7 +1,7 @@
 /* levels.h: the levels of a segment's summary, as parts of its file. */
 #pragma once
 
-#include "store/segment/pages.h"
+#include "store/segment/container.h"
 #include "store/summary/levels.h"
 
 /* Puts the level into the file, appends its entry to the list `levels`, and frees the writer. */

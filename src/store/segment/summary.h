@@ -3,7 +3,7 @@
 
 #include "model/metric.h"
 #include "store/segment/columns.h"
-#include "store/segment/pages.h"
+#include "store/segment/container.h"
 
 #define SUMMARY_FORMAT ((container_format){{'P', 'T', 'S', 'M'}, 1})
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/console/worker.h"
-#include "store/segment/duck.h"
+#include "store/segment/read/ddb.h"
 
 _Static_assert(CHANNEL_BATCH_ROWS <= DDB_CHUNK_ROWS, "a message's rows go into one chunk");
 

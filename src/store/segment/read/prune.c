@@ -1,6 +1,6 @@
 /* Rules out classes by what the summary knows, and blocks by what the index knows. */
 #include "model/filter/key.h"
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 
 /* Stands for more than one key, or for the members of maps. */
 static const summary_key several_keys = {.stored = STORED_IN_OVERFLOW};

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "model/filter/key.h"
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 
 /* A longer list costs DuckDB more to plan than it saves. */
 #define SOURCES_LISTED_MAX 128

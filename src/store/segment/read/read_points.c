@@ -1,5 +1,5 @@
 /* Makes series again of a summary's lists, and points of the chunks that DuckDB reads. */
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 
 bool read_family(segment_reader *r, const summary_family *family, arena *memory, family_members *out, error *err) {
     slice part;

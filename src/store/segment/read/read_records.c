@@ -1,7 +1,7 @@
 /* Makes records again of the chunks that DuckDB reads. They point at DuckDB's strings. */
 #include "model/conventions.h"
 #include "model/filter/key.h"
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 
 typedef struct {
     const attribute_key *key;

@@ -1,7 +1,7 @@
 /* A segment's Parquet files hold everything, so its rows can be read, and sealed again, without its summary. */
 #include "model/conventions.h"
-#include "store/segment/checksums.h"
-#include "store/segment/read/reader.h"
+#include "store/segment/read/checksums.h"
+#include "store/segment/read/reader_internal.h"
 
 typedef struct {
     summary *out;

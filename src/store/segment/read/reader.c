@@ -1,9 +1,9 @@
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 
 #include <inttypes.h>
 
 #include "base/logger.h"
-#include "store/segment/checksums.h"
+#include "store/segment/read/checksums.h"
 
 void segment_reader_init(segment_reader *r, const scan *s, parquet_reader *duck) {
     *r = (segment_reader){.duck = duck};

@@ -1,7 +1,7 @@
 /* No filter is pushed down here: DuckDB may hand over the rows of such a statement out of order. */
 #include "store/segment/read/rows.h"
 
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 
 typedef struct {
     segment_reader *reader;

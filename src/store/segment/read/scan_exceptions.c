@@ -1,5 +1,5 @@
-#include "store/segment/read/reader.h"
-#include "store/segment/write/occurrences.h"
+#include "store/segment/read/reader_internal.h"
+#include "store/segment/write/exception_writer.h"
 
 typedef struct {
     record_request request;

@@ -2,7 +2,7 @@
  * can win. Only the winners are then read whole. Outlines are so narrow that the search itself delivers them. */
 #include <inttypes.h>
 
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 
 #define BLOCKS_AT_ONCE_MAX (PARQUET_STATEMENT_ROWS / BLOCK_ROWS)
 #define OUTLINE                                                                                                        \

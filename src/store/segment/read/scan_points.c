@@ -1,4 +1,4 @@
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 #include "store/summary/downsample_codec.h"
 
 /* ---- The census ---- */

@@ -1,7 +1,7 @@
 /* families.h: arranges a segment's points by series, and writes each metric name's series and runs into the summary. */
 #pragma once
 
-#include "store/segment/write/draft.h"
+#include "store/segment/write/builder.h"
 
 typedef struct {
     const series *series;

@@ -4,9 +4,9 @@
 
 #include "model/conventions.h"
 #include "store/segment/index.h"
-#include "store/segment/write/classes.h"
+#include "store/segment/write/exception_writer.h"
+#include "store/segment/write/groups.h"
 #include "store/segment/write/keys.h"
-#include "store/segment/write/occurrences.h"
 
 /* So many rows stay in the nearest cache while each column is taken from them. */
 #define FILL_ROWS 128

@@ -1,5 +1,5 @@
 /* The small tables that let other tools make sense of a segment's rows. Queries use the summary's copy. */
-#include "store/segment/write/draft.h"
+#include "store/segment/write/builder.h"
 
 #define GROUP_ROWS 32768
 

@@ -1,10 +1,10 @@
-/* occurrences.h: the narrow table of a segment's exceptions, kept in its summary in parts of bounded size. */
+/* exception_writer.h: the narrow table of a segment's exceptions, kept in its summary in parts of bounded size. */
 #pragma once
 
 #include "base/table.h"
 #include "model/exceptions/exception.h"
 #include "store/segment/summary.h"
-#include "store/segment/write/draft.h"
+#include "store/segment/write/builder.h"
 
 /* Zero, with `draft`, is an empty writer. Failures surface when the summary is saved. */
 typedef struct {

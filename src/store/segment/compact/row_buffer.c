@@ -1,9 +1,9 @@
-#include "store/segment/compact/restock.h"
+#include "store/segment/compact/row_buffer.h"
 
 #include <stdlib.h>
 
 #include "store/segment/index.h"
-#include "store/segment/write/draft.h"
+#include "store/segment/write/builder.h"
 
 #define BATCH_ROWS 1024
 

@@ -1,4 +1,4 @@
-#include "store/segment/checksums.h"
+#include "store/segment/read/checksums.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
-#include "store/segment/checksums.h"
 #include "store/segment/index.h"
+#include "store/segment/read/checksums.h"
 #include "store/segment/summary.h"
-#include "store/segment/write/draft.h"
+#include "store/segment/write/builder.h"
 #include "store/segment/write/sort.h"
 
 /* Days with fewer than this share of the rows join the next, so that stray times cannot make thousands of files. */

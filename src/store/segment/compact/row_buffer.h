@@ -1,9 +1,9 @@
-/* restock.h: holds rows that were read from segments, and seals them again whenever the writer's memory is full. For
+/* row_buffer.h: holds rows that were read from segments, and seals them again whenever the writer's memory is full. For
  * this folder only. */
 #pragma once
 
 #include "base/table.h"
-#include "store/segment/write/write.h"
+#include "store/segment/write/writer.h"
 
 #define RESTOCK_CACHE_BITS 14
 

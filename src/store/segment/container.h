@@ -1,5 +1,5 @@
-/* pages.h: the container of index and summary files: bytes in checksummed pages, so that any stretch can be read and
- * checked alone, with a trailer that leads to a root. docs/formats/segment.md has the layout. */
+/* container.h: the container of index and summary files: bytes in checksummed pages, so that any stretch can be read
+ * and checked alone, with a trailer that leads to a root. docs/formats/segment.md has the layout. */
 #pragma once
 
 #include <zstd.h>

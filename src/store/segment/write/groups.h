@@ -1,8 +1,8 @@
-/* classes.h: sorts a segment's spans or logs into classes, and writes each class's aggregates into the summary. */
+/* groups.h: sorts a segment's spans or logs into classes, and writes each class's aggregates into the summary. */
 #pragma once
 
 #include "store/segment/summary.h"
-#include "store/segment/write/splits.h"
+#include "store/segment/write/dimensions.h"
 
 #define CLASS_CACHE_BITS 14
 

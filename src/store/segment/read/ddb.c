@@ -1,4 +1,4 @@
-#include "store/segment/duck.h"
+#include "store/segment/read/ddb.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
-/* remake.h: makes segments from others. Each function appends to `out` as write.h says. One that fails because an input
- * is damaged marks that input as suspect. */
+/* compact.h: makes segments from others. Each function appends to `out` as write.h says. One that fails because an
+ * input is damaged marks that input as suspect. */
 #pragma once
 
 #include "store/retention.h"
-#include "store/segment/write/write.h"
+#include "store/segment/write/writer.h"
 #include "store/summary/history.h"
 
 /* The inputs are of one project and signal, hold the same, and are in order of arrival. Their rows become one segment,

@@ -1,4 +1,4 @@
-#include "store/segment/write/splits.h"
+#include "store/segment/write/dimensions.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* duck.h: DuckDB as the reader of Parquet.
+/* ddb.h: DuckDB as the reader of Parquet.
  *
  * It has one thread, which means that a statement runs in the thread that calls, at that thread's priority. */
 #pragma once

@@ -1,4 +1,4 @@
-#include "store/segment/duck.h"
+#include "store/segment/read/ddb.h"
 
 /* What one statement holds of a row group, compressed and not. */
 #define STATEMENT_BYTES (16 * MIB)

@@ -2,10 +2,10 @@
  * is thus what a seal would have made of them. */
 #include <stdlib.h>
 
-#include "store/segment/checksums.h"
-#include "store/segment/compact/remake.h"
-#include "store/segment/compact/restock.h"
-#include "store/segment/compact/whole.h"
+#include "store/segment/compact/compact.h"
+#include "store/segment/compact/full_scan.h"
+#include "store/segment/compact/row_buffer.h"
+#include "store/segment/read/checksums.h"
 
 /* With three bits for each of the few traces that are marked, others are kept by mistake very rarely. */
 #define MARKS_PER_ROW 8

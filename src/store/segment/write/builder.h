@@ -1,10 +1,10 @@
-/* draft.h: one segment while it is being written. For this folder only. */
+/* builder.h: one segment while it is being written. For this folder only. */
 #pragma once
 
 #include "base/table.h"
 #include "codec/parquet/parquet.h"
-#include "store/segment/pages.h"
-#include "store/segment/write/write.h"
+#include "store/segment/container.h"
+#include "store/segment/write/writer.h"
 
 /* Rows are sorted as these, and stay where they are. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* One metric name at a time, its inputs' runs are joined into runs of hours and days. A run in memory is twenty times
  * its size in a summary, so where a name has too many, its series are taken in several passes. */
-#include "store/segment/compact/digest.h"
+#include "store/segment/compact/summary_merge.h"
 #include "store/segment/levels.h"
 #include "store/segment/write/families.h"
 #include "store/summary/downsample_builder.h"

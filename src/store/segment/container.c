@@ -1,4 +1,4 @@
-#include "store/segment/pages.h"
+#include "store/segment/container.h"
 
 #include <unistd.h>
 

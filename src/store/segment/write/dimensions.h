@@ -1,10 +1,10 @@
-/* splits.h: the attributes by which a segment's classes differ too, so that a filter on one needs no rows.
+/* dimensions.h: the attributes by which a segment's classes differ too, so that a filter on one needs no rows.
  *
  * Those are the keys that add few classes, by a sample of the rows: a status code, or a route that the name implies. */
 #pragma once
 
 #include "store/segment/summary.h"
-#include "store/segment/write/draft.h"
+#include "store/segment/write/builder.h"
 #include "store/segment/write/keys.h"
 
 #define SPLIT_CACHE_BITS 12

@@ -1,4 +1,4 @@
-#include "store/segment/write/classes.h"
+#include "store/segment/write/groups.h"
 
 #include <stdlib.h>
 

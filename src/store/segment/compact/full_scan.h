@@ -1,7 +1,7 @@
-/* whole.h: a scan of everything, for reading segments in order to make others. For this folder only. */
+/* full_scan.h: a scan of everything, for reading segments in order to make others. For this folder only. */
 #pragma once
 
-#include "store/segment/read/reader.h"
+#include "store/segment/read/reader_internal.h"
 
 /* It points into itself, so it cannot move. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* Aggregates add up, so a digest's are as exact as those of its inputs. */
-#include "store/segment/compact/digest.h"
+#include "store/segment/compact/summary_merge.h"
 #include "store/segment/levels.h"
-#include "store/segment/write/classes.h"
+#include "store/segment/write/exception_writer.h"
+#include "store/segment/write/groups.h"
 #include "store/segment/write/keys.h"
-#include "store/segment/write/occurrences.h"
 #include "store/summary/aggregate_codec.h"
 
 /* A query holds a record for each class. */

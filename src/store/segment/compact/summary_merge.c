@@ -1,9 +1,9 @@
-#include "store/segment/compact/digest.h"
+#include "store/segment/compact/summary_merge.h"
 
 #include <stdlib.h>
 
-#include "store/segment/compact/remake.h"
-#include "store/segment/compact/whole.h"
+#include "store/segment/compact/compact.h"
+#include "store/segment/compact/full_scan.h"
 
 /* A query inflates a whole level of a summary, so a file's size counts for much more than merging needs. */
 #define WEIGHT_PER_BYTE 16

@@ -1,4 +1,4 @@
-/* reader.h: the steps that scans of a segment are made of. For this folder only. */
+/* reader_internal.h: the steps that scans of a segment are made of. For this folder only. */
 #pragma once
 
 #include "store/segment/read/read.h"

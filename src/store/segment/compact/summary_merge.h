@@ -1,9 +1,9 @@
-/* digest.h: a summary that is being made from other summaries, without their rows, or from a page of history.
+/* summary_merge.h: a summary that is being made from other summaries, without their rows, or from a page of history.
  * For this folder only. */
 #pragma once
 
-#include "store/segment/read/reader.h"
-#include "store/segment/write/draft.h"
+#include "store/segment/read/reader_internal.h"
+#include "store/segment/write/builder.h"
 #include "store/summary/history.h"
 
 typedef struct {

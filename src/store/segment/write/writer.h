@@ -1,8 +1,8 @@
-/* write.h: turns batches into segments. */
+/* writer.h: turns batches into segments. */
 #pragma once
 
 #include "model/batch.h"
-#include "store/segment/duck.h"
+#include "store/segment/read/ddb.h"
 #include "store/segment/segment.h"
 
 /* For one thread.

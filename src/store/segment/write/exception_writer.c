@@ -1,4 +1,4 @@
-#include "store/segment/write/occurrences.h"
+#include "store/segment/write/exception_writer.h"
 
 #include "model/exceptions/masked_message.h"
 
