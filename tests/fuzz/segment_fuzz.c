@@ -7,7 +7,7 @@
 #include "fuzz.h"
 #include "model/sketch.h"
 #include "store/segment/compact/compact.h"
-#include "store/segment/read/read.h"
+#include "store/segment/read/reader.h"
 #include "stored.h"
 
 #define SAMPLE_ROWS 2000

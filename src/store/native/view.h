@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/native/native_store.h"
-#include "store/segment/read/read.h"
+#include "store/segment/read/reader.h"
 
 typedef enum {
     VIEW_ROWS,      /* Kept rows, and no summaries whose rows are gone. */

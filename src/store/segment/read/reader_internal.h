@@ -1,7 +1,7 @@
 /* reader_internal.h: the steps that scans of a segment are made of. For this folder only. */
 #pragma once
 
-#include "store/segment/read/read.h"
+#include "store/segment/read/reader.h"
 
 /* ---- reader.c ---- */
 

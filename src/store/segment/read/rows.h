@@ -1,7 +1,7 @@
 /* rows.h: every matching row of a segment, in the order of its file, so that a reading can stop and later go on. */
 #pragma once
 
-#include "store/segment/read/read.h"
+#include "store/segment/read/reader.h"
 
 typedef struct row_visitor row_visitor;
 struct row_visitor {

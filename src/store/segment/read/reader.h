@@ -1,4 +1,4 @@
-/* read.h: answers a scan from segments, one after another.
+/* reader.h: answers a scan from segments, one after another.
  *
  * Summaries answer what they can. For the rest, the index and a loose SQL condition narrow the rows that DuckDB reads,
  * and the filter's own evaluator has the last word on each. */
