@@ -55,26 +55,26 @@ static bool stand_in(const container_reader *file, extent where, bool keeps_size
     return true;
 }
 
-__typeof__(container_open) __real_pages_open, __wrap_pages_open;
-__typeof__(container_read) __real_pages_read, __wrap_pages_read;
-__typeof__(container_read_part) __real_pages_read_compressed, __wrap_pages_read_compressed;
-__typeof__(parquet_reader_query) __wrap_duck_read;
+__typeof__(container_open) __real_container_open, __wrap_container_open;
+__typeof__(container_read) __real_container_read, __wrap_container_read;
+__typeof__(container_read_part) __real_container_read_part, __wrap_container_read_part;
+__typeof__(parquet_reader_query) __wrap_parquet_reader_query;
 
-bool __wrap_pages_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
-                       error *err) {
-    return __real_pages_open(r, path, format, memory, root, err) && stand_in(r, (extent){0}, false, root);
+bool __wrap_container_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
+                           error *err) {
+    return __real_container_open(r, path, format, memory, root, err) && stand_in(r, (extent){0}, false, root);
 }
 
-bool __wrap_pages_read(container_reader *r, extent where, slice *out, error *err) {
-    return __real_pages_read(r, where, out, err) && stand_in(r, where, true, out);
+bool __wrap_container_read(container_reader *r, extent where, slice *out, error *err) {
+    return __real_container_read(r, where, out, err) && stand_in(r, where, true, out);
 }
 
-bool __wrap_pages_read_compressed(container_reader *r, extent where, arena *memory, slice *out, error *err) {
-    return __real_pages_read_compressed(r, where, memory, out, err) && stand_in(r, where, false, out);
+bool __wrap_container_read_part(container_reader *r, extent where, arena *memory, slice *out, error *err) {
+    return __real_container_read_part(r, where, memory, out, err) && stand_in(r, where, false, out);
 }
 
-bool __wrap_duck_read(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
-                      parquet_chunk_visitor *take, void *context, error *err) {
+bool __wrap_parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
+                                 parquet_chunk_visitor *take, void *context, error *err) {
     (void)r, (void)sql, (void)types, (void)stop, (void)take, (void)context, (void)err;
     return true;
 }

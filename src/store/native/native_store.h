@@ -15,6 +15,7 @@
 #include "store/native/manifest.h"
 #include "store/native/wal/wal.h"
 #include "store/retention.h"
+#include "store/segment/read/ddb.h"
 #include "store/segment/write/writer.h"
 #include "store/watermark.h"
 

@@ -35,20 +35,7 @@ const parquet_field column_definitions[COLUMN_COUNT] = {
     [COLUMN_MARKS] = {"marks", PARQUET_UINT8},
 };
 
-_Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX + 1 <= DDB_COLUMNS_MAX, "a statement adds the row's number");
-
 _Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX <= PARQUET_COLUMNS_MAX, "a file has room for all");
-
-duckdb_type parquet_reader_type(parquet_type type) {
-    static const duckdb_type types[] = {
-        [PARQUET_BOOL] = DUCKDB_TYPE_BOOLEAN,  [PARQUET_UINT8] = DUCKDB_TYPE_UTINYINT,
-        [PARQUET_INT32] = DUCKDB_TYPE_INTEGER, [PARQUET_UINT32] = DUCKDB_TYPE_UINTEGER,
-        [PARQUET_INT64] = DUCKDB_TYPE_BIGINT,  [PARQUET_UINT64] = DUCKDB_TYPE_UBIGINT,
-        [PARQUET_DOUBLE] = DUCKDB_TYPE_DOUBLE, [PARQUET_UUID] = DUCKDB_TYPE_UUID,
-        [PARQUET_TEXT] = DUCKDB_TYPE_VARCHAR,  [PARQUET_BYTES] = DUCKDB_TYPE_BLOB,
-    };
-    return types[type];
-}
 
 void columns_define(parquet_table *table, column_set set) {
     while (set) table->fields[table->field_count++] = column_definitions[columns_take(&set)];

@@ -3,7 +3,6 @@
 
 #include "codec/parquet/parquet.h"
 #include "model/record.h"
-#include "store/segment/read/ddb.h"
 #include "store/summary/decimal.h"
 
 /* Summaries store sets of these, so the numbers are fixed. */
@@ -51,8 +50,6 @@ typedef uint64_t column_set;
 #define COLUMNS_ALL (((column_set)1 << COLUMN_COUNT) - 1)
 
 extern const parquet_field column_definitions[COLUMN_COUNT];
-/* What DuckDB reads a column as. */
-duckdb_type parquet_reader_type(parquet_type type);
 
 /* Takes the lowest column out of a set that is not empty. Files and statements list columns in this order. */
 static inline column_id columns_take(column_set *set) {

@@ -16,25 +16,6 @@ bool row_group_next(pb_reader *list, row_group *group) {
     return !list->broken;
 }
 
-void row_groups_write(buffer *list, const parquet_result *file) {
-    for (size_t i = 0; i < BUFFER_COUNT(&file->pieces, parquet_piece); i++) {
-        const parquet_piece *piece = &BUFFER_ITEMS(&file->pieces, parquet_piece)[i];
-        pb_write_varint(list, piece->rows);
-        pb_write_varint(list, piece->size);
-        BUFFER_PUSH(list, piece->checksum);
-    }
-}
-
-bool checksums_note_file(segment *s, segment_file file, error *err) {
-    fs_path path;
-    uint64_t checksum;
-    size_t size;
-    if (!fs_checksum_file(segment_path(s, file, &path), &checksum, &size, err)) return false;
-    s->facts.checksums[file] = (int64_t)checksum;
-    s->facts.bytes += (int64_t)size;
-    return true;
-}
-
 /* The manifest says that the file is there. Always false. */
 static bool missing_is_damage(error *err) {
     if (err->kind == ERR_NOT_FOUND) err->kind = ERR_CORRUPT;

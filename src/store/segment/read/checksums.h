@@ -19,11 +19,6 @@ typedef struct {
 /* Reads the next of a summary's list; `group` starts as zeros. False at the end, or with `list->broken` set. */
 bool row_group_next(pb_reader *list, row_group *group);
 
-void row_groups_write(buffer *list, const parquet_result *file);
-
-/* Adds a new index or summary to the segment's facts. */
-bool checksums_note_file(segment *s, segment_file file, error *err);
-
 /* These fail with ERR_CORRUPT for a file that is not as it was written, or is missing. */
 bool checksums_verify_file(const segment *s, segment_file file, error *err);
 /* What reading the rows from `first` to `end` touches. A group is verified once, unless the file changes. */

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/cancel.h"
 #include "base/mutex.h"
+#include "codec/parquet/parquet.h"
 
 #define DDB_CHUNK_ROWS 2048
 #define DDB_COLUMNS_MAX 96
@@ -55,7 +56,7 @@ bool duck_explain(duckdb_result *result, bool *fatal, error *err);
 /* ---- duck_read.c ---- */
 
 /* Shared between threads. It bounds memory by letting only so many statements run, in the order they come. */
-typedef struct {
+typedef struct parquet_reader {
     mutex lock;
     pthread_cond_t turn;
     duckdb_database database;
@@ -72,3 +73,6 @@ typedef bool parquet_chunk_visitor(void *context, const ddb_vector *columns, siz
 bool parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
                           parquet_chunk_visitor *take, void *context, error *err);
 #define PARQUET_STATEMENT_ROWS ((size_t)512 * 1024)
+
+/* What DuckDB reads a column as. */
+duckdb_type parquet_reader_type(parquet_type type);

@@ -89,3 +89,14 @@ bool parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type 
     leave(r, fatal);
     return ok;
 }
+
+duckdb_type parquet_reader_type(parquet_type type) {
+    static const duckdb_type types[] = {
+        [PARQUET_BOOL] = DUCKDB_TYPE_BOOLEAN,  [PARQUET_UINT8] = DUCKDB_TYPE_UTINYINT,
+        [PARQUET_INT32] = DUCKDB_TYPE_INTEGER, [PARQUET_UINT32] = DUCKDB_TYPE_UINTEGER,
+        [PARQUET_INT64] = DUCKDB_TYPE_BIGINT,  [PARQUET_UINT64] = DUCKDB_TYPE_UBIGINT,
+        [PARQUET_DOUBLE] = DUCKDB_TYPE_DOUBLE, [PARQUET_UUID] = DUCKDB_TYPE_UUID,
+        [PARQUET_TEXT] = DUCKDB_TYPE_VARCHAR,  [PARQUET_BYTES] = DUCKDB_TYPE_BLOB,
+    };
+    return types[type];
+}

@@ -136,3 +136,5 @@ bool reader_read(segment_reader *r, size_t first, size_t end, slice condition, p
     }
     return true;
 }
+
+_Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX + 1 <= DDB_COLUMNS_MAX, "a statement adds the row's number");

@@ -8,6 +8,7 @@
 #include "store/newest.h"
 #include "store/segment/index.h"
 #include "store/segment/levels.h"
+#include "store/segment/read/ddb.h"
 #include "store/segment/segment.h"
 #include "store/segment/summary.h"
 #include "store/summary/judge.h"

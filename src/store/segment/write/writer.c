@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/heap.h"
 #include "store/segment/index.h"
-#include "store/segment/read/checksums.h"
 #include "store/segment/summary.h"
 #include "store/segment/write/builder.h"
 #include "store/segment/write/sort.h"
@@ -12,6 +11,25 @@
 #define SEGMENTS_PER_PROJECT_MAX 32
 /* What a merge holds for a source or a series, beside its text. */
 #define WEIGHT_PER_TABLE_ROW 256
+
+static void row_groups_write(buffer *list, const parquet_result *file) {
+    for (size_t i = 0; i < BUFFER_COUNT(&file->pieces, parquet_piece); i++) {
+        const parquet_piece *piece = &BUFFER_ITEMS(&file->pieces, parquet_piece)[i];
+        pb_write_varint(list, piece->rows);
+        pb_write_varint(list, piece->size);
+        BUFFER_PUSH(list, piece->checksum);
+    }
+}
+
+static bool checksums_note_file(segment *s, segment_file file, error *err) {
+    fs_path path;
+    uint64_t checksum;
+    size_t size;
+    if (!fs_checksum_file(segment_path(s, file, &path), &checksum, &size, err)) return false;
+    s->facts.checksums[file] = (int64_t)checksum;
+    s->facts.bytes += (int64_t)size;
+    return true;
+}
 
 const draft_source *draft_add_source(draft *d, const source *from) {
     bool added;

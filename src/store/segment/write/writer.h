@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/batch.h"
-#include "store/segment/read/ddb.h"
 #include "store/segment/segment.h"
 
 /* For one thread.
@@ -11,9 +10,9 @@
  * not their folder. */
 typedef struct {
     const segment_dir *dir;
-    parquet_reader *reader; /* For making segments from others. */
-    size_t memory_bytes;    /* For rows that are read back, and for `scratch`. */
-    size_t row_group_bytes; /* Writing holds about twice this. */
+    struct parquet_reader *reader; /* For making segments from others. */
+    size_t memory_bytes;           /* For rows that are read back, and for `scratch`. */
+    size_t row_group_bytes;        /* Writing holds about twice this. */
     int64_t apdex_ns;
     int64_t next_id;
     buffer scratch; /* Kept between seals, because fresh memory costs a page fault for every 80 rows. */

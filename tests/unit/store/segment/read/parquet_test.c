@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "store/segment/columns.h"
+#include "store/segment/read/ddb.h"
 #include "temp_dir.h"
 
 #define TYPES (PARQUET_BYTES + 1)
