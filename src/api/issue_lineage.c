@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "catalog/mirror.h"
 #include "catalog/projects.h"
-#include "query/issues/descent.h"
+#include "query/issues/build_lineage.h"
 
 #define LINKS_PER_RECORD 4096
 #define UPGRADES "upgrades"

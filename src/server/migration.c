@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "catalog/adopt.h"
 #include "codec/otlp/encode.h"
-#include "query/export/holdings.h"
+#include "query/export/inventory.h"
 #include "server/local_export.h"
 #include "server/migration_call.h"
 #include "server/migration_history.h"

@@ -6,7 +6,7 @@
 #include "api/render.h"
 #include "base/text.h"
 #include "query/export/history.h"
-#include "query/export/holdings.h"
+#include "query/export/inventory.h"
 #include "server/migration_call.h"
 
 #define PAGE_USUAL_BYTES (4 * MIB)

@@ -5,7 +5,7 @@
 #include "accounts/routes.h"
 #include "base/logger.h"
 #include "base/trusted_clock.h"
-#include "query/export/holdings.h"
+#include "query/export/inventory.h"
 #include "query/records.h"
 #include "server/data_lock.h"
 #include "server/state.h"

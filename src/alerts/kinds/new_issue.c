@@ -4,7 +4,7 @@
 #include "api/issue_lineage.h"
 #include "api/issue_marks.h"
 #include "api/issue_upgrade.h"
-#include "query/issues/sightings.h"
+#include "query/issues/discovery.h"
 
 typedef struct {
     sighting_sink announcing;

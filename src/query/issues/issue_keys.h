@@ -2,7 +2,7 @@
  * query's range, and from the spans that enclose those. */
 #pragma once
 
-#include "query/vocabulary.h"
+#include "query/suggestions.h"
 
 bool query_issue_keys(query *q, key_row **rows, size_t *count, error *err);
 /* The commonest of the values that hold `contains`, in any case. */

@@ -5,7 +5,7 @@
 #include "query/issues/issues.h"
 
 #include "base/table.h"
-#include "query/issues/repeats.h"
+#include "query/issues/dedup.h"
 #include "query/issues/reports.h"
 #include "query/service_names.h"
 

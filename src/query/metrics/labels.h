@@ -1,7 +1,7 @@
 /* labels.h: the keys and values by which metrics' series can be filtered and grouped. Both are exact. */
 #pragma once
 
-#include "query/vocabulary.h"
+#include "query/suggestions.h"
 
 bool query_metric_keys(query *q, slice name, key_row **rows, size_t *count, error *err);
 /* Of every metric in the range. */

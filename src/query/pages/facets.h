@@ -2,7 +2,7 @@
  * and the severity, and a sample for the rest. */
 #pragma once
 
-#include "query/vocabulary.h"
+#include "query/suggestions.h"
 
 typedef struct {
     slice key;

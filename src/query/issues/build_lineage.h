@@ -1,4 +1,5 @@
-/* descent.h: works out a project's lineage (model/exceptions/lineage.h) from what it has stored at the upgrade. */
+/* build_lineage.h: works out a project's lineage (model/exceptions/lineage.h) from what it has stored at the upgrade.
+ */
 #pragma once
 
 #include "model/exceptions/lineage.h"

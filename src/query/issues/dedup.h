@@ -1,7 +1,7 @@
-/* repeats.h: brings the reports of one error in one trace together, and keeps one for each time that it was thrown. */
+/* dedup.h: brings the reports of one error in one trace together, and keeps one for each time that it was thrown. */
 #pragma once
 
-#include "query/issues/throws.h"
+#include "query/issues/correlate.h"
 
 #define REPEAT_BINS 256
 

@@ -1,4 +1,4 @@
-/* sightings.h: the reports of exceptions, for a caller that wants to know which issues there are, and not how often.
+/* discovery.h: the reports of exceptions, for a caller that wants to know which issues there are, and not how often.
  * What is kept is bounded, so a flood of them takes little memory. */
 #pragma once
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "query/issues/repeats.h"
+#include "query/issues/dedup.h"
 
 #define REPORTS_MAX 8
 #define TRACES 2000

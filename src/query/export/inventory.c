@@ -1,4 +1,4 @@
-#include "query/export/holdings.h"
+#include "query/export/inventory.h"
 
 #include "base/table.h"
 #include "model/likeness.h"

@@ -1,4 +1,4 @@
-/* throws.h: how many times an error was thrown in one trace, given all of its reports there. */
+/* correlate.h: how many times an error was thrown in one trace, given all of its reports there. */
 #pragma once
 
 #include "model/exceptions/exception.h"

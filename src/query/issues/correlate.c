@@ -1,7 +1,7 @@
 /* Reports are joined in passes, from the surest evidence to the weakest. Events form chains: an exception passes from
  * one event to at most one other, in the same span or further out. So three attempts that fail in sibling spans, of
  * which the last fails the request too, stay three. A log then joins a throw that its statement has not yet logged. */
-#include "query/issues/throws.h"
+#include "query/issues/correlate.h"
 
 #include <stdlib.h>
 

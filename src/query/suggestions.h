@@ -1,4 +1,4 @@
-/* vocabulary.h: collects the keys, or one key's values, that a question meets, and puts them into order. */
+/* suggestions.h: collects the keys, or one key's values, that a question meets, and puts them into order. */
 #pragma once
 
 #include "base/table.h"

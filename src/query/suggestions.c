@@ -1,4 +1,4 @@
-#include "query/vocabulary.h"
+#include "query/suggestions.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* News is rare, and news that another report may overrule is rarer. So that is put off, and takes two more scans: one
  * finds the best report of each such error, and one passes on what agrees with that. */
-#include "query/issues/sightings.h"
+#include "query/issues/discovery.h"
 
 #include "base/table.h"
 #include "query/issues/reports.h"

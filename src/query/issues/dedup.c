@@ -1,4 +1,4 @@
-#include "query/issues/repeats.h"
+#include "query/issues/dedup.h"
 
 #define PREFETCH_REPORTS 3
 /* In place of the link of a report that has been sifted. */

@@ -1,7 +1,7 @@
 /* Summaries give the days that have old issues. The rows of those give today's fingerprints too, and so each old
  * issue's heirs. A second look at the summaries finds the messages that no heir accounts for, which stay with the old
  * id. */
-#include "query/issues/descent.h"
+#include "query/issues/build_lineage.h"
 
 #include "base/table.h"
 #include "query/issues/reports.h"

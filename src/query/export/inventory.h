@@ -1,4 +1,4 @@
-/* holdings.h: which rows a store has, for moving them between servers. The query has no filter. */
+/* inventory.h: which rows a store has, for moving them between servers. The query has no filter. */
 #pragma once
 
 #include "model/batch.h"
