@@ -1,1 +1,1 @@
-pintail_module(store_sqlite pintail_store_summary pintail_store_console_sqlite PkgConfig::sqlite PkgConfig::zstd)
+pintail_module(store_sqlite pintail_store_sqlite_write pintail_store_console_sqlite)

@@ -1,6 +1,6 @@
 /* The scans of metrics. A part has one name, so a chart reads no other's. */
-#include "store/sqlite/points.h"
-#include "store/sqlite/reading.h"
+#include "store/sqlite/part/points.h"
+#include "store/sqlite/part_scan.h"
 #include "store/summary/downsample_codec.h"
 
 /* Leaves `list->items` NULL if the part has no summary that can be read. */

@@ -1,9 +1,9 @@
 /* The scans of spans and logs. Each asks a part's summary or its sieve first, and reads its rows only if it must. */
 #include "store/newest.h"
-#include "store/sqlite/aggregates.h"
-#include "store/sqlite/reading.h"
-#include "store/sqlite/record_rows.h"
-#include "store/sqlite/reports.h"
+#include "store/sqlite/part/aggregate_summary.h"
+#include "store/sqlite/part/exception_list.h"
+#include "store/sqlite/part/record_rows.h"
+#include "store/sqlite/part_scan.h"
 #include "store/summary/judge.h"
 
 /* Leaves the cursor empty if the sieve rules the part out. */

@@ -1,9 +1,9 @@
 /* The rows of SQL's views, from one read transaction. A place is a part, the latest first, and a row of it. The user's
  * statement never sees this database: it runs in the console's worker, on one of its own. */
 #include "store/console/console.h"
-#include "store/sqlite/points.h"
-#include "store/sqlite/reading.h"
-#include "store/sqlite/record_rows.h"
+#include "store/sqlite/part/points.h"
+#include "store/sqlite/part/record_rows.h"
+#include "store/sqlite/part_scan.h"
 
 typedef struct {
     int64_t id, kinds, exceptions_max_ns;

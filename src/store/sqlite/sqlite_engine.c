@@ -8,9 +8,9 @@
 
 #include "base/logger.h"
 #include "store/disk_limit.h"
-#include "store/sqlite/depot.h"
-#include "store/sqlite/receipt_table.h"
-#include "store/sqlite/schema.h"
+#include "store/sqlite/db/receipt_table.h"
+#include "store/sqlite/db/schema.h"
+#include "store/sqlite/write/writer_internal.h"
 
 /* A failed append makes the engine unwritable for this long. A balancer that then sends nothing must not keep it so. */
 #define APPEND_FAILURE_SHOWN_NS (10 * SECOND_NS)

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "store/console/duckdb/parts.h"
+#include "store/console/duckdb/internal.h"
 
 /* DuckDB's own limit gives the better failure, but it does not count everything. */
 #define DUCKDB_SHARE_PERCENT 70

@@ -1,6 +1,6 @@
 /* DuckDB reports errors as JSON here, from which one line is made that says where the mistake is. */
 #include "base/json_reader.h"
-#include "store/console/duckdb/parts.h"
+#include "store/console/duckdb/internal.h"
 
 #define REPORT_DEPTH_MAX 4
 

@@ -1,5 +1,5 @@
 /* The two functions that docs/sql.md promises. */
-#include "store/console/duckdb/parts.h"
+#include "store/console/duckdb/internal.h"
 #include "store/console/json_member.h"
 
 /* A log's body need not be JSON. In a JSON pointer, a key is never taken for a path. DuckDB's own parser is the

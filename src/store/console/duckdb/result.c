@@ -1,6 +1,6 @@
 /* Turns a result into JSON. DuckDB has dozens of types and its C API can print none of them, so the query runs inside
  * another that casts every column to text; from there it is a short way to the API's conventions. */
-#include "store/console/duckdb/parts.h"
+#include "store/console/duckdb/internal.h"
 
 typedef struct {
     sql_type type;

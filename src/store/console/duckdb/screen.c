@@ -1,7 +1,7 @@
 /* Looks at the query as DuckDB's own parser sees it, before anything is bound: binding a table function can already do
  * its work, and some of them change settings or write logs from within a SELECT. */
 #include "base/json_reader.h"
-#include "store/console/duckdb/parts.h"
+#include "store/console/duckdb/internal.h"
 
 /* DuckDB stops at expressions 1,000 deep, and takes a few levels of JSON for each. */
 #define TREE_DEPTH_MAX 8192

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "store/console/duckdb/parts.h"
+#include "store/console/duckdb/internal.h"
 
 typedef struct {
     worker *worker;

@@ -1,6 +1,6 @@
 /* The query runs on an empty database in memory, behind two walls: the kernel's sandbox, and an authorizer that allows
  * nothing but reading. */
-#include "store/console/sqlite/parts.h"
+#include "store/console/sqlite/internal.h"
 
 /* SQLite's own limit gives the better failure, but it does not count the allocator's slack, or what we keep. */
 #define SQLITE_SHARE_PERCENT 70

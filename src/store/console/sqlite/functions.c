@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "store/console/json_member.h"
-#include "store/console/sqlite/parts.h"
+#include "store/console/sqlite/internal.h"
 
 static slice text_of(sqlite3_value *v) {
     const char *text = (const char *)sqlite3_value_text(v);

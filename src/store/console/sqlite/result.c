@@ -1,6 +1,6 @@
 /* Turns a result into JSON. In SQLite values have types and expressions have none, but the columns are sent first. So
  * the first rows are held back, and an expression gets the type of its values among them. */
-#include "store/console/sqlite/parts.h"
+#include "store/console/sqlite/internal.h"
 
 typedef struct {
     sql_type type;

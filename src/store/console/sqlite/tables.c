@@ -7,7 +7,7 @@
 
 #include "base/table.h"
 #include "base/units.h"
-#include "store/console/sqlite/parts.h"
+#include "store/console/sqlite/internal.h"
 
 #define NO_KEY (-1)
 /* What we tell the planner that a lookup finds. */

@@ -1,0 +1,1 @@
+pintail_module(store_sqlite_part pintail_store_sqlite_db pintail_store_summary)

@@ -1,0 +1,257 @@
+#include "store/sqlite/part/record_rows.h"
+
+#include "model/conventions.h"
+#include "model/limits.h"
+#include "model/words.h"
+#include "store/sqlite/part/bloom.h"
+
+/* Which of a row's ids follow. */
+enum { HAS_TRACE = 1, SAME_TRACE = 2, HAS_SPAN = 4, HAS_PARENT = 8, HAS_OBSERVED = 16 };
+
+/* A reference to an entry is its number plus 1, or one of these. So values that never repeat cost nothing more. */
+enum { REFERS_TO_NONE, REFERS_TO_NEXT };
+
+unsigned record_traits(const record *r, signal_kind signal) {
+    if (signal == SIGNAL_SPANS) return r->kind | r->status_code << 3 | r->failed << 5 | r->marks << 6;
+    return r->severity | r->severity_from_text << 5;
+}
+
+bool record_set_traits(record *r, signal_kind signal, uint64_t traits) {
+    if (signal == SIGNAL_SPANS) {
+        r->kind = traits & 7;
+        r->status_code = traits >> 3 & 3;
+        r->failed = traits >> 5 & 1;
+        r->marks = traits >> 6 & MARKS_ALL;
+        return traits >> 6 <= MARKS_ALL;
+    }
+    r->severity = traits & 31;
+    r->severity_from_text = traits >> 5 & 1;
+    return traits >> 6 == 0 && r->severity <= SEVERITY_MAX;
+}
+
+/* ---- Writing ---- */
+
+void record_encoder_init(record_encoder *e, signal_kind signal) {
+    memset(e, 0, sizeof *e);
+    e->signal = signal;
+    for (size_t i = 0; i < RECORD_LISTS; i++) lexicon_init(&e->lists[i]);
+}
+
+void record_encoder_free(record_encoder *e) {
+    for (size_t i = 0; i < RECORD_LISTS; i++) lexicon_free(&e->lists[i]);
+    for (size_t i = 0; i < RECORD_FIELDS; i++) buffer_free(&e->fields[i]);
+    buffer_free(&e->sieve_keys);
+    buffer_free(&e->scratch);
+}
+
+/* Returns whether the entry is new. */
+static bool put_reference(buffer *out, uint64_t number, size_t count_before) {
+    pb_write_varint(out, number == 0 ? REFERS_TO_NONE : number > count_before ? REFERS_TO_NEXT : number + 1);
+    return number > count_before;
+}
+
+static bool put_entry(buffer *out, lexicon *list, const slice *entry) {
+    size_t before = lexicon_count(list);
+    return put_reference(out, lexicon_number(list, entry), before);
+}
+
+static void put_text(record_encoder *e, const slice *text) {
+    if (put_entry(&e->fields[FIELD_TEXTS], &e->lists[LIST_TEXTS], text)) words_hash(&e->sieve_keys, *text);
+}
+
+static void put_extra(record_encoder *e, const slice *extra) {
+    if (!put_entry(&e->fields[FIELD_TEXTS], &e->lists[LIST_EXTRAS], extra) || e->signal != SIGNAL_SPANS) return;
+    value_walk events = value_walk_field(*extra, SPAN_EVENTS);
+    for (slice event; value_next_message(&events, &event);)
+        sieve_add_values(&e->sieve_keys, value_walk_field(event, EVENT_ATTRIBUTES));
+}
+
+static void put_attribute(record_encoder *e, const attribute *a) {
+    lexicon *list = &e->lists[LIST_ATTRIBUTES];
+    size_t before = lexicon_count(list);
+    uint64_t number = lexicon_recall(list, a);
+    if (!number) {
+        buffer *entry = &e->scratch;
+        buffer_clear(entry);
+        pb_write_varint(entry, lexicon_number(&e->lists[LIST_KEYS], &a->key->name) << 3 | a->value.type);
+        if (value_has_data(a->value)) {
+            buffer_append(entry, value_data(a->value));
+        } else if (a->value.type == VALUE_DOUBLE) {
+            BUFFER_PUSH(entry, a->value.real);
+        } else if (a->value.type != VALUE_EMPTY) {
+            pb_write_varint(entry, pb_zigzag(a->value.integer));
+        }
+        list->listed.failed |= entry->failed;
+        number = lexicon_add(list, a, buffer_slice(entry));
+    }
+    if (put_reference(&e->fields[FIELD_ATTRIBUTES], number, before)) words_hash_value(&e->sieve_keys, a->value);
+}
+
+/* Returns the bits that say which there are. */
+static unsigned put_ids(record_encoder *e, const record *row) {
+    unsigned has = 0;
+    if (trace_id_is_set(&row->trace)) has = memcmp(&row->trace, &e->trace, sizeof e->trace) ? HAS_TRACE : SAME_TRACE;
+    if (has == HAS_TRACE) {
+        uint64_t key = sieve_trace_key(&row->trace);
+        BUFFER_PUSH(&e->sieve_keys, key);
+        BUFFER_PUSH(&e->fields[FIELD_TRACE], row->trace);
+    }
+    e->trace = row->trace;
+    if (span_id_is_set(&row->span)) has |= HAS_SPAN;
+    if (e->signal == SIGNAL_SPANS && span_id_is_set(&row->parent)) has |= HAS_PARENT;
+    if (has & HAS_SPAN) BUFFER_PUSH(&e->fields[FIELD_SPANS], row->span);
+    if (has & HAS_PARENT) BUFFER_PUSH(&e->fields[FIELD_SPANS], row->parent);
+    return has;
+}
+
+void record_encoder_add(record_encoder *e, const record *row, uint64_t seq) {
+    buffer *f = e->fields;
+    pb_write_varint(&f[FIELD_SEQ], pb_zigzag(wrapped_less((int64_t)seq, e->seq)));
+    nanos_write(&f[FIELD_TIME], row->time_ns - e->time_ns);
+    e->seq = (int64_t)seq;
+    e->time_ns = row->time_ns;
+    if (put_entry(&f[FIELD_SOURCE], &e->lists[LIST_SOURCES], &row->source->encoded))
+        sieve_add_values(&e->sieve_keys, source_attributes(row->source));
+
+    unsigned has = put_ids(e, row);
+    put_text(e, row->text);
+    put_extra(e, row->extra);
+    if (e->signal == SIGNAL_SPANS) {
+        put_text(e, row->entry);
+        nanos_write(&f[FIELD_SECOND_TIME], row->duration_ns);
+    } else {
+        put_text(e, row->severity_text);
+        put_text(e, row->event_name);
+        if (row->observed_ns) has |= HAS_OBSERVED;
+        if (row->observed_ns) nanos_write(&f[FIELD_SECOND_TIME], wrapped_less(row->observed_ns, row->time_ns));
+    }
+    const uint64_t traits[] = {has, record_traits(row, e->signal), row->flags, row->attribute_count};
+    for (size_t i = 0; i < COUNT(traits); i++) pb_write_varint(&f[FIELD_TRAITS], traits[i]);
+    for (size_t i = 0; i < row->attribute_count; i++) put_attribute(e, row->attributes[i]);
+}
+
+size_t record_encoder_weight(const record_encoder *e) {
+    /* A reader keeps more for each entry than its bytes. */
+    size_t weight = lexicon_count(&e->lists[LIST_ATTRIBUTES]) * sizeof(attribute) +
+                    lexicon_count(&e->lists[LIST_SOURCES]) * sizeof(source);
+    for (size_t i = 0; i < RECORD_LISTS; i++) weight += e->lists[i].listed.len;
+    for (size_t i = 0; i < RECORD_FIELDS; i++) weight += e->fields[i].len;
+    return weight;
+}
+
+void record_encoder_sections(const record_encoder *e, const buffer *sections[static RECORD_SECTIONS]) {
+    for (size_t i = 0; i < RECORD_LISTS; i++) sections[i] = &e->lists[i].listed;
+    for (size_t i = 0; i < RECORD_FIELDS; i++) sections[RECORD_LISTS + i] = &e->fields[i];
+}
+
+/* ---- Reading ---- */
+
+static bool decode_attribute(slice entry, const attribute_key *keys, size_t key_count, attribute *out) {
+    pb_reader r = pb_open(entry);
+    uint64_t head = pb_read_varint(&r);
+    if ((head >> 3) - 1 >= key_count) return false;
+    *out = (attribute){&keys[(head >> 3) - 1], {head & 7}};
+    if (value_has_data(out->value)) {
+        out->value = value_of_data(head & 7, pb_read_raw(&r, pb_left(&r)));
+    } else if (out->value.type == VALUE_DOUBLE) {
+        out->value.real = pb_double(pb_read_fixed(&r, 8));
+    } else if (out->value.type != VALUE_EMPTY) {
+        out->value.integer = pb_unzigzag(pb_read_varint(&r));
+    }
+    return !r.broken;
+}
+
+static bool read_attributes(record_cursor *c, slice listed_keys, slice listed, arena *memory, error *err) {
+    text_list names;
+    if (!text_list_read(listed_keys, memory, &names, err)) return false;
+    pb_reader r = pb_open(listed);
+    for (; pb_more(&r); c->attribute_count++) pb_read_bytes(&r);
+    attribute_key *keys = ARENA_ARRAY(memory, attribute_key, names.count);
+    c->attributes = ARENA_ARRAY(memory, attribute, c->attribute_count);
+    c->own = ARENA_ARRAY(memory, const attribute *, MIN(c->attribute_count, LIMIT_ATTRIBUTES));
+    if (!keys || !c->attributes || !c->own) return account_fail(memory->account, err);
+    for (size_t i = 0; i < names.count; i++)
+        keys[i] = (attribute_key){names.items[i], (uint8_t)convention_of_key(names.items[i])};
+    r = pb_open(listed);
+    for (size_t i = 0; i < c->attribute_count; i++) {
+        if (!decode_attribute(pb_read_bytes(&r), keys, names.count, &c->attributes[i])) return piece_malformed(err);
+    }
+    return true;
+}
+
+bool record_cursor_open(record_cursor *c, db *d, int64_t part_id, signal_kind signal, arena *memory, error *err) {
+    *c = (record_cursor){.signal = signal};
+    slice sections[RECORD_SECTIONS];
+    if (!piece_unpack(d, part_id, PIECE_ROWS, memory, sections, COUNT(sections), err)) return false;
+    for (size_t i = 0; i < RECORD_FIELDS; i++) c->fields[i] = pb_open(sections[RECORD_LISTS + i]);
+    return source_list_read(sections[LIST_SOURCES], memory, &c->sources, err) &&
+           text_list_read(sections[LIST_TEXTS], memory, &c->texts, err) &&
+           text_list_read(sections[LIST_EXTRAS], memory, &c->extras, err) &&
+           read_attributes(c, sections[LIST_KEYS], sections[LIST_ATTRIBUTES], memory, err);
+}
+
+static uint64_t get_reference(pb_reader *r, size_t *met) {
+    uint64_t reference = pb_read_varint(r);
+    return reference == REFERS_TO_NONE ? 0 : reference == REFERS_TO_NEXT ? ++*met : reference - 1;
+}
+
+static const slice *get_text(record_cursor *c, const text_list *list, size_t which) {
+    pb_reader *r = &c->fields[FIELD_TEXTS];
+    return text_list_at(list, get_reference(r, &c->met[which]), r);
+}
+
+static void get_id(pb_reader *r, bool present, void *id, size_t size) {
+    slice stored = present ? pb_read_raw(r, size) : SLICE("");
+    memset(id, 0, size);
+    if (stored.len == size) memcpy(id, stored.ptr, size);
+}
+
+static void get_attributes(record_cursor *c, uint64_t count) {
+    pb_reader *r = &c->fields[FIELD_ATTRIBUTES];
+    if (count > MIN(c->attribute_count, LIMIT_ATTRIBUTES)) pb_break(r);
+    for (size_t i = 0; i < count && !r->broken; i++) {
+        uint64_t index = get_reference(r, &c->met[LIST_ATTRIBUTES]) - 1;
+        if (index >= c->attribute_count) pb_break(r);
+        if (!r->broken) c->own[i] = &c->attributes[index];
+    }
+    c->row.attributes = c->own;
+    c->row.attribute_count = (uint16_t)count;
+}
+
+static bool is_sound(const record_cursor *c) {
+    bool broken = false;
+    for (size_t i = 0; i < RECORD_FIELDS; i++) broken |= c->fields[i].broken;
+    return !broken;
+}
+
+bool record_cursor_next(record_cursor *c) {
+    pb_reader *f = c->fields;
+    record *row = &c->row;
+    if (!pb_more(&f[FIELD_SEQ])) return false;
+    c->seq += (uint64_t)pb_unzigzag(pb_read_varint(&f[FIELD_SEQ]));
+    row->time_ns = wrapped_plus(row->time_ns, nanos_read(&f[FIELD_TIME]));
+    row->source = source_list_at(&c->sources, get_reference(&f[FIELD_SOURCE], &c->met[LIST_SOURCES]), &f[FIELD_SOURCE]);
+    uint64_t has = pb_read_varint(&f[FIELD_TRAITS]);
+    if (!record_set_traits(row, c->signal, pb_read_varint(&f[FIELD_TRAITS])) || row->time_ns <= 0)
+        pb_break(&f[FIELD_TRAITS]);
+    row->flags = (uint32_t)pb_read_varint(&f[FIELD_TRAITS]);
+    get_attributes(c, pb_read_varint(&f[FIELD_TRAITS]));
+
+    if (!(has & SAME_TRACE)) get_id(&f[FIELD_TRACE], has & HAS_TRACE, &row->trace, sizeof row->trace);
+    get_id(&f[FIELD_SPANS], has & HAS_SPAN, &row->span, sizeof row->span);
+    row->text = get_text(c, &c->texts, LIST_TEXTS);
+    row->extra = get_text(c, &c->extras, LIST_EXTRAS);
+    if (c->signal == SIGNAL_SPANS) {
+        get_id(&f[FIELD_SPANS], has & HAS_PARENT, &row->parent, sizeof row->parent);
+        row->entry = get_text(c, &c->texts, LIST_TEXTS);
+        row->duration_ns = nanos_read(&f[FIELD_SECOND_TIME]);
+    } else {
+        row->severity_text = get_text(c, &c->texts, LIST_TEXTS);
+        row->event_name = get_text(c, &c->texts, LIST_TEXTS);
+        row->observed_ns = has & HAS_OBSERVED ? wrapped_plus(row->time_ns, nanos_read(&f[FIELD_SECOND_TIME])) : 0;
+    }
+    c->count++;
+    return is_sound(c);
+}
+
+bool record_cursor_ok(const record_cursor *c, error *err) { return is_sound(c) || piece_malformed(err); }

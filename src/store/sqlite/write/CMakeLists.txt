@@ -1,0 +1,1 @@
+pintail_module(store_sqlite_write pintail_store_sqlite_part)
