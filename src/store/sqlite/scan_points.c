@@ -4,17 +4,17 @@
 #include "store/summary/downsample_codec.h"
 
 /* Leaves `list->items` NULL if the part has no summary that can be read. */
-static bool open_summary(reading *r, const part *p, series_list *list, slice *levels, error *err) {
+static bool open_summary(part_scan *r, const part *p, series_list *list, slice *levels, error *err) {
     *list = (series_list){0};
-    if (!part_has(p, PIECE_SUMMARY) || downsample_summary_open(list, levels, r->db, p, &r->memory, err)) return true;
+    if (!part_has(p, BLOB_SUMMARY) || downsample_summary_open(list, levels, r->db, p, &r->memory, err)) return true;
     *list = (series_list){0};
-    return reading_falls_back(r, p, err);
+    return part_scan_can_use_rows(r, p, err);
 }
 
 /* Visits the runs of a level that begin in the scan's range. */
 typedef bool downsample_visitor(void *context, size_t series_number, const downsample *r, error *err);
 
-static bool visit_downsamples(reading *r, const series_list *list, slice level, downsample_visitor *visit,
+static bool visit_downsamples(part_scan *r, const series_list *list, slice level, downsample_visitor *visit,
                               void *context, error *err) {
     pb_reader blocks = pb_open(level);
     bool ok = true;
@@ -26,7 +26,7 @@ static bool visit_downsamples(reading *r, const series_list *list, slice level, 
             ok = !scan_covers(r->scan, next.first.time_ns) || visit(context, number, &next, err);
         ok = downsample_decoder_close(&d, ok ? err : &(error){0}) && ok;
     }
-    return ok && (!blocks.broken || piece_malformed(err));
+    return ok && (!blocks.broken || blob_malformed(err));
 }
 
 /* ---- The census ---- */
@@ -38,14 +38,14 @@ static bool count_downsample(void *context, size_t series_number, const downsamp
 }
 
 /* Each leaves in the list how many points of each series are in the range. Gaps are in no run. */
-static bool count_downsamples(reading *r, const part *p, series_list *list, slice levels, error *err) {
+static bool count_downsamples(part_scan *r, const part *p, series_list *list, slice levels, error *err) {
     slice level;
-    reading_find_level(r, p, levels, &level);
+    part_scan_find_level(r, p, levels, &level);
     for (size_t i = 0; i < list->count; i++) list->facts[i].points = 0;
     return visit_downsamples(r, list, level, count_downsample, list, err);
 }
 
-static bool count_rows(reading *r, const part *p, series_list *list, error *err) {
+static bool count_rows(part_scan *r, const part *p, series_list *list, error *err) {
     point_cursor c;
     if (!point_cursor_open(&c, r->db, p->id, &r->memory, err)) return false;
     while (point_cursor_next(&c)) c.series.facts[c.number].points -= !scan_covers(r->scan, c.row.time_ns);
@@ -53,12 +53,12 @@ static bool count_rows(reading *r, const part *p, series_list *list, error *err)
     return point_cursor_ok(&c, err);
 }
 
-static bool count_part(reading *r, const part *p, void *context, error *err) {
+static bool count_part(part_scan *r, const part *p, void *context, error *err) {
     point_count_sink *sink = context;
     series_list list = {0};
     slice levels;
     bool whole = scan_covers(r->scan, p->min_ns) && scan_covers(r->scan, p->max_ns);
-    if ((whole || !part_has(p, PIECE_ROWS)) && !open_summary(r, p, &list, &levels, err)) return false;
+    if ((whole || !part_has(p, BLOB_ROWS)) && !open_summary(r, p, &list, &levels, err)) return false;
     if (list.items ? !whole && !count_downsamples(r, p, &list, levels, err) : !count_rows(r, p, &list, err))
         return false;
 
@@ -78,10 +78,10 @@ static bool count_part(reading *r, const part *p, void *context, error *err) {
 }
 
 bool depot_scan_point_counts(engine *e, const scan *s, point_count_sink *sink, error *err) {
-    reading r;
-    bool ok = reading_open(&r, e, s, false, err) &&
-              reading_visit(&r, reading_ask(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), count_part, sink, err);
-    return reading_close(&r, ok, err);
+    part_scan r;
+    bool ok = part_scan_open(&r, e, s, false, err) &&
+              part_scan_visit_all(&r, part_scan_query(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), count_part, sink, err);
+    return part_scan_close(&r, ok, err);
 }
 
 /* ---- Runs ---- */
@@ -93,7 +93,7 @@ typedef struct {
     uint64_t arrival;
 } opened_series;
 
-static bool open_series(reading *r, const series_list *list, opened_series *out, error *err) {
+static bool open_series(part_scan *r, const series_list *list, opened_series *out, error *err) {
     out->handles = ARENA_ARRAY(&r->memory, void *, list->count);
     if (!out->handles) return account_fail(r->memory.account, err);
     for (size_t i = 0; i < list->count; i++) {
@@ -109,13 +109,13 @@ static bool give_downsample(void *context, size_t series_number, const downsampl
     return !o->handles[series_number] || downsample_sink_give(o->sink, o->handles[series_number], r, o->arrival, err);
 }
 
-static bool give_points(reading *r, const part *p, downsample_sink *sink, error *err) {
+static bool give_points(part_scan *r, const part *p, downsample_sink *sink, error *err) {
     point_cursor c;
     opened_series o = {sink, .arrival = (uint64_t)p->first_seq};
     if (!point_cursor_open(&c, r->db, p->id, &r->memory, err) || !open_series(r, &c.series, &o, err)) return false;
     while (o.any && point_cursor_next(&c)) {
         const point *next = &c.row;
-        if (!reading_may_go_on(r, c.count, err)) return false;
+        if (!part_scan_check_cancel(r, c.count, err)) return false;
         if (!scan_covers(r->scan, next->time_ns) || !o.handles[c.number] ||
             (sink->wants_exemplars && !(next->extra && next->extra->exemplars.len)))
             continue;
@@ -124,31 +124,31 @@ static bool give_points(reading *r, const part *p, downsample_sink *sink, error 
     return point_cursor_ok(&c, err);
 }
 
-static bool downsample_part(reading *r, const part *p, void *context, error *err) {
+static bool downsample_part(part_scan *r, const part *p, void *context, error *err) {
     downsample_sink *sink = context;
-    bool has_rows = part_has(p, PIECE_ROWS);
+    bool has_rows = part_has(p, BLOB_ROWS);
     series_list list = {0};
     slice levels, level;
     if (!(sink->wants_points && has_rows) && !open_summary(r, p, &list, &levels, err)) return false;
-    if (list.items && reading_find_level(r, p, levels, &level)) {
+    if (list.items && part_scan_find_level(r, p, levels, &level)) {
         opened_series o = {sink, .arrival = (uint64_t)p->first_seq};
         if (!open_series(r, &list, &o, err)) return false;
         if (!o.any) return true;
         if (!sink->wants_points) return visit_downsamples(r, &list, level, give_downsample, &o, err);
-        if (!has_rows) return reading_miss_rows(r, p), true;
+        if (!has_rows) return part_scan_mark_rows_missing(r, p), true;
     }
     arena_free(&r->memory);
     return give_points(r, p, sink, err);
 }
 
 bool depot_scan_downsamples(engine *e, const scan *s, downsample_sink *sink, error *err) {
-    reading r;
-    bool ok = reading_open(&r, e, s, sink->wants_whole, err);
+    part_scan r;
+    bool ok = part_scan_open(&r, e, s, sink->wants_whole, err);
     if (ok) {
-        db_query q =
-            reading_ask(&r, PARTS_OF_SCAN "AND name = ?6 ORDER BY day, holds DESC, first_seq", s->from_ns, s->to_ns);
+        db_query q = part_scan_query(&r, PARTS_OF_SCAN "AND name = ?6 ORDER BY day, holds DESC, first_seq", s->from_ns,
+                                     s->to_ns);
         db_bind_text(&q, 6, sink->name);
-        ok = reading_visit(&r, q, downsample_part, sink, err);
+        ok = part_scan_visit_all(&r, q, downsample_part, sink, err);
     }
-    return reading_close(&r, ok, err);
+    return part_scan_close(&r, ok, err);
 }

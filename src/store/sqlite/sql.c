@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     row_source base;
-    depot *depot;
+    sqlite_store *store;
     db *db;
     const sql_query *query;
     buffer parts[SIGNAL_COUNT];
@@ -22,7 +22,7 @@ typedef struct {
     row_place from;
 } relay;
 
-static bool relay_points(reading *r, const part *p, void *context, error *err) {
+static bool relay_points(part_scan *r, const part *p, void *context, error *err) {
     const relay *to = context;
     point_cursor c;
     if (!point_cursor_open(&c, r->db, p->id, &r->memory, err)) return false;
@@ -35,11 +35,11 @@ static bool relay_points(reading *r, const part *p, void *context, error *err) {
     return point_cursor_ok(&c, err) && matcher_ok(&r->feed.matcher, err);
 }
 
-static bool relay_records(reading *r, const part *p, void *context, error *err) {
+static bool relay_records(part_scan *r, const part *p, void *context, error *err) {
     const relay *to = context;
     record_cursor c;
     bool may_match;
-    if (!reading_sift(r, p, &may_match, err)) return false;
+    if (!part_scan_may_match(r, p, &may_match, err)) return false;
     if (!may_match) return true;
     if (!record_cursor_open(&c, r->db, p->id, r->scan->signal, &r->memory, err)) return false;
     while (record_cursor_next(&c)) {
@@ -52,23 +52,22 @@ static bool relay_records(reading *r, const part *p, void *context, error *err) 
 
 static bool read_view(row_source *self, signal_kind signal, row_place at, row_sink *sink, error *err) {
     const moment *m = CONTAINER_OF(self, moment, base);
-    reading r;
-    bool ok = reading_start(&r, m->depot, m->db, &m->query->views[signal], true, err);
+    part_scan r;
+    bool ok = part_scan_start(&r, m->store, m->db, &m->query->views[signal], true, err);
     for (; ok && at.part < BUFFER_COUNT(&m->parts[signal], listed_part); at = (row_place){at.part + 1, 0}) {
         listed_part next = BUFFER_ITEMS(&m->parts[signal], listed_part)[at.part];
         part p = {.id = next.id, .kinds = next.kinds, .exceptions_max_ns = next.exceptions_max_ns};
         ok = sink->flush(sink, err) &&
-             reading_visit_part(&r, &p, signal == SIGNAL_METRICS ? relay_points : relay_records, &(relay){sink, at},
-                                err);
+             part_scan_visit(&r, &p, signal == SIGNAL_METRICS ? relay_points : relay_records, &(relay){sink, at}, err);
     }
-    return reading_finish(&r, ok, err);
+    return part_scan_finish(&r, ok, err);
 }
 
 static bool list_view(moment *m, const scan *s, error *err) {
     buffer *list = &m->parts[s->signal];
     list->account = s->memory;
-    db_query q = DB_ASK(m->db, PARTS_OF_SCAN "ORDER BY day DESC, max_ns DESC", s->project, s->signal, s->from_ns,
-                        s->to_ns, PART_KEPT);
+    db_query q = DB_QUERY(m->db, PARTS_OF_SCAN "ORDER BY day DESC, max_ns DESC", s->project, s->signal, s->from_ns,
+                          s->to_ns, PART_KEPT_ROWS);
     for (part p; parts_next(&q, &p);) {
         listed_part next = {p.id, p.kinds, p.exceptions_max_ns};
         BUFFER_PUSH(list, next);
@@ -81,12 +80,13 @@ static bool list_view(moment *m, const scan *s, error *err) {
 static void tend(row_source *self) { (void)self; }
 
 bool depot_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
-    moment m = {
-        {.read = read_view, .tend = tend, .dialect = DIALECT_SQLITE}, CONTAINER_OF(e, depot, base), .query = query};
-    bool ok = depot_borrow_reader(m.depot, &m.db, &(uint64_t){0}, err);
+    moment m = {{.read = read_view, .tend = tend, .dialect = DIALECT_SQLITE},
+                CONTAINER_OF(e, sqlite_store, base),
+                .query = query};
+    bool ok = depot_borrow_reader(m.store, &m.db, &(uint64_t){0}, err);
     for (signal_kind signal = 0; ok && signal < SIGNAL_COUNT; signal++) ok = list_view(&m, &query->views[signal], err);
     ok = ok && console_run(query, &m.base, sink, err);
-    depot_return_reader(m.depot, m.db);
+    depot_return_reader(m.store, m.db);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) buffer_free(&m.parts[signal]);
     return ok;
 }

@@ -18,7 +18,7 @@
 /* Appends wait during a checkpoint, and reads slow down as the log grows. */
 #define CHECKPOINT_BYTES_MAX (16 * MIB)
 
-void depot_stop_thread(depot *d) {
+void depot_stop_thread(sqlite_store *d) {
     mutex_lock(&d->lock);
     d->downsamples = false;
     pthread_cond_signal(&d->wake);
@@ -27,13 +27,13 @@ void depot_stop_thread(depot *d) {
     d->has_thread = false;
 }
 
-static void destroy(depot *d) {
+static void destroy(sqlite_store *d) {
     part_writer_destroy(d->writer);
     for (size_t i = 0; i < d->reader_count; i++) db_close(d->readers[i]);
     db_close(d->db);
     if (d->fd >= 0) close(d->fd);
     watermark_close(&d->acknowledged);
-    buffer_free(&d->stock.holdings);
+    buffer_free(&d->stock.totals);
     buffer_free(&d->projects);
     buffer_free(&d->next_projects);
     depot_end_seal(d);
@@ -45,7 +45,7 @@ static void destroy(depot *d) {
 }
 
 /* We make the file, so that only its owner can read it. SQLite gives the log the same permissions. */
-static bool open_file(depot *d, error *err) {
+static bool open_file(sqlite_store *d, error *err) {
     d->fd = open(d->path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (d->fd < 0) return error_errno(err, "open");
     char sql[64];
@@ -53,7 +53,7 @@ static bool open_file(depot *d, error *err) {
     if (!db_open(d->path.text, true, &d->db, err) || !schema_prepare(d->db, err) || !db_script(d->db, sql, err) ||
         !d->config.disk->sync_dir(d->config.disk, d->dir.text, err) ||
         !db_number(d->db, "SELECT next_seq FROM counters", &d->next_seq, err) ||
-        !log_quota_attach(&d->room.log, d->db, err) || !depot_measure(d, err))
+        !wal_quota_attach(&d->room.log, d->db, err) || !depot_measure(d, err))
         return false;
     if (d->config.receipts && !receipt_table_load(d->db, d->config.receipts, err))
         log_warn("%s; a request that is sent again may be stored again", err->message);
@@ -62,7 +62,7 @@ static bool open_file(depot *d, error *err) {
     return depot_account_for_rows(d, err);
 }
 
-static bool start_thread(depot *d, error *err) {
+static bool start_thread(sqlite_store *d, error *err) {
     d->downsamples = true;
     errno = pthread_create(&d->thread, NULL, depot_writer_main, d);
     d->has_thread = errno == 0;
@@ -73,7 +73,7 @@ static bool start_thread(depot *d, error *err) {
 
 static bool open_depot(const engine_config *config, engine **out, error *err) {
     if (strlen(config->dir) > FS_DIR_MAX) return error_fail(err, ERR_LIMIT, "the data folder's path is too long");
-    depot *d = calloc(1, sizeof *d);
+    sqlite_store *d = calloc(1, sizeof *d);
     if (!d) return error_no_memory(err);
     d->base.ops = &sqlite_engine;
     d->config = *config;
@@ -102,7 +102,7 @@ static bool open_depot(const engine_config *config, engine **out, error *err) {
 }
 
 static bool close_depot(engine *e, error *err) {
-    depot *d = CONTAINER_OF(e, depot, base);
+    sqlite_store *d = CONTAINER_OF(e, sqlite_store, base);
     depot_stop_thread(d);
     bool ok = depot_checkpoint(d, true, err);
     destroy(d);
@@ -110,7 +110,7 @@ static bool close_depot(engine *e, error *err) {
 }
 
 static void append(engine *e, engine_write *write) {
-    depot *d = CONTAINER_OF(e, depot, base);
+    sqlite_store *d = CONTAINER_OF(e, sqlite_store, base);
     write->next = NULL;
     error err;
     if (!disk_limit_admits(&d->config, write, &err)) {
@@ -125,7 +125,7 @@ static void append(engine *e, engine_write *write) {
 }
 
 static void seal(engine *e) {
-    depot *d = CONTAINER_OF(e, depot, base);
+    sqlite_store *d = CONTAINER_OF(e, sqlite_store, base);
     mutex_lock(&d->lock);
     d->seal_wanted = d->shown.digesting = true;
     pthread_cond_signal(&d->wake);
@@ -133,7 +133,7 @@ static void seal(engine *e) {
 }
 
 static bool retain(engine *e, const project_retention *projects, size_t count, error *err) {
-    depot *d = CONTAINER_OF(e, depot, base);
+    sqlite_store *d = CONTAINER_OF(e, sqlite_store, base);
     buffer list = {0};
     if (!retention_list_copy(projects, count, &list, err)) return false;
     mutex_lock(&d->lock);
@@ -146,7 +146,7 @@ static bool retain(engine *e, const project_retention *projects, size_t count, e
 }
 
 static void stats(engine *e, engine_stats *out) {
-    depot *d = CONTAINER_OF(e, depot, base);
+    sqlite_store *d = CONTAINER_OF(e, sqlite_store, base);
     mutex_lock(&d->lock);
     *out = d->shown;
     bool append_fails = d->append_failed_ns && clock_steady_ns() < d->append_failed_ns + APPEND_FAILURE_SHOWN_NS;

@@ -25,7 +25,7 @@ bool db_script(db *d, const char *sql, error *err) {
 }
 
 void db_rollback(db *d) {
-    if (!sqlite3_get_autocommit(d->handle)) db_run(db_ask(d, "ROLLBACK", NULL, 0), &(error){0});
+    if (!sqlite3_get_autocommit(d->handle)) db_run(db_query_start(d, "ROLLBACK", NULL, 0), &(error){0});
 }
 
 bool db_open(const char *path, bool writes, db **out, error *err) {
@@ -48,11 +48,11 @@ void db_close(db *d) {
     if (!d) return;
     for (size_t i = 0; i < d->statement_count; i++) sqlite3_finalize(d->statements[i].prepared);
     sqlite3_close(d->handle);
-    ZSTD_freeDCtx(d->unpacker);
+    ZSTD_freeDCtx(d->decompressor);
     free(d);
 }
 
-db_query db_ask(db *d, const char *sql, const int64_t *numbers, size_t count) {
+db_query db_query_start(db *d, const char *sql, const int64_t *numbers, size_t count) {
     db_query q = {d};
     size_t at = 0;
     while (at < d->statement_count && d->statements[at].sql != sql) at++;
@@ -105,7 +105,7 @@ bool db_run(db_query q, error *err) {
 }
 
 bool db_number(db *d, const char *sql, int64_t *out, error *err) {
-    db_query q = db_ask(d, sql, NULL, 0);
+    db_query q = db_query_start(d, sql, NULL, 0);
     *out = db_next(&q) ? db_int(&q, 0) : 0;
     return db_end(&q, true, err);
 }

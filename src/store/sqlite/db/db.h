@@ -1,6 +1,6 @@
 /* db.h: a connection to the database, for one thread at a time.
  *
- *     db_query q = DB_ASK(connection, "SELECT rows FROM totals WHERE project = ?", project);
+ *     db_query q = DB_QUERY(connection, "SELECT rows FROM totals WHERE project = ?", project);
  *     while (db_next(&q)) rows += db_int(&q, 0);
  *     return db_end(&q, true, err); */
 #pragma once
@@ -14,7 +14,7 @@
 
 typedef struct {
     sqlite3 *handle;
-    ZSTD_DCtx *unpacker; /* Made when first needed. */
+    ZSTD_DCtx *decompressor; /* Made when first needed. */
     size_t statement_count;
     struct {
         const char *sql;
@@ -41,9 +41,9 @@ typedef struct {
 
 /* `sql` is a constant, by whose address the statement is kept; so it may run only once at a time. The numbers are its
  * first parameters. A failure shows in db_end. */
-db_query db_ask(db *d, const char *sql, const int64_t *numbers, size_t count);
+db_query db_query_start(db *d, const char *sql, const int64_t *numbers, size_t count);
 #define DB_NUMBERS(...) (const int64_t[]){__VA_ARGS__}, COUNT(((const int64_t[]){__VA_ARGS__}))
-#define DB_ASK(d, sql, ...) db_ask(d, sql, DB_NUMBERS(__VA_ARGS__))
+#define DB_QUERY(d, sql, ...) db_query_start(d, sql, DB_NUMBERS(__VA_ARGS__))
 
 /* Parameters count from 1. Bytes are borrowed until db_end. */
 void db_bind_int(db_query *q, int parameter, int64_t number);

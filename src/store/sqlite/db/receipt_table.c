@@ -6,16 +6,16 @@
 static bool remove_expired(db *d, error *err) {
     int64_t wall_ns = clock_wall_ns(), measured_ns = trusted_clock_measure().time_ns;
     int64_t early_ns = MIN(wall_ns, measured_ns), late_ns = MAX(wall_ns, measured_ns);
-    return db_run(DB_ASK(d, "DELETE FROM receipts WHERE time_ns <= ? OR time_ns BETWEEN ? AND ? OR time_ns >= ?",
-                         early_ns - RECEIPT_LIFE_NS, early_ns + RECEIPT_LIFE_NS, late_ns - RECEIPT_LIFE_NS,
-                         late_ns + RECEIPT_LIFE_NS),
+    return db_run(DB_QUERY(d, "DELETE FROM receipts WHERE time_ns <= ? OR time_ns BETWEEN ? AND ? OR time_ns >= ?",
+                           early_ns - RECEIPT_LIFE_NS, early_ns + RECEIPT_LIFE_NS, late_ns - RECEIPT_LIFE_NS,
+                           late_ns + RECEIPT_LIFE_NS),
                   err);
 }
 
 bool receipt_table_add(db *d, const engine_write *writes, error *err) {
     for (const engine_write *w = writes; w; w = w->next) {
         if (!receipt_is_set(&w->receipt)) continue;
-        db_query insert = DB_ASK(d, "INSERT OR IGNORE INTO receipts VALUES (?, ?)", w->receipt.time_ns);
+        db_query insert = DB_QUERY(d, "INSERT OR IGNORE INTO receipts VALUES (?, ?)", w->receipt.time_ns);
         db_bind_blob(&insert, 2, SLICE_OF_OBJECT(w->receipt));
         if (!db_run(insert, err)) return false;
     }
@@ -23,7 +23,7 @@ bool receipt_table_add(db *d, const engine_write *writes, error *err) {
 }
 
 bool receipt_table_load(db *d, receipt_set *set, error *err) {
-    db_query q = db_ask(d, "SELECT receipt FROM receipts ORDER BY time_ns", NULL, 0);
+    db_query q = db_query_start(d, "SELECT receipt FROM receipts ORDER BY time_ns", NULL, 0);
     while (db_next(&q)) {
         slice bytes = db_text(&q, 0);
         receipt stored;

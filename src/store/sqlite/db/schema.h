@@ -4,9 +4,9 @@
 #include "store/sqlite/db/db.h"
 
 #define SCHEMA_FILE_NAME "telemetry.sqlite"
-#define SCHEMA_LOG_NAME SCHEMA_FILE_NAME "-wal"
-#define SCHEMA_LOG_INDEX_NAME SCHEMA_FILE_NAME "-shm"
-#define SCHEMA_LOG_HEADER_BYTES 32
+#define SCHEMA_WAL_NAME SCHEMA_FILE_NAME "-wal"
+#define SCHEMA_WAL_INDEX_NAME SCHEMA_FILE_NAME "-shm"
+#define SCHEMA_WAL_HEADER_BYTES 32
 #define SCHEMA_FRAME_HEADER_BYTES 24
 
 /* Makes the tables in an empty file, or upgrades those of an earlier release. A file of another program, or of a later

@@ -1,14 +1,14 @@
 #include "store/sqlite/db/wal_quota.h"
 
 static int write_within_quota(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset) {
-    log_quota *q = CONTAINER_OF(file->pMethods, log_quota, methods);
+    wal_quota *q = CONTAINER_OF(file->pMethods, wal_quota, methods);
     if ((size_t)offset + (size_t)size <= q->max_bytes) return q->inner->xWrite(file, bytes, size, offset);
     q->refused = true;
     return SQLITE_FULL;
 }
 
-bool log_quota_attach(log_quota *q, db *connection, error *err) {
-    *q = (log_quota){.max_bytes = SIZE_MAX};
+bool wal_quota_attach(wal_quota *q, db *connection, error *err) {
+    *q = (wal_quota){.max_bytes = SIZE_MAX};
     sqlite3_file_control(connection->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, &q->file);
     if (!q->file || !q->file->pMethods) return error_fail(err, ERR_IO, "SQLite has opened no write-ahead log");
     q->inner = q->file->pMethods;
@@ -18,7 +18,7 @@ bool log_quota_attach(log_quota *q, db *connection, error *err) {
     return true;
 }
 
-size_t log_quota_used_bytes(const log_quota *q) {
+size_t wal_quota_used_bytes(const wal_quota *q) {
     sqlite3_int64 size = 0;
     q->inner->xFileSize(q->file, &size);
     return (size_t)size;

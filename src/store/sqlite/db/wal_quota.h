@@ -11,8 +11,8 @@ typedef struct {
     sqlite3_file *file;
     sqlite3_io_methods methods;
     const sqlite3_io_methods *inner;
-} log_quota;
+} wal_quota;
 
 /* The connection has read from its log, and is closed before `q` goes. At first there is no bound. */
-bool log_quota_attach(log_quota *q, db *connection, error *err);
-size_t log_quota_used_bytes(const log_quota *q);
+bool wal_quota_attach(wal_quota *q, db *connection, error *err);
+size_t wal_quota_used_bytes(const wal_quota *q);

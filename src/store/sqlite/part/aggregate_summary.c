@@ -23,31 +23,31 @@ typedef struct {
 
 /* ---- Writing ---- */
 
-void aggregator_init(aggregator *t, signal_kind signal, int64_t apdex_ns) {
+void aggregate_summary_builder_init(aggregate_summary_builder *t, signal_kind signal, int64_t apdex_ns) {
     memset(t, 0, sizeof *t);
     t->signal = signal;
     t->apdex_ns = apdex_ns;
-    for (size_t i = 0; i < AGGREGATE_LISTS; i++) lexicon_init(&t->lists[i]);
+    for (size_t i = 0; i < AGGREGATE_LISTS; i++) part_dictionary_init(&t->lists[i]);
 }
 
-void aggregator_free(aggregator *t) {
-    for (size_t i = 0; i < AGGREGATE_LISTS; i++) lexicon_free(&t->lists[i]);
+void aggregate_summary_builder_free(aggregate_summary_builder *t) {
+    for (size_t i = 0; i < AGGREGATE_LISTS; i++) part_dictionary_free(&t->lists[i]);
     buffer_free(&t->samples);
     buffer_free(&t->levels);
 }
 
-static uint32_t class_of(aggregator *t, const record *row) {
+static uint32_t class_of(aggregate_summary_builder *t, const record *row) {
     char entry[4 * PB_VARINT_MAX_BYTES];
-    size_t size = pb_encode_varint(entry, lexicon_number(&t->lists[AGGREGATE_SOURCES], &row->source->encoded));
+    size_t size = pb_encode_varint(entry, part_dictionary_number(&t->lists[AGGREGATE_SOURCES], &row->source->encoded));
     size += pb_encode_varint(entry + size, t->signal == SIGNAL_SPANS ? record_traits(row, t->signal) : row->severity);
     if (t->signal == SIGNAL_SPANS) {
-        size += pb_encode_varint(entry + size, lexicon_number(&t->lists[AGGREGATE_NAMES], row->text));
-        size += pb_encode_varint(entry + size, lexicon_number(&t->lists[AGGREGATE_NAMES], row->entry));
+        size += pb_encode_varint(entry + size, part_dictionary_number(&t->lists[AGGREGATE_NAMES], row->text));
+        size += pb_encode_varint(entry + size, part_dictionary_number(&t->lists[AGGREGATE_NAMES], row->entry));
     }
-    return (uint32_t)lexicon_add(&t->lists[AGGREGATE_CLASSES], NULL, (slice){entry, size}) - 1;
+    return (uint32_t)part_dictionary_add(&t->lists[AGGREGATE_GROUPS], NULL, (slice){entry, size}) - 1;
 }
 
-static sample sample_like(aggregator *t, const record *group_key, int64_t time_ns) {
+static sample sample_like(aggregate_summary_builder *t, const record *group_key, int64_t time_ns) {
     bool span = t->signal == SIGNAL_SPANS;
     return (sample){.group_number = class_of(t, group_key),
                     .failed = span && group_key->failed,
@@ -55,9 +55,9 @@ static sample sample_like(aggregator *t, const record *group_key, int64_t time_n
                     .time_ns = time_ns};
 }
 
-void aggregator_add(aggregator *t, const record *row) {
+void aggregate_summary_builder_add(aggregate_summary_builder *t, const record *row) {
     for (size_t i = 0; i < row->attribute_count; i++)
-        lexicon_number(&t->lists[AGGREGATE_KEYS], &row->attributes[i]->key->name);
+        part_dictionary_number(&t->lists[AGGREGATE_KEYS], &row->attributes[i]->key->name);
     sample one = sample_like(t, row, row->time_ns);
     if (t->signal == SIGNAL_SPANS) {
         one.duration_ns = span_duration_ns(row);
@@ -66,14 +66,14 @@ void aggregator_add(aggregator *t, const record *row) {
     BUFFER_PUSH(&t->samples, one);
 }
 
-static bool add_cell(aggregator *t, const record *group_key, int64_t first_ns, stored_cell stored) {
+static bool add_cell(aggregate_summary_builder *t, const record *group_key, int64_t first_ns, stored_cell stored) {
     sample many = sample_like(t, group_key, first_ns);
-    many.stored = arena_dup(&t->lists[AGGREGATE_CLASSES].numbers.memory, &stored, sizeof stored);
+    many.stored = arena_dup(&t->lists[AGGREGATE_GROUPS].numbers.memory, &stored, sizeof stored);
     return many.stored && BUFFER_PUSH(&t->samples, many);
 }
 
-bool aggregator_add_history(aggregator *t, const history *page, error *err) {
-    for (size_t i = 0; i < page->key_count; i++) lexicon_number(&t->lists[AGGREGATE_KEYS], &page->keys[i]);
+bool aggregate_summary_builder_add_history(aggregate_summary_builder *t, const history *page, error *err) {
+    for (size_t i = 0; i < page->key_count; i++) part_dictionary_number(&t->lists[AGGREGATE_KEYS], &page->keys[i]);
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
         stored_cell stored = {.last_ns = cell->last_ns, .cell = cell->stored};
         if (!add_cell(t, &cell->group_key, cell->group_key.time_ns, stored)) return error_no_memory(err);
@@ -81,17 +81,17 @@ bool aggregator_add_history(aggregator *t, const history *page, error *err) {
     return true;
 }
 
-bool aggregator_add_summary(aggregator *t, const aggregate_summary *s, error *err) {
-    for (size_t i = 0; i < s->keys.count; i++) lexicon_number(&t->lists[AGGREGATE_KEYS], &s->keys.items[i]);
+bool aggregate_summary_builder_add_summary(aggregate_summary_builder *t, const aggregate_summary *s, error *err) {
+    for (size_t i = 0; i < s->keys.count; i++) part_dictionary_number(&t->lists[AGGREGATE_KEYS], &s->keys.items[i]);
     pb_reader levels = pb_open(s->levels), blocks = pb_open(pb_read_bytes(&levels));
     for (level_piece block; level_next_block(&blocks, &block);) {
         pb_reader cells = pb_open(block.cells);
         for (stored_cell next = {block.to_ns - 1}; aggregate_decode(&cells, s->signal, s->group_count, &next.cell);) {
             if (!add_cell(t, &s->classes[next.cell.group_number], block.from_ns, next)) return error_no_memory(err);
         }
-        if (cells.broken) return piece_malformed(err);
+        if (cells.broken) return blob_malformed(err);
     }
-    return !blocks.broken || piece_malformed(err);
+    return !blocks.broken || blob_malformed(err);
 }
 
 static int by_class_and_time(const void *left, const void *right) {
@@ -108,7 +108,7 @@ static void add_stored(const sample *s, aggregate *total, sketch_builder *durati
 }
 
 /* Of the samples from `first` on that share its class and block. Returns the next. */
-static const sample *put_cell(aggregator *t, level_writer *level, const sample *first, const sample *end,
+static const sample *put_cell(aggregate_summary_builder *t, level_writer *level, const sample *first, const sample *end,
                               sketch_builder *durations) {
     int64_t end_ns = level_block_end(first->time_ns, level->width_ns), last_ns = 0;
     aggregate total = {0};
@@ -130,7 +130,8 @@ static const sample *put_cell(aggregator *t, level_writer *level, const sample *
     return s;
 }
 
-void aggregator_finish(aggregator *t, bool hours_only, const buffer *sections[static AGGREGATE_SECTIONS]) {
+void aggregate_summary_builder_finish(aggregate_summary_builder *t, bool hours_only,
+                                      const buffer *sections[static AGGREGATE_SECTIONS]) {
     buffer_sort(&t->samples, sizeof(sample), by_class_and_time);
     const sample *samples = BUFFER_ITEMS(&t->samples, sample);
     size_t count = BUFFER_COUNT(&t->samples, sample);
@@ -162,7 +163,7 @@ void aggregator_finish(aggregator *t, bool hours_only, const buffer *sections[st
 static bool read_classes(aggregate_summary *s, const slice *sections, arena *memory, error *err) {
     text_list names, classes;
     if (!text_list_read(sections[AGGREGATE_NAMES], memory, &names, err) ||
-        !text_list_read(sections[AGGREGATE_CLASSES], memory, &classes, err))
+        !text_list_read(sections[AGGREGATE_GROUPS], memory, &classes, err))
         return false;
     s->classes = ARENA_ARRAY(memory, record, classes.count);
     if (!s->classes) return account_fail(memory->account, err);
@@ -175,15 +176,15 @@ static bool read_classes(aggregate_summary *s, const slice *sections, arena *mem
             group_key->text = text_list_at(&names, pb_read_varint(&r), &r);
             group_key->entry = text_list_at(&names, pb_read_varint(&r), &r);
         }
-        if (r.broken) return piece_malformed(err);
+        if (r.broken) return blob_malformed(err);
     }
     return true;
 }
 
 bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *memory, error *err) {
-    *s = (aggregate_summary){.signal = (signal_kind)p->lane.signal};
+    *s = (aggregate_summary){.signal = (signal_kind)p->partition.signal};
     slice sections[AGGREGATE_SECTIONS];
-    if (!piece_unpack(d, p->id, PIECE_SUMMARY, memory, sections, COUNT(sections), err)) return false;
+    if (!blob_read_sections(d, p->id, BLOB_SUMMARY, memory, sections, COUNT(sections), err)) return false;
     pb_reader r = pb_open(sections[AGGREGATE_LEVELS]);
     s->apdex_ns = (int64_t)pb_read_varint(&r);
     s->levels = pb_read_raw(&r, pb_left(&r));
@@ -192,7 +193,7 @@ bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *m
 }
 
 verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed *f, span_role role,
-                                verdict *of_classes) {
+                                verdict *group_verdicts) {
     const filter *asked = f->scan->filter;
     group_judge judge = {.matcher = &f->matcher};
     for (size_t i = 0; i < asked->term_count; i++) {
@@ -201,19 +202,19 @@ verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed 
     }
     bool seen[VERDICT_YES + 1] = {0};
     for (size_t i = 0; i < s->group_count; i++) {
-        of_classes[i] = summary_judge_group(&judge, &s->classes[i], role);
-        seen[of_classes[i]] = true;
+        group_verdicts[i] = summary_judge_group(&judge, &s->classes[i], role);
+        seen[group_verdicts[i]] = true;
     }
     return seen[VERDICT_MAYBE] ? VERDICT_MAYBE : seen[VERDICT_YES] ? VERDICT_YES : VERDICT_NO;
 }
 
-bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *of_classes, feed *f, aggregate_sink *sink,
-                            error *err) {
+bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
+                            aggregate_sink *sink, error *err) {
     pb_reader blocks = pb_open(level);
     for (level_piece block; level_next_block(&blocks, &block);) {
         pb_reader cells = pb_open(scan_covers(f->scan, block.from_ns) ? block.cells : SLICE(""));
         for (aggregate_cell cell = {0}; aggregate_decode(&cells, s->signal, s->group_count, &cell);) {
-            if (of_classes[cell.group_number] != VERDICT_YES) continue;
+            if (group_verdicts[cell.group_number] != VERDICT_YES) continue;
             record *group_key = &s->classes[cell.group_number];
             group_key->time_ns = block.from_ns;
             aggregate rows = {.count = cell.count};
@@ -221,7 +222,7 @@ bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *of
                 sink->role ? aggregate_decode_latency(cell.latency, group_key->marks & MARK_SAMPLED, &rows) : SLICE("");
             if (!feed_stored_aggregate(f, sink, group_key, rows, encoded_sketch, s->apdex_ns, err)) return false;
         }
-        if (cells.broken) return piece_malformed(err);
+        if (cells.broken) return blob_malformed(err);
     }
-    return !blocks.broken || piece_malformed(err);
+    return !blocks.broken || blob_malformed(err);
 }

@@ -23,7 +23,7 @@ static uint32_t bit_of(uint64_t key, size_t word) {
     return UINT32_C(1) << (key * UINT64_C(0x9E3779B97F4A7C15) >> (24 + 5 * word) & 31);
 }
 
-void sieve_add_values(buffer *keys, value_walk pairs) {
+void part_bloom_add_values(buffer *keys, value_walk pairs) {
     slice key;
     for (value v; value_next_pair(&pairs, &key, &v);) words_hash_value(keys, v);
 }
@@ -43,7 +43,7 @@ static bool count_distinct(const uint64_t *keys, size_t count, size_t *distinct)
     return true;
 }
 
-bool sieve_build(const buffer *keys, buffer *out, error *err) {
+bool part_bloom_build(const buffer *keys, buffer *out, error *err) {
     const uint64_t *key = BUFFER_ITEMS(keys, uint64_t);
     size_t count = BUFFER_COUNT(keys, uint64_t), distinct;
     if (keys->failed || !count_distinct(key, count, &distinct)) return error_no_memory(err);
@@ -76,23 +76,23 @@ typedef struct {
 static bool read_layout(probe *p) {
     size_t size = (size_t)sqlite3_blob_bytes(p->blob), after_lines = size % sizeof(line);
     p->line_count = size / sizeof(line);
-    if (p->line_count == 0 || after_lines > 1) return piece_malformed(p->err);
+    if (p->line_count == 0 || after_lines > 1) return blob_malformed(p->err);
     uint8_t version = 1;
     if (after_lines && sqlite3_blob_read(p->blob, &version, 1, (int)size - 1) != SQLITE_OK)
         return db_fail(p->db, p->err);
     p->words_version = version;
-    return !after_lines || version == WORDS_VERSION || piece_malformed(p->err);
+    return !after_lines || version == WORDS_VERSION || blob_malformed(p->err);
 }
 
 static bool probe_open(probe *p) {
     if (!p->blob && !p->failed)
-        p->failed = !piece_open(p->db, p->part->id, PIECE_SIEVE, &p->blob, p->err) || !read_layout(p);
+        p->failed = !blob_open(p->db, p->part->id, BLOB_BLOOM, &p->blob, p->err) || !read_layout(p);
     return !p->failed;
 }
 
 static bool read_line(probe *p, size_t number, line *out) {
     bool ok = sqlite3_blob_read(p->blob, out, sizeof *out, (int)(number * sizeof *out)) == SQLITE_OK
-                  ? out->checksum == checksum_of(out) || piece_malformed(p->err)
+                  ? out->checksum == checksum_of(out) || blob_malformed(p->err)
                   : db_fail(p->db, p->err);
     p->failed = !ok;
     return ok;
@@ -167,14 +167,14 @@ static verdict judge_term(void *context, const filter_term *term) {
     return may_match_term(context, term) ? VERDICT_MAYBE : VERDICT_NO;
 }
 
-bool sieve_ask(db *d, const part *p, const filter *f, buffer *keys, bool *may_match, error *err) {
+bool part_bloom_may_match(db *d, const part *p, const filter *f, buffer *keys, bool *may_match, error *err) {
     probe asking = {d, p, keys, .err = err};
-    if (part_has(p, PIECE_SIEVE) && filter_judge(f, judge_term, &asking) == VERDICT_NO) *may_match = false;
+    if (part_has(p, BLOB_BLOOM) && filter_judge(f, judge_term, &asking) == VERDICT_NO) *may_match = false;
     sqlite3_blob_close(asking.blob);
     return !asking.failed && buffer_ok(keys, err);
 }
 
-bool sieve_verify(db *d, const part *p, error *err) {
+bool part_bloom_verify(db *d, const part *p, error *err) {
     probe all = {d, p, .err = err};
     bool ok = probe_open(&all);
     for (size_t i = 0; ok && i < all.line_count; i++) ok = read_line(&all, i, &(line){0});

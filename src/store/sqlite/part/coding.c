@@ -2,26 +2,26 @@
 
 #include "store/summary/judge.h"
 
-void lexicon_init(lexicon *l) {
+void part_dictionary_init(part_dictionary *l) {
     memset(l, 0, sizeof *l);
     table_init(&l->numbers, sizeof(uint64_t), NULL);
 }
 
-void lexicon_free(lexicon *l) {
+void part_dictionary_free(part_dictionary *l) {
     table_free(&l->numbers);
     buffer_free(&l->listed);
 }
 
-uint64_t lexicon_add(lexicon *l, const void *identity, slice entry) {
+uint64_t part_dictionary_add(part_dictionary *l, const void *identity, slice entry) {
     bool added;
     uint64_t *number = table_upsert(&l->numbers, entry, &added);
     l->listed.failed |= !number;
     if (!number) return 0;
     if (added) {
-        *number = lexicon_count(l);
+        *number = part_dictionary_count(l);
         pb_write_bytes(&l->listed, entry);
     }
-    size_t slot = hash_pointer_slot(identity, LEXICON_CACHE_BITS);
+    size_t slot = hash_pointer_slot(identity, DICTIONARY_CACHE_BITS);
     l->cache[slot].identity = identity;
     return l->cache[slot].number = *number;
 }
@@ -29,7 +29,7 @@ uint64_t lexicon_add(lexicon *l, const void *identity, slice entry) {
 bool text_list_read(slice listed, arena *memory, text_list *out, error *err) {
     pb_reader r = pb_open(listed);
     for (out->count = 0; pb_more(&r); out->count++) pb_read_bytes(&r);
-    if (r.broken) return piece_malformed(err);
+    if (r.broken) return blob_malformed(err);
     out->items = ARENA_ARRAY(memory, slice, out->count);
     if (!out->items) return account_fail(memory->account, err);
     r = pb_open(listed);

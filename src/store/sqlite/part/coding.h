@@ -5,7 +5,7 @@
 #include "model/filter/key.h"
 #include "store/summary/levels.h"
 
-#define piece_malformed(err) error_fail(err, ERR_CORRUPT, "a piece of a part is malformed")
+#define blob_malformed(err) error_fail(err, ERR_CORRUPT, "a piece of a part is malformed")
 
 /* ---- Times and durations, which are often whole milliseconds or microseconds ---- */
 
@@ -25,12 +25,12 @@ static inline int64_t nanos_read(pb_reader *r) {
 }
 
 /* Differences wrap around, so any two numbers have one. */
-static inline int64_t wrapped_less(int64_t a, int64_t b) { return (int64_t)((uint64_t)a - (uint64_t)b); }
-static inline int64_t wrapped_plus(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
+static inline int64_t wrapping_subtract(int64_t a, int64_t b) { return (int64_t)((uint64_t)a - (uint64_t)b); }
+static inline int64_t wrapping_add(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
 
 /* ---- Lists of what rows repeat ---- */
 
-#define LEXICON_CACHE_BITS 9
+#define DICTIONARY_CACHE_BITS 9
 
 /* Numbers its entries from 1, so that 0 can stand for none. If it fails, so does `listed`. */
 typedef struct {
@@ -39,26 +39,26 @@ typedef struct {
     struct {
         const void *identity;
         uint64_t number;
-    } cache[1 << LEXICON_CACHE_BITS];
-} lexicon;
+    } cache[1 << DICTIONARY_CACHE_BITS];
+} part_dictionary;
 
-void lexicon_init(lexicon *l);
-void lexicon_free(lexicon *l);
-static inline size_t lexicon_count(const lexicon *l) { return table_count(&l->numbers); }
+void part_dictionary_init(part_dictionary *l);
+void part_dictionary_free(part_dictionary *l);
+static inline size_t part_dictionary_count(const part_dictionary *l) { return table_count(&l->numbers); }
 
 /* An identity is an address that stands for the same entry as long as the lexicon is in use, or NULL. */
-uint64_t lexicon_add(lexicon *l, const void *identity, slice entry);
+uint64_t part_dictionary_add(part_dictionary *l, const void *identity, slice entry);
 
 /* The number, if it is at hand, or 0. */
-static inline uint64_t lexicon_recall(const lexicon *l, const void *identity) {
-    size_t slot = hash_pointer_slot(identity, LEXICON_CACHE_BITS);
+static inline uint64_t part_dictionary_cached(const part_dictionary *l, const void *identity) {
+    size_t slot = hash_pointer_slot(identity, DICTIONARY_CACHE_BITS);
     return l->cache[slot].identity == identity ? l->cache[slot].number : 0;
 }
 
 /* `*text` is its own identity. NULL is 0. */
-static inline uint64_t lexicon_number(lexicon *l, const slice *text) {
-    uint64_t known = text ? lexicon_recall(l, text) : 0;
-    return known || !text ? known : lexicon_add(l, text, *text);
+static inline uint64_t part_dictionary_number(part_dictionary *l, const slice *text) {
+    uint64_t known = text ? part_dictionary_cached(l, text) : 0;
+    return known || !text ? known : part_dictionary_add(l, text, *text);
 }
 
 /* What a lexicon listed. They borrow from it. */

@@ -6,13 +6,13 @@
 #include "store/summary/history.h"
 
 enum {
-    REPORT_SOURCES,
-    REPORT_KEYS,
-    REPORT_TEXTS,
-    REPORT_LISTS,
-    REPORT_FACTS = REPORT_LISTS,
-    REPORT_ITEMS,
-    REPORT_SECTIONS
+    EXCEPTION_LIST_SOURCES,
+    EXCEPTION_LIST_KEYS,
+    EXCEPTION_LIST_TEXTS,
+    EXCEPTION_LIST_DICTIONARIES,
+    EXCEPTION_LIST_HEADER = EXCEPTION_LIST_DICTIONARIES,
+    EXCEPTION_LIST_ITEMS,
+    EXCEPTION_LIST_SECTIONS
 };
 
 typedef struct {
@@ -23,28 +23,28 @@ typedef struct {
     uint64_t fingerprint_version;
     pb_reader items;
     exception current;
-} report_cursor;
+} exception_cursor;
 
-bool report_cursor_open(report_cursor *c, db *d, const part *p, arena *memory, error *err);
+bool exception_cursor_open(exception_cursor *c, db *d, const part *p, arena *memory, error *err);
 /* False at the end, or with `items.broken` set. */
-bool report_cursor_next(report_cursor *c);
+bool exception_cursor_next(exception_cursor *c);
 /* Whether the filter needs only what is kept here. */
-bool report_cursor_decides(const report_cursor *c, const filter *f, signal_kind signal);
+bool exception_cursor_decides(const exception_cursor *c, const filter *f, signal_kind signal);
 
 typedef struct {
-    lexicon lists[REPORT_LISTS];
+    part_dictionary lists[EXCEPTION_LIST_DICTIONARIES];
     buffer facts, items, scratch;
     bool cut;
     bool masks; /* It keeps only the masked form of each message. */
     int64_t previous_ns;
     int64_t min_ns, max_ns; /* 0 while there are none. */
-} reporter;
+} exception_encoder;
 
-void reporter_init(reporter *r, bool masks);
-void reporter_free(reporter *r);
+void exception_encoder_init(exception_encoder *r, bool masks);
+void exception_encoder_free(exception_encoder *r);
 /* What these point to must last as long as the reporter. */
-void reporter_add(reporter *r, const record *row, signal_kind signal);
-bool reporter_add_stored(reporter *r, report_cursor *c, error *err);
-void reporter_add_history(reporter *r, const history *page);
+void exception_encoder_add(exception_encoder *r, const record *row, signal_kind signal);
+bool exception_encoder_add_stored(exception_encoder *r, exception_cursor *c, error *err);
+void exception_encoder_add_history(exception_encoder *r, const history *page);
 /* A failure shows in a section. */
-void reporter_finish(reporter *r, const buffer *sections[static REPORT_SECTIONS]);
+void exception_encoder_finish(exception_encoder *r, const buffer *sections[static EXCEPTION_LIST_SECTIONS]);

@@ -14,7 +14,7 @@ bool part_writer_create(db *d, int64_t apdex_ns, part_writer **out, error *err);
 void part_writer_destroy(part_writer *w); /* Takes NULL. */
 
 /* Forgets any part that was not ended. Borrows the name. */
-void part_writer_begin(part_writer *w, const lane *of);
+void part_writer_begin(part_writer *w, const partition_key *of);
 /* `row` is a point or a record. What it points to must last until the part ends, but for a record's list of attributes
  * and a point's `extra` struct. */
 void part_writer_add(part_writer *w, const void *row, uint64_t seq);
@@ -24,10 +24,10 @@ bool part_writer_is_full(const part_writer *w, size_t max_weight);
 bool part_writer_end(part_writer *w, part *out, error *err);
 
 /* Adds those rows of a stored part that `wants` accepts, or all if that is NULL. Points are always added. */
-typedef bool record_choice(void *context, const record *row);
-bool part_writer_copy(part_writer *w, const part *from, record_choice *wants, void *context, error *err);
+typedef bool record_predicate(void *context, const record *row);
+bool part_writer_copy(part_writer *w, const part *from, record_predicate *wants, void *context, error *err);
 /* Adds one lasting summary to another, unless it was made for another Apdex threshold. */
-bool part_writer_join(part_writer *w, const part *summary, bool *joined, error *err);
+bool part_writer_merge_summary(part_writer *w, const part *summary, bool *joined, error *err);
 /* Fills a summary that has just begun with one of spans or logs, whatever its threshold. */
 bool part_writer_copy_summary(part_writer *w, const part *summary, error *err);
 /* Fills one with a page's spans or logs, or adds one of its runs. They count as having arrived before all rows. */

@@ -11,9 +11,9 @@ static bool read_series(series_list *list, const slice *sections, arena *memory,
         return false;
     pb_reader r = pb_open(sections[POINT_SERIES]);
     size_t count = pb_read_varint(&r);
-    if (count > pb_left(&r)) return piece_malformed(err);
+    if (count > pb_left(&r)) return blob_malformed(err);
     metric *metrics = ARENA_ARRAY(memory, metric, encoded.count);
-    *list = (series_list){ARENA_ARRAY(memory, series, count), ARENA_ARRAY(memory, struct series_facts, count), count};
+    *list = (series_list){ARENA_ARRAY(memory, series, count), ARENA_ARRAY(memory, struct series_totals, count), count};
     if (!metrics || !list->items || !list->facts) return account_fail(memory->account, err);
     for (size_t i = 0; i < encoded.count; i++) metric_init(&metrics[i], encoded.items[i]);
 
@@ -26,7 +26,7 @@ static bool read_series(series_list *list, const slice *sections, arena *memory,
         s->attributes = pb_read_bytes(&r);
         list->facts[i].points = pb_read_varint(&r);
         list->facts[i].arrival = arrival += (uint64_t)pb_unzigzag(pb_read_varint(&r));
-        if (r.broken || !s->source || metric_index >= encoded.count) return piece_malformed(err);
+        if (r.broken || !s->source || metric_index >= encoded.count) return blob_malformed(err);
         s->metric = &metrics[metric_index];
         if (i == 0 || s->source != s[-1].source || s->metric != s[-1].metric)
             stream = series_stream_id(s->source, s->metric);
@@ -37,7 +37,7 @@ static bool read_series(series_list *list, const slice *sections, arena *memory,
 
 bool downsample_summary_open(series_list *list, slice *levels, db *d, const part *p, arena *memory, error *err) {
     slice sections[DOWNSAMPLE_SECTIONS];
-    if (!piece_unpack(d, p->id, PIECE_SUMMARY, memory, sections, COUNT(sections), err)) return false;
+    if (!blob_read_sections(d, p->id, BLOB_SUMMARY, memory, sections, COUNT(sections), err)) return false;
     *levels = sections[DOWNSAMPLE_LEVELS];
     return read_series(list, sections, memory, err);
 }
@@ -45,7 +45,7 @@ bool downsample_summary_open(series_list *list, slice *levels, db *d, const part
 bool point_cursor_open(point_cursor *c, db *d, int64_t part_id, arena *memory, error *err) {
     *c = (point_cursor){.number = SIZE_MAX};
     slice sections[POINT_SECTIONS];
-    if (!piece_unpack(d, part_id, PIECE_ROWS, memory, sections, COUNT(sections), err)) return false;
+    if (!blob_read_sections(d, part_id, BLOB_ROWS, memory, sections, COUNT(sections), err)) return false;
     for (size_t i = 0; i < POINT_FIELDS; i++) c->fields[i] = pb_open(sections[POINT_LISTS + i]);
     return read_series(&c->series, sections, memory, err);
 }
@@ -53,7 +53,7 @@ bool point_cursor_open(point_cursor *c, db *d, int64_t part_id, arena *memory, e
 static value get_value(point_cursor *c, uint64_t form) {
     if (form == POINT_FORM_DOUBLE) return value_of_double(pb_double(pb_read_fixed(&c->fields[POINT_DOUBLES], 8)));
     if (form > POINT_FORM_INT) return (value){VALUE_EMPTY};
-    c->scaled = wrapped_plus(c->scaled, pb_unzigzag(pb_read_varint(&c->fields[POINT_SCALED])));
+    c->scaled = wrapping_add(c->scaled, pb_unzigzag(pb_read_varint(&c->fields[POINT_SCALED])));
     return form == POINT_FORM_INT ? value_of_int(c->scaled)
                                   : value_of_double(decimal_unscale(c->scaled, (unsigned)form));
 }
@@ -71,8 +71,8 @@ bool point_cursor_next(point_cursor *c) {
         c->row.series = &c->series.items[c->number];
     }
     pb_reader *f = c->fields;
-    c->row.time_ns = wrapped_plus(c->row.time_ns, nanos_read(&f[POINT_TIMES]));
-    c->row.start_ns = wrapped_plus(c->row.start_ns, nanos_read(&f[POINT_STARTS]));
+    c->row.time_ns = wrapping_add(c->row.time_ns, nanos_read(&f[POINT_TIMES]));
+    c->row.start_ns = wrapping_add(c->row.start_ns, nanos_read(&f[POINT_STARTS]));
     uint64_t form = pb_read_varint(&f[POINT_FORMS]);
     c->row.value = get_value(c, form % POINT_FORM_HAS_EXTRA);
     c->row.extra = form & POINT_FORM_HAS_EXTRA ? &c->extra : NULL;
@@ -88,4 +88,4 @@ bool point_cursor_next(point_cursor *c) {
     return is_sound(c);
 }
 
-bool point_cursor_ok(const point_cursor *c, error *err) { return is_sound(c) || piece_malformed(err); }
+bool point_cursor_ok(const point_cursor *c, error *err) { return is_sound(c) || blob_malformed(err); }

@@ -17,7 +17,7 @@ enum { POINT_FORM_INT = 7, POINT_FORM_DOUBLE, POINT_FORM_EMPTY, POINT_FORM_HAS_E
 
 typedef struct {
     series *items;
-    struct series_facts {
+    struct series_totals {
         uint64_t points;  /* Gaps included. */
         uint64_t arrival; /* The sequence number of the last. */
     } * facts;
@@ -46,24 +46,24 @@ bool point_cursor_ok(const point_cursor *c, error *err);
 /* ---- point_writer.c ---- */
 
 typedef struct {
-    lexicon sources, metrics;
+    part_dictionary sources, metrics;
     table series;
-    struct gathered_series *recent;
+    struct encoder_series *recent;
     buffer items;
     size_t weight;
     buffer listed, fields[POINT_FIELDS], levels;
-} point_set;
+} point_encoder;
 
-void point_set_init(point_set *s);
-void point_set_free(point_set *s);
+void point_encoder_init(point_encoder *s);
+void point_encoder_free(point_encoder *s);
 /* What these point to must last as long as the set, but for the `extra` struct. Of points with one time, the one that
  * is added later stays so. The summary is one by hours alone. */
-void point_set_add(point_set *s, const point *p, uint64_t arrival);
-bool point_set_add_summary(point_set *s, const series_list *list, slice levels, error *err);
-bool point_set_add_history(point_set *s, const history *page, const history_downsample *r, error *err);
-size_t point_set_weight(const point_set *s);
+void point_encoder_add(point_encoder *s, const point *p, uint64_t arrival);
+bool point_encoder_add_summary(point_encoder *s, const series_list *list, slice levels, error *err);
+bool point_encoder_add_history(point_encoder *s, const history *page, const history_downsample *r, error *err);
+size_t point_encoder_weight(const point_encoder *s);
 
 /* Once all are added, and before the next two. A failure shows in a section. */
-void point_set_finish(point_set *s);
-void point_set_rows(point_set *s, const buffer *sections[static POINT_SECTIONS]);
-void point_set_summary(point_set *s, bool hours_only, const buffer *sections[static DOWNSAMPLE_SECTIONS]);
+void point_encoder_finish(point_encoder *s);
+void point_encoder_rows(point_encoder *s, const buffer *sections[static POINT_SECTIONS]);
+void point_encoder_summary(point_encoder *s, bool hours_only, const buffer *sections[static DOWNSAMPLE_SECTIONS]);

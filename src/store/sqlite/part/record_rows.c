@@ -34,13 +34,13 @@ bool record_set_traits(record *r, signal_kind signal, uint64_t traits) {
 void record_encoder_init(record_encoder *e, signal_kind signal) {
     memset(e, 0, sizeof *e);
     e->signal = signal;
-    for (size_t i = 0; i < RECORD_LISTS; i++) lexicon_init(&e->lists[i]);
+    for (size_t i = 0; i < RECORD_LISTS; i++) part_dictionary_init(&e->lists[i]);
 }
 
 void record_encoder_free(record_encoder *e) {
-    for (size_t i = 0; i < RECORD_LISTS; i++) lexicon_free(&e->lists[i]);
+    for (size_t i = 0; i < RECORD_LISTS; i++) part_dictionary_free(&e->lists[i]);
     for (size_t i = 0; i < RECORD_FIELDS; i++) buffer_free(&e->fields[i]);
-    buffer_free(&e->sieve_keys);
+    buffer_free(&e->bloom_keys);
     buffer_free(&e->scratch);
 }
 
@@ -50,30 +50,30 @@ static bool put_reference(buffer *out, uint64_t number, size_t count_before) {
     return number > count_before;
 }
 
-static bool put_entry(buffer *out, lexicon *list, const slice *entry) {
-    size_t before = lexicon_count(list);
-    return put_reference(out, lexicon_number(list, entry), before);
+static bool put_entry(buffer *out, part_dictionary *list, const slice *entry) {
+    size_t before = part_dictionary_count(list);
+    return put_reference(out, part_dictionary_number(list, entry), before);
 }
 
 static void put_text(record_encoder *e, const slice *text) {
-    if (put_entry(&e->fields[FIELD_TEXTS], &e->lists[LIST_TEXTS], text)) words_hash(&e->sieve_keys, *text);
+    if (put_entry(&e->fields[FIELD_TEXTS], &e->lists[LIST_TEXTS], text)) words_hash(&e->bloom_keys, *text);
 }
 
 static void put_extra(record_encoder *e, const slice *extra) {
     if (!put_entry(&e->fields[FIELD_TEXTS], &e->lists[LIST_EXTRAS], extra) || e->signal != SIGNAL_SPANS) return;
     value_walk events = value_walk_field(*extra, SPAN_EVENTS);
     for (slice event; value_next_message(&events, &event);)
-        sieve_add_values(&e->sieve_keys, value_walk_field(event, EVENT_ATTRIBUTES));
+        part_bloom_add_values(&e->bloom_keys, value_walk_field(event, EVENT_ATTRIBUTES));
 }
 
 static void put_attribute(record_encoder *e, const attribute *a) {
-    lexicon *list = &e->lists[LIST_ATTRIBUTES];
-    size_t before = lexicon_count(list);
-    uint64_t number = lexicon_recall(list, a);
+    part_dictionary *list = &e->lists[LIST_ATTRIBUTES];
+    size_t before = part_dictionary_count(list);
+    uint64_t number = part_dictionary_cached(list, a);
     if (!number) {
         buffer *entry = &e->scratch;
         buffer_clear(entry);
-        pb_write_varint(entry, lexicon_number(&e->lists[LIST_KEYS], &a->key->name) << 3 | a->value.type);
+        pb_write_varint(entry, part_dictionary_number(&e->lists[LIST_KEYS], &a->key->name) << 3 | a->value.type);
         if (value_has_data(a->value)) {
             buffer_append(entry, value_data(a->value));
         } else if (a->value.type == VALUE_DOUBLE) {
@@ -82,9 +82,9 @@ static void put_attribute(record_encoder *e, const attribute *a) {
             pb_write_varint(entry, pb_zigzag(a->value.integer));
         }
         list->listed.failed |= entry->failed;
-        number = lexicon_add(list, a, buffer_slice(entry));
+        number = part_dictionary_add(list, a, buffer_slice(entry));
     }
-    if (put_reference(&e->fields[FIELD_ATTRIBUTES], number, before)) words_hash_value(&e->sieve_keys, a->value);
+    if (put_reference(&e->fields[FIELD_ATTRIBUTES], number, before)) words_hash_value(&e->bloom_keys, a->value);
 }
 
 /* Returns the bits that say which there are. */
@@ -92,8 +92,8 @@ static unsigned put_ids(record_encoder *e, const record *row) {
     unsigned has = 0;
     if (trace_id_is_set(&row->trace)) has = memcmp(&row->trace, &e->trace, sizeof e->trace) ? HAS_TRACE : SAME_TRACE;
     if (has == HAS_TRACE) {
-        uint64_t key = sieve_trace_key(&row->trace);
-        BUFFER_PUSH(&e->sieve_keys, key);
+        uint64_t key = part_bloom_trace_key(&row->trace);
+        BUFFER_PUSH(&e->bloom_keys, key);
         BUFFER_PUSH(&e->fields[FIELD_TRACE], row->trace);
     }
     e->trace = row->trace;
@@ -106,12 +106,12 @@ static unsigned put_ids(record_encoder *e, const record *row) {
 
 void record_encoder_add(record_encoder *e, const record *row, uint64_t seq) {
     buffer *f = e->fields;
-    pb_write_varint(&f[FIELD_SEQ], pb_zigzag(wrapped_less((int64_t)seq, e->seq)));
+    pb_write_varint(&f[FIELD_SEQ], pb_zigzag(wrapping_subtract((int64_t)seq, e->seq)));
     nanos_write(&f[FIELD_TIME], row->time_ns - e->time_ns);
     e->seq = (int64_t)seq;
     e->time_ns = row->time_ns;
     if (put_entry(&f[FIELD_SOURCE], &e->lists[LIST_SOURCES], &row->source->encoded))
-        sieve_add_values(&e->sieve_keys, source_attributes(row->source));
+        part_bloom_add_values(&e->bloom_keys, source_attributes(row->source));
 
     unsigned has = put_ids(e, row);
     put_text(e, row->text);
@@ -123,7 +123,7 @@ void record_encoder_add(record_encoder *e, const record *row, uint64_t seq) {
         put_text(e, row->severity_text);
         put_text(e, row->event_name);
         if (row->observed_ns) has |= HAS_OBSERVED;
-        if (row->observed_ns) nanos_write(&f[FIELD_SECOND_TIME], wrapped_less(row->observed_ns, row->time_ns));
+        if (row->observed_ns) nanos_write(&f[FIELD_SECOND_TIME], wrapping_subtract(row->observed_ns, row->time_ns));
     }
     const uint64_t traits[] = {has, record_traits(row, e->signal), row->flags, row->attribute_count};
     for (size_t i = 0; i < COUNT(traits); i++) pb_write_varint(&f[FIELD_TRAITS], traits[i]);
@@ -132,8 +132,8 @@ void record_encoder_add(record_encoder *e, const record *row, uint64_t seq) {
 
 size_t record_encoder_weight(const record_encoder *e) {
     /* A reader keeps more for each entry than its bytes. */
-    size_t weight = lexicon_count(&e->lists[LIST_ATTRIBUTES]) * sizeof(attribute) +
-                    lexicon_count(&e->lists[LIST_SOURCES]) * sizeof(source);
+    size_t weight = part_dictionary_count(&e->lists[LIST_ATTRIBUTES]) * sizeof(attribute) +
+                    part_dictionary_count(&e->lists[LIST_SOURCES]) * sizeof(source);
     for (size_t i = 0; i < RECORD_LISTS; i++) weight += e->lists[i].listed.len;
     for (size_t i = 0; i < RECORD_FIELDS; i++) weight += e->fields[i].len;
     return weight;
@@ -174,7 +174,7 @@ static bool read_attributes(record_cursor *c, slice listed_keys, slice listed, a
         keys[i] = (attribute_key){names.items[i], (uint8_t)convention_of_key(names.items[i])};
     r = pb_open(listed);
     for (size_t i = 0; i < c->attribute_count; i++) {
-        if (!decode_attribute(pb_read_bytes(&r), keys, names.count, &c->attributes[i])) return piece_malformed(err);
+        if (!decode_attribute(pb_read_bytes(&r), keys, names.count, &c->attributes[i])) return blob_malformed(err);
     }
     return true;
 }
@@ -182,7 +182,7 @@ static bool read_attributes(record_cursor *c, slice listed_keys, slice listed, a
 bool record_cursor_open(record_cursor *c, db *d, int64_t part_id, signal_kind signal, arena *memory, error *err) {
     *c = (record_cursor){.signal = signal};
     slice sections[RECORD_SECTIONS];
-    if (!piece_unpack(d, part_id, PIECE_ROWS, memory, sections, COUNT(sections), err)) return false;
+    if (!blob_read_sections(d, part_id, BLOB_ROWS, memory, sections, COUNT(sections), err)) return false;
     for (size_t i = 0; i < RECORD_FIELDS; i++) c->fields[i] = pb_open(sections[RECORD_LISTS + i]);
     return source_list_read(sections[LIST_SOURCES], memory, &c->sources, err) &&
            text_list_read(sections[LIST_TEXTS], memory, &c->texts, err) &&
@@ -229,7 +229,7 @@ bool record_cursor_next(record_cursor *c) {
     record *row = &c->row;
     if (!pb_more(&f[FIELD_SEQ])) return false;
     c->seq += (uint64_t)pb_unzigzag(pb_read_varint(&f[FIELD_SEQ]));
-    row->time_ns = wrapped_plus(row->time_ns, nanos_read(&f[FIELD_TIME]));
+    row->time_ns = wrapping_add(row->time_ns, nanos_read(&f[FIELD_TIME]));
     row->source = source_list_at(&c->sources, get_reference(&f[FIELD_SOURCE], &c->met[LIST_SOURCES]), &f[FIELD_SOURCE]);
     uint64_t has = pb_read_varint(&f[FIELD_TRAITS]);
     if (!record_set_traits(row, c->signal, pb_read_varint(&f[FIELD_TRAITS])) || row->time_ns <= 0)
@@ -248,10 +248,10 @@ bool record_cursor_next(record_cursor *c) {
     } else {
         row->severity_text = get_text(c, &c->texts, LIST_TEXTS);
         row->event_name = get_text(c, &c->texts, LIST_TEXTS);
-        row->observed_ns = has & HAS_OBSERVED ? wrapped_plus(row->time_ns, nanos_read(&f[FIELD_SECOND_TIME])) : 0;
+        row->observed_ns = has & HAS_OBSERVED ? wrapping_add(row->time_ns, nanos_read(&f[FIELD_SECOND_TIME])) : 0;
     }
     c->count++;
     return is_sound(c);
 }
 
-bool record_cursor_ok(const record_cursor *c, error *err) { return is_sound(c) || piece_malformed(err); }
+bool record_cursor_ok(const record_cursor *c, error *err) { return is_sound(c) || blob_malformed(err); }

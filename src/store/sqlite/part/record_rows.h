@@ -27,9 +27,9 @@ bool record_set_traits(record *r, signal_kind signal, uint64_t traits);
 
 typedef struct {
     signal_kind signal;
-    lexicon lists[RECORD_LISTS];
+    part_dictionary lists[RECORD_LISTS];
     buffer fields[RECORD_FIELDS];
-    buffer sieve_keys;
+    buffer bloom_keys;
     buffer scratch;
     int64_t time_ns, seq; /* Of the row before. */
     trace_id trace;

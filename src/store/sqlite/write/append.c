@@ -35,14 +35,15 @@ static int by_lane_and_arrival(const void *left, const void *right) {
     return order ? order : COMPARE(a->rows->first_seq + a->first, b->rows->first_seq + b->first);
 }
 
-static bool write_stretches(depot *d, const stretch *all, size_t count, error *err) {
+static bool write_stretches(sqlite_store *d, const stretch *all, size_t count, error *err) {
     size_t max_weight = depot_step_bytes(d); /* Eviction writes what it keeps of a part in one step. */
     bool begun = false;
     for (const stretch *s = all; s < all + count; s++) {
         const batch *b = s->rows;
         bool ends_lane = s + 1 == all + count || compare_lanes(s, s + 1) != 0;
         for (size_t i = s->first; i < s->end; i++) {
-            if (!begun) part_writer_begin(d->writer, &(lane){b->project, b->signal, s->day, PART_WHOLE, *s->name});
+            if (!begun)
+                part_writer_begin(d->writer, &(partition_key){b->project, b->signal, s->day, PART_ROWS, *s->name});
             const void *row = b->signal == SIGNAL_METRICS ? (const void *)&b->points[i] : &b->records[i];
             part_writer_add(d->writer, row, b->first_seq + i);
             begun = !part_writer_is_full(d->writer, max_weight) && !(ends_lane && i + 1 == s->end);
@@ -52,7 +53,7 @@ static bool write_stretches(depot *d, const stretch *all, size_t count, error *e
     return true;
 }
 
-bool depot_store(depot *d, engine_write *group, error *err) {
+bool depot_store(sqlite_store *d, engine_write *group, error *err) {
     buffer stretches = {0};
     int64_t first_seq = d->next_seq;
     /* Numbers are not used again after a failure, which a crash could yet turn into a success. */
@@ -65,7 +66,7 @@ bool depot_store(depot *d, engine_write *group, error *err) {
     bool ok = buffer_ok(&stretches, err) && depot_begin(d, err) &&
               write_stretches(d, BUFFER_ITEMS(&stretches, stretch), BUFFER_COUNT(&stretches, stretch), err) &&
               receipt_table_add(d->db, group, err) &&
-              db_run(DB_ASK(d->db, "UPDATE counters SET next_seq = ?", d->next_seq), err);
+              db_run(DB_QUERY(d->db, "UPDATE counters SET next_seq = ?", d->next_seq), err);
     buffer_free(&stretches);
     if (!depot_end(d, ok, err)) return false;
     watermark_advance(&d->acknowledged, group);

@@ -9,23 +9,26 @@
 #define WORKING_ROOM_MAX_BYTES (256 * MIB)
 #define STEP_SHARES 8
 
-static size_t working_bytes(const depot *d) { return disk_limit_working_room(&d->config, WORKING_ROOM_MAX_BYTES); }
+static size_t working_bytes(const sqlite_store *d) {
+    return disk_limit_working_room(&d->config, WORKING_ROOM_MAX_BYTES);
+}
 
-size_t depot_step_bytes(const depot *d) { return working_bytes(d) / STEP_SHARES; }
+size_t depot_step_bytes(const sqlite_store *d) { return working_bytes(d) / STEP_SHARES; }
 
-size_t depot_allowance(const depot *d) {
-    size_t wanted_bytes = d->stock.held_bytes[PART_WHOLE] ? d->room.wanted_bytes : 0; /* Only ordinary rows give way. */
+size_t depot_allowance(const sqlite_store *d) {
+    size_t wanted_bytes =
+        d->stock.content_bytes[PART_ROWS] ? d->room.wanted_bytes : 0; /* Only ordinary rows give way. */
     return disk_limit_less(&d->config, d->room.fixed_bytes + MAX(working_bytes(d), wanted_bytes));
 }
 
-static size_t used_without_log(const depot *d) {
+static size_t used_without_log(const sqlite_store *d) {
     return d->room.fixed_bytes + MAX(d->room.file_bytes, d->stock.file_bytes);
 }
 
-void depot_measure_room(depot *d) {
+void depot_measure_room(sqlite_store *d) {
     fs_path path;
     size_t index_bytes = 0;
-    fs_file_size(fs_join(&path, d->dir.text, SCHEMA_LOG_INDEX_NAME), &index_bytes, &(error){0});
+    fs_file_size(fs_join(&path, d->dir.text, SCHEMA_WAL_INDEX_NAME), &index_bytes, &(error){0});
     fs_file_size(d->path.text, &d->room.file_bytes, &(error){0});
     d->room.fixed_bytes = disk_limit_fixed_bytes(&d->config, index_bytes);
     if (MAX(d->room.file_bytes, d->stock.file_bytes) <= depot_allowance(d)) d->room.is_waived = false;
@@ -33,19 +36,19 @@ void depot_measure_room(depot *d) {
     if (disk_limit_less(&d->config, used_without_log(d)) < depot_step_bytes(d)) d->room.is_waived = true;
 }
 
-bool depot_bound_log(depot *d, error *err) {
-    log_quota *log = &d->room.log;
+bool depot_bound_log(sqlite_store *d, error *err) {
+    wal_quota *log = &d->room.log;
     /* Eviction is a transaction too, and must always find room: for a step in the log, and again in the file. */
     size_t for_upkeep = d->room.is_appending ? 2 * depot_step_bytes(d) : 0;
     bool is_bound = !d->room.is_waived && !d->room.is_checking;
     /* A transaction that shrinks the database gains no room by that: its commit may yet fail. */
     if (is_bound) log->max_bytes = MIN(log->max_bytes, disk_limit_less(&d->config, used_without_log(d) + for_upkeep));
-    if (log_quota_used_bytes(log) <= log->max_bytes) return true;
+    if (wal_quota_used_bytes(log) <= log->max_bytes) return true;
     log->refused = true;
     return disk_limit_fail_full(&d->config, err);
 }
 
-bool depot_ask_for_more_room(depot *d) {
+bool depot_ask_for_more_room(sqlite_store *d) {
     size_t had_bytes = disk_limit_less(&d->config, used_without_log(d));
     size_t most_bytes = d->config.disk_limit_bytes / 4 * 3;
     if (MAX(had_bytes, d->room.wanted_bytes) >= most_bytes) return false;

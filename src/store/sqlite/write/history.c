@@ -4,7 +4,7 @@
 
 #include "store/sqlite/write/writer_internal.h"
 
-static bool store_parts(depot *d, lane of, const history *page, error *err) {
+static bool store_parts(sqlite_store *d, partition_key of, const history *page, error *err) {
     if (page->signal != SIGNAL_METRICS) {
         part_writer_begin(d->writer, &of);
         return part_writer_copy_history(d->writer, page, err) && depot_end_part(d, err);
@@ -20,21 +20,21 @@ static bool store_parts(depot *d, lane of, const history *page, error *err) {
     return true;
 }
 
-static bool note_gap(depot *d, lane of, gap_kind kind, int64_t to_ns, error *err) {
-    return to_ns == 0 || parts_note_gap(d->db, &(part){.lane = of, .max_ns = to_ns - 1}, kind, err);
+static bool note_gap(sqlite_store *d, partition_key of, gap_cause kind, int64_t to_ns, error *err) {
+    return to_ns == 0 || gaps_add(d->db, &(part){.partition = of, .max_ns = to_ns - 1}, kind, err);
 }
 
-static bool store_page(depot *d, const history_import *asked, error *err) {
+static bool store_page(sqlite_store *d, const history_import *asked, error *err) {
     const history *page = asked->page;
-    lane of = {.project = asked->project,
-               .signal = page->signal,
-               .day = history_day(page),
-               .holds = PART_SUMMARY,
-               .name = SLICE("")};
+    partition_key of = {.project = asked->project,
+                        .signal = page->signal,
+                        .day = history_day(page),
+                        .content = PART_SUMMARY,
+                        .name = SLICE("")};
     if (!disk_limit_check_min_free(&d->config, err)) return false;
     bool ok = depot_begin(d, err) && store_parts(d, of, page, err) &&
-              note_gap(d, of, MISSING_ROWS, page->gap_end_ns, err) &&
-              note_gap(d, of, MISSING_SUMMARIES, page->header.summaries_from_ns, err);
+              note_gap(d, of, GAP_ROWS_REMOVED, page->gap_end_ns, err) &&
+              note_gap(d, of, GAP_SUMMARIES_REMOVED, page->header.summaries_from_ns, err);
     ok = depot_end(d, ok, err);
     d->expiry_ns = 0;
     /* After a failure too: what the log has used may be all the room that there is. */
@@ -42,7 +42,7 @@ static bool store_page(depot *d, const history_import *asked, error *err) {
     return ok;
 }
 
-void depot_serve_import(depot *d) {
+void depot_serve_import(sqlite_store *d) {
     history_import *asked = d->import;
     mutex_unlock(&d->lock);
     asked->ok = store_page(d, asked, &asked->problem);
@@ -52,7 +52,7 @@ void depot_serve_import(depot *d) {
 }
 
 bool depot_import_history(engine *e, history_import *asked) {
-    depot *d = CONTAINER_OF(e, depot, base);
+    sqlite_store *d = CONTAINER_OF(e, sqlite_store, base);
     mutex_lock(&d->lock);
     assert(!d->import);
     d->import = asked;

@@ -7,8 +7,8 @@
 
 #define PAGES_PER_TURN 4096
 
-static bool list_deleted_with_gaps(depot *d, buffer *ids, error *err) {
-    db_query q = db_ask(d->db, "SELECT DISTINCT project FROM gaps", NULL, 0);
+static bool list_deleted_with_gaps(sqlite_store *d, buffer *ids, error *err) {
+    db_query q = db_query_start(d->db, "SELECT DISTINCT project FROM gaps", NULL, 0);
     while (db_next(&q)) {
         int64_t project = db_int(&q, 0);
         if (retention_is_deleted(&d->projects, project)) BUFFER_PUSH(ids, project);
@@ -16,7 +16,7 @@ static bool list_deleted_with_gaps(depot *d, buffer *ids, error *err) {
     return db_end(&q, buffer_ok(ids, err), err);
 }
 
-bool depot_plan_purge(depot *d, error *err) {
+bool depot_plan_purge(sqlite_store *d, error *err) {
     if (d->purge_page || retention_deleted_count(&d->projects) == 0) return true;
     buffer ids = {0};
     bool ok = list_deleted_with_gaps(d, &ids, err);
@@ -25,17 +25,17 @@ bool depot_plan_purge(depot *d, error *err) {
     return ok;
 }
 
-static bool forget_deleted(depot *d, error *err) {
+static bool forget_deleted(sqlite_store *d, error *err) {
     buffer ids = {0};
     bool ok = depot_begin(d, err) && list_deleted_with_gaps(d, &ids, err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(&ids, int64_t); i++)
-        ok = db_run(DB_ASK(d->db, "DELETE FROM gaps WHERE project = ?", BUFFER_ITEMS(&ids, int64_t)[i]), err);
+        ok = db_run(DB_QUERY(d->db, "DELETE FROM gaps WHERE project = ?", BUFFER_ITEMS(&ids, int64_t)[i]), err);
     buffer_free(&ids);
     return depot_end(d, ok, err);
 }
 
 /* It goes from the end, because shrinking moves pages towards the start: so none can slip past it. */
-static bool scrub_stretch(depot *d, error *err) {
+static bool scrub_stretch(sqlite_store *d, error *err) {
     uint32_t last = (uint32_t)MIN(d->purge_page, d->stock.file_bytes / d->stock.page_bytes);
     uint32_t first = last - MIN(last, PAGES_PER_TURN) + 1;
     bool ok = scrub_pages(d->config.disk, d->fd, first, last, err);
@@ -44,9 +44,9 @@ static bool scrub_stretch(depot *d, error *err) {
     return ok;
 }
 
-bool depot_purge_turn(depot *d, error *err) {
+bool depot_purge_turn(sqlite_store *d, error *err) {
     if (!depot_checkpoint(d, true, err)) return false;
-    if (log_quota_used_bytes(&d->room.log) > 0 || !depot_take_file(d)) {
+    if (wal_quota_used_bytes(&d->room.log) > 0 || !depot_take_file(d)) {
         d->retry_ns = clock_steady_ns() + SECOND_NS; /* A reader or a snapshot is in the way. */
         return true;
     }

@@ -11,7 +11,7 @@ enum { DATABASE, LOG, FILES };
 
 typedef struct {
     engine_snapshot base;
-    depot *depot;
+    sqlite_store *store;
     snapshot_file files[FILES];
     int fds[FILES];
 } snapshot;
@@ -22,7 +22,7 @@ static bool read_file(const engine_snapshot *self, size_t file, void *bytes, siz
 
 static void release(engine_snapshot *self) {
     snapshot *p = CONTAINER_OF(self, snapshot, base);
-    depot *d = p->depot;
+    sqlite_store *d = p->store;
     mutex_lock(&d->lock);
     bool overdue = --d->snapshots == 0 && d->shown.wal_bytes >= d->config.checkpoint_bytes;
     mutex_unlock(&d->lock);
@@ -36,9 +36,9 @@ static bool describe(snapshot *p, size_t log_bytes, error *err) {
     fs_path path;
     if (fstat(p->fds[DATABASE], &status) != 0) return error_errno(err, SCHEMA_FILE_NAME);
     p->files[DATABASE] = (snapshot_file){SCHEMA_FILE_NAME, (size_t)status.st_size};
-    p->files[LOG] = (snapshot_file){SCHEMA_LOG_NAME, log_bytes};
+    p->files[LOG] = (snapshot_file){SCHEMA_WAL_NAME, log_bytes};
     p->base.count = log_bytes ? FILES : 1;
-    if (log_bytes && !fs_open_read(fs_join(&path, p->depot->dir.text, SCHEMA_LOG_NAME), &p->fds[LOG], NULL, err))
+    if (log_bytes && !fs_open_read(fs_join(&path, p->store->dir.text, SCHEMA_WAL_NAME), &p->fds[LOG], NULL, err))
         return false;
     for (size_t i = 0; i < p->base.count; i++) {
         if (!fs_checksum(p->fds[i], p->files[i].size, 0, &p->files[i].checksum, err)) return false;
@@ -47,7 +47,7 @@ static bool describe(snapshot *p, size_t log_bytes, error *err) {
 }
 
 bool depot_snapshot(engine *e, engine_snapshot **out, error *err) {
-    depot *d = CONTAINER_OF(e, depot, base);
+    sqlite_store *d = CONTAINER_OF(e, sqlite_store, base);
     snapshot *p = calloc(1, sizeof *p);
     if (!p) return error_no_memory(err);
     *p = (snapshot){{p->files, 0, read_file, release}, d, .fds = {d->fd, -1}};

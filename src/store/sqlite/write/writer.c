@@ -32,33 +32,33 @@
 
 static int on_commit(void *context, sqlite3 *handle, const char *name, int frames) {
     (void)handle, (void)name;
-    depot *d = context;
-    d->log_bytes = SCHEMA_LOG_HEADER_BYTES + (size_t)frames * (SCHEMA_FRAME_HEADER_BYTES + d->stock.page_bytes);
+    sqlite_store *d = context;
+    d->log_bytes = SCHEMA_WAL_HEADER_BYTES + (size_t)frames * (SCHEMA_FRAME_HEADER_BYTES + d->stock.page_bytes);
     return SQLITE_OK;
 }
 
-static void plan_checkpoint(depot *d, bool was_patient) {
+static void plan_checkpoint(sqlite_store *d, bool was_patient) {
     d->checkpoint_at = d->log_bytes + d->config.checkpoint_bytes;
     if (was_patient || d->log_bytes == 0) d->patient_at = d->log_bytes + PATIENT_LOG_SIZES * d->config.checkpoint_bytes;
 }
 
-void depot_watch_log(depot *d) {
+void depot_watch_log(sqlite_store *d) {
     fs_path path;
     sqlite3_wal_hook(d->db->handle, on_commit, d);
     plan_checkpoint(d, false);
-    fs_file_size(fs_join(&path, d->dir.text, SCHEMA_LOG_NAME), &d->log_bytes, &(error){0});
+    fs_file_size(fs_join(&path, d->dir.text, SCHEMA_WAL_NAME), &d->log_bytes, &(error){0});
     /* On a full disk it fails, and we go on with the log as it is. */
     depot_checkpoint(d, true, &(error){0});
 }
 
-bool depot_take_file(depot *d) {
+bool depot_take_file(sqlite_store *d) {
     mutex_lock(&d->lock);
     bool taken = d->checkpointing = d->snapshots == 0;
     mutex_unlock(&d->lock);
     return taken;
 }
 
-void depot_release_file(depot *d) {
+void depot_release_file(sqlite_store *d) {
     mutex_lock(&d->lock);
     d->checkpointing = false;
     d->shown.wal_bytes = d->log_bytes;
@@ -66,7 +66,7 @@ void depot_release_file(depot *d) {
     mutex_unlock(&d->lock);
 }
 
-bool depot_checkpoint(depot *d, bool empties, error *err) {
+bool depot_checkpoint(sqlite_store *d, bool empties, error *err) {
     bool may = depot_take_file(d);
     bool patient = empties || d->log_bytes >= d->patient_at, ok = true;
     if (may) {
@@ -87,13 +87,13 @@ bool depot_checkpoint(depot *d, bool empties, error *err) {
 
 /* ---- Transactions ---- */
 
-bool depot_measure(depot *d, error *err) {
+bool depot_measure(sqlite_store *d, error *err) {
     int64_t page_bytes, pages, free_pages, losses;
     if (!db_number(d->db, "PRAGMA page_size", &page_bytes, err) ||
         !db_number(d->db, "PRAGMA page_count", &pages, err) ||
         !db_number(d->db, "PRAGMA freelist_count", &free_pages, err))
         return false;
-    db_query q = DB_ASK(d->db, "SELECT count(*) FROM gaps WHERE cause = ?", MISSING_BY_DAMAGE);
+    db_query q = DB_QUERY(d->db, "SELECT count(*) FROM gaps WHERE cause = ?", GAP_DAMAGE);
     losses = db_next(&q) ? db_int(&q, 0) : 0;
     if (!db_end(&q, true, err)) return false;
 
@@ -101,28 +101,29 @@ bool depot_measure(depot *d, error *err) {
                       .file_bytes = (size_t)(pages * page_bytes),
                       .free_bytes = (size_t)(free_pages * page_bytes),
                       .losses = (size_t)losses};
-    q = DB_ASK(d->db, "SELECT * FROM totals WHERE part_count > 0 AND signal BETWEEN 0 AND ? AND holds BETWEEN 0 AND ?",
-               SIGNAL_COUNT - 1, PART_HOLDINGS - 1);
+    q = DB_QUERY(d->db,
+                 "SELECT * FROM totals WHERE part_count > 0 AND signal BETWEEN 0 AND ? AND holds BETWEEN 0 AND ?",
+                 SIGNAL_COUNT - 1, PART_CONTENT_COUNT - 1);
     while (db_next(&q)) {
-        holding h = {db_int(&q, 0), db_int(&q, 1), db_int(&q, 2), db_int(&q, 3), db_int(&q, 4), db_int(&q, 5)};
-        next.held_bytes[h.holds] += (size_t)h.bytes;
-        BUFFER_PUSH(&next.holdings, h);
+        part_totals h = {db_int(&q, 0), db_int(&q, 1), db_int(&q, 2), db_int(&q, 3), db_int(&q, 4), db_int(&q, 5)};
+        next.content_bytes[h.content] += (size_t)h.bytes;
+        BUFFER_PUSH(&next.totals, h);
     }
-    bool ok = db_end(&q, buffer_ok(&next.holdings, err), err);
+    bool ok = db_end(&q, buffer_ok(&next.totals, err), err);
     if (ok) SWAP(d->stock, next);
-    buffer_free(&next.holdings);
+    buffer_free(&next.totals);
     return ok;
 }
 
-bool depot_begin(depot *d, error *err) {
+bool depot_begin(sqlite_store *d, error *err) {
     d->room.log.refused = false;
     d->room.log.max_bytes = SIZE_MAX;
-    return depot_bound_log(d, err) && db_run(db_ask(d->db, "BEGIN IMMEDIATE", NULL, 0), err) &&
+    return depot_bound_log(d, err) && db_run(db_query_start(d->db, "BEGIN IMMEDIATE", NULL, 0), err) &&
            (d->writer || part_writer_create(d->db, d->config.apdex_ns, &d->writer, err));
 }
 
-bool depot_end(depot *d, bool ok, error *err) {
-    if (ok && depot_measure(d, err) && depot_bound_log(d, err) && db_run(db_ask(d->db, "COMMIT", NULL, 0), err))
+bool depot_end(sqlite_store *d, bool ok, error *err) {
+    if (ok && depot_measure(d, err) && depot_bound_log(d, err) && db_run(db_query_start(d->db, "COMMIT", NULL, 0), err))
         return true;
     db_rollback(d->db);
     depot_measure(d, &(error){0});
@@ -132,24 +133,24 @@ bool depot_end(depot *d, bool ok, error *err) {
 
 /* ---- Upkeep ---- */
 
-static bool should_shrink(const depot *d) {
+static bool should_shrink(const sqlite_store *d) {
     const inventory *s = &d->stock;
     return s->free_bytes && (d->shrinking || d->sealing || d->purge_page || s->file_bytes > depot_allowance(d) ||
                              s->free_bytes > MAX(FREE_BYTES_KEPT, s->file_bytes / FREE_SHARES));
 }
 
-static bool expiry_is_due(const depot *d) { return retention_now_ns(&d->config) >= d->expiry_ns; }
+static bool expiry_is_due(const sqlite_store *d) { return retention_now_ns(&d->config) >= d->expiry_ns; }
 
-static bool has_steps(const depot *d) {
+static bool has_steps(const sqlite_store *d) {
     return d->repairing || expiry_is_due(d) || depot_is_over_limit(d) || d->due.len || should_shrink(d) || d->masking ||
            (d->renewing && !d->sealing);
 }
 
-static bool upkeep_is_due(const depot *d) {
+static bool upkeep_is_due(const sqlite_store *d) {
     return d->has_projects && clock_steady_ns() >= d->retry_ns && (d->sealing || d->purge_page || has_steps(d));
 }
 
-static bool shrink_step(depot *d, error *err) {
+static bool shrink_step(sqlite_store *d, error *err) {
     size_t pages = depot_step_bytes(d) / d->stock.page_bytes;
     char sql[64];
     snprintf(sql, sizeof sql, "PRAGMA incremental_vacuum(%zu)", CLAMP(pages, 1, SHRINK_STEP_PAGES));
@@ -157,7 +158,7 @@ static bool shrink_step(depot *d, error *err) {
     return db_script(d->db, sql, err);
 }
 
-static bool take_step(depot *d, error *err) {
+static bool take_step(sqlite_store *d, error *err) {
     if (d->repairing) {
         int64_t part_id = d->repairing;
         d->repairing = 0;
@@ -171,7 +172,7 @@ static bool take_step(depot *d, error *err) {
 }
 
 /* Steps share a transaction, since each commit costs a sync. */
-static bool take_steps(depot *d, error *err) {
+static bool take_steps(sqlite_store *d, error *err) {
     int64_t until_ns = d->room.is_cramped ? 0 : clock_steady_ns() + UPKEEP_TURN_NS;
     int64_t expiry_ns = d->expiry_ns;
     bool ok = depot_begin(d, err);
@@ -183,7 +184,7 @@ static bool take_steps(depot *d, error *err) {
     return false;
 }
 
-static void forecast(depot *d) {
+static void forecast(sqlite_store *d) {
     engine_stats next = {0};
     d->forecast_ns = clock_steady_ns() + FORECAST_EVERY_NS;
     if (!depot_forecast(d, &next, &(error){0})) return;
@@ -193,7 +194,7 @@ static void forecast(depot *d) {
     mutex_unlock(&d->lock);
 }
 
-static bool upkeep_turn(depot *d, error *err) {
+static bool upkeep_turn(sqlite_store *d, error *err) {
     d->room.log.refused = false;
     if (has_steps(d) && !take_steps(d, err)) return false;
     bool sealed = d->sealing && !has_steps(d), shrunk = d->shrinking && d->stock.free_bytes == 0;
@@ -210,7 +211,7 @@ static bool upkeep_turn(depot *d, error *err) {
 }
 
 /* After a turn that found no room. True if there may be some for the next, so that this one counts as no failure. */
-static bool make_room_for_upkeep(depot *d) {
+static bool make_room_for_upkeep(sqlite_store *d) {
     bool had_all = d->room.is_cramped && d->log_bytes == 0;
     d->room.is_cramped = true;
     if (had_all || !depot_checkpoint(d, true, &(error){0})) return false;
@@ -218,7 +219,7 @@ static bool make_room_for_upkeep(depot *d) {
     return true;
 }
 
-static void keep_up(depot *d, int64_t allowed_ns) {
+static void keep_up(sqlite_store *d, int64_t allowed_ns) {
     error err;
     for (int64_t until_ns = clock_steady_ns() + allowed_ns; upkeep_is_due(d);) {
         if (upkeep_turn(d, &err)) {
@@ -239,34 +240,34 @@ static void keep_up(depot *d, int64_t allowed_ns) {
 
 /* ---- The thread ---- */
 
-void depot_show(depot *d) {
+void depot_show(sqlite_store *d) {
     engine_stats *out = &d->shown;
     memset(out->rows, 0, sizeof out->rows);
     out->segments = 0;
     for (size_t i = 0; i < depot_holding_count(d); i++) {
-        holding h = depot_holding(d, i);
-        if (h.holds != PART_SUMMARY) out->rows[h.signal] += (uint64_t)h.rows;
+        part_totals h = depot_holding(d, i);
+        if (h.content != PART_SUMMARY) out->rows[h.signal] += (uint64_t)h.rows;
         out->segments += (size_t)h.parts;
     }
     out->unsealed_rows = d->unsealed_rows;
     out->db_bytes = d->stock.file_bytes;
     out->wal_bytes = d->log_bytes;
-    out->kept_bytes = d->stock.held_bytes[PART_KEPT];
-    out->summary_bytes = d->stock.held_bytes[PART_SUMMARY];
+    out->kept_bytes = d->stock.content_bytes[PART_KEPT_ROWS];
+    out->summary_bytes = d->stock.content_bytes[PART_SUMMARY];
     out->losses = d->stock.losses;
     out->allowance_bytes = depot_allowance(d);
     out->digesting = d->seal_wanted || d->projects_changed || d->suspect || d->purge_page || upkeep_is_due(d);
 }
 
 /* Evicts and shrinks as far as is due, and empties the log. False if that cannot be done now. */
-static bool make_room(depot *d) {
+static bool make_room(sqlite_store *d) {
     d->shrinking |= d->room.wanted_bytes && d->stock.free_bytes;
     while ((depot_is_over_limit(d) || should_shrink(d)) && upkeep_is_due(d)) keep_up(d, 0);
     return depot_checkpoint(d, true, &(error){0}) && d->log_bytes == 0 && !depot_is_over_limit(d);
 }
 
 /* Once one group has waited in vain, those behind it do not wait again. */
-static bool await_room(depot *d) {
+static bool await_room(sqlite_store *d) {
     int64_t deadline_ns = d->append_failed_ns ? 0 : clock_steady_ns() + DISK_LIMIT_WAIT_NS;
     while (!make_room(d)) {
         if (clock_steady_ns() >= deadline_ns) return false;
@@ -275,7 +276,7 @@ static bool await_room(depot *d) {
     return true;
 }
 
-static bool store_within_limit(depot *d, engine_write *group, error *err) {
+static bool store_within_limit(sqlite_store *d, engine_write *group, error *err) {
     for (bool had_all = false;; had_all = true) {
         d->room.is_appending = true;
         bool ok = depot_store(d, group, err);
@@ -288,7 +289,7 @@ static bool store_within_limit(depot *d, engine_write *group, error *err) {
     }
 }
 
-static void commit(depot *d, engine_write *group) {
+static void commit(sqlite_store *d, engine_write *group) {
     error err;
     bool ok = disk_limit_check_min_free(&d->config, &err) && store_within_limit(d, group, &err);
     d->room.wanted_bytes = 0;
@@ -313,7 +314,7 @@ static void commit(depot *d, engine_write *group) {
 }
 
 /* The lock is held, for this and the next two. */
-static engine_write *take_group(depot *d) {
+static engine_write *take_group(sqlite_store *d) {
     engine_write *group = d->queue, **end = &group;
     size_t max_bytes = MIN(GROUP_BYTES_MAX, depot_step_bytes(d));
     for (size_t bytes = 0; *end; end = &(*end)->next) {
@@ -326,7 +327,7 @@ static engine_write *take_group(depot *d) {
     return group;
 }
 
-static void take_orders(depot *d) {
+static void take_orders(sqlite_store *d) {
     if (d->projects_changed) {
         SWAP(d->projects, d->next_projects);
         d->has_projects = true;
@@ -340,7 +341,7 @@ static void take_orders(depot *d) {
     d->projects_changed = d->seal_wanted = false;
 }
 
-static int64_t next_work_ns(const depot *d) {
+static int64_t next_work_ns(const sqlite_store *d) {
     if (!d->has_projects) return NEVER_NS;
     int64_t now_ns = clock_steady_ns();
     if (now_ns < d->retry_ns) return d->retry_ns;
@@ -348,7 +349,7 @@ static int64_t next_work_ns(const depot *d) {
     return MIN(d->seal_ns, now_ns + MIN(d->expiry_ns - retention_now_ns(&d->config), WAIT_MAX_NS));
 }
 
-static void rest(depot *d) {
+static void rest(sqlite_store *d) {
     part_writer_destroy(d->writer);
     d->writer = NULL;
     sqlite3_db_release_memory(d->db->handle);
@@ -356,7 +357,7 @@ static void rest(depot *d) {
 }
 
 void *depot_writer_main(void *context) {
-    depot *d = context;
+    sqlite_store *d = context;
     int64_t rest_ns = NEVER_NS;
     forecast(d);
     mutex_lock(&d->lock);

@@ -17,21 +17,21 @@
 
 /* A row of the table `totals`. */
 typedef struct {
-    int64_t project, signal, holds;
+    int64_t project, signal, content;
     int64_t parts, rows, bytes;
-} holding;
+} part_totals;
 
 /* As the writer's connection last saw it. */
 typedef struct {
-    buffer holdings;
-    size_t held_bytes[PART_HOLDINGS];
+    buffer totals;
+    size_t content_bytes[PART_CONTENT_COUNT];
     size_t page_bytes, file_bytes, free_bytes;
     size_t losses;
 } inventory;
 
 /* What the folder takes of the disk limit. */
 typedef struct {
-    log_quota log;
+    wal_quota log;
     size_t file_bytes;   /* Of the database on the disk. */
     size_t fixed_bytes;  /* Of the files that are neither of those. */
     size_t wanted_bytes; /* What eviction is to leave free for a request that found no room, or 0. */
@@ -91,109 +91,111 @@ typedef struct {
     bool checkpointing;
     db *readers[DEPOT_READERS_KEPT];
     size_t reader_count;
-} depot;
+} sqlite_store;
 
-static inline size_t depot_holding_count(const depot *d) { return BUFFER_COUNT(&d->stock.holdings, holding); }
-static inline holding depot_holding(const depot *d, size_t i) { return BUFFER_ITEMS(&d->stock.holdings, holding)[i]; }
+static inline size_t depot_holding_count(const sqlite_store *d) { return BUFFER_COUNT(&d->stock.totals, part_totals); }
+static inline part_totals depot_holding(const sqlite_store *d, size_t i) {
+    return BUFFER_ITEMS(&d->stock.totals, part_totals)[i];
+}
 
 /* ---- sqlite_engine.c ---- */
 
 /* Finishes the appends. The caller then is the writer. */
-void depot_stop_thread(depot *d);
+void depot_stop_thread(sqlite_store *d);
 
 /* ---- writer.c ---- */
 
 void *depot_writer_main(void *context);
 /* Begins a transaction. depot_end commits it if `ok`, and otherwise rolls it back. */
-bool depot_begin(depot *d, error *err);
-bool depot_end(depot *d, bool ok, error *err);
+bool depot_begin(sqlite_store *d, error *err);
+bool depot_end(sqlite_store *d, bool ok, error *err);
 /* Brings `stock` up to date. */
-bool depot_measure(depot *d, error *err);
+bool depot_measure(sqlite_store *d, error *err);
 /* Makes that what `stats` gives. The lock is held, if there is a thread. */
-void depot_show(depot *d);
+void depot_show(sqlite_store *d);
 /* Keeps snapshots from starting while the database's file is changed. False, and needs no release, if there is one. */
-bool depot_take_file(depot *d);
-void depot_release_file(depot *d);
+bool depot_take_file(sqlite_store *d);
+void depot_release_file(sqlite_store *d);
 /* Moves the log into the database, as far as readers and snapshots allow. `empties` also cuts the log's file. */
-bool depot_checkpoint(depot *d, bool empties, error *err);
-void depot_watch_log(depot *d);
+bool depot_checkpoint(sqlite_store *d, bool empties, error *err);
+void depot_watch_log(sqlite_store *d);
 
 /* ---- room.c ---- */
 
 /* A commit, a part or a step of shrinking is kept to about this size, which is a share of the working room. */
-size_t depot_step_bytes(const depot *d);
+size_t depot_step_bytes(const sqlite_store *d);
 /* What the database may take before parts are evicted. */
-size_t depot_allowance(const depot *d);
+size_t depot_allowance(const sqlite_store *d);
 /* At the start, after a checkpoint, and when the limit may have come into force. */
-void depot_measure_room(depot *d);
+void depot_measure_room(sqlite_store *d);
 /* Lowers the log's quota to what `stock` leaves. Fails, as a write would, if the log is past that already. */
-bool depot_bound_log(depot *d, error *err);
+bool depot_bound_log(sqlite_store *d, error *err);
 /* Lowers the allowance for a request that did not fit. False if it has been lowered as far as it may be. */
-bool depot_ask_for_more_room(depot *d);
+bool depot_ask_for_more_room(sqlite_store *d);
 
 /* ---- append.c ---- */
 
-bool depot_store(depot *d, engine_write *group, error *err);
+bool depot_store(sqlite_store *d, engine_write *group, error *err);
 
 /* ---- merge.c ---- */
 
 /* Ends the part that is being written, and notes its lane for merging if it is small. */
-bool depot_end_part(depot *d, error *err);
+bool depot_end_part(sqlite_store *d, error *err);
 /* Makes every lane that has had small parts due. */
-void depot_start_seal(depot *d);
+void depot_start_seal(sqlite_store *d);
 /* Forgets them all. */
-void depot_end_seal(depot *d);
+void depot_end_seal(sqlite_store *d);
 /* There is a lane that is due. */
-bool depot_merge_step(depot *d, error *err);
+bool depot_merge_step(sqlite_store *d, error *err);
 /* part_writer_copy, which on damage has the part repaired next. */
-bool depot_copy(depot *d, const part *from, record_choice *wants, void *context, error *err);
+bool depot_copy(sqlite_store *d, const part *from, record_predicate *wants, void *context, error *err);
 
 /* ---- retention.c ---- */
 
 /* When a part that ends at this time is to go. */
-int64_t depot_expiry_ns(const depot *d, const holding *of, int64_t max_ns);
-bool depot_is_over_limit(const depot *d);
-bool depot_expire_step(depot *d, error *err);
-bool depot_evict_step(depot *d, error *err);
-bool depot_forecast(depot *d, engine_stats *out, error *err);
+int64_t depot_expiry_ns(const sqlite_store *d, const part_totals *of, int64_t max_ns);
+bool depot_is_over_limit(const sqlite_store *d);
+bool depot_expire_step(sqlite_store *d, error *err);
+bool depot_evict_step(sqlite_store *d, error *err);
+bool depot_forecast(sqlite_store *d, engine_stats *out, error *err);
 
 /* ---- purge.c ---- */
 
 /* Once no deleted project has parts. Sets `purge_page` if one may have left bytes behind. */
-bool depot_plan_purge(depot *d, error *err);
+bool depot_plan_purge(sqlite_store *d, error *err);
 /* Outside a transaction, with no free pages. Clears `purge_page` when it is done. */
-bool depot_purge_turn(depot *d, error *err);
+bool depot_purge_turn(sqlite_store *d, error *err);
 
 /* ---- renewal.c ---- */
 
 /* Clears `renewing` once no part is left. */
-bool depot_renew_step(depot *d, error *err);
+bool depot_renew_step(sqlite_store *d, error *err);
 
 /* ---- masking.c ---- */
 
 /* Clears `masking` once no summary is left. */
-bool depot_mask_step(depot *d, error *err);
+bool depot_mask_step(sqlite_store *d, error *err);
 /* Call it when a part with whole messages is removed, so that its bytes leave the files too. */
-void depot_note_messages_gone(depot *d);
+void depot_note_messages_gone(sqlite_store *d);
 
 /* ---- history.c ---- */
 
 bool depot_import_history(engine *e, history_import *asked);
 /* For the writer. It is called, and returns, with the lock held. */
-void depot_serve_import(depot *d);
+void depot_serve_import(sqlite_store *d);
 
 /* ---- kept.c ---- */
 
 /* Copies the rows of a part that are to outlast it. */
-bool depot_keep_rows(depot *d, const part *from, error *err);
+bool depot_keep_rows(sqlite_store *d, const part *from, error *err);
 
 /* ---- repair.c ---- */
 
 /* From any thread. Returns whether the error is damage. */
-bool depot_suspect(depot *d, int64_t part_id, const error *err);
-bool depot_repair_step(depot *d, int64_t part_id, error *err);
+bool depot_suspect(sqlite_store *d, int64_t part_id, const error *err);
+bool depot_repair_step(sqlite_store *d, int64_t part_id, error *err);
 /* At the start. Notes a loss if the database lacks rows that were acknowledged. */
-bool depot_account_for_rows(depot *d, error *err);
+bool depot_account_for_rows(sqlite_store *d, error *err);
 bool depot_check(engine *e, engine_check *check, error *err);
 
 /* ---- snapshot.c, scan_records.c, scan_points.c, sql.c ---- */

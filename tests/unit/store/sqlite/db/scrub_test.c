@@ -39,10 +39,10 @@ static void churn(db *d, const scrub_case *c) {
     for (int i = 0; i < 3000; i++) {
         int64_t id = (int64_t)rng_below(&random, 1000), is_secret = (int64_t)rng_below(&random, 2);
         int64_t size = (int64_t)(c->least_bytes + rng_below(&random, c->most_bytes - c->least_bytes));
-        db_query q = DB_ASK(d,
-                            "REPLACE INTO t VALUES (?1, ?2,"
-                            " substr(replace(hex(zeroblob(?3)), '00', iif(?2, 'SECRET', 'public')), 1, ?3))",
-                            id, is_secret, size);
+        db_query q = DB_QUERY(d,
+                              "REPLACE INTO t VALUES (?1, ?2,"
+                              " substr(replace(hex(zeroblob(?3)), '00', iif(?2, 'SECRET', 'public')), 1, ?3))",
+                              id, is_secret, size);
         check_ok(db_run(q, &err), &err);
     }
     run(d, "COMMIT");
