@@ -17,20 +17,20 @@ static const char *const stat_members[ENDPOINT_STATS] = {"count",  "errors", "er
 static double milliseconds(double duration_ns) { return duration_ns / (double)MILLISECOND_NS; }
 
 /* By default the worst come first. */
-static bool read_question(const reading *r, slice by, endpoint_question *out, error *err) {
+static bool read_question(const reading *r, slice by, endpoint_options *out, error *err) {
     static const char *const orders[] = {"desc", "asc"};
     unsigned sort = STAT_COUNT;
     if (!params_choice(&r->params, PARAM_SORT, stat_names, COUNT(stat_names), &sort, err)) return false;
     unsigned ascending = sort == STAT_APDEX || sort == STAT_NAME;
     if (!params_choice(&r->params, PARAM_ORDER, orders, COUNT(orders), &ascending, err)) return false;
-    *out = (endpoint_question){r->route->role, by, sort, ascending};
+    *out = (endpoint_options){r->route->role, by, sort, ascending};
     return true;
 }
 
 static bool put_table(reading *r, const char *name, slice by, error *err) {
     static const char *const reasons[] = {"errors", "slow", "time"};
     query_page page = reading_page(r);
-    endpoint_question asked;
+    endpoint_options asked;
     endpoint_row *rows;
     size_t count;
     if (!read_question(r, by, &asked, err) || !query_endpoints(&r->query, &asked, &page, &rows, &count, err))
@@ -69,7 +69,7 @@ static bool list_groups(reading *r, error *err) {
 static bool chart_endpoints(reading *r, error *err) {
     unsigned chosen = 1u << STAT_P95;
     bool rest = false;
-    endpoint_question asked;
+    endpoint_options asked;
     if (!params_set(&r->params, PARAM_STAT, stat_names, ENDPOINT_STATS, &chosen, err) ||
         !params_flag(&r->params, PARAM_REST, &rest, err) || !read_question(r, r->params.of[PARAM_BY], &asked, err))
         return false;

@@ -47,9 +47,8 @@ static bool read_sought(const reading *r, slice *key, slice *contains, error *er
     *key = slice_trim(r->params.of[PARAM_KEY]);
     *contains = r->params.of[PARAM_CONTAINS];
     if (key->len == 0) return error_fail(err, ERR_INVALID, "key: say whose values");
-    if (contains->len > VOCABULARY_TEXT_MAX_BYTES || !utf8_valid(*contains))
-        return error_fail(err, ERR_INVALID, "contains: this is not UTF-8 of at most %d bytes",
-                          VOCABULARY_TEXT_MAX_BYTES);
+    if (contains->len > SUGGESTION_MAX_BYTES || !utf8_valid(*contains))
+        return error_fail(err, ERR_INVALID, "contains: this is not UTF-8 of at most %d bytes", SUGGESTION_MAX_BYTES);
     return true;
 }
 

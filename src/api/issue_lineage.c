@@ -88,7 +88,7 @@ static bool outweighs(const issue_mark *mark, const issue_mark *other) {
     return mark->changed_ns > other->changed_ns;
 }
 
-static bool hand_down_marks(catalog *c, query *q, const issue_question *marked, error *err) {
+static bool hand_down_marks(catalog *c, query *q, const issue_options *marked, error *err) {
     table marks;
     table_init(&marks, sizeof(issue_mark), q->memory);
     bool ok = true;
@@ -113,14 +113,14 @@ static bool hand_down_marks(catalog *c, query *q, const issue_question *marked, 
 }
 
 static bool establish(catalog *c, query *q, int64_t upgraded_ns, error *err) {
-    issue_question marked = {0};
+    issue_options marked = {0};
     if (!issue_marks_load(c, q->project, &q->results, &marked, err)) return false;
     uint64_t *ids = ARENA_ARRAY(&q->results, uint64_t, marked.mark_count);
     if (!ids) return query_no_memory(q, err);
     for (size_t i = 0; i < marked.mark_count; i++) ids[i] = marked.marks[i].id;
-    descent_question asked = {.marked_ids = ids, .marked_count = marked.mark_count, .upgraded_ns = upgraded_ns};
+    build_lineage_options asked = {.marked_ids = ids, .marked_count = marked.mark_count, .upgraded_ns = upgraded_ns};
     lineage_links links;
-    return query_descent(q, &asked, &links, err) && save_links(c, q->project, links, 0, err) &&
+    return query_build_lineage(q, &asked, &links, err) && save_links(c, q->project, links, 0, err) &&
            issue_lineage_load(c, q, err) && hand_down_marks(c, q, &marked, err);
 }
 
@@ -167,7 +167,7 @@ bool issue_lineage_establish(catalog *c, engine *e, account *memory, cancel *sto
 /* ---- Marks from another server ---- */
 
 static bool link_marks(catalog *c, query *q, error *err) {
-    issue_question marked = {0};
+    issue_options marked = {0};
     json_t *stored;
     if (!issue_marks_load(c, q->project, &q->results, &marked, err) || !issue_lineage_load(c, q, err) ||
         !catalog_list(links_shelf(c, q->project), &stored, err))

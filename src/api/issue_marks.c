@@ -29,7 +29,7 @@ static bool read_mark(const json_t *stored, issue_mark *out) {
            units_parse_time(member_text(stored, "changed"), 0, &out->changed_ns, &(error){0});
 }
 
-bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_question *into, error *err) {
+bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_options *into, error *err) {
     json_t *stored;
     if (!catalog_list(collection_of(c, owner), &stored, err)) return false;
     issue_mark *marks = ARENA_ARRAY(memory, issue_mark, json_array_size(stored));

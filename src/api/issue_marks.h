@@ -11,6 +11,6 @@ const char *issue_id_format(char text[static ISSUE_ID_TEXT_SIZE], uint64_t id);
 bool issue_id_parse(slice text, uint64_t *id);
 
 /* Gives the question its marks, which live in `memory`. */
-bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_question *into, error *err);
+bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_options *into, error *err);
 /* An open issue has no mark. */
 bool issue_marks_set(catalog *c, project_id owner, issue_mark mark, error *err);

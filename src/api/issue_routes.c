@@ -25,7 +25,7 @@ static void put_state(json_writer *w, issue_state state, int64_t changed_ns) {
     }
 }
 
-static void put_issue(json_writer *w, const issue_question *asked, const issue_row *row) {
+static void put_issue(json_writer *w, const issue_options *asked, const issue_row *row) {
     char id[ISSUE_ID_TEXT_SIZE];
     jw_object(w);
     jw_text(jw_key(w, "id"), issue_id_format(id, row->id));
@@ -68,7 +68,7 @@ static bool load_lineage(route_call *call, query *q, error *err) {
     return issue_lineage_load(call->catalog, q, err);
 }
 
-static bool ask(reading *r, issue_question *asked, query_page *page, issue_row **rows, size_t *count, error *err) {
+static bool ask(reading *r, issue_options *asked, query_page *page, issue_row **rows, size_t *count, error *err) {
     return load_lineage(r->call, &r->query, err) &&
            issue_marks_load(r->call->catalog, r->query.project, &r->query.results, asked, err) &&
            query_issues(&r->query, asked, page, rows, count, err);
@@ -78,7 +78,7 @@ static bool list_issues(reading *r, error *err) {
     static const char *const orders[] = {"count", "last_seen", "first_seen", "first_seen_ever"};
     static const char *const extras[] = {"chart", "new"};
     const params *p = &r->params;
-    issue_question asked = {0};
+    issue_options asked = {0};
     unsigned order = ISSUES_BY_COUNT, included = 0;
     if (!params_set(p, PARAM_STATE, issue_state_names, ISSUE_STATES, &asked.states, err) ||
         !params_choice(p, PARAM_SORT, orders, COUNT(orders), &order, err) ||
@@ -104,7 +104,7 @@ static bool list_issues(reading *r, error *err) {
 }
 
 static bool get_issue(reading *r, error *err) {
-    issue_question asked = {.only_one = true, .with_history = true, .with_chart = true};
+    issue_options asked = {.only_one = true, .with_history = true, .with_chart = true};
     issue_row *row;
     occurrence_row *latest;
     size_t count;
@@ -131,7 +131,7 @@ static bool find_heir(reading *r, uint64_t *id, error *err) {
     if (!lineage_is_retired(r->query.lineage, *id) && !lineage_is_split(r->query.lineage, *id)) return true;
     issue_row *heir;
     size_t count;
-    if (!query_issues(&r->query, &(issue_question){.only_one = true, .id = *id}, &(query_page){.limit = 1}, &heir,
+    if (!query_issues(&r->query, &(issue_options){.only_one = true, .id = *id}, &(query_page){.limit = 1}, &heir,
                       &count, err))
         return false;
     if (count) *id = heir->id;

@@ -166,14 +166,14 @@ void cursor_write(json_writer *w, const cursor *c) {
     jw_text(w, cursor_format(text, c));
 }
 
-bool params_tail_cursor(const params *p, tail_place *out, error *err) {
+bool params_tail_cursor(const params *p, tail_cursor *out, error *err) {
     cursor_bytes bytes;
     if (!decode_cursor(p, CURSOR_OF_TAIL, &bytes, err)) return false;
-    *out = (tail_place){(uint64_t)bytes.from, (uint64_t)bytes.to, {bytes.time_ns, bytes.number}};
+    *out = (tail_cursor){(uint64_t)bytes.from, (uint64_t)bytes.to, {bytes.time_ns, bytes.number}};
     return true;
 }
 
-void tail_cursor_write(json_writer *w, const tail_place *place) {
+void tail_cursor_write(json_writer *w, const tail_cursor *place) {
     char text[CURSOR_TEXT_SIZE];
     cursor_bytes bytes = {(int64_t)place->first_seq, (int64_t)place->end_seq, place->after.time_ns, place->after.seq};
     jw_text(w, encode_cursor(text, CURSOR_OF_TAIL, bytes));

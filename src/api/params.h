@@ -84,5 +84,5 @@ void cursor_write(json_writer *w, const cursor *c);
 /* Returns `text`. */
 const char *cursor_format(char text[static CURSOR_TEXT_SIZE], const cursor *c);
 
-bool params_tail_cursor(const params *p, tail_place *out, error *err);
-void tail_cursor_write(json_writer *w, const tail_place *place);
+bool params_tail_cursor(const params *p, tail_cursor *out, error *err);
+void tail_cursor_write(json_writer *w, const tail_cursor *place);

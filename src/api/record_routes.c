@@ -104,7 +104,7 @@ static bool log_context(reading *r, error *err) {
 
 static bool log_tail(reading *r, error *err) {
     query *q = &r->query;
-    tail_place place;
+    tail_cursor place;
     record_list list;
     bool goes_on = r->params.of[PARAM_CURSOR].len > 0;
     if (goes_on

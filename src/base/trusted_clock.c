@@ -88,10 +88,10 @@ static int64_t measure(measured_time *out) {
     measured_time_advance(&process.measured, wall_ns, uptime_ns);
     *out = process.measured;
     int64_t gap_ns = wall_ns - out->time_ns;
-    bool is_news = llabs(gap_ns - process.logged_gap_ns) >= LOGGED_GAP_NS;
-    if (is_news) process.logged_gap_ns = gap_ns;
+    bool is_notable = llabs(gap_ns - process.logged_gap_ns) >= LOGGED_GAP_NS;
+    if (is_notable) process.logged_gap_ns = gap_ns;
     mutex_unlock(&process.lock);
-    if (is_news) log_gap(gap_ns);
+    if (is_notable) log_gap(gap_ns);
     return wall_ns;
 }
 

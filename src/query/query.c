@@ -25,7 +25,7 @@ bool query_scan(query *q, signal_kind signal, filter_subject subject, scan *out,
     return filter_narrow(parsed, q->narrowing, &q->results, err);
 }
 
-query query_part(const query *q, int64_t from_ns, int64_t to_ns) {
+query query_subquery(const query *q, int64_t from_ns, int64_t to_ns) {
     query part = *q;
     part.from_ns = from_ns;
     part.to_ns = to_ns;
@@ -40,7 +40,7 @@ void query_add_caveats(query *q, const query *part) {
     q->caveats.replica_stale |= part->caveats.replica_stale;
 }
 
-bool query_part_end(query *q, query *part, bool ok) {
+bool query_subquery_end(query *q, query *part, bool ok) {
     query_add_caveats(q, part);
     arena_free(&part->results);
     return ok;

@@ -58,11 +58,11 @@ static inline const char *query_role_filter(span_role role) {
 bool query_scan(query *q, signal_kind signal, filter_subject subject, scan *out, error *err);
 
 /* The same question for another range, with results of its own. */
-query query_part(const query *q, int64_t from_ns, int64_t to_ns);
+query query_subquery(const query *q, int64_t from_ns, int64_t to_ns);
 /* Notes the data that a part found to be missing. */
 void query_add_caveats(query *q, const query *part);
 /* Does that, frees the part's results, and returns `ok`. */
-bool query_part_end(query *q, query *part, bool ok);
+bool query_subquery_end(query *q, query *part, bool ok);
 
 /* Fails if a stale replica has answered. A page can say that it may lack rows; a copy that is made from the answer
  * would lack them, or have them twice, for good. */

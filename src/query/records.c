@@ -119,16 +119,16 @@ bool query_context(query *q, signal_kind signal, row_position at, size_t limit, 
     return true;
 }
 
-bool query_tail_start(query *q, signal_kind signal, tail_place *place, size_t limit, record_list *out, error *err) {
+bool query_tail_start(query *q, signal_kind signal, tail_cursor *place, size_t limit, record_list *out, error *err) {
     q->to_ns = INT64_MAX;
     if (!query_record_window(q, signal, (record_window){POSITION_LAST, limit, .follows = true}, out, err)) return false;
     record_list_reverse(out);
     out->more = false;
-    *place = (tail_place){out->next_seq};
+    *place = (tail_cursor){out->next_seq};
     return true;
 }
 
-bool query_tail(query *q, signal_kind signal, tail_place *place, size_t limit, record_list *out, error *err) {
+bool query_tail(query *q, signal_kind signal, tail_cursor *place, size_t limit, record_list *out, error *err) {
     record_window window = {place->after, limit, true, place->first_seq, place->end_seq, true};
     q->from_ns = 0;
     q->to_ns = INT64_MAX;
@@ -136,8 +136,8 @@ bool query_tail(query *q, signal_kind signal, tail_place *place, size_t limit, r
     /* The other caveats are about times, and a tail is not. */
     q->caveats = (scan_caveats){.replica_stale = q->caveats.replica_stale};
     uint64_t end_seq = place->end_seq ? place->end_seq : out->next_seq;
-    *place = out->more ? (tail_place){place->first_seq, end_seq, out->items[out->count - 1].position}
-                       : (tail_place){end_seq};
+    *place = out->more ? (tail_cursor){place->first_seq, end_seq, out->items[out->count - 1].position}
+                       : (tail_cursor){end_seq};
     out->more |= end_seq < out->next_seq;
     return true;
 }

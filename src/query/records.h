@@ -54,9 +54,9 @@ bool query_context(query *q, signal_kind signal, row_position at, size_t limit, 
 typedef struct {
     uint64_t first_seq, end_seq;
     row_position after;
-} tail_place;
+} tail_cursor;
 
 /* Both give rows oldest first, and set the place behind them. A tail starts with the newest rows from the query's start
  * on, and then has no range. */
-bool query_tail_start(query *q, signal_kind signal, tail_place *place, size_t limit, record_list *out, error *err);
-bool query_tail(query *q, signal_kind signal, tail_place *place, size_t limit, record_list *out, error *err);
+bool query_tail_start(query *q, signal_kind signal, tail_cursor *place, size_t limit, record_list *out, error *err);
+bool query_tail(query *q, signal_kind signal, tail_cursor *place, size_t limit, record_list *out, error *err);

@@ -7,7 +7,7 @@
 #include "model/words.h"
 
 /* Maps that have ids for keys would fill any memory. Once so many keys are known, no new member is counted. */
-#define MEMBERS_COUNTED_MAX (16 * VOCABULARY_KEYS_MAX)
+#define MEMBERS_COUNTED_MAX (16 * SUGGESTED_KEYS_MAX)
 
 /* ---- Keys ---- */
 
@@ -46,7 +46,7 @@ static void add_members(key_set *s, value map, key_type type, double count, unsi
     value_walk members = value_walk_inside(map);
     slice name;
     for (value v; depth < LIMIT_VALUE_DEPTH && value_next_pair(&members, &name, &v); s->scratch.len = length) {
-        if (length + 1 + name.len > VOCABULARY_TEXT_MAX_BYTES) continue;
+        if (length + 1 + name.len > SUGGESTION_MAX_BYTES) continue;
         buffer_byte(&s->scratch, '.');
         buffer_append(&s->scratch, name);
         slice key = buffer_slice(&s->scratch);
@@ -59,7 +59,7 @@ static void add_members(key_set *s, value map, key_type type, double count, unsi
 }
 
 void key_set_add(key_set *s, slice key, value v, key_type type, double count) {
-    if (key.len > VOCABULARY_TEXT_MAX_BYTES) return;
+    if (key.len > SUGGESTION_MAX_BYTES) return;
     add_key(s, key, type, false, count);
     if (v.type != VALUE_MAP) return;
     buffer_clear(&s->scratch);
@@ -87,7 +87,7 @@ bool key_set_list(key_set *s, key_row **rows, size_t *count, error *err) {
     arena *results = &s->query->results;
     slice fields[FILTER_FIELDS_MAX];
     size_t field_count = filter_list_fields(s->subject, fields);
-    size_t key_count = MIN(table_count(&s->keys), VOCABULARY_KEYS_MAX);
+    size_t key_count = MIN(table_count(&s->keys), SUGGESTED_KEYS_MAX);
     *count = field_count + key_count;
     *rows = ARENA_ARRAY(results, key_row, *count);
     if (!*rows || s->failed) return query_no_memory(s->query, err);
@@ -131,7 +131,7 @@ static bool is_sought(value_set *s, slice text) {
 
 static void add_scalar(value_set *s, value v, double count) {
     if (v.type == VALUE_EMPTY || v.type == VALUE_ARRAY || v.type == VALUE_MAP) return;
-    if (value_has_data(v) && v.size > VOCABULARY_TEXT_MAX_BYTES) return;
+    if (value_has_data(v) && v.size > SUGGESTION_MAX_BYTES) return;
     buffer_clear(&s->text);
     value_write_text(&s->text, v);
     if (!is_sought(s, buffer_slice(&s->text))) return;

@@ -5,8 +5,8 @@
 #include "query/keys.h"
 
 /* Longer keys and values are left out: nobody picks them from a list. */
-#define VOCABULARY_TEXT_MAX_BYTES 512
-#define VOCABULARY_KEYS_MAX 1000
+#define SUGGESTION_MAX_BYTES 512
+#define SUGGESTED_KEYS_MAX 1000
 
 /* ---- Keys ---- */
 

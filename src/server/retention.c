@@ -39,18 +39,18 @@ static void tell_engine(void *context, const project *all, size_t count) {
 
 /* Also those of which only a summary is left. */
 static bool count_rows(query *q, signal_kind signal, int64_t from_ns, int64_t to_ns, uint64_t *count, error *err) {
-    query part = query_part(q, from_ns, to_ns);
-    return query_part_end(q, &part, query_row_count(&part, signal, count, err));
+    query part = query_subquery(q, from_ns, to_ns);
+    return query_subquery_end(q, &part, query_row_count(&part, signal, count, err));
 }
 
 static bool has_records_before(query *q, signal_kind signal, int64_t to_ns, bool *any, error *err) {
     *any = false;
     if (signal == SIGNAL_METRICS || to_ns <= 0) return true;
-    query part = query_part(q, 0, to_ns);
+    query part = query_subquery(q, 0, to_ns);
     record_list newest = {0};
     bool ok = query_records(&part, signal, POSITION_LAST, 1, &newest, err);
     *any = newest.count > 0;
-    return query_part_end(q, &part, ok);
+    return query_subquery_end(q, &part, ok);
 }
 
 /* Summaries last as long as their rows at least. */

@@ -76,7 +76,7 @@ static bool read_spans(const evaluation *in, query *q, table *readings, error *e
     const alert_rule *rule = in->rule;
     bool of_tasks = rule->kind == RULE_TASK_FAILED || rule->kind == RULE_TASK_OVERDUE;
     slice by = rule->by.len == 0 ? BY_NONE : slice_equal(rule->by, SLICE("service")) ? rule->by : BY_ENDPOINT;
-    endpoint_question asked = {of_tasks ? ROLE_TASK : ROLE_ENDPOINT, by, STAT_COUNT};
+    endpoint_options asked = {of_tasks ? ROLE_TASK : ROLE_ENDPOINT, by, STAT_COUNT};
     endpoint_row *rows;
     size_t count;
     if (!query_endpoints(q, &asked, &(query_page){.limit = SIZE_MAX}, &rows, &count, err)) return false;

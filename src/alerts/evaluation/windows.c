@@ -113,7 +113,7 @@ typedef struct {
 } review;
 
 /* Whether a bad window is more than the tail of an alert that has been announced. */
-static bool is_news(const evaluation *in, const reading *r, int64_t end_ns) {
+static bool is_notable(const evaluation *in, const reading *r, int64_t end_ns) {
     const alert *a = watch_find(in->watch, r->id);
     bool is_absence = rule_watches_absence(in->rule) && r->value < in->rule->below;
     return r->verdict == READING_BAD && !is_absence &&
@@ -129,7 +129,7 @@ static bool follow(review *v, const reading *r, int64_t end_ns, error *err) {
         if (a && a->state != ALERT_OK && end_ns > a->bad_ns && !a->well_ns) a->well_ns = end_ns;
         if (e) e->undecided = false;
     }
-    if (!is_news(in, r, end_ns)) return true;
+    if (!is_notable(in, r, end_ns)) return true;
     episode *e = table_upsert(&v->episodes, SLICE_OF_OBJECT(r->id), NULL);
     if (!e) return account_fail(in->memory, err);
     if (e->until_ns != end_ns - v->stride_ns) e->since_ns = end_ns;
@@ -157,7 +157,7 @@ static bool back_up(review *v, int64_t *first_ns, error *err) {
         ok = measure(v->in, *first_ns, &readings, err);
         is_bad = false;
         for (size_t i = 0; ok && i < table_count(&readings); i++)
-            is_bad |= is_news(v->in, table_at(&readings, i), *first_ns);
+            is_bad |= is_notable(v->in, table_at(&readings, i), *first_ns);
         table_free(&readings);
         if (is_bad) *first_ns -= v->stride_ns;
     }

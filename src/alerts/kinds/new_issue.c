@@ -7,7 +7,7 @@
 #include "query/issues/discovery.h"
 
 typedef struct {
-    sighting_sink announcing;
+    discovery_sink announcing;
     exception_sink learning;
     evaluation *in;
     const lineage *lineage;
@@ -54,7 +54,7 @@ static bool has_returned(const lookout *l, const issue_mark *mark, const known_i
            time_ns > mark->changed_ns && time_ns <= l->in->now_ns;
 }
 
-static bool is_news(sighting_sink *self, const exception *report) {
+static bool is_notable(discovery_sink *self, const exception *report) {
     const lookout *l = CONTAINER_OF(self, lookout, announcing);
     uint64_t issue = lineage_issue_of(l->lineage, report);
     const known_issue *known = recall(l, issue, report);
@@ -85,7 +85,7 @@ static bool note(lookout *l, uint64_t issue, const exception *report, bool annou
     return true;
 }
 
-static bool announce_report(sighting_sink *self, const exception *report, error *err) {
+static bool announce_report(discovery_sink *self, const exception *report, error *err) {
     lookout *l = CONTAINER_OF(self, lookout, announcing);
     return note(l, lineage_issue_of(l->lineage, report), report, true, err);
 }
@@ -101,7 +101,7 @@ static bool learn_report(exception_sink *self, const exception *report, error *e
 }
 
 static bool load_marks(lookout *l, query *q, error *err) {
-    issue_question asked = {0};
+    issue_options asked = {0};
     if (!issue_marks_load(l->in->server->catalog, q->project, &q->results, &asked, err)) return false;
     for (size_t i = 0; i < asked.mark_count; i++) {
         issue_mark *mark = table_upsert(&l->marks, SLICE_OF_OBJECT(asked.marks[i].id), NULL);
@@ -114,7 +114,7 @@ static bool load_marks(lookout *l, query *q, error *err) {
 bool new_issues_find(evaluation *in, stretch range, bool announces, error *err) {
     const alerts_options *server = in->server;
     lookout l = {
-        .announcing = {.is_news = is_news,
+        .announcing = {.is_notable = is_notable,
                        .add = announce_report,
                        .waits_from_ns = in->moment.end_ns,
                        .waits_to_ns = in->now_ns},
@@ -127,8 +127,8 @@ bool new_issues_find(evaluation *in, stretch range, bool announces, error *err) 
     bool ok = issue_upgrade_await(server->catalog, server->engine, server->query_memory, err) &&
               issue_lineage_load(server->catalog, &q, err) && load_marks(&l, &q, err);
     l.lineage = q.lineage;
-    ok = ok &&
-         (announces ? query_sightings(&q, &l.announcing, err) : query_first_and_last_sightings(&q, &l.learning, err));
+    ok = ok && (announces ? query_discover_issues(&q, &l.announcing, err)
+                          : query_first_and_last_reports(&q, &l.learning, err));
     table_free(&l.marks);
     arena_free(&q.results);
     return ok;

@@ -137,7 +137,7 @@ static slice only_service_of(const filter *f) {
         const filter_term *term = f->terms[i];
         bool is_name =
             term->field == TERM_SERVICE && term->test == TEST_EQUAL && !slice_contains(term->text, SLICE("/"));
-        if (is_name && filter_judge(f, judge_other_service, (void *)term) == VERDICT_NO) return term->text;
+        if (is_name && filter_evaluate(f, judge_other_service, (void *)term) == VERDICT_NO) return term->text;
     }
     return SLICE("");
 }

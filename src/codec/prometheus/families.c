@@ -19,7 +19,7 @@ typedef struct {
     family family;
     unsigned revisions;
     bool declared; /* To this process. */
-    bool is_restored, is_news;
+    bool is_restored, is_notable;
 } entry;
 
 struct families {
@@ -85,9 +85,9 @@ void families_declare(families *f, project_id project, slice name, family said) 
     mutex_lock(&f->lock);
     entry *e = entry_of(f, project, name, true);
     if (e) {
-        bool is_news = said.type != FAMILY_UNKNOWN && (!e->declared || said.type != e->family.type);
-        f->news_count += is_news && !e->is_news;
-        e->is_news |= is_news;
+        bool is_notable = said.type != FAMILY_UNKNOWN && (!e->declared || said.type != e->family.type);
+        f->news_count += is_notable && !e->is_notable;
+        e->is_notable |= is_notable;
         said.is_declared = true;
         revise(f, e, said);
         e->declared |= said.type != FAMILY_UNKNOWN;
@@ -149,8 +149,8 @@ void families_take_news(families *f, project_id project, family_taker *take, voi
     for (size_t i = 0; i < table_count(&f->entries); i++) {
         entry *e = table_at(&f->entries, i);
         slice key = table_key(&f->entries, e);
-        if (!e->is_news || !slice_starts_with(key, SLICE_OF_OBJECT(project))) continue;
-        e->is_news = false;
+        if (!e->is_notable || !slice_starts_with(key, SLICE_OF_OBJECT(project))) continue;
+        e->is_notable = false;
         f->news_count--;
         take(context, slice_tail(key, sizeof project), e->family.type);
     }

@@ -13,6 +13,6 @@ static verdict judge_node(const filter_node *node, judge_function *judge, void *
     return result;
 }
 
-verdict filter_judge(const filter *f, judge_function *judge, void *context) {
+verdict filter_evaluate(const filter *f, judge_function *judge, void *context) {
     return f->root ? judge_node(f->root, judge, context) : VERDICT_YES;
 }

@@ -127,4 +127,4 @@ bool filter_resolve_key(slice key, filter_subject subject, filter_term *term);
 typedef enum { VERDICT_NO, VERDICT_MAYBE, VERDICT_YES } verdict;
 
 /* Evaluates the filter in three-valued logic, given a verdict on each term that it needs. */
-verdict filter_judge(const filter *f, verdict (*judge)(void *context, const filter_term *term), void *context);
+verdict filter_evaluate(const filter *f, verdict (*judge)(void *context, const filter_term *term), void *context);

@@ -249,5 +249,5 @@ static verdict answer(void *context, const filter_term *term) {
 
 bool match_filter(matcher *m, const match_item *item) {
     return may_work(m, m->filter->term_count * WORK_PER_TEST) &&
-           filter_judge(m->filter, answer, &(question){m, item}) == VERDICT_YES;
+           filter_evaluate(m->filter, answer, &(question){m, item}) == VERDICT_YES;
 }

@@ -17,7 +17,7 @@ static bool skip_series(downsample_sink *self, const series *s, void **handle, e
 
 /* Any scan that needs whole rows is told until when they are gone, so this makes one that finds next to none. */
 bool query_whole_from(query *q, signal_kind signal, int64_t *from_ns, error *err) {
-    query all = query_part(q, 0, INT64_MAX);
+    query all = query_subquery(q, 0, INT64_MAX);
     all.caveats = (scan_caveats){0};
     scan points;
     downsample_sink nameless = {SLICE(""), .wants_points = true, .wants_whole = true, .open = skip_series};
@@ -25,7 +25,7 @@ bool query_whole_from(query *q, signal_kind signal, int64_t *from_ns, error *err
                                              q->engine->ops->scan_downsamples(q->engine, &points, &nameless, err)
                                        : query_records(&all, signal, POSITION_LAST, 1, &(record_list){0}, err);
     *from_ns = all.caveats.evicted_until_ns;
-    return query_part_end(q, &all, ok);
+    return query_subquery_end(q, &all, ok);
 }
 
 bool query_row_count(query *q, signal_kind signal, uint64_t *count, error *err) {

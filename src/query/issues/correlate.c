@@ -22,7 +22,7 @@ typedef struct {
 } report_link;
 
 typedef struct {
-    const kept_report *reports; /* In order of time. */
+    const compact_report *reports; /* In order of time. */
     report_link *links;
     size_t count;
 } trace_reports;
@@ -35,23 +35,23 @@ static size_t first_of(const trace_reports *t, size_t report) {
     return report;
 }
 
-static unsigned detail_of(const kept_report *r) { return r->traits & EXCEPTION_DETAIL; }
+static unsigned detail_of(const compact_report *r) { return r->traits & EXCEPTION_DETAIL; }
 
 /* Two full stack traces with different fingerprints are of two faults, however alike their messages, unless one
  * exception wraps the other. */
-static bool may_be_one_fault(const kept_report *a, const kept_report *b) {
+static bool may_be_one_fault(const compact_report *a, const compact_report *b) {
     return a->group == b->group || detail_of(a) < DETAIL_FULL || detail_of(b) < DETAIL_FULL ||
            exception_depth(a->traits) != exception_depth(b->traits);
 }
 
 /* ---- Events ---- */
 
-static int64_t span_start_ns(const kept_report *event) {
+static int64_t span_start_ns(const compact_report *event) {
     uint16_t ms = event->origin.since_start_ms;
     return ms == UINT16_MAX ? 0 : event->time_ns - ms * MILLISECOND_NS;
 }
 
-static bool span_encloses(const kept_report *outer, const kept_report *inner) {
+static bool span_encloses(const compact_report *outer, const compact_report *inner) {
     int64_t outlasts_ns = (outer->origin.until_end_ms - inner->origin.until_end_ms) * MILLISECOND_NS;
     return span_start_ns(outer) - CLOCK_SLACK_NS <= span_start_ns(inner) &&
            (outer->origin.until_end_ms == UINT16_MAX ||
@@ -59,21 +59,21 @@ static bool span_encloses(const kept_report *outer, const kept_report *inner) {
 }
 
 static size_t events_in_span(const trace_reports *t, size_t report) {
-    size_t count = 0, end = MIN(report + THROWS_REACH, t->count);
-    for (size_t i = report - MIN(report, THROWS_REACH); i < end; i++)
+    size_t count = 0, end = MIN(report + CORRELATE_DISTANCE_MAX, t->count);
+    for (size_t i = report - MIN(report, CORRELATE_DISTANCE_MAX); i < end; i++)
         count += !t->reports[i].from_log && t->reports[i].origin.span == t->reports[report].origin.span;
     return count;
 }
 
 /* Of spans that claim one id but start at other times, a trace shows one. */
-static bool are_rival_spans(const kept_report *a, const kept_report *b) {
+static bool are_rival_spans(const compact_report *a, const compact_report *b) {
     bool are_known = a->origin.since_start_ms < UINT16_MAX && b->origin.since_start_ms < UINT16_MAX;
     return are_known && llabs(span_start_ns(a) - span_start_ns(b)) > CLOCK_SLACK_NS;
 }
 
 /* Code often records an exception and throws it on, and the instrumentation then records it as it ends the span. */
 static bool is_recorded_again(const trace_reports *t, size_t earlier, size_t later) {
-    const kept_report *a = &t->reports[earlier], *b = &t->reports[later];
+    const compact_report *a = &t->reports[earlier], *b = &t->reports[later];
     if (earlier > later || a->origin.span != b->origin.span) return false;
     if (a->origin.reporter != b->origin.reporter || are_rival_spans(a, b)) return true;
     /* Where that leaves the stack trace as it was, only the times tell it from a retry. */
@@ -89,7 +89,7 @@ static bool passes_to_parent(const trace_reports *t, size_t earlier, size_t late
 /* The spans between them recorded nothing, so ids do not tell. Spans that merely run side by side mostly have one
  * parent or one name, or are calls. */
 static bool passes_to_ancestor(const trace_reports *t, size_t earlier, size_t later) {
-    const kept_report *inner = &t->reports[earlier], *outer = &t->reports[later];
+    const compact_report *inner = &t->reports[earlier], *outer = &t->reports[later];
     return inner->origin.parent && inner->origin.parent != outer->origin.parent &&
            inner->origin.span != outer->origin.span && inner->origin.span != outer->origin.parent &&
            inner->origin.span_name != outer->origin.span_name && !(outer->traits & EXCEPTION_OF_CALL) &&
@@ -110,12 +110,12 @@ static void add_logger(report_link *l, uint16_t logger) {
 }
 
 static bool is_logged_in_its_span(const trace_reports *t, size_t event, size_t log) {
-    const kept_report *a = &t->reports[event], *b = &t->reports[log];
+    const compact_report *a = &t->reports[event], *b = &t->reports[log];
     return !a->from_log && a->origin.span == b->origin.span && !has_logger(&t->links[event], b->origin.reporter);
 }
 
 static bool is_logged_elsewhere(const trace_reports *t, size_t other, size_t log) {
-    const kept_report *a = &t->reports[other], *b = &t->reports[log];
+    const compact_report *a = &t->reports[other], *b = &t->reports[log];
     bool is_timely = a->from_log ? other < log && b->time_ns - a->time_ns <= LOGS_APART_MAX_NS
                                  : b->time_ns >= span_start_ns(a) - CLOCK_SLACK_NS;
     if (!is_timely) return false;
@@ -127,7 +127,7 @@ static bool is_logged_elsewhere(const trace_reports *t, size_t other, size_t log
 /* ---- Joining ---- */
 
 static bool try_join(trace_reports *t, size_t earlier, size_t later, join_rule *rule) {
-    const kept_report *a = &t->reports[earlier], *b = &t->reports[later];
+    const compact_report *a = &t->reports[earlier], *b = &t->reports[later];
     if (!b->from_log && (a->from_log || t->links[earlier].passed_on)) return false;
     if (!may_be_one_fault(a, b) || !rule(t, earlier, later)) return false;
     size_t first = first_of(t, earlier);
@@ -146,7 +146,7 @@ static bool try_join(trace_reports *t, size_t earlier, size_t later, join_rule *
 static void join_all(trace_reports *t, bool logs, join_rule *rule) {
     for (size_t i = 0; i < t->count; i++) {
         if (t->reports[i].from_log != logs || t->links[i].first != i) continue;
-        size_t reach = MIN(MAX(i, t->count - 1 - i), THROWS_REACH);
+        size_t reach = MIN(MAX(i, t->count - 1 - i), CORRELATE_DISTANCE_MAX);
         for (size_t distance = 1; distance <= reach; distance++) {
             if (distance <= i && try_join(t, i - distance, i, rule)) break;
             if (i + distance < t->count && try_join(t, i + distance, i, rule)) break;
@@ -157,7 +157,7 @@ static void join_all(trace_reports *t, bool logs, join_rule *rule) {
 /* ---- Choosing ---- */
 
 static int by_time(const void *left, const void *right) {
-    const kept_report *a = left, *b = right;
+    const compact_report *a = left, *b = right;
     if (a->time_ns != b->time_ns) return COMPARE(a->time_ns, b->time_ns);
     if (a->from_log != b->from_log) return COMPARE(a->from_log, b->from_log);
     /* Of spans that end at once, the inner one began last. */
@@ -167,7 +167,7 @@ static int by_time(const void *left, const void *right) {
 }
 
 /* A client may send a span or a log again. */
-static size_t drop_copies(kept_report *reports, size_t count) {
+static size_t drop_copies(compact_report *reports, size_t count) {
     size_t kept = 1;
     for (size_t i = 1; i < count; i++) {
         if (by_time(&reports[kept - 1], &reports[i]) != 0) reports[kept++] = reports[i];
@@ -175,32 +175,32 @@ static size_t drop_copies(kept_report *reports, size_t count) {
     return kept;
 }
 
-static bool is_better(const kept_report *report, const kept_report *than) {
+static bool is_better(const compact_report *report, const compact_report *than) {
     unsigned rank = exception_rank(report->traits), other = exception_rank(than->traits);
     if (rank != other) return rank > other;
     return report->from_log != than->from_log ? than->from_log : by_time(report, than) < 0;
 }
 
-bool throws_differ_in_having_roots(const kept_report *reports, size_t count) {
+bool correlate_has_missing_roots(const compact_report *reports, size_t count) {
     size_t rooted = 0;
     for (size_t i = 0; i < count; i++) rooted += reports[i].root != 0;
     return rooted > 0 && rooted < count;
 }
 
-void throws_share_roots(kept_report *reports, size_t count) {
-    if (!throws_differ_in_having_roots(reports, count)) return;
+void correlate_fill_roots(compact_report *reports, size_t count) {
+    if (!correlate_has_missing_roots(reports, count)) return;
     qsort(reports, count, sizeof *reports, by_time);
-    const kept_report *before = NULL, *after = reports, *end = reports + count;
-    for (kept_report *r = reports; r < end; r++) {
+    const compact_report *before = NULL, *after = reports, *end = reports + count;
+    for (compact_report *r = reports; r < end; r++) {
         while (after < end && (after < r || !after->root)) after++;
         if (r->root) before = r;
         bool takes_later = after < end && (!before || after->time_ns - r->time_ns < r->time_ns - before->time_ns);
-        const kept_report *nearest = takes_later ? after : before;
+        const compact_report *nearest = takes_later ? after : before;
         if (nearest) r->root = nearest->root;
     }
 }
 
-size_t throws_choose(kept_report *reports, size_t count, buffer *scratch) {
+size_t correlate_reports(compact_report *reports, size_t count, buffer *scratch) {
     qsort(reports, count, sizeof *reports, by_time);
     count = drop_copies(reports, count);
     buffer_clear(scratch);

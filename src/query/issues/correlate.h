@@ -10,17 +10,17 @@ typedef struct {
     exception_origin origin;
     uint32_t group; /* A number of the caller's that stands for its issue. */
     unsigned traits : 8, from_log : 1, root : EXCEPTION_ROOT_BITS;
-} kept_report;
+} compact_report;
 
 /* Two reports of one throw are found if fewer than this many reports of the same error lie between their times. */
-#define THROWS_REACH 256
+#define CORRELATE_DISTANCE_MAX 256
 
-bool throws_differ_in_having_roots(const kept_report *reports, size_t count);
+bool correlate_has_missing_roots(const compact_report *reports, size_t count);
 /* Takes reports that have one `occurrence`. A report may lack the causes that another of its throw names, so each
  * without a `root` gets that of the nearest in time that has one. */
-void throws_share_roots(kept_report *reports, size_t count);
+void correlate_fill_roots(compact_report *reports, size_t count);
 
 /* Takes reports that have one root occurrence, and moves to the front those that each stand for a throw: of its reports
  * the one that tells most about the fault, then a span's before a log's, and then the earliest. Returns their number,
  * or 0 if `scratch` could not grow. */
-size_t throws_choose(kept_report *reports, size_t count, buffer *scratch);
+size_t correlate_reports(compact_report *reports, size_t count, buffer *scratch);

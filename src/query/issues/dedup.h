@@ -3,22 +3,22 @@
 
 #include "query/issues/correlate.h"
 
-#define REPEAT_BINS 256
+#define DEDUP_BINS 256
 
 /* There can be millions, and one hash table of that many would miss the cache for each. So reports are appended to bins
  * by their occurrence, and a bin is sifted on its own. */
 typedef struct {
-    buffer bins[REPEAT_BINS]; /* Of kept_report. */
-    buffer kept;              /* Of kept_report: what is left of the bin that was sifted last. */
+    buffer bins[DEDUP_BINS]; /* Of compact_report. */
+    buffer kept;             /* Of compact_report: what is left of the bin that was sifted last. */
     buffer slots, scratch;
-} repeat_sieve;
+} deduplicator;
 
-void repeats_init(repeat_sieve *s, account *memory);
+void dedup_init(deduplicator *s, account *memory);
 /* Leaves it empty, and ready for use. */
-void repeats_free(repeat_sieve *s);
+void dedup_free(deduplicator *s);
 
 /* The place that the caller must fill with a report of this occurrence, or NULL if the memory is refused. A report
  * that was built first and copied here would wait each time for the cache miss of the one before. */
-kept_report *repeats_add(repeat_sieve *s, uint64_t occurrence);
+compact_report *dedup_add(deduplicator *s, uint64_t occurrence);
 /* Replaces `kept` with the reports of a bin that stand for a throw. False if the memory is refused. */
-bool repeats_sift(repeat_sieve *s, size_t bin);
+bool dedup_process_bin(deduplicator *s, size_t bin);

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     exception_sink scanning;
     report_scan reports;
-    sighting_sink *sink;
+    discovery_sink *sink;
     table doubted; /* Of best_report, by root occurrence. */
 } sighting;
 
@@ -40,7 +40,7 @@ static bool must_wait(const sighting *s, const exception *report) {
 
 static bool take_or_doubt(exception_sink *self, const exception *report, error *err) {
     sighting *s = CONTAINER_OF(self, sighting, scanning);
-    if (!may_be_overruled(report) || table_count(&s->doubted) == DOUBTED_MAX || !s->sink->is_news(s->sink, report))
+    if (!may_be_overruled(report) || table_count(&s->doubted) == DOUBTED_MAX || !s->sink->is_notable(s->sink, report))
         return s->sink->add(s->sink, report, err);
     if (must_wait(s, report)) return true;
     uint64_t root = root_of(report);
@@ -87,7 +87,7 @@ static bool settle_doubts(sighting *s, error *err) {
     return report_scan_run(&s->reports, &s->scanning, err);
 }
 
-bool query_sightings(query *q, sighting_sink *sink, error *err) {
+bool query_discover_issues(query *q, discovery_sink *sink, error *err) {
     sighting s = {.scanning = {.add = take_or_doubt, .takes_version_1 = true}, .sink = sink};
     table_init(&s.doubted, sizeof(best_report), q->memory);
     bool ok = report_scan_open(&s.reports, q, err) && report_scan_run(&s.reports, &s.scanning, err) &&
@@ -96,7 +96,7 @@ bool query_sightings(query *q, sighting_sink *sink, error *err) {
     return ok;
 }
 
-bool query_first_and_last_sightings(query *q, exception_sink *sink, error *err) {
+bool query_first_and_last_reports(query *q, exception_sink *sink, error *err) {
     report_scan reports;
     sink->wants_ends = true;
     return report_scan_open(&reports, q, err) && report_scan_run(&reports, sink, err);

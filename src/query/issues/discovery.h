@@ -4,18 +4,18 @@
 
 #include "query/query.h"
 
-typedef struct sighting_sink sighting_sink;
-struct sighting_sink {
+typedef struct discovery_sink discovery_sink;
+struct discovery_sink {
     /* Whether it would matter if the report were not to count. It must change nothing. */
-    bool (*is_news)(sighting_sink *self, const exception *report);
-    bool (*add)(sighting_sink *self, const exception *report, error *err);
+    bool (*is_notable)(discovery_sink *self, const exception *report);
+    bool (*add)(discovery_sink *self, const exception *report, error *err);
     /* The other reports of a throw between these times may still be on their way. So news that they could overrule is
      * left out, and the caller must ask again later. */
     int64_t waits_from_ns, waits_to_ns;
 };
 
 /* Leaves out news that the list of issues counts elsewhere, because another report of the same throw tells more. */
-bool query_sightings(query *q, sighting_sink *sink, error *err);
+bool query_discover_issues(query *q, discovery_sink *sink, error *err);
 
 /* Gives at least the first and the last report of each group, perhaps with only their time and group. */
-bool query_first_and_last_sightings(query *q, exception_sink *sink, error *err);
+bool query_first_and_last_reports(query *q, exception_sink *sink, error *err);

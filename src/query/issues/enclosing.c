@@ -169,17 +169,17 @@ static bool are_of_one_trace(const enclosed_row *rows, size_t count) {
 static bool visit_rows(span_search *s, const enclosed_row *rows, size_t count, error *err) {
     query *q = s->query;
     int64_t to_ns = MIN(rows[count - 1].time_ns, INT64_MAX - ENCLOSING_AFTER_NS - 1) + ENCLOSING_AFTER_NS + 1;
-    query part = query_part(q, MAX(rows->time_ns - s->reach_ns, 0), to_ns);
+    query part = query_subquery(q, MAX(rows->time_ns - s->reach_ns, 0), to_ns);
     bool ok = fetch_spans(s, &part, rows, count, err);
     bool are_too_many = ok ? s->spans.more : q->memory && q->memory->too_large;
     if (are_too_many && !are_of_one_trace(rows, count)) {
         if (q->memory) q->memory->too_large = false;
-        query_part_end(q, &part, true);
+        query_subquery_end(q, &part, true);
         return visit_rows(s, rows, count / 2, err) && visit_rows(s, rows + count / 2, count - count / 2, err);
     }
     q->traces_too_large |= are_too_many;
     for (size_t i = 0; ok && i < count; i++) ok = cancel_check(q->cancel, err) && visit_row(s, &rows[i], err);
-    return query_part_end(q, &part, ok);
+    return query_subquery_end(q, &part, ok);
 }
 
 bool query_enclosing_spans(query *q, enclosed_row *rows, size_t count, const filter *reading, enclosing_visitor *visit,

@@ -19,7 +19,7 @@ typedef struct {
 
 /* Nothing encloses a row without a trace id, or an endpoint's or a task's own span unless that has taken something from
  * other server spans of its request. */
-static inline bool enclosing_is_possible(const record *row, signal_kind signal) {
+static inline bool enclosing_span_may_exist(const record *row, signal_kind signal) {
     return trace_id_is_set(&row->trace) &&
            (signal == SIGNAL_LOGS || !row->entry || (row->kind == KIND_SERVER && row->marks & MARK_IN_CONTEXT));
 }

@@ -24,7 +24,7 @@ static bool take_spans(void *context, const enclosed_row *row, const record *con
 }
 
 static bool take_sample(query *q, item_sink *sink, error *err) {
-    query part = query_part(q, q->from_ns, q->to_ns);
+    query part = query_subquery(q, q->from_ns, q->to_ns);
     part.filter = SLICE("@issue:*");
     enclosed_row enclosed[2 * SAMPLE_ROWS];
     signal_kind signals[2 * SAMPLE_ROWS];
@@ -38,7 +38,7 @@ static bool take_sample(query *q, item_sink *sink, error *err) {
             exception_walk walk = exception_walk_record(row, signal);
             for (exception e; exception_next(&walk, &e);)
                 sink->add(sink, &(match_item){.source = row->source, .record = row, .exception = &e}, false);
-            if (!enclosing_is_possible(row, signal)) continue;
+            if (!enclosing_span_may_exist(row, signal)) continue;
             signals[count] = signal;
             enclosed[count] = enclosed_row_of(row, signal, count);
             count++;
@@ -47,7 +47,7 @@ static bool take_sample(query *q, item_sink *sink, error *err) {
     sink->signals = signals;
     ok = ok && query_enclosing_spans(q, enclosed, count, NULL, take_spans, sink, err);
     sink->signals = NULL;
-    return query_part_end(q, &part, ok);
+    return query_subquery_end(q, &part, ok);
 }
 
 /* ---- Keys ---- */

@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     exception_sink sink, history;
     query *query;
-    const issue_question *asked;
+    const issue_options *asked;
     report_scan reports;
     table groups;
     /* Of group *, by fingerprint: where reports went that only their fingerprint of version 1 ties to their issue. */
@@ -47,7 +47,7 @@ typedef struct {
         uint64_t fingerprint, fingerprint_v1;
         group *group;
     } recent[RECENT_GROUPS];
-    repeat_sieve repeats;
+    deduplicator repeats;
     int64_t version_1_from_ns, version_1_to_ns; /* The times of such reports; both are 0 if there are none. */
     unsigned share, shares;
     grid cells;     /* By the group's number, if charts are wanted. */
@@ -58,53 +58,53 @@ typedef struct {
 
 /* ---- Counting ---- */
 
-static issue_moment moment_of_kept(const kept_report *kept) {
-    issue_moment moment = {.time_ns = kept->time_ns, .signal = kept->from_log ? SIGNAL_LOGS : SIGNAL_SPANS};
+static occurrence_key moment_of_kept(const compact_report *kept) {
+    occurrence_key moment = {.time_ns = kept->time_ns, .signal = kept->from_log ? SIGNAL_LOGS : SIGNAL_SPANS};
     if (kept->traits & EXCEPTION_OF_VERSION_1) return moment;
     moment.occurrence = kept->occurrence;
     moment.origin = kept->origin;
     return moment;
 }
 
-static kept_report keep_report(const exception *report, signal_kind signal, uint32_t group_number) {
-    return (kept_report){.occurrence = report->occurrence,
-                         .time_ns = report->time_ns,
-                         .origin = report->origin,
-                         .group = group_number,
-                         .traits = report->traits,
-                         .from_log = signal == SIGNAL_LOGS,
-                         .root = report->root & ((1U << EXCEPTION_ROOT_BITS) - 1)};
+static compact_report keep_report(const exception *report, signal_kind signal, uint32_t group_number) {
+    return (compact_report){.occurrence = report->occurrence,
+                            .time_ns = report->time_ns,
+                            .origin = report->origin,
+                            .group = group_number,
+                            .traits = report->traits,
+                            .from_log = signal == SIGNAL_LOGS,
+                            .root = report->root & ((1U << EXCEPTION_ROOT_BITS) - 1)};
 }
 
-issue_moment issue_moment_of(const exception *report, signal_kind signal) {
-    kept_report kept = keep_report(report, signal, 0);
+occurrence_key occurrence_key_of(const exception *report, signal_kind signal) {
+    compact_report kept = keep_report(report, signal, 0);
     return moment_of_kept(&kept);
 }
 
 static int newest_first(const void *left, const void *right) {
-    const issue_moment *a = left, *b = right;
+    const occurrence_key *a = left, *b = right;
     if (a->time_ns != b->time_ns) return COMPARE(b->time_ns, a->time_ns);
     if (a->occurrence != b->occurrence) return COMPARE(a->occurrence, b->occurrence);
     return a->signal != b->signal ? COMPARE(a->signal, b->signal) : memcmp(&a->origin, &b->origin, sizeof a->origin);
 }
 
-bool issue_moment_equal(const issue_moment *a, const issue_moment *b) { return newest_first(a, b) == 0; }
+bool occurrence_key_equal(const occurrence_key *a, const occurrence_key *b) { return newest_first(a, b) == 0; }
 
 static void keep_newest_moments(grouping *g) {
-    buffer_sort(&g->moments, sizeof(issue_moment), newest_first);
-    g->moments.len = MIN(g->moments.len, g->moments_wanted * sizeof(issue_moment));
+    buffer_sort(&g->moments, sizeof(occurrence_key), newest_first);
+    g->moments.len = MIN(g->moments.len, g->moments_wanted * sizeof(occurrence_key));
 }
 
-static bool add_moment(grouping *g, issue_moment moment) {
-    const issue_moment *kept = BUFFER_ITEMS(&g->moments, issue_moment);
-    if (BUFFER_COUNT(&g->moments, issue_moment) == 2 * g->moments_wanted) {
+static bool add_moment(grouping *g, occurrence_key moment) {
+    const occurrence_key *kept = BUFFER_ITEMS(&g->moments, occurrence_key);
+    if (BUFFER_COUNT(&g->moments, occurrence_key) == 2 * g->moments_wanted) {
         keep_newest_moments(g);
         g->moments_floor_ns = kept[g->moments_wanted - 1].time_ns;
     }
     return moment.time_ns < g->moments_floor_ns || BUFFER_PUSH(&g->moments, moment);
 }
 
-static bool count_in(grouping *g, group *into, issue_moment moment, error *err) {
+static bool count_in(grouping *g, group *into, occurrence_key moment, error *err) {
     into->row.first_ns = into->row.count++ ? MIN(into->row.first_ns, moment.time_ns) : moment.time_ns;
     if (newest_first(&moment, &into->row.last) < 0) into->row.last = moment;
     if (!into->is_asked_for) return true;
@@ -137,7 +137,7 @@ static bool offer_texts(grouping *g, group *into, const exception *report) {
         if ((order ? order : slice_compare(report->type, latest->type.text)) <= 0) return true;
     }
     latest->time_ns = report->time_ns;
-    latest->occurrence = issue_moment_of(report, signal).occurrence;
+    latest->occurrence = occurrence_key_of(report, signal).occurrence;
     return copy_text(g, &latest->type, report->type) && copy_text(g, &latest->message, report->message);
 }
 
@@ -185,16 +185,16 @@ static bool add_report(exception_sink *self, const exception *report, error *err
     }
     group *into = group_of(g, report);
     if (!into || !offer_texts(g, into, report)) return query_no_memory(g->query, err);
-    if (!report->occurrence) return count_in(g, into, issue_moment_of(report, signal), err);
-    kept_report *kept = repeats_add(&g->repeats, report->occurrence);
+    if (!report->occurrence) return count_in(g, into, occurrence_key_of(report, signal), err);
+    compact_report *kept = dedup_add(&g->repeats, report->occurrence);
     if (kept) *kept = keep_report(report, signal, into->number);
     return kept || query_no_memory(g->query, err);
 }
 
 static bool count_bin(grouping *g, size_t bin, error *err) {
-    if (!repeats_sift(&g->repeats, bin)) return query_no_memory(g->query, err);
-    for (size_t i = 0; i < BUFFER_COUNT(&g->repeats.kept, kept_report); i++) {
-        const kept_report *kept = &BUFFER_ITEMS(&g->repeats.kept, kept_report)[i];
+    if (!dedup_process_bin(&g->repeats, bin)) return query_no_memory(g->query, err);
+    for (size_t i = 0; i < BUFFER_COUNT(&g->repeats.kept, compact_report); i++) {
+        const compact_report *kept = &BUFFER_ITEMS(&g->repeats.kept, compact_report)[i];
         if (!count_in(g, table_at(&g->groups, kept->group), moment_of_kept(kept), err)) return false;
     }
     return cancel_check(g->query->cancel, err);
@@ -212,8 +212,8 @@ static bool count_all(void *context, unsigned shares, error *err) {
     bool ok = true;
     for (g->share = 0; ok && g->share < shares; g->share++) {
         ok = report_scan_run(&g->reports, &g->sink, err);
-        for (size_t i = 0; ok && i < REPEAT_BINS; i++) ok = count_bin(g, i, err);
-        repeats_free(&g->repeats);
+        for (size_t i = 0; ok && i < DEDUP_BINS; i++) ok = count_bin(g, i, err);
+        dedup_free(&g->repeats);
     }
     return ok;
 }
@@ -253,8 +253,8 @@ static bool add_texts(exception_sink *self, const exception *report, error *err)
     grouping *g = CONTAINER_OF(self, grouping, sink);
     uint64_t id = lineage_issue_of(g->query->lineage, report);
     group *into = table_find(&g->groups, SLICE_OF_OBJECT(id));
-    issue_moment moment = issue_moment_of(report, g->reports.scan.signal);
-    if (!into || !issue_moment_equal(&moment, &into->row.last)) return true;
+    occurrence_key moment = occurrence_key_of(report, g->reports.scan.signal);
+    if (!into || !occurrence_key_equal(&moment, &into->row.last)) return true;
     return offer_texts(g, into, report) || query_no_memory(g->query, err);
 }
 
@@ -264,7 +264,7 @@ static bool mend_texts(grouping *g, size_t first, size_t count, error *err) {
     range->to_ns = 0;
     for (size_t i = first; i < first + count; i++) {
         group *shown = table_at(&g->groups, i);
-        const issue_moment *last = &shown->row.last;
+        const occurrence_key *last = &shown->row.last;
         if (shown->texts[last->signal].occurrence == last->occurrence) continue;
         shown->texts[last->signal].time_ns = 0;
         range->from_ns = MIN(range->from_ns, last->time_ns);
@@ -305,11 +305,11 @@ static bool read_history(grouping *g, error *err) {
     all.from_ns = 0;
     all.to_ns = g->query->now_ns; /* Exceptions with a later time make no regression yet. */
     g->history = (exception_sink){.add = add_to_history, .wants_ends = true, .takes_version_1 = true};
-    return reports_scan_plainly(g->query->engine, &all, &g->history, err);
+    return reports_scan_unjoined(g->query->engine, &all, &g->history, err);
 }
 
 static bool settle_states(grouping *g, error *err) {
-    const issue_question *asked = g->asked;
+    const issue_options *asked = g->asked;
     bool any_resolved = false;
     for (size_t i = 0; i < table_count(&g->groups); i++) {
         issue_row *row = &((group *)table_at(&g->groups, i))->row;
@@ -346,7 +346,7 @@ static bool plot_groups(grouping *g, error *err) {
 }
 
 /* A group may have had nothing but repeats. */
-static bool is_listed(const issue_question *asked, const group *candidate) {
+static bool is_listed(const issue_options *asked, const group *candidate) {
     const issue_row *row = &candidate->row;
     return candidate->is_asked_for && row->count && (!asked->states || asked->states >> row->state & 1) &&
            (!asked->only_new || row->is_new);
@@ -401,11 +401,11 @@ static bool list_rows(grouping *g, query_page *page, issue_row **rows, size_t *c
 }
 
 /* `g` must be freed even if it fails. */
-static bool gather(grouping *g, query *q, const issue_question *asked, size_t moments_wanted, error *err) {
+static bool gather(grouping *g, query *q, const issue_options *asked, size_t moments_wanted, error *err) {
     *g = (grouping){.query = q, .asked = asked, .moments_wanted = moments_wanted};
     g->sink = (exception_sink){.add = add_report, .takes_version_1 = true};
     g->moments.account = q->memory;
-    repeats_init(&g->repeats, q->memory);
+    dedup_init(&g->repeats, q->memory);
     table_init(&g->groups, sizeof(group), q->memory);
     table_init(&g->recurrences, sizeof(group *), q->memory);
     grid_init(&g->cells, q, sizeof(count_cell));
@@ -420,8 +420,7 @@ static void grouping_free(grouping *g) {
     buffer_free(&g->moments);
 }
 
-bool query_issues(query *q, const issue_question *asked, query_page *page, issue_row **rows, size_t *count,
-                  error *err) {
+bool query_issues(query *q, const issue_options *asked, query_page *page, issue_row **rows, size_t *count, error *err) {
     grouping g;
     bool ok = gather(&g, q, asked, 0, err) && settle_states(&g, err) && (!asked->with_chart || plot_groups(&g, err)) &&
               list_rows(&g, page, rows, count, err);
@@ -429,15 +428,16 @@ bool query_issues(query *q, const issue_question *asked, query_page *page, issue
     return ok;
 }
 
-bool query_issue_moments(query *q, uint64_t id, query_page *page, issue_moment **moments, size_t *count, error *err) {
+bool query_occurrence_keys(query *q, uint64_t id, query_page *page, occurrence_key **moments, size_t *count,
+                           error *err) {
     grouping g;
-    issue_question asked = {.only_one = true, .id = id};
+    issue_options asked = {.only_one = true, .id = id};
     bool ok = gather(&g, q, &asked, page->offset + page->limit, err);
     if (ok) {
         const group *found = table_find(&g.groups, SLICE_OF_OBJECT(id));
         query_page_size(page, found ? found->row.count : 0);
         keep_newest_moments(&g);
-        *count = BUFFER_COUNT(&g.moments, issue_moment);
+        *count = BUFFER_COUNT(&g.moments, occurrence_key);
         *moments = arena_dup(&q->results, g.moments.data, g.moments.len);
         ok = *moments || query_no_memory(q, err);
     }

@@ -28,7 +28,7 @@ typedef struct {
     uint64_t id; /* That one's. An old id also lists its heirs, after its own issue. */
     issue_order order;
     bool with_history, with_chart;
-} issue_question;
+} issue_options;
 
 /* One counted exception, without its text. */
 typedef struct {
@@ -36,17 +36,17 @@ typedef struct {
     signal_kind signal;
     uint64_t occurrence; /* This and the origin are zeros where they cannot tell its row from others. */
     exception_origin origin;
-} issue_moment;
+} occurrence_key;
 
-issue_moment issue_moment_of(const exception *report, signal_kind signal);
-bool issue_moment_equal(const issue_moment *a, const issue_moment *b);
+occurrence_key occurrence_key_of(const exception *report, signal_kind signal);
+bool occurrence_key_equal(const occurrence_key *a, const occurrence_key *b);
 
 typedef struct {
     uint64_t id;
     slice service, type, message;
     uint64_t count;
     int64_t first_ns;
-    issue_moment last;
+    occurrence_key last;
     issue_state state;
     int64_t changed_ns; /* When it was resolved or ignored, or 0. */
     /* With history: its first time in all that is retained, whatever the filter, and whether that is in the range. */
@@ -55,7 +55,8 @@ typedef struct {
     chart_series chart; /* With a chart. */
 } issue_row;
 
-bool query_issues(query *q, const issue_question *asked, query_page *page, issue_row **rows, size_t *count, error *err);
+bool query_issues(query *q, const issue_options *asked, query_page *page, issue_row **rows, size_t *count, error *err);
 
 /* An issue's moments, newest first, from the start of the list to the end of the page. */
-bool query_issue_moments(query *q, uint64_t id, query_page *page, issue_moment **moments, size_t *count, error *err);
+bool query_occurrence_keys(query *q, uint64_t id, query_page *page, occurrence_key **moments, size_t *count,
+                           error *err);

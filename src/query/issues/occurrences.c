@@ -13,7 +13,7 @@
 typedef struct {
     query *query;
     uint64_t issue;
-    const issue_moment *wanted;
+    const occurrence_key *wanted;
     occurrence_row *found; /* For each that is wanted. Without a source until it is found. */
     size_t count;
     matcher matcher;
@@ -24,8 +24,8 @@ static bool is_found(const row_search *s, size_t i) { return s->found[i].row.sou
 
 /* A moment without an occurrence fits any report of its time that the filter selects. Such a report either has no
  * enclosing spans, or was counted by a summary and so without them. */
-static bool fits(row_search *s, const issue_moment *wanted, const issue_moment *moment, const match_item *item) {
-    if (wanted->occurrence) return issue_moment_equal(wanted, moment);
+static bool fits(row_search *s, const occurrence_key *wanted, const occurrence_key *moment, const match_item *item) {
+    if (wanted->occurrence) return occurrence_key_equal(wanted, moment);
     return wanted->time_ns == moment->time_ns && wanted->signal == moment->signal &&
            (!moment->occurrence || s->query->lineage) && match_filter(&s->matcher, item);
 }
@@ -49,7 +49,7 @@ static bool examine(row_search *s, const record *row, signal_kind signal) {
         if (!exception_identify(&walk, &e, &s->scratch)) return false;
         if (lineage_issue_of(s->query->lineage, &e) != s->issue) continue;
         exception_restore_texts(&e);
-        issue_moment moment = issue_moment_of(&e, signal);
+        occurrence_key moment = occurrence_key_of(&e, signal);
         size_t i = 0;
         while (i < s->count && (is_found(s, i) || !fits(s, &s->wanted[i], &moment, &item))) i++;
         if (i < s->count && !keep(s->query, row, signal, number, &s->found[i])) return false;
@@ -60,7 +60,7 @@ static bool examine(row_search *s, const record *row, signal_kind signal) {
 /* Whether any that could have come from the same row is missing too: exceptions without a trace cannot be told apart.
  */
 static bool is_missing(const row_search *s, size_t sought) {
-    while (sought + 1 < s->count && issue_moment_equal(&s->wanted[sought], &s->wanted[sought + 1])) sought++;
+    while (sought + 1 < s->count && occurrence_key_equal(&s->wanted[sought], &s->wanted[sought + 1])) sought++;
     return !is_found(s, sought);
 }
 
@@ -71,7 +71,7 @@ static bool search_range(row_search *s, size_t sought, int64_t from_ns, int64_t 
     snprintf(narrowing, sizeof narrowing, "@issue:%016" PRIx64, s->issue);
     bool ok = true, more = true;
     for (row_position before = POSITION_LAST; ok && more && is_missing(s, sought);) {
-        query part = query_part(s->query, from_ns, to_ns);
+        query part = query_subquery(s->query, from_ns, to_ns);
         part.filter = SLICE("");
         part.narrowing = slice_of(narrowing);
         record_list rows = {0};
@@ -81,7 +81,7 @@ static bool search_range(row_search *s, size_t sought, int64_t from_ns, int64_t 
             before = rows.items[i].position;
         }
         more = rows.more;
-        ok = query_part_end(s->query, &part, ok);
+        ok = query_subquery_end(s->query, &part, ok);
     }
     return ok;
 }
@@ -90,7 +90,7 @@ static bool search_rows(row_search *s, error *err) {
     static const int64_t reaches_ns[] = {10 * SECOND_NS, HOUR_NS};
     for (size_t round = 0; round < COUNT(reaches_ns); round++) {
         for (size_t i = 0; i < s->count; i++) {
-            const issue_moment *moment = &s->wanted[i];
+            const occurrence_key *moment = &s->wanted[i];
             if (round > 0 && moment->signal == SIGNAL_LOGS) continue;
             if (!search_range(s, i, MAX(moment->time_ns - reaches_ns[round], 0), moment->time_ns + 1, err))
                 return false;
@@ -106,7 +106,7 @@ static bool search_rows(row_search *s, error *err) {
 }
 
 /* Gives a row for each moment, without a source where it is not found. */
-static bool find_rows(query *q, uint64_t issue, const issue_moment *wanted, size_t count, occurrence_row **out,
+static bool find_rows(query *q, uint64_t issue, const occurrence_key *wanted, size_t count, occurrence_row **out,
                       error *err) {
     scan exceptions;
     if (!query_scan(q, SIGNAL_SPANS, FILTER_EXCEPTIONS, &exceptions, err)) return false;
@@ -127,12 +127,12 @@ bool query_latest_occurrence(query *q, const issue_row *issue, occurrence_row **
 }
 
 bool query_occurrences(query *q, uint64_t issue, query_page *page, occurrence_row **rows, size_t *count, error *err) {
-    issue_moment *moments;
+    occurrence_key *moments;
     size_t end;
-    if (!query_issue_moments(q, issue, page, &moments, &end, err)) return false;
+    if (!query_occurrence_keys(q, issue, page, &moments, &end, err)) return false;
     /* Moments that are the same get their rows in order, so those of earlier pages must have theirs first. */
     size_t shown = MIN(page->offset, end), first = shown;
-    while (first > 0 && first < end && issue_moment_equal(&moments[first - 1], &moments[first])) first--;
+    while (first > 0 && first < end && occurrence_key_equal(&moments[first - 1], &moments[first])) first--;
     if (!find_rows(q, issue, moments + first, end - first, rows, err)) return false;
     *count = 0;
     for (size_t i = shown - first; i < end - first; i++) {

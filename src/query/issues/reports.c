@@ -15,7 +15,7 @@
 /* If no more spans than this meet the joined terms, only their traces need a look. */
 #define PROBE_SPANS 1024
 
-bool reports_scan_plainly(engine *e, scan *unsignalled, exception_sink *sink, error *err) {
+bool reports_scan_unjoined(engine *e, scan *unsignalled, exception_sink *sink, error *err) {
     for (unsignalled->signal = SIGNAL_SPANS; unsignalled->signal <= SIGNAL_LOGS; unsignalled->signal++) {
         if (!e->ops->scan_exceptions(e, unsignalled, sink, err)) return false;
     }
@@ -67,8 +67,8 @@ static bool choose_joined_terms(report_scan *s) {
 static bool probe(report_scan *s, error *err) {
     query *q = s->query;
     /* A span that starts before the range may have an event in it. */
-    query part = query_part(q, MAX(q->from_ns - DAY_NS - ENCLOSING_BEFORE_NS, 0),
-                            MIN(q->to_ns, INT64_MAX - ENCLOSING_AFTER_NS) + ENCLOSING_AFTER_NS);
+    query part = query_subquery(q, MAX(q->from_ns - DAY_NS - ENCLOSING_BEFORE_NS, 0),
+                                MIN(q->to_ns, INT64_MAX - ENCLOSING_AFTER_NS) + ENCLOSING_AFTER_NS);
     part.parsed_filter = s->joined;
     record_list spans;
     record_window newest = {.start = POSITION_LAST, .limit = PROBE_SPANS, .wants_outline = true};
@@ -140,7 +140,7 @@ static verdict look_up_verdict(void *verdicts, const filter_term *term) { return
 static bool may_be_met_outside(const join *j, const exception *report, const filter_term *term) {
     const report_scan *s = j->scan;
     const record *row = report->row;
-    if (!s->joined_terms[term->index] || !enclosing_is_possible(row, j->asked->signal)) return false;
+    if (!s->joined_terms[term->index] || !enclosing_span_may_exist(row, j->asked->signal)) return false;
     if (j->asked->signal == SIGNAL_SPANS && is_of_own_span(term)) return false;
     return !s->traces || bsearch(&row->trace, s->traces, s->trace_count, sizeof *s->traces, trace_id_compare);
 }
@@ -189,7 +189,7 @@ static bool judge_own_row(exception_sink *self, const exception *report, error *
         if (has_room) j->verdicts[i] = VERDICT_MAYBE;
         j->scan->query->requests_unread |= !has_room;
     }
-    verdict found = filter_judge(f, look_up_verdict, j->verdicts);
+    verdict found = filter_evaluate(f, look_up_verdict, j->verdicts);
     if (found == VERDICT_MAYBE) return hold(j, report) || query_no_memory(j->scan->query, err);
     return found == VERDICT_NO || pass_on(j, report, j->asked->signal, err);
 }
@@ -213,7 +213,7 @@ static bool judge_enclosed(void *context, const enclosed_row *row, const record 
         if (held->verdicts[i] == VERDICT_MAYBE)
             j->verdicts[i] = is_met_by(j, j->scan->joined_terms[i], row, spans, count) ? VERDICT_YES : VERDICT_NO;
     }
-    return filter_judge(j->own.filter, look_up_verdict, j->verdicts) == VERDICT_NO ||
+    return filter_evaluate(j->own.filter, look_up_verdict, j->verdicts) == VERDICT_NO ||
            pass_on(j, &held->report, held->signal, err);
 }
 
@@ -234,7 +234,7 @@ static bool run_join(report_scan *s, exception_sink *sink, error *err) {
     matcher_init(&j.of_spans, s->joined, q->memory, q->cancel);
     table_init(&j.sources, sizeof(source), q->memory);
     table_init(&j.texts, 0, q->memory);
-    bool ok = reports_scan_plainly(q->engine, &asked, &j.gate, err) &&
+    bool ok = reports_scan_unjoined(q->engine, &asked, &j.gate, err) &&
               query_enclosing_spans(q, BUFFER_ITEMS(&j.rows, enclosed_row), BUFFER_COUNT(&j.rows, enclosed_row),
                                     s->joined, judge_enclosed, &j, err) &&
               matcher_ok(&j.own, err) && matcher_ok(&j.of_spans, err);
@@ -248,5 +248,5 @@ static bool run_join(report_scan *s, exception_sink *sink, error *err) {
 }
 
 bool report_scan_run(report_scan *s, exception_sink *sink, error *err) {
-    return s->joins ? run_join(s, sink, err) : reports_scan_plainly(s->query->engine, &s->scan, sink, err);
+    return s->joins ? run_join(s, sink, err) : reports_scan_unjoined(s->query->engine, &s->scan, sink, err);
 }

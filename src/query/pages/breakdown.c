@@ -198,7 +198,7 @@ static bool read_traces(void *context, unsigned shares, error *err) {
 
 static bool walk_window(walking *w, const sample_window *window, error *err) {
     query *q = w->query;
-    trace_reading traces = {query_part(q, INT64_MAX, 0), &window->rows};
+    trace_reading traces = {query_subquery(q, INT64_MAX, 0), &window->rows};
     bool ok =
         query_in_shares(q, read_traces, &traces, err) && (make_trees(w, &traces.spans) || query_no_memory(q, err));
     q->traces_too_large |= traces.spans.more;
@@ -210,7 +210,7 @@ static bool walk_window(walking *w, const sample_window *window, error *err) {
         ok = cancel_check(q->cancel, err) && (walk_request(w, request, weight) || query_no_memory(q, err));
     }
     table_free(&w->nodes);
-    return query_part_end(q, &traces.part, ok);
+    return query_subquery_end(q, &traces.part, ok);
 }
 
 static int largest_first(const void *left, const void *right) {

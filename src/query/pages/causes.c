@@ -346,14 +346,14 @@ static bool find_cause(search *s, evidence *e, span_key failed, error *err) {
 static bool find_causes(void *context, unsigned shares, error *err) {
     search *s = context;
     query *q = s->query;
-    evidence e = {.part = query_part(q, q->from_ns, q->to_ns), .shares = shares};
+    evidence e = {.part = query_subquery(q, q->from_ns, q->to_ns), .shares = shares};
     forest_init(&e.forest, q);
     s->count = 0;
     bool ok = read_spans(&e, s->failed, s->failed_count, err);
     for (size_t i = 0; ok && i < s->failed_count; i++) ok = find_cause(s, &e, s->failed[i], err);
     q->traces_too_large |= e.spans.more || e.logs.more;
     forest_free(&e.forest);
-    return query_part_end(q, &e.part, ok);
+    return query_subquery_end(q, &e.part, ok);
 }
 
 bool query_causes(query *q, const span_key *failed, size_t failed_count, failure_cause **causes, size_t *count,

@@ -88,7 +88,7 @@ bool query_services(query *q, unsigned signals, service_row **rows, size_t *coun
 
 /* The newest span or log is quick to find, so only a project with neither has all its summaries read. */
 bool query_has_data(query *q, bool *any, error *err) {
-    query all = query_part(q, 0, INT64_MAX);
+    query all = query_subquery(q, 0, INT64_MAX);
     all.filter = SLICE("");
     record_list newest = {0};
     service_row *services;

@@ -269,7 +269,7 @@ static slice endpoint_name_of(const gathering *g, const group *of) {
     return SLICE("");
 }
 
-static void sort_groups(gathering *g, const endpoint_question *asked) {
+static void sort_groups(gathering *g, const endpoint_options *asked) {
     unsigned __int128 total_ns = 0;
     for (size_t i = 0; i < table_count(&g->groups); i++)
         total_ns += ((group *)table_at(&g->groups, i))->total.timed.total_ns;
@@ -329,7 +329,7 @@ static bool name_services(gathering *g, error *err) {
     return service_names_finish(&names, err);
 }
 
-static bool gather(gathering *g, const endpoint_question *asked, scan *spans, error *err) {
+static bool gather(gathering *g, const endpoint_options *asked, scan *spans, error *err) {
     query *q = g->query;
     want_stat(g, asked->sort);
     if (!choose_keys(g, asked->by, err) || !query_scan(q, SIGNAL_SPANS, FILTER_SPANS, spans, err) ||
@@ -373,7 +373,7 @@ static bool list_rows(gathering *g, query_page *page, endpoint_row **rows, size_
     return true;
 }
 
-bool query_endpoints(query *q, const endpoint_question *asked, query_page *page, endpoint_row **rows, size_t *count,
+bool query_endpoints(query *q, const endpoint_options *asked, query_page *page, endpoint_row **rows, size_t *count,
                      error *err) {
     gathering g;
     scan spans;
@@ -412,7 +412,7 @@ static bool choose_series(gathering *g, query_page *page, bool rest, chart *out,
 }
 
 /* Two scans: a sketch for every step of every endpoint would be far more than the page needs. */
-bool query_endpoint_charts(query *q, const endpoint_question *asked, query_page *page, const endpoint_stat *stats,
+bool query_endpoint_charts(query *q, const endpoint_options *asked, query_page *page, const endpoint_stat *stats,
                            size_t stat_count, bool rest, chart *charts, error *err) {
     gathering g;
     scan spans;

@@ -36,7 +36,7 @@ typedef struct {
     slice by; /* Otherwise a list of keys: service, @endpoint, @scope and attributes of the resource. */
     endpoint_stat sort;
     bool ascending;
-} endpoint_question;
+} endpoint_options;
 
 typedef struct {
     chart_label *labels;
@@ -51,10 +51,10 @@ typedef struct {
 } endpoint_row;
 
 /* Only rows that have spans. */
-bool query_endpoints(query *q, const endpoint_question *asked, query_page *page, endpoint_row **rows, size_t *count,
+bool query_endpoints(query *q, const endpoint_options *asked, query_page *page, endpoint_row **rows, size_t *count,
                      error *err);
 
 /* Fills `charts[i]` for `stats[i]`, with a series for each row of the page. With `rest`, one more stands for all the
  * rows behind the page. */
-bool query_endpoint_charts(query *q, const endpoint_question *asked, query_page *page, const endpoint_stat *stats,
+bool query_endpoint_charts(query *q, const endpoint_options *asked, query_page *page, const endpoint_stat *stats,
                            size_t stat_count, bool rest, chart *charts, error *err);

@@ -149,7 +149,7 @@ static bool choose_size(sampling *s, size_t *rows, error *err) {
     *rows = s->plan.rows;
     if (s->out->total <= ROWS_MIN || (part->filter.len == 0 && !s->plan.role)) return true;
     row_total all = {.sink.add = add_to_total};
-    query unfiltered = query_part(part, part->from_ns, part->to_ns);
+    query unfiltered = query_subquery(part, part->from_ns, part->to_ns);
     unfiltered.filter = SLICE("");
     scan range;
     bool ok = query_scan(&unfiltered, s->plan.signal, query_subject_of(s->plan.signal), &range, err) &&
@@ -158,7 +158,7 @@ static bool choose_size(sampling *s, size_t *rows, error *err) {
         double among_them = PASSED_ROWS_MAX * (double)s->out->total / (double)all.rows;
         *rows = MIN(*rows, (size_t)MAX(among_them, ROWS_MIN));
     }
-    return query_part_end(part, &unfiltered, ok);
+    return query_subquery_end(part, &unfiltered, ok);
 }
 
 /* Large rows make a smaller sample. */
@@ -166,7 +166,7 @@ static bool attempt(void *context, unsigned shares, error *err) {
     sampling *s = context;
     query *q = s->query, *part = &s->out->part;
     arena_free(&part->results);
-    *part = query_part(q, q->from_ns, q->to_ns);
+    *part = query_subquery(q, q->from_ns, q->to_ns);
     if (!count_rows(s, err) || !list_sources(s, err)) return false;
     if (s->plan.rows == 0) return true;
     size_t rows;

@@ -111,7 +111,7 @@ static bool look_up_parents(mapping *m, query *part, const record_list *spans, s
 
 /* Uses as many of the window's spans as that many lookups suffice for, and says how many. */
 static bool map_window(mapping *m, const sample_window *window, size_t lookups, size_t *used, error *err) {
-    query *q = m->query, part = query_part(q, 0, 0);
+    query *q = m->query, part = query_subquery(q, 0, 0);
     part.filter = SLICE("");
     *used = 0;
     bool ok = add_known(m, &window->rows) || query_no_memory(q, err);
@@ -120,7 +120,7 @@ static bool map_window(mapping *m, const sample_window *window, size_t lookups, 
         ok = add_spans(m, window->rows.items, *used, (double)window->stands_for / (double)*used) ||
              query_no_memory(q, err);
     table_free(&m->spans);
-    return query_part_end(q, &part, ok);
+    return query_subquery_end(q, &part, ok);
 }
 
 static bool map_sample(mapping *m, error *err) {
@@ -141,7 +141,7 @@ static bool map_sample(mapping *m, error *err) {
 }
 
 static bool map_quiet_service(mapping *m, const map_vertex *service, error *err) {
-    query *q = m->query, part = query_part(q, q->from_ns, q->to_ns);
+    query *q = m->query, part = query_subquery(q, q->from_ns, q->to_ns);
     buffer narrowing = {0};
     service_id_write_filter(&narrowing, service->shown.name);
     sample_window newest = {.stands_for = service->spans};
@@ -150,7 +150,7 @@ static bool map_quiet_service(mapping *m, const map_vertex *service, error *err)
               query_records(&part, SIGNAL_SPANS, POSITION_LAST, QUIET_SAMPLE_SPANS, &newest.rows, err) &&
               map_window(m, &newest, 1, &used, err);
     q->sampled_rows = MIN(q->sampled_rows + used, q->sampled_of);
-    return query_part_end(q, &part, ok);
+    return query_subquery_end(q, &part, ok);
 }
 
 static bool map_quiet_services(mapping *m, error *err) {
@@ -170,7 +170,7 @@ static bool add_role_figures(mapping *m, span_role role, error *err) {
     endpoint_row *rows;
     size_t count;
     q->wants_service_ids = true;
-    bool ok = query_endpoints(q, &(endpoint_question){role, SLICE("service")}, &(query_page){.limit = SERVICES_MAX},
+    bool ok = query_endpoints(q, &(endpoint_options){role, SLICE("service")}, &(query_page){.limit = SERVICES_MAX},
                               &rows, &count, err);
     q->wants_service_ids = false;
     if (!ok) return false;

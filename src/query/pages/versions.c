@@ -91,7 +91,7 @@ static bool break_tie(version_list *list, latest_version *latest, error *err) {
     query *q = list->query;
     int64_t step_start_ns = latest->row->last_ns;
     query part =
-        query_part(q, MAX(step_start_ns, q->from_ns), step_start_ns + MIN(q->step_ns, q->to_ns - step_start_ns));
+        query_subquery(q, MAX(step_start_ns, q->from_ns), step_start_ns + MIN(q->step_ns, q->to_ns - step_start_ns));
     buffer narrowing = {0};
     service_id_write_filter(&narrowing, latest->row->service);
     buffer_text(&narrowing, " resource.service.version:*");
@@ -160,7 +160,7 @@ static bool list_rows(version_list *list, query_page *page, version_row **rows, 
 static bool look_back(version_list *list, error *err) {
     query *q = list->query;
     int64_t from_ns = MAX(q->from_ns - VERSIONS_LOOKBACK_NS, 0);
-    query before = query_part(q, from_ns - from_ns % HOUR_NS, q->from_ns);
+    query before = query_subquery(q, from_ns - from_ns % HOUR_NS, q->from_ns);
     bool ok = scan_both(list, &before, err);
     arena_free(&before.results);
     return ok;

@@ -73,5 +73,5 @@ static verdict judge_term(void *context, const filter_term *term) {
 verdict summary_judge_group(group_judge *judge, const record *group_key, span_role role) {
     if (role && span_role_of(group_key) != role) return VERDICT_NO;
     judge->group_key = group_key;
-    return filter_judge(judge->matcher->filter, judge_term, judge);
+    return filter_evaluate(judge->matcher->filter, judge_term, judge);
 }

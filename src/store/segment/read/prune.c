@@ -91,7 +91,7 @@ bool prune_groups(segment_reader *r, span_role role, verdict *overall, error *er
     for (size_t i = 0; i < r->summary.group_count; i++) {
         class_question q = {r, facts, i};
         bool in_role = !role || span_role_of(&r->summary.classes[i].group_key) == role;
-        r->verdicts[i] = in_role ? filter_judge(r->feed.scan->filter, judge_class, &q) : VERDICT_NO;
+        r->verdicts[i] = in_role ? filter_evaluate(r->feed.scan->filter, judge_class, &q) : VERDICT_NO;
         seen[r->verdicts[i]] = true;
     }
     *overall = seen[VERDICT_MAYBE] ? VERDICT_MAYBE : seen[VERDICT_YES] ? VERDICT_YES : VERDICT_NO;

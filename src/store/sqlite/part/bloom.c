@@ -169,7 +169,7 @@ static verdict judge_term(void *context, const filter_term *term) {
 
 bool part_bloom_may_match(db *d, const part *p, const filter *f, buffer *keys, bool *may_match, error *err) {
     probe asking = {d, p, keys, .err = err};
-    if (part_has(p, BLOB_BLOOM) && filter_judge(f, judge_term, &asking) == VERDICT_NO) *may_match = false;
+    if (part_has(p, BLOB_BLOOM) && filter_evaluate(f, judge_term, &asking) == VERDICT_NO) *may_match = false;
     sqlite3_blob_close(asking.blob);
     return !asking.failed && buffer_ok(keys, err);
 }

@@ -73,8 +73,8 @@ static const struct {
     {"two faults with one message", 2, {EVENT(50000, 2, 1, 10000, 50000), EVENT(51000, 1, 0, 0, 51000, .fault = 1)}},
 };
 
-static kept_report keep(const report *r, uint64_t occurrence) {
-    kept_report kept = {
+static compact_report keep(const report *r, uint64_t occurrence) {
+    compact_report kept = {
         .occurrence = exception_root_occurrence(occurrence, (uint32_t)r->error),
         .root = r->cause ? (r->cause ^ r->error) & UINT8_MAX : 0,
         .time_ns = DAY_NS + r->at * INT64_C(1000),
@@ -95,8 +95,8 @@ static kept_report keep(const report *r, uint64_t occurrence) {
 /* Each story is told in many traces, whose reports come in any order. */
 static void each_throw_counts_once(void **state) {
     (void)state;
-    static repeat_sieve sieve;
-    repeats_init(&sieve, NULL);
+    static deduplicator sieve;
+    dedup_init(&sieve, NULL);
     rng random = {1};
     size_t wrong = 0;
     for (size_t story = 0; story < COUNT(stories); story++) {
@@ -106,16 +106,16 @@ static void each_throw_counts_once(void **state) {
             rng traces = random;
             for (size_t trace = 0; trace < TRACES; trace++) {
                 uint64_t occurrence = rng_next(&traces) | 1;
-                kept_report *place = repeats_add(&sieve, occurrence);
+                compact_report *place = dedup_add(&sieve, occurrence);
                 assert_non_null(place);
                 *place = keep(&stories[story].reports[(trace + turn) % count], occurrence);
             }
         }
-        for (size_t bin = 0; bin < REPEAT_BINS; bin++) {
-            assert_true(repeats_sift(&sieve, bin));
-            kept += BUFFER_COUNT(&sieve.kept, kept_report);
+        for (size_t bin = 0; bin < DEDUP_BINS; bin++) {
+            assert_true(dedup_process_bin(&sieve, bin));
+            kept += BUFFER_COUNT(&sieve.kept, compact_report);
         }
-        repeats_free(&sieve);
+        dedup_free(&sieve);
         if (kept == stories[story].throws * TRACES) continue;
         print_error("%s: %zu in %d traces\n", stories[story].name, kept, TRACES);
         wrong++;
@@ -127,10 +127,10 @@ static void the_report_that_tells_most_stands_for_a_throw(void **state) {
     (void)state;
     const report told[] = {EVENT(50000, 3, 2, 20000, 50000, .fault = 1, .lacks_stack = true), LOG(50500, 2),
                            EVENT(51000, 2, 1, 10000, 51000), EVENT(52000, 1, 0, 0, 52000)};
-    kept_report reports[COUNT(told)];
+    compact_report reports[COUNT(told)];
     for (size_t i = 0; i < COUNT(told); i++) reports[i] = keep(&told[i], 1);
     buffer scratch = {0};
-    assert_int_equal(throws_choose(reports, COUNT(reports), &scratch), 1);
+    assert_int_equal(correlate_reports(reports, COUNT(reports), &scratch), 1);
     assert_int_equal(reports[0].time_ns, keep(&told[2], 1).time_ns);
     buffer_free(&scratch);
 }
