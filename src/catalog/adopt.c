@@ -95,7 +95,7 @@ static bool renumber(const adoption *a, json_t *stored) {
     return true;
 }
 
-/* Other flatfile */
+/* Other records */
 
 static bool adopt_record(adoption *a, const char *collection, slice key, json_t *stored, buffer *changes, error *err) {
     slice id;

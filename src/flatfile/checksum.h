@@ -4,14 +4,14 @@
 
 #include "flatfile/line_file.h"
 
-/* Zero is the digest of no bytes. Stored as it is. */
+/* All zeros is the checksum of no bytes. The struct is stored as it lies in memory. */
 typedef struct {
-    uint64_t size;
-    uint64_t of_blocks; /* Of the whole blocks alone. */
-    uint64_t of_all;
+    uint64_t size;      /* How many bytes of the file it covers. */
+    uint64_t of_blocks; /* The hash of the whole blocks among them, from which it is carried on. */
+    uint64_t of_all;    /* The hash of them all. */
 } file_checksum;
 
-/* On failure the digest stays as it was. */
-bool file_checksum_extend(file_checksum *digest, line_file file, size_t size, error *err);
-/* Whether the file, which has `size` bytes, begins with whole lines that have this digest. */
-bool file_checksum_matches(const file_checksum *digest, line_file file, size_t size);
+/* Carries the checksum on until it covers `size` bytes. If that fails, it stays as it was. */
+bool file_checksum_extend(file_checksum *checksum, line_file file, size_t size, error *err);
+/* Whether the file, which has `size` bytes, begins with whole lines that have this checksum. */
+bool file_checksum_matches(const file_checksum *checksum, line_file file, size_t size);

@@ -29,7 +29,7 @@ struct collection {
     pthread_rwlock_t view_lock;
     flatfile_view *view;
 
-    mutex lock; /* For these four. */
+    mutex lock; /* It guards the queue and the turn. */
     pthread_cond_t changed;
     request *queue, **queue_end;
     bool turn_taken;
@@ -37,7 +37,7 @@ struct collection {
 
     /* These belong to whoever has the turn. */
     journal journal;
-    bool view_is_behind;     /* It has the acknowledged records, but does not match the file. */
+    bool view_is_behind;     /* It has the acknowledged documents, but does not match the file. */
     size_t compact_again_at; /* After a failure: the size that the file must reach before another try. */
 };
 
@@ -59,7 +59,12 @@ static bool replace_view(collection *c, error *err) {
         close(file.fd);
         return error_no_memory(err);
     }
-    *view = (flatfile_view){c->options, c->name, file, &c->view_lock, LIVE_BYTES_UNKNOWN, 1};
+    *view = (flatfile_view){.options = c->options,
+                            .name = c->name,
+                            .file = file,
+                            .lock = &c->view_lock,
+                            .live_bytes = LIVE_BYTES_UNKNOWN,
+                            .holders = 1};
     bool ok = strategy->open(view, c->journal.size, err);
     if (ok) {
         pthread_rwlock_wrlock(&c->view_lock);
@@ -71,7 +76,10 @@ static bool replace_view(collection *c, error *err) {
     return ok;
 }
 
-static bool catch_up(collection *c, error *err) { return !c->view_is_behind || replace_view(c, err); }
+static bool catch_up(collection *c, error *err) {
+    if (!c->view_is_behind) return true;
+    return replace_view(c, err);
+}
 
 static bool find(collection *c, slice id, buffer *out, line_position *place, error *err) {
     pthread_rwlock_rdlock(&c->view_lock);
@@ -130,6 +138,7 @@ static void take_turn(collection *c) {
 
 static void end_turn(collection *c) {
     mutex_lock(&c->lock);
+    assert(c->turn_taken);
     c->turn_taken = false;
     pthread_cond_broadcast(&c->changed);
     mutex_unlock(&c->lock);
@@ -149,13 +158,14 @@ static bool visit_if_live(void *context, const document_line *line, error *err) 
     line_position newest;
     buffer_clear(&l->scratch);
     if (!find(l->of, line->id, &l->scratch, &newest, err)) return false;
-    return !newest.length || newest.offset != line->offset || l->visit(l->context, line->id, line->text, err);
+    if (!newest.length || newest.offset != line->offset) return true;
+    return l->visit(l->context, line->id, line->text, err);
 }
 
 static bool list_in_turn(collection *c, flatfile_visitor *visit, void *context, error *err) {
     if (!catch_up(c, err)) return false;
     if (c->options->strategy->list) return c->options->strategy->list(c->view, visit, context, err);
-    listing l = {c, visit, context};
+    listing l = {.of = c, .visit = visit, .context = context};
     bool ok = lines_read(c->view->file, 0, c->journal.size, visit_if_live, &l, err);
     buffer_free(&l.scratch);
     return ok;
@@ -180,10 +190,10 @@ bool collection_list(collection *c, flatfile_visitor *visit, void *context, erro
 /* Compaction. */
 
 static bool compact_in_turn(collection *c, error *err) {
-    journal_rewrite draft;
-    if (!journal_rewrite_begin(&c->journal, &draft, err)) return false;
-    bool ok = list_in_turn(c, journal_rewrite_add, &draft, err) && journal_rewrite_commit(&draft, err);
-    journal_rewrite_end(&draft);
+    journal_rewrite rewrite;
+    if (!journal_rewrite_begin(&c->journal, &rewrite, err)) return false;
+    bool ok = list_in_turn(c, journal_rewrite_add, &rewrite, err) && journal_rewrite_commit(&rewrite, err);
+    journal_rewrite_end(&rewrite);
     if (!ok) return error_wrap(err, "compact %s", c->journal.path.text);
     c->compact_again_at = 0;
     c->view_is_behind = true;
@@ -199,9 +209,10 @@ bool collection_compact(collection *c, error *err) {
     return ok;
 }
 
-static bool add_length(void *context, slice id, slice record, error *err) {
-    (void)id, (void)err;
-    *(size_t *)context += record.len + 1;
+static bool add_length(void *context, slice id, slice document, error *err) {
+    (void)id;
+    (void)err;
+    *(size_t *)context += document.len + 1;
     return true;
 }
 
@@ -226,7 +237,7 @@ typedef struct {
     size_t offset;  /* Where `text` will lie in the file. */
     buffer text;    /* Their lines, but for the deletions of what does not exist. */
     buffer lines;   /* A document_line for each, which points into its request. */
-    table lengths;  /* By id, the length of the record after the changes so far; zero if there is none. */
+    table lengths;  /* By id, the length of the document after the changes so far; zero if there is none. */
     buffer scratch; /* For lookups. */
     size_t added_bytes, ended_bytes;
 } group;
@@ -247,9 +258,10 @@ static bool add_change(collection *c, group *g, flatfile_change *change, slice t
     if (!deletes) g->added_bytes += text.len + 1;
     *length = deletes ? 0 : text.len;
 
-    document_line line = {change->id, text, g->offset + g->text.len, deletes};
-    return (BUFFER_PUSH(&g->lines, line) && buffer_append(&g->text, text) && buffer_byte(&g->text, '\n')) ||
-           error_no_memory(err);
+    document_line line = {.id = change->id, .text = text, .offset = g->offset + g->text.len, .deleted = deletes};
+    if (!BUFFER_PUSH(&g->lines, line) || !buffer_append(&g->text, text) || !buffer_byte(&g->text, '\n'))
+        return error_no_memory(err);
+    return true;
 }
 
 static bool commit(collection *c, const request *first, group *g, error *err) {
@@ -263,6 +275,7 @@ static bool commit(collection *c, const request *first, group *g, error *err) {
     }
     if (g->text.len == 0) return true;
     if (!journal_append(&c->journal, buffer_slice(&g->text), err)) return false;
+    assert(c->journal.size == g->offset + g->text.len);
     flatfile_view *view = c->view;
     if (view->live_bytes != LIVE_BYTES_UNKNOWN) view->live_bytes += g->added_bytes - g->ended_bytes;
     c->view_is_behind = !c->options->strategy->apply(view, BUFFER_ITEMS(&g->lines, document_line),
@@ -281,7 +294,8 @@ static void acknowledge(collection *c, request *first, bool ok, const error *err
     mutex_unlock(&c->lock);
 }
 
-static void lead(collection *c, request *first) {
+/* Commits a list of requests, on behalf of all their writers. The caller has the turn. */
+static void commit_group(collection *c, request *first) {
     group g = {0};
     table_init(&g.lengths, sizeof(size_t), NULL);
     error err;
@@ -313,7 +327,7 @@ bool collection_write(collection *c, flatfile_change *changes, size_t count, sli
     }
     mutex_unlock(&c->lock);
     if (first) {
-        lead(c, first);
+        commit_group(c, first);
         end_turn(c);
     }
     return own.ok;

@@ -35,10 +35,12 @@ bool flatfile_check_name(slice name, error *err) {
         char c = ascii_lower(name.ptr[i]);
         ok = (c >= 'a' && c <= 'z') || ascii_is_digit(c) || c == '_' || c == '-';
     }
-    return ok || error_fail(err, ERR_INVALID,
-                            "a collection's name must be a plain word: 1 to %d ASCII letters, digits, \"_\" or \"-\", "
-                            "and no \"-\" first",
-                            FLATFILE_NAME_MAX_BYTES);
+    if (!ok)
+        return error_fail(err, ERR_INVALID,
+                          "a collection's name must be a plain word: 1 to %d ASCII letters, digits, \"_\" or \"-\", "
+                          "and no \"-\" first",
+                          FLATFILE_NAME_MAX_BYTES);
+    return true;
 }
 
 slice flatfile_new_id(char text[static FLATFILE_UUID_BYTES + 1]) {
@@ -136,23 +138,25 @@ bool flatfile_get(flatfile *store, const char *name, slice id, buffer *out, erro
     collection *c = find_collection(store, name);
     bool found = false;
     if (c && id.len && !collection_get(c, id, out, &found, err)) return false;
-    return found || fail_missing(name, err);
+    if (!found) return fail_missing(name, err);
+    return true;
 }
 
 bool flatfile_list(flatfile *store, const char *name, flatfile_visitor *visit, void *context, error *err) {
     collection *c = find_collection(store, name);
-    return !c || collection_list(c, visit, context, err);
+    if (!c) return true;
+    return collection_list(c, visit, context, err);
 }
 
-static bool append_record(void *context, slice id, slice record, error *err) {
+static bool append_document(void *context, slice id, slice document, error *err) {
     (void)id;
-    buffer_append(context, record);
+    buffer_append(context, document);
     buffer_byte(context, '\n');
     return buffer_ok(context, err);
 }
 
 bool flatfile_export(flatfile *store, const char *name, buffer *out, error *err) {
-    return flatfile_list(store, name, append_record, out, err);
+    return flatfile_list(store, name, append_document, out, err);
 }
 
 static int compare_names(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
@@ -162,7 +166,8 @@ bool flatfile_names(flatfile *store, buffer *names, error *err) {
     size_t count = store->count;
     for (size_t i = 0; i < count; i++) found[i] = collection_name(store->collections[i]);
     qsort(found, count, sizeof *found, compare_names);
-    return buffer_write(names, found, count * sizeof *found) || buffer_ok(names, err);
+    if (buffer_write(names, found, count * sizeof *found)) return true;
+    return buffer_ok(names, err);
 }
 
 static bool format_changes(flatfile_change *changes, size_t count, buffer *text, bool *stores_any, error *err) {
@@ -184,22 +189,28 @@ bool flatfile_write(flatfile *store, const char *name, flatfile_change *changes,
     bool stores_any = false;
     bool ok = flatfile_check_name(slice_of(name), err) && format_changes(changes, count, &text, &stores_any, err);
     collection *c = find_collection(store, name);
-    if (ok && !c && stores_any) ok = (c = add_collection(store, name, err)) != NULL;
-    ok = ok && (!c || collection_write(c, changes, count, buffer_slice(&text), err));
+    if (ok && !c && stores_any) {
+        c = add_collection(store, name, err);
+        ok = c != NULL;
+    }
+    if (ok && c) ok = collection_write(c, changes, count, buffer_slice(&text), err);
     buffer_free(&text);
     return ok;
 }
 
 bool flatfile_put(flatfile *store, const char *name, slice id, slice object, error *err) {
-    return flatfile_write(store, name, &(flatfile_change){FLATFILE_PUT, id, object}, 1, err);
+    return flatfile_write(store, name, &(flatfile_change){.action = FLATFILE_PUT, .id = id, .object = object}, 1, err);
 }
 
 bool flatfile_delete(flatfile *store, const char *name, slice id, error *err) {
-    flatfile_change change = {FLATFILE_DELETE, id};
-    return flatfile_write(store, name, &change, 1, err) && (change.existed || fail_missing(name, err));
+    flatfile_change change = {.action = FLATFILE_DELETE, .id = id};
+    if (!flatfile_write(store, name, &change, 1, err)) return false;
+    if (!change.existed) return fail_missing(name, err);
+    return true;
 }
 
 bool flatfile_compact(flatfile *store, const char *name, error *err) {
     collection *c = find_collection(store, name);
-    return !c || collection_compact(c, err);
+    if (!c) return true;
+    return collection_compact(c, err);
 }

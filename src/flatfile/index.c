@@ -34,13 +34,13 @@ static bool read_entries(const sorted_index *index, size_t first, size_t count, 
 
 static bool read_trailer(sorted_index *index, const char *path, size_t size, error *err) {
     index_trailer *t = &index->trailer;
-    file_checksum digest = {0};
+    file_checksum checksum = {0};
     if (size < sizeof *t) return error_fail(err, ERR_CORRUPT, "%s is cut short", path);
     if (!fs_read_at(index->fd, t, sizeof *t, size - sizeof *t, err) ||
-        !file_checksum_extend(&digest, (line_file){path, index->fd}, size - sizeof t->checksum, err))
+        !file_checksum_extend(&checksum, (line_file){path, index->fd}, size - sizeof t->checksum, err))
         return false;
     if (memcmp(t->magic, INDEX_MAGIC, sizeof t->magic) != 0 || t->version != INDEX_VERSION ||
-        t->checksum != digest.of_all || t->count > UINT32_MAX || t->count * sizeof(index_entry) != size - sizeof *t)
+        t->checksum != checksum.of_all || t->count > UINT32_MAX || t->count * sizeof(index_entry) != size - sizeof *t)
         return error_fail(err, ERR_CORRUPT, "%s is damaged or of another version", path);
     return true;
 }

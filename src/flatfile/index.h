@@ -9,11 +9,11 @@
 
 typedef struct {
     uint64_t hash;
-    uint64_t place; /* From the top: the line's offset, its length, and whether it is a deletion. */
+    uint64_t place; /* From the highest bit down: the line's offset, its length, and whether it is a deletion. */
 } index_entry;
 
 #define INDEX_LENGTH_BITS 21
-#define INDEX_FILE_MAX_BYTES ((size_t)1 << (63 - INDEX_LENGTH_BITS)) /* Of the collection's file: 4 TiB. */
+#define INDEX_FILE_MAX_BYTES ((size_t)1 << (63 - INDEX_LENGTH_BITS)) /* The file's bound: 4 TiB. */
 _Static_assert(FLATFILE_DOCUMENT_MAX_BYTES < 1 << INDEX_LENGTH_BITS, "an entry holds the length of any line");
 
 static inline index_entry index_entry_of(const document_line *line) {
@@ -29,21 +29,22 @@ static inline bool index_entry_before(index_entry a, index_entry b) {
     return a.hash < b.hash || (a.hash == b.hash && a.place > b.place);
 }
 
+/* Sorts a buffer of entries by hash, and within one hash the newest line first. */
 void index_entries_sort(buffer *entries);
-/* How many of the sorted entries come before `key`. */
+/* Returns how many of the sorted entries come before `key`. */
 size_t index_entries_rank(const index_entry *entries, size_t count, index_entry key);
 
 #define INDEX_MAGIC "PTRINDEX"
 #define INDEX_VERSION 1
 
-/* Follows the entries. */
+/* The trailer follows the entries in the index file. */
 typedef struct {
     char magic[8];
     uint64_t version;
     uint64_t count;
     uint64_t live_bytes;   /* Exact unless two ids share a hash; it only times compaction. */
-    file_checksum covered; /* Of the lines that have entries. */
-    uint64_t checksum;     /* The digest of all that comes before it. */
+    file_checksum covered; /* The start of the collection's file, whose lines have entries. */
+    uint64_t checksum;     /* It covers all of the index file that comes before it. */
 } index_trailer;
 
 #define INDEX_FENCE_BITS 16
@@ -55,9 +56,10 @@ typedef struct {
     uint32_t fences[(1 << INDEX_FENCE_BITS) + 1];
 } sorted_index;
 
-/* Checks all of the file. */
+/* Opens an index, and verifies all of it. Damage is ERR_CORRUPT. */
 bool sorted_index_open(const char *path, sorted_index **out, error *err);
-/* Takes NULL. */
+/* Does nothing if `index` is NULL. */
 void sorted_index_close(sorted_index *index);
-/* Any thread. The first entry with the hash of `key` that does not come before it; `place` is zero if there is none. */
+/* Finds the first entry that has the hash of `key` and does not come before it. If there is none, `found->place` is 0.
+ * Any thread may call this. */
 bool sorted_index_search(const sorted_index *index, index_entry key, index_entry *found, error *err);

@@ -19,14 +19,14 @@ void sorted_index_writer_init(sorted_index_writer *w, fs *disk, const char *dir,
     *w = (sorted_index_writer){.disk = disk, .runs_fd = -1};
     fs_join(&w->path, dir, "%s.index", name);
     fs_join(&w->runs_path, dir, "%s.index.runs", name);
-    fs_join(&w->draft_path, dir, "%s.index.new", name);
+    fs_join(&w->temporary_path, dir, "%s.index.new", name);
 }
 
 void sorted_index_writer_free(sorted_index_writer *w) {
     error ignored;
     if (w->runs_fd >= 0) w->disk->close(w->disk, w->runs_fd);
     w->disk->remove(w->disk, w->runs_path.text, &ignored);
-    w->disk->remove(w->disk, w->draft_path.text, &ignored);
+    w->disk->remove(w->disk, w->temporary_path.text, &ignored);
     buffer_free(&w->gathered);
 }
 
@@ -36,7 +36,8 @@ bool sorted_index_writer_add(sorted_index_writer *w, index_entry entry, error *e
     if (w->runs_fd < 0 && !w->disk->create(w->disk, w->runs_path.text, &w->runs_fd, err)) return false;
     index_entries_sort(&w->gathered);
     w->run_count++;
-    return write_out(w->disk, w->runs_fd, &w->gathered, err) || error_wrap(err, "%s", w->runs_path.text);
+    if (!write_out(w->disk, w->runs_fd, &w->gathered, err)) return error_wrap(err, "%s", w->runs_path.text);
+    return true;
 }
 
 typedef struct {
@@ -84,7 +85,8 @@ static bool merge(fs *disk, int fd, run **heap, size_t count, index_trailer *t, 
         if (is_newest && !index_entry_deletes(entry)) t->live_bytes += index_entry_length(entry) + 1;
         last_hash = entry.hash;
         BUFFER_PUSH(&out, entry);
-        ok = (out.len < WRITE_BYTES || write_out(disk, fd, &out, err)) && refill(heap[0], err);
+        if (out.len >= WRITE_BYTES) ok = write_out(disk, fd, &out, err);
+        ok = ok && refill(heap[0], err);
         sift_down(heap, count, 0);
     }
     buffer_write(&out, t, offsetof(index_trailer, checksum));
@@ -98,8 +100,10 @@ static bool merge_all(sorted_index_writer *w, const sorted_index *older, int fd,
     if (w->run_count && !fs_open_read(w->runs_path.text, &spilled, NULL, err)) return false;
     size_t count = w->run_count + 2;
     run *runs = calloc(count, sizeof *runs), **heap = calloc(count, sizeof *heap);
-    bool ok = (runs && heap && buffer_reserve(&w->gathered, 0)) || error_no_memory(err);
-    if (ok) {
+    bool ok;
+    if (!runs || !heap || !buffer_reserve(&w->gathered, 0)) {
+        ok = error_no_memory(err);
+    } else {
         index_entries_sort(&w->gathered);
         runs[0].at = BUFFER_ITEMS(&w->gathered, index_entry);
         runs[0].end = runs[0].at + BUFFER_COUNT(&w->gathered, index_entry);
@@ -116,13 +120,13 @@ static bool merge_all(sorted_index_writer *w, const sorted_index *older, int fd,
 }
 
 static bool append_checksum(sorted_index_writer *w, int fd, error *err) {
-    line_file draft = {w->draft_path.text};
-    file_checksum digest = {0};
+    line_file written = {w->temporary_path.text};
+    file_checksum checksum = {0};
     size_t size;
-    if (!fs_open_read(draft.path, &draft.fd, &size, err)) return false;
-    bool ok = file_checksum_extend(&digest, draft, size, err) &&
-              w->disk->append(w->disk, fd, &(struct iovec){&digest.of_all, sizeof digest.of_all}, 1, err);
-    close(draft.fd);
+    if (!fs_open_read(written.path, &written.fd, &size, err)) return false;
+    bool ok = file_checksum_extend(&checksum, written, size, err) &&
+              w->disk->append(w->disk, fd, &(struct iovec){&checksum.of_all, sizeof checksum.of_all}, 1, err);
+    close(written.fd);
     return ok;
 }
 
@@ -131,11 +135,12 @@ bool sorted_index_writer_finish(sorted_index_writer *w, const sorted_index *olde
     index_trailer trailer = {.version = INDEX_VERSION, .covered = *covered};
     memcpy(trailer.magic, INDEX_MAGIC, sizeof trailer.magic);
     int fd;
-    if (!w->disk->create(w->disk, w->draft_path.text, &fd, err)) return false;
+    if (!w->disk->create(w->disk, w->temporary_path.text, &fd, err)) return false;
     bool ok = merge_all(w, older, fd, &trailer, err) && append_checksum(w, fd, err);
     w->disk->close(w->disk, fd);
-    if (!ok) return error_wrap(err, "%s", w->draft_path.text);
+    if (!ok) return error_wrap(err, "%s", w->temporary_path.text);
     if (trailer.count > UINT32_MAX || covered->size > INDEX_FILE_MAX_BYTES)
         return error_fail(err, ERR_LIMIT, "%s can cover at most 4 billion lines and 4 TiB", w->path.text);
-    return w->disk->rename(w->disk, w->draft_path.text, w->path.text, err) && sorted_index_open(w->path.text, out, err);
+    return w->disk->rename(w->disk, w->temporary_path.text, w->path.text, err) &&
+           sorted_index_open(w->path.text, out, err);
 }

@@ -39,8 +39,8 @@ static bool read_object(slice text, own_members *own, error *err) {
     }
     if (!jr_finish(&r, err)) return false;
     if (own->id_count > 1) return error_fail(err, ERR_INVALID, "the record has more than one \"id\"");
-    return !own->id_count || own->id.type == JR_STRING || own->id.type == JR_NUMBER ||
-           error_fail(err, ERR_INVALID, "the \"id\" must be a string or a number");
+    if (!own->id_count || own->id.type == JR_STRING || own->id.type == JR_NUMBER) return true;
+    return error_fail(err, ERR_INVALID, "the \"id\" must be a string or a number");
 }
 
 static bool check_id(slice id, error *err) {
@@ -50,12 +50,13 @@ static bool check_id(slice id, error *err) {
     for (size_t i = 0; i < id.len; i++) {
         if ((uint8_t)id.ptr[i] < ' ') return error_fail(err, ERR_INVALID, "the id has a control character");
     }
-    return utf8_valid(id) || error_fail(err, ERR_INVALID, "the id is not UTF-8");
+    if (!utf8_valid(id)) return error_fail(err, ERR_INVALID, "the id is not UTF-8");
+    return true;
 }
 
 static bool check_size(size_t bytes, error *err) {
-    return bytes <= FLATFILE_DOCUMENT_MAX_BYTES ||
-           error_fail(err, ERR_LIMIT, "the record is larger than " FLATFILE_DOCUMENT_MAX_TEXT);
+    if (bytes <= FLATFILE_DOCUMENT_MAX_BYTES) return true;
+    return error_fail(err, ERR_LIMIT, "the record is larger than " FLATFILE_DOCUMENT_MAX_TEXT);
 }
 
 bool line_parse(slice text, buffer *scratch, document_line *line, error *err) {
@@ -109,7 +110,7 @@ static void begin_with_id(buffer *out, slice id) {
     jw_string(jw_key(&w, "id"), id);
 }
 
-static bool format_record(const flatfile_change *change, buffer *out, error *err) {
+static bool format_document(const flatfile_change *change, buffer *out, error *err) {
     slice id = change->id, object = change->object;
     own_members own;
     if (!read_object(object, &own, err)) return false;
@@ -134,7 +135,7 @@ static bool format_record(const flatfile_change *change, buffer *out, error *err
 
 bool line_format(const flatfile_change *change, buffer *out, error *err) {
     if (!check_id(change->id, err)) return false;
-    if (change->action != FLATFILE_DELETE) return format_record(change, out, err) && buffer_ok(out, err);
+    if (change->action != FLATFILE_DELETE) return format_document(change, out, err) && buffer_ok(out, err);
     begin_with_id(out, change->id);
     buffer_text(out, ",\"$deleted\":true}");
     return buffer_ok(out, err);

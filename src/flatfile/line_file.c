@@ -1,7 +1,7 @@
 #include "flatfile/line_file.h"
 
 #define CHUNK_BYTES (64 * KIB)
-/* A record, and room for the white space that an editor may have left around it. */
+/* A document, and room for the white space that an editor may have left around it. */
 #define RAW_LINE_MAX_BYTES (FLATFILE_DOCUMENT_MAX_BYTES + CHUNK_BYTES)
 
 slice lines_trim(slice raw, size_t *offset) {
@@ -30,9 +30,9 @@ typedef struct {
     buffer window; /* Bytes of the file that have not been visited, from `offset` on. */
     size_t offset;
     buffer scratch;
-} reading;
+} line_walk;
 
-static bool visit_line(reading *r, slice raw, error *err) {
+static bool visit_line(line_walk *r, slice raw, error *err) {
     size_t offset = r->offset;
     slice text = lines_trim(raw, &offset);
     if (text.len == 0) return true;
@@ -43,7 +43,7 @@ static bool visit_line(reading *r, slice raw, error *err) {
 }
 
 /* Visits the window's whole lines and keeps the rest. */
-static bool visit_window(reading *r, bool is_last, error *err) {
+static bool visit_window(line_walk *r, bool is_last, error *err) {
     slice rest = buffer_slice(&r->window);
     for (const char *newline; (newline = memchr(rest.ptr, '\n', rest.len));) {
         size_t length = (size_t)(newline - rest.ptr);
@@ -61,15 +61,19 @@ static bool visit_window(reading *r, bool is_last, error *err) {
     return true;
 }
 
+static bool extend_window(line_walk *r, size_t offset, size_t size, error *err) {
+    void *target = buffer_extend(&r->window, size);
+    if (!target) return error_no_memory(err);
+    if (!fs_read_at(r->file.fd, target, size, offset, err)) return error_wrap(err, "%s", r->file.path);
+    return true;
+}
+
 bool lines_read(line_file file, size_t from, size_t to, line_visitor *visit, void *context, error *err) {
-    reading r = {.file = file, .visit = visit, .context = context, .offset = from};
+    line_walk r = {.file = file, .visit = visit, .context = context, .offset = from};
     bool ok = true;
     for (size_t at = from, size; ok && at < to; at += size) {
         size = MIN(CHUNK_BYTES, to - at);
-        void *target = buffer_extend(&r.window, size);
-        ok = (target || error_no_memory(err)) &&
-             (fs_read_at(file.fd, target, size, at, err) || error_wrap(err, "%s", file.path)) &&
-             visit_window(&r, at + size == to, err);
+        ok = extend_window(&r, at, size, err) && visit_window(&r, at + size == to, err);
     }
     buffer_free(&r.window);
     buffer_free(&r.scratch);
@@ -103,7 +107,8 @@ bool lines_find_end(line_file file, size_t size, size_t *end, error *err) {
     buffer tail = {0};
     bool ok = drop_zeros(file, end, err) && drop_cut_line(file, end, &tail, err);
     buffer_free(&tail);
-    return ok || error_wrap(err, "%s", file.path);
+    if (!ok) return error_wrap(err, "%s", file.path);
+    return true;
 }
 
 bool lines_is_boundary(line_file file, size_t offset, size_t size) {

@@ -30,7 +30,7 @@ _Static_assert(FLATFILE_DOCUMENT_MAX_BYTES < 1 << 22 && FLATFILE_ID_MAX_BYTES < 
 
 typedef struct {
     uint64_t hash;
-    version *newest; /* NULL in a free slot. A deleted record keeps its last version. */
+    version *newest; /* NULL in a free slot. A deleted document keeps its last version. */
 } slot;
 
 typedef struct {
@@ -114,7 +114,11 @@ static version *add_version(memory_view *m, const document_line *line) {
     size_t length = line->text.len, id_start = MIN(slice_find(line->text, 0, line->id), length);
     version *v = allocate_version(m, MAX(length, id_start + line->id.len));
     if (!v) return NULL;
-    *v = (version){NULL, ALIVE, line->offset, (uint32_t)length, id_start & 0x3FFFFF, line->id.len & 0x3FF};
+    *v = (version){.ended_at = ALIVE,
+                   .offset = line->offset,
+                   .length = (uint32_t)length,
+                   .id_start = id_start & 0x3FFFFF,
+                   .id_length = line->id.len & 0x3FF};
     memcpy(v->text, line->text.ptr, length);
     memcpy(v->text + id_start, line->id.ptr, line->id.len);
     *m->end = v;
@@ -165,7 +169,8 @@ static bool memory_find(flatfile_view *view, slice id, buffer *out, line_positio
     *place = (line_position){0};
     if (!v || v->ended_at != ALIVE) return true;
     *place = (line_position){v->offset, v->length};
-    return buffer_write(out, v->text, v->length) || buffer_ok(out, err);
+    if (buffer_write(out, v->text, v->length)) return true;
+    return buffer_ok(out, err);
 }
 
 static bool memory_list(flatfile_view *view, flatfile_visitor *visit, void *context, error *err) {

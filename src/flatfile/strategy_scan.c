@@ -84,10 +84,13 @@ static bool scan_find(flatfile_view *view, slice id, buffer *out, line_position 
     search s = {.id = id};
     document_line line = {.deleted = true};
     bool ok = find_last((scan_view *)view, &s, err);
-    if (ok && s.last.text.len)
-        ok = line_parse(s.last.text, &s.scratch, &line, err) || lines_report_damage(view->file, s.last.offset, err);
+    if (ok && s.last.text.len && !line_parse(s.last.text, &s.scratch, &line, err))
+        ok = lines_report_damage(view->file, s.last.offset, err);
     *place = (line_position){s.last.offset, line.deleted ? 0 : line.text.len};
-    ok = ok && (line.deleted || buffer_append(out, line.text) || buffer_ok(out, err));
+    if (ok && !line.deleted) {
+        buffer_append(out, line.text);
+        ok = buffer_ok(out, err);
+    }
     buffer_free(&s.window);
     buffer_free(&s.scratch);
     return ok;
@@ -110,7 +113,8 @@ static bool note_offset(void *context, const document_line *line, error *err) {
 static bool visit_if_last(void *context, const document_line *line, error *err) {
     const listing *l = context;
     const size_t *last = table_find(&l->last_offsets, line->id);
-    return line->deleted || !last || *last != line->offset || l->visit(l->context, line->id, line->text, err);
+    if (line->deleted || !last || *last != line->offset) return true;
+    return l->visit(l->context, line->id, line->text, err);
 }
 
 static bool scan_list(flatfile_view *view, flatfile_visitor *visit, void *context, error *err) {

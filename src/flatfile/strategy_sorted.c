@@ -2,7 +2,8 @@
  *
  * The index on disk covers the file up to some line. The entries of later lines wait in a small sorted buffer, and are
  * merged with the index into a new one when that is full, or at the next start. A lookup that the buffer does not
- * answer costs one read of the index and one of the record; beyond some sixteen million lines, a few more of the index.
+ * answer costs one read of the index and one of the document; beyond some sixteen million lines, a few more of the
+ * index.
  */
 #include "base/logger.h"
 #include "flatfile/index_writer.h"
@@ -51,8 +52,9 @@ static bool sorted_open(flatfile_view *view, size_t size, error *err) {
         s->index = NULL;
     }
     size_t covered = s->index ? s->index->trailer.covered.size : 0;
-    bool ok = (s->index && covered == size) ||
-              (lines_read(view->file, covered, size, add_line, &w, err) && finish_merge(s, &w, err));
+    bool ok = true;
+    if (!s->index || covered < size)
+        ok = lines_read(view->file, covered, size, add_line, &w, err) && finish_merge(s, &w, err);
     sorted_index_writer_free(&w);
     if (ok) view->live_bytes = s->index->trailer.live_bytes;
     return ok;
@@ -68,8 +70,11 @@ static void sorted_close(flatfile_view *view) {
 static bool search(const sorted_view *s, index_entry key, index_entry *found, error *err) {
     const index_entry *recent = BUFFER_ITEMS(&s->recent, index_entry);
     size_t count = BUFFER_COUNT(&s->recent, index_entry), rank = index_entries_rank(recent, count, key);
-    if (rank == count || recent[rank].hash != key.hash)
-        return sorted_index_search(s->index, key, found, err) || error_wrap(err, "the index of %s", s->base.file.path);
+    if (rank == count || recent[rank].hash != key.hash) {
+        if (!sorted_index_search(s->index, key, found, err))
+            return error_wrap(err, "the index of %s", s->base.file.path);
+        return true;
+    }
     *found = recent[rank];
     return true;
 }
@@ -133,7 +138,8 @@ static bool sorted_apply(flatfile_view *view, const document_line *lines, size_t
     pthread_rwlock_unlock(view->lock);
     s->size = size;
     buffer_free(&added);
-    return ok || error_no_memory(err);
+    if (!ok) return error_no_memory(err);
+    return true;
 }
 
 static bool sorted_maintain(flatfile_view *view, error *err) {

@@ -1,6 +1,6 @@
 /* The `sqlite` strategy, the yardstick: lookups are a prepared SELECT by primary key.
  *
- * The database is a copy of the collection's file, with the digest of the lines that it has taken in. So it needs no
+ * The database is a copy of the collection's file, with the checksum of the lines that it has taken in. So it needs no
  * sync of its own on each write, and is filled again whenever it is stale or damaged. Readers and the writer have a
  * connection each, which in WAL mode do not wait for each other. */
 #include <fcntl.h>
@@ -28,7 +28,7 @@ typedef struct {
     fs_path path;
     sqlite3 *writer, *reader;
     sqlite3_stmt *put, *remove, *set_covered, *get;
-    mutex reading;
+    mutex reader_lock;
     file_checksum covered;
 } sqlite_view;
 
@@ -38,16 +38,19 @@ static bool fail(const sqlite_view *s, sqlite3 *db, error *err) {
     return error_fail(err, unusable ? ERR_CORRUPT : ERR_IO, "%s: %s", s->path.text, sqlite3_errmsg(db));
 }
 
-static bool run(sqlite_view *s, const char *sql, error *err) {
-    return sqlite3_exec(s->writer, sql, NULL, NULL, NULL) == SQLITE_OK || fail(s, s->writer, err);
+static bool execute(sqlite_view *s, const char *sql, error *err) {
+    if (sqlite3_exec(s->writer, sql, NULL, NULL, NULL) != SQLITE_OK) return fail(s, s->writer, err);
+    return true;
 }
 
 static bool prepare(sqlite_view *s, sqlite3 *db, const char *sql, sqlite3_stmt **out, error *err) {
-    return sqlite3_prepare_v2(db, sql, -1, out, NULL) == SQLITE_OK || fail(s, db, err);
+    if (sqlite3_prepare_v2(db, sql, -1, out, NULL) != SQLITE_OK) return fail(s, db, err);
+    return true;
 }
 
 static bool step(sqlite_view *s, sqlite3_stmt *statement, error *err) {
-    bool ok = sqlite3_step(statement) == SQLITE_DONE || fail(s, s->writer, err);
+    bool ok = true;
+    if (sqlite3_step(statement) != SQLITE_DONE) ok = fail(s, s->writer, err);
     sqlite3_reset(statement);
     return ok;
 }
@@ -62,16 +65,17 @@ static slice column_bytes(sqlite3_stmt *statement, int number) {
 }
 
 /* Leaves `*row` on the query's first row. Finalize it in any case. */
-static bool ask(sqlite_view *s, const char *sql, sqlite3_stmt **row, error *err) {
+static bool select_row(sqlite_view *s, const char *sql, sqlite3_stmt **row, error *err) {
     if (!prepare(s, s->writer, sql, row, err)) return false;
     int code = sqlite3_step(*row);
     if (code == SQLITE_DONE) return error_fail(err, ERR_CORRUPT, "%s is not whole", s->path.text);
-    return code == SQLITE_ROW || fail(s, s->writer, err);
+    if (code != SQLITE_ROW) return fail(s, s->writer, err);
+    return true;
 }
 
-static bool ask_number(sqlite_view *s, const char *sql, size_t *number, error *err) {
+static bool select_number(sqlite_view *s, const char *sql, size_t *number, error *err) {
     sqlite3_stmt *row = NULL;
-    bool ok = ask(s, sql, &row, err);
+    bool ok = select_row(s, sql, &row, err);
     if (ok) *number = (size_t)sqlite3_column_int64(row, 0);
     sqlite3_finalize(row);
     return ok;
@@ -79,8 +83,9 @@ static bool ask_number(sqlite_view *s, const char *sql, size_t *number, error *e
 
 /* The folder's lock keeps other processes out, so "unix-excl" can spare each query the calls that lock the file. */
 static bool open_connection(sqlite_view *s, sqlite3 **db, error *err) {
-    return sqlite3_open_v2(s->path.text, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-excl") == SQLITE_OK ||
-           fail(s, *db, err);
+    if (sqlite3_open_v2(s->path.text, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-excl") != SQLITE_OK)
+        return fail(s, *db, err);
+    return true;
 }
 
 static void sqlite_close(flatfile_view *view) {
@@ -97,11 +102,11 @@ static void sqlite_close(flatfile_view *view) {
 
 static bool check_database(sqlite_view *s, error *err) {
     size_t version, faults;
-    if (!ask_number(s, "PRAGMA user_version", &version, err)) return false;
-    if (version == 0) return run(s, "BEGIN", err) && run(s, schema, err) && run(s, "COMMIT", err);
+    if (!select_number(s, "PRAGMA user_version", &version, err)) return false;
+    if (version == 0) return execute(s, "BEGIN", err) && execute(s, schema, err) && execute(s, "COMMIT", err);
     sqlite3_stmt *row = NULL;
-    bool ok = ask_number(s, "SELECT count(*) FROM pragma_quick_check WHERE quick_check <> 'ok'", &faults, err) &&
-              ask(s, "SELECT digest FROM covered", &row, err);
+    bool ok = select_number(s, "SELECT count(*) FROM pragma_quick_check WHERE quick_check <> 'ok'", &faults, err) &&
+              select_row(s, "SELECT digest FROM covered", &row, err);
     if (ok && (version != SCHEMA_VERSION || faults || column_bytes(row, 0).len != sizeof s->covered))
         ok = error_fail(err, ERR_CORRUPT, "%s is damaged or of another version", s->path.text);
     if (ok) memcpy(&s->covered, column_bytes(row, 0).ptr, sizeof s->covered);
@@ -115,7 +120,8 @@ static bool open_database(sqlite_view *s, error *err) {
     if (fd >= 0) close(fd);
     s->covered = (file_checksum){0};
     return open_connection(s, &s->writer, err) &&
-           run(s, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304", err) &&
+           execute(s, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304",
+                   err) &&
            check_database(s, err) && prepare(s, s->writer, "REPLACE INTO records VALUES (?, ?, ?)", &s->put, err) &&
            prepare(s, s->writer, "DELETE FROM records WHERE id = ?", &s->remove, err) &&
            prepare(s, s->writer, "UPDATE covered SET digest = ?", &s->set_covered, err) &&
@@ -126,8 +132,8 @@ static bool open_database(sqlite_view *s, error *err) {
 static bool remove_database(sqlite_view *s, error *err) {
     const flatfile_options *options = s->base.options;
     sqlite_close(&s->base);
-    fs_path log;
-    return options->disk->remove(options->disk, fs_join(&log, options->dir, "%s.sqlite-wal", s->base.name), err) &&
+    fs_path wal;
+    return options->disk->remove(options->disk, fs_join(&wal, options->dir, "%s.sqlite-wal", s->base.name), err) &&
            options->disk->remove(options->disk, s->path.text, err);
 }
 
@@ -146,7 +152,7 @@ static bool take_line(void *context, const document_line *line, error *err) {
 static bool end_transaction(sqlite_view *s, bool ok, size_t size, error *err) {
     sqlite3_bind_blob(s->set_covered, 1, &s->covered, sizeof s->covered, SQLITE_STATIC);
     ok = ok && file_checksum_extend(&s->covered, s->base.file, size, err) && step(s, s->set_covered, err) &&
-         run(s, "COMMIT", err);
+         execute(s, "COMMIT", err);
     if (!ok) sqlite3_exec(s->writer, "ROLLBACK", NULL, NULL, NULL);
     return ok;
 }
@@ -156,16 +162,17 @@ static bool catch_up(sqlite_view *s, size_t size, error *err) {
     if (stale) s->covered = (file_checksum){0};
     if (!stale && s->covered.size == size) return true;
     /* Ids come in no order, so a load touches every page again and again: let it keep them for a while. */
-    bool ok = run(s, "PRAGMA cache_size = -262144; BEGIN", err) && (!stale || run(s, "DELETE FROM records", err)) &&
-              lines_read(s->base.file, s->covered.size, size, take_line, s, err);
-    ok = end_transaction(s, ok, size, err) && run(s, "PRAGMA cache_size = -2000; PRAGMA shrink_memory", err);
+    bool ok = execute(s, "PRAGMA cache_size = -262144; BEGIN", err);
+    if (ok && stale) ok = execute(s, "DELETE FROM records", err);
+    ok = ok && lines_read(s->base.file, s->covered.size, size, take_line, s, err);
+    ok = end_transaction(s, ok, size, err) && execute(s, "PRAGMA cache_size = -2000; PRAGMA shrink_memory", err);
     heap_give_back();
     return ok;
 }
 
 static bool sqlite_open(flatfile_view *view, size_t size, error *err) {
     sqlite_view *s = (sqlite_view *)view;
-    s->reading = (mutex)MUTEX_INITIALIZER;
+    mutex_init(&s->reader_lock);
     fs_join(&s->path, view->options->dir, "%s.sqlite", view->name);
     if (!open_database(s, err)) {
         if (err->kind != ERR_CORRUPT) return false;
@@ -173,29 +180,32 @@ static bool sqlite_open(flatfile_view *view, size_t size, error *err) {
         if (!remove_database(s, err) || !open_database(s, err)) return false;
     }
     return catch_up(s, size, err) &&
-           ask_number(s, "SELECT sum(length(CAST(record AS BLOB)) + 1) FROM records", &view->live_bytes, err);
+           select_number(s, "SELECT sum(length(CAST(record AS BLOB)) + 1) FROM records", &view->live_bytes, err);
 }
 
 static bool sqlite_find(flatfile_view *view, slice id, buffer *out, line_position *place, error *err) {
     sqlite_view *s = (sqlite_view *)view;
     *place = (line_position){0};
-    mutex_lock(&s->reading);
+    mutex_lock(&s->reader_lock);
     bind_text(s->get, 1, id);
     int code = sqlite3_step(s->get);
-    bool ok = code == SQLITE_ROW || code == SQLITE_DONE || fail(s, s->reader, err);
+    bool ok = true;
     if (code == SQLITE_ROW) {
-        slice record = column_bytes(s->get, 1);
-        *place = (line_position){(size_t)sqlite3_column_int64(s->get, 0), record.len};
-        ok = buffer_append(out, record) || buffer_ok(out, err);
+        slice document = column_bytes(s->get, 1);
+        *place = (line_position){(size_t)sqlite3_column_int64(s->get, 0), document.len};
+        buffer_append(out, document);
+        ok = buffer_ok(out, err);
+    } else if (code != SQLITE_DONE) {
+        ok = fail(s, s->reader, err);
     }
     sqlite3_reset(s->get);
-    mutex_unlock(&s->reading);
+    mutex_unlock(&s->reader_lock);
     return ok;
 }
 
 static bool sqlite_apply(flatfile_view *view, const document_line *lines, size_t count, size_t size, error *err) {
     sqlite_view *s = (sqlite_view *)view;
-    bool ok = run(s, "BEGIN", err);
+    bool ok = execute(s, "BEGIN", err);
     for (size_t i = 0; ok && i < count; i++) ok = take_line(s, &lines[i], err);
     return end_transaction(s, ok, size, err);
 }
