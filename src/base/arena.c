@@ -56,7 +56,11 @@ void arena_reset(arena *a) {
     a->size -= kept->size; /* It stays charged. */
     arena_free(a);
     kept->next = NULL;
-    *a = (arena){a->account, kept->data, kept->size - sizeof *kept, kept->size, kept};
+    *a = (arena){.account = a->account,
+                 .next = kept->data,
+                 .room = kept->size - sizeof *kept,
+                 .size = kept->size,
+                 .chunks = kept};
 }
 
 void arena_free(arena *a) {

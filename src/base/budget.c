@@ -36,7 +36,10 @@ bool budget_has_waiters(budget *b) {
     return waited_for;
 }
 
-static bool has_room(const budget *b, size_t bytes) { return bytes <= b->limit - b->used; }
+static bool has_room(const budget *b, size_t bytes) {
+    assert(mutex_is_held(&b->lock));
+    return bytes <= b->limit - b->used;
+}
 
 /* Takes `bytes` once there is room for `needed`. */
 static bool acquire(budget *b, size_t bytes, size_t needed, int64_t deadline_ns) {

@@ -12,11 +12,11 @@
 #include "base/error.h"
 #include "base/mutex.h"
 
-/* Shared between threads. */
+/* Any thread may use a budget. Its lock guards `used` and `waiters`. */
 typedef struct {
     const char *purpose; /* Completes "the share of --memory-limit for ...". */
     size_t limit;
-    size_t reserved; /* Only for small accounts, so that a large one cannot shut them out. Set it before any use. */
+    size_t reserved; /* This much is kept for small accounts, so that a large one cannot shut them out. */
     size_t used;
     unsigned waiters;
     void (*on_wait)(void *context); /* Tells whoever can free memory that someone waits for it. */
@@ -25,34 +25,39 @@ typedef struct {
     pthread_cond_t released;
 } budget;
 
+/* Makes a budget with nothing reserved. A caller that sets `reserved` does so before the budget is first used. */
 void budget_init(budget *b, const char *purpose, size_t limit);
 void budget_destroy(budget *b);
-/* Call it while no other thread uses the budget. */
+/* Sets what is called when a thread starts to wait for memory. Call this while no other thread uses the budget. */
 void budget_on_wait(budget *b, void (*callback)(void *context), void *context);
 size_t budget_used(budget *b);
 bool budget_has_waiters(budget *b);
-/* Waits for room until the steady time `deadline_ns`; 0 does not wait. */
+/* Takes bytes from the budget, and waits for them until the steady time `deadline_ns`. A deadline of 0 does not wait.
+ * Returns false, having taken nothing, if they did not become free in time. */
 bool budget_acquire(budget *b, size_t bytes, int64_t deadline_ns);
+/* Gives back bytes that budget_acquire took, and wakes those who wait. */
 void budget_release(budget *b, size_t bytes);
 
-/* Used by one thread at a time. Wherever an account is taken, NULL means that nothing is counted. */
+/* An account is for one thread at a time. A function that takes an account also takes NULL, and then counts nothing. */
 typedef struct {
     budget *from;
-    int64_t deadline_ns; /* As for budget_acquire. */
-    size_t held;
-    size_t refused; /* The size of the last charge that found the budget in use. */
-    bool too_large; /* A charge failed that the budget could not meet even if it were empty. */
+    int64_t deadline_ns; /* How long a charge may wait, as in budget_acquire. */
+    size_t held;         /* What has been charged and not yet refunded. */
+    size_t refused;      /* The size of the last charge that found the budget in use. */
+    bool too_large;      /* A charge failed that the budget could not meet even if it were empty. */
 } account;
 
-/* The most that the account could still be charged, if the budget were its alone. */
+/* Returns the most that the account could still be charged, if it had the budget to itself. */
 size_t account_room(const account *a);
+/* Takes bytes from the budget for this account. If that fails, the account remembers why, for account_fail. */
 bool account_charge(account *a, size_t bytes);
 void account_refund(account *a, size_t bytes);
 
-/* realloc and free, counted. On failure the old block stays. */
+/* These are realloc and free, which also charge and refund the account. If the first fails, the old block stays. */
 void *account_realloc(account *a, void *block, size_t old_size, size_t new_size);
 void account_free(account *a, void *block, size_t size);
 
-/* Explains a failed allocation: ERR_LIMIT if it can never fit, else ERR_BUSY. account_fail is always false. */
+/* Sets the error for a failed allocation: ERR_LIMIT if it can never fit, and otherwise ERR_BUSY. account_fail does the
+ * same and is false, so that it can be returned. */
 void account_explain(const account *a, error *err);
 #define account_fail(a, err) (account_explain(a, err), false)

@@ -14,5 +14,5 @@
 
 int64_t clock_wall_ns(void);
 int64_t clock_steady_ns(void);
-/* Like the steady time, but it goes on while the machine is suspended. */
+/* Returns a time that is steady too, but goes on while the machine is suspended. */
 int64_t clock_uptime_ns(void);

@@ -101,6 +101,8 @@ bool encoding_check_name(const char *name, error *err) {
         e.unit_bytes > 1 || (encoding_decode(&e, SLICE("\n"), &scratch, &text) && slice_equal(text, SLICE("\n")));
     buffer_free(&scratch);
     encoding_close(&e);
-    return has_lines ||
-           error_fail(err, ERR_INVALID, "cannot find the lines in %.80s; name its byte order, as in UTF-16LE", name);
+    if (!has_lines)
+        return error_fail(err, ERR_INVALID, "cannot find the lines in %.80s; name its byte order, as in UTF-16LE",
+                          name);
+    return true;
 }

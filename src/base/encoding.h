@@ -8,28 +8,29 @@
 
 #define ENCODING_UTF8_MARK "\xEF\xBB\xBF"
 
-/* Zero is one that is not open. */
+/* An encoding of all zeros is not open, and may be closed. */
 typedef struct {
     const char *name;
-    size_t unit_bytes; /* Of a code unit, and so of a line feed. */
+    size_t unit_bytes; /* The size of a code unit, and so of a line feed. */
     bool big_endian;
     iconv_t converter; /* NULL for UTF-8. */
 } encoding;
 
-/* Whether a name that the user gave can be used. */
+/* Checks that an encoding whose name the user gave can be read. */
 bool encoding_check_name(const char *name, error *err);
-/* Whether a file that starts so has a byte order mark. */
+/* Tells whether a file that starts with these bytes has a byte order mark. */
 bool encoding_is_marked(slice start);
 
-/* Goes by the mark at the start of a file, or else by `name`, which it borrows and which may be NULL. */
+/* Chooses the encoding by the byte order mark at the start of a file, or else by `name`. That is borrowed, and NULL
+ * stands for UTF-8. */
 bool encoding_open(encoding *e, slice start, const char *name, error *err);
 void encoding_close(encoding *e);
 
-/* Gives the text as UTF-8, in `scratch` if it has to change. A byte order mark stays in it. It is false if some bytes
- * are not in the encoding or `scratch` has failed, and then gives the text before that place. */
+/* Sets `*text` to the bytes as UTF-8, which lies in `scratch` if it had to be converted. A byte order mark stays in it.
+ * If some bytes are not in the encoding, or `scratch` has failed, it returns false, and `*text` is what came before. */
 bool encoding_decode(const encoding *e, slice bytes, buffer *scratch, slice *text);
 
-/* The code unit at `bytes`. */
+/* Returns the code unit that starts at `bytes`. */
 static inline uint32_t encoding_unit(const encoding *e, const char *bytes) {
     uint32_t unit = 0;
     for (size_t i = 0; i < e->unit_bytes; i++)

@@ -22,14 +22,16 @@ typedef struct {
     char message[508];
 } error;
 
+/* These fill in an error, or add to it. Most code uses the macros below, which also give false. */
 void error_set(error *err, error_kind kind, const char *format, ...) PRINTF_LIKE(3);
 void error_set_errno(error *err, const char *format, ...) PRINTF_LIKE(2);
 void error_prefix(error *err, const char *format, ...) PRINTF_LIKE(2);
 
-/* Each is false, so that `return error_fail(...)` reads as one step; macros, so that analysers can see as much. */
+/* Each of these is false, so that `return error_fail(...)` reads as one step. They are macros so that analysers can see
+ * as much. error_fail sets the kind and the message. */
 #define error_fail(err, kind, ...) (error_set(err, kind, __VA_ARGS__), false)
-/* "message: strerror(errno)", as ERR_NOT_FOUND for ENOENT and ERR_IO otherwise. */
+/* Sets "message: strerror(errno)", as ERR_NOT_FOUND for ENOENT and as ERR_IO otherwise. */
 #define error_errno(err, ...) (error_set_errno(err, __VA_ARGS__), false)
-/* "context: message", keeping the kind. */
+/* Puts "context: " before the message, and keeps the kind. */
 #define error_wrap(err, ...) (error_prefix(err, __VA_ARGS__), false)
 #define error_no_memory(err) error_fail(err, ERR_BUSY, "out of memory")

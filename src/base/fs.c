@@ -27,7 +27,10 @@ const char *fs_join(fs_path *path, const char *dir, const char *format, ...) {
 bool fs_make_dirs(fs *disk, const char *path, error *err) {
     if (strlen(path) > FS_DIR_MAX) return error_fail(err, ERR_LIMIT, "a path is longer than %d bytes", FS_DIR_MAX);
     struct stat status;
-    if (stat(path, &status) == 0) return S_ISDIR(status.st_mode) || error_fail(err, ERR_IO, "%s is not a folder", path);
+    if (stat(path, &status) == 0) {
+        if (!S_ISDIR(status.st_mode)) return error_fail(err, ERR_IO, "%s is not a folder", path);
+        return true;
+    }
     if (errno != ENOENT || !*path) return error_errno(err, "open folder %s", path);
     fs_path copy;
     snprintf(copy.text, sizeof copy.text, "%s", path);
@@ -41,7 +44,8 @@ bool fs_write_file(fs *disk, const char *path, slice contents, error *err) {
     struct iovec part = {(void *)contents.ptr, contents.len};
     bool ok = disk->append(disk, fd, &part, 1, err) && disk->sync(disk, fd, err);
     disk->close(disk, fd);
-    return ok || error_wrap(err, "%s", path);
+    if (!ok) return error_wrap(err, "%s", path);
+    return true;
 }
 
 bool fs_replace_file(fs *disk, const char *dir, const char *name, slice contents, error *err) {
@@ -108,7 +112,8 @@ bool fs_checksum_file(const char *path, uint64_t *out, size_t *size, error *err)
     bool ok = fs_checksum(fd, length, 0, out, err);
     close(fd);
     if (size) *size = length;
-    return ok || error_wrap(err, "%s", path);
+    if (!ok) return error_wrap(err, "%s", path);
+    return true;
 }
 
 static bool read_to_end(int fd, size_t max_bytes, buffer *out, error *err) {
@@ -127,7 +132,8 @@ bool fs_read_file(const char *path, size_t max_bytes, buffer *out, error *err) {
     if (!fs_open_read(path, &fd, NULL, err)) return false;
     bool ok = read_to_end(fd, max_bytes, out, err);
     close(fd);
-    return ok || error_wrap(err, "%s", path);
+    if (!ok) return error_wrap(err, "%s", path);
+    return true;
 }
 
 bool fs_file_size(const char *path, size_t *size, error *err) {
@@ -145,7 +151,7 @@ bool fs_list(const char *dir, bool (*visit)(void *context, const char *name, err
         errno = 0;
         const struct dirent *entry = readdir(stream);
         if (!entry) {
-            ok = errno == 0 || error_errno(err, "list %s", dir);
+            if (errno != 0) ok = error_errno(err, "list %s", dir);
             break;
         }
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)

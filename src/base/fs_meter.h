@@ -14,16 +14,16 @@ typedef struct fs_meter fs_meter;
 typedef bool fs_meter_claim(fs_meter *m, size_t bytes, error *err);
 
 struct fs_meter {
-    fs disk; /* The one to use. */
-    fs *inner;
+    fs disk;   /* Writes through this table are counted. */
+    fs *inner; /* The disk that they go on to. */
     fs_meter_claim *claim;
     atomic_size_t bytes;
 
-    mutex lock;    /* Over the next, and over each removal with its count. */
-    bool is_exact; /* If not, `bytes` may be too high. */
+    mutex lock;    /* It guards `is_exact`, and makes one step of a removal and its count. */
+    bool is_exact; /* While this is false, `bytes` may be too high. */
 };
 
-/* The count is right from the first fs_meter_settle on. */
+/* Wraps `inner`. The count is right only once fs_meter_settle has been called. */
 void fs_meter_init(fs_meter *m, fs *inner, fs_meter_claim *claim);
 void fs_meter_destroy(fs_meter *m);
 /* Counts the folder again, if a write has failed or a file has been moved or found missing. `counts` accepts the name

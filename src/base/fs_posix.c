@@ -10,13 +10,15 @@
 static bool posix_create(fs *self, const char *path, int *fd, error *err) {
     (void)self;
     *fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
-    return *fd >= 0 || error_errno(err, "create %s", path);
+    if (*fd >= 0) return true;
+    return error_errno(err, "create %s", path);
 }
 
 static bool posix_open(fs *self, const char *path, int *fd, error *err) {
     (void)self;
     *fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    return *fd >= 0 || error_errno(err, "open %s", path);
+    if (*fd >= 0) return true;
+    return error_errno(err, "open %s", path);
 }
 
 static bool posix_append(fs *self, int fd, struct iovec *parts, size_t count, error *err) {
@@ -35,7 +37,8 @@ static bool posix_append(fs *self, int fd, struct iovec *parts, size_t count, er
 static bool posix_open_in_place(fs *self, const char *path, int *fd, error *err) {
     (void)self;
     *fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    return *fd >= 0 || error_errno(err, "open %s", path);
+    if (*fd >= 0) return true;
+    return error_errno(err, "open %s", path);
 }
 
 static bool posix_write_at(fs *self, int fd, slice bytes, size_t offset, error *err) {
@@ -51,12 +54,14 @@ static bool posix_write_at(fs *self, int fd, slice bytes, size_t offset, error *
 
 static bool posix_truncate(fs *self, int fd, size_t size, error *err) {
     (void)self;
-    return ftruncate(fd, (off_t)size) == 0 || error_errno(err, "truncate");
+    if (ftruncate(fd, (off_t)size) != 0) return error_errno(err, "truncate");
+    return true;
 }
 
 static bool posix_sync(fs *self, int fd, error *err) {
     (void)self;
-    return fdatasync(fd) == 0 || error_errno(err, "sync");
+    if (fdatasync(fd) != 0) return error_errno(err, "sync");
+    return true;
 }
 
 static void posix_close(fs *self, int fd) {
@@ -68,24 +73,28 @@ static bool posix_sync_path(fs *self, const char *path, error *err) {
     (void)self;
     int fd;
     if (!fs_open_read(path, &fd, NULL, err)) return false;
-    bool ok = fsync(fd) == 0 || error_errno(err, "sync %s", path);
+    bool ok = true;
+    if (fsync(fd) != 0) ok = error_errno(err, "sync %s", path);
     close(fd);
     return ok;
 }
 
 static bool posix_rename(fs *self, const char *from, const char *to, error *err) {
     (void)self;
-    return rename(from, to) == 0 || error_errno(err, "rename %s", from);
+    if (rename(from, to) != 0) return error_errno(err, "rename %s", from);
+    return true;
 }
 
 static bool posix_remove(fs *self, const char *path, error *err) {
     (void)self;
-    return unlink(path) == 0 || errno == ENOENT || error_errno(err, "remove %s", path);
+    if (unlink(path) == 0 || errno == ENOENT) return true;
+    return error_errno(err, "remove %s", path);
 }
 
 static bool posix_make_dir(fs *self, const char *path, error *err) {
     (void)self;
-    return mkdir(path, 0700) == 0 || errno == EEXIST || error_errno(err, "create folder %s", path);
+    if (mkdir(path, 0700) == 0 || errno == EEXIST) return true;
+    return error_errno(err, "create folder %s", path);
 }
 
 fs *fs_posix(void) {

@@ -1,10 +1,10 @@
 /* hash.h: XXH3, whose values are stable between versions and machines, so stored formats may hold them. */
 #pragma once
 
-#ifndef __clang_analyzer__ /* Which would explore all of it again for every caller. */
+#ifndef __clang_analyzer__ /* The analyser would explore all of it again for every caller. */
 #define XXH_INLINE_ALL
 #endif
-#define XXH_STATIC_LINKING_ONLY /* For the size of its state. */
+#define XXH_STATIC_LINKING_ONLY /* This shows the size of its state. */
 #include <xxhash.h>
 
 #include "base/slice.h"
@@ -19,7 +19,7 @@ static inline uint64_t hash_seeded(slice s, uint64_t seed) {
 
 static inline uint64_t hash_bytes(slice s) { return XXH3_64bits(s.len ? s.ptr : "", s.len); }
 
-/* hash_bytes of what comes in pieces. */
+/* A hasher gives what hash_bytes would, for bytes that come in pieces. */
 typedef XXH3_state_t hasher;
 
 static inline void hasher_start(hasher *h) {

@@ -8,15 +8,15 @@
 
 #include <stddef.h>
 
-/* Makes the heap hold little more than the budgets count. Call it before any thread starts; until then the others leave
- * the size of its pages alone. */
+/* Makes the heap hold little more than the budgets count. Call it before any thread starts. In a program that has not
+ * called it, the other functions leave the size of pages alone. */
 void heap_tune(void);
 
 /* Asks for huge pages until heap_give_back. Only the heap as it stands can be given them, so from now on it grows by
  * `step_bytes` at a time; call this again as it does, which costs nothing in between. */
 void heap_prefer_huge_pages(size_t step_bytes);
-/* The same for one block from malloc, which lies outside the heap if it is large. */
+/* Asks for huge pages for one block from malloc, which lies outside the heap if it is large. */
 void heap_prefer_huge_pages_for(void *block, size_t size);
 
-/* Returns what is free to the system, for good. */
+/* Returns free memory to the system, and forbids huge pages so that the kernel does not fill the holes again. */
 void heap_give_back(void);

@@ -15,7 +15,10 @@ static bool stop(json_reader *r, const char *expected) {
 json_reader jr_open(slice text, unsigned max_depth) {
     const slice mark = SLICE("\xEF\xBB\xBF");
     const char *start = text.len ? text.ptr : "";
-    return (json_reader){start, start + (slice_starts_with(text, mark) ? mark.len : 0), start + text.len, 0, max_depth};
+    return (json_reader){.start = start,
+                         .at = start + (slice_starts_with(text, mark) ? mark.len : 0),
+                         .end = start + text.len,
+                         .max_depth = max_depth};
 }
 
 /* NUL, which is valid nowhere, stands for the end. */
@@ -71,7 +74,7 @@ static bool pass_escape(json_reader *r) {
 
 /* After the opening quote. */
 static inline bool read_string(json_reader *r, jr_token *token) {
-    *token = (jr_token){JR_STRING, false, {r->at, 0}};
+    *token = (jr_token){.type = JR_STRING, .text = {r->at, 0}};
     for (;;) {
         r->at = find_special(r->at, r->end);
         if (LIKELY(peek(r) == '"')) break;
@@ -162,7 +165,7 @@ __attribute__((always_inline)) static inline const char *pass_plain_string(const
     if (*at != '"') return NULL;
     const char *closing = find_special(at + 1, end);
     if (end - closing < 2 || *closing != '"') return NULL;
-    *token = (jr_token){JR_STRING, false, {at + 1, (size_t)(closing - at - 1)}};
+    *token = (jr_token){.type = JR_STRING, .text = {at + 1, (size_t)(closing - at - 1)}};
     return closing + 1;
 }
 
@@ -217,7 +220,9 @@ static uint32_t take_code_point(slice *text) {
 
 void jr_append(buffer *out, jr_token token) {
     slice rest = token.text;
-    for (const char *escape; token.escaped && (escape = memchr(rest.ptr, '\\', rest.len));) {
+    while (token.escaped) {
+        const char *escape = memchr(rest.ptr, '\\', rest.len);
+        if (!escape) break;
         size_t plain = (size_t)(escape - rest.ptr);
         buffer_write(out, rest.ptr, plain);
         rest = slice_tail(rest, plain);

@@ -25,33 +25,35 @@ typedef enum { JR_NULL, JR_FALSE, JR_TRUE, JR_NUMBER, JR_STRING, JR_ARRAY, JR_OB
 typedef struct {
     jr_type type;
     bool escaped; /* A string whose `text` has escapes in it; see jr_append. */
-    slice text;   /* As written, but without a string's quotes. Of an array or object, only the opening bracket. */
+    slice text;   /* The token as written, without a string's quotes. An array or object has only its bracket. */
 } jr_token;
 
-/* Skips a leading byte order mark. At most `max_depth` arrays and objects may be open at once. */
+/* Starts to read `text`, past a byte order mark. At most `max_depth` arrays and objects may be open at once. */
 json_reader jr_open(slice text, unsigned max_depth);
 
 /* Reads a scalar, or enters an array or object. */
 bool jr_read(json_reader *r, jr_token *token);
-/* In an object: reads the next key, whose value must be read next. False once the object has ended. */
+/* Reads the next key of an object, whose value must be read next. Returns false once the object has ended. */
 bool jr_member(json_reader *r, jr_token *key);
-/* jr_member and then jr_read, but quicker. */
+/* Does what jr_member and then jr_read would, but is quicker. */
 bool jr_pair(json_reader *r, jr_token *key, jr_token *item);
-/* In an array: true if an item follows, which must be read next. False once the array has ended. */
+/* Tells whether another item of an array follows, which must then be read. */
 bool jr_item(json_reader *r);
 /* Checks and passes over the rest of the value that jr_read has just begun. */
 bool jr_skip(json_reader *r, jr_token begun);
 
-/* True unless there was a fault; then `err` has its byte offset, as ERR_LIMIT for depth and ERR_INVALID otherwise. */
+/* Returns true unless there was a fault. The error gives its byte offset, and is ERR_LIMIT for too deep a nesting and
+ * ERR_INVALID for anything else. */
 bool jr_ok(const json_reader *r, error *err);
-/* The same, and only white space may be left. */
+/* Checks as jr_ok does, and also that only white space is left. */
 bool jr_finish(json_reader *r, error *err);
 
 /* Appends a token's text with its escapes decoded. Half of a surrogate pair becomes U+FFFD. */
 void jr_append(buffer *out, jr_token token);
-/* The same text, in `scratch` only if it has to be. Empty if `scratch` has failed. */
+/* Returns a token's text with its escapes decoded. It uses `scratch` only if there are any, and is empty if that fails.
+ */
 slice jr_text(jr_token token, buffer *scratch);
 
-/* The exact value of a number in any notation, such as 1.5e3. False unless it is whole and in range. */
+/* These give the exact value of a number in any notation, such as 1.5e3. They fail unless it is whole and in range. */
 bool jr_to_u64(slice number, uint64_t *out);
 bool jr_to_i64(slice number, int64_t *out);

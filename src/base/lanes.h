@@ -9,7 +9,7 @@
 
 #define LANES 16
 
-/* Signed, so every byte outside ASCII is below 0. */
+/* The bytes are signed, so every byte outside ASCII is below 0. */
 typedef signed char lanes __attribute__((vector_size(LANES)));
 typedef uint64_t lane_halves __attribute__((vector_size(LANES)));
 
@@ -24,7 +24,7 @@ static inline lanes lanes_between(lanes bytes, uint8_t low, uint8_t high) {
     return (lanes)((unsigned_lanes)bytes - low <= (uint8_t)(high - low));
 }
 
-/* The first place where a comparison holds, or LANES. */
+/* Returns the index of the first byte for which a comparison holds, or LANES if there is none. */
 static inline unsigned lanes_first(lanes holds) {
 #ifdef __SSE2__
     typedef char plain_lanes __attribute__((vector_size(LANES)));

@@ -1,4 +1,4 @@
-/* logger.h: the server's own log: one line per event on standard error, from any thread. */
+/* logger.h: the program's messages to its operator, one line for each on standard error. Any thread may write one. */
 #pragma once
 
 #include "base/slice.h"
@@ -6,10 +6,11 @@
 typedef enum { LOGGER_DEBUG, LOGGER_INFO, LOGGER_WARN, LOGGER_ERROR } logger_level;
 
 bool logger_parse_level(slice name, logger_level *level);
-/* Call it before other threads start. The default is LOGGER_INFO. */
+/* Sets the least severe level that is written, which is LOGGER_INFO at first. Call it before other threads start. */
 void logger_set_level(logger_level level);
 
-/* Control characters become spaces, so that a sender's text cannot forge a line or drive a terminal. */
+/* Writes one line. Control characters become spaces, so that a sender's text cannot forge a line or drive a terminal.
+ */
 void logger_write(logger_level level, const char *format, ...) PRINTF_LIKE(2);
 
 #define log_debug(...) logger_write(LOGGER_DEBUG, __VA_ARGS__)

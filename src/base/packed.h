@@ -1,9 +1,10 @@
-/* packed.h: a short text in two words, so that a cache can hash and compare it without a loop or a call. */
+/* packed.h: a short text in two 64-bit words, so that a cache can hash and compare it without a loop or a call. */
 #pragma once
 
 #include "base/slice.h"
 
-/* Two texts of one length, up to this, are equal if their words are. Of a longer text, the words are its two ends. */
+/* Two texts that have the same length, and at most this one, are equal if their words are. The words of a longer text
+ * hold only its two ends. */
 #define PACKED_MAX_BYTES 16
 
 typedef struct {
@@ -29,7 +30,7 @@ static inline packed_text packed_of(slice text) {
 
 static inline bool packed_equal(packed_text a, packed_text b) { return a.head == b.head && a.tail == b.tail; }
 
-/* Only for a cache, where a collision costs no more than a miss. */
+/* This hash is weak. Use it only for a cache, where a collision costs no more than a miss. */
 static inline uint64_t packed_hash(packed_text p, uint64_t seed) {
     __uint128_t product =
         (__uint128_t)(p.head ^ UINT64_C(0x9E3779B97F4A7C15)) * ((p.tail ^ UINT64_C(0xC2B2AE3D27D4EB4F)) + seed);

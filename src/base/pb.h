@@ -26,18 +26,19 @@ typedef struct {
 
 typedef struct {
     uint32_t tag;
-    uint64_t number; /* For varint and fixed fields. */
-    slice bytes;     /* For length-delimited fields. */
+    uint64_t number; /* The value of a varint or fixed field. */
+    slice bytes;     /* The value of a length-delimited field. */
 } pb_field;
 
 static inline pb_reader pb_open(slice message) {
     const uint8_t *start = (const uint8_t *)(message.len ? message.ptr : "");
-    return (pb_reader){start, start + message.len, false};
+    return (pb_reader){.at = start, .end = start + message.len};
 }
 
 static inline bool pb_more(const pb_reader *r) { return r->at < r->end; }
 static inline size_t pb_left(const pb_reader *r) { return (size_t)(r->end - r->at); }
 
+/* Marks the message as malformed. */
 static inline void pb_break(pb_reader *r) {
     r->at = r->end;
     r->broken = true;
@@ -64,7 +65,7 @@ static inline slice pb_read_raw(pb_reader *r, uint64_t size) {
     return (slice){(const char *)r->at - size, size};
 }
 
-/* `size` is at most 8. */
+/* Reads a little-endian number of `size` bytes, which is at most 8. */
 static inline uint64_t pb_read_fixed(pb_reader *r, size_t size) {
     uint64_t value = 0;
     slice raw = pb_read_raw(r, size);
@@ -72,6 +73,7 @@ static inline uint64_t pb_read_fixed(pb_reader *r, size_t size) {
     return value;
 }
 
+/* Reads a length and then that many bytes, which it borrows from the message. */
 static inline slice pb_read_bytes(pb_reader *r) { return pb_read_raw(r, pb_read_varint(r)); }
 
 static inline int64_t pb_unzigzag(uint64_t value) { return (int64_t)(value >> 1 ^ -(value & 1)); }
@@ -89,10 +91,11 @@ static inline uint64_t pb_double_bits(double value) {
     return bits;
 }
 
-/* By value, so that a reader in a hot loop can stay in registers. */
+/* Skips a group, protobuf's obsolete form of nesting. The reader is passed by value, so that in a hot loop it can stay
+ * in registers. */
 pb_reader pb_skip_group(pb_reader r);
 
-/* False at the end of the message, and when it is malformed. */
+/* Reads the next field. Returns false at the end of the message, and also when it is malformed, which sets `broken`. */
 __attribute__((always_inline)) static inline bool pb_next(pb_reader *r, pb_field *f) {
     if (!pb_more(r)) return false;
     uint64_t tag = pb_read_varint(r);
@@ -117,7 +120,7 @@ __attribute__((always_inline)) static inline bool pb_next(pb_reader *r, pb_field
     return !r->broken;
 }
 
-/* Untagged values. */
+/* These write values without a tag. The first needs room for PB_VARINT_MAX_BYTES, and returns how many it used. */
 static inline size_t pb_encode_varint(char *out, uint64_t value) {
     size_t size = 0;
     for (; value >= 0x80; value >>= 7) out[size++] = (char)(value | 0x80);
@@ -134,13 +137,13 @@ static inline void pb_write_bytes(buffer *out, slice bytes) {
     buffer_append(out, bytes);
 }
 
-/* Fields, by their number. */
+/* These write a field, with the tag for its number. */
 void pb_put_varint(buffer *out, uint32_t number, uint64_t value);
 void pb_put_fixed32(buffer *out, uint32_t number, uint32_t value);
 void pb_put_fixed64(buffer *out, uint32_t number, uint64_t value);
 void pb_put_double(buffer *out, uint32_t number, double value);
 void pb_put_bytes(buffer *out, uint32_t number, slice bytes);
 
-/* A nested message: what is written between the two calls. Its length takes the fewest bytes. */
+/* What is written between these two calls becomes a nested message. Give pb_end what pb_begin returned. */
 size_t pb_begin(buffer *out, uint32_t number);
 void pb_end(buffer *out, size_t begun);

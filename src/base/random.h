@@ -14,10 +14,10 @@ static inline uint64_t rng_next(rng *r) {
     return z ^ z >> 31;
 }
 
-/* In [0, bound). */
+/* Returns a number from 0 to just below `bound`. */
 static inline uint64_t rng_below(rng *r, uint64_t bound) {
     return (uint64_t)((unsigned __int128)rng_next(r) * bound >> 64);
 }
 
-/* In [0, 1). */
+/* Returns a number from 0 to just below 1. */
 static inline double rng_unit(rng *r) { return (double)(rng_next(r) >> 11) * 0x1p-53; }

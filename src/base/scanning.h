@@ -1,5 +1,7 @@
-/* scanning.h: tests and cuts of text, for the readers of log lines, stack traces and messages. A take_ function leaves
- * the text as it is unless it succeeds. */
+/* scanning.h: tests and cuts of text, for the readers of log lines, stack traces and messages.
+ *
+ * A function whose name starts with take_ removes what it has matched from the text. If nothing matches, it leaves the
+ * text as it is. */
 #pragma once
 
 #include "base/lanes.h"
@@ -20,13 +22,14 @@ __attribute__((always_inline)) static inline bool next_is_one_of(slice text, con
     return text.len && is_one_of(text.ptr[0], set);
 }
 
-/* The text has that many. */
+/* Takes the first `count` bytes. The text must have that many. */
 static inline slice take_bytes(slice *text, size_t count) {
     slice taken = {text->ptr, count};
     if (count) *text = (slice){text->ptr + count, text->len - count};
     return taken;
 }
 
+/* Takes one byte, if it is in the set. */
 __attribute__((always_inline)) static inline bool take_any(slice *text, const char *set) {
     bool found = next_is_one_of(*text, set);
     if (found) take_bytes(text, 1);
@@ -45,14 +48,14 @@ static inline bool take_suffix(slice *text, slice suffix) {
     return found;
 }
 
-/* May be empty. */
+/* Takes the bytes at the start that `belongs` accepts. There may be none. */
 __attribute__((always_inline)) static inline slice take_all(slice *text, bool (*belongs)(char)) {
     size_t length = 0;
     while (length < text->len && belongs(text->ptr[length])) length++;
     return take_bytes(text, length);
 }
 
-/* Blanks, and the no-break spaces that come with text from a web page or from Java's and JavaScript's dates. */
+/* Takes blanks, and the no-break spaces that come with text from a web page or from Java's and JavaScript's dates. */
 static inline bool take_spaces(slice *text) {
     size_t before = text->len;
     while (take_any(text, " \t") || take_prefix(text, SLICE("\xC2\xA0")) || take_prefix(text, SLICE("\xE2\x80\xAF"))) {
@@ -60,7 +63,8 @@ static inline bool take_spaces(slice *text) {
     return text->len < before;
 }
 
-/* The rest of a string whose quote has been taken. False if it is not closed. */
+/* Takes the rest of a string whose opening quote has been taken. If it is not closed, it takes all and returns false.
+ */
 static inline bool take_string(slice *text, slice *contents) {
     size_t i = 0;
     for (unsigned plain = LANES; plain == LANES && text->len - i >= LANES; i += plain) {
@@ -74,7 +78,7 @@ static inline bool take_string(slice *text, slice *contents) {
     return closed;
 }
 
-/* Takes the next run of name bytes off `rest`. False if there is none. */
+/* Takes the next stretch of name bytes, and whatever comes before it. Returns false if there is none. */
 static inline bool take_name(slice *rest, slice *name) {
     size_t start = 0;
     while (start < rest->len && !is_name_byte(rest->ptr[start])) start++;
@@ -96,33 +100,33 @@ static inline slice first_line(slice text) {
     return line;
 }
 
-/* In bytes. */
+/* Returns the size of a line's indent, in bytes. */
 static inline size_t indent_of(slice line) {
     slice rest = line;
     take_spaces(&rest);
     return line.len - rest.len;
 }
 
-/* What was taken off `before` to leave `after`. */
+/* Returns what was taken off `before` to leave `after`. */
 static inline slice taken_between(slice before, slice after) { return slice_head(before, before.len - after.len); }
 
-/* All of the text if it lacks the marker. */
+/* Returns what comes before the marker, or all of the text if it lacks the marker. */
 static inline slice text_before(slice text, slice marker) { return slice_head(text, slice_find(text, 0, marker)); }
 
-/* Empty if the text lacks the marker. */
+/* Returns what comes after the marker, or nothing if the text lacks the marker. */
 static inline slice text_after(slice text, slice marker) {
     size_t at = slice_find(text, 0, marker);
     return at == SLICE_NOT_FOUND ? SLICE("") : slice_tail(text, at + marker.len);
 }
 
-/* What follows the last of any of the separators; all of the text if it has none. */
+/* Returns what follows the last of any of the separators, or all of the text if it has none. */
 __attribute__((always_inline)) static inline slice last_part(slice text, const char *separators) {
     size_t start = text.len;
     while (start > 0 && !is_one_of(text.ptr[start - 1], separators)) start--;
     return slice_tail(text, start);
 }
 
-/* The next three take a list that ends with NULL, which this makes. */
+/* Makes a list that ends with NULL, for is_any, starts_with_any and contains_any. */
 #define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static inline bool is_any(slice text, const char *const *list) {

@@ -17,11 +17,13 @@ bool scratch_dir_create(fs_path *path, const char *name, error *err) {
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type, (void)place;
+    (void)status;
+    (void)type;
+    (void)place;
     return remove(path);
 }
 
 bool scratch_dir_remove(const fs_path *path, error *err) {
-    return !path->text[0] || nftw(path->text, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) == 0 ||
-           error_errno(err, "could not remove %s", path->text);
+    if (!path->text[0] || nftw(path->text, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) == 0) return true;
+    return error_errno(err, "could not remove %s", path->text);
 }

@@ -3,7 +3,7 @@
 
 #include "base/fs.h"
 
-/* Makes NAME-XXXXXX under $TMPDIR, or else under /var/tmp. On failure the path is empty. */
+/* Makes NAME-XXXXXX under $TMPDIR, or else under /var/tmp. If that fails, it leaves the path empty. */
 bool scratch_dir_create(fs_path *path, const char *name, error *err);
-/* With all that it holds. An empty path is nothing to remove. */
+/* Removes the folder with all that it holds. It does nothing if the path is empty. */
 bool scratch_dir_remove(const fs_path *path, error *err);

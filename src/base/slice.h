@@ -14,7 +14,7 @@ typedef struct {
 } slice;
 
 #define SLICE(literal) ((slice){"" literal, sizeof(literal) - 1})
-/* The same, for the initialiser of a static table. */
+/* Use this in place of SLICE in the initialiser of a static table. */
 #define SLICE_INIT(literal)                                                                                            \
     { "" literal, sizeof(literal) - 1 }
 /* The bytes of a variable, which must have no padding. */
@@ -24,7 +24,7 @@ typedef struct {
 
 static inline slice slice_of(const char *text) { return (slice){text, strlen(text)}; }
 
-/* The first `count` bytes, and what follows them. A count past the end means all of it. */
+/* These return the first `count` bytes, and what follows those. A count past the end stands for all of the slice. */
 static inline slice slice_head(slice s, size_t count) { return (slice){s.ptr, MIN(count, s.len)}; }
 static inline slice slice_tail(slice s, size_t count) {
     return count < s.len ? (slice){s.ptr + count, s.len - count} : (slice){"", 0};
@@ -48,13 +48,15 @@ static inline bool ascii_is_alphanumeric(char c) { return ascii_is_letter(c) || 
 static inline bool ascii_is_blank(char c) { return c == ' ' || c == '\t'; }
 static inline bool ascii_is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
-/* Byte order; a prefix comes before the longer slice. */
+/* Orders slices by their bytes, as strcmp does. A prefix comes before the longer slice. */
 int slice_compare(slice a, slice b);
-bool slice_equal_nocase(slice a, slice b); /* ASCII letters only. */
+/* Compares without regard to the case of ASCII letters. */
+bool slice_equal_nocase(slice a, slice b);
 
 #define SLICE_NOT_FOUND SIZE_MAX
+/* This is the general case of slice_find. Nothing else calls it. */
 size_t slice_find_any_length(slice s, size_t from, slice part);
-/* Where `part` next starts, from the offset `from` on. */
+/* Returns the offset, at or after `from`, at which `part` next starts, or else SLICE_NOT_FOUND. */
 __attribute__((always_inline)) static inline size_t slice_find(slice s, size_t from, slice part) {
     if (!__builtin_constant_p(part.len) || part.len != 1) return slice_find_any_length(s, from, part);
     const char *hit = from < s.len ? memchr(s.ptr + from, part.ptr[0], s.len - from) : NULL;
@@ -64,12 +66,13 @@ __attribute__((always_inline)) static inline bool slice_contains(slice s, slice 
     return slice_find(s, 0, part) != SLICE_NOT_FOUND;
 }
 
-/* ASCII white space, at both ends. */
+/* Returns the slice without ASCII white space at either end. */
 static inline slice slice_trim(slice s) {
     while (s.len && ascii_is_space(s.ptr[0])) s = (slice){s.ptr + 1, s.len - 1};
     while (s.len && ascii_is_space(s.ptr[s.len - 1])) s.len--;
     return s;
 }
 
-/* Takes the text before the next separator off `rest`, and the separator with it. False once `rest` is empty. */
+/* Takes the text before the next separator off `rest`, and the separator with it. Returns false once `rest` is empty.
+ */
 bool slice_next(slice *rest, char separator, slice *piece);

@@ -3,7 +3,7 @@
 
 #include "base/slice.h"
 
-/* Start with `{.typed = text}`, and consider each name. */
+/* Start with `{.typed = text}`, call spelling_consider with each known name, and then read `nearest`. */
 typedef struct {
     slice typed;
     const char *nearest; /* NULL while no name is close. */

@@ -19,7 +19,8 @@ __attribute__((constructor)) static void choose_seed(void) {
 }
 
 void table_init(table *t, size_t value_size, account *memory) {
-    *t = (table){(value_size + 7) & ~(size_t)7, {.account = memory}, {.account = memory}, NULL, 0};
+    *t = (table){
+        .value_size = (value_size + 7) & ~(size_t)7, .memory = {.account = memory}, .entries = {.account = memory}};
 }
 
 void table_free(table *t) {

@@ -8,7 +8,7 @@
 
 typedef struct {
     size_t value_size;
-    arena memory;   /* Keys and values. Owners may allocate here whatever should live as long as the table. */
+    arena memory;   /* Holds the keys and values. Owners may add whatever should live as long as the table. */
     buffer entries; /* A pointer to each value. */
     struct table_slot *slots;
     size_t slot_count;
@@ -17,13 +17,17 @@ typedef struct {
 void table_init(table *t, size_t value_size, account *memory);
 void table_free(table *t);
 
+/* Returns the value of a key, or NULL if the table lacks it. */
 void *table_find(const table *t, slice key);
-/* Finds or adds. NULL when memory is refused. `added` may be NULL. */
+/* Returns the value of a key, which it adds if it is new, or NULL if there is no memory. Unless `added` is NULL, it is
+ * set to whether the key was new. */
 void *table_upsert(table *t, slice key, bool *added);
 
 static inline size_t table_count(const table *t) { return BUFFER_COUNT(&t->entries, void *); }
+/* Returns a value by its place in the order of insertion. */
 static inline void *table_at(const table *t, size_t index) { return BUFFER_ITEMS(&t->entries, void *)[index]; }
 
+/* Returns the key of a value that the table holds. */
 static inline slice table_key(const table *t, const void *held) {
     const size_t *length = (const void *)((const char *)held + t->value_size);
     return (slice){(const char *)(length + 1), *length};

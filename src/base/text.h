@@ -6,24 +6,24 @@
 
 #define TEXT_NUMBER_MAX 32
 
-/* Decimal digits, after a minus sign for the signed form. False on overflow. */
+/* These parse decimal digits, which for the signed form may follow a minus sign. They fail on overflow. */
 bool text_to_u64(slice text, uint64_t *out);
 bool text_to_i64(slice text, int64_t *out);
-/* A decimal number with an optional sign, fraction and exponent. Not "nan", "inf" or hexadecimal. */
+/* Parses a decimal number with an optional sign, fraction and exponent. It refuses "nan", "inf" and hexadecimal. */
 bool text_to_double(slice text, double *out);
 
 slice text_from_i64(char scratch[static TEXT_NUMBER_MAX], int64_t value);
-/* The fewest of 15 to 17 digits that read back as `value`; or NaN, Infinity, -Infinity. */
+/* Writes the fewest of 15 to 17 digits that read back as `value`, or else NaN, Infinity or -Infinity. */
 slice text_from_double(char scratch[static TEXT_NUMBER_MAX], double value);
 
 /* One more than the value of each hexadecimal digit, and 0 for any other byte. */
 extern const int8_t text_hex_values[UINT8_MAX + 1];
-/* The value of a hexadecimal digit in either case, or -1. */
+/* Returns the value of a hexadecimal digit in either case, or -1 for any other byte. */
 static inline int text_hex_digit(char c) { return text_hex_values[(uint8_t)c] - 1; }
 static inline lanes text_hex_lanes(lanes bytes) {
     return lanes_between(bytes, '0', '9') | lanes_between(bytes | ('a' - 'A'), 'a', 'f');
 }
-/* Exactly 2 * size digits. */
+/* Parses exactly 2 * `size` hexadecimal digits into `bytes`. */
 bool text_from_hex(slice text, void *bytes, size_t size);
 void text_put_hex(buffer *out, slice bytes);
 void text_put_base64(buffer *out, slice bytes);

@@ -87,9 +87,10 @@ static bool parse_duration(slice text, int64_t *total) {
 }
 
 bool units_parse_duration(slice text, int64_t *duration_ns, error *err) {
-    return parse_duration(slice_trim(text), duration_ns) ||
-           error_fail(err, ERR_INVALID, "'%.*s' is not a duration such as 500ms, 15m or 30d",
-                      SLICE_ARGS(slice_head(text, QUOTED_MAX)));
+    if (!parse_duration(slice_trim(text), duration_ns))
+        return error_fail(err, ERR_INVALID, "'%.*s' is not a duration such as 500ms, 15m or 30d",
+                          SLICE_ARGS(slice_head(text, QUOTED_MAX)));
+    return true;
 }
 
 /* Takes `digits` digits, and then one of the `separators` unless there are none. */
@@ -180,9 +181,11 @@ bool units_parse_time(slice text, int64_t now_ns, int64_t *time_ns, error *err) 
                           "2026-01-31T12:00:00Z or now-15m",
                           SLICE_ARGS(slice_head(text, QUOTED_MAX)), meaning);
     }
-    return parse_time(slice_trim(text), now_ns, time_ns) ||
-           error_fail(err, ERR_INVALID, "'%.*s' is not a time such as 2026-01-31T12:00:00Z, Unix seconds or now-15m",
-                      SLICE_ARGS(slice_head(text, QUOTED_MAX)));
+    if (!parse_time(slice_trim(text), now_ns, time_ns))
+        return error_fail(err, ERR_INVALID,
+                          "'%.*s' is not a time such as 2026-01-31T12:00:00Z, Unix seconds or now-15m",
+                          SLICE_ARGS(slice_head(text, QUOTED_MAX)));
+    return true;
 }
 
 const char *units_format_size(char text[static UNITS_TEXT_MAX], size_t bytes) {

@@ -8,9 +8,10 @@
 
 /* Takes one code point off non-empty `text`. A malformed byte gives UTF8_REPLACEMENT. */
 uint32_t utf8_next(slice *text);
-/* A surrogate, or a number past U+10FFFF, is written as UTF8_REPLACEMENT. */
+/* Appends a code point. A surrogate, or a number past U+10FFFF, is written as UTF8_REPLACEMENT. */
 void utf8_put(buffer *out, uint32_t code_point);
 
+/* This is the part of utf8_valid for text that is not ASCII. Nothing else calls it. */
 bool utf8_valid_slow(slice text);
 
 static inline bool utf8_is_ascii(slice text) {
@@ -35,5 +36,5 @@ static inline bool utf8_valid(slice text) { return LIKELY(utf8_is_ascii(text)) |
 
 /* Appends `text` with U+FFFD in place of each malformed byte. */
 void utf8_repair(buffer *out, slice text);
-/* At most `max_bytes` of valid `text`, cut between code points. */
+/* Returns at most `max_bytes` of valid `text`, cut between two code points. */
 slice utf8_truncate(slice text, size_t max_bytes);
