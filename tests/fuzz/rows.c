@@ -6,8 +6,8 @@
 #include "fuzz.h"
 #include "model/downsample.h"
 #include "model/exceptions/exception.h"
-#include "model/likeness.h"
 #include "model/limits.h"
+#include "model/row_identity.h"
 #include "model/words.h"
 
 /* Small, so that an input can reach what lies past each of them. */

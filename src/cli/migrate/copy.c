@@ -12,7 +12,7 @@
 #include "cli/migrate/calls.h"
 #include "codec/otlp/fields.h"
 #include "codec/otlp/json.h"
-#include "model/likeness.h"
+#include "model/row_identity.h"
 
 #define PAGE_ROWS_MAX 10000
 #define SAVE_INTERVAL_NS SECOND_NS

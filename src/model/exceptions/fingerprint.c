@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/scanning.h"
-#include "model/exceptions/gist.h"
+#include "model/exceptions/keywords.h"
 #include "model/exceptions/masking.h"
 #include "model/exceptions/runtime_message.h"
 #include "model/exceptions/stack_trace.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
-#include "model/exceptions/gist.h"
+#include "model/exceptions/keywords.h"
 #include "model/exceptions/masking.h"
 
 _Static_assert(MASKING_MAX_BYTES <= EXCEPTION_TEXT_MAX, "a message is hashed alike from a row and from a summary");

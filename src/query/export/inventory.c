@@ -1,7 +1,7 @@
 #include "query/export/inventory.h"
 
 #include "base/table.h"
-#include "model/likeness.h"
+#include "model/row_identity.h"
 #include "query/metrics/neighbours.h"
 #include "query/pages/counts.h"
 #include "query/records.h"

@@ -1,4 +1,4 @@
-#include "model/exceptions/gist.h"
+#include "model/exceptions/keywords.h"
 
 #include "base/hash.h"
 #include "base/scanning.h"

@@ -1,4 +1,4 @@
-/* gist.h: the few words of a message that say what went wrong. They tell two errors of one function apart.
+/* keywords.h: the few words of a message that say what went wrong. They tell two errors of one function apart.
  *
  * Masking keeps every word that is not known to be a value. This keeps at most three that are known not to be one: the
  * subject, and the first words that name a fault. So "lamp is out of stock" and "Oak Desk is out of stock" have one

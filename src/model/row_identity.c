@@ -1,4 +1,4 @@
-#include "model/likeness.h"
+#include "model/row_identity.h"
 
 static uint64_t hash_attribute(const attribute *a) {
     value v = a->value;
