@@ -8,6 +8,7 @@ typedef struct {
     signal_kind signal;
     table sources;
     buffer found;
+    scan rows;
 } collector;
 
 static bool collect(record_sink *self, const record *row, row_position position, error *err) {
@@ -29,31 +30,50 @@ static int newest_first(const void *a, const void *b) {
 
 static int oldest_first(const void *a, const void *b) { return newest_first(b, a); }
 
-bool query_record_window(query *q, signal_kind signal, record_window window, record_list *out, error *err) {
-    size_t limit = window.limit;
-    /* One more than the page, to know whether there is a next. */
-    record_sink sink = {window.start, limit + 1, collect, window.oldest_first, window.first_seq, window.end_seq};
-    sink.follows = window.follows;
-    sink.wants_outline = window.wants_outline;
-    collector c = {sink, q, signal, .found = {.account = q->memory}};
-    table_init(&c.sources, sizeof(source *), q->memory);
-    scan rows;
-    bool ok = query_scan(q, signal, query_subject_of(signal), &rows, err) &&
-              q->engine->ops->scan_newest(q->engine, &rows, &c.sink, err);
+/* Prepares the scan. collector_finish must follow, even if this fails. */
+static bool collector_start(collector *c, query *q, signal_kind signal, error *err) {
+    *c = (collector){.sink.add = collect, .query = q, .signal = signal, .found.account = q->memory};
+    table_init(&c->sources, sizeof(source *), q->memory);
+    return query_scan(q, signal, query_subject_of(signal), &c->rows, err);
+}
+
+/* If `ok`, lists the first `limit` rows in the given order. The scan was for one more, which shows whether there is a
+ * next page. Frees the collector in any case. */
+static bool collector_finish(collector *c, bool ok, int (*order)(const void *, const void *), size_t limit,
+                             record_list *out, error *err) {
     if (ok) {
-        buffer_sort(&c.found, sizeof(listed_record), window.oldest_first ? oldest_first : newest_first);
-        size_t found = BUFFER_COUNT(&c.found, listed_record), count = MIN(found, limit);
-        *out = (record_list){arena_dup(&q->results, c.found.data, count * sizeof(listed_record)), count, found > limit,
-                             c.sink.next_seq};
-        ok = out->items || query_no_memory(q, err);
+        buffer_sort(&c->found, sizeof(listed_record), order);
+        size_t found = BUFFER_COUNT(&c->found, listed_record), count = MIN(found, limit);
+        *out = (record_list){.items = arena_dup(&c->query->results, c->found.data, count * sizeof(listed_record)),
+                             .count = count,
+                             .more = found > limit};
+        if (!out->items) ok = query_no_memory(c->query, err);
     }
-    table_free(&c.sources);
-    buffer_free(&c.found);
+    table_free(&c->sources);
+    buffer_free(&c->found);
     return ok;
 }
 
 bool query_records(query *q, signal_kind signal, row_position before, size_t limit, record_list *out, error *err) {
-    return query_record_window(q, signal, (record_window){before, limit}, out, err);
+    collector c;
+    bool ok =
+        collector_start(&c, q, signal, err) && engine_scan_newest(q->engine, &c.rows, before, limit + 1, &c.sink, err);
+    return collector_finish(&c, ok, newest_first, limit, out, err);
+}
+
+bool query_oldest_records(query *q, signal_kind signal, row_position after, size_t limit, record_list *out,
+                          error *err) {
+    collector c;
+    bool ok =
+        collector_start(&c, q, signal, err) && engine_scan_oldest(q->engine, &c.rows, after, limit + 1, &c.sink, err);
+    return collector_finish(&c, ok, oldest_first, limit, out, err);
+}
+
+bool query_span_outlines(query *q, size_t limit, record_list *out, error *err) {
+    collector c;
+    bool ok = collector_start(&c, q, SIGNAL_SPANS, err) &&
+              engine_scan_outlines(q->engine, &c.rows, POSITION_LAST, limit + 1, &c.sink, err);
+    return collector_finish(&c, ok, newest_first, limit, out, err);
 }
 
 void record_list_reverse(record_list *list) {
@@ -104,7 +124,7 @@ bool query_context(query *q, signal_kind signal, row_position at, size_t limit, 
     q->from_ns = 0;
     q->to_ns = INT64_MAX;
     if (!query_records(q, signal, (row_position){at.time_ns, at.seq + 1}, limit + 1, &older, err) ||
-        !query_record_window(q, signal, (record_window){at, limit, true}, &newer, err))
+        !query_oldest_records(q, signal, at, limit, &newer, err))
         return false;
     if (older.count > limit && row_position_compare(older.items->position, at) != 0) {
         older.count--;
@@ -121,23 +141,31 @@ bool query_context(query *q, signal_kind signal, row_position at, size_t limit, 
 
 bool query_tail_start(query *q, signal_kind signal, tail_cursor *place, size_t limit, record_list *out, error *err) {
     q->to_ns = INT64_MAX;
-    if (!query_record_window(q, signal, (record_window){POSITION_LAST, limit, .follows = true}, out, err)) return false;
+    collector c;
+    uint64_t next_seq = 0;
+    bool ok = collector_start(&c, q, signal, err) &&
+              engine_follow_start(q->engine, &c.rows, limit + 1, &c.sink, &next_seq, err);
+    if (!collector_finish(&c, ok, newest_first, limit, out, err)) return false;
     record_list_reverse(out);
     out->more = false;
-    *place = (tail_cursor){out->next_seq};
+    *place = (tail_cursor){next_seq};
     return true;
 }
 
 bool query_tail(query *q, signal_kind signal, tail_cursor *place, size_t limit, record_list *out, error *err) {
-    record_window window = {place->after, limit, true, place->first_seq, place->end_seq, true};
+    arrival_range range = {.first_seq = place->first_seq, .end_seq = place->end_seq, .after = place->after};
     q->from_ns = 0;
     q->to_ns = INT64_MAX;
-    if (!query_record_window(q, signal, window, out, err)) return false;
+    collector c;
+    uint64_t next_seq = 0;
+    bool ok = collector_start(&c, q, signal, err) &&
+              engine_follow(q->engine, &c.rows, range, limit + 1, &c.sink, &next_seq, err);
+    if (!collector_finish(&c, ok, oldest_first, limit, out, err)) return false;
     /* The other caveats are about times, and a tail is not. */
     q->caveats = (scan_caveats){.replica_stale = q->caveats.replica_stale};
-    uint64_t end_seq = place->end_seq ? place->end_seq : out->next_seq;
+    uint64_t end_seq = place->end_seq ? place->end_seq : next_seq;
     *place = out->more ? (tail_cursor){place->first_seq, end_seq, out->items[out->count - 1].position}
                        : (tail_cursor){end_seq};
-    out->more |= end_seq < out->next_seq;
+    out->more |= end_seq < next_seq;
     return true;
 }

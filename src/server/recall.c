@@ -14,6 +14,7 @@
 
 typedef struct {
     point_count_sink sink;
+    series_sink series;
     server *server;
     series_report report;
 } recalling;
@@ -30,8 +31,8 @@ void recall_free(recall_state *r) {
     mutex_destroy(&r->lock);
 }
 
-static bool take_series(point_count_sink *self, const series *s, error *err) {
-    recalling *r = CONTAINER_OF(self, recalling, sink);
+static bool take_series(series_sink *self, const series *s, error *err) {
+    recalling *r = CONTAINER_OF(self, recalling, series);
     return series_limit_admit(r->server->series_limit, &r->report, s, err);
 }
 
@@ -39,7 +40,7 @@ static bool take_metric(point_count_sink *self, const source *from, const metric
                         error *err) {
     (void)points, (void)arrival, (void)err;
     recalling *r = CONTAINER_OF(self, recalling, sink);
-    if (!self->meet && classic_is_source(from)) families_recall(r->server->families, r->report.project, m);
+    if (classic_is_source(from)) families_recall(r->server->families, r->report.project, m);
     return true;
 }
 
@@ -47,7 +48,7 @@ static void recall_metrics(server *s, project_id owner, recall_subject subject) 
     int64_t now_ns = clock_wall_ns();
     cancel patience = {.deadline_ns = clock_steady_ns() + RECALL_MAX_NS};
     account memory = {.from = &s->query_memory, .deadline_ns = patience.deadline_ns};
-    recalling r = {{take_metric}, s, {owner, now_ns, patience.deadline_ns, .stored = true}};
+    recalling r = {{take_metric}, {take_series}, s, {owner, now_ns, patience.deadline_ns, .stored = true}};
     scan recent = {.project = owner,
                    .signal = SIGNAL_METRICS,
                    .from_ns = now_ns - SERIES_SILENCE_NS,
@@ -56,11 +57,12 @@ static void recall_metrics(server *s, project_id owner, recall_subject subject) 
                    .cancel = &patience,
                    .memory = &memory,
                    .caveats = &(scan_caveats){0}};
-    if (subject == RECALL_SERIES) r.sink.meet = take_series;
     /* Whole days are whole segments, whose summaries answer. */
     if (subject == RECALL_FAMILIES) recent.from_ns = (now_ns - FAMILIES_SPAN_NS) / DAY_NS * DAY_NS;
     error err;
-    if (!s->engine->ops->scan_point_counts(s->engine, &recent, &r.sink, &err)) {
+    bool ok = subject == RECALL_SERIES ? engine_scan_series(s->engine, &recent, &r.series, &err)
+                                       : engine_count_points(s->engine, &recent, &r.sink, &err);
+    if (!ok) {
         log_warn("could not recall all %s: %s", subject == RECALL_SERIES ? "active series" : "Prometheus types",
                  err.kind == ERR_TIMEOUT ? "there are too many" : err.message);
     }
@@ -88,11 +90,11 @@ static void recall_requests(server *s, project_id owner) {
                .cancel = &patience,
                .memory = &memory,
                .results.account = &memory};
-    span_recalling r = {{.start = POSITION_LAST, .limit = RECALLED_SPANS, .add = take_span}, s->nesting, owner};
+    span_recalling r = {{take_span}, s->nesting, owner};
     scan latest;
     error err;
     if (!query_scan(&q, SIGNAL_SPANS, FILTER_SPANS, &latest, &err) ||
-        !s->engine->ops->scan_newest(s->engine, &latest, &r.sink, &err))
+        !engine_scan_newest(s->engine, &latest, POSITION_LAST, RECALLED_SPANS, &r.sink, &err))
         log_warn("could not recall the latest requests: %s", err.message);
     arena_free(&q.results);
 }

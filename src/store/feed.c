@@ -16,36 +16,36 @@ bool feed_finish(feed *f, bool ok, error *err) {
     return ok;
 }
 
-bool feed_aggregate(feed *f, aggregate_sink *sink, const record *row, error *err) {
-    if (!scan_covers(f->scan, row->time_ns) || (sink->role && span_role_of(row) != sink->role) ||
+bool feed_aggregate(feed *f, aggregate_spec *spec, const record *row, error *err) {
+    if (!scan_covers(f->scan, row->time_ns) || (spec->role && span_role_of(row) != spec->role) ||
         !match_record(&f->matcher, row))
         return true;
-    if (!sink->role) return sink->add(sink, row, &(aggregate){.count = 1}, SLICE(""), err);
+    if (!spec->role) return spec->sink->add(spec->sink, row, &(aggregate){.count = 1}, SLICE(""), err);
 
     aggregate one = {0};
-    aggregate_add_span(&one, span_duration_ns(row), row->failed, sink->apdex_ns, aggregate_weight_of(row));
+    aggregate_add_span(&one, span_duration_ns(row), row->failed, spec->apdex_ns, aggregate_weight_of(row));
     char room[SKETCH_OF_ONE_MAX_BYTES];
-    slice encoded = sink->wants_sketch ? sketch_encode_one(room, span_duration_ns(row), one.weight) : SLICE("");
-    return sink->add(sink, row, &one, encoded, err);
+    slice encoded = spec->wants_sketch ? sketch_encode_one(room, span_duration_ns(row), one.weight) : SLICE("");
+    return spec->sink->add(spec->sink, row, &one, encoded, err);
 }
 
-bool feed_stored_aggregate(feed *f, aggregate_sink *sink, const record *group_key, aggregate rows, slice encoded_sketch,
+bool feed_stored_aggregate(feed *f, aggregate_spec *spec, const record *group_key, aggregate rows, slice encoded_sketch,
                            int64_t apdex_ns, error *err) {
-    if (sink->role && sink->apdex_ns && sink->apdex_ns != apdex_ns) {
+    if (spec->role && spec->apdex_ns && spec->apdex_ns != apdex_ns) {
         aggregate estimate = {0};
         for (sketch_walk w = {pb_open(encoded_sketch)}; sketch_next(&w);) {
             double middle = sketch_middle(w.bucket);
             int64_t duration_ns = middle >= (double)rows.max_ns ? rows.max_ns : MAX((int64_t)middle, rows.min_ns);
-            aggregate_add_span(&estimate, duration_ns, group_key->failed, sink->apdex_ns, w.count);
+            aggregate_add_span(&estimate, duration_ns, group_key->failed, spec->apdex_ns, w.count);
         }
         rows.satisfied = estimate.satisfied;
         rows.tolerating = estimate.tolerating;
         f->scan->caveats->apdex_estimated = true;
     }
-    return sink->add(sink, group_key, &rows, encoded_sketch, err);
+    return spec->sink->add(spec->sink, group_key, &rows, encoded_sketch, err);
 }
 
-bool feed_exceptions(feed *f, exception_sink *sink, const record *row, error *err) {
+bool feed_exceptions(feed *f, exception_spec *spec, const record *row, error *err) {
     if (f->scan->signal == SIGNAL_SPANS && !row->extra) return true;
     exception_walk walk = exception_walk_record(row, f->scan->signal);
     for (exception e; exception_next(&walk, &e);) {
@@ -53,30 +53,32 @@ bool feed_exceptions(feed *f, exception_sink *sink, const record *row, error *er
             !match_filter(&f->matcher, &(match_item){.source = row->source, .record = row, .exception = &e}))
             continue;
         if (!exception_identify(&walk, &e, &f->scratch)) return buffer_ok(&f->scratch, err);
-        if (!sink->add(sink, &e, err)) return false;
+        if (!spec->sink->add(spec->sink, &e, err)) return false;
     }
     return true;
 }
 
-bool feed_point_counts(feed *f, point_count_sink *sink, const batch *points, error *err) {
+bool feed_point_counts(feed *f, point_count_spec *spec, const batch *points, error *err) {
     const series *current = NULL;
     uint64_t count = 0;
     for (size_t i = 0; i < points->count; i++) {
         const point *p = &points->points[i];
         if (i % ROWS_BETWEEN_CHECKS == 0 && !cancel_check(f->scan->cancel, err)) return false;
         if (!scan_covers(f->scan, p->time_ns) || !match_series(&f->matcher, p->series)) continue;
-        if (sink->meet && p->series != current && !sink->meet(sink, p->series, err)) return false;
+        if (p->series != current && !point_count_spec_give_series(spec, p->series, err)) return false;
         if (current && current->metric != p->series->metric) {
-            if (!sink->add(sink, current->source, current->metric, count, points->first_seq, err)) return false;
+            if (!point_count_spec_give_count(spec, current->source, current->metric, count, points->first_seq, err))
+                return false;
             count = 0;
         }
         current = p->series;
         count++;
     }
-    return !current || sink->add(sink, current->source, current->metric, count, points->first_seq, err);
+    return !current ||
+           point_count_spec_give_count(spec, current->source, current->metric, count, points->first_seq, err);
 }
 
-bool feed_downsamples(feed *f, downsample_sink *sink, const batch *points, error *err) {
+bool feed_points(feed *f, point_spec *spec, const batch *points, error *err) {
     const series *current = NULL;
     void *handle = NULL;
     for (size_t i = 0; i < points->count; i++) {
@@ -86,10 +88,10 @@ bool feed_downsamples(feed *f, downsample_sink *sink, const batch *points, error
         if (p->series != current) {
             current = p->series;
             handle = NULL;
-            bool wanted = slice_equal(current->metric->name, sink->name) && match_series(&f->matcher, current);
-            if (wanted && !sink->open(sink, current, &handle, err)) return false;
+            bool wanted = slice_equal(current->metric->name, spec->name) && match_series(&f->matcher, current);
+            if (wanted && !point_spec_open_series(spec, current, &handle, err)) return false;
         }
-        if (handle && !downsample_sink_give_point(sink, handle, p, points->first_seq, err)) return false;
+        if (handle && !point_spec_give_point(spec, handle, p, points->first_seq, err)) return false;
     }
     return true;
 }

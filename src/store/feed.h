@@ -3,7 +3,7 @@
 
 #include "model/batch.h"
 #include "model/filter/match.h"
-#include "store/scan.h"
+#include "store/scan_spec.h"
 
 typedef struct {
     const scan *scan;
@@ -15,11 +15,11 @@ void feed_init(feed *f, const scan *s);
 /* Frees the feed. Returns `ok`, unless matching ran out of memory on the way. */
 bool feed_finish(feed *f, bool ok, error *err);
 
-bool feed_aggregate(feed *f, aggregate_sink *sink, const record *row, error *err);
-bool feed_exceptions(feed *f, exception_sink *sink, const record *row, error *err);
-bool feed_point_counts(feed *f, point_count_sink *sink, const batch *points, error *err);
-bool feed_downsamples(feed *f, downsample_sink *sink, const batch *points, error *err);
+bool feed_aggregate(feed *f, aggregate_spec *spec, const record *row, error *err);
+bool feed_exceptions(feed *f, exception_spec *spec, const record *row, error *err);
+bool feed_point_counts(feed *f, point_count_spec *spec, const batch *points, error *err);
+bool feed_points(feed *f, point_spec *spec, const batch *points, error *err);
 
 /* Gives the sink a stored aggregate, whose Apdex counts were made for `apdex_ns`. */
-bool feed_stored_aggregate(feed *f, aggregate_sink *sink, const record *group_key, aggregate rows, slice encoded_sketch,
+bool feed_stored_aggregate(feed *f, aggregate_spec *spec, const record *group_key, aggregate rows, slice encoded_sketch,
                            int64_t apdex_ns, error *err);

@@ -6,15 +6,19 @@ static void bound(newest *n, bool later, int64_t time_ns) {
     if (!later && time_ns > n->from_ns) n->from_ns = time_ns;
 }
 
-newest newest_for(const record_sink *sink, const scan *s) {
-    newest n = {sink, s->from_ns, s->to_ns, {.account = s->memory}};
-    bound(&n, !sink->oldest_first, sink->start.time_ns);
+newest newest_for(const record_spec *spec, const scan *s) {
+    newest n = {.spec = spec,
+                .oldest_first = record_spec_is_oldest_first(spec),
+                .from_ns = s->from_ns,
+                .to_ns = s->to_ns,
+                .heap.account = s->memory};
+    bound(&n, !n.oldest_first, spec->start.time_ns);
     return n;
 }
 
 void newest_add(newest *n, newest_candidate candidate) {
     size_t size = BUFFER_COUNT(&n->heap, newest_candidate), at = 0;
-    bool grows = size < n->sink->limit;
+    bool grows = size < n->spec->limit;
     if (grows && !BUFFER_PUSH(&n->heap, candidate)) return;
     newest_candidate *heap = BUFFER_ITEMS(&n->heap, newest_candidate);
     if (grows) {
@@ -28,5 +32,5 @@ void newest_add(newest *n, newest_candidate candidate) {
         at = child;
     }
     heap[at] = candidate;
-    if (newest_is_full(n)) bound(n, n->sink->oldest_first, heap->position.time_ns);
+    if (newest_is_full(n)) bound(n, n->oldest_first, heap->position.time_ns);
 }

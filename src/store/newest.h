@@ -1,8 +1,8 @@
-/* newest.h: keeps the positions of the rows that are nearest to where a record_sink starts, so that only the winners
+/* newest.h: keeps the positions of the rows that are nearest to where a search starts, so that only the winners
  * need to be read whole. */
 #pragma once
 
-#include "store/scan.h"
+#include "store/scan_spec.h"
 
 typedef struct {
     row_position position;
@@ -11,20 +11,21 @@ typedef struct {
 } newest_candidate;
 
 typedef struct {
-    const record_sink *sink;
+    const record_spec *spec;
+    bool oldest_first;
     int64_t from_ns, to_ns; /* No row outside this range can win any more. */
     buffer heap;            /* Of newest_candidate, the farthest on top. If it fails, so has the scan. */
 } newest;
 
-newest newest_for(const record_sink *sink, const scan *s);
+newest newest_for(const record_spec *spec, const scan *s);
 
 static inline bool newest_is_full(const newest *n) {
-    return n->heap.data && BUFFER_COUNT(&n->heap, newest_candidate) >= n->sink->limit;
+    return n->heap.data && BUFFER_COUNT(&n->heap, newest_candidate) >= n->spec->limit;
 }
 
 /* Whether `a` comes after `b` in the direction of the search. */
 static inline bool newest_is_past(const newest *n, row_position a, row_position b) {
-    return n->sink->oldest_first ? row_position_compare(a, b) > 0 : row_position_compare(a, b) < 0;
+    return n->oldest_first ? row_position_compare(a, b) > 0 : row_position_compare(a, b) < 0;
 }
 
 static inline bool newest_overlaps(const newest *n, int64_t min_ns, int64_t max_ns) {
@@ -32,8 +33,8 @@ static inline bool newest_overlaps(const newest *n, int64_t min_ns, int64_t max_
 }
 
 static inline bool newest_wants(const newest *n, row_position position) {
-    return newest_overlaps(n, position.time_ns, position.time_ns) && newest_is_past(n, position, n->sink->start) &&
-           position.seq >= n->sink->first_seq && (!n->sink->end_seq || position.seq < n->sink->end_seq) &&
+    return newest_overlaps(n, position.time_ns, position.time_ns) && newest_is_past(n, position, n->spec->start) &&
+           position.seq >= n->spec->first_seq && (!n->spec->end_seq || position.seq < n->spec->end_seq) &&
            (!newest_is_full(n) || newest_is_past(n, BUFFER_ITEMS(&n->heap, newest_candidate)->position, position));
 }
 

@@ -1,7 +1,14 @@
-/* scan.h: what the query layer asks of an engine, and the sinks that take the answers.
+/* scan.h: the questions that the query layer can ask of an engine, and the sinks that take the answers.
  *
- * A scan sees one moment of the store: every row acknowledged before it began, each once. Whatever a sink is given is
- * borrowed for that call, and comes in no particular order. A sink that fails ends the scan. */
+ * Each operation takes a `scan`, which says which rows are meant, and a sink, whose callbacks get the results. These
+ * rules hold for all of them:
+ *
+ * - An operation may be called from any thread. It blocks until it is done, or until soon after it is cancelled.
+ * - It sees one moment of the store: every row that was acknowledged before it began, each once.
+ * - Results come in no particular order. Whatever a callback is given is borrowed for that call.
+ * - A callback that fails ends the scan, and the operation fails with its error.
+ *
+ * scan_spec.h has the other side: the form in which an engine receives these questions. */
 #pragma once
 
 #include "base/cancel.h"
@@ -10,138 +17,204 @@
 #include "model/exceptions/exception.h"
 #include "model/filter/filter.h"
 
-/* Why an answer may not be whole. Scans only add to it. */
+typedef struct engine engine;
+
+/* ---- Which rows a scan reads ---- */
+
+/* The reasons why an answer may be incomplete or inexact. Scans only add to it, so several can share one. */
 typedef struct {
     int64_t evicted_until_ns; /* What the scan needs from before this time may have been removed. */
-    int64_t hourly_until_ns;  /* Some counts from before this time are in the range and step where their hour began. */
+    int64_t hourly_until_ns;  /* Some rows from before this time are counted at the start of their hour. */
     int64_t damaged_until_ns; /* Some data in the range, from before this time, could not be read. */
     bool names_folded;        /* Some endpoints or tasks were given SCAN_OTHER for a name. */
-    bool apdex_estimated;
-    bool replica_stale; /* A replica answered that has yet to fetch some rows. */
+    bool apdex_estimated;     /* Some Apdex counts come from a sketch, as they were stored for another threshold. */
+    bool replica_stale;       /* A replica answered that has yet to fetch some rows. */
 } scan_caveats;
 
-/* The name of spans or entries whose own names were too many or too long to keep. */
+/* A summary gives this name to spans or entries whose own names were too many or too long to keep. */
 #define SCAN_OTHER "(other)"
 
 static inline bool scan_is_other(const slice *name) { return name && slice_equal(*name, SLICE(SCAN_OTHER)); }
 
-/* Takes the keys that the summaries of a scan list: those of the attributes of their rows and events. */
+/* Takes the attribute keys, of rows and of their events, that are listed in the summaries which a scan reads. */
 typedef struct summary_key_sink summary_key_sink;
 struct summary_key_sink {
     bool (*add)(summary_key_sink *self, slice key, error *err);
 };
 
-/* Stands for keys that were too many to list. No attribute has it, since it is not UTF-8. */
+/* This stands for keys that were too many to list. No attribute has it, since it is not UTF-8. */
 #define SCAN_ANY_KEY SLICE("\xFF")
 
 typedef struct {
     project_id project;
     signal_kind signal;
     int64_t from_ns, to_ns; /* `to_ns` is not included. */
-    int64_t step_ns;        /* Unless it is 0, no aggregate or run crosses a multiple of it. */
+    int64_t step_ns;        /* Unless it is 0, no aggregate or downsample crosses a multiple of it. */
     const filter *filter;
     const cancel *cancel;
-    account *memory;
+    account *memory; /* The scan charges all that it allocates to this. */
     scan_caveats *caveats;
-    summary_key_sink *keys; /* NULL, except in the scans that make a page of history. */
+    summary_key_sink *keys; /* It is NULL, except in the scans that make a page of history. */
 } scan;
 
 static inline bool scan_covers(const scan *s, int64_t time_ns) { return time_ns >= s->from_ns && time_ns < s->to_ns; }
+
 static inline bool scan_overlaps(const scan *s, int64_t min_ns, int64_t max_ns) {
     return max_ns >= s->from_ns && min_ns < s->to_ns;
 }
 
-/* Counts spans or logs. */
+/* ---- Aggregates of spans and logs ---- */
+
+/* Takes the partial aggregate of a group of rows; one group may come in many parts. `group_key` is a record that
+ * stands for the group. It always has a time in the rows' step, their source and a log's severity, and each operation
+ * says what else. `encoded_sketch` may be empty unless sketches were asked for. */
 typedef struct aggregate_sink aggregate_sink;
 struct aggregate_sink {
-    /* Unless it is ROLE_NONE: only spans in this role, with their durations. */
-    span_role role;
-    bool wants_sketch;
-    int64_t apdex_ns; /* 0 if Apdex is not wanted. */
-    /* `group_key` has a time in the rows' step, their source and a log's severity; with a role, also `entry`, `failed`
-     * and `marks`. */
     bool (*add)(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch, error *err);
-    bool wants_group_key; /* A span's `group_key` has all of those whatever the role, and also its name, kind and
-                             status. */
 };
 
-/* The order of rows, which never changes once they are stored. */
+/* Counts spans or logs. Only the `count` of each aggregate is valid. */
+bool engine_count_rows(engine *e, const scan *s, aggregate_sink *sink, error *err);
+
+/* Which spans' durations are aggregated, and what is needed of them beside their sum, minimum and maximum. */
+typedef struct {
+    span_role role; /* It is ROLE_ENDPOINT or ROLE_TASK. */
+    bool wants_sketch;
+    int64_t apdex_ns; /* The threshold for Apdex counts, or 0 if none are needed. */
+} latency_options;
+
+/* Aggregates the durations of the spans in one role. Group keys also have `entry`, `failed` and `marks`. */
+bool engine_aggregate_latencies(engine *e, const scan *s, latency_options options, aggregate_sink *sink, error *err);
+
+/* Aggregates in as much detail as a summary stores, so that another store can import the result as history. A span's
+ * group key also has its name, kind, status, `entry`, `failed` and `marks`. With ROLE_NONE this counts all spans or
+ * logs. With another role it aggregates the durations of the spans in that role, with sketches and Apdex counts. */
+bool engine_aggregate_for_history(engine *e, const scan *s, span_role role, int64_t apdex_ns, aggregate_sink *sink,
+                                  error *err);
+
+/* ---- Single spans and logs ---- */
+
+/* Where a row is in the order of all rows of its signal. That never changes once the row is stored. */
 typedef struct {
     int64_t time_ns;
-    uint64_t seq;
+    uint64_t seq; /* Its sequence number, which rises with arrival. */
 } row_position;
 
 static inline int row_position_compare(row_position a, row_position b) {
     return a.time_ns != b.time_ns ? COMPARE(a.time_ns, b.time_ns) : COMPARE(a.seq, b.seq);
 }
 
-/* Takes the `limit` spans or logs that come just before a position, whole. It may be given earlier ones besides. */
+/* Takes spans or logs. It may be given more than the `limit` that was asked for: rows that looked near enough until
+ * nearer ones were found. So a caller sorts what it got by position, and keeps the first `limit`. */
 typedef struct record_sink record_sink;
 struct record_sink {
-    row_position start; /* Not included. */
-    size_t limit;
     bool (*add)(record_sink *self, const record *row, row_position position, error *err);
-    bool oldest_first; /* It takes those just after the position instead. */
-    /* Only rows that arrived from `first_seq` on and, unless it is 0, before `end_seq`. */
-    uint64_t first_seq, end_seq;
-    /* Wants `next_seq`. Where several servers write, the price is to leave the latest arrivals to the next scan. */
-    bool follows;
-    uint64_t next_seq; /* The scan sets it: it saw all rows that will ever come before this, and no other. */
-    /* Of a span it needs only the source, ids, times, kind, entry and marks, and what the filter's terms look at. */
-    bool wants_outline;
 };
 
-/* Takes every report of an exception whose own time is in the range. */
+/* Finds the `limit` rows that come just before a position, whole. */
+bool engine_scan_newest(engine *e, const scan *s, row_position before, size_t limit, record_sink *sink, error *err);
+
+/* Finds the `limit` rows that come just after a position, whole. */
+bool engine_scan_oldest(engine *e, const scan *s, row_position after, size_t limit, record_sink *sink, error *err);
+
+/* Finds the same spans as engine_scan_newest, but may read only their outlines: the source, ids, times, kind, entry and
+ * marks, and whatever the filter's terms look at. */
+bool engine_scan_outlines(engine *e, const scan *s, row_position before, size_t limit, record_sink *sink, error *err);
+
+/* Starts to follow arrivals: finds the `limit` newest rows, and sets `*next_seq`. The scan saw every row that will ever
+ * have a lower sequence number, and no other. Where several servers write, the price of that promise is that the latest
+ * arrivals are left to the next scan. */
+bool engine_follow_start(engine *e, const scan *s, size_t limit, record_sink *sink, uint64_t *next_seq, error *err);
+
+/* The rows that arrived in a range of sequence numbers, from a position on. */
+typedef struct {
+    uint64_t first_seq;
+    uint64_t end_seq;   /* It is not included. 0 leaves the range open. */
+    row_position after; /* Rows up to this position, and the one at it, have been read. */
+} arrival_range;
+
+/* Goes on following arrivals: finds the first `limit` rows of the range, by position. It sets `*next_seq` as
+ * engine_follow_start does. */
+bool engine_follow(engine *e, const scan *s, arrival_range range, size_t limit, record_sink *sink, uint64_t *next_seq,
+                   error *err);
+
+/* ---- Exceptions ---- */
+
 typedef struct exception_sink exception_sink;
 struct exception_sink {
     bool (*add)(exception_sink *self, const exception *report, error *err);
-    bool wants_ends; /* Only each group's first and last report are needed, and only their time and group. */
-    /* It takes what a summary of fingerprint version 1 says. Otherwise such a summary's rows are read, while they last.
-     */
-    bool takes_version_1;
 };
 
-static inline bool exception_sink_wants_rows(const exception_sink *sink, uint64_t fingerprint_version) {
-    return fingerprint_version < FINGERPRINT_VERSION && !sink->takes_version_1;
-}
+/* Which reports of exceptions a scan gives. Summaries from earlier releases hold fingerprints of version 1. */
+typedef enum {
+    /* Every report. Where a summary is of version 1, its rows are fingerprinted anew, for as long as they last. */
+    REPORTS_REFINGERPRINTED,
+    /* Every report, with the fingerprint that its summary holds. */
+    REPORTS_AS_STORED,
+    /* At least the first and the last report of each stored fingerprint, perhaps with only that and their time. */
+    REPORTS_FIRST_AND_LAST,
+} report_selection;
 
-/* Counts metric points, gaps included. */
+/* Finds the reports of exceptions whose own time is in the range, whatever the time of the row that holds them. */
+bool engine_scan_exceptions(engine *e, const scan *s, report_selection which, exception_sink *sink, error *err);
+
+/* ---- Which metrics and series there are ---- */
+
+/* Takes the number of points that one source has of one metric, perhaps in many parts. Of two parts, the one with the
+ * higher `arrival` came later. */
 typedef struct point_count_sink point_count_sink;
 struct point_count_sink {
     bool (*add)(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                 error *err);
-    /* May be NULL. Takes each series that has a point there, perhaps many times. */
-    bool (*meet)(point_count_sink *self, const series *s, error *err);
 };
 
-/* Takes the points of one metric name, without gaps unless it wants them whole. */
+/* Counts the metric points in the whole range, gaps included. */
+bool engine_count_points(engine *e, const scan *s, point_count_sink *sink, error *err);
+
+/* Whether the engine has engine_count_points_by_step. If not, one engine_count_points a step costs little more. */
+bool engine_counts_points_by_step(const engine *e);
+
+/* Counts metric points by source and step, as engine_count_rows counts spans. */
+bool engine_count_points_by_step(engine *e, const scan *s, aggregate_sink *sink, error *err);
+
+typedef struct series_sink series_sink;
+struct series_sink {
+    bool (*add)(series_sink *self, const series *s, error *err);
+};
+
+/* Finds each series that has a point in the range. The sink may be given one series many times. */
+bool engine_scan_series(engine *e, const scan *s, series_sink *sink, error *err);
+
+/* ---- The points of one metric ---- */
+
+/* Takes the points of the metrics that have one name, as downsamples, and without gaps. */
 typedef struct downsample_sink downsample_sink;
 struct downsample_sink {
     slice name;
-    bool wants_points; /* Every run must be one point. `open` may set it, for its own series and all later ones. */
-    /* Comes before a series' runs, perhaps many times. A NULL handle skips them. */
+    /* Every downsample must be a single point. `open` may set this, for its own series and all later ones. */
+    bool wants_points;
+    /* Is called before the downsamples of a series, perhaps many times. It sets `*handle` to what the other callbacks
+     * are to get for that series, or to NULL to skip it. */
     bool (*open)(downsample_sink *self, const series *s, void **handle, error *err);
     /* Of points with the same time, the one with the higher `arrival` came later; failing that, the one given later. */
-    bool (*add)(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err);
-    bool wants_whole;     /* With `wants_points`: every point as it was sent, with its exemplars, and the gaps too. */
-    bool wants_exemplars; /* With `wants_whole`: only points with exemplars are needed, and not their buckets. */
-    /* May be NULL. Takes the time of a stale marker, perhaps twice. Of those in one step, it may get only the first and
-     * the last of each stretch that a run could stand for. */
+    bool (*add)(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err);
+    /* Takes the time of a stale marker, perhaps twice; it is NULL if they are not needed. Of the markers in one step,
+     * it may get only the first and the last of each time range that one downsample could stand for. */
     bool (*mark)(downsample_sink *self, void *handle, int64_t time_ns, error *err);
 };
 
-/* Each gives the sink as much as it takes of a point, or of a summary's run. */
-static inline bool downsample_sink_give_point(downsample_sink *sink, void *handle, const point *p, uint64_t arrival,
-                                              error *err) {
-    if (point_is_gap(p) && !sink->wants_whole)
-        return !sink->mark || !point_is_marker(p) || sink->mark(sink, handle, p->time_ns, err);
-    downsample one = downsample_of_point(p);
-    return sink->add(sink, handle, &one, arrival, err);
-}
+bool engine_scan_downsamples(engine *e, const scan *s, downsample_sink *sink, error *err);
 
-static inline bool downsample_sink_give(downsample_sink *sink, void *handle, const downsample *r, uint64_t arrival,
-                                        error *err) {
-    if (!downsample_is_markers(r)) return sink->add(sink, handle, r, arrival, err);
-    return !sink->mark ||
-           (sink->mark(sink, handle, r->first.time_ns, err) && sink->mark(sink, handle, r->last.time_ns, err));
-}
+/* Takes single points of the metrics that have one name. `open`, `handle` and `arrival` are as in downsample_sink. */
+typedef struct point_sink point_sink;
+struct point_sink {
+    slice name;
+    bool (*open)(point_sink *self, const series *s, void **handle, error *err);
+    bool (*add)(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err);
+};
+
+/* Finds every point as it was sent, with its exemplars, and the gaps too. */
+bool engine_scan_whole_points(engine *e, const scan *s, point_sink *sink, error *err);
+
+/* Finds at least the points that have exemplars. They may come without their buckets. */
+bool engine_scan_exemplars(engine *e, const scan *s, point_sink *sink, error *err);

@@ -86,10 +86,11 @@ static void look_at(slice bytes) { observed_bytes = hash_bytes(bytes); }
 
 static bool take_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
                            error *err) {
+    (void)self;
     (void)err;
     sketch durations = {0};
     look_at(group_key->source->service);
-    if (self->role) look_at(text_at(group_key->entry));
+    if (encoded_sketch.len) look_at(text_at(group_key->entry));
     if (sketch_add_encoded(&durations, &trial.copies, encoded_sketch, 1) && encoded_sketch.len)
         sketch_at_rank(&durations, rank_of_percentile(95, rows->count));
     arena_reset(&trial.copies);
@@ -97,11 +98,19 @@ static bool take_aggregate(aggregate_sink *self, const record *group_key, const 
 }
 
 static bool take_exception(exception_sink *self, const exception *report, error *err) {
+    (void)self;
     (void)err;
-    if (self->wants_ends) return true;
     look_at(report->source->service);
     look_at(report->type);
     look_at(report->message);
+    return true;
+}
+
+/* The first and last reports of a fingerprint may come without anything that could be looked at. */
+static bool skip_exception(exception_sink *self, const exception *report, error *err) {
+    (void)self;
+    (void)report;
+    (void)err;
     return true;
 }
 
@@ -143,21 +152,28 @@ static void require_sound_outcome(bool ok, const error *err) {
 }
 
 static bool scan_records(segment_reader *r, const segment *from, error *err) {
-    aggregate_sink aggregates = {from->signal == SIGNAL_SPANS ? ROLE_ENDPOINT : ROLE_NONE, from->signal == SIGNAL_SPANS,
-                                 writer.apdex_ns, take_aggregate};
-    record_sink rows = {{INT64_MAX, UINT64_MAX}, 10};
+    aggregate_spec aggregates = {.kind = AGGREGATE_COUNTS, .sink = &(aggregate_sink){take_aggregate}};
+    if (from->signal == SIGNAL_SPANS) {
+        aggregates.kind = AGGREGATE_LATENCIES;
+        aggregates.role = ROLE_ENDPOINT;
+        aggregates.wants_sketch = true;
+        aggregates.apdex_ns = writer.apdex_ns;
+    }
+    exception_spec reports = {REPORTS_REFINGERPRINTED, &(exception_sink){take_exception}};
+    exception_spec ends = {REPORTS_FIRST_AND_LAST, &(exception_sink){skip_exception}};
+    record_spec rows = {.kind = RECORDS_NEWEST, .start = {INT64_MAX, UINT64_MAX}, .limit = 10};
     newest best = newest_for(&rows, r->feed.scan);
-    bool ok = segment_scan_aggregates(r, from, &aggregates, err) &&
-              segment_scan_exceptions(r, from, &(exception_sink){take_exception}, err) &&
-              segment_scan_exceptions(r, from, &(exception_sink){take_exception, true}, err) &&
-              segment_search(r, from, &best, &rows, err);
+    bool ok = segment_scan_aggregates(r, from, &aggregates, err) && segment_scan_exceptions(r, from, &reports, err) &&
+              segment_scan_exceptions(r, from, &ends, err) && segment_search(r, from, &best, &rows, err);
     buffer_free(&best.heap);
     return ok;
 }
 
 static bool scan_points(segment_reader *r, const segment *from, error *err) {
-    return segment_scan_point_counts(r, from, &(point_count_sink){take_metric}, err) &&
-           segment_scan_downsamples(r, from, &(downsample_sink){SLICE("m"), false, open_series, take_downsample}, err);
+    point_count_spec counts = {.kind = POINT_COUNTS_BY_METRIC, .count_sink = &(point_count_sink){take_metric}};
+    downsample_sink sink = {.name = SLICE("m"), .open = open_series, .add = take_downsample};
+    point_spec downsamples = {.kind = POINTS_DOWNSAMPLED, .name = sink.name, .downsample_sink = &sink};
+    return segment_scan_point_counts(r, from, &counts, err) && segment_scan_points(r, from, &downsamples, err);
 }
 
 static void ask(const segment *from, const char *text, int64_t from_ns, int64_t step_ns) {

@@ -118,7 +118,7 @@ bool new_issues_find(evaluation *in, stretch range, bool announces, error *err) 
                        .add = announce_report,
                        .waits_from_ns = in->moment.end_ns,
                        .waits_to_ns = in->now_ns},
-        .learning = {.add = learn_report, .takes_version_1 = true},
+        .learning.add = learn_report,
         .in = in,
     };
     table_init(&l.marks, sizeof(issue_mark), in->memory);

@@ -24,7 +24,7 @@ typedef struct {
 } kept_point;
 
 typedef struct {
-    downsample_sink sink;
+    point_sink sink;
     account *memory;
     size_t limit;
     point_key after, ceiling; /* Only points above the one, and up to the other, are wanted. */
@@ -88,16 +88,15 @@ static bool keep_stream(gathering *g, const series *s, kept_point *p) {
     return from && m;
 }
 
-static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(point_sink *self, const series *s, void **handle, error *err) {
     (void)s, (void)err;
     *handle = self;
     return true;
 }
 
-static bool add_point(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool add_point(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err) {
     (void)handle;
     gathering *g = CONTAINER_OF(self, gathering, sink);
-    const point *p = &r->first;
     kept_point kept = {{p->time_ns, p->series->id}, arrival, g->given++};
     if (compare_keys(kept.key, g->after) <= 0 || (g->cut && compare_keys(kept.key, g->ceiling) > 0)) return true;
 
@@ -135,7 +134,7 @@ static bool add_window(engine *e, scan window, export_page *page, error *err) {
     if (at->window_ns && at->window_ns < window.to_ns - window.from_ns) window.to_ns = window.from_ns + at->window_ns;
 
     gathering g = {
-        .sink = {.name = at->name, .wants_points = true, .wants_whole = true, .open = open_series, .add = add_point},
+        .sink = {.name = at->name, .open = open_series, .add = add_point},
         .memory = window.memory,
         .limit = page->limit - page->count,
         .after = {at->row.time_ns, at->series},
@@ -143,7 +142,7 @@ static bool add_window(engine *e, scan window, export_page *page, error *err) {
     g.points.account = g.bytes.account = g.scratch.account = g.memory;
     table_init(&g.sources, sizeof(source), g.memory);
     table_init(&g.metrics, sizeof(metric), g.memory);
-    bool ok = e->ops->scan_downsamples(e, &window, &g.sink, err) && trim(&g, err);
+    bool ok = engine_scan_whole_points(e, &window, &g.sink, err) && trim(&g, err);
     if (ok && g.cut) {
         int64_t covered_ns = g.ceiling.time_ns - BUFFER_ITEMS(&g.points, kept_point)->key.time_ns;
         *at = (export_position){

@@ -35,8 +35,7 @@ static bool place_rows(query *q, const record_list *list, placement *places) {
 
 bool query_export_records(query *q, signal_kind signal, export_page *page, error *err) {
     record_list list;
-    record_window window = {.start = page->position.row, .limit = page->limit, .oldest_first = true};
-    if (!query_record_window(q, signal, window, &list, err)) return false;
+    if (!query_oldest_records(q, signal, page->position.row, page->limit, &list, err)) return false;
     placement *places = ARENA_ARRAY(&q->results, placement, list.count);
     if (!places || !place_rows(q, &list, places)) return query_no_memory(q, err);
 

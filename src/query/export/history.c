@@ -20,10 +20,10 @@ static bool note_name(point_count_sink *self, const source *from, const metric *
 static bool scan_every_name(engine *e, const scan *asked, downsample_sink *sink, error *err) {
     name_list list = {.sink.add = note_name};
     table_init(&list.names, 0, asked->memory);
-    bool ok = e->ops->scan_point_counts(e, asked, &list.sink, err);
+    bool ok = engine_count_points(e, asked, &list.sink, err);
     for (size_t i = 0; ok && i < table_count(&list.names); i++) {
         sink->name = table_key(&list.names, table_at(&list.names, i));
-        ok = e->ops->scan_downsamples(e, asked, sink, err);
+        ok = engine_scan_downsamples(e, asked, sink, err);
     }
     table_free(&list.names);
     return ok;
@@ -78,14 +78,13 @@ static bool fill_calendar(query *q, signal_kind signal, calendar *c, error *err)
     if (!query_scan(q, signal, query_subject_of(signal), &asked, err)) return false;
     asked.step_ns = DAY_NS;
     if (signal == SIGNAL_METRICS) return scan_every_name(e, &asked, &c->downsamples, err);
-    return e->ops->scan_aggregates(e, &asked, &c->aggregates, err) &&
-           query_scan(q, signal, FILTER_EXCEPTIONS, &asked, err) &&
-           e->ops->scan_exceptions(e, &asked, &c->reports, err);
+    return engine_count_rows(e, &asked, &c->aggregates, err) && query_scan(q, signal, FILTER_EXCEPTIONS, &asked, err) &&
+           engine_scan_exceptions(e, &asked, REPORTS_AS_STORED, &c->reports, err);
 }
 
 bool query_history_days(query *q, signal_kind signal, buffer *days, error *err) {
     calendar c = {.aggregates.add = count_aggregate,
-                  .reports = {.add = count_report, .takes_version_1 = true},
+                  .reports.add = count_report,
                   .downsamples = {.open = open_any_series, .add = count_downsample}};
     table_init(&c.days, sizeof(history_day_count), q->memory);
     bool ok = q->from_ns >= q->to_ns || (fill_calendar(q, signal, &c, err) && query_check_fresh(q, err));
@@ -106,8 +105,9 @@ typedef struct {
     history_share share;
     size_t max_bytes;
     buffer cell_key;
-    table marked; /* Each series and time of a stale marker, since one may be given twice. */
-    table opened; /* A copy of each series that is in the share, by id. */
+    table marked;   /* Each series and time of a stale marker, since one may be given twice. */
+    table opened;   /* A copy of each series that is in the share, by id. */
+    span_role role; /* The role whose spans are being scanned. */
 } gathering;
 
 static bool is_in_share(const gathering *g, slice identity) {
@@ -143,7 +143,7 @@ static bool add_aggregate(aggregate_sink *self, const record *group_key, const a
     gathering *g = CONTAINER_OF(self, gathering, aggregates);
     signal_kind signal = g->writer.signal;
     bool is_entry = signal == SIGNAL_SPANS && group_key->entry;
-    if (is_entry && self->role == ROLE_NONE) return true; /* The scan of its role has its durations too. */
+    if (is_entry && g->role == ROLE_NONE) return true; /* The scan of its role has its durations too. */
     if (!is_cell_in_share(g, group_key)) return true;
     for (size_t i = 0; i < group_key->attribute_count; i++)
         history_add_key(&g->writer, group_key->attributes[i]->key->name);
@@ -217,12 +217,12 @@ static bool gather(query *q, signal_kind signal, gathering *g, error *err) {
 
     span_role last_role = signal == SIGNAL_SPANS ? ROLE_TASK : ROLE_NONE;
     for (span_role role = ROLE_NONE; role <= last_role; role++) {
-        g->aggregates.role = role;
-        if (!e->ops->scan_aggregates(e, &asked, &g->aggregates, err)) return false;
+        g->role = role;
+        if (!engine_aggregate_for_history(e, &asked, role, q->apdex_ns, &g->aggregates, err)) return false;
     }
     if (!query_scan(q, signal, FILTER_EXCEPTIONS, &asked, err)) return false;
     asked.keys = &g->keys;
-    return e->ops->scan_exceptions(e, &asked, &g->reports, err);
+    return engine_scan_exceptions(e, &asked, REPORTS_REFINGERPRINTED, &g->reports, err);
 }
 
 static history_header header_of(const query *q, signal_kind signal, int64_t rows_from_ns) {
@@ -235,14 +235,13 @@ static history_header header_of(const query *q, signal_kind signal, int64_t rows
 
 bool query_history_page(query *q, signal_kind signal, history_share share, int64_t rows_from_ns, size_t max_bytes,
                         buffer *page, error *err) {
-    gathering g = {
-        .keys.add = add_key,
-        .aggregates = {.wants_sketch = true, .wants_group_key = true, .apdex_ns = q->apdex_ns, .add = add_aggregate},
-        .reports.add = add_report,
-        .downsamples = {.open = open_series, .add = add_downsample, .mark = add_marker},
-        .share = share,
-        .max_bytes = max_bytes,
-        .cell_key.account = q->memory};
+    gathering g = {.keys.add = add_key,
+                   .aggregates.add = add_aggregate,
+                   .reports.add = add_report,
+                   .downsamples = {.open = open_series, .add = add_downsample, .mark = add_marker},
+                   .share = share,
+                   .max_bytes = max_bytes,
+                   .cell_key.account = q->memory};
     history_writer_init(&g.writer, signal, q->memory);
     table_init(&g.marked, 0, q->memory);
     table_init(&g.opened, sizeof(series_copy), q->memory);

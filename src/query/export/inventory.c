@@ -9,7 +9,7 @@
 /* Stored spans or logs that one scan compares. */
 #define WINDOW_ROWS 16384
 
-static bool skip_series(downsample_sink *self, const series *s, void **handle, error *err) {
+static bool skip_series(point_sink *self, const series *s, void **handle, error *err) {
     (void)self, (void)s, (void)err;
     *handle = NULL;
     return true;
@@ -20,9 +20,9 @@ bool query_whole_from(query *q, signal_kind signal, int64_t *from_ns, error *err
     query all = query_subquery(q, 0, INT64_MAX);
     all.caveats = (scan_caveats){0};
     scan points;
-    downsample_sink nameless = {SLICE(""), .wants_points = true, .wants_whole = true, .open = skip_series};
+    point_sink nameless = {.name = SLICE(""), .open = skip_series};
     bool ok = signal == SIGNAL_METRICS ? query_scan(&all, signal, FILTER_SERIES, &points, err) &&
-                                             q->engine->ops->scan_downsamples(q->engine, &points, &nameless, err)
+                                             engine_scan_whole_points(q->engine, &points, &nameless, err)
                                        : query_records(&all, signal, POSITION_LAST, 1, &(record_list){0}, err);
     *from_ns = all.caveats.evicted_until_ns;
     return query_subquery_end(q, &all, ok);
@@ -83,15 +83,14 @@ static int by_position(const void *a, const void *b) {
 
 /* Each window starts at one of the batch's times, so a gap in the batch costs little however much is stored there. */
 static bool count_records_at(comparison *c, scan stored, const int64_t *times, size_t count, error *err) {
-    window w = {.signal = stored.signal, .seen.account = stored.memory};
+    window w = {.sink.add = sight_record, .signal = stored.signal, .seen.account = stored.memory};
     row_position after = POSITION_FIRST;
     bool ok = true;
     for (size_t next = 0; ok && next < count;) {
-        w.sink = (record_sink){after, WINDOW_ROWS, sight_record, .oldest_first = true};
         stored.from_ns = times[next];
         stored.to_ns = just_after(times[count - 1]);
         buffer_clear(&w.seen);
-        ok = c->query->engine->ops->scan_newest(c->query->engine, &stored, &w.sink, err);
+        ok = engine_scan_oldest(c->query->engine, &stored, after, WINDOW_ROWS, &w.sink, err);
         buffer_sort(&w.seen, sizeof(sighting), by_position);
         const sighting *seen = BUFFER_ITEMS(&w.seen, sighting);
         size_t found = MIN(BUFFER_COUNT(&w.seen, sighting), WINDOW_ROWS);
@@ -121,20 +120,20 @@ typedef struct {
 } stretch;
 
 typedef struct {
-    downsample_sink sink;
+    point_sink sink;
     comparison *comparison;
     table series; /* The ids of the batch's. */
 } point_search;
 
-static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
+static bool open_series(point_sink *self, const series *s, void **handle, error *err) {
     (void)err;
     *handle = table_find(&CONTAINER_OF(self, point_search, sink)->series, SLICE_OF_OBJECT(s->id));
     return true;
 }
 
-static bool sight_point(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool sight_point(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err) {
     (void)handle, (void)arrival, (void)err;
-    count_stored(CONTAINER_OF(self, point_search, sink)->comparison, likeness_of_point(&r->first));
+    count_stored(CONTAINER_OF(self, point_search, sink)->comparison, likeness_of_point(p));
     return true;
 }
 
@@ -158,9 +157,8 @@ static bool count_points(comparison *c, scan stored, error *err) {
         const stretch *times = table_at(&names, i);
         stored.from_ns = times->first_ns;
         stored.to_ns = just_after(times->last_ns);
-        search.sink = (downsample_sink){table_key(&names, times), .wants_points = true, .wants_whole = true,
-                                        .open = open_series, .add = sight_point};
-        ok = c->query->engine->ops->scan_downsamples(c->query->engine, &stored, &search.sink, err);
+        search.sink = (point_sink){.name = table_key(&names, times), .open = open_series, .add = sight_point};
+        ok = engine_scan_whole_points(c->query->engine, &stored, &search.sink, err);
     }
     table_free(&names);
     table_free(&search.series);

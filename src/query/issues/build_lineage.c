@@ -129,7 +129,7 @@ static bool read_reports(descent *d, error *err) {
                       .memory = q->memory,
                       .caveats = &q->caveats};
     d->sink.add = note_day_or_heir;
-    if (!reports_scan_unjoined(q->engine, &summaries, &d->sink, err)) return false;
+    if (!reports_scan_unjoined(q->engine, &summaries, REPORTS_AS_STORED, &d->sink, err)) return false;
 
     scan rows = summaries;
     rows.filter = &from_rows;
@@ -137,10 +137,10 @@ static bool read_reports(descent *d, error *err) {
     for (size_t i = 0; i < table_count(&d->days); i++) {
         rows.from_ns = *(int64_t *)table_at(&d->days, i) * DAY_NS;
         rows.to_ns = MIN(rows.from_ns, INT64_MAX - DAY_NS) + DAY_NS;
-        if (!reports_scan_unjoined(q->engine, &rows, &d->sink, err)) return false;
+        if (!reports_scan_unjoined(q->engine, &rows, REPORTS_AS_STORED, &d->sink, err)) return false;
     }
     d->sink.add = note_remainder;
-    return table_count(&d->days) == 0 || reports_scan_unjoined(q->engine, &summaries, &d->sink, err);
+    return table_count(&d->days) == 0 || reports_scan_unjoined(q->engine, &summaries, REPORTS_AS_STORED, &d->sink, err);
 }
 
 /* A marked issue goes on under its id if nothing of it is stored, or there was no room for all of it. */
@@ -182,7 +182,7 @@ static bool list_links(descent *d, lineage_links *out) {
 }
 
 bool query_build_lineage(query *q, const build_lineage_options *asked, lineage_links *out, error *err) {
-    descent d = {.sink.takes_version_1 = true, .query = q, .asked = asked};
+    descent d = {.query = q, .asked = asked};
     table_init(&d.old_issues, sizeof(old_issue), q->memory);
     table_init(&d.links, sizeof(lineage_link), q->memory);
     table_init(&d.heirs, sizeof(heir), q->memory);

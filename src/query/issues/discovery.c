@@ -81,16 +81,17 @@ static bool settle_doubts(sighting *s, error *err) {
     int64_t from_ns = range->from_ns;
     range->from_ns = MAX(from_ns - OVERRULING_REACH_NS, 0);
     s->scanning.add = find_best;
-    if (!report_scan_run(&s->reports, &s->scanning, err)) return false;
+    if (!report_scan_run(&s->reports, REPORTS_AS_STORED, &s->scanning, err)) return false;
     range->from_ns = from_ns;
     s->scanning.add = take_unless_overruled;
-    return report_scan_run(&s->reports, &s->scanning, err);
+    return report_scan_run(&s->reports, REPORTS_AS_STORED, &s->scanning, err);
 }
 
 bool query_discover_issues(query *q, discovery_sink *sink, error *err) {
-    sighting s = {.scanning = {.add = take_or_doubt, .takes_version_1 = true}, .sink = sink};
+    sighting s = {.scanning.add = take_or_doubt, .sink = sink};
     table_init(&s.doubted, sizeof(best_report), q->memory);
-    bool ok = report_scan_open(&s.reports, q, err) && report_scan_run(&s.reports, &s.scanning, err) &&
+    bool ok = report_scan_open(&s.reports, q, err) &&
+              report_scan_run(&s.reports, REPORTS_AS_STORED, &s.scanning, err) &&
               (table_count(&s.doubted) == 0 || settle_doubts(&s, err));
     table_free(&s.doubted);
     return ok;
@@ -98,6 +99,5 @@ bool query_discover_issues(query *q, discovery_sink *sink, error *err) {
 
 bool query_first_and_last_reports(query *q, exception_sink *sink, error *err) {
     report_scan reports;
-    sink->wants_ends = true;
-    return report_scan_open(&reports, q, err) && report_scan_run(&reports, sink, err);
+    return report_scan_open(&reports, q, err) && report_scan_run(&reports, REPORTS_FIRST_AND_LAST, sink, err);
 }

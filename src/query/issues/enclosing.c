@@ -151,8 +151,8 @@ static bool fetch_spans(span_search *s, query *part, const enclosed_row *rows, s
     of_traces.terms[among.index] = &among;
     of_traces.root = &root;
     part->parsed_filter = &of_traces;
-    record_window newest = {.start = POSITION_LAST, .limit = SPANS_AT_ONCE, .wants_outline = s->reading != NULL};
-    bool ok = query_record_window(part, SIGNAL_SPANS, newest, &s->spans, err);
+    bool ok = s->reading ? query_span_outlines(part, SPANS_AT_ONCE, &s->spans, err)
+                         : query_records(part, SIGNAL_SPANS, POSITION_LAST, SPANS_AT_ONCE, &s->spans, err);
     part->parsed_filter = NULL;
     if (ok) qsort(s->spans.items, s->spans.count, sizeof *s->spans.items, by_ids);
     return ok;

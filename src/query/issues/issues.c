@@ -37,6 +37,7 @@ typedef struct {
 
 typedef struct {
     exception_sink sink, history;
+    report_selection selection; /* Which reports `sink` is given. */
     query *query;
     const issue_options *asked;
     report_scan reports;
@@ -211,7 +212,7 @@ static bool count_all(void *context, unsigned shares, error *err) {
     g->shares = shares;
     bool ok = true;
     for (g->share = 0; ok && g->share < shares; g->share++) {
-        ok = report_scan_run(&g->reports, &g->sink, err);
+        ok = report_scan_run(&g->reports, g->selection, &g->sink, err);
         for (size_t i = 0; ok && i < DEDUP_BINS; i++) ok = count_bin(g, i, err);
         dedup_free(&g->repeats);
     }
@@ -242,10 +243,10 @@ static bool recount_version_1(grouping *g, error *err) {
     rows.to_ns = MIN(g->version_1_to_ns / HOUR_NS * HOUR_NS, INT64_MAX - HOUR_NS) + HOUR_NS;
     rows.step_ns = 0;
     for (rows.signal = SIGNAL_SPANS; rows.signal <= SIGNAL_LOGS; rows.signal++) {
-        if (!e->ops->scan_aggregates(e, &rows, &counter.sink, err)) return false;
+        if (!engine_count_rows(e, &rows, &counter.sink, err)) return false;
     }
     if (counter.rows > RECOUNTED_ROWS_MAX) return true;
-    g->sink.takes_version_1 = false;
+    g->selection = REPORTS_REFINGERPRINTED;
     return query_in_shares(g->query, count_all, g, err);
 }
 
@@ -271,7 +272,7 @@ static bool mend_texts(grouping *g, size_t first, size_t count, error *err) {
         range->to_ns = MAX(range->to_ns, last->time_ns + 1);
     }
     g->sink.add = add_texts;
-    return range->to_ns == 0 || report_scan_run(&g->reports, &g->sink, err);
+    return range->to_ns == 0 || report_scan_run(&g->reports, g->selection, &g->sink, err);
 }
 
 /* ---- States and history ---- */
@@ -304,8 +305,8 @@ static bool read_history(grouping *g, error *err) {
     all.caveats = &(scan_caveats){0};
     all.from_ns = 0;
     all.to_ns = g->query->now_ns; /* Exceptions with a later time make no regression yet. */
-    g->history = (exception_sink){.add = add_to_history, .wants_ends = true, .takes_version_1 = true};
-    return reports_scan_unjoined(g->query->engine, &all, &g->history, err);
+    g->history = (exception_sink){.add = add_to_history};
+    return reports_scan_unjoined(g->query->engine, &all, REPORTS_FIRST_AND_LAST, &g->history, err);
 }
 
 static bool settle_states(grouping *g, error *err) {
@@ -403,7 +404,8 @@ static bool list_rows(grouping *g, query_page *page, issue_row **rows, size_t *c
 /* `g` must be freed even if it fails. */
 static bool gather(grouping *g, query *q, const issue_options *asked, size_t moments_wanted, error *err) {
     *g = (grouping){.query = q, .asked = asked, .moments_wanted = moments_wanted};
-    g->sink = (exception_sink){.add = add_report, .takes_version_1 = true};
+    g->sink = (exception_sink){.add = add_report};
+    g->selection = REPORTS_AS_STORED;
     g->moments.account = q->memory;
     dedup_init(&g->repeats, q->memory);
     table_init(&g->groups, sizeof(group), q->memory);

@@ -15,9 +15,9 @@
 /* If no more spans than this meet the joined terms, only their traces need a look. */
 #define PROBE_SPANS 1024
 
-bool reports_scan_unjoined(engine *e, scan *unsignalled, exception_sink *sink, error *err) {
+bool reports_scan_unjoined(engine *e, scan *unsignalled, report_selection which, exception_sink *sink, error *err) {
     for (unsignalled->signal = SIGNAL_SPANS; unsignalled->signal <= SIGNAL_LOGS; unsignalled->signal++) {
-        if (!e->ops->scan_exceptions(e, unsignalled, sink, err)) return false;
+        if (!engine_scan_exceptions(e, unsignalled, which, sink, err)) return false;
     }
     return true;
 }
@@ -71,8 +71,7 @@ static bool probe(report_scan *s, error *err) {
                                 MIN(q->to_ns, INT64_MAX - ENCLOSING_AFTER_NS) + ENCLOSING_AFTER_NS);
     part.parsed_filter = s->joined;
     record_list spans;
-    record_window newest = {.start = POSITION_LAST, .limit = PROBE_SPANS, .wants_outline = true};
-    bool ok = query_record_window(&part, SIGNAL_SPANS, newest, &spans, err);
+    bool ok = query_span_outlines(&part, PROBE_SPANS, &spans, err);
     s->joins |= ok && spans.count;
     if (ok && !spans.more) {
         trace_id *traces = ARENA_ARRAY(&q->results, trace_id, spans.count);
@@ -234,7 +233,7 @@ static bool run_join(report_scan *s, exception_sink *sink, error *err) {
     matcher_init(&j.of_spans, s->joined, q->memory, q->cancel);
     table_init(&j.sources, sizeof(source), q->memory);
     table_init(&j.texts, 0, q->memory);
-    bool ok = reports_scan_unjoined(q->engine, &asked, &j.gate, err) &&
+    bool ok = reports_scan_unjoined(q->engine, &asked, REPORTS_REFINGERPRINTED, &j.gate, err) &&
               query_enclosing_spans(q, BUFFER_ITEMS(&j.rows, enclosed_row), BUFFER_COUNT(&j.rows, enclosed_row),
                                     s->joined, judge_enclosed, &j, err) &&
               matcher_ok(&j.own, err) && matcher_ok(&j.of_spans, err);
@@ -247,6 +246,6 @@ static bool run_join(report_scan *s, exception_sink *sink, error *err) {
     return ok;
 }
 
-bool report_scan_run(report_scan *s, exception_sink *sink, error *err) {
-    return s->joins ? run_join(s, sink, err) : reports_scan_unjoined(s->query->engine, &s->scan, sink, err);
+bool report_scan_run(report_scan *s, report_selection which, exception_sink *sink, error *err) {
+    return s->joins ? run_join(s, sink, err) : reports_scan_unjoined(s->query->engine, &s->scan, which, sink, err);
 }

@@ -21,10 +21,10 @@ typedef struct {
 
 /* What it makes lives in the query's results. */
 bool report_scan_open(report_scan *s, query *q, error *err);
-bool report_scan_run(report_scan *s, exception_sink *sink, error *err);
+bool report_scan_run(report_scan *s, report_selection which, exception_sink *sink, error *err);
 
 /* Runs `unsignalled` for spans and then for logs, with no regard for enclosing spans. */
-bool reports_scan_unjoined(engine *e, scan *unsignalled, exception_sink *sink, error *err);
+bool reports_scan_unjoined(engine *e, scan *unsignalled, report_selection which, exception_sink *sink, error *err);
 
 /* Makes engines answer from rows, also from those that are kept beyond their summaries, without changing what matches.
  */

@@ -255,14 +255,14 @@ static bool find_beginnings(search *s, slice name, error *err) {
     if (!aim_scan(s, false)) return true;
     scan days = whole_days(s->scan);
     s->downsamples = (downsample_sink){.name = name, .open = open_process, .add = note_beginning};
-    return s->query->engine->ops->scan_downsamples(s->query->engine, &days, &s->downsamples, err);
+    return engine_scan_downsamples(s->query->engine, &days, &s->downsamples, err);
 }
 
 static bool hear_metric(search *s, slice name, error *err) {
     engine *e = s->query->engine;
     s->downsamples = (downsample_sink){.name = name, .open = open_witness, .add = hear_witness};
     table_init(&s->witnesses, sizeof(witness), s->query->memory);
-    bool ok = e->ops->scan_downsamples(e, &s->scan, &s->downsamples, err);
+    bool ok = engine_scan_downsamples(e, &s->scan, &s->downsamples, err);
     bool are_siblings = slice_equal(name, s->name);
     for (size_t i = 0; i < table_count(&s->witnesses); i++) note_witness(table_at(&s->witnesses, i), are_siblings);
     table_free(&s->witnesses);
@@ -297,7 +297,7 @@ static bool hear_other_metrics(search *s, error *err) {
     engine *e = s->query->engine;
     if (!aim_scan(s, false)) return true;
     scan days = whole_days(s->scan); /* Those are whole segments, whose summaries answer. */
-    if (!e->ops->scan_point_counts(e, &days, &s->census, err)) return false;
+    if (!engine_count_points(e, &days, &s->census, err)) return false;
 
     slice heard[OTHER_NAMES_MAX];
     size_t heard_count = 0;

@@ -148,7 +148,7 @@ static bool add_shares(void *context, const ordered_track *of, error *err) {
 
 static bool scan_pieces(joining *j, error *err) {
     engine *e = j->query->engine;
-    if (!e->ops->scan_downsamples(e, j->points, &j->sink, err)) return false;
+    if (!engine_scan_downsamples(e, j->points, &j->sink, err)) return false;
     return !is_for_timeline(j) || neighbours_scan_near(j->query, j->points, &j->sink, err);
 }
 

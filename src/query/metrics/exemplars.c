@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     downsample_sink sink;
+    point_sink exemplars;
     query *query;
     grid steps;
     uint64_t points;
@@ -31,6 +32,13 @@ typedef struct {
 
 static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)s, (void)err;
+    *handle = self;
+    return true;
+}
+
+static bool open_exemplars(point_sink *self, const series *s, void **handle, error *err) {
+    (void)s;
+    (void)err;
     *handle = self;
     return true;
 }
@@ -61,10 +69,9 @@ static bool is_better(const exemplar_row *a, const exemplar_row *b) {
     return a->time_ns != b->time_ns ? a->time_ns > b->time_ns : memcmp(&a->trace, &b->trace, sizeof a->trace) > 0;
 }
 
-static bool add_point(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool add_point(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err) {
     (void)handle, (void)arrival;
-    exemplar_search *s = CONTAINER_OF(self, exemplar_search, sink);
-    const point *p = &r->first;
+    exemplar_search *s = CONTAINER_OF(self, exemplar_search, exemplars);
     value_walk exemplars = value_walk_field(p->extra ? p->extra->exemplars : SLICE(""), 1);
     for (slice message; value_next_message(&exemplars, &message);) {
         exemplar_row next;
@@ -109,7 +116,7 @@ static bool read_stretches(exemplar_search *s, scan points, error *err) {
         points.from_ns =
             MAX(q->from_ns, step->last_ns - (int64_t)MIN(length_ns, (double)s->steps.step_ns * STEPS / STRETCHES));
         points.to_ns = step->last_ns + 1;
-        if (!q->engine->ops->scan_downsamples(q->engine, &points, &s->sink, err)) return false;
+        if (!engine_scan_exemplars(q->engine, &points, &s->exemplars, err)) return false;
     }
     return true;
 }
@@ -119,12 +126,11 @@ static bool read_points(exemplar_search *s, error *err) {
     scan points;
     if (!query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err)) return false;
     points.step_ns = s->steps.step_ns = query_round_step_ns(q->to_ns - q->from_ns, STEPS);
-    if (!q->engine->ops->scan_downsamples(q->engine, &points, &s->sink, err)) return false;
-    s->sink =
-        (downsample_sink){s->sink.name, true, open_series, add_point, .wants_whole = true, .wants_exemplars = true};
+    if (!engine_scan_downsamples(q->engine, &points, &s->sink, err)) return false;
+    s->exemplars = (point_sink){.name = s->sink.name, .open = open_exemplars, .add = add_point};
     q->exemplars_sampled = s->points > POINTS_READ_MAX;
     return q->exemplars_sampled ? read_stretches(s, points, err)
-                                : q->engine->ops->scan_downsamples(q->engine, &points, &s->sink, err);
+                                : engine_scan_exemplars(q->engine, &points, &s->exemplars, err);
 }
 
 static bool list_rows(exemplar_search *s, exemplar_row **rows, size_t *count, error *err) {
@@ -148,7 +154,7 @@ static bool list_rows(exemplar_search *s, exemplar_row **rows, size_t *count, er
 }
 
 bool query_exemplars(query *q, slice name, exemplar_row **rows, size_t *count, error *err) {
-    exemplar_search s = {{name, false, open_series, count_downsample}, q};
+    exemplar_search s = {.sink = {.name = name, .open = open_series, .add = count_downsample}, .query = q};
     grid_init(&s.steps, q, sizeof(counted_step));
     grid_init(&s.cells, q, sizeof(exemplar_cell));
     bool ok = read_points(&s, err) && list_rows(&s, rows, count, err);

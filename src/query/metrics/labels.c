@@ -39,7 +39,7 @@ static bool list_series(series_list *list, query *q, slice name, error *err) {
     table_init(&list->series, sizeof(known_series), q->memory);
     scan points;
     return query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
-           q->engine->ops->scan_downsamples(q->engine, &points, &list->sink, err);
+           engine_scan_downsamples(q->engine, &points, &list->sink, err);
 }
 
 static void series_list_free(series_list *list) {
@@ -70,18 +70,12 @@ bool query_metric_keys(query *q, slice name, key_row **rows, size_t *count, erro
 }
 
 typedef struct {
-    point_count_sink sink;
+    series_sink sink;
     key_set keys;
     table met; /* By the series' id. */
 } key_census;
 
-static bool ignore_points(point_count_sink *self, const source *from, const metric *m, uint64_t points,
-                          uint64_t arrival, error *err) {
-    (void)self, (void)from, (void)m, (void)points, (void)arrival, (void)err;
-    return true;
-}
-
-static bool meet_series(point_count_sink *self, const series *s, error *err) {
+static bool meet_series(series_sink *self, const series *s, error *err) {
     key_census *census = CONTAINER_OF(self, key_census, sink);
     bool added;
     if (!table_upsert(&census->met, SLICE_OF_OBJECT(s->id), &added)) return query_no_memory(census->keys.query, err);
@@ -90,13 +84,12 @@ static bool meet_series(point_count_sink *self, const series *s, error *err) {
 }
 
 bool query_all_metric_keys(query *q, key_row **rows, size_t *count, error *err) {
-    key_census census = {.sink = {.add = ignore_points, .meet = meet_series}};
+    key_census census = {.sink.add = meet_series};
     key_set_init(&census.keys, q, FILTER_SERIES);
     table_init(&census.met, 0, q->memory);
     scan points;
     bool ok = query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
-              q->engine->ops->scan_point_counts(q->engine, &points, &census.sink, err) &&
-              key_set_list(&census.keys, rows, count, err);
+              engine_scan_series(q->engine, &points, &census.sink, err) && key_set_list(&census.keys, rows, count, err);
     table_free(&census.met);
     key_set_free(&census.keys);
     return ok;

@@ -280,7 +280,7 @@ static bool finish_series(charting *c, error *err) {
 
 static bool fill_share(charting *c, error *err) {
     query *q = c->query;
-    if (!q->engine->ops->scan_downsamples(q->engine, &c->scan, &c->sink, err)) return false;
+    if (!engine_scan_downsamples(q->engine, &c->scan, &c->sink, err)) return false;
     if (c->asked.agg == AGG_DEFAULT) return true;
     bool is_rate = c->asked.agg == AGG_RATE;
     c->timeline.kind = is_rate ? TIMELINE_RATE : c->asked.agg == AGG_LAST ? TIMELINE_LAST : TIMELINE_SUM;

@@ -64,7 +64,7 @@ bool tangles_reread(track_set *t, error *err) {
         int64_t last_ns = steps[last] * points->step_ns;
         part.from_ns = MAX(points->from_ns, steps[first] * points->step_ns);
         part.to_ns = last_ns + MIN(points->step_ns, points->to_ns - last_ns);
-        ok = t->query->engine->ops->scan_downsamples(t->query->engine, &part, &t->sink, err);
+        ok = engine_scan_downsamples(t->query->engine, &part, &t->sink, err);
     }
     buffer_free(&found);
     return ok;

@@ -192,8 +192,8 @@ static bool read_traces(void *context, unsigned shares, error *err) {
         part->from_ns = MIN(part->from_ns, MAX(request->time_ns - CLOCK_SKEW_NS, 0));
         part->to_ns = MAX(part->to_ns, MIN(span_end_ns(request), INT64_MAX - CLOCK_SKEW_NS) + CLOCK_SKEW_NS);
     }
-    record_window earliest = {POSITION_FIRST, SPANS_MAX / shares, true};
-    return query_narrow(part, &ids, err) && query_record_window(part, SIGNAL_SPANS, earliest, &r->spans, err);
+    return query_narrow(part, &ids, err) &&
+           query_oldest_records(part, SIGNAL_SPANS, POSITION_FIRST, SPANS_MAX / shares, &r->spans, err);
 }
 
 static bool walk_window(walking *w, const sample_window *window, error *err) {

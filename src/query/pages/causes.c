@@ -312,9 +312,9 @@ static bool read_spans(evidence *e, const span_key *failed, size_t count, error 
         buffer_text(&ids, i ? " OR trace_id:" : "trace_id:");
         text_put_hex(&ids, SLICE_OF_OBJECT(failed[i].trace));
     }
-    record_window earliest = {.start = POSITION_FIRST, .limit = SPANS_MAX / e->shares, .oldest_first = true};
     e->part.filter = SLICE("");
-    return query_narrow(&e->part, &ids, err) && query_record_window(&e->part, SIGNAL_SPANS, earliest, &e->spans, err) &&
+    return query_narrow(&e->part, &ids, err) &&
+           query_oldest_records(&e->part, SIGNAL_SPANS, POSITION_FIRST, SPANS_MAX / e->shares, &e->spans, err) &&
            forest_fill(&e->forest, &e->spans, err);
 }
 

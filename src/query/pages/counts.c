@@ -54,14 +54,13 @@ static bool name_services(service_counts *c, error *err) {
 
 static bool list_services(service_counts *c, unsigned signals, service_row **rows, size_t *count, error *err) {
     query *q = c->query;
-    const engine_ops *ops = q->engine->ops;
     q->filter_is_shared = true;
     for (c->signal = 0; c->signal < SIGNAL_COUNT; c->signal++) {
         if (!(signals >> c->signal & 1)) continue;
         scan s;
         if (!query_scan(q, c->signal, query_subject_of(c->signal), &s, err) ||
-            !(c->signal == SIGNAL_METRICS ? ops->scan_point_counts(q->engine, &s, &c->census, err)
-                                          : ops->scan_aggregates(q->engine, &s, &c->aggregates, err)))
+            !(c->signal == SIGNAL_METRICS ? engine_count_points(q->engine, &s, &c->census, err)
+                                          : engine_count_rows(q->engine, &s, &c->aggregates, err)))
             return false;
     }
     if (!name_services(c, err)) return false;
@@ -129,7 +128,7 @@ static bool chart_rows(query *q, signal_kind signal, chart *out, uint64_t *total
     rows.step_ns = q->step_ns;
     row_counts c = {.sink.add = count_in_step, .query = q, .by_severity = signal == SIGNAL_LOGS};
     grid_init(&c.grid, q, sizeof(count_cell));
-    bool ok = q->engine->ops->scan_aggregates(q->engine, &rows, &c.sink, err) && grid_plot_counts(&c.grid, q, out, err);
+    bool ok = engine_count_rows(q->engine, &rows, &c.sink, err) && grid_plot_counts(&c.grid, q, out, err);
     *total = c.total;
     grid_free(&c.grid);
     return ok;
@@ -197,7 +196,7 @@ bool query_metric_list(query *q, metric **rows, size_t *count, error *err) {
     classic_census_init(&list.classic_names, q->memory);
     scan points;
     bool ok = query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
-              q->engine->ops->scan_point_counts(q->engine, &points, &list.sink, err) &&
+              engine_count_points(q->engine, &points, &list.sink, err) &&
               classic_census_finish(q, &list.classic_names, &list.sink, err);
     table_free(&list.classic_names);
     table_sort(&list.metrics, by_metric);

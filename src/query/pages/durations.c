@@ -11,6 +11,7 @@
 
 typedef struct {
     aggregate_sink sink;
+    latency_options options;
     query *query;
     uint64_t weights[SKETCH_BUCKETS], errors[SKETCH_BUCKETS];
 } spread;
@@ -50,11 +51,12 @@ bool query_distribution(query *q, span_role role, duration_bucket **buckets, siz
     spread *s = ARENA_NEW(&q->results, spread);
     *buckets = ARENA_ARRAY(&q->results, duration_bucket, SKETCH_BUCKETS / SKETCH_BUCKETS_PER_SHOWN + 2);
     if (!s || !*buckets) return query_no_memory(q, err);
-    s->sink = (aggregate_sink){.role = role, .wants_sketch = true, .add = add_to_spread};
+    s->sink.add = add_to_spread;
+    s->options = (latency_options){.role = role, .wants_sketch = true};
     s->query = q;
     scan spans;
     if (!query_scan(q, SIGNAL_SPANS, FILTER_SPANS, &spans, err) ||
-        !q->engine->ops->scan_aggregates(q->engine, &spans, &s->sink, err))
+        !engine_aggregate_latencies(q->engine, &spans, s->options, &s->sink, err))
         return false;
 
     *total = merge_buckets(s, 0, SKETCH_BUCKETS).count;
@@ -87,6 +89,7 @@ typedef struct {
 
 typedef struct {
     aggregate_sink sink;
+    latency_options options;
     query *query;
     grid steps;
     uint64_t counts[SKETCH_BUCKETS]; /* There are at least so many rows in each. */
@@ -146,7 +149,7 @@ static bool search_step(slow_search *s, int64_t max_ns, error *err) {
     for (row_position before = POSITION_LAST; found.more && max_ns >= s->least_ns;) {
         buffer narrowing = {0};
         buffer_printf(&narrowing, "%s duration:>=%" PRId64 "ns duration:<=%" PRId64 "ns",
-                      query_role_filter(s->sink.role), s->least_ns, max_ns);
+                      query_role_filter(s->options.role), s->least_ns, max_ns);
         if (!query_narrow(q, &narrowing, err) || !query_records(q, SIGNAL_SPANS, before, ROWS_AT_ONCE, &found, err) ||
             !offer_rows(s, &found, err))
             return false;
@@ -162,7 +165,7 @@ static bool search_range(slow_search *s, error *err) {
     q->narrowing = SLICE("");
     if (!query_scan(q, SIGNAL_SPANS, FILTER_SPANS, &spans, err)) return false;
     spans.step_ns = s->steps.step_ns = query_round_step_ns(q->to_ns - q->from_ns, SEARCH_STEPS);
-    if (!q->engine->ops->scan_aggregates(q->engine, &spans, &s->sink, err)) return false;
+    if (!engine_aggregate_latencies(q->engine, &spans, s->options, &s->sink, err)) return false;
     table_sort(&s->steps.cells, by_longest_span);
     s->least_ns = least_by_sketch_ns(s);
     if (table_count(&s->steps.cells) >= s->limit)
@@ -202,7 +205,8 @@ static bool search_retained(slow_search *s, error *err) {
 bool query_slowest(query *q, span_role role, size_t limit, record_list *out, error *err) {
     slow_search *s = ARENA_NEW(&q->results, slow_search);
     if (!s) return query_no_memory(q, err);
-    s->sink = (aggregate_sink){.role = role, .wants_sketch = true, .add = add_to_steps};
+    s->sink.add = add_to_steps;
+    s->options = (latency_options){.role = role, .wants_sketch = true};
     s->query = q;
     s->limit = limit;
     s->best.account = q->memory;

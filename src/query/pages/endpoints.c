@@ -41,6 +41,7 @@ typedef struct {
 
 typedef struct {
     aggregate_sink sink;
+    latency_options options;
     query *query;
     key_list keys;
     bool by_name;
@@ -131,12 +132,12 @@ static bool latency_add(latency *l, const gathering *g, arena *memory, const rec
     if (group_key->failed) *(group_key->marks & MARK_STREAM ? &l->stream_errors : &l->timed_errors) += weighted.weight;
     if (LIKELY(span_is_timed(group_key))) {
         aggregate_add(&l->timed, &weighted);
-        return !g->sink.wants_sketch || sketch_add_encoded(&l->durations, memory, encoded, scale);
+        return !g->options.wants_sketch || sketch_add_encoded(&l->durations, memory, encoded, scale);
     }
     if (!(group_key->marks & MARK_LATE_FAILURE)) {
         l->streams += weighted.weight;
     } else if (!(group_key->marks & MARK_STREAM)) {
-        add_late_failures(l, &weighted, g->sink.apdex_ns);
+        add_late_failures(l, &weighted, g->options.apdex_ns);
     }
     return true;
 }
@@ -223,8 +224,8 @@ static double stat_of(latency *l, endpoint_stat stat) {
 
 /* Makes the sink gather what a stat needs. */
 static void want_stat(gathering *g, endpoint_stat stat) {
-    g->sink.wants_sketch |= stat >= STAT_P50 && stat <= STAT_P99;
-    if (stat == STAT_APDEX || stat == STAT_IMPACT) g->sink.apdex_ns = g->query->apdex_ns;
+    g->options.wants_sketch |= stat >= STAT_P50 && stat <= STAT_P99;
+    if (stat == STAT_APDEX || stat == STAT_IMPACT) g->options.apdex_ns = g->query->apdex_ns;
 }
 
 static double time_share(const gathering *g, const latency *l) {
@@ -237,7 +238,7 @@ static double impact_of(const gathering *g, const latency *l, impact_reason *rea
     double requests = (double)MAX(t.weight, l->timed_errors) + IMPACT_DAMPING * WEIGHT_OF_ONE;
     double unsatisfied = (double)t.weight - (double)(l->timed_errors + t.satisfied) - (double)t.tolerating / 2;
     double failed = (double)l->timed_errors / requests;
-    double slow = g->sink.role == ROLE_TASK ? 0 : MAX(unsatisfied, 0) / requests;
+    double slow = g->options.role == ROLE_TASK ? 0 : MAX(unsatisfied, 0) / requests;
     const double scores[] = {
         [IMPACT_ERRORS] = failed / (failed + IMPACT_HALF_ERRORS),
         [IMPACT_SLOW] = slow / (slow + IMPACT_HALF_SLOW),
@@ -303,7 +304,7 @@ static bool choose_keys(gathering *g, slice by, error *err) {
 }
 
 static void gathering_init(gathering *g, query *q, span_role role) {
-    *g = (gathering){.sink = {.role = role, .add = add_to_total}, .query = q};
+    *g = (gathering){.sink.add = add_to_total, .options.role = role, .query = q};
     g->key.account = g->text.account = q->memory;
     table_init(&g->sources, sizeof(const origin *), q->memory);
     table_init(&g->origins, sizeof(origin), q->memory);
@@ -333,7 +334,7 @@ static bool gather(gathering *g, const endpoint_options *asked, scan *spans, err
     query *q = g->query;
     want_stat(g, asked->sort);
     if (!choose_keys(g, asked->by, err) || !query_scan(q, SIGNAL_SPANS, FILTER_SPANS, spans, err) ||
-        !q->engine->ops->scan_aggregates(q->engine, spans, &g->sink, err) || !name_services(g, err))
+        !engine_aggregate_latencies(q->engine, spans, g->options, &g->sink, err) || !name_services(g, err))
         return false;
     sort_groups(g, asked);
     return true;
@@ -420,10 +421,11 @@ bool query_endpoint_charts(query *q, const endpoint_options *asked, query_page *
     gathering_init(&g, q, asked->role);
     bool ok = gather(&g, asked, &spans, err) && choose_series(&g, page, rest, &empty, err);
     if (ok && empty.count) {
-        g.sink = (aggregate_sink){.role = asked->role, .add = add_to_chart};
+        g.sink.add = add_to_chart;
+        g.options = (latency_options){.role = asked->role};
         for (size_t i = 0; i < stat_count; i++) want_stat(&g, stats[i]);
         spans.step_ns = q->step_ns;
-        ok = q->engine->ops->scan_aggregates(q->engine, &spans, &g.sink, err);
+        ok = engine_aggregate_latencies(q->engine, &spans, g.options, &g.sink, err);
     }
     for (size_t i = 0; ok && i < stat_count; i++) {
         g.stat = stats[i];

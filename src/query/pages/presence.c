@@ -43,20 +43,19 @@ static bool take_censuses(presence_scan *p, scan points, error *err) {
     for (p->census_ns = q->from_ns; p->census_ns < q->to_ns; p->census_ns += q->step_ns) {
         points.from_ns = p->census_ns;
         points.to_ns = p->census_ns + q->step_ns;
-        if (!q->engine->ops->scan_point_counts(q->engine, &points, &p->census, err)) return false;
+        if (!engine_count_points(q->engine, &points, &p->census, err)) return false;
     }
     return true;
 }
 
 static bool scan_signal(presence_scan *p, signal_kind signal, error *err) {
     query *q = p->query;
-    const engine_ops *ops = q->engine->ops;
     scan rows;
     if (!query_scan(q, signal, query_subject_of(signal), &rows, err)) return false;
-    if (signal == SIGNAL_METRICS && !ops->scan_point_aggregates) return take_censuses(p, rows, err);
+    if (signal == SIGNAL_METRICS && !engine_counts_points_by_step(q->engine)) return take_censuses(p, rows, err);
     rows.step_ns = q->step_ns;
-    if (signal == SIGNAL_METRICS) return ops->scan_point_aggregates(q->engine, &rows, &p->aggregates, err);
-    return ops->scan_aggregates(q->engine, &rows, &p->aggregates, err);
+    if (signal == SIGNAL_METRICS) return engine_count_points_by_step(q->engine, &rows, &p->aggregates, err);
+    return engine_count_rows(q->engine, &rows, &p->aggregates, err);
 }
 
 static bool list_services(presence_scan *p, unsigned signals, service_presence **rows, size_t *count, error *err) {

@@ -77,7 +77,10 @@ static bool count_rows(sampling *s, error *err) {
         forget_counts(s);
         if (!query_scan(part, s->plan.signal, query_subject_of(s->plan.signal), &rows, err)) return false;
         rows.step_ns = s->steps.step_ns = query_round_step_ns(part->to_ns - part->from_ns, STEPS);
-        if (!part->engine->ops->scan_aggregates(part->engine, &rows, &s->sink, err)) return false;
+        latency_options options = {.role = s->plan.role};
+        bool ok = options.role == ROLE_NONE ? engine_count_rows(part->engine, &rows, &s->sink, err)
+                                            : engine_aggregate_latencies(part->engine, &rows, options, &s->sink, err);
+        if (!ok) return false;
         grid_sort(&s->steps);
         if (s->plan.rows == 0 || s->out->total <= ROWS_MIN || s->steps.step_ns == SECOND_NS) return true;
         int64_t from_ns = MAX(part->from_ns, step_at(s, 0)->key.start_ns);
@@ -153,7 +156,7 @@ static bool choose_size(sampling *s, size_t *rows, error *err) {
     unfiltered.filter = SLICE("");
     scan range;
     bool ok = query_scan(&unfiltered, s->plan.signal, query_subject_of(s->plan.signal), &range, err) &&
-              part->engine->ops->scan_aggregates(part->engine, &range, &all.sink, err);
+              engine_count_rows(part->engine, &range, &all.sink, err);
     if (all.rows > PASSED_ROWS_MAX) {
         double among_them = PASSED_ROWS_MAX * (double)s->out->total / (double)all.rows;
         *rows = MIN(*rows, (size_t)MAX(among_them, ROWS_MIN));
@@ -179,7 +182,7 @@ static bool attempt(void *context, unsigned shares, error *err) {
 
 bool sample_take(query *q, sample_plan plan, sample *out, error *err) {
     *out = (sample){0};
-    sampling s = {.sink = {.role = plan.role, .add = add_rows}, .query = q, .plan = plan, .out = out};
+    sampling s = {.sink.add = add_rows, .query = q, .plan = plan, .out = out};
     grid_init(&s.steps, q, sizeof(counted_step));
     table_init(&s.sources, sizeof(source_count), q->memory);
     bool ok = query_in_shares(q, attempt, &s, err);

@@ -68,7 +68,7 @@ static bool scan_both(version_list *list, query *q, error *err) {
         scan s;
         if (!query_scan(q, list->signal, query_subject_of(list->signal), &s, err)) return false;
         s.step_ns = list->is_complete ? 0 : q->step_ns;
-        if (!q->engine->ops->scan_aggregates(q->engine, &s, &list->sink, err)) return false;
+        if (!engine_count_rows(q->engine, &s, &list->sink, err)) return false;
     }
     return true;
 }

@@ -148,10 +148,10 @@ const engine_ops clickhouse_engine = {
     .check = check,
     .stats = get_stats,
     .scan_aggregates = ch_scan_aggregates,
-    .scan_newest = ch_scan_newest,
+    .scan_records = ch_scan_records,
     .scan_exceptions = ch_scan_exceptions,
     .scan_point_counts = ch_scan_point_counts,
     .scan_point_aggregates = ch_scan_point_aggregates,
-    .scan_downsamples = ch_scan_downsamples,
+    .scan_points = ch_scan_points,
     .run_sql = ch_run_sql,
 };

@@ -8,18 +8,18 @@
 
 typedef struct {
     ch_record_reader reader;
-    exception_sink *sink;
+    exception_spec *spec;
     bool holds_back;      /* It gives the sink no report of version 1 from the narrow table. */
     bool held_back;       /* It has met one. */
     int64_t rows_from_ns; /* The time of the earliest row that it has read. */
 } reporting;
 
 static bool take_ends(void *context, pb_reader *from, error *err) {
-    exception_sink *sink = context;
+    exception_spec *spec = context;
     exception first = {.group = ch_u64(from)}, last = first;
     first.time_ns = ch_i64(from);
     last.time_ns = ch_i64(from);
-    return from->broken || (sink->add(sink, &first, err) && sink->add(sink, &last, err));
+    return from->broken || (spec->sink->add(spec->sink, &first, err) && spec->sink->add(spec->sink, &last, err));
 }
 
 static bool take_report(void *context, pb_reader *from, error *err) {
@@ -39,7 +39,7 @@ static bool take_report(void *context, pb_reader *from, error *err) {
     }
     return from->broken || !e.source ||
            !match_filter(&r->feed.matcher, &(match_item){.source = e.source, .exception = &e}) ||
-           p->sink->add(p->sink, &e, err);
+           p->spec->sink->add(p->spec->sink, &e, err);
 }
 
 static bool take_reporter(void *context, pb_reader *from, error *err) {
@@ -49,7 +49,7 @@ static bool take_reporter(void *context, pb_reader *from, error *err) {
     p->reader.row.time_ns = time_ns;
     p->rows_from_ns = MIN(p->rows_from_ns, time_ns);
     return from->broken || !p->reader.row.source ||
-           feed_exceptions(&p->reader.reading->feed, p->sink, &p->reader.row, err);
+           feed_exceptions(&p->reader.reading->feed, p->spec, &p->reader.row, err);
 }
 
 /* Words need rows, since the narrow table has only the start of a long message. */
@@ -84,7 +84,7 @@ static bool report_rows(reporting *p, const char *condition, error *err) {
 static bool report_narrowly(reporting *p, error *err) {
     static const char columns[] = "reported_ns, source, issue, occurrence, type, message, particulars";
     ch_reading *r = p->reader.reading;
-    p->holds_back = exception_sink_wants_rows(p->sink, 1);
+    p->holds_back = exception_spec_prefers_rows(p->spec, 1);
     ch_statement s = select_reports(r, columns);
     if (!ch_fetch(r, &s, take_report, p, err)) return false;
     if (!p->held_back) return true;
@@ -97,16 +97,16 @@ static bool report_narrowly(reporting *p, error *err) {
     return ch_fetch(r, &s, take_report, p, err);
 }
 
-static bool report(ch_reading *r, exception_sink *sink, error *err) {
+static bool report(ch_reading *r, exception_spec *spec, error *err) {
     const scan *asked = r->scan;
-    if (sink->wants_ends && !asked->filter->root) {
+    if (spec->kind == REPORTS_FIRST_AND_LAST && !asked->filter->root) {
         ch_statement s = select_reports(r, "issue, min(reported_ns), max(reported_ns)");
         ch_sql(&s, " GROUP BY issue");
-        return ch_fetch(r, &s, take_ends, sink, err);
+        return ch_fetch(r, &s, take_ends, spec, err);
     }
     if (!ch_load_sources(r, true, err)) return false;
     if (table_count(&r->sources) == 0) return true;
-    reporting p = {.reader = ch_record_reader_for(r, PARTS_ALL), .sink = sink, .rows_from_ns = INT64_MAX};
+    reporting p = {.reader = ch_record_reader_for(r, PARTS_ALL), .spec = spec, .rows_from_ns = INT64_MAX};
     bool needs_rows = !narrow_table_decides(asked->filter);
     if (needs_rows) ch_need_rows(r);
     bool ok = needs_rows ? report_rows(&p, "", err) : report_narrowly(&p, err);
@@ -114,8 +114,8 @@ static bool report(ch_reading *r, exception_sink *sink, error *err) {
     return ok;
 }
 
-bool ch_scan_exceptions(engine *e, const scan *s, exception_sink *sink, error *err) {
+bool ch_scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err) {
     ch_reading r;
-    bool ok = ch_reading_open(&r, e, s, err) && report(&r, sink, err) && ch_history_exceptions(&r, sink, err);
+    bool ok = ch_reading_open(&r, e, s, err) && report(&r, spec, err) && ch_history_exceptions(&r, spec, err);
     return ch_reading_close(&r, ok, err);
 }

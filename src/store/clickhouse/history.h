@@ -16,10 +16,10 @@ bool ch_import_history(engine *e, history_import *asked);
 enum { PIECE_OF_AGGREGATES, PIECE_OF_REPORTS };
 
 /* history_scans.c */
-bool ch_history_aggregates(ch_reading *r, aggregate_sink *sink, error *err);
-bool ch_history_exceptions(ch_reading *r, exception_sink *sink, error *err);
-bool ch_history_point_counts(ch_reading *r, point_count_sink *sink, error *err);
+bool ch_history_aggregates(ch_reading *r, aggregate_spec *spec, error *err);
+bool ch_history_exceptions(ch_reading *r, exception_spec *spec, error *err);
+bool ch_history_point_counts(ch_reading *r, point_count_spec *spec, error *err);
 bool ch_history_point_aggregates(ch_reading *r, aggregate_sink *sink, error *err);
-bool ch_history_downsamples(ch_reading *r, downsample_sink *sink, error *err);
+bool ch_history_downsamples(ch_reading *r, point_spec *spec, error *err);
 /* Marks the answer, for when it needs the rows that history stands for. */
 void ch_miss_history(const ch_reading *r);

@@ -4,7 +4,7 @@
 typedef struct piece_scan piece_scan;
 struct piece_scan {
     ch_reading *reading;
-    void *sink;
+    void *spec;
     bool (*visit)(piece_scan *self, const history *page, arena *memory, error *err);
 };
 
@@ -77,7 +77,7 @@ static bool may_have_key(const history *page, const filter_term *term) {
 static bool give_aggregates(piece_scan *s, const history *page, arena *memory, error *err) {
     (void)memory;
     ch_reading *r = s->reading;
-    aggregate_sink *sink = s->sink;
+    aggregate_spec *spec = s->spec;
     const filter *f = r->scan->filter;
     group_judge judge = {.matcher = &r->feed.matcher};
     for (size_t i = 0; i < f->term_count; i++) {
@@ -85,12 +85,12 @@ static bool give_aggregates(piece_scan *s, const history *page, arena *memory, e
         judge.decided[i] = summary_group_decides(f->terms[i], page->signal, unknown);
     }
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
-        verdict found = summary_judge_group(&judge, &cell->group_key, sink->role);
+        verdict found = summary_judge_group(&judge, &cell->group_key, spec->role);
         if (found == VERDICT_MAYBE) ch_miss_history(r);
         if (found != VERDICT_YES || !counts(r->scan, cell->group_key.time_ns, cell->last_ns)) continue;
         aggregate rows = {.count = cell->stored.count};
-        slice encoded_sketch = sink->role ? history_cell_aggregate(page, cell, &rows) : SLICE("");
-        if (!feed_stored_aggregate(&r->feed, sink, &cell->group_key, rows, encoded_sketch, page->header.apdex_ns, err))
+        slice encoded_sketch = spec->role ? history_cell_aggregate(page, cell, &rows) : SLICE("");
+        if (!feed_stored_aggregate(&r->feed, spec, &cell->group_key, rows, encoded_sketch, page->header.apdex_ns, err))
             return false;
     }
     return true;
@@ -99,7 +99,7 @@ static bool give_aggregates(piece_scan *s, const history *page, arena *memory, e
 static bool give_reports(piece_scan *s, const history *page, arena *memory, error *err) {
     (void)memory;
     ch_reading *r = s->reading;
-    exception_sink *sink = s->sink;
+    exception_spec *spec = s->spec;
     const filter *f = r->scan->filter;
     for (size_t i = 0; i < f->term_count; i++) {
         if (!may_have_key(page, f->terms[i])) continue;
@@ -110,7 +110,7 @@ static bool give_reports(piece_scan *s, const history *page, arena *memory, erro
         if (!scan_covers(r->scan, e->time_ns)) continue;
         if (summary_may_lack_words(f, e)) ch_miss_history(r);
         bool wanted = match_filter(&r->feed.matcher, &(match_item){.source = e->source, .exception = e});
-        if (wanted && !sink->add(sink, e, err)) return false;
+        if (wanted && !spec->sink->add(spec->sink, e, err)) return false;
     }
     return true;
 }
@@ -122,19 +122,19 @@ static bool read_records(piece_scan s, uint64_t piece, error *err) {
     return true;
 }
 
-bool ch_history_aggregates(ch_reading *r, aggregate_sink *sink, error *err) {
-    return read_records((piece_scan){.reading = r, .sink = sink, .visit = give_aggregates}, PIECE_OF_AGGREGATES, err);
+bool ch_history_aggregates(ch_reading *r, aggregate_spec *spec, error *err) {
+    return read_records((piece_scan){.reading = r, .spec = spec, .visit = give_aggregates}, PIECE_OF_AGGREGATES, err);
 }
 
-bool ch_history_exceptions(ch_reading *r, exception_sink *sink, error *err) {
-    return read_records((piece_scan){.reading = r, .sink = sink, .visit = give_reports}, PIECE_OF_REPORTS, err);
+bool ch_history_exceptions(ch_reading *r, exception_spec *spec, error *err) {
+    return read_records((piece_scan){.reading = r, .spec = spec, .visit = give_reports}, PIECE_OF_REPORTS, err);
 }
 
 /* ---- Metrics ---- */
 
 /* Without its runs, a piece is of a day that is wholly in the range. */
 static bool give_census(piece_scan *s, const history *page, arena *memory, error *err) {
-    point_count_sink *sink = s->sink;
+    point_count_spec *spec = s->spec;
     const scan *asked = s->reading->scan;
     uint64_t *points = page->downsample_count ? ARENA_ARRAY(memory, uint64_t, page->series_count) : page->series_points;
     if (!points) return account_fail(asked->memory, err);
@@ -144,15 +144,15 @@ static bool give_census(piece_scan *s, const history *page, arena *memory, error
     for (size_t i = 0; i < page->series_count; i++) {
         const series *of = &page->series[i];
         if (points[i] == 0 || !match_series(&s->reading->feed.matcher, of)) continue;
-        if (sink->meet && !sink->meet(sink, of, err)) return false;
-        if (!sink->add(sink, of->source, of->metric, points[i], 0, err)) return false;
+        if (!point_count_spec_give_series(spec, of, err)) return false;
+        if (!point_count_spec_give_count(spec, of->source, of->metric, points[i], 0, err)) return false;
     }
     return true;
 }
 
-bool ch_history_point_counts(ch_reading *r, point_count_sink *sink, error *err) {
+bool ch_history_point_counts(ch_reading *r, point_count_spec *spec, error *err) {
     if (!may_have_any(r)) return true;
-    piece_scan s = {.reading = r, .sink = sink, .visit = give_census};
+    piece_scan s = {.reading = r, .spec = spec, .visit = give_census};
     const scan *asked = r->scan;
     int64_t from_day = asked->from_ns / DAY_NS, first_whole = from_day + (asked->from_ns % DAY_NS != 0);
     int64_t end_whole = asked->to_ns / DAY_NS;
@@ -166,7 +166,7 @@ bool ch_history_point_counts(ch_reading *r, point_count_sink *sink, error *err) 
 static bool give_point_aggregates(piece_scan *s, const history *page, arena *memory, error *err) {
     (void)memory;
     ch_reading *r = s->reading;
-    aggregate_sink *sink = s->sink;
+    aggregate_sink *sink = s->spec;
     for (const history_downsample *next = page->downsamples; next < page->downsamples + page->downsample_count;
          next++) {
         if (!counts(r->scan, next->first_ns, next->last_ns) || !match_series(&r->feed.matcher, next->series)) continue;
@@ -179,7 +179,7 @@ static bool give_point_aggregates(piece_scan *s, const history *page, arena *mem
 
 bool ch_history_point_aggregates(ch_reading *r, aggregate_sink *sink, error *err) {
     if (!may_have_any(r)) return true;
-    piece_scan s = {.reading = r, .sink = sink, .visit = give_point_aggregates};
+    piece_scan s = {.reading = r, .spec = sink, .visit = give_point_aggregates};
     ch_statement select = select_days(r, WHOLE_PIECE, r->scan->from_ns / DAY_NS, end_day(r->scan));
     return fetch(&s, &select, err);
 }
@@ -189,14 +189,14 @@ static bool give_downsample(const piece_scan *s, const history *page, const hist
     downsample_decoder d;
     downsample one;
     bool ok = !history_open_downsample(page, listed, s->reading->scan->memory, &d, &one) ||
-              downsample_sink_give(s->sink, handle, &one, 0, err);
+              point_spec_give_downsample(s->spec, handle, &one, 0, err);
     return downsample_decoder_close(&d, ok ? err : &(error){0}) && ok;
 }
 
 static bool give_downsamples(piece_scan *s, const history *page, arena *memory, error *err) {
     (void)memory;
     ch_reading *r = s->reading;
-    downsample_sink *sink = s->sink;
+    point_spec *spec = s->spec;
     const series *current = NULL;
     void *handle = NULL;
     for (const history_downsample *next = page->downsamples; next < page->downsamples + page->downsample_count;
@@ -204,10 +204,10 @@ static bool give_downsamples(piece_scan *s, const history *page, arena *memory, 
         if (next->series != current) {
             current = next->series;
             handle = NULL;
-            bool wanted = slice_equal(current->metric->name, sink->name) && match_series(&r->feed.matcher, current);
-            if (wanted && !sink->open(sink, current, &handle, err)) return false;
+            bool wanted = slice_equal(current->metric->name, spec->name) && match_series(&r->feed.matcher, current);
+            if (wanted && !point_spec_open_series(spec, current, &handle, err)) return false;
         }
-        if (handle && sink->wants_points) {
+        if (handle && point_spec_wants_points(spec)) {
             ch_miss_history(r);
         } else if (handle && counts(r->scan, next->first_ns, next->last_ns) &&
                    !give_downsample(s, page, next, handle, err)) {
@@ -217,9 +217,9 @@ static bool give_downsamples(piece_scan *s, const history *page, arena *memory, 
     return true;
 }
 
-bool ch_history_downsamples(ch_reading *r, downsample_sink *sink, error *err) {
-    if (!sink->wants_whole)
-        return read_pieces((piece_scan){.reading = r, .sink = sink, .visit = give_downsamples}, hash_bytes(sink->name),
+bool ch_history_downsamples(ch_reading *r, point_spec *spec, error *err) {
+    if (!point_spec_wants_whole(spec))
+        return read_pieces((piece_scan){.reading = r, .spec = spec, .visit = give_downsamples}, hash_bytes(spec->name),
                            err);
     ch_miss_history(r);
     return true;

@@ -62,7 +62,7 @@ typedef struct {
 
 typedef struct {
     ch_reading *reading;
-    point_count_sink *sink;
+    point_count_spec *spec;
     counting_key key;
     table counts;
 } census;
@@ -85,13 +85,13 @@ static bool take_counted(void *context, pb_reader *from, error *err) {
     if (!read_definition(from, &key, &of, &s)) return true;
     const head_count *count = table_find(&c->counts, slice_head(SLICE_OF_OBJECT(key), c->key.bytes));
     if (!count || !match_series(&c->reading->feed.matcher, &s)) return true;
-    return (!c->sink->meet || c->sink->meet(c->sink, &s, err)) &&
-           c->sink->add(c->sink, s.source, s.metric, count->points, count->arrival, err);
+    return point_count_spec_give_series(c->spec, &s, err) &&
+           point_count_spec_give_count(c->spec, s.source, s.metric, count->points, count->arrival, err);
 }
 
 static bool take_census(census *c, error *err) {
     ch_reading *r = c->reading;
-    c->key = r->scan->filter->root || c->sink->meet ? by_series : by_stream;
+    c->key = r->scan->filter->root || c->spec->kind == POINT_COUNTS_SERIES ? by_series : by_stream;
     ch_cover cover = ch_cover_range(r, 0);
     for (int cells = !cover.has_rows; cells <= cover.has_cells; cells++) {
         ch_statement s = ch_select(r);
@@ -103,11 +103,11 @@ static bool take_census(census *c, error *err) {
     return table_count(&c->counts) == 0 || fetch_definitions(r, c->key, take_counted, c, err);
 }
 
-bool ch_scan_point_counts(engine *e, const scan *s, point_count_sink *sink, error *err) {
+bool ch_scan_point_counts(engine *e, const scan *s, point_count_spec *spec, error *err) {
     ch_reading r;
-    census c = {&r, sink};
+    census c = {&r, spec};
     table_init(&c.counts, sizeof(head_count), s->memory);
-    bool ok = ch_reading_open(&r, e, s, err) && take_census(&c, err) && ch_history_point_counts(&r, sink, err);
+    bool ok = ch_reading_open(&r, e, s, err) && take_census(&c, err) && ch_history_point_counts(&r, spec, err);
     table_free(&c.counts);
     return ch_reading_close(&r, ok, err);
 }
@@ -192,7 +192,7 @@ typedef struct {
 
 typedef struct {
     ch_reading *reading;
-    downsample_sink *sink;
+    point_spec *spec;
     bool any_name;
     table streams, opened; /* Only those that the sink wants. */
     bool skips_some, has_numbers, has_distributions;
@@ -201,8 +201,8 @@ typedef struct {
     int64_t irregular_from_ns, irregular_to_ns;
 } downsample_scan;
 
-static downsample_scan downsample_scan_for(ch_reading *r, const scan *s, downsample_sink *sink) {
-    downsample_scan made = {r, sink};
+static downsample_scan downsample_scan_for(ch_reading *r, const scan *s, point_spec *spec) {
+    downsample_scan made = {r, spec};
     table_init(&made.streams, sizeof(stream), s->memory);
     table_init(&made.opened, sizeof(opened), s->memory);
     table_init(&made.irregular, 0, s->memory);
@@ -239,15 +239,15 @@ static bool take_definition(void *context, pb_reader *from, error *err) {
     series given;
     if (!read_definition(from, &key, &of, &given)) return true;
     void *handle = NULL;
-    if ((s->any_name || slice_equal(of.metric.name, s->sink->name)) &&
-        match_series(&s->reading->feed.matcher, &given) && !s->sink->open(s->sink, &given, &handle, err))
+    if ((s->any_name || slice_equal(of.metric.name, s->spec->name)) &&
+        match_series(&s->reading->feed.matcher, &given) && !point_spec_open_series(s->spec, &given, &handle, err))
         return false;
     s->skips_some |= !handle;
     return !handle || keep_series(s, key, given, handle) || account_fail(s->reading->scan->memory, err);
 }
 
 static void put_name(const downsample_scan *s, ch_statement *select) {
-    if (!s->any_name) ch_sql(select, " AND name = %" PRIu64, hash_bytes(s->sink->name));
+    if (!s->any_name) ch_sql(select, " AND name = %" PRIu64, hash_bytes(s->spec->name));
 }
 
 static bool open_series(downsample_scan *s, error *err) {
@@ -292,7 +292,7 @@ static bool take_point(void *context, pb_reader *from, error *err) {
     uint64_t seq = ch_u64(from), type = ch_u8(from);
     p.value = value_of_bits(type, ch_u64(from));
     pb_reader stored = pb_open(pb_read_bytes(from));
-    point_extra extra = {.exemplars = s->sink->wants_whole ? pb_read_bytes(from) : SLICE("")};
+    point_extra extra = {.exemplars = point_spec_wants_whole(s->spec) ? pb_read_bytes(from) : SLICE("")};
     const opened *o = from->broken ? NULL : table_find(&s->opened, key);
     if (!o) return true;
 
@@ -305,13 +305,13 @@ static bool take_point(void *context, pb_reader *from, error *err) {
         stretch_key stretch = stretch_of(s, &p);
         if (!table_find(&s->irregular, SLICE_OF_OBJECT(stretch))) return true;
     }
-    return downsample_sink_give_point(s->sink, o->handle, &p, seq, err);
+    return point_spec_give_point(s->spec, o->handle, &p, seq, err);
 }
 
 static ch_statement select_points(const downsample_scan *s) {
     ch_statement select = ch_select(s->reading);
     ch_sql(&select, "stream, series, time_ns, start_ns, seq, type, bits, extra%s",
-           s->sink->wants_whole ? ", exemplars" : "");
+           point_spec_wants_whole(s->spec) ? ", exemplars" : "");
     return select;
 }
 
@@ -335,18 +335,18 @@ enum { NUMBERS = 1 << FORM_NUMBER | 1 << FORM_TOTAL, DISTRIBUTIONS = 1 << FORM_D
 /* `forms` has a bit for each point_form. */
 static void put_forms(ch_statement *select, unsigned forms) { ch_sql(select, " AND bitTest(%u, form)", forms); }
 
-static unsigned markers_for(const downsample_sink *sink) { return sink->mark ? 1 << FORM_MARKER : 0; }
+static unsigned markers_for(const point_spec *spec) { return point_spec_wants_markers(spec) ? 1 << FORM_MARKER : 0; }
 
 static bool read_points(downsample_scan *s, error *err) {
     ch_statement select = select_range(s);
-    if (!s->sink->wants_whole)
-        put_forms(&select, DISTRIBUTIONS | (s->sink->wants_points ? NUMBERS : 0) | markers_for(s->sink));
-    if (s->sink->wants_exemplars) ch_sql(&select, " AND notEmpty(exemplars)");
+    if (!point_spec_wants_whole(s->spec))
+        put_forms(&select, DISTRIBUTIONS | (point_spec_wants_points(s->spec) ? NUMBERS : 0) | markers_for(s->spec));
+    if (s->spec->kind == POINTS_WITH_EXEMPLARS) ch_sql(&select, " AND notEmpty(exemplars)");
     return fetch_points(s, &select, err);
 }
 
-bool ch_list_points(ch_reading *r, const record_sink *window, downsample_sink *sink, error *err) {
-    downsample_scan s = downsample_scan_for(r, r->scan, sink);
+bool ch_list_points(ch_reading *r, const record_spec *window, point_spec *spec, error *err) {
+    downsample_scan s = downsample_scan_for(r, r->scan, spec);
     s.any_name = true;
     ch_miss_history(r);
     bool ok = open_series(&s, err);
@@ -392,12 +392,12 @@ static bool take_sum(void *context, pb_reader *from, error *err) {
                     g.sum,
                     g.min,
                     g.max};
-    if (downsample_is_markers(&r)) return downsample_sink_give(s->sink, o->handle, &r, g.last.seq, err);
+    if (downsample_is_markers(&r)) return point_spec_give_downsample(s->spec, o->handle, &r, g.last.seq, err);
     if (metric_measures_what(o->series.metric) == MEASURES_DELTA)
         r.first.start_ns = g.first.since_ns ? g.first.time_ns - (int64_t)g.first.since_ns : g.start_ns;
     if (g.points == 1 || (isfinite(g.min) && isfinite(g.max) &&
                           (metric_measures_what(o->series.metric) != MEASURES_TOTAL || never_fell(&g))))
-        return s->sink->add(s->sink, o->handle, &r, g.last.seq, err);
+        return s->spec->downsample_sink->add(s->spec->downsample_sink, o->handle, &r, g.last.seq, err);
 
     if (r.first.time_ns < s->reading->horizon.rows_ns) ch_need_rows(s->reading);
     o->irregular = true;
@@ -435,7 +435,7 @@ static bool read_sums(downsample_scan *s, const ch_cover *cover, bool cells, err
                             "argMin(start_ns, (time_ns, seq))");
     ch_put_cover(s->reading, &select, cover, cells);
     put_series(s, &select, false);
-    put_forms(&select, NUMBERS | markers_for(s->sink));
+    put_forms(&select, NUMBERS | markers_for(s->spec));
     ch_sql(&select, " GROUP BY series, form, track, intDiv(%s, %" PRId64 ")", time, HOUR_NS);
     if (asked->step_ns % HOUR_NS) ch_sql(&select, ", intDiv(%s, %" PRId64 ")", time, asked->step_ns);
     if (cover->tentative) ch_put_all_or_none(s->reading, &select, "toInt64(bitShiftRight(max(last), 192))");
@@ -452,7 +452,7 @@ static bool read_sums(downsample_scan *s, const ch_cover *cover, bool cells, err
 static bool read_downsamples(downsample_scan *s, error *err) {
     if (!open_series(s, err)) return false;
     if (table_count(&s->opened) == 0) return true;
-    if (s->sink->wants_points) return read_points(s, err);
+    if (point_spec_wants_points(s->spec)) return read_points(s, err);
     if (s->has_distributions && !read_points(s, err)) return false;
     if (!s->has_numbers) return true;
     ch_cover cover = ch_cover_range(s->reading, s->reading->scan->step_ns), cell, rows;
@@ -467,12 +467,12 @@ static bool read_downsamples(downsample_scan *s, error *err) {
     return true;
 }
 
-bool ch_scan_downsamples(engine *e, const scan *asked, downsample_sink *sink, error *err) {
+bool ch_scan_points(engine *e, const scan *asked, point_spec *spec, error *err) {
     ch_reading r;
-    downsample_scan s = downsample_scan_for(&r, asked, sink);
+    downsample_scan s = downsample_scan_for(&r, asked, spec);
     bool ok = ch_reading_open(&r, e, asked, err);
-    if (sink->wants_whole) ch_need_rows(&r);
-    ok = ok && read_downsamples(&s, err) && ch_history_downsamples(&r, sink, err);
+    if (point_spec_wants_whole(spec)) ch_need_rows(&r);
+    ok = ok && read_downsamples(&s, err) && ch_history_downsamples(&r, spec, err);
     downsample_scan_free(&s);
     return ch_reading_close(&r, ok, err);
 }

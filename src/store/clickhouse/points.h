@@ -4,4 +4,4 @@
 #include "store/clickhouse/reading.h"
 
 /* Gives a sink that wants them whole the points in a window, in its order. A point's `arrival` is its `seq`. */
-bool ch_list_points(ch_reading *r, const record_sink *window, downsample_sink *sink, error *err);
+bool ch_list_points(ch_reading *r, const record_spec *window, point_spec *spec, error *err);

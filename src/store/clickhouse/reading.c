@@ -70,8 +70,9 @@ void ch_put_range(ch_statement *s, const char *column, int64_t from_ns, int64_t 
     ch_sql(s, " AND %s >= %" PRId64 " AND %s < %" PRId64, column, from_ns, column, to_ns);
 }
 
-void ch_put_window(ch_statement *s, const record_sink *window) {
-    const char *past = window->oldest_first ? ">" : "<", *order = window->oldest_first ? "ASC" : "DESC";
+void ch_put_window(ch_statement *s, const record_spec *window) {
+    const char *past = record_spec_is_oldest_first(window) ? ">" : "<",
+               *order = record_spec_is_oldest_first(window) ? "ASC" : "DESC";
     ch_sql(s, " AND time_ns %s= %" PRId64 " AND (time_ns %s %" PRId64 " OR seq %s %" PRIu64 ")", past,
            window->start.time_ns, past, window->start.time_ns, past, window->start.seq);
     if (window->first_seq) ch_sql(s, " AND seq >= %" PRIu64, window->first_seq);

@@ -37,7 +37,7 @@ void ch_put_from(const ch_reading *r, ch_statement *s, ch_table from);
 void ch_put_days(const ch_reading *r, ch_statement *s);
 void ch_put_range(ch_statement *s, const char *column, int64_t from_ns, int64_t to_ns);
 /* The rows that a sink may take, and then their order. */
-void ch_put_window(ch_statement *s, const record_sink *window);
+void ch_put_window(ch_statement *s, const record_spec *window);
 
 /* Marks the answer, for when it needs rows that may have expired. */
 void ch_need_rows(const ch_reading *r);

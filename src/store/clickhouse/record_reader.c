@@ -225,8 +225,8 @@ bool ch_read_record(ch_record_reader *reader, pb_reader *from, error *err) {
 
 typedef struct {
     ch_record_reader reader;
-    record_sink *sink;
-    record_sink rest; /* What is still to be found. */
+    record_spec *spec;
+    record_spec rest; /* What is still to be found. */
     size_t received;
 } search;
 
@@ -243,18 +243,18 @@ static bool take_found(void *context, pb_reader *from, error *err) {
     s->rest.start = position;
     s->received++;
     if (!row->source || !match_record(&s->reader.reading->feed.matcher, row)) return true;
-    if (!s->sink->add(s->sink, row, position, err)) return false;
+    if (!s->spec->sink->add(s->spec->sink, row, position, err)) return false;
     s->rest.limit--;
     return true;
 }
 
-bool ch_search(ch_reading *r, record_sink *sink, unsigned parts, error *err) {
+bool ch_search(ch_reading *r, record_spec *spec, unsigned parts, error *err) {
     ch_need_rows(r);
     ch_miss_history(r);
     if (!ch_load_sources(r, false, err)) return false;
-    search s = {ch_record_reader_for(r, parts | ch_filter_parts(r)), sink, *sink};
+    search s = {ch_record_reader_for(r, parts | ch_filter_parts(r)), spec, *spec};
     bool ok = true, more = table_count(&r->sources) > 0;
-    for (size_t asked = sink->limit; ok && more && s.rest.limit; asked = MIN(asked, UINT32_MAX) * SEARCH_GROWTH) {
+    for (size_t asked = spec->limit; ok && more && s.rest.limit; asked = MIN(asked, UINT32_MAX) * SEARCH_GROWTH) {
         ch_statement select = ch_select(r);
         ch_sql(&select, "time_ns, seq, ");
         ch_put_record_columns(&s.reader, &select);

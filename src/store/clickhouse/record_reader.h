@@ -41,4 +41,4 @@ ch_statement ch_select_records(ch_record_reader *reader);
 bool ch_read_record(ch_record_reader *reader, pb_reader *from, error *err);
 
 /* scan_newest, for a sink that needs only some parts. Its limit may be SIZE_MAX. */
-bool ch_search(ch_reading *r, record_sink *sink, unsigned parts, error *err);
+bool ch_search(ch_reading *r, record_spec *spec, unsigned parts, error *err);

@@ -10,16 +10,6 @@
 
 /* ---- Newest rows ---- */
 
-typedef struct {
-    record_sink window;
-    record_sink *sink;
-} follower;
-
-static bool pass_on(record_sink *self, const record *row, row_position position, error *err) {
-    record_sink *sink = CONTAINER_OF(self, follower, window)->sink;
-    return sink->add(sink, row, position, err);
-}
-
 /* Numbers pass with time, so this lowers `*end_seq` to just after the last row from `first_seq` on, or to 0. */
 static bool find_last_arrival(ch_reading *r, uint64_t first_seq, uint64_t *end_seq, error *err) {
     ch_statement s = ch_select(r);
@@ -29,22 +19,21 @@ static bool find_last_arrival(ch_reading *r, uint64_t first_seq, uint64_t *end_s
     return ch_fetch(r, &s, ch_take_number, end_seq, err);
 }
 
-static bool follow(ch_reading *r, record_sink *sink, error *err) {
+static bool follow(ch_reading *r, record_spec *spec, error *err) {
     uint64_t settled;
     if (!ch_arrivals_settled(r->link, ch_reading_call(r), &settled, err) ||
-        (sink->end_seq && !find_last_arrival(r, sink->end_seq, &settled, err)))
+        (spec->end_seq && !find_last_arrival(r, spec->end_seq, &settled, err)))
         return false;
-    sink->next_seq = MAX(settled, MAX(sink->first_seq, sink->end_seq));
-    follower f = {*sink, sink};
-    f.window.add = pass_on;
-    if (!f.window.end_seq) f.window.end_seq = sink->next_seq;
-    return ch_search(r, &f.window, PARTS_ALL, err);
+    spec->next_seq = MAX(settled, MAX(spec->first_seq, spec->end_seq));
+    record_spec settled_rows = *spec;
+    if (!spec->end_seq) settled_rows.end_seq = spec->next_seq;
+    return ch_search(r, &settled_rows, PARTS_ALL, err);
 }
 
-bool ch_scan_newest(engine *e, const scan *s, record_sink *sink, error *err) {
+bool ch_scan_records(engine *e, const scan *s, record_spec *spec, error *err) {
     ch_reading r;
-    bool ok =
-        ch_reading_open(&r, e, s, err) && (sink->follows ? follow(&r, sink, err) : ch_search(&r, sink, PARTS_ALL, err));
+    bool ok = ch_reading_open(&r, e, s, err) &&
+              (record_spec_follows(spec) ? follow(&r, spec, err) : ch_search(&r, spec, PARTS_ALL, err));
     return ch_reading_close(&r, ok, err);
 }
 
@@ -52,7 +41,7 @@ bool ch_scan_newest(engine *e, const scan *s, record_sink *sink, error *err) {
 
 typedef struct {
     ch_record_reader reader;
-    aggregate_sink *sink;
+    aggregate_spec *spec;
     bool cells, wants_sketch, has_groups; /* Of the statement that is running. */
     buffer sketch;
 } counting;
@@ -76,10 +65,10 @@ static bool take_group(void *context, pb_reader *from, error *err) {
     if (!ch_read_record(&c->reader, from, err)) return false;
     aggregate rows = {0};
     _Static_assert(sizeof rows == 64, "the columns of a tally are its members");
-    ch_copy(from, &rows, c->sink->role ? sizeof rows : sizeof rows.count);
-    if (c->sink->role) apdex_ns = ch_i64(from);
+    ch_copy(from, &rows, c->spec->role ? sizeof rows : sizeof rows.count);
+    if (c->spec->role) apdex_ns = ch_i64(from);
     /* Cells of schema version 1 have no weight, and none of them is of sampled spans. */
-    if (c->sink->role && !(c->reader.row.marks & MARK_SAMPLED)) rows.weight = rows.count;
+    if (c->spec->role && !(c->reader.row.marks & MARK_SAMPLED)) rows.weight = rows.count;
     buffer_clear(&c->sketch);
     if (c->wants_sketch) read_sketch(c, from, rows.weight);
 
@@ -87,11 +76,11 @@ static bool take_group(void *context, pb_reader *from, error *err) {
     group_key->time_ns = MAX(step * r->scan->step_ns, r->scan->from_ns);
     if (from->broken || !group_key->source || !match_record(&r->feed.matcher, group_key)) return true;
     return buffer_ok(&c->sketch, err) &&
-           feed_stored_aggregate(&r->feed, c->sink, group_key, rows, buffer_slice(&c->sketch), apdex_ns, err);
+           feed_stored_aggregate(&r->feed, c->spec, group_key, rows, buffer_slice(&c->sketch), apdex_ns, err);
 }
 
 static void put_latency(const counting *c, ch_statement *s) {
-    int64_t apdex_ns = c->sink->apdex_ns;
+    int64_t apdex_ns = c->spec->apdex_ns;
     if (c->cells) {
         ch_sql(
             s,
@@ -106,10 +95,10 @@ static void put_latency(const counting *c, ch_statement *s) {
 
 static bool count_groups(counting *c, const ch_cover *cover, bool cells, error *err) {
     ch_reading *r = c->reader.reading;
-    span_role role = c->sink->role;
+    span_role role = c->spec->role;
     c->cells = cells;
     c->has_groups = false;
-    c->wants_sketch = role && (c->sink->wants_sketch || (cells && c->sink->apdex_ns));
+    c->wants_sketch = role && (c->spec->wants_sketch || (cells && c->spec->apdex_ns));
     ch_statement s = ch_select(r);
     ch_sql(&s, "intDiv(%s, %" PRId64 "), ", cells ? "start_ns" : "time_ns",
            r->scan->step_ns ? r->scan->step_ns : INT64_MAX);
@@ -141,15 +130,15 @@ static bool take_single(void *context, pb_reader *from, error *err) {
     if (!ch_read_record(&c->reader, from, err)) return false;
     c->reader.row.time_ns = time_ns;
     return from->broken || !c->reader.row.source ||
-           feed_aggregate(&c->reader.reading->feed, c->sink, &c->reader.row, err);
+           feed_aggregate(&c->reader.reading->feed, c->spec, &c->reader.row, err);
 }
 
-static bool count(ch_reading *r, aggregate_sink *sink, error *err) {
+static bool count(ch_reading *r, aggregate_spec *spec, error *err) {
     const scan *asked = r->scan;
     unsigned parts = ch_filter_parts(r), in_cells = asked->signal == SIGNAL_SPANS ? PART_TEXT | PART_LABEL : 0;
     bool alike = !(parts & (PART_IDS | PART_DURATION)); /* Otherwise each row would be a group. */
-    if (sink->role) parts |= alike ? PART_LABEL : PART_LABEL | PART_DURATION | PART_REST;
-    if (sink->wants_group_key) parts |= in_cells;
+    if (spec->role) parts |= alike ? PART_LABEL : PART_LABEL | PART_DURATION | PART_REST;
+    if (spec->kind == AGGREGATE_FOR_HISTORY) parts |= in_cells;
     ch_cover cover = {{{0, asked->from_ns, asked->to_ns}}, 1, .has_rows = true};
     if (parts & ~in_cells) {
         ch_need_rows(r);
@@ -157,7 +146,7 @@ static bool count(ch_reading *r, aggregate_sink *sink, error *err) {
         cover = ch_cover_range(r, asked->step_ns);
     }
 
-    counting c = {ch_record_reader_for(r, parts), sink, .sketch = {asked->memory}};
+    counting c = {ch_record_reader_for(r, parts), spec, .sketch = {asked->memory}};
     bool ok;
     if (alike) {
         ok = count_cover(&c, cover, err);
@@ -171,10 +160,10 @@ static bool count(ch_reading *r, aggregate_sink *sink, error *err) {
     return ok;
 }
 
-bool ch_scan_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err) {
+bool ch_scan_aggregates(engine *e, const scan *s, aggregate_spec *spec, error *err) {
     ch_reading r;
     bool ok = ch_reading_open(&r, e, s, err) && ch_load_sources(&r, false, err) &&
-              (table_count(&r.sources) == 0 || (ch_find_unused_keys(&r, err) && count(&r, sink, err))) &&
-              ch_history_aggregates(&r, sink, err);
+              (table_count(&r.sources) == 0 || (ch_find_unused_keys(&r, err) && count(&r, spec, err))) &&
+              ch_history_aggregates(&r, spec, err);
     return ch_reading_close(&r, ok, err);
 }

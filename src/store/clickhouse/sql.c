@@ -15,7 +15,7 @@ typedef struct {
 /* A place is the position of the row before. */
 typedef struct {
     record_sink records;
-    downsample_sink points;
+    point_sink points;
     row_sink *sink;
 } relay;
 
@@ -24,16 +24,16 @@ static bool relay_record(record_sink *self, const record *row, row_position at, 
     return sink->add(sink, row, (row_place){(uint64_t)at.time_ns, at.seq}, err);
 }
 
-static bool open_any(downsample_sink *self, const series *s, void **handle, error *err) {
+static bool open_any(point_sink *self, const series *s, void **handle, error *err) {
     (void)s, (void)err;
     *handle = self;
     return true;
 }
 
-static bool relay_point(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool relay_point(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err) {
     (void)handle;
     row_sink *sink = CONTAINER_OF(self, relay, points)->sink;
-    return sink->add(sink, &r->first, (row_place){(uint64_t)r->first.time_ns, arrival}, err);
+    return sink->add(sink, p, (row_place){(uint64_t)p->time_ns, arrival}, err);
 }
 
 static const unsigned parts_of_cell[CELL_KINDS] = {
@@ -64,11 +64,12 @@ static bool read_view(row_source *self, signal_kind signal, row_place from, row_
     ch_reading r;
     bool ok = ch_reading_open(&r, m->engine, &m->query->views[signal], err);
     row_position start = {from.part && from.part < INT64_MAX ? (int64_t)from.part : INT64_MAX, from.row};
-    relay to = {{start, SIZE_MAX, relay_record, .end_seq = m->end_seq},
-                {.wants_points = true, .open = open_any, .add = relay_point, .wants_whole = true},
-                sink};
-    ok = ok && (signal == SIGNAL_METRICS ? ch_list_points(&r, &to.records, &to.points, err)
-                                         : ch_search(&r, &to.records, parts, err));
+    relay to = {.records.add = relay_record, .points = {.open = open_any, .add = relay_point}, .sink = sink};
+    record_spec window = {
+        .kind = RECORDS_NEWEST, .start = start, .limit = SIZE_MAX, .end_seq = m->end_seq, .sink = &to.records};
+    point_spec points = {.kind = POINTS_WHOLE, .point_sink = &to.points};
+    ok = ok &&
+         (signal == SIGNAL_METRICS ? ch_list_points(&r, &window, &points, err) : ch_search(&r, &window, parts, err));
     return ch_reading_close(&r, ok, err);
 }
 

@@ -119,10 +119,10 @@ bool ch_survey_history(ch_store *s, ch_call patience, error *err);
 ch_history_extent ch_find_history(const ch_store *s, project_id project, signal_kind signal);
 
 /* records.c, points.c and sql.c */
-bool ch_scan_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err);
-bool ch_scan_newest(engine *e, const scan *s, record_sink *sink, error *err);
-bool ch_scan_exceptions(engine *e, const scan *s, exception_sink *sink, error *err);
-bool ch_scan_point_counts(engine *e, const scan *s, point_count_sink *sink, error *err);
+bool ch_scan_aggregates(engine *e, const scan *s, aggregate_spec *spec, error *err);
+bool ch_scan_records(engine *e, const scan *s, record_spec *spec, error *err);
+bool ch_scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err);
+bool ch_scan_point_counts(engine *e, const scan *s, point_count_spec *spec, error *err);
 bool ch_scan_point_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err);
-bool ch_scan_downsamples(engine *e, const scan *s, downsample_sink *sink, error *err);
+bool ch_scan_points(engine *e, const scan *s, point_spec *spec, error *err);
 bool ch_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err);

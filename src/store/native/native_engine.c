@@ -196,9 +196,9 @@ const engine_ops native_engine = {
     .check = store_check,
     .stats = stats,
     .scan_aggregates = store_scan_aggregates,
-    .scan_newest = store_scan_newest,
+    .scan_records = store_scan_records,
     .scan_exceptions = store_scan_exceptions,
     .scan_point_counts = store_scan_point_counts,
-    .scan_downsamples = store_scan_downsamples,
+    .scan_points = store_scan_points,
     .run_sql = store_run_sql,
 };

@@ -244,11 +244,11 @@ bool store_recover(store *s, error *err);
 
 /* ---- scans.c ---- */
 
-bool store_scan_aggregates(engine *e, const scan *asked, aggregate_sink *sink, error *err);
-bool store_scan_newest(engine *e, const scan *asked, record_sink *sink, error *err);
-bool store_scan_exceptions(engine *e, const scan *asked, exception_sink *sink, error *err);
-bool store_scan_point_counts(engine *e, const scan *asked, point_count_sink *sink, error *err);
-bool store_scan_downsamples(engine *e, const scan *asked, downsample_sink *sink, error *err);
+bool store_scan_aggregates(engine *e, const scan *asked, aggregate_spec *spec, error *err);
+bool store_scan_records(engine *e, const scan *asked, record_spec *spec, error *err);
+bool store_scan_exceptions(engine *e, const scan *asked, exception_spec *spec, error *err);
+bool store_scan_point_counts(engine *e, const scan *asked, point_count_spec *spec, error *err);
+bool store_scan_points(engine *e, const scan *asked, point_spec *spec, error *err);
 
 /* ---- sql.c ---- */
 

@@ -37,27 +37,27 @@ static bool may_go_on(const scan *asked, size_t row, error *err) {
     return row % ROWS_BETWEEN_CHECKS != 0 || cancel_check(asked->cancel, err);
 }
 
-static bool aggregate_rollup(reading *r, const segment *rollup, aggregate_sink *sink, error *err) {
+static bool aggregate_rollup(reading *r, const segment *rollup, aggregate_spec *spec, error *err) {
     bool answers;
-    if (!segment_load_rollup(&r->reader, rollup, sink->role, &answers, err)) return survive(r, err);
+    if (!segment_load_rollup(&r->reader, rollup, spec->role, &answers, err)) return survive(r, err);
     if (!answers) return true;
     view_drop_covered(&r->parts, rollup);
-    return segment_scan_rollup(&r->reader, sink, err);
+    return segment_scan_rollup(&r->reader, spec, err);
 }
 
-bool store_scan_aggregates(engine *e, const scan *asked, aggregate_sink *sink, error *err) {
+bool store_scan_aggregates(engine *e, const scan *asked, aggregate_spec *spec, error *err) {
     reading r;
     bool ok = reading_open(&r, e, asked, VIEW_COUNTS, err);
     for (size_t i = 0; ok && i < batch_count(&r); i++) {
         const batch *b = batch_at(&r, i);
         for (size_t row = 0; ok && row < b->count; row++)
-            ok = may_go_on(asked, row, err) && feed_aggregate(&r.reader.feed, sink, &b->records[row], err);
+            ok = may_go_on(asked, row, err) && feed_aggregate(&r.reader.feed, spec, &b->records[row], err);
     }
     view_release_batches(&r.parts);
-    for (size_t i = 0; ok && !sink->wants_group_key && i < segments_count(&r.parts.rollups); i++)
-        ok = aggregate_rollup(&r, segments_at(&r.parts.rollups, i), sink, err);
+    for (size_t i = 0; ok && spec->kind != AGGREGATE_FOR_HISTORY && i < segments_count(&r.parts.rollups); i++)
+        ok = aggregate_rollup(&r, segments_at(&r.parts.rollups, i), spec, err);
     for (size_t i = 0; ok && i < segment_count(&r); i++)
-        ok = segment_scan_aggregates(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
+        ok = segment_scan_aggregates(&r.reader, segment_at(&r, i), spec, err) || survive(&r, err);
     return reading_close(&r, ok, err);
 }
 
@@ -65,52 +65,51 @@ static int by_newest_row(const void *a, const void *b) {
     return COMPARE((*(segment *const *)b)->facts.max_ns, (*(segment *const *)a)->facts.max_ns);
 }
 
-bool store_scan_exceptions(engine *e, const scan *asked, exception_sink *sink, error *err) {
+bool store_scan_exceptions(engine *e, const scan *asked, exception_spec *spec, error *err) {
     reading r;
     bool ok = reading_open(&r, e, asked, VIEW_EXCEPTIONS, err);
     for (size_t i = 0; ok && i < batch_count(&r); i++) {
         const batch *b = batch_at(&r, i);
         for (size_t row = 0; ok && row < b->count; row++)
-            ok = may_go_on(asked, row, err) && feed_exceptions(&r.reader.feed, sink, &b->records[row], err);
+            ok = may_go_on(asked, row, err) && feed_exceptions(&r.reader.feed, spec, &b->records[row], err);
     }
     view_release_batches(&r.parts);
     /* Sinks keep the latest of what they are given, and so replace less. */
     buffer_sort(&r.parts.segments, sizeof(segment *), by_newest_row);
     for (size_t i = 0; ok && i < segment_count(&r); i++)
-        ok = segment_scan_exceptions(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
+        ok = segment_scan_exceptions(&r.reader, segment_at(&r, i), spec, err) || survive(&r, err);
     return reading_close(&r, ok, err);
 }
 
-bool store_scan_point_counts(engine *e, const scan *asked, point_count_sink *sink, error *err) {
+bool store_scan_point_counts(engine *e, const scan *asked, point_count_spec *spec, error *err) {
     reading r;
     bool ok = reading_open(&r, e, asked, VIEW_COUNTS, err);
     for (size_t i = 0; ok && i < batch_count(&r); i++)
-        ok = feed_point_counts(&r.reader.feed, sink, batch_at(&r, i), err);
+        ok = feed_point_counts(&r.reader.feed, spec, batch_at(&r, i), err);
     view_release_batches(&r.parts);
     for (size_t i = 0; ok && i < segment_count(&r); i++)
-        ok = segment_scan_point_counts(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
+        ok = segment_scan_point_counts(&r.reader, segment_at(&r, i), spec, err) || survive(&r, err);
     return reading_close(&r, ok, err);
 }
 
-bool store_scan_downsamples(engine *e, const scan *asked, downsample_sink *sink, error *err) {
+bool store_scan_points(engine *e, const scan *asked, point_spec *spec, error *err) {
     reading r;
-    bool ok = reading_open(&r, e, asked, sink->wants_whole ? VIEW_ROWS : VIEW_COUNTS, err);
-    for (size_t i = 0; ok && i < batch_count(&r); i++)
-        ok = feed_downsamples(&r.reader.feed, sink, batch_at(&r, i), err);
+    bool ok = reading_open(&r, e, asked, point_spec_wants_whole(spec) ? VIEW_ROWS : VIEW_COUNTS, err);
+    for (size_t i = 0; ok && i < batch_count(&r); i++) ok = feed_points(&r.reader.feed, spec, batch_at(&r, i), err);
     view_release_batches(&r.parts);
     for (size_t i = 0; ok && i < segment_count(&r); i++)
-        ok = segment_scan_downsamples(&r.reader, segment_at(&r, i), sink, err) || survive(&r, err);
+        ok = segment_scan_points(&r.reader, segment_at(&r, i), spec, err) || survive(&r, err);
     return reading_close(&r, ok, err);
 }
 
 /* Gives the sink the head's best rows at once, and leaves them in `best` without a place, for the segments to beat. */
-static bool newest_in_head(reading *r, newest *best, record_sink *sink, error *err) {
+static bool newest_in_head(reading *r, newest *best, record_spec *spec, error *err) {
     const scan *asked = r->reader.feed.scan;
     for (size_t i = 0; i < batch_count(r); i++) {
-        const batch *b = batch_at(r, sink->oldest_first ? i : batch_count(r) - 1 - i);
-        if (b->first_seq + b->count <= sink->first_seq) continue;
+        const batch *b = batch_at(r, best->oldest_first ? i : batch_count(r) - 1 - i);
+        if (b->first_seq + b->count <= spec->first_seq) continue;
         for (size_t passed = 0; passed < b->count && newest_overlaps(best, b->min_time_ns, b->max_time_ns); passed++) {
-            size_t row = sink->oldest_first ? passed : b->count - 1 - passed;
+            size_t row = best->oldest_first ? passed : b->count - 1 - passed;
             row_position position = {b->records[row].time_ns, b->first_seq + row};
             if (!may_go_on(asked, row, err)) return false;
             if (newest_wants(best, position) && match_record(&r->reader.feed.matcher, &b->records[row]))
@@ -119,7 +118,7 @@ static bool newest_in_head(reading *r, newest *best, record_sink *sink, error *e
     }
     for (size_t i = 0; i < BUFFER_COUNT(&best->heap, newest_candidate); i++) {
         newest_candidate *c = &BUFFER_ITEMS(&best->heap, newest_candidate)[i];
-        if (!sink->add(sink, &((const batch *)c->place)->records[c->row], c->position, err)) return false;
+        if (!spec->sink->add(spec->sink, &((const batch *)c->place)->records[c->row], c->position, err)) return false;
         c->place = NULL;
     }
     return true;
@@ -134,12 +133,12 @@ static int by_place(const void *left, const void *right) {
     return a->place != b->place ? COMPARE((uintptr_t)a->place, (uintptr_t)b->place) : COMPARE(a->row, b->row);
 }
 
-static bool newest_in_segments(reading *r, newest *best, record_sink *sink, error *err) {
-    buffer_sort(&r->parts.segments, sizeof(segment *), sink->oldest_first ? by_oldest_row : by_newest_row);
+static bool newest_in_segments(reading *r, newest *best, record_spec *spec, error *err) {
+    buffer_sort(&r->parts.segments, sizeof(segment *), best->oldest_first ? by_oldest_row : by_newest_row);
     for (size_t i = 0; i < segment_count(r); i++) {
         const segment *next = segment_at(r, i);
         if (newest_overlaps(best, next->facts.min_ns, next->facts.max_ns) &&
-            sink->first_seq < (uint64_t)next->facts.end_seq && !segment_search(&r->reader, next, best, sink, err) &&
+            spec->first_seq < (uint64_t)next->facts.end_seq && !segment_search(&r->reader, next, best, spec, err) &&
             !survive(r, err))
             return false;
     }
@@ -147,19 +146,19 @@ static bool newest_in_segments(reading *r, newest *best, record_sink *sink, erro
     const newest_candidate *found = BUFFER_ITEMS(&best->heap, newest_candidate);
     for (size_t first = 0, end, count = BUFFER_COUNT(&best->heap, newest_candidate); first < count; first = end) {
         for (end = first; end < count && found[end].place == found[first].place;) end++;
-        if (found[first].place && !segment_fetch(&r->reader, found + first, end - first, sink, err) && !survive(r, err))
+        if (found[first].place && !segment_fetch(&r->reader, found + first, end - first, spec, err) && !survive(r, err))
             return false;
     }
     return buffer_ok(&best->heap, err);
 }
 
-bool store_scan_newest(engine *e, const scan *asked, record_sink *sink, error *err) {
+bool store_scan_records(engine *e, const scan *asked, record_spec *spec, error *err) {
     reading r;
-    newest best = newest_for(sink, asked);
-    bool ok = reading_open(&r, e, asked, VIEW_ROWS, err) && newest_in_head(&r, &best, sink, err);
+    newest best = newest_for(spec, asked);
+    bool ok = reading_open(&r, e, asked, VIEW_ROWS, err) && newest_in_head(&r, &best, spec, err);
     view_release_batches(&r.parts);
-    sink->next_seq = r.parts.next_seq;
-    ok = ok && newest_in_segments(&r, &best, sink, err);
+    spec->next_seq = r.parts.next_seq;
+    ok = ok && newest_in_segments(&r, &best, spec, err);
     buffer_free(&best.heap);
     return reading_close(&r, ok, err);
 }

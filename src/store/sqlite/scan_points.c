@@ -54,7 +54,7 @@ static bool count_rows(part_scan *r, const part *p, series_list *list, error *er
 }
 
 static bool count_part(part_scan *r, const part *p, void *context, error *err) {
-    point_count_sink *sink = context;
+    point_count_spec *spec = context;
     series_list list = {0};
     slice levels;
     bool whole = scan_covers(r->scan, p->min_ns) && scan_covers(r->scan, p->max_ns);
@@ -66,28 +66,28 @@ static bool count_part(part_scan *r, const part *p, void *context, error *err) {
     for (size_t i = 0; i < list.count; i++) {
         const series *s = &list.items[i];
         if (list.facts[i].points && match_series(&r->feed.matcher, s)) {
-            if (sink->meet && !sink->meet(sink, s, err)) return false;
+            if (!point_count_spec_give_series(spec, s, err)) return false;
             points += list.facts[i].points;
             arrival = MAX(arrival, list.facts[i].arrival);
         }
         if (points == 0 || (i + 1 < list.count && s[1].source == s->source && s[1].metric == s->metric)) continue;
-        if (!sink->add(sink, s->source, s->metric, points, arrival, err)) return false;
+        if (!point_count_spec_give_count(spec, s->source, s->metric, points, arrival, err)) return false;
         points = arrival = 0;
     }
     return true;
 }
 
-bool depot_scan_point_counts(engine *e, const scan *s, point_count_sink *sink, error *err) {
+bool depot_scan_point_counts(engine *e, const scan *s, point_count_spec *spec, error *err) {
     part_scan r;
     bool ok = part_scan_open(&r, e, s, false, err) &&
-              part_scan_visit_all(&r, part_scan_query(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), count_part, sink, err);
+              part_scan_visit_all(&r, part_scan_query(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), count_part, spec, err);
     return part_scan_close(&r, ok, err);
 }
 
 /* ---- Runs ---- */
 
 typedef struct {
-    downsample_sink *sink;
+    point_spec *spec;
     void **handles; /* For each series; NULL if it is not wanted. */
     bool any;
     uint64_t arrival;
@@ -98,7 +98,8 @@ static bool open_series(part_scan *r, const series_list *list, opened_series *ou
     if (!out->handles) return account_fail(r->memory.account, err);
     for (size_t i = 0; i < list->count; i++) {
         const series *s = &list->items[i];
-        if (match_series(&r->feed.matcher, s) && !out->sink->open(out->sink, s, &out->handles[i], err)) return false;
+        if (match_series(&r->feed.matcher, s) && !point_spec_open_series(out->spec, s, &out->handles[i], err))
+            return false;
         out->any |= out->handles[i] != NULL;
     }
     return true;
@@ -106,49 +107,50 @@ static bool open_series(part_scan *r, const series_list *list, opened_series *ou
 
 static bool give_downsample(void *context, size_t series_number, const downsample *r, error *err) {
     const opened_series *o = context;
-    return !o->handles[series_number] || downsample_sink_give(o->sink, o->handles[series_number], r, o->arrival, err);
+    return !o->handles[series_number] ||
+           point_spec_give_downsample(o->spec, o->handles[series_number], r, o->arrival, err);
 }
 
-static bool give_points(part_scan *r, const part *p, downsample_sink *sink, error *err) {
+static bool give_points(part_scan *r, const part *p, point_spec *spec, error *err) {
     point_cursor c;
-    opened_series o = {sink, .arrival = (uint64_t)p->first_seq};
+    opened_series o = {spec, .arrival = (uint64_t)p->first_seq};
     if (!point_cursor_open(&c, r->db, p->id, &r->memory, err) || !open_series(r, &c.series, &o, err)) return false;
     while (o.any && point_cursor_next(&c)) {
         const point *next = &c.row;
         if (!part_scan_check_cancel(r, c.count, err)) return false;
         if (!scan_covers(r->scan, next->time_ns) || !o.handles[c.number] ||
-            (sink->wants_exemplars && !(next->extra && next->extra->exemplars.len)))
+            (spec->kind == POINTS_WITH_EXEMPLARS && !(next->extra && next->extra->exemplars.len)))
             continue;
-        if (!downsample_sink_give_point(sink, o.handles[c.number], next, o.arrival, err)) return false;
+        if (!point_spec_give_point(spec, o.handles[c.number], next, o.arrival, err)) return false;
     }
     return point_cursor_ok(&c, err);
 }
 
 static bool downsample_part(part_scan *r, const part *p, void *context, error *err) {
-    downsample_sink *sink = context;
+    point_spec *spec = context;
     bool has_rows = part_has(p, BLOB_ROWS);
     series_list list = {0};
     slice levels, level;
-    if (!(sink->wants_points && has_rows) && !open_summary(r, p, &list, &levels, err)) return false;
+    if (!(point_spec_wants_points(spec) && has_rows) && !open_summary(r, p, &list, &levels, err)) return false;
     if (list.items && part_scan_find_level(r, p, levels, &level)) {
-        opened_series o = {sink, .arrival = (uint64_t)p->first_seq};
+        opened_series o = {spec, .arrival = (uint64_t)p->first_seq};
         if (!open_series(r, &list, &o, err)) return false;
         if (!o.any) return true;
-        if (!sink->wants_points) return visit_downsamples(r, &list, level, give_downsample, &o, err);
+        if (!point_spec_wants_points(spec)) return visit_downsamples(r, &list, level, give_downsample, &o, err);
         if (!has_rows) return part_scan_mark_rows_missing(r, p), true;
     }
     arena_free(&r->memory);
-    return give_points(r, p, sink, err);
+    return give_points(r, p, spec, err);
 }
 
-bool depot_scan_downsamples(engine *e, const scan *s, downsample_sink *sink, error *err) {
+bool depot_scan_points(engine *e, const scan *s, point_spec *spec, error *err) {
     part_scan r;
-    bool ok = part_scan_open(&r, e, s, sink->wants_whole, err);
+    bool ok = part_scan_open(&r, e, s, point_spec_wants_whole(spec), err);
     if (ok) {
         db_query q = part_scan_query(&r, PARTS_OF_SCAN "AND name = ?6 ORDER BY day, holds DESC, first_seq", s->from_ns,
                                      s->to_ns);
-        db_bind_text(&q, 6, sink->name);
-        ok = part_scan_visit_all(&r, q, downsample_part, sink, err);
+        db_bind_text(&q, 6, spec->name);
+        ok = part_scan_visit_all(&r, q, downsample_part, spec, err);
     }
     return part_scan_close(&r, ok, err);
 }

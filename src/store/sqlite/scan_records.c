@@ -41,57 +41,57 @@ static bool judge(part_scan *r, const part *p, span_role role, judged_summary *o
 /* ---- Aggregates ---- */
 
 static bool aggregate_part(part_scan *r, const part *p, void *context, error *err) {
-    aggregate_sink *sink = context;
+    aggregate_spec *spec = context;
     bool may_match;
     judged_summary j;
     if (!part_scan_may_match(r, p, &may_match, err)) return false;
     if (!may_match) return true;
-    if (!judge(r, p, sink->role, &j, err)) return false;
+    if (!judge(r, p, spec->role, &j, err)) return false;
     if (j.overall == VERDICT_NO) return true;
     if (j.overall == VERDICT_MAYBE && !part_has(p, BLOB_ROWS)) part_scan_mark_rows_missing(r, p);
     slice level;
     if ((j.overall == VERDICT_YES || p->partition.content == PART_SUMMARY) &&
         part_scan_find_level(r, p, j.summary.levels, &level))
-        return aggregate_summary_feed(&j.summary, level, j.group_verdicts, &r->feed, sink, err);
+        return aggregate_summary_feed(&j.summary, level, j.group_verdicts, &r->feed, spec, err);
 
     arena_free(&r->memory);
     record_cursor c;
     if (!record_cursor_open(&c, r->db, p->id, r->scan->signal, &r->memory, err)) return false;
     while (record_cursor_next(&c)) {
-        if (!part_scan_check_cancel(r, c.count, err) || !feed_aggregate(&r->feed, sink, &c.row, err)) return false;
+        if (!part_scan_check_cancel(r, c.count, err) || !feed_aggregate(&r->feed, spec, &c.row, err)) return false;
     }
     return record_cursor_ok(&c, err);
 }
 
-bool depot_scan_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err) {
+bool depot_scan_aggregates(engine *e, const scan *s, aggregate_spec *spec, error *err) {
     part_scan r;
     bool ok =
         part_scan_open(&r, e, s, false, err) &&
-        part_scan_visit_all(&r, part_scan_query(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), aggregate_part, sink, err);
+        part_scan_visit_all(&r, part_scan_query(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), aggregate_part, spec, err);
     return part_scan_close(&r, ok, err);
 }
 
 /* ---- Exceptions ---- */
 
-static bool give_reports(part_scan *r, const part *p, exception_cursor *c, exception_sink *sink, error *err) {
+static bool give_reports(part_scan *r, const part *p, exception_cursor *c, exception_spec *spec, error *err) {
     for (size_t seen = 1; exception_cursor_next(c); seen++) {
         const exception *e = &c->current;
         if (!part_scan_check_cancel(r, seen, err)) return false;
         if (!scan_covers(r->scan, e->time_ns)) continue;
         if (!part_has(p, BLOB_ROWS) && summary_may_lack_words(r->scan->filter, e)) part_scan_mark_rows_missing(r, p);
         bool wanted = match_filter(&r->feed.matcher, &(match_item){.source = e->source, .exception = e});
-        if (wanted && !sink->add(sink, e, err)) return false;
+        if (wanted && !spec->sink->add(spec->sink, e, err)) return false;
     }
     return !c->items.broken || blob_malformed(err);
 }
 
 static bool report_part(part_scan *r, const part *p, void *context, error *err) {
-    exception_sink *sink = context;
+    exception_spec *spec = context;
     exception_cursor reports;
     if (exception_cursor_open(&reports, r->db, p, &r->memory, err)) {
-        bool wants_rows = part_has(p, BLOB_ROWS) && exception_sink_wants_rows(sink, reports.fingerprint_version);
+        bool wants_rows = part_has(p, BLOB_ROWS) && exception_spec_prefers_rows(spec, reports.fingerprint_version);
         if (!wants_rows && exception_cursor_decides(&reports, r->scan->filter, r->scan->signal))
-            return give_keys(r, &reports.keys, err) && give_reports(r, p, &reports, sink, err);
+            return give_keys(r, &reports.keys, err) && give_reports(r, p, &reports, spec, err);
     } else if (!part_scan_can_use_rows(r, p, err)) {
         return false;
     }
@@ -101,19 +101,19 @@ static bool report_part(part_scan *r, const part *p, void *context, error *err) 
     record_cursor c;
     if (!open_rows(r, p, &c, err)) return false;
     while (record_cursor_next(&c)) {
-        if (!part_scan_check_cancel(r, c.count, err) || !feed_exceptions(&r->feed, sink, &c.row, err)) return false;
+        if (!part_scan_check_cancel(r, c.count, err) || !feed_exceptions(&r->feed, spec, &c.row, err)) return false;
     }
     return record_cursor_ok(&c, err);
 }
 
-bool depot_scan_exceptions(engine *e, const scan *s, exception_sink *sink, error *err) {
+bool depot_scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err) {
     /* Not by the part's own times, since an event has its own. */
     static const char sql[] =
         PARTS_SELECT "INDEXED BY parts_with_exceptions WHERE project = ?1 AND signal = ?2 AND exceptions_max_ns > 0"
                      " AND exceptions_max_ns >= ?3 AND exceptions_min_ns < ?4 AND holds IN (0, ?5)";
     part_scan r;
     bool ok = part_scan_open(&r, e, s, false, err) &&
-              part_scan_visit_all(&r, part_scan_query(&r, sql, s->from_ns, s->to_ns), report_part, sink, err);
+              part_scan_visit_all(&r, part_scan_query(&r, sql, s->from_ns, s->to_ns), report_part, spec, err);
     return part_scan_close(&r, ok, err);
 }
 
@@ -144,16 +144,16 @@ static bool search_part(part_scan *r, const part *p, void *context, error *err) 
 }
 
 static bool search(part_scan *r, newest *best, error *err) {
-    const record_sink *sink = best->sink;
+    const record_spec *spec = best->spec;
     db_query q = part_scan_query(r,
-                                 sink->oldest_first ? PARTS_OF_SCAN "AND end_seq > ?6 ORDER BY day, min_ns"
+                                 best->oldest_first ? PARTS_OF_SCAN "AND end_seq > ?6 ORDER BY day, min_ns"
                                                     : PARTS_OF_SCAN "AND end_seq > ?6 ORDER BY day DESC, max_ns DESC",
                                  best->from_ns, best->to_ns);
-    db_bind_int(&q, 6, (int64_t)MIN(sink->first_seq, INT64_MAX));
+    db_bind_int(&q, 6, (int64_t)MIN(spec->first_seq, INT64_MAX));
     bool ok = true;
     for (part p; ok && parts_next(&q, &p);) {
-        if (sink->oldest_first ? p.min_ns >= best->to_ns : p.max_ns < best->from_ns) break;
-        if (!sink->end_seq || (uint64_t)p.first_seq < sink->end_seq)
+        if (best->oldest_first ? p.min_ns >= best->to_ns : p.max_ns < best->from_ns) break;
+        if (!spec->end_seq || (uint64_t)p.first_seq < spec->end_seq)
             ok = part_scan_visit(r, &p, search_part, best, err);
     }
     return db_end(&q, ok, err) && buffer_ok(&best->heap, err);
@@ -162,7 +162,7 @@ static bool search(part_scan *r, newest *best, error *err) {
 /* The winners that are in one part, in its order. */
 typedef struct {
     const newest_candidate *next, *end;
-    record_sink *sink;
+    record_spec *spec;
 } winners;
 
 static bool fetch_part(part_scan *r, const part *p, void *context, error *err) {
@@ -171,7 +171,7 @@ static bool fetch_part(part_scan *r, const part *p, void *context, error *err) {
     if (!record_cursor_open(&c, r->db, p->id, r->scan->signal, &r->memory, err)) return false;
     while (w->next < w->end && record_cursor_next(&c)) {
         if (c.count == w->next->row % (1 << ROW_NUMBER_BITS) &&
-            !w->sink->add(w->sink, &c.row, w->next++->position, err))
+            !w->spec->sink->add(w->spec->sink, &c.row, w->next++->position, err))
             return false;
     }
     return record_cursor_ok(&c, err);
@@ -181,23 +181,23 @@ static int by_row(const void *a, const void *b) {
     return COMPARE(((const newest_candidate *)a)->row, ((const newest_candidate *)b)->row);
 }
 
-static bool fetch(part_scan *r, buffer *found, record_sink *sink, error *err) {
+static bool fetch(part_scan *r, buffer *found, record_spec *spec, error *err) {
     buffer_sort(found, sizeof(newest_candidate), by_row);
     const newest_candidate *all = BUFFER_ITEMS(found, newest_candidate);
     for (size_t first = 0, end, count = BUFFER_COUNT(found, newest_candidate); first < count; first = end) {
         size_t id = all[first].row >> ROW_NUMBER_BITS;
         for (end = first; end < count && all[end].row >> ROW_NUMBER_BITS == id;) end++;
-        if (!part_scan_visit(r, &(part){.id = (int64_t)id}, fetch_part, &(winners){all + first, all + end, sink}, err))
+        if (!part_scan_visit(r, &(part){.id = (int64_t)id}, fetch_part, &(winners){all + first, all + end, spec}, err))
             return false;
     }
     return true;
 }
 
-bool depot_scan_newest(engine *e, const scan *s, record_sink *sink, error *err) {
+bool depot_scan_records(engine *e, const scan *s, record_spec *spec, error *err) {
     part_scan r;
-    newest best = newest_for(sink, s);
-    bool ok = part_scan_open(&r, e, s, true, err) && search(&r, &best, err) && fetch(&r, &best.heap, sink, err);
-    sink->next_seq = r.next_seq;
+    newest best = newest_for(spec, s);
+    bool ok = part_scan_open(&r, e, s, true, err) && search(&r, &best, err) && fetch(&r, &best.heap, spec, err);
+    spec->next_seq = r.next_seq;
     buffer_free(&best.heap);
     return part_scan_close(&r, ok, err);
 }

@@ -166,9 +166,9 @@ const engine_ops sqlite_engine = {
     .check = depot_check,
     .stats = stats,
     .scan_aggregates = depot_scan_aggregates,
-    .scan_newest = depot_scan_newest,
+    .scan_records = depot_scan_records,
     .scan_exceptions = depot_scan_exceptions,
     .scan_point_counts = depot_scan_point_counts,
-    .scan_downsamples = depot_scan_downsamples,
+    .scan_points = depot_scan_points,
     .run_sql = depot_run_sql,
 };

@@ -357,13 +357,13 @@ typedef struct {
     exception report;
 } slow_engine;
 
-static bool scan_slowly(engine *e, const scan *s, exception_sink *sink, error *err) {
+static bool scan_slowly(engine *e, const scan *s, exception_spec *spec, error *err) {
     slow_engine *slow = CONTAINER_OF(e, slow_engine, engine);
     while (slow->is_held) {
         if (!cancel_check(s->cancel, err)) return false;
         sched_yield();
     }
-    return !slow->report.time_ns || sink->add(sink, &slow->report, err);
+    return !slow->report.time_ns || spec->sink->add(spec->sink, &slow->report, err);
 }
 
 /* It would get the id and the state of the old issue whose frames it has, and never be announced. */

@@ -55,8 +55,8 @@ static bool retain(engine *e, const project_retention *projects, size_t count, e
 }
 
 /* The first start looks for the issues of an earlier release. */
-static bool scan_exceptions(engine *e, const scan *s, exception_sink *sink, error *err) {
-    (void)e, (void)s, (void)sink, (void)err;
+static bool scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err) {
+    (void)e, (void)s, (void)spec, (void)err;
     return true;
 }
 

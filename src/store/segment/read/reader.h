@@ -41,18 +41,18 @@ bool segment_reader_finish(segment_reader *r, bool ok, error *err);
  * and the scan may go on with another segment. Nothing is lost with a rollup, so that gets no caveat. */
 bool segment_reader_skip_damage(segment_reader *r, const error *err);
 
-bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_sink *sink, error *err);
-bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_sink *sink, error *err);
-bool segment_scan_point_counts(segment_reader *r, const segment *from, point_count_sink *sink, error *err);
-bool segment_scan_downsamples(segment_reader *r, const segment *from, downsample_sink *sink, error *err);
+bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_spec *spec, error *err);
+bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_spec *spec, error *err);
+bool segment_scan_point_counts(segment_reader *r, const segment *from, point_count_spec *spec, error *err);
+bool segment_scan_points(segment_reader *r, const segment *from, point_spec *spec, error *err);
 
 /* Reads all that the scan needs of a rollup before the sink gets any of it, so that the segments which it covers can
  * still stand in: if it cannot be read, or cannot tell what the range, the step or the filter asks. */
 bool segment_load_rollup(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err);
 /* Straight after that, if it answers. */
-bool segment_scan_rollup(segment_reader *r, aggregate_sink *sink, error *err);
+bool segment_scan_rollup(segment_reader *r, aggregate_spec *spec, error *err);
 
 /* Offers the segment's matching rows, with the segment as their place. A sink that wants outlines gets them here. */
-bool segment_search(segment_reader *r, const segment *from, newest *best, record_sink *sink, error *err);
+bool segment_search(segment_reader *r, const segment *from, newest *best, record_spec *spec, error *err);
 /* Gives the sink those rows, whole. They are of one segment, in the order of their `row`. */
-bool segment_fetch(segment_reader *r, const newest_candidate *found, size_t count, record_sink *sink, error *err);
+bool segment_fetch(segment_reader *r, const newest_candidate *found, size_t count, record_spec *spec, error *err);

@@ -4,13 +4,13 @@
 typedef struct {
     record_request request;
     feed *feed;
-    aggregate_sink *sink;
+    aggregate_spec *spec;
 } raw_aggregates;
 
 static bool visit(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
     (void)seq, (void)number;
     raw_aggregates *raw = CONTAINER_OF(self, raw_aggregates, request);
-    return feed_aggregate(raw->feed, raw->sink, row, err);
+    return feed_aggregate(raw->feed, raw->spec, row, err);
 }
 
 /* Times need not be read if all are in the range and in one step. */
@@ -28,18 +28,18 @@ static bool some_class_has(const summary *s, uint64_t traits) {
     return false;
 }
 
-static bool aggregate_rows(segment_reader *r, aggregate_sink *sink, int64_t from_ns, int64_t to_ns, error *err) {
+static bool aggregate_rows(segment_reader *r, aggregate_spec *spec, int64_t from_ns, int64_t to_ns, error *err) {
     block_set blocks;
     if (!prune_blocks(r, from_ns, to_ns, &blocks, err)) return false;
-    raw_aggregates raw = {{.columns = COLUMN(SEVERITY), .visit = visit}, &r->feed, sink};
+    raw_aggregates raw = {{.columns = COLUMN(SEVERITY), .visit = visit}, &r->feed, spec};
     record_request_narrow(r, &raw.request, from_ns, to_ns);
-    if (sink->role) {
+    if (spec->role) {
         raw.request.columns = COLUMN(KIND) | COLUMN(ENTRY) | COLUMN(FAILED) | COLUMN(DURATION) | COLUMN(MARKS);
         if (some_class_has(&r->summary, TRAIT_SAMPLED))
             raw.request.columns |= COLUMN(EXTRA); /* It has their thresholds. */
-        buffer_printf(&raw.request.condition, " AND kind %s %d", sink->role == ROLE_ENDPOINT ? "=" : "<>", KIND_SERVER);
+        buffer_printf(&raw.request.condition, " AND kind %s %d", spec->role == ROLE_ENDPOINT ? "=" : "<>", KIND_SERVER);
     }
-    if (sink->wants_group_key && r->segment->signal == SIGNAL_SPANS)
+    if (spec->kind == AGGREGATE_FOR_HISTORY && r->segment->signal == SIGNAL_SPANS)
         raw.request.columns |=
             COLUMN(NAME) | COLUMN(KIND) | COLUMN(STATUS_CODE) | COLUMN(FAILED) | COLUMN(ENTRY) | COLUMN(MARKS);
     if (needs_times(r, from_ns, to_ns)) raw.request.columns |= COLUMN(TIME);
@@ -48,7 +48,7 @@ static bool aggregate_rows(segment_reader *r, aggregate_sink *sink, int64_t from
     return ok;
 }
 
-static bool aggregate_cells(segment_reader *r, aggregate_sink *sink, const level_piece *block, slice loaded,
+static bool aggregate_cells(segment_reader *r, aggregate_spec *spec, const level_piece *block, slice loaded,
                             error *err) {
     pb_reader cells = pb_open(loaded);
     for (aggregate_cell cell = {0}; aggregate_decode(&cells, r->segment->signal, r->summary.group_count, &cell);) {
@@ -57,34 +57,35 @@ static bool aggregate_cells(segment_reader *r, aggregate_sink *sink, const level
         class->group_key.time_ns = block->from_ns;
         aggregate rows = {.count = cell.count};
         slice encoded_sketch =
-            sink->role ? aggregate_decode_latency(cell.latency, class->traits & TRAIT_SAMPLED, &rows) : SLICE("");
-        if (sink->role && class->traits & TRAIT_ENTRY_FOLDED) r->feed.scan->caveats->names_folded = true;
-        if (!feed_stored_aggregate(&r->feed, sink, &class->group_key, rows, encoded_sketch, r->summary.apdex_ns, err))
+            spec->role ? aggregate_decode_latency(cell.latency, class->traits & TRAIT_SAMPLED, &rows) : SLICE("");
+        if (spec->role && class->traits & TRAIT_ENTRY_FOLDED) r->feed.scan->caveats->names_folded = true;
+        if (!feed_stored_aggregate(&r->feed, spec, &class->group_key, rows, encoded_sketch, r->summary.apdex_ns, err))
             return false;
     }
     return !cells.broken || summary_malformed(err);
 }
 
-static bool aggregate_piece(segment_reader *r, aggregate_sink *sink, const level_piece *piece, error *err) {
-    if (piece->raw) return aggregate_rows(r, sink, piece->from_ns, piece->to_ns, err);
+static bool aggregate_piece(segment_reader *r, aggregate_spec *spec, const level_piece *piece, error *err) {
+    if (piece->raw) return aggregate_rows(r, spec, piece->from_ns, piece->to_ns, err);
     slice loaded;
     return !scan_covers(r->feed.scan, piece->from_ns) ||
-           (reader_load_cells(r, piece, &loaded, err) && aggregate_cells(r, sink, piece, loaded, err));
+           (reader_load_cells(r, piece, &loaded, err) && aggregate_cells(r, spec, piece, loaded, err));
 }
 
-bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_sink *sink, error *err) {
+bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_spec *spec, error *err) {
     const scan *s = r->feed.scan;
     verdict overall;
-    if (!reader_select(r, from, err) || !prune_groups(r, sink->role, &overall, err)) return false;
+    if (!reader_select(r, from, err) || !prune_groups(r, spec->role, &overall, err)) return false;
     if (overall == VERDICT_NO) return true;
-    bool lacks_names = sink->wants_group_key && some_class_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
+    bool lacks_names =
+        spec->kind == AGGREGATE_FOR_HISTORY && some_class_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
     if ((overall == VERDICT_MAYBE || lacks_names) && segment_has_rows(from))
-        return aggregate_rows(r, sink, s->from_ns, s->to_ns, err);
+        return aggregate_rows(r, spec, s->from_ns, s->to_ns, err);
     if (overall == VERDICT_MAYBE) reader_miss_rows(r);
 
     if (!reader_cover(r, r->summary.levels, err)) return false;
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
-        if (!aggregate_piece(r, sink, &BUFFER_ITEMS(&r->pieces, level_piece)[i], err)) return false;
+        if (!aggregate_piece(r, spec, &BUFFER_ITEMS(&r->pieces, level_piece)[i], err)) return false;
     }
     return true;
 }
@@ -116,10 +117,10 @@ bool segment_load_rollup(segment_reader *r, const segment *rollup, span_role rol
     return reader_select(r, NULL, err);
 }
 
-bool segment_scan_rollup(segment_reader *r, aggregate_sink *sink, error *err) {
+bool segment_scan_rollup(segment_reader *r, aggregate_spec *spec, error *err) {
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
         const level_piece *day = &BUFFER_ITEMS(&r->pieces, level_piece)[i];
-        if (!aggregate_cells(r, sink, day, day->cells, err)) return false;
+        if (!aggregate_cells(r, spec, day, day->cells, err)) return false;
     }
     return true;
 }

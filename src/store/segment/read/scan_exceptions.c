@@ -4,16 +4,16 @@
 typedef struct {
     record_request request;
     feed *feed;
-    exception_sink *sink;
+    exception_spec *spec;
 } raw_exceptions;
 
 static bool visit(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
     (void)seq, (void)number;
     raw_exceptions *raw = CONTAINER_OF(self, raw_exceptions, request);
-    return feed_exceptions(raw->feed, raw->sink, row, err);
+    return feed_exceptions(raw->feed, raw->spec, row, err);
 }
 
-static bool scan_rows(segment_reader *r, exception_sink *sink, error *err) {
+static bool scan_rows(segment_reader *r, exception_spec *spec, error *err) {
     const scan *s = r->feed.scan;
     bool spans = r->segment->signal == SIGNAL_SPANS;
     int64_t from_ns = spans ? 0 : s->from_ns, to_ns = spans ? INT64_MAX : s->to_ns; /* An event has its own time. */
@@ -25,7 +25,7 @@ static bool scan_rows(segment_reader *r, exception_sink *sink, error *err) {
     raw_exceptions raw = {
         .request = {.columns = columns, .all_attributes = !spans, .visit = visit},
         .feed = &r->feed,
-        .sink = sink,
+        .spec = spec,
     };
     record_request_narrow(r, &raw.request, from_ns, to_ns);
     if (spans) buffer_text(&raw.request.condition, " AND extra IS NOT NULL");
@@ -43,7 +43,7 @@ static bool summary_decides(const segment_reader *r) {
     return !summary_needs_rows(f, r->segment->signal);
 }
 
-static bool scan_part(segment_reader *r, extent where, exception_sink *sink, error *err) {
+static bool scan_part(segment_reader *r, extent where, exception_spec *spec, error *err) {
     slice part;
     arena_reset(&r->chunk);
     if (!container_read_part(&r->summary_file, where, &r->chunk, &part, err)) return false;
@@ -52,19 +52,19 @@ static bool scan_part(segment_reader *r, extent where, exception_sink *sink, err
         if (!scan_covers(r->feed.scan, e.time_ns)) continue;
         if (!segment_has_rows(r->segment) && summary_may_lack_words(r->feed.scan->filter, &e)) reader_miss_rows(r);
         bool wanted = match_filter(&r->feed.matcher, &(match_item){.source = e.source, .exception = &e});
-        if (wanted && !sink->add(sink, &e, err)) return false;
+        if (wanted && !spec->sink->add(spec->sink, &e, err)) return false;
     }
     return reports.broken ? summary_malformed(err) : cancel_check(r->feed.scan->cancel, err);
 }
 
-static bool groups_decide(const segment_reader *r, const exception_sink *sink) {
+static bool groups_decide(const segment_reader *r, const exception_spec *spec) {
     const scan *s = r->feed.scan;
     const segment_facts *facts = &r->segment->facts;
-    return sink->wants_ends && r->summary.exception_groups.len && !s->filter->root &&
+    return spec->kind == REPORTS_FIRST_AND_LAST && r->summary.exception_groups.len && !s->filter->root &&
            scan_covers(s, facts->exceptions_min_ns) && scan_covers(s, facts->exceptions_max_ns);
 }
 
-static bool scan_groups(segment_reader *r, exception_sink *sink, error *err) {
+static bool scan_groups(segment_reader *r, exception_spec *spec, error *err) {
     slice part;
     pb_reader where = pb_open(r->summary.exception_groups);
     if (!container_read_part(&r->summary_file, extent_read(&where), &r->memory, &part, err)) return false;
@@ -73,24 +73,24 @@ static bool scan_groups(segment_reader *r, exception_sink *sink, error *err) {
         first.time_ns = (int64_t)pb_read_varint(&groups);
         last.time_ns = (int64_t)((uint64_t)first.time_ns + pb_read_varint(&groups));
         if (groups.broken) return summary_malformed(err);
-        if (!sink->add(sink, &first, err) || !sink->add(sink, &last, err)) return false;
+        if (!spec->sink->add(spec->sink, &first, err) || !spec->sink->add(spec->sink, &last, err)) return false;
     }
     return true;
 }
 
-bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_sink *sink, error *err) {
+bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_spec *spec, error *err) {
     if (!reader_select(r, from, err) || !reader_need_summary(r, err)) return false;
-    if (groups_decide(r, sink)) return scan_groups(r, sink, err);
+    if (groups_decide(r, spec)) return scan_groups(r, spec, err);
     bool decides = summary_decides(r);
-    if (segment_has_rows(from) && (!decides || exception_sink_wants_rows(sink, r->summary.fingerprint_version)))
-        return scan_rows(r, sink, err);
+    if (segment_has_rows(from) && (!decides || exception_spec_prefers_rows(spec, r->summary.fingerprint_version)))
+        return scan_rows(r, spec, err);
     if (!decides) {
         reader_miss_rows(r);
         return true;
     }
     occurrence_part part;
     for (pb_reader parts = pb_open(r->summary.exceptions); occurrences_next_part(&parts, &part);) {
-        if (scan_overlaps(r->feed.scan, part.min_ns, part.max_ns) && !scan_part(r, part.where, sink, err)) return false;
+        if (scan_overlaps(r->feed.scan, part.min_ns, part.max_ns) && !scan_part(r, part.where, spec, err)) return false;
     }
     return true;
 }

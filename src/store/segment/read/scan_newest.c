@@ -12,7 +12,7 @@ typedef struct {
     record_request request;
     segment_reader *reader;
     newest *best;
-    record_sink *sink;
+    record_spec *spec;
 } search;
 
 static bool offer(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
@@ -20,12 +20,12 @@ static bool offer(record_request *self, const record *row, uint64_t seq, size_t 
     row_position position = {row->time_ns, seq};
     if (!newest_wants(s->best, position) || !match_record(&s->reader->feed.matcher, row)) return true;
     newest_add(s->best, (newest_candidate){position, s->reader->segment, number});
-    return !s->sink->wants_outline || s->sink->add(s->sink, row, position, err);
+    return s->spec->kind != RECORDS_OUTLINES || s->spec->sink->add(s->spec->sink, row, position, err);
 }
 
 /* The number of the block that the search comes to after `passed` others. */
 static size_t block_after(const search *s, size_t passed) {
-    return s->best->sink->oldest_first ? passed : s->reader->index.block_count - 1 - passed;
+    return s->best->oldest_first ? passed : s->reader->index.block_count - 1 - passed;
 }
 
 static bool block_can_win(const search *s, const block_set *blocks, size_t passed) {
@@ -35,7 +35,7 @@ static bool block_can_win(const search *s, const block_set *blocks, size_t passe
            newest_overlaps(s->best, index->times[block].min_ns, index->times[block].max_ns);
 }
 
-bool segment_search(segment_reader *r, const segment *from, newest *best, record_sink *sink, error *err) {
+bool segment_search(segment_reader *r, const segment *from, newest *best, record_spec *spec, error *err) {
     block_set blocks;
     verdict overall = VERDICT_NO;
     if (!reader_select(r, from, err) || !prune_blocks(r, best->from_ns, best->to_ns, &blocks, err) ||
@@ -43,8 +43,8 @@ bool segment_search(segment_reader *r, const segment *from, newest *best, record
         return false;
     if (overall == VERDICT_NO) return true;
 
-    search s = {{.columns = COLUMN(TIME) | COLUMN(SEQ), .visit = offer}, r, best, sink};
-    if (sink->wants_outline) s.request.columns |= OUTLINE;
+    search s = {{.columns = COLUMN(TIME) | COLUMN(SEQ), .visit = offer}, r, best, spec};
+    if (spec->kind == RECORDS_OUTLINES) s.request.columns |= OUTLINE;
     bool ok = true;
     for (size_t passed = 0, at_once = 1; ok && passed < r->index.block_count; passed++) {
         if (!block_can_win(&s, &blocks, passed)) continue;
@@ -53,7 +53,7 @@ bool segment_search(segment_reader *r, const segment *from, newest *best, record
         size_t far = block_after(&s, passed);
         at_once = MIN(at_once * 4, BLOCKS_AT_ONCE_MAX);
         record_request_narrow(r, &s.request, best->from_ns, best->to_ns);
-        if (best->sink->first_seq) buffer_printf(&s.request.condition, " AND seq >= %" PRIu64, best->sink->first_seq);
+        if (best->spec->first_seq) buffer_printf(&s.request.condition, " AND seq >= %" PRIu64, best->spec->first_seq);
         ok = read_records(r, &s.request, MIN(near, far) * BLOCK_ROWS, (MAX(near, far) + 1) * BLOCK_ROWS, err);
     }
     buffer_free(&s.request.condition);
@@ -63,23 +63,23 @@ bool segment_search(segment_reader *r, const segment *from, newest *best, record
 typedef struct {
     record_request request;
     const newest_candidate *next, *end;
-    record_sink *sink;
+    record_spec *spec;
 } fetch;
 
 static bool deliver(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
     fetch *f = CONTAINER_OF(self, fetch, request);
     if (f->next == f->end || f->next->row != number) return true;
     f->next++;
-    return f->sink->add(f->sink, row, (row_position){row->time_ns, seq}, err);
+    return f->spec->sink->add(f->spec->sink, row, (row_position){row->time_ns, seq}, err);
 }
 
-bool segment_fetch(segment_reader *r, const newest_candidate *found, size_t count, record_sink *sink, error *err) {
+bool segment_fetch(segment_reader *r, const newest_candidate *found, size_t count, record_spec *spec, error *err) {
     /* Naming a few rows spares DuckDB from building the others; a long list costs more than it saves.
      * Not with IN, which DuckDB turns into a join that may give the rows in another order. */
     enum { ROWS_LISTED_MAX = 64 };
-    if (sink->wants_outline) return true;
+    if (spec->kind == RECORDS_OUTLINES) return true;
     if (!reader_select(r, found->place, err) || !reader_need_summary(r, err)) return false;
-    fetch f = {{COLUMNS_ALL, true, {.account = r->sql.account}, deliver}, found, found, sink};
+    fetch f = {{COLUMNS_ALL, true, {.account = r->sql.account}, deliver}, found, found, spec};
     bool ok = true;
     while (ok && f.next < found + count) {
         while (f.end < found + count && f.end->row / BLOCK_ROWS == f.next->row / BLOCK_ROWS) f.end++;

@@ -209,7 +209,7 @@ verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed 
 }
 
 bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
-                            aggregate_sink *sink, error *err) {
+                            aggregate_spec *spec, error *err) {
     pb_reader blocks = pb_open(level);
     for (level_piece block; level_next_block(&blocks, &block);) {
         pb_reader cells = pb_open(scan_covers(f->scan, block.from_ns) ? block.cells : SLICE(""));
@@ -219,8 +219,8 @@ bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *gr
             group_key->time_ns = block.from_ns;
             aggregate rows = {.count = cell.count};
             slice encoded_sketch =
-                sink->role ? aggregate_decode_latency(cell.latency, group_key->marks & MARK_SAMPLED, &rows) : SLICE("");
-            if (!feed_stored_aggregate(f, sink, group_key, rows, encoded_sketch, s->apdex_ns, err)) return false;
+                spec->role ? aggregate_decode_latency(cell.latency, group_key->marks & MARK_SAMPLED, &rows) : SLICE("");
+            if (!feed_stored_aggregate(f, spec, group_key, rows, encoded_sketch, s->apdex_ns, err)) return false;
         }
         if (cells.broken) return blob_malformed(err);
     }

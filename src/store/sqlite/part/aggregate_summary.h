@@ -36,7 +36,7 @@ verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed 
                                 verdict *group_verdicts);
 /* Gives the sink those cells of a level that begin in the scan's range, of the classes that match for certain. */
 bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
-                            aggregate_sink *sink, error *err);
+                            aggregate_spec *spec, error *err);
 
 typedef struct {
     signal_kind signal;

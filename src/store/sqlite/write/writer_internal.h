@@ -201,9 +201,9 @@ bool depot_check(engine *e, engine_check *check, error *err);
 /* ---- snapshot.c, scan_records.c, scan_points.c, sql.c ---- */
 
 bool depot_snapshot(engine *e, engine_snapshot **out, error *err);
-bool depot_scan_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err);
-bool depot_scan_newest(engine *e, const scan *s, record_sink *sink, error *err);
-bool depot_scan_exceptions(engine *e, const scan *s, exception_sink *sink, error *err);
-bool depot_scan_point_counts(engine *e, const scan *s, point_count_sink *sink, error *err);
-bool depot_scan_downsamples(engine *e, const scan *s, downsample_sink *sink, error *err);
+bool depot_scan_aggregates(engine *e, const scan *s, aggregate_spec *spec, error *err);
+bool depot_scan_records(engine *e, const scan *s, record_spec *spec, error *err);
+bool depot_scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err);
+bool depot_scan_point_counts(engine *e, const scan *s, point_count_spec *spec, error *err);
+bool depot_scan_points(engine *e, const scan *s, point_spec *spec, error *err);
 bool depot_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err);

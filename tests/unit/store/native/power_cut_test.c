@@ -197,14 +197,16 @@ static bool scan_signal(audit *a, error *err) {
                 .filter = &everything,
                 .cancel = &patience,
                 .caveats = &caveats};
-    a->records = (record_sink){{INT64_MAX, UINT64_MAX}, (size_t)2 * REQUESTS_MAX * ROWS_PER_REQUEST, add_record};
+    a->records = (record_sink){add_record};
+    row_position last = {INT64_MAX, UINT64_MAX};
+    size_t limit = (size_t)2 * REQUESTS_MAX * ROWS_PER_REQUEST;
     a->aggregates = (aggregate_sink){.add = add_aggregate};
     a->downsamples = (downsample_sink){SLICE("number"), true, open_series, add_downsample};
     a->census = (point_count_sink){add_census};
-    bool ok = a->signal == SIGNAL_METRICS ? e->ops->scan_downsamples(e, &all, &a->downsamples, err) &&
-                                                e->ops->scan_point_counts(e, &all, &a->census, err)
-                                          : e->ops->scan_newest(e, &all, &a->records, err) &&
-                                                e->ops->scan_aggregates(e, &all, &a->aggregates, err);
+    bool ok = a->signal == SIGNAL_METRICS ? engine_scan_downsamples(e, &all, &a->downsamples, err) &&
+                                                engine_count_points(e, &all, &a->census, err)
+                                          : engine_scan_newest(e, &all, last, limit, &a->records, err) &&
+                                                engine_count_rows(e, &all, &a->aggregates, err);
     return ok && (!caveats.damaged_until_ns || error_fail(err, ERR_CORRUPT, "some data is damaged"));
 }
 
