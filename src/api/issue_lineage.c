@@ -183,9 +183,9 @@ static bool link_marks(catalog *c, query *q, error *err) {
     return save_links(c, q->project, (lineage_links){links, count}, records, err);
 }
 
-bool issue_lineage_adopt(catalog *c, const document *adopted, account *memory, error *err) {
+bool issue_lineage_adopt(catalog *c, const catalog_dump *adopted, account *memory, error *err) {
     catalog_dump_collection upgrades = catalog_dump_find(adopted, UPGRADES);
-    if (upgrades.count && !slice_contains(upgrades.records[0].text, SLICE("\"" BEGAN "\""))) return true;
+    if (upgrades.count && !slice_contains(upgrades.documents[0].text, SLICE("\"" BEGAN "\""))) return true;
     buffer projects = {0};
     bool ok = projects_list(c, &projects, err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(&projects, project); i++) {

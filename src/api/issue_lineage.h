@@ -11,7 +11,7 @@ bool issue_lineage_is_due(catalog *c);
 bool issue_lineage_establish(catalog *c, engine *e, account *memory, cancel *stopping, error *err);
 /* Call this once the catalog has taken another server's settings. If that was of a release with the fingerprint's
  * version 1, the issues that it had marked go on under their old ids. */
-bool issue_lineage_adopt(catalog *c, const document *adopted, account *memory, error *err);
+bool issue_lineage_adopt(catalog *c, const catalog_dump *adopted, account *memory, error *err);
 
 /* Gives the query its project's lineage, which lives in its results. */
 bool issue_lineage_load(catalog *c, query *q, error *err);

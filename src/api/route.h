@@ -18,8 +18,19 @@
 #define ROUTE_WARNING_HEADER "Pintail-Warning"
 #define ROUTE_WARNINGS_MEMBER "warnings"
 
-/* The least role that may call a route. Each may do all that those before it may. */
+/* A caller's role, and the least role that may call a route. Compare two with access_allows. */
 typedef enum { ACCESS_PUBLIC, ACCESS_VIEWER, ACCESS_EDITOR, ACCESS_ADMIN } access_level;
+
+/* Whether a caller with `role` may do what needs the role `needed`. */
+static inline bool access_allows(access_level role, access_level needed) {
+    switch (needed) {
+    case ACCESS_PUBLIC: return true;
+    case ACCESS_VIEWER: return role != ACCESS_PUBLIC;
+    case ACCESS_EDITOR: return role == ACCESS_EDITOR || role == ACCESS_ADMIN;
+    case ACCESS_ADMIN: return role == ACCESS_ADMIN;
+    }
+    UNREACHABLE();
+}
 
 /* Whose data a route shows or changes. */
 typedef enum {

@@ -123,8 +123,8 @@ static bool adopt_collection(adoption *a, catalog_dump_collection from, error *e
     bool of_projects = strcmp(from.name, CATALOG_PROJECTS) == 0, ok = true;
     buffer changes = {0};
     for (size_t i = 0; ok && i < from.count; i++) {
-        slice key = from.records[i].key;
-        json_t *stored = parse(&from.records[i], err);
+        slice key = from.documents[i].key;
+        json_t *stored = parse(&from.documents[i], err);
         ok = stored &&
              (of_projects ? adopt_project(a, stored, err) : adopt_record(a, from.name, key, stored, &changes, err));
         if (!ok) error_prefix(err, "%s, '%.*s'", from.name, SLICE_ARGS(slice_head(key, 2 * CATALOG_ID_MAX_BYTES)));
@@ -143,7 +143,7 @@ static bool is_ordinary(const char *collection) {
            strcmp(collection, ADOPTED) != 0;
 }
 
-bool adopt_settings(catalog *c, const document *d, adopt_check *check, adopt_counts *out, error *err) {
+bool adopt_settings(catalog *c, const catalog_dump *d, adopt_check *check, adopt_counts *out, error *err) {
     adoption a = {c, check};
     table_init(&a.numbers, sizeof(project_id), NULL);
     catalog_lock(c);

@@ -14,4 +14,4 @@ typedef struct {
 /* Projects are matched by name, and every mention of one gets the number that it has here. A record is considered only
  * once in the catalog's life, so what has been removed or revoked here does not come back when this is repeated. It
  * tells the projects' watchers. After a failure or a crash, repeating it adds the rest. */
-bool adopt_settings(catalog *c, const document *d, adopt_check *check, adopt_counts *out, error *err);
+bool adopt_settings(catalog *c, const catalog_dump *d, adopt_check *check, adopt_counts *out, error *err);

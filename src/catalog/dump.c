@@ -63,7 +63,7 @@ static bool parse_collection(parser *p, slice name, error *err) {
     }
     catalog_dump_collection whole = {name.ptr, arena_dup(p->memory, p->records.data, p->records.len),
                                      BUFFER_COUNT(&p->records, catalog_dump_document)};
-    return (whole.records && BUFFER_PUSH(&p->collections, whole)) || account_fail(p->memory->account, err);
+    return (whole.documents && BUFFER_PUSH(&p->collections, whole)) || account_fail(p->memory->account, err);
 }
 
 static bool parse_collections(parser *p, error *err) {
@@ -92,19 +92,19 @@ static bool parse(parser *p, error *err) {
     return (jr_finish(r, err) && version > 0) || fail_shape(err);
 }
 
-bool catalog_dump_parse(slice text, arena *memory, document *out, error *err) {
+bool catalog_dump_parse(slice text, arena *memory, catalog_dump *out, error *err) {
     parser p = {jr_open(text, DEPTH_MAX), memory};
     p.plain.account = p.records.account = p.collections.account = memory->account;
     bool ok = parse(&p, err);
-    *out = (document){arena_dup(memory, p.collections.data, p.collections.len),
-                      BUFFER_COUNT(&p.collections, catalog_dump_collection)};
+    *out = (catalog_dump){arena_dup(memory, p.collections.data, p.collections.len),
+                          BUFFER_COUNT(&p.collections, catalog_dump_collection)};
     buffer_free(&p.plain);
     buffer_free(&p.records);
     buffer_free(&p.collections);
     return ok && (out->collections || account_fail(memory->account, err));
 }
 
-catalog_dump_collection catalog_dump_find(const document *d, const char *name) {
+catalog_dump_collection catalog_dump_find(const catalog_dump *d, const char *name) {
     for (size_t i = 0; i < d->count; i++) {
         if (strcmp(d->collections[i].name, name) == 0) return d->collections[i];
     }

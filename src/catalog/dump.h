@@ -21,16 +21,16 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const catalog_dump_document *records;
+    const catalog_dump_document *documents;
     size_t count;
 } catalog_dump_collection;
 
 typedef struct {
     const catalog_dump_collection *collections;
     size_t count;
-} document;
+} catalog_dump;
 
 /* What `out` points to is in `text` and in `memory`. */
-bool catalog_dump_parse(slice text, arena *memory, document *out, error *err);
+bool catalog_dump_parse(slice text, arena *memory, catalog_dump *out, error *err);
 /* One that the document lacks is empty. */
-catalog_dump_collection catalog_dump_find(const document *d, const char *name);
+catalog_dump_collection catalog_dump_find(const catalog_dump *d, const char *name);

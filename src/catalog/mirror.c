@@ -37,11 +37,11 @@ static bool refuse_record(void *context, slice key, slice text, error *err) {
     return error_fail(err, ERR_INVALID, "the data folder has settings of its own; give a follower a new one");
 }
 
-static bool check_identity(catalog *c, const document *d, const buffer *names, error *err) {
+static bool check_identity(catalog *c, const catalog_dump *d, const buffer *names, error *err) {
     catalog_dump_collection marks = catalog_dump_find(d, CATALOG_CLUSTER);
     slice offered = {0};
     for (size_t i = 0; i < marks.count; i++) {
-        if (slice_equal(marks.records[i].key, IDENTITY)) offered = marks.records[i].text;
+        if (slice_equal(marks.documents[i].key, IDENTITY)) offered = marks.documents[i].text;
     }
     if (offered.len == 0) return error_fail(err, ERR_INVALID, "these are not a primary's settings");
 
@@ -82,8 +82,8 @@ static bool copy_collection(catalog *c, catalog_dump_collection from, error *err
     table_init(&all.wanted, sizeof(slice), NULL);
     bool ok = true;
     for (size_t i = 0; ok && i < from.count; i++) {
-        slice *wanted = table_upsert(&all.wanted, from.records[i].key, NULL);
-        if (wanted) *wanted = from.records[i].text;
+        slice *wanted = table_upsert(&all.wanted, from.documents[i].key, NULL);
+        if (wanted) *wanted = from.documents[i].text;
         ok = wanted || error_no_memory(err);
     }
     ok = ok && flatfile_list(c->store, from.name, compare_record, &all, err);
@@ -103,7 +103,7 @@ static bool copy_unless_marks(catalog *c, catalog_dump_collection from, error *e
 }
 
 /* The identity comes last, since it says that the copy is whole. */
-static bool apply(catalog *c, const document *d, buffer *names, error *err) {
+static bool apply(catalog *c, const catalog_dump *d, buffer *names, error *err) {
     bool ok = flatfile_names(c->store, names, err) && check_identity(c, d, names, err);
     for (size_t i = 0; ok && i < d->count; i++) ok = copy_unless_marks(c, d->collections[i], err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(names, const char *); i++) {
@@ -116,7 +116,7 @@ static bool apply(catalog *c, const document *d, buffer *names, error *err) {
     return ok && copy_collection(c, catalog_dump_find(d, CATALOG_CLUSTER), err);
 }
 
-bool mirror_apply(catalog *c, const document *d, error *err) {
+bool mirror_apply(catalog *c, const catalog_dump *d, error *err) {
     buffer names = {0};
     catalog_lock(c);
     bool ok = apply(c, d, &names, err);

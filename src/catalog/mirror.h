@@ -16,4 +16,4 @@ bool mirror_has_begun(const catalog *c);
 bool mirror_is_complete(catalog *c);
 /* Makes it the same as the document, durably, and tells the projects' watchers. After a failure or a crash, each record
  * is either as it was or as it should be. */
-bool mirror_apply(catalog *c, const document *d, error *err);
+bool mirror_apply(catalog *c, const catalog_dump *d, error *err);

@@ -26,7 +26,7 @@ static bool give_settings(route_call *call, error *err) {
 
 static bool take_settings(route_call *call, error *err) {
     server *s = call->state;
-    document offered;
+    catalog_dump offered;
     adopt_counts counts;
     if (!catalog_dump_parse(call->body, &call->scratch, &offered, err)) return false;
     bool ok = adopt_settings(call->catalog, &offered, accounts_check_document, &counts, err) &&

@@ -40,7 +40,7 @@ struct follower {
 
 static bool apply(follower *f, slice text, int64_t revision, error *err) {
     arena memory = {0};
-    document settings;
+    catalog_dump settings;
     bool ok = catalog_dump_parse(text, &memory, &settings, err) && mirror_apply(f->catalog, &settings, err);
     arena_free(&memory);
     if ((f->accounts && !accounts_refresh(f->accounts, ok ? err : &(error){0})) || !ok) return false;
