@@ -33,7 +33,8 @@ static inline bool classic_is_source(const source *from) {
     return slice_equal(value_field(from->scope, PB_LEN(SCOPE_NAME)).bytes, SLICE(CLASSIC_SCOPE));
 }
 
-/* False, with the name as it was, unless it has the suffix and something before that. */
+/* Removes a suffix from a name. Returns false, and leaves the name, unless it has the suffix and something before that.
+ */
 static inline bool classic_take_suffix(slice *name, const char *suffix) {
     size_t length = strlen(suffix);
     if (name->len <= length || !slice_equal(slice_tail(*name, name->len - length), slice_of(suffix))) return false;
@@ -41,7 +42,7 @@ static inline bool classic_take_suffix(slice *name, const char *suffix) {
     return true;
 }
 
-/* The value of either attribute. */
+/* Parses the value of `le` or `quantile`, which may be infinite. */
 static inline bool classic_parse_number(slice text, double *number) {
     bool negative = slice_starts_with(text, SLICE("-"));
     slice word = slice_tail(text, negative || slice_starts_with(text, SLICE("+")) ? 1 : 0);

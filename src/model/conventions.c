@@ -35,16 +35,16 @@ static const struct {
     {SLICE_INIT("exception.stacktrace"), KEY_EXCEPTION_STACK},
 };
 
-/* By number. */
+/* The index of each gRPC status is its number. */
 static const struct {
     slice name;
     bool server_fault;
 } grpc_codes[] = {
     {SLICE_INIT("OK")},
     {SLICE_INIT("CANCELLED")},
-    {SLICE_INIT("UNKNOWN"), true},
+    {SLICE_INIT("UNKNOWN"), .server_fault = true},
     {SLICE_INIT("INVALID_ARGUMENT")},
-    {SLICE_INIT("DEADLINE_EXCEEDED"), true},
+    {SLICE_INIT("DEADLINE_EXCEEDED"), .server_fault = true},
     {SLICE_INIT("NOT_FOUND")},
     {SLICE_INIT("ALREADY_EXISTS")},
     {SLICE_INIT("PERMISSION_DENIED")},
@@ -52,10 +52,10 @@ static const struct {
     {SLICE_INIT("FAILED_PRECONDITION")},
     {SLICE_INIT("ABORTED")},
     {SLICE_INIT("OUT_OF_RANGE")},
-    {SLICE_INIT("UNIMPLEMENTED"), true},
-    {SLICE_INIT("INTERNAL"), true},
-    {SLICE_INIT("UNAVAILABLE"), true},
-    {SLICE_INIT("DATA_LOSS"), true},
+    {SLICE_INIT("UNIMPLEMENTED"), .server_fault = true},
+    {SLICE_INIT("INTERNAL"), .server_fault = true},
+    {SLICE_INIT("UNAVAILABLE"), .server_fault = true},
+    {SLICE_INIT("DATA_LOSS"), .server_fault = true},
     {SLICE_INIT("UNAUTHENTICATED")},
 };
 
@@ -75,10 +75,11 @@ static int64_t code_of(value v) {
 }
 
 static bool grpc_failed(const convention_values *known, span_kind kind) {
-    value status = conventions_value(known, KEY_RPC_STATUS, KEY_GRPC_STATUS);
+    convention_key older = conventions_prefer(known, KEY_RPC_STATUS_OLD, KEY_GRPC_STATUS);
+    value status = conventions_value(known, conventions_prefer(known, KEY_RPC_STATUS, older));
     if (status.type == VALUE_EMPTY) return false;
     /* Other RPC systems use the same attributes for codes of their own. */
-    slice system = conventions_string(known, KEY_RPC_SYSTEM, KEY_RPC_SYSTEM_OLD);
+    slice system = conventions_string(known, conventions_prefer(known, KEY_RPC_SYSTEM, KEY_RPC_SYSTEM_OLD));
     bool numbers_are_grpc = known->of[KEY_GRPC_STATUS] || system.len == 0 || slice_equal(system, SLICE("grpc"));
     int64_t number = numbers_are_grpc ? code_of(status) : -1;
     for (int64_t code = 1; code < (int64_t)COUNT(grpc_codes); code++) {
@@ -89,7 +90,7 @@ static bool grpc_failed(const convention_values *known, span_kind kind) {
 }
 
 int64_t conventions_http_status(const convention_values *known) {
-    return code_of(conventions_value(known, KEY_HTTP_STATUS, KEY_HTTP_STATUS_OLD));
+    return code_of(conventions_value(known, conventions_prefer(known, KEY_HTTP_STATUS, KEY_HTTP_STATUS_OLD)));
 }
 
 bool conventions_span_failed(const record *span, const convention_values *known) {

@@ -3,7 +3,7 @@
 
 #include "model/record.h"
 
-/* The attributes that the rules read. An old spelling follows the one that replaced it, unless either will do. */
+/* The attributes that the rules read. An old spelling has a key of its own only where the new one takes precedence. */
 typedef enum {
     KEY_OTHER,
     KEY_HTTP_ROUTE,
@@ -34,12 +34,12 @@ typedef enum {
     KEY_COUNT,
 } convention_key;
 
-/* Our own: see codec/otlp/request_attribute.h. */
+/* This attribute is our own: see codec/otlp/request_attribute.h. */
 #define REQUEST_ATTRIBUTE "pintail.request"
 
 convention_key convention_of_key(slice name);
 
-/* A record's attributes by their meaning; NULL where it has none. */
+/* A record's attributes by their meaning. An element is NULL if the record lacks that attribute. */
 typedef struct {
     const value *of[KEY_COUNT];
 } convention_values;
@@ -49,16 +49,26 @@ static inline void conventions_collect(const record *r, convention_values *out) 
     for (size_t i = 0; i < r->attribute_count; i++) out->of[r->attributes[i]->key->meaning] = &r->attributes[i]->value;
 }
 
-/* The first of the keys from `key` to `last` that the record has. */
-static inline value conventions_value(const convention_values *known, convention_key key, convention_key last) {
-    while (key < last && !known->of[key]) key++;
+/* Returns the value of an attribute, or an empty value if the record lacks it. */
+static inline value conventions_value(const convention_values *known, convention_key key) {
     return known->of[key] ? *known->of[key] : (value){0};
 }
 
-static inline slice conventions_string(const convention_values *known, convention_key key, convention_key last) {
-    return value_string(conventions_value(known, key, last));
+static inline slice conventions_string(const convention_values *known, convention_key key) {
+    return value_string(conventions_value(known, key));
 }
 
-/* The status code of an HTTP response, or -1. */
+/* Picks the spelling to read: `key` if the record has it, and otherwise `fallback`. */
+static inline convention_key conventions_prefer(const convention_values *known, convention_key key,
+                                                convention_key fallback) {
+    return known->of[key] ? key : fallback;
+}
+
+static inline slice conventions_http_method(const convention_values *known) {
+    return conventions_string(known, conventions_prefer(known, KEY_HTTP_METHOD, KEY_HTTP_METHOD_OLD));
+}
+
+/* Returns the status code of an HTTP response, or -1 if there is none. */
 int64_t conventions_http_status(const convention_values *known);
+/* Tells whether a span failed: by its status if that is set, and otherwise by its HTTP or gRPC response code. */
 bool conventions_span_failed(const record *span, const convention_values *known);

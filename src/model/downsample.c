@@ -2,16 +2,16 @@
 
 #include <math.h>
 
-bool downsample_extend(downsample *r, const downsample *next, buffer *scratch) {
-    const metric *m = r->first.series->metric;
+bool downsample_extend(downsample *d, const downsample *next, buffer *scratch) {
+    const metric *m = d->first.series->metric;
     metric_measures measures = metric_measures_what(m);
-    if (metric_is_number(m)) return downsample_extend_numbers(r, next, measures);
-    if (next->first.time_ns < r->last.time_ns || !point_is_recent(&r->last, &next->first) ||
-        (measures == MEASURES_TOTAL && !histogram_continues(&r->last, &next->first, scratch)))
+    if (metric_is_number(m)) return downsample_extend_numbers(d, next, measures);
+    if (next->first.time_ns < d->last.time_ns || !point_is_recent(&d->last, &next->first) ||
+        (measures == MEASURES_TOTAL && !histogram_continues(&d->last, &next->first, scratch)))
         return false;
-    r->last = next->last;
-    r->estimated |= next->estimated;
-    r->points += next->points;
+    d->last = next->last;
+    d->estimated |= next->estimated;
+    d->points += next->points;
     return true;
 }
 
@@ -20,20 +20,20 @@ static bool total_continues(const point *before, const point *p, buffer *scratch
                                                : histogram_continues(before, p, scratch);
 }
 
-bool downsample_absorb(downsample *r, const downsample *next, buffer *scratch) {
-    bool ends_later = next->last.time_ns >= r->last.time_ns;
-    const point *inner = ends_later ? &r->last : &next->last, *last = ends_later ? &next->last : &r->last;
-    if (metric_measures_what(r->first.series->metric) == MEASURES_TOTAL &&
-        (r->lost != 0 || next->lost != 0 || !total_continues(&r->first, &next->first, scratch) ||
+bool downsample_absorb(downsample *d, const downsample *next, buffer *scratch) {
+    bool ends_later = next->last.time_ns >= d->last.time_ns;
+    const point *inner = ends_later ? &d->last : &next->last, *last = ends_later ? &next->last : &d->last;
+    if (metric_measures_what(d->first.series->metric) == MEASURES_TOTAL &&
+        (d->lost != 0 || next->lost != 0 || !total_continues(&d->first, &next->first, scratch) ||
          !total_continues(&next->first, inner, scratch) || !total_continues(inner, last, scratch)))
         return false;
-    if (isinf(r->sum) || isinf(next->sum)) return false;
-    r->estimated = metric_measures_what(r->first.series->metric) == MEASURES_TOTAL;
-    r->last = *last;
-    r->sum += next->sum;
-    r->min = MIN(r->min, next->min);
-    r->max = MAX(r->max, next->max);
-    r->points += next->points;
+    if (isinf(d->sum) || isinf(next->sum)) return false;
+    d->estimated = metric_measures_what(d->first.series->metric) == MEASURES_TOTAL;
+    d->last = *last;
+    d->sum += next->sum;
+    d->min = MIN(d->min, next->min);
+    d->max = MAX(d->max, next->max);
+    d->points += next->points;
     return true;
 }
 
@@ -45,27 +45,28 @@ double downsample_first_increase(downsample_origin origin, const point *first, b
     return metric_measures_what(m) == MEASURES_TOTAL && difference < 0 ? point_number(first) : difference;
 }
 
-double downsample_inner_increase(const downsample *r) {
-    const metric *m = r->first.series->metric;
-    if (r->points == 1) return 0;
-    if (!metric_is_number(m)) return (double)(r->last.extra->count - r->first.extra->count);
-    return point_difference(&r->first, &r->last) + (metric_measures_what(m) == MEASURES_TOTAL ? r->lost : 0);
+double downsample_inner_increase(const downsample *d) {
+    const metric *m = d->first.series->metric;
+    if (d->points == 1) return 0;
+    if (!metric_is_number(m)) return (double)(d->last.extra->count - d->first.extra->count);
+    return point_difference(&d->first, &d->last) + (metric_measures_what(m) == MEASURES_TOTAL ? d->lost : 0);
 }
 
-double downsample_increase(downsample_origin origin, const downsample *r) {
-    if (metric_measures_what(r->first.series->metric) == MEASURES_DELTA) return r->sum;
+double downsample_increase(downsample_origin origin, const downsample *d) {
+    if (metric_measures_what(d->first.series->metric) == MEASURES_DELTA) return d->sum;
     if (origin.before || origin.born_ns)
-        return downsample_inner_increase(r) + downsample_first_increase(origin, &r->first, NULL);
-    return r->points > 1 ? downsample_inner_increase(r) : NAN;
+        return downsample_inner_increase(d) + downsample_first_increase(origin, &d->first, NULL);
+    return d->points > 1 ? downsample_inner_increase(d) : NAN;
 }
 
-bool downsample_observe(observations *out, downsample_origin origin, const downsample *r, buffer *scratch, bool *any) {
-    if (metric_measures_what(r->first.series->metric) == MEASURES_DELTA) {
+bool downsample_observe(observations *out, downsample_origin origin, const downsample *d, buffer *scratch, bool *any) {
+    if (metric_measures_what(d->first.series->metric) == MEASURES_DELTA) {
         *any = true;
-        return r->observed ? observations_add(out, r->observed) : histogram_observe(out, NULL, &r->first, scratch);
+        return d->observed ? observations_add(out, d->observed) : histogram_observe(out, NULL, &d->first, scratch);
     }
     bool first_counts = origin.before || origin.born_ns;
-    *any |= first_counts || r->points > 1;
-    if (first_counts && !histogram_observe(out, origin.before, &r->first, scratch)) return false;
-    return r->points == 1 || histogram_observe(out, &r->first, &r->last, scratch);
+    *any |= first_counts || d->points > 1;
+    if (first_counts && !histogram_observe(out, origin.before, &d->first, scratch)) return false;
+    if (d->points == 1) return true;
+    return histogram_observe(out, &d->first, &d->last, scratch);
 }

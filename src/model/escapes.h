@@ -12,7 +12,7 @@
 #define ESCAPE_LAYERS_MAX 7
 
 typedef struct {
-    slice text; /* As the last layer left it. It lasts until the next layer is removed. */
+    slice text; /* The text without the layers so far. It lasts until the next layer is removed. */
     unsigned layers;
     buffer rooms[2];
 } unescaper;

@@ -43,7 +43,7 @@ static void list_explicit(const histogram *h, buffer *out) {
     double lower = -INFINITY;
     for (pb_reader counts = pb_open(h->counts); pb_more(&counts);) {
         double upper = pb_more(&bounds) ? pb_double(pb_read_fixed(&bounds, 8)) : INFINITY;
-        interval b = {lower, upper, pb_read_fixed(&counts, 8)};
+        interval b = {.lower = lower, .upper = upper, .count = pb_read_fixed(&counts, 8)};
         if (b.count) BUFFER_PUSH(out, b);
         lower = upper;
     }
@@ -61,7 +61,8 @@ static void list_side(slice side, int64_t own_scale, int64_t scale, buffer *out)
         uint64_t count = pb_read_varint(&r);
         if (count == 0) continue;
         int64_t coarse = index >> MIN(own_scale - scale, 63);
-        interval b = {exponential_bound(coarse, scale), exponential_bound(coarse + 1, scale), count};
+        interval b = {
+            .lower = exponential_bound(coarse, scale), .upper = exponential_bound(coarse + 1, scale), .count = count};
         interval *last = out->len > start ? &BUFFER_ITEMS(out, interval)[BUFFER_COUNT(out, interval) - 1] : NULL;
         if (last && interval_compare(last, &b) == 0) {
             last->count += count;
@@ -81,9 +82,9 @@ static size_t list_buckets(const histogram *h, const histogram *shape, buffer *o
     list_side(h->negative, h->scale, shape->scale, out);
     for (size_t i = negatives; i < BUFFER_COUNT(out, interval); i++) {
         interval *b = &BUFFER_ITEMS(out, interval)[i];
-        *b = (interval){-b->upper, -b->lower, b->count};
+        *b = (interval){.lower = -b->upper, .upper = -b->lower, .count = b->count};
     }
-    interval zero = {0 - shape->zero_threshold, shape->zero_threshold, h->zero_count};
+    interval zero = {.lower = 0 - shape->zero_threshold, .upper = shape->zero_threshold, .count = h->zero_count};
     if (zero.count) BUFFER_PUSH(out, zero);
     list_side(h->positive, h->scale, shape->scale, out);
 
@@ -120,7 +121,7 @@ bool histogram_continues(const point *before, const point *after, buffer *scratc
            subtract(&old, &now, scratch);
 }
 
-/* The outer edges of the buckets that are not empty, narrowed by what the point says of its whole run. */
+/* The outer edges of the buckets that are not empty, narrowed by what the point says of all its observations. */
 static void widen_to_buckets(observations *out, const histogram *h, bool whole, const interval *listed, size_t count) {
     double lower = NAN, upper = NAN, lowest_upper = NAN, highest_lower = NAN;
     for (size_t i = 0; i < count; i++) {

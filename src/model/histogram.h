@@ -1,6 +1,7 @@
 /* histogram.h: reads the points of histograms, exponential histograms and summaries. docs/metrics.md has the rules.
  *
- * Two points are of one series, and neither is a gap. If `scratch` fails, the results mean nothing: check it. */
+ * Where a function takes two points, they must be of one series, and neither may be a gap. If `scratch` fails, the
+ * results mean nothing, so the caller checks it. */
 #pragma once
 
 #include "model/metric.h"
@@ -10,12 +11,12 @@
  * such points is the sum of the differences along it. */
 bool histogram_continues(const point *before, const point *after, buffer *scratch);
 
-/* How many observations were made since `before`; all of `after` if there was a reset. */
+/* Returns how many observations were made since `before`. After a reset, that is all of `after`. */
 uint64_t histogram_count_since(const point *before, const point *after, buffer *scratch);
 
-/* Adds what was observed since `before`; all of `after` if that is NULL or there was a reset. False if memory is
- * refused. */
+/* Adds what was observed since `before` to `out`. If `before` is NULL or there was a reset, that is all of `after`.
+ * Returns false if there is no memory. */
 bool histogram_observe(observations *out, const point *before, const point *after, buffer *scratch);
 
-/* A summary's quantile as it was sent, or NaN. */
+/* Returns a summary's quantile as it was sent, or NaN if it was not. */
 double histogram_sent_quantile(const point *summary, double quantile);

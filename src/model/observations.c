@@ -101,14 +101,15 @@ static bool give_up_exactness(observations *o) {
 bool observations_add_value(observations *o, double number) {
     double kept = o->rounded ? rounded(number) : number;
     observations_widen(o, number, number);
-    if (!observations_add_buckets(o, &(interval){kept, kept, 1}, 1)) return false;
-    return o->rounded || BUFFER_COUNT(&o->buckets, interval) <= OBSERVATIONS_EXACT_MAX || give_up_exactness(o);
+    if (!observations_add_buckets(o, &(interval){.lower = kept, .upper = kept, .count = 1}, 1)) return false;
+    if (o->rounded || BUFFER_COUNT(&o->buckets, interval) <= OBSERVATIONS_EXACT_MAX) return true;
+    return give_up_exactness(o);
 }
 
 /* The bucket within the known extremes, which are finite wherever the bucket is not. */
 static interval narrowed(const observations *o, interval b) {
-    if (o->has_max) b = (interval){MIN(b.lower, o->max), MIN(b.upper, o->max), b.count};
-    if (o->has_min) b = (interval){MAX(b.lower, o->min), MAX(b.upper, o->min), b.count};
+    if (o->has_max) b = (interval){.lower = MIN(b.lower, o->max), .upper = MIN(b.upper, o->max), .count = b.count};
+    if (o->has_min) b = (interval){.lower = MAX(b.lower, o->min), .upper = MAX(b.upper, o->min), .count = b.count};
     if (isinf(b.lower)) b.lower = b.upper;
     if (isinf(b.upper)) b.upper = b.lower;
     return b;

@@ -12,7 +12,8 @@ typedef struct {
     atomic_uint references;
 } pool;
 
-/* With one reference. It draws on `from`, which may be NULL. NULL without memory. */
+/* Makes a pool with one reference, or returns NULL. Its memory is charged to `from`, unless that is NULL. */
 pool *pool_create(budget *from);
 pool *pool_retain(pool *p);
-void pool_release(pool *p); /* Takes NULL. */
+/* Drops a reference, and frees the pool with its last. It does nothing if `p` is NULL. */
+void pool_release(pool *p);

@@ -19,12 +19,16 @@ void source_init(source *s, slice encoded) {
 }
 
 const char *span_kind_name(span_kind kind) {
-    static const char *const names[] = {"internal", "internal", "server", "client", "producer", "consumer"};
+    static const char *const names[] = {
+        [KIND_UNSPECIFIED] = "internal", [KIND_INTERNAL] = "internal", [KIND_SERVER] = "server",
+        [KIND_CLIENT] = "client",        [KIND_PRODUCER] = "producer", [KIND_CONSUMER] = "consumer",
+    };
     return names[kind < COUNT(names) ? kind : KIND_UNSPECIFIED];
 }
 
 const char *span_status_name(span_status status) {
-    return status == STATUS_ERROR ? "error" : status == STATUS_OK ? "ok" : "unset";
+    if (status == STATUS_ERROR) return "error";
+    return status == STATUS_OK ? "ok" : "unset";
 }
 
 const char *severity_level_name(unsigned level) {

@@ -3,10 +3,10 @@
 
 #include "model/record.h"
 
-/* Hex; or null if it is all zeros or not of `size` bytes, since links and exemplars keep their ids as they were sent.
- */
+/* Writes an id in hexadecimal. It writes null if the id is all zeros or not of `size` bytes, which can happen because
+ * links and exemplars keep their ids as they were sent. */
 void record_json_id(json_writer *w, slice id, size_t size);
-/* A string. OTLP's times are unsigned. */
+/* Writes a time as a string of nanoseconds. OTLP's times are unsigned. */
 void record_json_time(json_writer *w, uint64_t time_ns);
 
 void record_json_scope(json_writer *w, const source *from);

@@ -16,9 +16,12 @@ hash128 likeness_of_record(const record *r, signal_kind signal) {
         trace_id trace;
         span_id span;
         uint64_t text, attributes;
-    } parts = {r->time_ns,    signal == SIGNAL_SPANS ? r->duration_ns : r->severity,
-               r->source->id, r->trace,
-               r->span,       hash_bytes(text_at(r->text))};
+    } parts = {.time_ns = r->time_ns,
+               .measure = signal == SIGNAL_SPANS ? r->duration_ns : r->severity,
+               .source = r->source->id,
+               .trace = r->trace,
+               .span = r->span,
+               .text = hash_bytes(text_at(r->text))};
     for (size_t i = 0; i < r->attribute_count; i++) parts.attributes += hash_attribute(r->attributes[i]);
     return hash_wide(SLICE_OF_OBJECT(parts));
 }

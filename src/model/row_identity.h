@@ -1,8 +1,8 @@
-/* row_identity.h: tells whether a stored row is the same as another. It is never stored.
+/* row_identity.h: a hash by which a migration tells whether a server has a row already. It is never stored.
  *
- * Points are alike if they have one series and one time. Spans and logs must also agree in their ids, text, attributes,
- * and duration or severity. Nothing counts that an engine may give back in another form, such as the attributes' order.
- */
+ * Two points have one identity if they have one series and one time. Spans and logs must also agree in their ids, text,
+ * attributes, and duration or severity. Nothing counts that an engine may give back in another form, such as the order
+ * of the attributes. */
 #pragma once
 
 #include "model/batch.h"

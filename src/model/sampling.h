@@ -11,15 +11,15 @@
 /* A span stands for at most this many, which keeps sums far from overflow. */
 #define ADJUSTED_COUNT_MAX (UINT64_C(1) << 24)
 
-/* The weight is WEIGHT_OF_ONE if the trace state has no valid threshold. */
+/* Returns the weight that a trace state gives, which is WEIGHT_OF_ONE if it has no valid threshold. */
 uint64_t sampling_weight_of_state(slice trace_state);
-/* The same for the trace state in a span's `extra`. */
+/* Returns the weight that the trace state in a span's `extra` gives. */
 uint64_t sampling_weight(const record *span);
 
-/* The span must have been read with its `extra`. */
+/* Returns how many spans this one stands for. It must have been read with its `extra`. */
 static inline double sampling_adjusted_count(const record *span) {
     return span->marks & MARK_SAMPLED ? (double)sampling_weight(span) / WEIGHT_OF_ONE : 1;
 }
 
-/* The nearest whole number of spans. */
+/* Returns the whole number of spans that is nearest to a weight. */
 static inline uint64_t sampling_round(uint64_t weight) { return (weight + WEIGHT_OF_ONE / 2) / WEIGHT_OF_ONE; }

@@ -3,11 +3,18 @@
 
 #include <stdint.h>
 
-typedef enum { SIGNAL_SPANS, SIGNAL_LOGS, SIGNAL_METRICS } signal_kind;
+#include "base/macros.h"
+
+typedef enum { SIGNAL_SPANS = 0, SIGNAL_LOGS = 1, SIGNAL_METRICS = 2 } signal_kind;
 #define SIGNAL_COUNT 3
 
 static inline const char *signal_name(signal_kind signal) {
-    return signal == SIGNAL_SPANS ? "spans" : signal == SIGNAL_LOGS ? "logs" : "metrics";
+    switch (signal) {
+    case SIGNAL_SPANS: return "spans";
+    case SIGNAL_LOGS: return "logs";
+    case SIGNAL_METRICS: return "metrics";
+    }
+    UNREACHABLE();
 }
 
 typedef uint32_t project_id;

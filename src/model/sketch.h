@@ -20,17 +20,17 @@ static inline double sketch_middle(uint64_t bucket) {
     return bucket ? exp2(((double)bucket - 0.5) / SKETCH_BUCKETS_PER_DOUBLING) : 0;
 }
 
-/* Zero is an empty sketch. A chart has one for each endpoint and step, most of them nearly empty, so it starts as a
- * short list and becomes an array of counts when that fills. */
+/* A sketch of all zeros is empty. A chart has one for each endpoint and step, most of them nearly empty, so it starts
+ * as a short list and becomes an array of counts when that fills. */
 typedef struct {
     uint64_t *cells;
-    uint16_t size, capacity; /* Of the list. An array has no capacity. */
+    uint16_t size, capacity; /* The capacity is that of the list, and is 0 once it has become an array. */
     uint16_t first;          /* The bucket of an array's first count. */
 } sketch;
 
-/* These are false if `memory` refuses. */
+/* Adds to one bucket. Returns false if `memory` refuses. */
 bool sketch_add(sketch *s, arena *memory, uint16_t bucket, uint64_t count);
-/* Each count is multiplied by `scale`. */
+/* Adds an encoded sketch, with each of its counts multiplied by `scale`. Returns false if `memory` refuses. */
 bool sketch_add_encoded(sketch *s, arena *memory, slice encoded, uint64_t scale);
 
 /* The encoded form has a varint for each bucket that is not empty, in order: its distance from the one before, and in
@@ -55,7 +55,7 @@ static inline slice sketch_encode_one(char room[static SKETCH_OF_ONE_MAX_BYTES],
     return (slice){room, size};
 }
 
-/* Start with only `rest`. */
+/* Goes through the buckets of an encoded sketch. To start, set `rest` and leave the other members 0. */
 typedef struct {
     pb_reader rest;
     uint16_t bucket;
@@ -70,10 +70,10 @@ static inline bool sketch_next(sketch_walk *w) {
     return true;
 }
 
-/* The middle of the bucket that holds the `rank`th duration, counting from 1. */
+/* Returns the middle of the bucket that holds the `rank`th shortest duration, counting from 1. */
 double sketch_at_rank(sketch *s, uint64_t rank);
 
-/* The nearest rank of a percentile. */
+/* Returns the rank of a percentile among `count` values, by the nearest-rank method. */
 static inline uint64_t rank_of_percentile(unsigned percent, uint64_t count) {
     return (uint64_t)(((unsigned __int128)count * percent + 99) / 100);
 }

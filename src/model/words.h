@@ -9,7 +9,7 @@
 /* Each index says which version of these rules made it. Version 1 knew neither escapes nor pairs. */
 #define WORDS_VERSION 2
 
-/* A letter, a digit or a combining mark. */
+/* Tells whether a character can be part of a word: a letter, a digit or a combining mark. */
 bool words_is_part(uint32_t code_point);
 /* Whether no word can end between these two characters. */
 bool words_are_joined(uint32_t before, uint32_t after);
@@ -22,12 +22,13 @@ bool words_fold(buffer *out, slice text);
 
 /* Appends the tokens of the text as it stands, in one case and with one or more NULs between them. */
 void words_split(buffer *out, slice text);
-/* The same for the text and for what each layer of its escapes leaves. */
+/* Appends the tokens of the text, and also those of what each layer of its escapes leaves. */
 void words_split_unescaped(buffer *out, slice text);
 
-/* Appends the hash of each of those tokens, as a uint64_t. */
+/* Appends the hash of each token that words_split_unescaped would give, as a uint64_t. */
 void words_hash(buffer *hashes, slice text);
-/* The same for all text that a filter can match in a value: each string, and each other scalar as it is written. */
+/* Appends such hashes for all text that a filter can match in a value: each string, and each other scalar as written.
+ */
 void words_hash_value(buffer *hashes, value v);
 
 /* How the text that is sought lies in a text that matches it. */

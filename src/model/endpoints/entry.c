@@ -36,7 +36,7 @@ static slice join(slice prefix, char separator, slice rest, slice likely, buffer
 }
 
 static slice method_of(const convention_values *known) {
-    slice method = conventions_string(known, KEY_HTTP_METHOD, KEY_HTTP_METHOD_OLD);
+    slice method = conventions_http_method(known);
     return slice_equal(method, SLICE("_OTHER")) ? SLICE("HTTP") : method;
 }
 
@@ -100,8 +100,8 @@ static entry_name name_without_route(const record *span, const convention_values
 }
 
 slice entry_operation(const convention_values *known, buffer *scratch) {
-    slice type = conventions_string(known, KEY_GRAPHQL_TYPE, KEY_GRAPHQL_TYPE);
-    slice name = conventions_string(known, KEY_GRAPHQL_NAME, KEY_GRAPHQL_NAME);
+    slice type = conventions_string(known, KEY_GRAPHQL_TYPE);
+    slice name = conventions_string(known, KEY_GRAPHQL_NAME);
     type = utf8_truncate(type, METHOD_MAX_BYTES);
     return name.len ? join(type, ' ', utf8_truncate(name, OPERATION_MAX_BYTES), SLICE(""), scratch) : type;
 }
@@ -111,12 +111,12 @@ entry_name entry_name_of(const record *span, const convention_values *known, buf
         slice operation = entry_operation(known, scratch);
         if (operation.len) return (entry_name){operation, NAMED_BY_OPERATION};
     }
-    slice name = text_at(span->text), route = conventions_string(known, KEY_HTTP_ROUTE, KEY_HTTP_ROUTE);
+    slice name = text_at(span->text), route = conventions_string(known, KEY_HTTP_ROUTE);
     if (route.len) return (entry_name){join(method_of(known), ' ', route, name, scratch), NAMED_BY_ROUTE};
 
-    slice call = conventions_string(known, KEY_RPC_METHOD, KEY_RPC_METHOD);
+    slice call = conventions_string(known, KEY_RPC_METHOD);
     if (call.len) {
-        slice service = conventions_string(known, KEY_RPC_SERVICE, KEY_RPC_SERVICE);
+        slice service = conventions_string(known, KEY_RPC_SERVICE);
         if (!slice_contains(call, SLICE("/"))) call = join(service, '/', call, name, scratch);
         return (entry_name){call, NAMED_BY_ROUTE};
     }

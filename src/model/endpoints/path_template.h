@@ -15,5 +15,5 @@ slice path_of_url(slice url);
 bool path_has_parameters(slice path);
 
 /* Appends the template of a path, which starts with a slash. It judges each segment by its looks alone, so a slug or a
- * user's name stays; name_limit.h deals with those. */
+ * user's name stays; ingest/name_limit.h deals with those. */
 void path_template(buffer *out, slice path);

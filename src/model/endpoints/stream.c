@@ -18,11 +18,11 @@ static slice header_of(const convention_values *known, convention_key key) {
 }
 
 static bool is_websocket(const convention_values *known) {
-    slice scheme = conventions_string(known, KEY_URL_SCHEME, KEY_URL_SCHEME);
-    slice url = conventions_string(known, KEY_URL, KEY_URL);
+    slice scheme = conventions_string(known, KEY_URL_SCHEME);
+    slice url = conventions_string(known, KEY_URL);
     return slice_equal(scheme, SLICE("ws")) || slice_equal(scheme, SLICE("wss")) ||
            slice_starts_with(url, SLICE("ws://")) || slice_starts_with(url, SLICE("wss://")) ||
-           slice_equal(conventions_string(known, KEY_PROTOCOL, KEY_PROTOCOL), SLICE("websocket")) ||
+           slice_equal(conventions_string(known, KEY_PROTOCOL), SLICE("websocket")) ||
            (known->of[KEY_UPGRADE] && slice_equal_nocase(header_of(known, KEY_UPGRADE), SLICE("websocket")));
 }
 
@@ -98,7 +98,7 @@ static slice last_literal(slice name, bool *has_parameter) {
 /* Of the vague words, "/events" may be a stream, while "/events/42" and the RPC ListEvents are not. */
 static bool is_suggested(const convention_values *known, slice name, int64_t duration_ns) {
     if (duration_ns < PLAIN_WORD_MIN_NS || known->of[KEY_CONTENT_TYPE]) return false;
-    slice method = conventions_string(known, KEY_HTTP_METHOD, KEY_HTTP_METHOD_OLD);
+    slice method = conventions_http_method(known);
     bool is_rpc = known->of[KEY_RPC_METHOD] != NULL, has_parameter;
     slice last = last_literal(name, &has_parameter);
     for (const stream_word *w = words; w < words + COUNT(words); w++) {
@@ -120,8 +120,8 @@ bool stream_is_one(const record *span, const convention_values *known, slice nam
     if (was_refused) return false;
     /* HTTP/2 opens a WebSocket with CONNECT, and HTTP/1.1 a tunnel. */
     if (is_websocket(known) || is_event_stream(known) ||
-        slice_equal(conventions_string(known, KEY_HTTP_METHOD, KEY_HTTP_METHOD_OLD), SLICE("CONNECT")) ||
-        slice_equal(conventions_string(known, KEY_GRAPHQL_TYPE, KEY_GRAPHQL_TYPE), SLICE("subscription")))
+        slice_equal(conventions_http_method(known), SLICE("CONNECT")) ||
+        slice_equal(conventions_string(known, KEY_GRAPHQL_TYPE), SLICE("subscription")))
         return true;
     /* A stream's status is sent at its start, so a long request that ends in a 5xx has only been slow. */
     return status < 500 && is_suggested(known, name, span_duration_ns(span));

@@ -8,21 +8,21 @@
 /* An issue shows this much of a type or a message, and summaries keep no more. */
 #define EXCEPTION_TEXT_MAX 1024
 
-/* Where in its trace a report was made. Ids and texts are given by hashes, of which 0 means that there is none. */
+/* Where in its trace a report was made. Each id or text is kept as a short hash, which is 0 if there is none. */
 typedef struct {
     uint32_t span;
     union {
-        uint32_t parent;  /* An event has that of its span's parent. */
-        uint32_t content; /* A log has that of its body and attributes. */
+        uint32_t parent;  /* For an event: the id of its span's parent. */
+        uint32_t content; /* For a log: its body and attributes. */
     };
-    uint16_t since_start_ms, until_end_ms; /* Of an event's span. UINT16_MAX stands for any longer time. */
+    uint16_t since_start_ms, until_end_ms; /* Where an event lies in its span. UINT16_MAX stands for longer. */
     uint16_t span_name;
     uint16_t reporter; /* Equal for reports that one statement made of one stack trace. */
 } exception_origin;
 
 /* The bits of `traits`. */
 enum {
-    EXCEPTION_DETAIL = 3, /* These hold a fingerprint_detail. */
+    EXCEPTION_DETAIL = 3, /* These two bits hold a fingerprint_detail. */
     EXCEPTION_BY_MESSAGE = 4,
     EXCEPTION_TRACE_GROWS = 8,
     EXCEPTION_OF_CALL = 16, /* Its span is a client's or a producer's. */
@@ -34,7 +34,7 @@ enum {
 
 static inline unsigned exception_depth(uint8_t traits) { return traits / EXCEPTION_DEPTH_UNIT; }
 
-/* Of the reports of one throw, that with the highest rank tells most. A wrapper's stack trace includes its cause's. */
+/* Ranks the reports of one thrown exception: the highest tells most. A wrapper's stack trace includes its cause's. */
 static inline unsigned exception_rank(uint8_t traits) {
     return exception_depth(traits) * (EXCEPTION_DETAIL + 1) + (traits & EXCEPTION_DETAIL);
 }
@@ -42,7 +42,7 @@ static inline unsigned exception_rank(uint8_t traits) {
 /* The occurrences of one trace differ only in this many bits, above the lowest. */
 #define EXCEPTION_ROOT_BITS 23
 
-/* The occurrence that a report of the root cause has. */
+/* Returns the occurrence that a report of this exception's root cause would have. */
 static inline uint64_t exception_root_occurrence(uint64_t occurrence, uint32_t root) { return occurrence ^ root << 1; }
 
 typedef struct {
@@ -67,24 +67,25 @@ typedef struct {
 } exception_walk;
 
 static inline exception_walk exception_walk_record(const record *row, signal_kind signal) {
-    return (exception_walk){row, signal, value_walk_field(text_at(row->extra), SPAN_EVENTS), false};
+    return (exception_walk){.row = row, .signal = signal, .events = value_walk_field(text_at(row->extra), SPAN_EVENTS)};
 }
 
-/* Borrows from the record. Leaves the groups, the occurrence, the origin, the root and the traits 0, because they are
- * the costly part. A log below INFO has no exception. */
+/* Finds a record's next exception, which borrows from the record, and returns false if there is none. A log below INFO
+ * has none. The fingerprints, occurrence, origin, root and traits are left 0, because they are the costly part. */
 bool exception_next(exception_walk *walk, exception *out);
 
-/* Works those out, and shortens the texts to EXCEPTION_TEXT_MAX. False if `scratch` could not grow. */
+/* Works out what exception_next left 0, and shortens the texts to EXCEPTION_TEXT_MAX. Returns false if `scratch` could
+ * not grow. */
 bool exception_identify(const exception_walk *walk, exception *e, buffer *scratch);
 
-/* Gives an identified exception that has its row the whole of its texts again. */
+/* Undoes the shortening of the texts. The exception must have been identified, and must have its row. */
 void exception_restore_texts(exception *e);
 
 /* A summary stores `group_v1`, `origin`, `traits` and `root` as one string of at most this length
  * (docs/formats/model.md). */
 #define EXCEPTION_PARTICULARS_BYTES 29
 
-/* Empty for a report of version 1. */
+/* Encodes that string in `room`. It is empty for a report of version 1. */
 slice exception_encode_particulars(const exception *e, char room[static EXCEPTION_PARTICULARS_BYTES]);
-/* Set `group` first. False if the string is malformed. */
+/* Decodes that string into an exception whose fingerprint is set already. Returns false if it is malformed. */
 bool exception_decode_particulars(exception *e, slice encoded);

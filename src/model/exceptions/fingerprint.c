@@ -17,7 +17,7 @@ typedef struct {
 /* A span gives a JavaScript error's code for its type where pino gives its class, and pino adds the causes to its
  * message. Python's logs give an exception's first argument for its message. The stack trace is the same in both. */
 static subject find_subject(const stack_trace *trace, slice type, slice message) {
-    subject found = {stack_trace_short_type(type), message, &trace->exceptions[0]};
+    subject found = {.type = stack_trace_short_type(type), .message = message, .thrown = &trace->exceptions[0]};
     const thrown_exception *first = found.thrown;
     if (message.len == 0 && slice_equal(stack_trace_short_type(first->type), found.type))
         found.message = first->message;
@@ -148,7 +148,7 @@ static uint64_t hash_thrown(const stack_trace *trace, subject s, uint64_t seed) 
 }
 
 static subject subject_of_cause(const thrown_exception *e) {
-    return (subject){stack_trace_short_type(e->type), e->message, e};
+    return (subject){.type = stack_trace_short_type(e->type), .message = e->message, .thrown = e};
 }
 
 /* Neither their order nor their number counts: tasks fail in any order, and a retry chains the same cause again. */

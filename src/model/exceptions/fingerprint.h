@@ -20,12 +20,13 @@ typedef struct {
     uint64_t group;
     /* A hash of the service, the type and the message that is the same however a span or a log spells them. */
     uint64_t error;
-    uint64_t root_error; /* That of its root cause, or its own if it names none. */
-    unsigned depth;      /* How many it wraps, one within the other, up to FINGERPRINT_DEPTH_MAX. */
+    uint64_t root_error; /* The same hash of its root cause, or `error` if it names none. */
+    unsigned depth;      /* How many exceptions it wraps, one in another, up to FINGERPRINT_DEPTH_MAX. */
     fingerprint_detail detail;
-    bool by_message;  /* The stack trace says too little, so all of the message counts, not only its gist. */
+    bool by_message;  /* The stack trace says too little, so all of the message counts, not only its keywords. */
     bool trace_grows; /* Its stack trace gets longer as the exception passes up. */
 } fingerprint;
 
-/* `span_name` is empty for a log. It counts only if there are neither frames nor a message. */
+/* Works out the fingerprint of an exception. `span_name` is empty for a log, and counts only if the exception has
+ * neither frames nor a message. */
 fingerprint fingerprint_of(const source *from, slice type, slice message, slice stack, slice span_name);

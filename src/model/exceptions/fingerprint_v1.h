@@ -6,5 +6,5 @@
 
 #include "base/buffer.h"
 
-/* The result is of no use if `scratch` has failed afterwards. */
+/* Returns the fingerprint of version 1. It means nothing if `scratch` has failed, which the caller checks. */
 uint64_t fingerprint_v1(slice service, slice type, slice message, slice stack, slice span_name, buffer *scratch);

@@ -41,7 +41,8 @@ typedef struct {
     bool is_builtin; /* Its shape shows that it is the runtime's own. */
 } frame;
 
-/* Whether the line is a frame. If that goes on in the next line, it takes that line off `rest`. */
+/* Reads a line as a frame, and returns false if it is none. If the frame goes on in the next line, it takes that line
+ * off `rest`. */
 bool frame_read(slice line, slice *rest, frame *out);
 
 /* The width of the blanks that start a line, with the bars that Python draws beside an exception group. */

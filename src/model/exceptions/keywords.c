@@ -47,11 +47,28 @@ static uint64_t hash_fault(message_walk walk, word w, uint64_t seed) {
     return awaits_verb || is_subject(w) || w.kind == WORD_FAULT ? hash_seeded(w.text, hash) : hash;
 }
 
-/* As "CART_EMPTY" and "errors.cart.empty" are. */
+/* Tells whether a word of this class is a subject, or says what is wrong. */
+static bool is_telling(word_class kind) {
+    switch (kind) {
+    case WORD_SUBJECT:
+    case WORD_LABEL:
+    case WORD_STATE:
+    case WORD_FAULT:
+    case WORD_MODAL: return true;
+    case WORD_UNKNOWN:
+    case WORD_FILLER:
+    case WORD_AUXILIARY:
+    case WORD_LEAD_IN:
+    case WORD_NOUN: return false;
+    }
+    UNREACHABLE();
+}
+
+/* Hashes a message that is one code, such as "CART_EMPTY" or "errors.cart.empty". */
 static uint64_t hash_code(slice code, uint64_t hash) {
     for (slice name; take_name(&code, &name);) {
         for (slice part; slice_next(&name, '_', &part);) {
-            if (vocabulary_class(part) >= WORD_SUBJECT) hash = hash_seeded(part, hash);
+            if (is_telling(vocabulary_class(part))) hash = hash_seeded(part, hash);
         }
     }
     return hash;
@@ -71,7 +88,8 @@ uint64_t gist_hash(slice message, uint64_t seed) {
         word w = word_at(&walk);
         if (is_first && is_subject(w)) hash = hash_seeded(w.text, hash);
         /* In "order 7 is cancelled", the last word may well be a value. */
-        if (w.kind > WORD_STATE || (w.kind == WORD_STATE && !is_any(walk.before, ANY_OF("is", "are")))) {
+        if (w.kind == WORD_FAULT || w.kind == WORD_MODAL ||
+            (w.kind == WORD_STATE && !is_any(walk.before, ANY_OF("is", "are")))) {
             /* "Bad Request" names a fault, but "Bad Homburg is not served" does so only later. */
             bool may_be_name = is_capitalized(w.text) && (!is_first || is_capitalized(slice_trim(walk.rest)));
             if (!may_be_name) return hash_fault(walk, w, hash);

@@ -19,26 +19,28 @@ typedef struct {
     size_t count;
 } lineage_links;
 
-/* The functions that take a const one also take NULL, which has no links. */
+/* A function that takes a `const lineage *` also takes NULL, which has no links. */
 typedef struct {
     lineage_links by_old_id, by_group;
 } lineage;
 
-/* Sorts the links and borrows them. False if `memory` is refused. */
+/* Sorts the links and borrows them. Returns false if `memory` refuses. */
 bool lineage_init(lineage *l, lineage_link *links, size_t count, arena *memory);
 
-/* Its upper half is a hash of the message's gist, and its lower half one of all its masked words. Neither is 0. */
+/* Hashes a report's message. The upper half is a hash of its keywords, and the lower half one of all its masked words.
+ * Neither half is 0. */
 uint64_t lineage_message(const exception *report);
 static inline uint64_t lineage_gist(uint64_t message) { return message >> 32 << 32; }
 
-/* The id of the issue that a report belongs to. */
+/* Returns the id of the issue that a report belongs to. */
 uint64_t lineage_issue_of(const lineage *l, const exception *report);
 
-/* None unless the id is that of an old issue. */
+/* Returns the links of an old issue. There are none if the id is not an old issue's. */
 lineage_links lineage_of_old_id(const lineage *l, uint64_t id);
-/* None unless the fingerprint is that of an old fault. They all have the same `issue`. */
+/* Returns the links of a fingerprint, which all have the same `issue`. There are none unless its fault is an old one.
+ */
 lineage_links lineage_of_group(const lineage *l, uint64_t group);
-/* For a number from a summary, which may be of either kind. */
+/* Returns the links of a number from a summary, which may be an old id or a fingerprint. */
 lineage_links lineage_of_either(const lineage *l, uint64_t group);
 
 /* Whether the reports of an old issue go to several issues, by their messages. */

@@ -9,12 +9,12 @@
 /* Goes through the tokens of a message: its words, or words that punctuation joins, such as an address or a path. */
 typedef struct {
     slice token, before; /* `before` is the token before it; empty if something quoted or assigned lies between. */
-    bool is_value;       /* By its own form, as a number or a path is. */
+    bool is_value;       /* The token's own form shows it to be a value, as with a number or a path. */
     slice rest;
 } message_walk;
 
 message_walk masking_walk(slice message);
-/* Passes over what is quoted, assigned or in brackets. False at the end. */
+/* Moves to the next token, past whatever is quoted, assigned or in brackets. Returns false at the end. */
 bool masking_next(message_walk *walk);
 
 /* Hashes the words of a message, but for numbers, ids, quoted values, addresses, paths, names that the words around

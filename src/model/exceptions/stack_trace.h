@@ -29,7 +29,7 @@ typedef struct {
     bool is_of_recorder; /* It shows where a Go error was recorded. Those have no stack of their own. */
 } stack_trace;
 
-/* `type` and `message` are the exception's attributes. The result borrows from `text`. */
+/* Parses a stack trace. `type` and `message` are the exception's attributes. The result borrows from `text`. */
 void stack_trace_read(slice text, slice type, slice message, stack_trace *out);
 
 static inline bool stack_trace_grows(frame_language language) {

@@ -90,5 +90,5 @@ word_class vocabulary_class(slice word) {
     word_class found = slot_of(word)->kind;
     if (found || !take_suffix(&word, SLICE("s"))) return found;
     found = slot_of(word)->kind;
-    return found >= WORD_NOUN && found <= WORD_LABEL ? WORD_NOUN : WORD_UNKNOWN;
+    return found == WORD_NOUN || found == WORD_SUBJECT || found == WORD_LABEL ? WORD_NOUN : WORD_UNKNOWN;
 }

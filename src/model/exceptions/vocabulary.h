@@ -18,5 +18,5 @@ typedef enum {
     WORD_MODAL,     /* "cannot": so does the word after it, whichever that is. */
 } word_class;
 
-/* Case does not matter in ASCII. The plural of any noun is a WORD_NOUN. */
+/* Looks a word up, whatever the case of its ASCII letters. The plural of any noun is a WORD_NOUN. */
 word_class vocabulary_class(slice word);

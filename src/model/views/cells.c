@@ -219,7 +219,7 @@ value cell_of_point(cell_kind kind, const point *row, cell_room *room) {
     case CELL_TEMPORALITY:
         if (m->temporality == TEMPORALITY_NONE) return NULL_CELL;
         return word(m->temporality == TEMPORALITY_DELTA ? "delta" : "cumulative");
-    case CELL_MONOTONIC: return (value){VALUE_BOOL, 0, {.integer = m->monotonic}};
+    case CELL_MONOTONIC: return value_of_bool(m->monotonic);
     case CELL_SERIES_ID: return hex_cell(SLICE_OF_OBJECT(row->series->id), room);
     case CELL_SERIES_ATTRIBUTES: return pairs_cell(series_attributes(row->series), room);
 

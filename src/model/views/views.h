@@ -7,18 +7,20 @@
 #include "model/metric.h"
 #include "model/observations.h"
 
-/* Few enough that any SQL engine has them. */
+/* The types of columns, which are so few that any SQL engine has them. */
 typedef enum { SQL_TEXT, SQL_INTEGER, SQL_REAL, SQL_BOOLEAN, SQL_TIMESTAMP, SQL_JSON } sql_type;
 #define SQL_TYPE_COUNT 6
 
 const char *sql_type_name(sql_type type);
 
-/* In three runs, by what the cell depends on. */
+/* What a column holds. */
 typedef enum {
+    /* These depend on the source alone. */
     CELL_SERVICE,
     CELL_RESOURCE,
     CELL_SCOPE,
 
+    /* These depend on the series alone. */
     CELL_METRIC_NAME,
     CELL_METRIC_TYPE,
     CELL_UNIT,
@@ -27,6 +29,7 @@ typedef enum {
     CELL_SERIES_ID,
     CELL_SERIES_ATTRIBUTES,
 
+    /* The rest depend on the row, which for these three may be of any signal. */
     CELL_TIME,
     CELL_TIME_NS,
     CELL_FLAGS,
@@ -68,8 +71,13 @@ typedef enum {
     CELL_KINDS,
 } cell_kind;
 
-static inline bool cell_is_of_source(cell_kind kind) { return kind < CELL_METRIC_NAME; }
-static inline bool cell_is_of_series(cell_kind kind) { return kind >= CELL_METRIC_NAME && kind < CELL_TIME; }
+static inline bool cell_is_of_source(cell_kind kind) {
+    return kind == CELL_SERVICE || kind == CELL_RESOURCE || kind == CELL_SCOPE;
+}
+static inline bool cell_is_of_series(cell_kind kind) {
+    return kind == CELL_METRIC_NAME || kind == CELL_METRIC_TYPE || kind == CELL_UNIT || kind == CELL_TEMPORALITY ||
+           kind == CELL_MONOTONIC || kind == CELL_SERIES_ID || kind == CELL_SERIES_ATTRIBUTES;
+}
 
 typedef struct {
     const char *name;
@@ -79,7 +87,7 @@ typedef struct {
 
 #define VIEW_COLUMNS_MAX 64
 
-/* It has its signal's name. */
+/* A view has the name of its signal. */
 typedef struct {
     const view_column *columns;
     size_t count;
@@ -87,7 +95,7 @@ typedef struct {
 
 extern const sql_view sql_views[SIGNAL_COUNT];
 
-/* Where cells are made. For one thread. */
+/* The scratch memory in which one thread makes cells. */
 typedef struct {
     buffer text, work;
     observations observed;
@@ -95,11 +103,11 @@ typedef struct {
 
 void cell_room_init(cell_room *room, account *memory);
 void cell_room_free(cell_room *room);
-/* True unless memory was refused, in which case the cells made since are wrong. */
+/* Returns true unless memory was refused, in which case the cells that were made since are wrong. */
 bool cell_room_ok(const cell_room *room, error *err);
 
-/* NULL is an empty value, text and JSON are strings, and a timestamp is an integer of microseconds. A string lasts
- * until the next cell, and no longer than the row. */
+/* These return one cell. SQL's NULL is an empty value, text and JSON are strings, and a timestamp is an integer of
+ * microseconds. A string lasts until the next cell is made, and no longer than the row. */
 value cell_of_source(cell_kind kind, const source *from, cell_room *room);
 value cell_of_record(cell_kind kind, const record *row, cell_room *room);
 value cell_of_point(cell_kind kind, const point *row, cell_room *room);
