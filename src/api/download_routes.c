@@ -1,6 +1,6 @@
 /* Logs as a file. A reply is held whole, so the rows are read a page at a time and only their text adds up. */
+#include "api/read_request.h"
 #include "api/read_routes.h"
-#include "api/reading.h"
 #include "api/render.h"
 #include "base/csv.h"
 #include "base/units.h"

@@ -1,8 +1,8 @@
 /* Endpoints and tasks, which differ only in their role. */
 #include <math.h>
 
+#include "api/read_request.h"
 #include "api/read_routes.h"
-#include "api/reading.h"
 #include "api/render.h"
 #include "query/pages/breakdown.h"
 #include "query/pages/durations.h"

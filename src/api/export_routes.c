@@ -1,6 +1,6 @@
 #include "api/export_routes.h"
 
-#include "api/reading.h"
+#include "api/read_request.h"
 #include "codec/otlp/to_json.h"
 #include "model/limits.h"
 #include "query/export/export.h"

@@ -1,8 +1,8 @@
 /* The keys and values that a filter can name, and the filters to try when one finds nothing. */
 #include <math.h>
 
+#include "api/read_request.h"
 #include "api/read_routes.h"
-#include "api/reading.h"
 #include "base/utf8.h"
 #include "model/filter/alternatives.h"
 #include "query/issues/issue_keys.h"

@@ -1,6 +1,6 @@
 /* Metrics: which there are, one of them over time, and its exemplars. */
+#include "api/read_request.h"
 #include "api/read_routes.h"
-#include "api/reading.h"
 #include "api/render.h"
 #include "model/classic.h"
 #include "model/record_json.h"

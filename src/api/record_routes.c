@@ -1,6 +1,6 @@
 /* Spans and logs: lists, charts, a trace, why spans failed, the lines around a line, and the tail. */
+#include "api/read_request.h"
 #include "api/read_routes.h"
-#include "api/reading.h"
 #include "api/render.h"
 #include "query/pages/causes.h"
 #include "query/pages/counts.h"

@@ -1,6 +1,6 @@
 /* Services: what each has sent, in which versions, and whom it calls. */
+#include "api/read_request.h"
 #include "api/read_routes.h"
-#include "api/reading.h"
 #include "api/render.h"
 #include "query/pages/counts.h"
 #include "query/pages/service_map.h"

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "api/reading.h"
+#include "api/read_request.h"
 #include "api/render.h"
 #include "query/pages/counts.h"
 #include "server/process.h"

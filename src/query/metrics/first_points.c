@@ -2,7 +2,7 @@
 
 #include "base/scanning.h"
 #include "query/metrics/births.h"
-#include "query/metrics/track_neighbours.h"
+#include "query/metrics/subseries_neighbours.h"
 
 /* A first point that is this young is its process's first export, or nearly. */
 #define YOUNG_NS (2 * MINUTE_NS)

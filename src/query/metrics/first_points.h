@@ -2,7 +2,7 @@
  * the rules. */
 #pragma once
 
-#include "query/metrics/track_set.h"
+#include "query/metrics/subseries_set.h"
 
 /* Sets each track's `born_ns`. Call it once their runs are in order and their neighbours have been looked for. */
 bool first_points_judge(track_set *t, bool for_rates, error *err);

@@ -14,9 +14,9 @@
 
 #include "model/classic.h"
 #include "query/metrics/classic.h"
+#include "query/metrics/gauge_sums.h"
 #include "query/metrics/grouping.h"
 #include "query/metrics/guessed_types.h"
-#include "query/metrics/level_sums.h"
 #include "query/metrics/rates.h"
 
 typedef struct {

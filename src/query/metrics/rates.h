@@ -2,8 +2,8 @@
 #pragma once
 
 #include "query/metrics/series_steps.h"
+#include "query/metrics/subseries.h"
 #include "query/metrics/timeline.h"
-#include "query/metrics/tracks.h"
 
 /* For a total or a level. `scratch` is the caller's, for histograms. */
 bool rates_add_track(timeline *out, const ordered_track *of, buffer *scratch, error *err);

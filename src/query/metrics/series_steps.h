@@ -4,7 +4,7 @@
 
 #include "query/chart.h"
 #include "query/metrics/neighbours.h"
-#include "query/metrics/tracked_series.h"
+#include "query/metrics/series_state.h"
 
 typedef struct series_step {
     grid_key key;

@@ -6,7 +6,7 @@
 
 #include "query/chart.h"
 #include "query/metrics/lifetimes.h"
-#include "query/metrics/tracked_series.h"
+#include "query/metrics/series_state.h"
 
 /* Deltas that cover less than this share of their time come in bursts. */
 #define TIMELINE_STEADY_SHARE 0.75

@@ -1,4 +1,4 @@
-#include "api/reading.h"
+#include "api/read_request.h"
 
 #include "api/issue_lineage.h"
 

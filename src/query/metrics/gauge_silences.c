@@ -1,4 +1,4 @@
-#include "query/metrics/level_silences.h"
+#include "query/metrics/gauge_silences.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* level_silences.h: finds the times at which a level was gone, although it came back later.
+/* gauge_silences.h: finds the times at which a level was gone, although it came back later.
  *
  * A step knows only its first and last point, and how many lie between them. Where those are too few for the series'
  * export interval, or a stale marker lies between them, the times of its points are read again at a finer step. */

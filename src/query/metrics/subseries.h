@@ -1,10 +1,10 @@
-/* tracks.h: puts the runs of each series into order, for the aggregations that compare a point with the one before.
+/* subseries.h: puts the runs of each series into order, for the aggregations that compare a point with the one before.
  *
  * A track_set collects the runs. Completing it takes up to three more kinds of scan: tangles.h, track_neighbours.h and
  * first_points.h. */
 #pragma once
 
-#include "query/metrics/track_set.h"
+#include "query/metrics/subseries_set.h"
 
 /* Makes the further scans that it takes to order the runs, and to find what came before each track's first. Call it
  * once the range has been scanned. With `for_rates` it also finds what came after each track's last; the hours

@@ -1,4 +1,4 @@
-#include "query/metrics/track_set.h"
+#include "query/metrics/subseries_set.h"
 
 typedef struct {
     point_extra extra;

@@ -1,4 +1,4 @@
-/* reading.h: what the routes that read telemetry share. The common parameters are read and the reply's object is
+/* read_request.h: what the routes that read telemetry share. The common parameters are read and the reply's object is
  * opened before a route's function runs, so it only asks its question and writes the members. */
 #pragma once
 

@@ -1,4 +1,4 @@
-#include "query/metrics/track_neighbours.h"
+#include "query/metrics/subseries_neighbours.h"
 
 /* How far from the range a track's neighbour is looked for, if the hour next to the range has none. Every series that
  * begins or ends in the range is looked for in vain, so these searches read only summaries of whole days. */

@@ -1,4 +1,4 @@
-#include "query/metrics/tracked_series.h"
+#include "query/metrics/series_state.h"
 
 #include "model/classic.h"
 

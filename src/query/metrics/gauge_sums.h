@@ -1,4 +1,4 @@
-/* level_sums.h: puts levels on a timeline. A level keeps its value from one point to the next, unless it is silent for
+/* gauge_sums.h: puts levels on a timeline. A level keeps its value from one point to the next, unless it is silent for
  * so long that it counts as gone, or a stale marker says so. For `last`, counters and counts are levels too. */
 #pragma once
 

@@ -1,10 +1,10 @@
-/* track_set.h: collects the runs of each track as they arrive, in any order. Only the files behind tracks.h look
+/* subseries_set.h: collects the runs of each track as they arrive, in any order. Only the files behind tracks.h look
  * inside. */
 #pragma once
 
 #include "base/table.h"
 #include "query/metrics/neighbours.h"
-#include "query/metrics/tracked_series.h"
+#include "query/metrics/series_state.h"
 
 /* Orders points of the same time. */
 typedef struct {

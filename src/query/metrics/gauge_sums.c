@@ -1,6 +1,6 @@
-#include "query/metrics/level_sums.h"
+#include "query/metrics/gauge_sums.h"
 
-#include "query/metrics/level_silences.h"
+#include "query/metrics/gauge_silences.h"
 
 /* Classic histograms are joined as deltas, though their counts are totals. */
 static bool is_delta(const tracked_series *s) {

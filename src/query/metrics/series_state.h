@@ -1,4 +1,4 @@
-/* tracked_series.h: a series as a metric query remembers it. */
+/* series_state.h: a series as a metric query remembers it. */
 #pragma once
 
 #include "query/query.h"

@@ -1,4 +1,4 @@
-#include "query/metrics/tangles.h"
+#include "query/metrics/overlaps.h"
 
 /* Tangled steps are read in about this many scans at most, however they are spread. */
 #define REREADS_MAX 16

@@ -1,7 +1,7 @@
-/* track_neighbours.h: looks outside the range for the points that come before and after each track's own. */
+/* subseries_neighbours.h: looks outside the range for the points that come before and after each track's own. */
 #pragma once
 
-#include "query/metrics/track_set.h"
+#include "query/metrics/subseries_set.h"
 
 /* Looks in one stretch of time, before the range or after it, for the tracks that have no point on that side yet. */
 bool track_neighbours_seek(track_set *t, time_range within, error *err);

@@ -1,8 +1,8 @@
-#include "query/metrics/tracks.h"
+#include "query/metrics/subseries.h"
 
 #include "query/metrics/first_points.h"
-#include "query/metrics/tangles.h"
-#include "query/metrics/track_neighbours.h"
+#include "query/metrics/overlaps.h"
+#include "query/metrics/subseries_neighbours.h"
 
 bool tracks_complete(track_set *t, bool for_rates, error *err) {
     return buffer_ok(&t->scratch, err) && tangles_reread(t, err) &&
