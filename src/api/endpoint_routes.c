@@ -29,7 +29,7 @@ static bool read_question(const reading *r, slice by, endpoint_options *out, err
 
 static bool put_table(reading *r, const char *name, slice by, error *err) {
     static const char *const reasons[] = {"errors", "slow", "time"};
-    query_page page = reading_page(r);
+    query_page page = read_request_page(r);
     endpoint_options asked;
     endpoint_row *rows;
     size_t count;
@@ -53,7 +53,7 @@ static bool put_table(reading *r, const char *name, slice by, error *err) {
     }
     jw_array_end(w);
     jw_count(jw_key(w, "total"), page.total);
-    reading_put_next_page(r, &page);
+    read_request_put_next_page(r, &page);
     return true;
 }
 
@@ -78,7 +78,7 @@ static bool chart_endpoints(reading *r, error *err) {
     for (endpoint_stat stat = 0; stat < ENDPOINT_STATS; stat++) {
         if (chosen >> stat & 1) stats[stat_count++] = stat;
     }
-    query_page page = reading_page(r);
+    query_page page = read_request_page(r);
     chart charts[ENDPOINT_STATS];
     if (!query_endpoint_charts(&r->query, &asked, &page, stats, stat_count, rest, charts, err)) return false;
 
@@ -92,7 +92,7 @@ static bool chart_endpoints(reading *r, error *err) {
         }
     }
     jw_array_end(w);
-    reading_put_next_page(r, &page);
+    read_request_put_next_page(r, &page);
     return true;
 }
 

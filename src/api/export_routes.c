@@ -17,7 +17,7 @@ static bool export_records(reading *r, error *err) {
     if (ok) {
         put_page(r, &page);
         r->cursor.before = page.position.row;
-        reading_put_cursor(r, page.more);
+        read_request_put_cursor(r, page.more);
     }
     buffer_free(&page.request);
     return ok;

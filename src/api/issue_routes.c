@@ -89,7 +89,7 @@ static bool list_issues(reading *r, error *err) {
     asked.with_chart = included & 1;
     asked.with_history = included & 2;
 
-    query_page page = reading_page(r);
+    query_page page = read_request_page(r);
     issue_row *rows;
     size_t count;
     if (!ask(r, &asked, &page, &rows, &count, err)) return false;
@@ -99,7 +99,7 @@ static bool list_issues(reading *r, error *err) {
     for (size_t i = 0; i < count; i++) put_issue(w, &asked, &rows[i]);
     jw_array_end(w);
     jw_count(jw_key(w, "total"), page.total);
-    reading_put_next_page(r, &page);
+    read_request_put_next_page(r, &page);
     return true;
 }
 
@@ -139,7 +139,7 @@ static bool find_heir(reading *r, uint64_t *id, error *err) {
 }
 
 static bool list_occurrences(reading *r, error *err) {
-    query_page page = reading_page(r);
+    query_page page = read_request_page(r);
     uint64_t id;
     occurrence_row *rows;
     size_t count;
@@ -149,7 +149,7 @@ static bool list_occurrences(reading *r, error *err) {
     jw_array(jw_key(&r->json, "occurrences"));
     for (size_t i = 0; i < count; i++) put_occurrence(&r->json, &rows[i]);
     jw_array_end(&r->json);
-    reading_put_next_page(r, &page);
+    read_request_put_next_page(r, &page);
     return true;
 }
 

@@ -30,7 +30,7 @@ static bool list_metrics(reading *r, error *err) {
         jw_object_end(w);
     }
     jw_array_end(w);
-    reading_put_cursor(r, false);
+    read_request_put_cursor(r, false);
     return true;
 }
 
@@ -40,7 +40,7 @@ static bool chart_metric(reading *r, error *err) {
     if (!params_metric(&r->params, &name, err) ||
         !params_choice(&r->params, PARAM_AGG, metric_agg_names, AGG_DEFAULT, &chosen, err))
         return false;
-    metric_question asked = {.name = name, .agg = chosen, .by = r->params.of[PARAM_BY]};
+    metric_options asked = {.name = name, .agg = chosen, .by = r->params.of[PARAM_BY]};
     chart lines;
     if (!query_metric(&r->query, &asked, &lines, err)) return false;
     if (asked.agg != AGG_DEFAULT) jw_text(jw_key(&r->json, "agg"), metric_agg_names[asked.agg]);

@@ -4,7 +4,7 @@
 
 static bool takes(const reading *r, unsigned wanted) { return (r->route->takes & wanted) == wanted; }
 
-void reading_put_cursor(reading *r, bool more) {
+void read_request_put_cursor(reading *r, bool more) {
     if (more) {
         cursor_write(jw_key(&r->json, "next_cursor"), &r->cursor);
     } else {
@@ -12,9 +12,9 @@ void reading_put_cursor(reading *r, bool more) {
     }
 }
 
-void reading_put_next_page(reading *r, const query_page *page) {
+void read_request_put_next_page(reading *r, const query_page *page) {
     r->cursor.offset = page->offset + page->limit;
-    reading_put_cursor(r, page->more);
+    read_request_put_cursor(r, page->more);
 }
 
 static unsigned params_taken(const reading *r) {
@@ -87,8 +87,8 @@ static bool attempt(route_call *call, size_t *limit, error *err) {
     return ok;
 }
 
-bool reading_answer(route_call *call, error *err) {
-    const reading_route *asked = call->route->detail;
+bool read_request_answer(route_call *call, error *err) {
+    const read_route *asked = call->route->detail;
     bool may_shorten = asked->has_whole_rows || (asked->takes & TAKES_ROW_PAGES) == TAKES_ROW_PAGES;
     /* A page of large rows is made shorter until it fits; its cursor leads to the rest. */
     for (size_t limit = SIZE_MAX; !attempt(call, &limit, err); limit = (limit + 3) / 4) {

@@ -25,10 +25,10 @@ typedef struct {
     size_t usual_limit, max_limit; /* Unless they are 0, which stands for those of all lists. */
     bool is_file;                  /* The function writes the whole reply. */
     bool has_whole_rows;           /* If they do not fit, it is asked for fewer. Row pages always are. */
-} reading_route;
+} read_route;
 
 struct reading {
-    const reading_route *route;
+    const read_route *route;
     route_call *call;
     params params;
     query query;
@@ -37,18 +37,18 @@ struct reading {
     json_writer json;
 };
 
-bool reading_answer(route_call *call, error *err);
+bool read_request_answer(route_call *call, error *err);
 
-/* The arguments after the path are those of a reading_route. */
+/* The arguments after the path are those of a read_route. */
 #define READ_ROUTE(path, ...)                                                                                          \
     {                                                                                                                  \
-        "GET", API_PREFIX path, ACCESS_VIEWER, SCOPE_PROJECT, reading_answer, .detail = &(const reading_route) {       \
+        "GET", API_PREFIX path, ACCESS_VIEWER, SCOPE_PROJECT, read_request_answer, .detail = &(const read_route) {     \
             __VA_ARGS__                                                                                                \
         }                                                                                                              \
     }
 
-static inline query_page reading_page(const reading *r) { return (query_page){r->cursor.offset, r->limit}; }
+static inline query_page read_request_page(const reading *r) { return (query_page){r->cursor.offset, r->limit}; }
 
 /* Each writes the member "next_cursor". */
-void reading_put_cursor(reading *r, bool more);
-void reading_put_next_page(reading *r, const query_page *page);
+void read_request_put_cursor(reading *r, bool more);
+void read_request_put_next_page(reading *r, const query_page *page);

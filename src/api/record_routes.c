@@ -16,7 +16,7 @@ static bool list_records(reading *r, error *err) {
         !render_records(&r->json, &r->query, signal, &list, included, err))
         return false;
     if (list.more) r->cursor.before = list.items[list.count - 1].position;
-    reading_put_cursor(r, list.more);
+    read_request_put_cursor(r, list.more);
     return true;
 }
 

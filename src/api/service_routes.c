@@ -22,12 +22,12 @@ static bool list_services(reading *r, error *err) {
         jw_object_end(w);
     }
     jw_array_end(w);
-    reading_put_cursor(r, false);
+    read_request_put_cursor(r, false);
     return true;
 }
 
 static bool list_versions(reading *r, error *err) {
-    query_page page = reading_page(r);
+    query_page page = read_request_page(r);
     version_row *rows;
     size_t count;
     if (!query_versions(&r->query, &page, &rows, &count, err)) return false;
@@ -47,7 +47,7 @@ static bool list_versions(reading *r, error *err) {
         jw_object_end(w);
     }
     jw_array_end(w);
-    reading_put_next_page(r, &page);
+    read_request_put_next_page(r, &page);
     return true;
 }
 

@@ -93,7 +93,7 @@ void unknown_params_warn(route_call *call) {
     buffer_free(&joined);
 }
 
-void unknown_params_blame(route_call *call, error *err) {
+void unknown_params_explain_failure(route_call *call, error *err) {
     if (!call->knows_all_params) return;
     buffer warnings = {0}, joined = {0};
     write_warnings(call, &warnings);

@@ -8,4 +8,4 @@
 void unknown_params_warn(route_call *call);
 /* After it has failed, perhaps for want of a parameter that was misspelt: names each in a header, and in the message.
  */
-void unknown_params_blame(route_call *call, error *err);
+void unknown_params_explain_failure(route_call *call, error *err);

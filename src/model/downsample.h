@@ -12,14 +12,14 @@
 #define DOWNSAMPLE_LOOKBACK_NS HOUR_NS
 
 typedef enum {
-    MEASURES_LEVEL, /* Each point is a value that holds: gauges, and cumulative sums that are not monotonic. */
+    MEASURES_GAUGE, /* Each point is a value that holds: gauges, and cumulative sums that are not monotonic. */
     MEASURES_DELTA, /* Each point is its own increase. */
     MEASURES_TOTAL, /* Each point is a total since a start time, which can reset. */
 } metric_measures;
 
 static inline metric_measures metric_measures_what(const metric *m) {
     if (m->temporality == TEMPORALITY_DELTA) return MEASURES_DELTA;
-    return m->type == METRIC_GAUGE || (m->type == METRIC_SUM && !m->monotonic) ? MEASURES_LEVEL : MEASURES_TOTAL;
+    return m->type == METRIC_GAUGE || (m->type == METRIC_SUM && !m->monotonic) ? MEASURES_GAUGE : MEASURES_TOTAL;
 }
 
 /* Returns the key of the subseries that a point belongs to. Only points of one subseries are consecutive. A total has a
@@ -30,7 +30,7 @@ static inline int64_t point_subseries(const point *p) {
 
 /* Returns the start time that a stored downsample keeps for its first point. A gauge's means nothing, so it is 0. */
 static inline int64_t point_kept_start_ns(const point *p) {
-    return metric_measures_what(p->series->metric) == MEASURES_LEVEL ? 0 : p->start_ns;
+    return metric_measures_what(p->series->metric) == MEASURES_GAUGE ? 0 : p->start_ns;
 }
 
 /* Returns a point's number, or the count of a histogram or summary. */

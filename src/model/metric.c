@@ -27,7 +27,7 @@ const char *metric_type_name(metric_type type) {
     }
 }
 
-hash128 series_stream_id(const source *from, const metric *m) {
+hash128 series_metric_id(const source *from, const metric *m) {
     uint64_t form = (uint64_t)m->type | (uint64_t)m->temporality << 8 | (uint64_t)m->monotonic << 16;
     hash128 parts[] = {from->id, hash_wide(m->name), hash_wide(m->unit), {form, 0}};
     return hash_wide(SLICE_OF_OBJECT(parts));

@@ -45,7 +45,7 @@ typedef struct {
 } series;
 
 /* A series' id is worked out in two steps, because all series of one source and metric share the first. */
-hash128 series_stream_id(const source *from, const metric *m);
+hash128 series_metric_id(const source *from, const metric *m);
 hash128 series_id(hash128 stream_id, slice attributes);
 
 static inline value_walk series_attributes(const series *s) { return value_walk_field(s->attributes, 1); }

@@ -9,7 +9,7 @@ static uint64_t hash_attribute(const attribute *a) {
     return hash_seeded(SLICE_OF_OBJECT(v.integer), seed);
 }
 
-hash128 likeness_of_record(const record *r, signal_kind signal) {
+hash128 row_identity_of_record(const record *r, signal_kind signal) {
     struct {
         int64_t time_ns, measure;
         hash128 source;
@@ -26,7 +26,7 @@ hash128 likeness_of_record(const record *r, signal_kind signal) {
     return hash_wide(SLICE_OF_OBJECT(parts));
 }
 
-hash128 likeness_of_point(const point *p) {
+hash128 row_identity_of_point(const point *p) {
     struct {
         int64_t time_ns;
         hash128 series;

@@ -7,10 +7,10 @@
 
 #include "model/batch.h"
 
-hash128 likeness_of_record(const record *r, signal_kind signal);
-hash128 likeness_of_point(const point *p);
+hash128 row_identity_of_record(const record *r, signal_kind signal);
+hash128 row_identity_of_point(const point *p);
 
-static inline hash128 likeness_of_row(const batch *b, size_t row) {
-    return b->signal == SIGNAL_METRICS ? likeness_of_point(&b->points[row])
-                                       : likeness_of_record(&b->records[row], b->signal);
+static inline hash128 row_identity_in_batch(const batch *b, size_t row) {
+    return b->signal == SIGNAL_METRICS ? row_identity_of_point(&b->points[row])
+                                       : row_identity_of_record(&b->records[row], b->signal);
 }

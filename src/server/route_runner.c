@@ -93,7 +93,7 @@ static void answer(query *q) {
 
 static bool answer_here(route_call *call, error *err) {
     if (!call->route->answer(call, err)) {
-        unknown_params_blame(call, err);
+        unknown_params_explain_failure(call, err);
         return false;
     }
     unknown_params_warn(call);

@@ -139,7 +139,8 @@ static void compare_with_export(const otlp_payload *payload, const batch *rows) 
                &err);
     require(again.rows->count == rows->count, "an export gives another number of logs");
     for (size_t i = 0; i < rows->count; i++) {
-        require(hash128_equal(likeness_of_row(rows, i), likeness_of_row(again.rows, i)), "an export gives another log");
+        require(hash128_equal(row_identity_in_batch(rows, i), row_identity_in_batch(again.rows, i)),
+                "an export gives another log");
     }
     batch_release(again.rows);
     buffer_free(&request);

@@ -120,7 +120,7 @@ static bool read_metric(const evaluation *in, query *q, table *readings, error *
     const alert_rule *rule = in->rule;
     /* A window that is shorter than the time between exports must still see the whole of each. */
     int64_t window_ns = MAX(rule->window_ns, INTERVAL_USUAL_NS);
-    metric_question asked = {.name = rule->metric, .agg = rule->agg, .by = rule->by, .window_ns = window_ns};
+    metric_options asked = {.name = rule->metric, .agg = rule->agg, .by = rule->by, .window_ns = window_ns};
     chart lines;
     if (!query_metric(q, &asked, &lines, err)) return false;
     if (asked.has_series && !watch_set_unit(in->watch, quantity_unit_of(&asked))) return error_no_memory(err);

@@ -44,7 +44,7 @@ static slice unit_in_name(slice name) {
     return SLICE("");
 }
 
-slice quantity_unit_of(const metric_question *asked) {
+slice quantity_unit_of(const metric_options *asked) {
     metric_agg agg = asked->agg;
     bool counts_observations = asked->is_distribution && (agg == AGG_RATE || agg == AGG_INCREASE || agg == AGG_LAST);
     if (agg == AGG_COUNT || counts_observations) return SLICE("");

@@ -59,7 +59,7 @@ static void put_earlier_rows(copier *c, const batch *rows) {
     if (c->tie_count == 0 || rows->min_time_ns > c->task->place.last_ns) return;
     size_t begun = pb_begin(&c->request, REQUEST_EARLIER_ROWS);
     for (size_t i = 0; i < rows->count; i++) {
-        hash128 likeness = likeness_of_row(rows, i);
+        hash128 likeness = row_identity_in_batch(rows, i);
         const uint64_t *count = table_find(&c->ties, SLICE_OF_OBJECT(likeness));
         pb_write_varint(&c->request, count ? *count : 0);
     }
@@ -109,7 +109,7 @@ static bool pass_rows(copier *c, const batch *rows, error *err) {
             count_read(place, batch_time_ns(rows, i), 1);
             continue;
         }
-        hash128 likeness = likeness_of_row(rows, i);
+        hash128 likeness = row_identity_in_batch(rows, i);
         uint64_t *count = table_upsert(&c->ties, SLICE_OF_OBJECT(likeness), NULL);
         if (!count) return error_no_memory(err);
         ++*count;

@@ -61,7 +61,7 @@ static bool add_stream(decoder *d, dictionary_entry *entry) {
     if (!added) return decoder_no_pool_memory(d);
     const metric *m = &added->metric;
     metric_init(&added->metric, encoded);
-    added->id = series_stream_id(d->source, m);
+    added->id = series_metric_id(d->source, m);
     if (m->type != METRIC_GAUGE && m->type != METRIC_SUMMARY && !m->temporality)
         added->problem = "its temporality is neither delta nor cumulative";
     if (m->name.len == 0) added->problem = "its metric has no name";

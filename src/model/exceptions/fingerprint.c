@@ -138,7 +138,7 @@ static uint64_t hash_wording(const stack_trace *trace, subject s, uint64_t seed)
     if (text.len) return masking_hash(text, false, seed);
     if (!e->is_helper && is_whole_raise(e->source)) return hash_seeded(e->source, seed);
     if (key.len) return hash_seeded(key, seed);
-    return is_translated(trace, e, s.type) ? seed : gist_hash(s.message, seed);
+    return is_translated(trace, e, s.type) ? seed : keywords_hash(s.message, seed);
 }
 
 static uint64_t hash_thrown(const stack_trace *trace, subject s, uint64_t seed) {
@@ -162,7 +162,7 @@ static uint64_t hash_causes(const stack_trace *trace, const thrown_exception *re
         if (trace->language != LANGUAGE_DOTNET) {
             hash = hash_thrown(trace, cause, hash);
         } else if (!is_translated(trace, reported, cause.type)) { /* That has the frames of its causes. */
-            hash = gist_hash(cause.message, hash);
+            hash = keywords_hash(cause.message, hash);
         }
         bool repeats = false;
         for (size_t i = 0; i < count; i++) repeats |= hashes[i] == hash;

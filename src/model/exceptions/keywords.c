@@ -10,7 +10,7 @@
 /* The walk's token, without a full stop or a colon. */
 typedef struct {
     slice text;
-    word_class kind;
+    word_category kind;
     bool ends_clause;
 } word;
 
@@ -18,7 +18,7 @@ static word word_at(const message_walk *walk) {
     word w = {walk->token};
     w.ends_clause = take_suffix(&w.text, SLICE(":")) || take_suffix(&w.text, SLICE(".")) ||
                     slice_starts_with(walk->rest, SLICE("："));
-    w.kind = walk->is_value ? WORD_UNKNOWN : vocabulary_class(w.text);
+    w.kind = walk->is_value ? WORD_UNKNOWN : vocabulary_category(w.text);
     if (slice_starts_with(walk->rest, SLICE("'t "))) w.kind = w.kind == WORD_AUXILIARY ? WORD_FAULT : WORD_MODAL;
     return w;
 }
@@ -48,7 +48,7 @@ static uint64_t hash_fault(message_walk walk, word w, uint64_t seed) {
 }
 
 /* Tells whether a word of this class is a subject, or says what is wrong. */
-static bool is_telling(word_class kind) {
+static bool is_telling(word_category kind) {
     switch (kind) {
     case WORD_SUBJECT:
     case WORD_LABEL:
@@ -68,7 +68,7 @@ static bool is_telling(word_class kind) {
 static uint64_t hash_code(slice code, uint64_t hash) {
     for (slice name; take_name(&code, &name);) {
         for (slice part; slice_next(&name, '_', &part);) {
-            if (is_telling(vocabulary_class(part))) hash = hash_seeded(part, hash);
+            if (is_telling(vocabulary_category(part))) hash = hash_seeded(part, hash);
         }
     }
     return hash;
@@ -78,7 +78,7 @@ static slice without_heading(slice line) {
     return STARTS_WITH(line, "runtime error: ", "Error: ", "ERROR: ") ? text_after(line, SLICE(": ")) : line;
 }
 
-uint64_t gist_hash(slice message, uint64_t seed) {
+uint64_t keywords_hash(slice message, uint64_t seed) {
     slice line = without_heading(slice_trim(first_line(slice_head(message, MASKING_MAX_BYTES))));
     message_walk walk = masking_walk(line);
     uint64_t hash = seed, guess = 0;

@@ -8,4 +8,4 @@
 #include "base/slice.h"
 
 /* Hashes the keywords of a message's first line. Returns `seed` if it has none. */
-uint64_t gist_hash(slice message, uint64_t seed);
+uint64_t keywords_hash(slice message, uint64_t seed);

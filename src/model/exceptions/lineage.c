@@ -60,7 +60,7 @@ lineage_links lineage_of_either(const lineage *l, uint64_t group) {
 uint64_t lineage_message(const exception *report) {
     if (report->whole_message_hash) return report->whole_message_hash;
     slice message = utf8_truncate(report->message, EXCEPTION_TEXT_MAX);
-    return (gist_hash(message, 0) | 1) << 32 | (uint32_t)masking_hash(message, false, 0) | 1;
+    return (keywords_hash(message, 0) | 1) << 32 | (uint32_t)masking_hash(message, false, 0) | 1;
 }
 
 static bool have_several_issues(lineage_links sorted) {
@@ -72,7 +72,7 @@ bool lineage_is_split(const lineage *l, uint64_t old_id) { return have_several_i
 /* 0 if the link is not for that message, and otherwise the higher the more it asks of it. */
 static unsigned fit_of(const lineage_link *link, uint64_t message) {
     if (link->message == message) return 3;
-    return link->message == lineage_gist(message) ? 2 : link->message == 0;
+    return link->message == lineage_keywords(message) ? 2 : link->message == 0;
 }
 
 /* A report of version 1 has no fingerprint of today's, so its message chooses among its issue's heirs. */
@@ -101,7 +101,7 @@ uint64_t lineage_issue_of(const lineage *l, const exception *report) {
     bool by_gist = !(report->traits & EXCEPTION_BY_MESSAGE);
     for (const lineage_link *link = links.items; link < links.items + links.count; link++) {
         if (link->group) continue;
-        if (fit_of(link, message) || (by_gist && lineage_gist(link->message) == lineage_gist(message)))
+        if (fit_of(link, message) || (by_gist && lineage_keywords(link->message) == lineage_keywords(message)))
             return link->issue;
     }
     return report->group;

@@ -9,7 +9,7 @@
 /* Says that some reports of an old issue now belong to `issue`. The stored form is these 32 bytes. */
 typedef struct {
     uint64_t old_id;
-    uint64_t message; /* Their lineage_message, or only its lineage_gist, or 0 if they may have any. */
+    uint64_t message; /* Their lineage_message, or only its lineage_keywords, or 0 if they may have any. */
     uint64_t group;   /* Their fingerprint, or 0 if no row was left to work that out from. */
     uint64_t issue;
 } lineage_link;
@@ -30,7 +30,7 @@ bool lineage_init(lineage *l, lineage_link *links, size_t count, arena *memory);
 /* Hashes a report's message. The upper half is a hash of its keywords, and the lower half one of all its masked words.
  * Neither half is 0. */
 uint64_t lineage_message(const exception *report);
-static inline uint64_t lineage_gist(uint64_t message) { return message >> 32 << 32; }
+static inline uint64_t lineage_keywords(uint64_t message) { return message >> 32 << 32; }
 
 /* Returns the id of the issue that a report belongs to. */
 uint64_t lineage_issue_of(const lineage *l, const exception *report);

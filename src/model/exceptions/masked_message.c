@@ -43,7 +43,7 @@ static const char more_words[] =
 
 static bool is_listed(slice word) {
     if (word.len > WORD_MAX_BYTES) return false;
-    if (vocabulary_class(word) != WORD_UNKNOWN) return true;
+    if (vocabulary_category(word) != WORD_UNKNOWN) return true;
     char padded[WORD_MAX_BYTES + 2] = " ";
     for (size_t i = 0; i < word.len; i++) padded[i + 1] = ascii_lower(word.ptr[i]);
     padded[word.len + 1] = ' ';

@@ -224,9 +224,9 @@ bool masking_next(message_walk *w) {
 
 /* ---- Names ---- */
 
-static word_class class_of_token(slice token) {
+static word_category class_of_token(slice token) {
     take_suffix(&token, SLICE(":"));
-    return vocabulary_class(token);
+    return vocabulary_category(token);
 }
 
 /* Whether one or two more unknown words and then a verb follow, as after "red" in "product red oak desk is sold". */
@@ -234,7 +234,7 @@ static bool leads_to_a_verb(slice rest) {
     enum { NAME_WORDS_MAX = 3 };
     slice word;
     for (size_t words = 1; words <= NAME_WORDS_MAX && take_name(&rest, &word); words++) {
-        word_class kind = vocabulary_class(word);
+        word_category kind = vocabulary_category(word);
         if (kind != WORD_UNKNOWN) return words > 1 && (kind == WORD_AUXILIARY || slice_equal(word, SLICE("not")));
     }
     return false;

@@ -48,7 +48,7 @@ static bool is_spelled_in_code(slice property, bool place_is_known) {
         if (!ascii_is_lower(c) && !is_one_of(c, "_$") && (i == 0 || !ascii_is_upper(c))) return false;
         is_camel_case |= ascii_is_upper(c);
     }
-    return !place_is_known || is_camel_case || vocabulary_class(property) != WORD_UNKNOWN;
+    return !place_is_known || is_camel_case || vocabulary_category(property) != WORD_UNKNOWN;
 }
 
 uint64_t runtime_message_hash(frame_language language, slice message, bool place_is_known, uint64_t seed) {

@@ -83,11 +83,11 @@ static void fill_slots(void) {
     }
 }
 
-word_class vocabulary_class(slice word) {
+word_category vocabulary_category(slice word) {
     static pthread_once_t filled = PTHREAD_ONCE_INIT;
     pthread_once(&filled, fill_slots);
     if (word.len > WORD_MAX_BYTES) return WORD_UNKNOWN;
-    word_class found = slot_of(word)->kind;
+    word_category found = slot_of(word)->kind;
     if (found || !take_suffix(&word, SLICE("s"))) return found;
     found = slot_of(word)->kind;
     return found == WORD_NOUN || found == WORD_SUBJECT || found == WORD_LABEL ? WORD_NOUN : WORD_UNKNOWN;

@@ -16,7 +16,7 @@ typedef enum {
     WORD_STATE,     /* "expired": it says what is wrong, or it is the value of a status. */
     WORD_FAULT,     /* "missing": it says what is wrong. */
     WORD_MODAL,     /* "cannot": so does the word after it, whichever that is. */
-} word_class;
+} word_category;
 
 /* Looks a word up, whatever the case of its ASCII letters. The plural of any noun is a WORD_NOUN. */
-word_class vocabulary_class(slice word);
+word_category vocabulary_category(slice word);

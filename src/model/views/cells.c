@@ -8,17 +8,17 @@
 
 #define NULL_CELL ((value){VALUE_EMPTY})
 
-void cell_room_init(cell_room *room, account *memory) {
-    *room = (cell_room){.text.account = memory, .work.account = memory, .observed.buckets.account = memory};
+void cell_scratch_init(cell_scratch *room, account *memory) {
+    *room = (cell_scratch){.text.account = memory, .work.account = memory, .observed.buckets.account = memory};
 }
 
-void cell_room_free(cell_room *room) {
+void cell_scratch_free(cell_scratch *room) {
     buffer_free(&room->text);
     buffer_free(&room->work);
     observations_free(&room->observed);
 }
 
-bool cell_room_ok(const cell_room *room, error *err) {
+bool cell_scratch_ok(const cell_scratch *room, error *err) {
     return buffer_ok(&room->text, err) && buffer_ok(&room->work, err) && buffer_ok(&room->observed.buckets, err);
 }
 
@@ -28,26 +28,26 @@ static value time_or_null(int64_t time_ns) { return time_ns ? value_of_int(time_
 /* SQLite has no NaN, and one would spoil every sum that it is in. */
 static value real_or_null(double real) { return isnan(real) ? NULL_CELL : value_of_double(real); }
 
-static value hex_cell(slice bytes, cell_room *room) {
+static value hex_cell(slice bytes, cell_scratch *room) {
     buffer_clear(&room->text);
     text_put_hex(&room->text, bytes);
     return value_of_string(buffer_slice(&room->text));
 }
 
-static json_writer begin_json(cell_room *room) {
+static json_writer begin_json(cell_scratch *room) {
     buffer_clear(&room->text);
     return (json_writer){.out = &room->text};
 }
 
 static value json_cell(const json_writer *w) { return value_of_string(buffer_slice(w->out)); }
 
-static value pairs_cell(value_walk pairs, cell_room *room) {
+static value pairs_cell(value_walk pairs, cell_scratch *room) {
     json_writer w = begin_json(room);
     value_write_pairs_json(&w, pairs);
     return json_cell(&w);
 }
 
-value cell_of_source(cell_kind kind, const source *from, cell_room *room) {
+value cell_of_source(cell_kind kind, const source *from, cell_scratch *room) {
     if (kind == CELL_SERVICE) return value_of_string(from->service);
     if (kind == CELL_RESOURCE) return pairs_cell(source_attributes(from), room);
     json_writer w = begin_json(room);
@@ -62,7 +62,7 @@ static int by_key(const void *a, const void *b) {
 }
 
 /* By key, because storage need not keep the sender's order, and equal attributes must give equal text. */
-static value attributes_cell(const record *row, cell_room *room) {
+static value attributes_cell(const record *row, cell_scratch *room) {
     buffer_clear(&room->work);
     buffer_write(&room->work, row->attributes, row->attribute_count * sizeof *row->attributes);
     buffer_sort(&room->work, sizeof *row->attributes, by_key);
@@ -76,7 +76,7 @@ static value attributes_cell(const record *row, cell_room *room) {
     return json_cell(&w);
 }
 
-static value nested_cell(void (*write)(json_writer *w, const record *span), const record *span, cell_room *room) {
+static value nested_cell(void (*write)(json_writer *w, const record *span), const record *span, cell_scratch *room) {
     json_writer w = begin_json(room);
     write(&w, span);
     return json_cell(&w);
@@ -86,11 +86,11 @@ static slice extra_field(const record *row, uint32_t number) {
     return value_field(text_at(row->extra), PB_LEN(number)).bytes;
 }
 
-static value span_id_cell(const span_id *id, cell_room *room) {
+static value span_id_cell(const span_id *id, cell_scratch *room) {
     return span_id_is_set(id) ? hex_cell(SLICE_OF_OBJECT(*id), room) : NULL_CELL;
 }
 
-value cell_of_record(cell_kind kind, const record *row, cell_room *room) {
+value cell_of_record(cell_kind kind, const record *row, cell_scratch *room) {
     switch (kind) {
     case CELL_TIME: return value_of_int(row->time_ns / MICROSECOND_NS);
     case CELL_TIME_NS: return value_of_int(row->time_ns);
@@ -136,7 +136,7 @@ static value extreme_cell(const point *row, uint32_t explicit_field, uint32_t ex
     return sent.tag ? real_or_null(pb_double(sent.number)) : NULL_CELL;
 }
 
-static value buckets_cell(const point *row, cell_room *room) {
+static value buckets_cell(const point *row, cell_scratch *room) {
     buffer *listed = &room->observed.buckets;
     buffer_clear(listed);
     histogram_observe(&room->observed, NULL, row, &room->work); /* It fails only if a buffer has. */
@@ -154,7 +154,7 @@ static value buckets_cell(const point *row, cell_room *room) {
     return json_cell(&w);
 }
 
-static value quantiles_cell(const point *row, cell_room *room) {
+static value quantiles_cell(const point *row, cell_scratch *room) {
     json_writer w = begin_json(room);
     jw_array(&w);
     value_walk sent = value_walk_field(row->extra->buckets, SUMMARY_QUANTILES);
@@ -175,7 +175,7 @@ static value exemplar_value(slice exemplar) {
     return real.tag ? value_of_double(pb_double(real.number)) : NULL_CELL;
 }
 
-static value exemplars_cell(const point *row, cell_room *room) {
+static value exemplars_cell(const point *row, cell_scratch *room) {
     json_writer w = begin_json(room);
     jw_array(&w);
     value_walk sent = value_walk_field(row->extra ? row->extra->exemplars : SLICE(""), 1);
@@ -193,7 +193,7 @@ static value exemplars_cell(const point *row, cell_room *room) {
 }
 
 /* What was measured. A gap has none of it. */
-static value measured_cell(cell_kind kind, const point *row, cell_room *room) {
+static value measured_cell(cell_kind kind, const point *row, cell_scratch *room) {
     const metric *m = row->series->metric;
     bool is_number = metric_is_number(m);
     if (point_is_gap(row)) return NULL_CELL;
@@ -209,7 +209,7 @@ static value measured_cell(cell_kind kind, const point *row, cell_room *room) {
     }
 }
 
-value cell_of_point(cell_kind kind, const point *row, cell_room *room) {
+value cell_of_point(cell_kind kind, const point *row, cell_scratch *room) {
     const metric *m = row->series->metric;
     if (cell_is_of_source(kind)) return cell_of_source(kind, row->series->source, room);
     switch (kind) {

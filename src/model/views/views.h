@@ -99,15 +99,15 @@ extern const sql_view sql_views[SIGNAL_COUNT];
 typedef struct {
     buffer text, work;
     observations observed;
-} cell_room;
+} cell_scratch;
 
-void cell_room_init(cell_room *room, account *memory);
-void cell_room_free(cell_room *room);
+void cell_scratch_init(cell_scratch *room, account *memory);
+void cell_scratch_free(cell_scratch *room);
 /* Returns true unless memory was refused, in which case the cells that were made since are wrong. */
-bool cell_room_ok(const cell_room *room, error *err);
+bool cell_scratch_ok(const cell_scratch *room, error *err);
 
 /* These return one cell. SQL's NULL is an empty value, text and JSON are strings, and a timestamp is an integer of
  * microseconds. A string lasts until the next cell is made, and no longer than the row. */
-value cell_of_source(cell_kind kind, const source *from, cell_room *room);
-value cell_of_record(cell_kind kind, const record *row, cell_room *room);
-value cell_of_point(cell_kind kind, const point *row, cell_room *room);
+value cell_of_source(cell_kind kind, const source *from, cell_scratch *room);
+value cell_of_record(cell_kind kind, const record *row, cell_scratch *room);
+value cell_of_point(cell_kind kind, const point *row, cell_scratch *room);

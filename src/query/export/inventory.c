@@ -73,7 +73,7 @@ typedef struct {
 
 static bool sight_record(record_sink *self, const record *row, row_position position, error *err) {
     window *w = CONTAINER_OF(self, window, sink);
-    sighting seen = {position, likeness_of_record(row, w->signal)};
+    sighting seen = {position, row_identity_of_record(row, w->signal)};
     return BUFFER_PUSH(&w->seen, seen) || buffer_ok(&w->seen, err);
 }
 
@@ -133,7 +133,7 @@ static bool open_series(point_sink *self, const series *s, void **handle, error 
 
 static bool sight_point(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err) {
     (void)handle, (void)arrival, (void)err;
-    count_stored(CONTAINER_OF(self, point_search, sink)->comparison, likeness_of_point(p));
+    count_stored(CONTAINER_OF(self, point_search, sink)->comparison, row_identity_of_point(p));
     return true;
 }
 
@@ -171,7 +171,7 @@ static bool compare(comparison *c, slice earlier, bool *missing, error *err) {
     alike **kinds = ARENA_ARRAY(&q->results, alike *, c->rows->count);
     if (!kinds) return query_no_memory(q, err);
     for (size_t i = 0; i < c->rows->count; i++) {
-        hash128 likeness = likeness_of_row(c->rows, i);
+        hash128 likeness = row_identity_in_batch(c->rows, i);
         kinds[i] = table_upsert(&c->kinds, SLICE_OF_OBJECT(likeness), NULL);
         if (!kinds[i]) return query_no_memory(q, err);
     }

@@ -74,7 +74,7 @@ static bool note_heir(descent *d, const exception *report) {
     if (has_come_since(d, report)) return true;
     if (!find_old_issue(d, report, &old)) return false;
     uint64_t message = lineage_message(report);
-    if (!(report->traits & EXCEPTION_BY_MESSAGE)) message = lineage_gist(message);
+    if (!(report->traits & EXCEPTION_BY_MESSAGE)) message = lineage_keywords(message);
     lineage_link link = {.old_id = report->group_v1, .message = message, .group = report->group};
     if (!old || !has_room(d, link, old)) return true;
     pair_key kinship = {report->group_v1, report->group}, explained = {report->group_v1, message};
@@ -106,10 +106,11 @@ static bool note_remainder(exception_sink *self, const exception *report, error 
     if (!old) return true;
     old->reports++;
     lineage_link link = {.old_id = report->group_v1, .message = lineage_message(report)};
-    if (is_explained(d, link.old_id, link.message) || is_explained(d, link.old_id, lineage_gist(link.message)) ||
+    if (is_explained(d, link.old_id, link.message) || is_explained(d, link.old_id, lineage_keywords(link.message)) ||
         table_find(&d->links, SLICE_OF_OBJECT(link)))
         return true;
-    if (old->messages >= MESSAGES_MAX) link.message = old->messages / 2 < MESSAGES_MAX ? lineage_gist(link.message) : 0;
+    if (old->messages >= MESSAGES_MAX)
+        link.message = old->messages / 2 < MESSAGES_MAX ? lineage_keywords(link.message) : 0;
     bool added = false;
     if (has_room(d, link, old) && !add_link(d, link, &added)) return query_no_memory(d->query, err);
     old->messages += added;

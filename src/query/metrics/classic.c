@@ -32,7 +32,7 @@ typedef struct {
     downsample_sink *outer;
     query *query;
     const scan *points;
-    const metric_question *asked;
+    const metric_options *asked;
     timeline *rates;
     metric joined;
     table counted; /* For the timeline, the wholes that have a bucket for it. */
@@ -73,7 +73,7 @@ static bool open_whole(joining *j, const series *s, piece *p, error *err) {
     }
     if (!buffer_ok(&j->scratch, err)) return false;
     slice rest = buffer_slice(&j->scratch);
-    series whole = {series_id(series_stream_id(s->source, &j->joined), rest), s->source, &j->joined, rest};
+    series whole = {series_id(series_metric_id(s->source, &j->joined), rest), s->source, &j->joined, rest};
     if (is_for_timeline(j) && p->bound < INFINITY) return true;
     void *handle;
     if (!j->outer->open(j->outer, &whole, &handle, err)) return false;
@@ -233,7 +233,7 @@ static bool give_points(joining *j, error *err) {
     return true;
 }
 
-bool classic_scan(query *q, const scan *points, classic_pieces met, const metric_question *asked, downsample_sink *sink,
+bool classic_scan(query *q, const scan *points, classic_pieces met, const metric_options *asked, downsample_sink *sink,
                   timeline *rates, error *err) {
     if (met.others && !met.buckets && !met.quantiles) return true;
     joining j = {.outer = sink, .query = q, .points = points, .asked = asked, .rates = rates};

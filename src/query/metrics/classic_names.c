@@ -16,9 +16,9 @@ typedef struct {
     wording of_sum;
 } name_parts;
 
-void classic_census_init(table *names, account *memory) { table_init(names, sizeof(name_parts), memory); }
+void classic_names_init(table *names, account *memory) { table_init(names, sizeof(name_parts), memory); }
 
-bool classic_census_defers(const source *from, const metric *m) {
+bool classic_names_defers(const source *from, const metric *m) {
     return metric_is_number(m) && classic_is_source(from);
 }
 
@@ -32,7 +32,7 @@ static bool note_wording(table *names, wording *kept, const metric *m, uint64_t 
     return arena_keep(&names->memory, &kept->unit) && arena_keep(&names->memory, &kept->description);
 }
 
-bool classic_census_note(table *names, const source *from, const metric *m, uint64_t arrival) {
+bool classic_names_note(table *names, const source *from, const metric *m, uint64_t arrival) {
     if (!classic_is_source(from)) return true;
     name_parts *own = table_upsert(names, m->name, NULL);
     if (!own) return false;
@@ -73,7 +73,7 @@ static bool add_metric(point_count_sink *sink, slice name, wording words, family
     return sink->add(sink, &(source){0}, &added, 0, words.arrival, err);
 }
 
-bool classic_census_finish(const query *q, const table *names, point_count_sink *sink, error *err) {
+bool classic_names_finish(const query *q, const table *names, point_count_sink *sink, error *err) {
     buffer encoded = {.account = names->memory.account};
     bool ok = true;
     for (size_t i = 0; ok && i < table_count(names); i++) {

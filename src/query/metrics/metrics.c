@@ -34,7 +34,7 @@ typedef struct {
     downsample_sink sink;
     query *query;
     scan scan;
-    metric_question asked;
+    metric_options asked;
     metric_agg fitting; /* The first in order among the defaults of the series that have points in the range. */
     bool is_default;    /* No aggregation was asked for. */
     bool only_counters;
@@ -72,18 +72,18 @@ static bool is_sent_quantile(metric_agg agg, const metric *m) {
 }
 
 static bool is_increase(metric_agg agg, const metric *m) {
-    return agg == AGG_INCREASE || agg == AGG_RATE || (agg == AGG_SUM && metric_measures_what(m) != MEASURES_LEVEL);
+    return agg == AGG_INCREASE || agg == AGG_RATE || (agg == AGG_SUM && metric_measures_what(m) != MEASURES_GAUGE);
 }
 
 static bool is_on_timeline(metric_agg agg) { return agg == AGG_RATE || agg == AGG_SUM || agg == AGG_LAST; }
 
 static metric_agg default_agg(const metric *m) {
-    return !metric_is_number(m) ? AGG_P95 : metric_measures_what(m) == MEASURES_LEVEL ? AGG_AVG : AGG_RATE;
+    return !metric_is_number(m) ? AGG_P95 : metric_measures_what(m) == MEASURES_GAUGE ? AGG_AVG : AGG_RATE;
 }
 
 static way way_of(metric_agg agg, const metric *m) {
     metric_measures measures = metric_measures_what(m);
-    if (agg == AGG_LAST || (agg == AGG_SUM && measures == MEASURES_LEVEL)) return AS_LEVEL;
+    if (agg == AGG_LAST || (agg == AGG_SUM && measures == MEASURES_GAUGE)) return AS_LEVEL;
     if (is_sent_quantile(agg, m)) return BY_LAST;
     if (metric_is_number(m) && !is_increase(agg, m)) return DIRECTLY;
     if (measures != MEASURES_DELTA) return BY_TRACK;
@@ -386,7 +386,7 @@ static bool fill_chart(charting *c, error *err) {
     return true;
 }
 
-bool query_metric(query *q, metric_question *asked, chart *out, error *err) {
+bool query_metric(query *q, metric_options *asked, chart *out, error *err) {
     charting c = {.sink = {.name = asked->name, .open = open_series, .add = add_downsample},
                   .query = q,
                   .asked = *asked,

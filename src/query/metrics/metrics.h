@@ -33,6 +33,6 @@ typedef struct {
     /* query_metric sets these from the first series that it meets. The unit is among the query's results. */
     bool has_series, is_distribution;
     slice unit;
-} metric_question;
+} metric_options;
 
-bool query_metric(query *q, metric_question *asked, chart *out, error *err);
+bool query_metric(query *q, metric_options *asked, chart *out, error *err);

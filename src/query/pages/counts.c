@@ -168,9 +168,9 @@ static bool list_metric(point_count_sink *self, const source *from, const metric
                         error *err) {
     (void)points;
     metric_list *list = CONTAINER_OF(self, metric_list, sink);
-    if (!classic_census_note(&list->classic_names, from, m, arrival)) return query_no_memory(list->query, err);
-    if (classic_census_defers(from, m)) return true;
-    hash128 id = series_stream_id(&(source){0}, m);
+    if (!classic_names_note(&list->classic_names, from, m, arrival)) return query_no_memory(list->query, err);
+    if (classic_names_defers(from, m)) return true;
+    hash128 id = series_metric_id(&(source){0}, m);
     listed_metric *listed = table_upsert(&list->metrics, SLICE_OF_OBJECT(id), NULL);
     if (!listed) return query_no_memory(list->query, err);
     if (arrival < listed->arrival) return true;
@@ -193,11 +193,11 @@ static int by_metric(const void *left, const void *right) {
 bool query_metric_list(query *q, metric **rows, size_t *count, error *err) {
     metric_list list = {.sink.add = list_metric, .query = q};
     table_init(&list.metrics, sizeof(listed_metric), q->memory);
-    classic_census_init(&list.classic_names, q->memory);
+    classic_names_init(&list.classic_names, q->memory);
     scan points;
     bool ok = query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
               engine_count_points(q->engine, &points, &list.sink, err) &&
-              classic_census_finish(q, &list.classic_names, &list.sink, err);
+              classic_names_finish(q, &list.classic_names, &list.sink, err);
     table_free(&list.classic_names);
     table_sort(&list.metrics, by_metric);
     *count = table_count(&list.metrics);

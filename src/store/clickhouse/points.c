@@ -30,7 +30,7 @@ static bool read_definition(pb_reader *from, series_key *key, stream *of, series
     if (from->broken) return false;
     source_init(&of->source, source_bytes);
     metric_init(&of->metric, metric_bytes);
-    *out = (series){series_id(series_stream_id(&of->source, &of->metric), attributes), &of->source, &of->metric,
+    *out = (series){series_id(series_metric_id(&of->source, &of->metric), attributes), &of->source, &of->metric,
                     attributes};
     return true;
 }

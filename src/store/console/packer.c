@@ -2,14 +2,14 @@
 
 void packer_init(packer *p, signal_kind signal, uint64_t columns, account *memory) {
     *p = (packer){.signal = signal, .cells.account = memory};
-    cell_room_init(&p->room, memory);
+    cell_scratch_init(&p->room, memory);
     for (size_t i = 0; i < sql_views[signal].count; i++) {
         if (columns >> i & 1) p->kinds[p->kind_count++] = sql_views[signal].columns[i].kind;
     }
 }
 
 void packer_free(packer *p) {
-    cell_room_free(&p->room);
+    cell_scratch_free(&p->room);
     buffer_free(&p->cells);
 }
 
@@ -54,7 +54,7 @@ void packer_add(packer *p, const void *row) {
 bool packer_is_full(const packer *p) { return p->count == CHANNEL_BATCH_ROWS || p->cells.len >= CHANNEL_BATCH_BYTES; }
 
 bool packer_ship(packer *p, rows_message header, channel *to, error *err) {
-    if (!cell_room_ok(&p->room, err) || !buffer_ok(&p->cells, err)) return false;
+    if (!cell_scratch_ok(&p->room, err) || !buffer_ok(&p->cells, err)) return false;
     header.count = p->count;
     channel_put(to, MESSAGE_ROWS, SLICE_OF_OBJECT(header), buffer_slice(&p->cells));
     buffer_clear(&p->cells);

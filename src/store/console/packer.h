@@ -15,7 +15,7 @@ typedef struct {
     signal_kind signal;
     cell_kind kinds[VIEW_COLUMNS_MAX];
     size_t kind_count;
-    cell_room room;
+    cell_scratch room;
 
     buffer cells;
     uint32_t count; /* Of the rows in `cells`. */

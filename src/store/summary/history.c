@@ -41,7 +41,7 @@ static bool read_series(history *h, pb_reader r) {
     if (r.broken || points > POINTS_MAX || !utf8_valid(m->name)) return false;
     h->series_points[h->series_count] = points;
     h->series[h->series_count++] = (series){
-        .id = series_id(series_stream_id(from, m), attributes), .source = from, .metric = m, .attributes = attributes};
+        .id = series_id(series_metric_id(from, m), attributes), .source = from, .metric = m, .attributes = attributes};
     return true;
 }
 

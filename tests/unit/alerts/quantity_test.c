@@ -31,10 +31,10 @@ static void a_value_has_the_unit_that_its_metric_and_aggregate_give_it(void **st
         {"odd", "a unit that is far too long for a message", AGG_AVG, false, 1, "1"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        metric_question asked = {.name = slice_of(cases[i].name),
-                                 .agg = cases[i].agg,
-                                 .is_distribution = cases[i].is_distribution,
-                                 .unit = slice_of(cases[i].unit)};
+        metric_options asked = {.name = slice_of(cases[i].name),
+                                .agg = cases[i].agg,
+                                .is_distribution = cases[i].is_distribution,
+                                .unit = slice_of(cases[i].unit)};
         buffer text = {0};
         quantity_put_value(&text, cases[i].number, quantity_unit_of(&asked), asked.agg == AGG_RATE);
         check_text(buffer_slice(&text), cases[i].want);

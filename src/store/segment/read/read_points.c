@@ -11,7 +11,7 @@ bool read_family(segment_reader *r, const summary_family *family, arena *memory,
     pb_reader listed = pb_open(part);
     size_t number = 0;
     for (const summary_stream *stream = family->streams; stream < family->streams + family->stream_count; stream++) {
-        hash128 stream_id = series_stream_id(stream->source, stream->metric);
+        hash128 stream_id = series_metric_id(stream->source, stream->metric);
         uint64_t unlisted = stream->points;
         for (size_t end = number + stream->series_count; number < end; number++) {
             slice attributes = pb_read_bytes(&listed);

@@ -65,7 +65,7 @@ static bool take_series(void *context, const ddb_vector *columns, size_t rows, e
         if (!d->metric || source_number >= d->out->source_count) return malformed(err);
         if (!arena_keep(d->memory, &attributes)) return error_no_memory(err);
         const source *from = &d->out->sources[source_number];
-        series next = {series_id(series_stream_id(from, d->metric), attributes), from, d->metric, attributes};
+        series next = {series_id(series_metric_id(from, d->metric), attributes), from, d->metric, attributes};
         BUFFER_PUSH(&d->items, next);
     }
     return true;

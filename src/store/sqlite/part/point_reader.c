@@ -29,7 +29,7 @@ static bool read_series(series_list *list, const slice *sections, arena *memory,
         if (r.broken || !s->source || metric_index >= encoded.count) return blob_malformed(err);
         s->metric = &metrics[metric_index];
         if (i == 0 || s->source != s[-1].source || s->metric != s[-1].metric)
-            stream = series_stream_id(s->source, s->metric);
+            stream = series_metric_id(s->source, s->metric);
         s->id = series_id(stream, s->attributes);
     }
     return true;
