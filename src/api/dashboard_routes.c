@@ -30,8 +30,8 @@ static bool check_text(const json_t *object, const char *key, bool required, siz
     if (!is_absent(member) && !json_is_string(member)) return error_fail(err, ERR_INVALID, "%s: must be text", key);
     if (required && slice_trim(member_text(object, key)).len == 0)
         return error_fail(err, ERR_INVALID, "%s: is missing", key);
-    return member_text(object, key).len <= max_bytes ||
-           error_fail(err, ERR_INVALID, "%s: is longer than %zu bytes", key, max_bytes);
+    if (member_text(object, key).len <= max_bytes) return true;
+    return error_fail(err, ERR_INVALID, "%s: is longer than %zu bytes", key, max_bytes);
 }
 
 static bool check_choice(const json_t *object, const char *key, const char *const *choices, size_t count, error *err) {
@@ -43,8 +43,9 @@ static bool check_choice(const json_t *object, const char *key, const char *cons
 
 static bool check_width(const json_t *panel, error *err) {
     const json_t *width = json_object_get(panel, "width");
-    return is_absent(width) || (json_integer_value(width) >= 1 && json_integer_value(width) <= PANEL_WIDTH_MAX) ||
-           error_fail(err, ERR_INVALID, "width: must be a whole number from 1 to %d", PANEL_WIDTH_MAX);
+    if (is_absent(width) || (json_integer_value(width) >= 1 && json_integer_value(width) <= PANEL_WIDTH_MAX))
+        return true;
+    return error_fail(err, ERR_INVALID, "width: must be a whole number from 1 to %d", PANEL_WIDTH_MAX);
 }
 
 /* Members that are not named here belong to the page that draws it. */
@@ -192,7 +193,8 @@ static bool list_dashboards(route_call *call, error *err) {
     jw_array_end(w);
     jw_object_end(w);
     json_decref(stored);
-    return sorted || account_fail(call->memory, err);
+    if (!sorted) return account_fail(call->memory, err);
+    return true;
 }
 
 static const route routes[] = {

@@ -20,7 +20,7 @@ typedef struct {
 } column;
 
 typedef struct {
-    reading *reading;
+    reading *read_request;
     bool is_csv;
     column *columns;
     size_t column_count;
@@ -42,7 +42,8 @@ static bool read_columns(download *d, error *err) {
         if (next->type == COLUMN_OF_KEY && !keys_parse_one(q, "columns", name, FILTER_LOGS, &next->key, err))
             return false;
     }
-    return d->column_count || error_fail(err, ERR_INVALID, "columns: name at least one");
+    if (!d->column_count) return error_fail(err, ERR_INVALID, "columns: name at least one");
+    return true;
 }
 
 /* Returns whether the cell is a number, whose minus sign starts no formula. */
@@ -100,7 +101,7 @@ static void put_line(download *d, buffer *out, const record *log) {
 
 /* Moves the cursor behind the last row that it wrote. */
 static bool put_rows(download *d, bool *more, error *err) {
-    reading *r = d->reading;
+    read_request *r = d->read_request;
     buffer *out = r->call->out;
     /* A buffer grows by doubling. */
     size_t max_bytes = MIN(FILE_MAX_BYTES, account_room(r->call->memory) / 4), left = r->limit;
@@ -122,7 +123,7 @@ static bool put_rows(download *d, bool *more, error *err) {
     return ok;
 }
 
-static bool download_logs(reading *r, error *err) {
+static bool download_logs(read_request *r, error *err) {
     static const char *const formats[] = {"jsonl", "csv"};
     route_call *call = r->call;
     unsigned format = 0;

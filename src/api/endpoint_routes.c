@@ -17,7 +17,7 @@ static const char *const stat_members[ENDPOINT_STATS] = {"count",  "errors", "er
 static double milliseconds(double duration_ns) { return duration_ns / (double)MILLISECOND_NS; }
 
 /* By default the worst come first. */
-static bool read_question(const reading *r, slice by, endpoint_options *out, error *err) {
+static bool read_question(const read_request *r, slice by, endpoint_options *out, error *err) {
     static const char *const orders[] = {"desc", "asc"};
     unsigned sort = STAT_COUNT;
     if (!params_choice(&r->params, PARAM_SORT, stat_names, COUNT(stat_names), &sort, err)) return false;
@@ -27,7 +27,7 @@ static bool read_question(const reading *r, slice by, endpoint_options *out, err
     return true;
 }
 
-static bool put_table(reading *r, const char *name, slice by, error *err) {
+static bool put_table(read_request *r, const char *name, slice by, error *err) {
     static const char *const reasons[] = {"errors", "slow", "time"};
     query_page page = read_request_page(r);
     endpoint_options asked;
@@ -57,16 +57,16 @@ static bool put_table(reading *r, const char *name, slice by, error *err) {
     return true;
 }
 
-static bool list_endpoints(reading *r, error *err) {
+static bool list_endpoints(read_request *r, error *err) {
     return put_table(r, r->route->role == ROLE_ENDPOINT ? "endpoints" : "tasks", BY_ENDPOINT, err);
 }
 
-static bool list_groups(reading *r, error *err) {
+static bool list_groups(read_request *r, error *err) {
     slice by = r->params.of[PARAM_BY];
     return put_table(r, "groups", by.len ? by : BY_NONE, err);
 }
 
-static bool chart_endpoints(reading *r, error *err) {
+static bool chart_endpoints(read_request *r, error *err) {
     unsigned chosen = 1u << STAT_P95;
     bool rest = false;
     endpoint_options asked;
@@ -96,7 +96,7 @@ static bool chart_endpoints(reading *r, error *err) {
     return true;
 }
 
-static bool get_distribution(reading *r, error *err) {
+static bool get_distribution(read_request *r, error *err) {
     duration_bucket *buckets;
     size_t count;
     uint64_t total;
@@ -116,7 +116,7 @@ static bool get_distribution(reading *r, error *err) {
     return true;
 }
 
-static bool list_slowest(reading *r, error *err) {
+static bool list_slowest(read_request *r, error *err) {
     record_list list;
     return query_slowest(&r->query, r->route->role, r->limit, &list, err) &&
            render_records(&r->json, &r->query, SIGNAL_SPANS, &list, false, err);
@@ -134,7 +134,7 @@ static void put_examples(json_writer *w, const breakdown_part *part) {
     jw_array_end(w);
 }
 
-static bool get_breakdown(reading *r, error *err) {
+static bool get_breakdown(read_request *r, error *err) {
     static const char *const categories[] = {"code", "database", "messaging", "rpc", "http"};
     breakdown found;
     if (!query_breakdown(&r->query, r->route->role, r->limit, &found, err)) return false;

@@ -5,12 +5,12 @@
 #include "model/limits.h"
 #include "query/export/export.h"
 
-static void put_page(reading *r, const export_page *page) {
+static void put_page(read_request *r, const export_page *page) {
     otlp_protobuf_to_json(r->route->signal, buffer_slice(&page->request), jw_key(&r->json, "request"));
     jw_count(jw_key(&r->json, "count"), page->count);
 }
 
-static bool export_records(reading *r, error *err) {
+static bool export_records(read_request *r, error *err) {
     export_page page = {r->limit, .request.account = r->query.memory};
     if (r->params.of[PARAM_CURSOR].len) page.position.row = r->cursor.before;
     bool ok = query_export_records(&r->query, r->route->signal, &page, err);
@@ -32,7 +32,7 @@ typedef struct {
 
 static uint64_t cursor_check(slice bytes) { return hash_bytes(slice_tail(bytes, sizeof(uint64_t))); }
 
-static bool read_points_cursor(reading *r, export_position *out, error *err) {
+static bool read_points_cursor(read_request *r, export_position *out, error *err) {
     slice text = r->params.of[PARAM_CURSOR];
     if (text.len == 0) return true;
     size_t size = text.len / 2;
@@ -61,7 +61,7 @@ static void write_points_cursor(json_writer *w, const query *q, const export_pos
     jw_hex(w, bytes);
 }
 
-static bool export_points(reading *r, error *err) {
+static bool export_points(read_request *r, error *err) {
     export_page page = {r->limit, .request.account = r->query.memory};
     bool ok = read_points_cursor(r, &page.position, err) &&
               query_export_points(&r->query, r->params.of[PARAM_NAME], &page, err);
@@ -76,7 +76,7 @@ static bool export_points(reading *r, error *err) {
 }
 
 /* One filter serves all three, as when everything of a service or a trace is wanted. */
-static bool export_rows(reading *r, error *err) {
+static bool export_rows(read_request *r, error *err) {
     r->query.filter_is_shared = true;
     if (!(r->route->signal == SIGNAL_METRICS ? export_points : export_records)(r, err)) return false;
     return query_check_fresh(&r->query, err);

@@ -9,7 +9,7 @@
 #include "query/metrics/labels.h"
 #include "query/pages/facets.h"
 
-static void put_keys(reading *r, const key_row *rows, size_t count) {
+static void put_keys(read_request *r, const key_row *rows, size_t count) {
     static const char *const types[] = {"field", "attribute", "resource"};
     json_writer *w = &r->json;
     jw_array(jw_key(w, "keys"));
@@ -22,7 +22,7 @@ static void put_keys(reading *r, const key_row *rows, size_t count) {
     jw_array_end(w);
 }
 
-static bool list_keys(reading *r, error *err) {
+static bool list_keys(read_request *r, error *err) {
     signal_kind signal = r->route->signal;
     key_row *rows;
     size_t count;
@@ -35,7 +35,7 @@ static bool list_keys(reading *r, error *err) {
     return true;
 }
 
-static bool list_issue_keys(reading *r, error *err) {
+static bool list_issue_keys(read_request *r, error *err) {
     key_row *rows;
     size_t count;
     if (!query_issue_keys(&r->query, &rows, &count, err)) return false;
@@ -43,7 +43,7 @@ static bool list_issue_keys(reading *r, error *err) {
     return true;
 }
 
-static bool read_sought(const reading *r, slice *key, slice *contains, error *err) {
+static bool read_sought(const read_request *r, slice *key, slice *contains, error *err) {
     *key = slice_trim(r->params.of[PARAM_KEY]);
     *contains = r->params.of[PARAM_CONTAINS];
     if (key->len == 0) return error_fail(err, ERR_INVALID, "key: say whose values");
@@ -52,7 +52,7 @@ static bool read_sought(const reading *r, slice *key, slice *contains, error *er
     return true;
 }
 
-static void put_values(reading *r, const value_list *values) {
+static void put_values(read_request *r, const value_list *values) {
     json_writer *w = &r->json;
     jw_array(jw_key(w, "values"));
     for (size_t i = 0; i < values->count; i++) jw_string(w, values->rows[i].text);
@@ -60,7 +60,7 @@ static void put_values(reading *r, const value_list *values) {
     jw_bool(jw_key(w, "more"), values->more);
 }
 
-static bool list_values(reading *r, error *err) {
+static bool list_values(read_request *r, error *err) {
     signal_kind signal = r->route->signal;
     slice name, key, contains;
     value_list values;
@@ -73,7 +73,7 @@ static bool list_values(reading *r, error *err) {
     return true;
 }
 
-static bool list_issue_values(reading *r, error *err) {
+static bool list_issue_values(read_request *r, error *err) {
     slice key, contains;
     value_list values;
     if (!read_sought(r, &key, &contains, err) || !query_issue_values(&r->query, key, contains, r->limit, &values, err))
@@ -98,7 +98,7 @@ static void put_facet(json_writer *w, const facet *f) {
     jw_object_end(w);
 }
 
-static bool list_facets(reading *r, error *err) {
+static bool list_facets(read_request *r, error *err) {
     facet *facets;
     size_t count;
     uint64_t total;
@@ -111,7 +111,7 @@ static bool list_facets(reading *r, error *err) {
     return true;
 }
 
-static bool put_alternatives(reading *r, filter_subject subject, error *err) {
+static bool put_alternatives(read_request *r, filter_subject subject, error *err) {
     filter_alternatives found;
     if (!filter_list_alternatives(r->params.of[PARAM_Q], subject, &r->query.results, &found, err)) return false;
     json_writer *w = &r->json;
@@ -126,11 +126,11 @@ static bool put_alternatives(reading *r, filter_subject subject, error *err) {
     return true;
 }
 
-static bool list_alternatives(reading *r, error *err) {
+static bool list_alternatives(read_request *r, error *err) {
     return put_alternatives(r, query_subject_of(r->route->signal), err);
 }
 
-static bool list_issue_alternatives(reading *r, error *err) { return put_alternatives(r, FILTER_EXCEPTIONS, err); }
+static bool list_issue_alternatives(read_request *r, error *err) { return put_alternatives(r, FILTER_EXCEPTIONS, err); }
 
 static const route routes[] = {
     READ_ROUTE("spans/keys", list_keys, TAKES_RANGE, SIGNAL_SPANS),

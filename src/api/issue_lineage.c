@@ -52,7 +52,8 @@ bool issue_lineage_load(catalog *c, query *q, error *err) {
 }
 
 bool issue_lineage_load_for_filter(catalog *c, query *q, error *err) {
-    return !slice_contains(q->filter, SLICE("@issue")) || issue_lineage_load(c, q, err);
+    if (!slice_contains(q->filter, SLICE("@issue"))) return true;
+    return issue_lineage_load(c, q, err);
 }
 
 /* ---- Establishing ---- */

@@ -38,14 +38,17 @@ bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_options
     for (size_t i = 0; marks && i < json_array_size(stored); i++)
         into->mark_count += read_mark(json_array_get(stored, i), &marks[into->mark_count]);
     json_decref(stored);
-    return marks || account_fail(memory->account, err);
+    if (!marks) return account_fail(memory->account, err);
+    return true;
 }
 
 bool issue_marks_set(catalog *c, project_id owner, issue_mark mark, error *err) {
     char id[ISSUE_ID_TEXT_SIZE], changed[UNITS_TEXT_MAX];
     issue_id_format(id, mark.id);
-    if (mark.state == ISSUE_OPEN)
-        return catalog_remove(collection_of(c, owner), slice_of(id), err) || err->kind == ERR_NOT_FOUND;
+    if (mark.state == ISSUE_OPEN) {
+        if (catalog_remove(collection_of(c, owner), slice_of(id), err)) return true;
+        return err->kind == ERR_NOT_FOUND;
+    }
     json_t *stored = json_pack("{ssssss}", "id", id, "state", issue_state_names[mark.state], "changed",
                                units_format_time(changed, mark.changed_ns));
     bool ok = stored ? catalog_put(collection_of(c, owner), stored, err) : error_no_memory(err);

@@ -11,9 +11,10 @@
 #include "query/issues/occurrences.h"
 
 static bool read_id(const route_call *call, uint64_t *id, error *err) {
-    return issue_id_parse(call->args[0], id) ||
-           error_fail(err, ERR_INVALID, "'%.*s' is not an issue's id of 16 hex digits",
-                      SLICE_ARGS(utf8_truncate(call->args[0], 64)));
+    if (!issue_id_parse(call->args[0], id))
+        return error_fail(err, ERR_INVALID, "'%.*s' is not an issue's id of 16 hex digits",
+                          SLICE_ARGS(utf8_truncate(call->args[0], 64)));
+    return true;
 }
 
 static void put_state(json_writer *w, issue_state state, int64_t changed_ns) {
@@ -68,13 +69,13 @@ static bool load_lineage(route_call *call, query *q, error *err) {
     return issue_lineage_load(call->catalog, q, err);
 }
 
-static bool ask(reading *r, issue_options *asked, query_page *page, issue_row **rows, size_t *count, error *err) {
+static bool ask(read_request *r, issue_options *asked, query_page *page, issue_row **rows, size_t *count, error *err) {
     return load_lineage(r->call, &r->query, err) &&
            issue_marks_load(r->call->catalog, r->query.project, &r->query.results, asked, err) &&
            query_issues(&r->query, asked, page, rows, count, err);
 }
 
-static bool list_issues(reading *r, error *err) {
+static bool list_issues(read_request *r, error *err) {
     static const char *const orders[] = {"count", "last_seen", "first_seen", "first_seen_ever"};
     static const char *const extras[] = {"chart", "new"};
     const params *p = &r->params;
@@ -103,7 +104,7 @@ static bool list_issues(reading *r, error *err) {
     return true;
 }
 
-static bool get_issue(reading *r, error *err) {
+static bool get_issue(read_request *r, error *err) {
     issue_options asked = {.only_one = true, .with_history = true, .with_chart = true};
     issue_row *row;
     occurrence_row *latest;
@@ -126,7 +127,7 @@ static bool get_issue(reading *r, error *err) {
 
 /* Replaces an old id with that of its most frequent heir in the range, unless its own issue is there, as get_issue
  * does. */
-static bool find_heir(reading *r, uint64_t *id, error *err) {
+static bool find_heir(read_request *r, uint64_t *id, error *err) {
     if (!load_lineage(r->call, &r->query, err)) return false;
     if (!lineage_is_retired(r->query.lineage, *id) && !lineage_is_split(r->query.lineage, *id)) return true;
     issue_row *heir;
@@ -138,7 +139,7 @@ static bool find_heir(reading *r, uint64_t *id, error *err) {
     return true;
 }
 
-static bool list_occurrences(reading *r, error *err) {
+static bool list_occurrences(read_request *r, error *err) {
     query_page page = read_request_page(r);
     uint64_t id;
     occurrence_row *rows;

@@ -58,7 +58,8 @@ static bool start_thread(catalog *c, engine *e, budget *memory, error *err) {
     upgrade.patience_end_ns = clock_steady_ns() + PATIENCE_NS;
     int cause = pthread_create(&upgrade.thread, NULL, regroup, NULL);
     upgrade.has_thread = upgrade.is_running = cause == 0;
-    return cause == 0 || error_fail(err, ERR_BUSY, "cannot start a thread to regroup issues: %s", strerror(cause));
+    if (cause != 0) return error_fail(err, ERR_BUSY, "cannot start a thread to regroup issues: %s", strerror(cause));
+    return true;
 }
 
 bool issue_upgrade_begin(catalog *c, engine *e, budget *memory, error *err) {

@@ -8,7 +8,7 @@
 #include "query/metrics/metrics.h"
 #include "query/pages/counts.h"
 
-static bool list_metrics(reading *r, error *err) {
+static bool list_metrics(read_request *r, error *err) {
     metric *rows;
     size_t count;
     if (!query_metric_list(&r->query, &rows, &count, err)) return false;
@@ -34,7 +34,7 @@ static bool list_metrics(reading *r, error *err) {
     return true;
 }
 
-static bool chart_metric(reading *r, error *err) {
+static bool chart_metric(read_request *r, error *err) {
     slice name;
     unsigned chosen = AGG_DEFAULT;
     if (!params_metric(&r->params, &name, err) ||
@@ -48,7 +48,7 @@ static bool chart_metric(reading *r, error *err) {
     return true;
 }
 
-static bool list_exemplars(reading *r, error *err) {
+static bool list_exemplars(read_request *r, error *err) {
     slice name;
     exemplar_row *rows;
     size_t count;

@@ -22,8 +22,8 @@ bool params_read(route_call *call, unsigned wanted, params *out, error *err) {
 }
 
 static bool read_time(const params *p, param_name name, int64_t now_ns, int64_t *time_ns, error *err) {
-    return p->of[name].len == 0 || units_parse_time(p->of[name], now_ns, time_ns, err) ||
-           error_wrap(err, "%s", names[name]);
+    if (p->of[name].len == 0 || units_parse_time(p->of[name], now_ns, time_ns, err)) return true;
+    return error_wrap(err, "%s", names[name]);
 }
 
 bool params_range(const params *p, int64_t now_ns, query *q, error *err) {
@@ -33,8 +33,9 @@ bool params_range(const params *p, int64_t now_ns, query *q, error *err) {
     q->from_ns = MAX(q->to_ns - HOUR_NS, 0);
     if (!read_time(p, PARAM_FROM, now_ns, &q->from_ns, err)) return false;
     char from[UNITS_TEXT_MAX], to[UNITS_TEXT_MAX];
-    return q->from_ns <= q->to_ns || error_fail(err, ERR_INVALID, "from (%s) is after to (%s)",
-                                                units_format_time(from, q->from_ns), units_format_time(to, q->to_ns));
+    if (q->from_ns <= q->to_ns) return true;
+    return error_fail(err, ERR_INVALID, "from (%s) is after to (%s)", units_format_time(from, q->from_ns),
+                      units_format_time(to, q->to_ns));
 }
 
 bool params_step(const params *p, query *q, error *err) {
@@ -49,14 +50,15 @@ bool params_step(const params *p, query *q, error *err) {
     }
     if (q->step_ns == 0 || q->step_ns % SECOND_NS)
         return error_fail(err, ERR_INVALID, "step: '%.*s' is not one or more whole seconds", SHOWN(text));
-    return (q->to_ns - q->from_ns) / q->step_ns <= PARAMS_BUCKETS_MAX ||
-           error_fail(err, ERR_INVALID, "step: '%.*s' gives more than %d buckets in this range", SHOWN(text),
+    if ((q->to_ns - q->from_ns) / q->step_ns <= PARAMS_BUCKETS_MAX) return true;
+    return error_fail(err, ERR_INVALID, "step: '%.*s' gives more than %d buckets in this range", SHOWN(text),
                       PARAMS_BUCKETS_MAX);
 }
 
 bool params_metric(const params *p, slice *name, error *err) {
     *name = p->of[PARAM_NAME];
-    return name->len || error_fail(err, ERR_INVALID, "name: say which metric");
+    if (!name->len) return error_fail(err, ERR_INVALID, "name: say which metric");
+    return true;
 }
 
 bool params_limit(const params *p, size_t max, size_t *limit, error *err) {
@@ -82,7 +84,8 @@ bool params_choose(const char *name, slice text, const char *const *choices, siz
 
 bool params_choice(const params *p, param_name name, const char *const *choices, size_t count, unsigned *index,
                    error *err) {
-    return p->of[name].len == 0 || params_choose(names[name], p->of[name], choices, count, index, err);
+    if (p->of[name].len == 0) return true;
+    return params_choose(names[name], p->of[name], choices, count, index, err);
 }
 
 bool params_flag(const params *p, param_name name, bool *flag, error *err) {
@@ -109,8 +112,8 @@ bool params_position(const params *p, row_position *out, error *err) {
     uint64_t words[2] = {0};
     bool is_hex = text_from_hex(p->of[PARAM_POSITION], words, sizeof words);
     *out = (row_position){(int64_t)__builtin_bswap64(words[0]), __builtin_bswap64(words[1])};
-    return (is_hex && out->time_ns >= 0 && out->seq < INT64_MAX) ||
-           error_fail(err, ERR_INVALID, "position: '%.*s' is not a log's position", SHOWN(p->of[PARAM_POSITION]));
+    if (is_hex && out->time_ns >= 0 && out->seq < INT64_MAX) return true;
+    return error_fail(err, ERR_INVALID, "position: '%.*s' is not a log's position", SHOWN(p->of[PARAM_POSITION]));
 }
 
 void position_write(json_writer *w, row_position position) {
@@ -136,7 +139,8 @@ static bool decode_cursor(const params *p, cursor_kind kind, cursor_bytes *bytes
     bool ok = text_from_hex(p->of[PARAM_CURSOR], bytes, sizeof *bytes) && bytes->check == cursor_check(bytes, kind) &&
               bytes->from >= 0 && (bytes->from <= bytes->to || (kind == CURSOR_OF_TAIL && bytes->to == 0)) &&
               (kind != CURSOR_OF_OFFSET || bytes->number <= UINT32_MAX);
-    return ok || error_fail(err, ERR_INVALID, "cursor: this is not a next_cursor of this route");
+    if (!ok) return error_fail(err, ERR_INVALID, "cursor: this is not a next_cursor of this route");
+    return true;
 }
 
 static const char *encode_cursor(char text[static CURSOR_TEXT_SIZE], cursor_kind kind, cursor_bytes bytes) {

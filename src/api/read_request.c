@@ -2,9 +2,9 @@
 
 #include "api/issue_lineage.h"
 
-static bool takes(const reading *r, unsigned wanted) { return (r->route->takes & wanted) == wanted; }
+static bool takes(const read_request *r, unsigned wanted) { return (r->route->takes & wanted) == wanted; }
 
-void read_request_put_cursor(reading *r, bool more) {
+void read_request_put_cursor(read_request *r, bool more) {
     if (more) {
         cursor_write(jw_key(&r->json, "next_cursor"), &r->cursor);
     } else {
@@ -12,12 +12,12 @@ void read_request_put_cursor(reading *r, bool more) {
     }
 }
 
-void read_request_put_next_page(reading *r, const query_page *page) {
+void read_request_put_next_page(read_request *r, const query_page *page) {
     r->cursor.offset = page->offset + page->limit;
     read_request_put_cursor(r, page->more);
 }
 
-static unsigned params_taken(const reading *r) {
+static unsigned params_taken(const read_request *r) {
     unsigned taken = r->route->params;
     if (takes(r, TAKES_RANGE)) taken |= PARAMS_TIMES | PARAM_BIT(PARAM_Q);
     if (takes(r, TAKES_STEP)) taken |= PARAM_BIT(PARAM_STEP);
@@ -26,7 +26,7 @@ static unsigned params_taken(const reading *r) {
     return taken;
 }
 
-static bool read_params(reading *r, error *err) {
+static bool read_params(read_request *r, error *err) {
     const params *p = &r->params;
     query *q = &r->query;
     r->limit = r->route->usual_limit ? r->route->usual_limit : PARAMS_LIMIT_DEFAULT;
@@ -38,7 +38,7 @@ static bool read_params(reading *r, error *err) {
            (!takes(r, TAKES_STEP) || params_step(p, q, err));
 }
 
-static void end_object(reading *r, slice partial) {
+static void end_object(read_request *r, slice partial) {
     json_writer *w = &r->json;
     if (r->query.sampled_rows != r->query.sampled_of) {
         jw_object(jw_key(w, "sample"));
@@ -51,7 +51,7 @@ static void end_object(reading *r, slice partial) {
     jw_object_end(w);
 }
 
-static bool finish_reply(reading *r, error *err) {
+static bool finish_reply(read_request *r, error *err) {
     buffer reasons = {0};
     query_explain_partial(&r->query, &reasons);
     if (!r->route->is_file) {
@@ -66,7 +66,7 @@ static bool finish_reply(reading *r, error *err) {
 
 /* Gives at most `*limit` entries, and lowers that to what was asked for. */
 static bool attempt(route_call *call, size_t *limit, error *err) {
-    reading r = {
+    read_request r = {
         .route = call->route->detail,
         .call = call,
         .query = {.engine = call->engine,

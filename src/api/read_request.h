@@ -5,7 +5,7 @@
 #include "api/params.h"
 #include "api/route.h"
 
-typedef struct reading reading;
+typedef struct read_request read_request;
 
 /* Which of the common parameters a route takes. */
 enum {
@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    bool (*answer)(reading *r, error *err);
+    bool (*answer)(read_request *r, error *err);
     unsigned takes;
     signal_kind signal; /* These two are for functions that serve several routes. */
     span_role role;
@@ -27,7 +27,7 @@ typedef struct {
     bool has_whole_rows;           /* If they do not fit, it is asked for fewer. Row pages always are. */
 } read_route;
 
-struct reading {
+struct read_request {
     const read_route *route;
     route_call *call;
     params params;
@@ -47,8 +47,8 @@ bool read_request_answer(route_call *call, error *err);
         }                                                                                                              \
     }
 
-static inline query_page read_request_page(const reading *r) { return (query_page){r->cursor.offset, r->limit}; }
+static inline query_page read_request_page(const read_request *r) { return (query_page){r->cursor.offset, r->limit}; }
 
 /* Each writes the member "next_cursor". */
-void read_request_put_cursor(reading *r, bool more);
-void read_request_put_next_page(reading *r, const query_page *page);
+void read_request_put_cursor(read_request *r, bool more);
+void read_request_put_next_page(read_request *r, const query_page *page);

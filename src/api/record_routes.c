@@ -6,7 +6,7 @@
 #include "query/pages/counts.h"
 #include "query/records.h"
 
-static bool list_records(reading *r, error *err) {
+static bool list_records(read_request *r, error *err) {
     static const char *const extras[] = {"position"};
     signal_kind signal = r->route->signal;
     unsigned included = 0;
@@ -20,7 +20,7 @@ static bool list_records(reading *r, error *err) {
     return true;
 }
 
-static bool chart_records(reading *r, error *err) {
+static bool chart_records(read_request *r, error *err) {
     chart lines;
     uint64_t total;
     if (!(r->route->signal == SIGNAL_LOGS ? query_log_chart : query_span_chart)(&r->query, &lines, &total, err))
@@ -30,7 +30,7 @@ static bool chart_records(reading *r, error *err) {
     return true;
 }
 
-static bool get_trace(reading *r, error *err) {
+static bool get_trace(read_request *r, error *err) {
     slice written = r->call->args[0];
     trace_id id;
     record_list list;
@@ -56,7 +56,8 @@ static bool read_span_keys(slice list, span_key keys[static CAUSES_MAX], size_t 
             return error_fail(err, ERR_INVALID, "ids: '%.*s' is not a trace id, a dash and a span id",
                               SLICE_ARGS(slice_head(item, 64)));
     }
-    return *count > 0 || error_fail(err, ERR_INVALID, "ids: say which spans, each as TRACE_ID-SPAN_ID");
+    if (*count > 0) return true;
+    return error_fail(err, ERR_INVALID, "ids: say which spans, each as TRACE_ID-SPAN_ID");
 }
 
 static void put_cause(json_writer *w, const failure_cause *cause) {
@@ -74,7 +75,7 @@ static void put_cause(json_writer *w, const failure_cause *cause) {
     jw_object_end(w);
 }
 
-static bool list_causes(reading *r, error *err) {
+static bool list_causes(read_request *r, error *err) {
     span_key failed[CAUSES_MAX];
     failure_cause *causes;
     size_t failed_count, count;
@@ -88,7 +89,7 @@ static bool list_causes(reading *r, error *err) {
     return true;
 }
 
-static bool log_context(reading *r, error *err) {
+static bool log_context(read_request *r, error *err) {
     row_position line;
     record_list list;
     bool more_newer;
@@ -102,7 +103,7 @@ static bool log_context(reading *r, error *err) {
     return true;
 }
 
-static bool log_tail(reading *r, error *err) {
+static bool log_tail(read_request *r, error *err) {
     query *q = &r->query;
     tail_cursor place;
     record_list list;

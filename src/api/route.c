@@ -91,7 +91,8 @@ bool route_body_json(route_call *call, json_t **object, error *err) {
     if (!call->parsed_body && !parse_body(call, err)) return false;
     *object = call->parsed_body;
     json_object_del(*object, ROUTE_WARNINGS_MEMBER);
-    return json_is_object(*object) || error_fail(err, ERR_INVALID, "the body must be a JSON object");
+    if (!json_is_object(*object)) return error_fail(err, ERR_INVALID, "the body must be a JSON object");
+    return true;
 }
 
 void route_add_header(route_call *call, const char *name, const char *format, ...) {

@@ -6,7 +6,7 @@
 #include "query/pages/service_map.h"
 #include "query/pages/versions.h"
 
-static bool list_services(reading *r, error *err) {
+static bool list_services(read_request *r, error *err) {
     service_row *rows;
     size_t count;
     if (!query_services(&r->query, QUERY_ALL_SIGNALS, &rows, &count, err)) return false;
@@ -26,7 +26,7 @@ static bool list_services(reading *r, error *err) {
     return true;
 }
 
-static bool list_versions(reading *r, error *err) {
+static bool list_versions(read_request *r, error *err) {
     query_page page = read_request_page(r);
     version_row *rows;
     size_t count;
@@ -51,7 +51,7 @@ static bool list_versions(reading *r, error *err) {
     return true;
 }
 
-static bool map_services(reading *r, error *err) {
+static bool map_services(read_request *r, error *err) {
     static const char *const types[] = {"service", "database", "messaging", "external"};
     service_map map;
     if (!query_service_map(&r->query, &map, err)) return false;

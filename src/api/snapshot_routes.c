@@ -138,8 +138,8 @@ static bool read_folder_id(const char *data_dir, buffer *out, error *err) {
     char text[FLATFILE_UUID_BYTES + 1];
     slice id = flatfile_new_id(text);
     /* A full disk must not stand in the way of a first backup. */
-    return !fs_replace_file(fs_posix(), data_dir, FOLDER_ID_NAME, id, &(error){0}) || buffer_append(out, id) ||
-           error_no_memory(err);
+    if (!fs_replace_file(fs_posix(), data_dir, FOLDER_ID_NAME, id, &(error){0}) || buffer_append(out, id)) return true;
+    return error_no_memory(err);
 }
 
 /* It tells a backup whether the one that it would replace is of the same data. The first snapshot makes it. */

@@ -50,12 +50,13 @@ static bool read_given(route_call *call, slice given[static GIVEN_COUNT], error 
     slice text = given[GIVEN_SQL];
     if (slice_trim(text).len == 0)
         return error_fail(err, ERR_INVALID, "sql: give a query, as in {\"sql\": \"SELECT 1\"}");
-    return !memchr(text.ptr, '\0', text.len) || error_fail(err, ERR_INVALID, "sql: it has a NUL character");
+    if (memchr(text.ptr, '\0', text.len)) return error_fail(err, ERR_INVALID, "sql: it has a NUL character");
+    return true;
 }
 
 static bool read_time(const slice *given, given_name which, int64_t now_ns, int64_t *time_ns, error *err) {
-    return given[which].len == 0 || units_parse_time(given[which], now_ns, time_ns, err) ||
-           error_wrap(err, "%s", names[which]);
+    if (given[which].len == 0 || units_parse_time(given[which], now_ns, time_ns, err)) return true;
+    return error_wrap(err, "%s", names[which]);
 }
 
 static bool read_query(route_call *call, query *q, sql_query *asked, error *err) {

@@ -63,7 +63,7 @@ typedef struct {
 
 typedef struct {
     downsample_sink downsamples;
-    point_count_sink census;
+    point_count_sink counter;
     query *query;
     slice name;
     int64_t reach_ns; /* How long before a birth witnesses are looked for. */
@@ -125,7 +125,7 @@ static void note_point(witness *w, int64_t time_ns) {
     w->first_ns = MIN(w->first_ns, time_ns);
 }
 
-/* A run keeps the times of its ends only, so the points between them are taken to be evenly spaced. */
+/* A downsample keeps the times of its ends only, so the points between them are taken to be evenly spaced. */
 static void note_exports(process *p, point_times times) {
     int64_t spacing_ns = MAX(point_times_spacing_ns(times), 1);
     for (size_t i = first_birth_after(p, times.first_ns); i < p->count; i++) {
@@ -157,7 +157,7 @@ static bool hear_witness(downsample_sink *self, void *handle, const downsample *
     return true;
 }
 
-/* What a witness shows once all its runs have been heard. */
+/* What a witness shows once all its downsamples have been heard. */
 static void note_witness(const witness *w, bool is_sibling) {
     process *p = w->of;
     p->second_ns = MIN(p->second_ns, w->second_ns);
@@ -186,7 +186,7 @@ static bool is_proved(const search *s, const process *p, const birth *b, const e
     return (first_ns && *first_ns <= limit_ns) || (b->series_is_new && p->second_ns <= limit_ns);
 }
 
-static void judge_births(const search *s, process *p) {
+static void resolve_births(const search *s, process *p) {
     evidence so_far = {0};
     p->is_settled = true;
     for (size_t i = 0; i < p->count; i++) {
@@ -266,7 +266,7 @@ static bool hear_metric(search *s, slice name, error *err) {
     bool are_siblings = slice_equal(name, s->name);
     for (size_t i = 0; i < table_count(&s->witnesses); i++) note_witness(table_at(&s->witnesses, i), are_siblings);
     table_free(&s->witnesses);
-    for (size_t i = 0; i < table_count(&s->processes); i++) judge_births(s, table_at(&s->processes, i));
+    for (size_t i = 0; i < table_count(&s->processes); i++) resolve_births(s, table_at(&s->processes, i));
     return ok;
 }
 
@@ -280,7 +280,7 @@ static bool is_likelier(other_metric a, other_metric b) {
 static bool consider_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points,
                             uint64_t arrival, error *err) {
     (void)arrival;
-    search *s = CONTAINER_OF(self, search, census);
+    search *s = CONTAINER_OF(self, search, counter);
     process *p = unsettled_process(s, from);
     if (!p || slice_equal(m->name, s->name) || is_made_by_scraper(m->name)) return true;
     other_metric found = {.name = m->name, .is_total = metric_measures_what(m) == MEASURES_TOTAL, .points = points};
@@ -297,7 +297,7 @@ static bool hear_other_metrics(search *s, error *err) {
     engine *e = s->query->engine;
     if (!aim_scan(s, false)) return true;
     scan days = whole_days(s->scan); /* Those are whole segments, whose summaries answer. */
-    if (!engine_count_points(e, &days, &s->census, err)) return false;
+    if (!engine_count_points(e, &days, &s->counter, err)) return false;
 
     slice heard[OTHER_NAMES_MAX];
     size_t heard_count = 0;
@@ -325,7 +325,8 @@ static bool hear_near_siblings(search *s, error *err) {
         p->siblings_began_ns = p->began_ns;
     }
     s->reach_ns = NEIGHBOURS_NEAR_NS;
-    return !aim_scan(s, true) || hear_metric(s, s->name, err);
+    if (!aim_scan(s, true)) return true;
+    return hear_metric(s, s->name, err);
 }
 
 /* For a process that exports seldom, or whose exports were lost for hours. This reads only summaries of whole days. */
@@ -362,7 +363,7 @@ static bool list_processes(search *s, birth *list, size_t count) {
 
 bool births_find(query *q, const scan *points, slice name, birth *list, size_t count, error *err) {
     if (count == 0) return true;
-    search s = {.census.add = consider_metric, .query = q, .name = name, .scan = *points};
+    search s = {.counter.add = consider_metric, .query = q, .name = name, .scan = *points};
     s.scan.filter = &(filter){.subject = FILTER_SERIES};
     s.scan.caveats = &(scan_caveats){0};
     table_init(&s.processes, sizeof(process), q->memory);

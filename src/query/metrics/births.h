@@ -7,7 +7,7 @@
 #include "query/query.h"
 
 typedef struct {
-    uint64_t process;   /* As in a tracked_series. */
+    uint64_t process;   /* As in a series_state. */
     int64_t start_ns;   /* 0 unless it is known, and before `time_ns`. */
     int64_t time_ns;    /* Of the first point. */
     bool series_is_new; /* It has no earlier point with another start time either. */

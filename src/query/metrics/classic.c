@@ -14,14 +14,14 @@
 typedef enum { PIECE_BUCKET, PIECE_COUNT, PIECE_SUM } piece_kind;
 
 typedef struct {
-    tracked_series tracked; /* First, as a track_set needs. */
-    tracked_series *whole;  /* The sink's handle; NULL if it is not wanted. */
+    series_state state;  /* First, as a subseries_set needs. */
+    series_state *whole; /* The sink's handle; NULL if it is not wanted. */
     double bound;
 } piece;
 
-/* What one run of a piece adds to its step. */
+/* What one downsample of a piece adds to its step. */
 typedef struct {
-    tracked_series *whole;
+    series_state *whole;
     int64_t step, time_ns;
     piece_kind kind;
     double bound, amount;
@@ -41,7 +41,7 @@ typedef struct {
     /* For the scan of one kind of piece. */
     piece_kind kind;
     table pieces;
-    track_set tracks;
+    subseries_set all_subseries;
 } joining;
 
 bool classic_note(classic_pieces *met, const series *s) {
@@ -83,7 +83,7 @@ static bool open_whole(joining *j, const series *s, piece *p, error *err) {
 
 static bool open_piece(downsample_sink *self, const series *s, void **handle, error *err) {
     joining *j = CONTAINER_OF(self, joining, sink);
-    hash128 id = tracked_series_id(s);
+    hash128 id = series_state_id(s);
     *handle = table_find(&j->pieces, SLICE_OF_OBJECT(id));
     bool fits = j->kind == PIECE_BUCKET ? s->metric->type == METRIC_HISTOGRAM : metric_is_number(s->metric);
     if (*handle || !fits || !classic_is_source(s->source)) return true;
@@ -95,21 +95,21 @@ static bool open_piece(downsample_sink *self, const series *s, void **handle, er
     piece *p = *handle = table_upsert(&j->pieces, SLICE_OF_OBJECT(id), NULL);
     if (!p) return query_no_memory(j->query, err);
     *p = found;
-    tracked_series_init(&p->tracked, s, j->kind == PIECE_BUCKET ? s->metric : &GUESSED_COUNTER);
-    p->tracked.line = p->whole->line;
-    p->tracked.peers = p->whole->peers;
-    p->tracked.forms = p->whole->forms;
+    series_state_init(&p->state, s, j->kind == PIECE_BUCKET ? s->metric : &GUESSED_COUNTER);
+    p->state.line = p->whole->line;
+    p->state.peers = p->whole->peers;
+    p->state.forms = p->whole->forms;
     return true;
 }
 
 static bool note_counted(joining *j, const piece *p, error *err) {
-    return j->kind != PIECE_BUCKET || table_upsert(&j->counted, SLICE_OF_OBJECT(p->whole->number), NULL) ||
-           query_no_memory(j->query, err);
+    if (j->kind != PIECE_BUCKET || table_upsert(&j->counted, SLICE_OF_OBJECT(p->whole->number), NULL)) return true;
+    return query_no_memory(j->query, err);
 }
 
 static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     joining *j = CONTAINER_OF(self, joining, sink);
-    if (j->asked->agg != AGG_LAST) return tracks_add(&j->tracks, handle, r, arrival, err);
+    if (j->asked->agg != AGG_LAST) return subseries_set_add(&j->all_subseries, handle, r, arrival, err);
     const piece *p = handle;
     return note_counted(j, p, err) && j->outer->add(j->outer, p->whole, r, arrival, err);
 }
@@ -117,23 +117,24 @@ static bool add_downsample(downsample_sink *self, void *handle, const downsample
 static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {
     const joining *j = CONTAINER_OF(self, joining, sink);
     piece *p = handle;
-    return j->outer->mark(j->outer, j->asked->agg == AGG_LAST ? p->whole : &p->tracked, time_ns, err);
+    return j->outer->mark(j->outer, j->asked->agg == AGG_LAST ? p->whole : &p->state, time_ns, err);
 }
 
-/* NaN for a run that is only a baseline, or that the native form of the histogram counts. */
-static double amount_of(joining *j, const ordered_track *of, size_t index) {
+/* NaN for a downsample that is only a baseline, or that the native form of the histogram counts. */
+static double amount_of(joining *j, const ordered_subseries *of, size_t index) {
     const downsample *r = of->downsamples[index];
-    double first = downsample_first_increase(track_origin(of, index), &r->first, &j->scratch),
-           counted = track_share(of, index);
+    double first = downsample_first_increase(subseries_origin(of, index), &r->first, &j->scratch),
+           counted = subseries_share(of, index);
     if (counted == 0 || (isnan(first) && r->points == 1)) return NAN;
-    if (index == 0 && j->asked->window_ns) first *= 1 - track_excess(of, j->asked->window_ns);
+    if (index == 0 && j->asked->window_ns) first *= 1 - subseries_excess(of, j->asked->window_ns);
     return counted * (downsample_inner_increase(r) + (isnan(first) ? 0 : first));
 }
 
-static bool add_shares(void *context, const ordered_track *of, error *err) {
+static bool add_shares(void *context, const ordered_subseries *of, error *err) {
     joining *j = context;
-    const piece *p = CONTAINER_OF(of->series, piece, tracked);
-    if (j->asked->agg == AGG_RATE) return note_counted(j, p, err) && rates_add_track(j->rates, of, &j->scratch, err);
+    const piece *p = CONTAINER_OF(of->series, piece, state);
+    if (j->asked->agg == AGG_RATE)
+        return note_counted(j, p, err) && rates_add_subseries(j->rates, of, &j->scratch, err);
     for (size_t i = 0; i < of->count; i++) {
         share added = {.whole = p->whole,
                        .step = of->downsamples[i]->first.time_ns / j->points->step_ns,
@@ -149,7 +150,8 @@ static bool add_shares(void *context, const ordered_track *of, error *err) {
 static bool scan_pieces(joining *j, error *err) {
     engine *e = j->query->engine;
     if (!engine_scan_downsamples(e, j->points, &j->sink, err)) return false;
-    return !is_for_timeline(j) || neighbours_scan_near(j->query, j->points, &j->sink, err);
+    if (!is_for_timeline(j)) return true;
+    return neighbours_scan_near(j->query, j->points, &j->sink, err);
 }
 
 static bool gather(joining *j, piece_kind kind, const char *suffix, error *err) {
@@ -160,11 +162,11 @@ static bool gather(joining *j, piece_kind kind, const char *suffix, error *err) 
     j->sink = (downsample_sink){buffer_slice(&name), .open = open_piece, .add = add_downsample,
                                 .mark = is_for_timeline(j) ? add_marker : NULL};
     table_init(&j->pieces, sizeof(piece), j->query->memory);
-    tracks_init(&j->tracks, j->query, j->points, &j->sink, &j->pieces);
+    subseries_set_init(&j->all_subseries, j->query, j->points, &j->sink, &j->pieces);
     bool ok = buffer_ok(&name, err) && scan_pieces(j, err) &&
-              tracks_complete(&j->tracks, j->asked->agg == AGG_RATE, err) &&
-              tracks_visit(&j->tracks, add_shares, j, err);
-    tracks_free(&j->tracks);
+              subseries_set_complete(&j->all_subseries, j->asked->agg == AGG_RATE, err) &&
+              subseries_set_visit(&j->all_subseries, add_shares, j, err);
+    subseries_set_free(&j->all_subseries);
     table_free(&j->pieces);
     buffer_free(&name);
     return ok;

@@ -14,8 +14,8 @@ typedef struct {
 bool classic_note(classic_pieces *met, const series *s);
 
 /* Gives `sink` what each whole histogram or summary observed in each step, as a point of a delta histogram. For
- * AGG_LAST it gets the runs of their counts instead, and for AGG_RATE those go on `rates`. The sink's handles are
- * tracked_series. */
+ * AGG_LAST it gets the downsamples of their counts instead, and for AGG_RATE those go on `rates`. The sink's handles
+ * are series_state. */
 bool classic_scan(query *q, const scan *points, classic_pieces met, const metric_options *asked, downsample_sink *sink,
                   timeline *rates, error *err);
 

@@ -31,7 +31,8 @@ typedef struct {
 } exemplar_search;
 
 static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
-    (void)s, (void)err;
+    (void)s;
+    (void)err;
     *handle = self;
     return true;
 }
@@ -70,7 +71,8 @@ static bool is_better(const exemplar_row *a, const exemplar_row *b) {
 }
 
 static bool add_point(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err) {
-    (void)handle, (void)arrival;
+    (void)handle;
+    (void)arrival;
     exemplar_search *s = CONTAINER_OF(self, exemplar_search, exemplars);
     value_walk exemplars = value_walk_field(p->extra ? p->extra->exemplars : SLICE(""), 1);
     for (slice message; value_next_message(&exemplars, &message);) {
@@ -91,7 +93,8 @@ static bool add_point(point_sink *self, void *handle, const point *p, uint64_t a
 }
 
 static bool count_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
-    (void)handle, (void)arrival;
+    (void)handle;
+    (void)arrival;
     exemplar_search *s = CONTAINER_OF(self, exemplar_search, sink);
     counted_step *step = grid_cell(&s->steps, 0, r->first.time_ns);
     if (!step) return query_no_memory(s->query, err);

@@ -16,15 +16,15 @@
 #define LATE_TOTAL_MIN 1e6
 #define LATE_TOTAL_INCREASES 100
 
-/* How a track begins. */
+/* How a subseries begins. */
 typedef struct {
     point_times times; /* Of its points in the range, and of those after it if these are fewer than two. */
     double value;      /* Of the first. */
-    double rise;       /* The most that it rose by with each point, in the runs that begin in its first hour. */
+    double rise;       /* The most that it rose by with each point, in the downsamples that begin in its first hour. */
 } opening;
 
-static bool find_opening(track_set *t, const track *of, opening *out, error *err) {
-    if (!tracks_sort_downsamples(t, of, err)) return false;
+static bool find_opening(subseries_set *t, const subseries *of, opening *out, error *err) {
+    if (!subseries_set_sort(t, of, err)) return false;
     kept_downsample *const *downsamples = BUFFER_ITEMS(&t->sorted, kept_downsample *);
     size_t count = BUFFER_COUNT(&t->sorted, kept_downsample *);
     *out = (opening){.value = count       ? point_total(&downsamples[0]->downsample.first)
@@ -53,7 +53,7 @@ static bool is_sudden(const birth *b) { return age_ns(b) < SAME_EXPORT_NS; }
 
 /* Observations are never made before a process starts, so only a plain number can be an old total. */
 static bool may_be_observed(const birth *b) {
-    const tracked_series *s = ((const track *)b->owner)->series;
+    const series_state *s = ((const subseries *)b->owner)->series;
     return metric_is_number(&s->metric) && !s->forms;
 }
 
@@ -62,7 +62,7 @@ static bool is_of_machine(slice name) {
     return STARTS_WITH(name, "system.", "hw.", "container.", "k8s.", "node_", "windows_", "container_");
 }
 
-static bool has_restarted(const birth *b) { return b->start_ns >= ((const track *)b->owner)->series->first_ns; }
+static bool has_restarted(const birth *b) { return b->start_ns >= ((const subseries *)b->owner)->series->first_ns; }
 
 /* Whether the points after the first decide if it counts. */
 static bool depends_on_next(slice name, const birth *b, const opening *o) {
@@ -94,9 +94,9 @@ static int64_t born_ns(slice name, const birth *b, const opening *o, bool for_ra
 /* ---- Applying them ---- */
 
 /* Settles the young, and lists the rest: apart those of which other series say nothing. */
-static bool list_births(track_set *t, buffer *doubtful, buffer *sudden, error *err) {
-    for (size_t i = 0; i < table_count(&t->tracks); i++) {
-        track *of = table_at(&t->tracks, i);
+static bool list_births(subseries_set *t, buffer *doubtful, buffer *sudden, error *err) {
+    for (size_t i = 0; i < table_count(&t->all_subseries); i++) {
+        subseries *of = table_at(&t->all_subseries, i);
         if (of->before || metric_measures_what(&of->series->metric) != MEASURES_TOTAL) continue;
         opening o;
         if (!find_opening(t, of, &o, err)) return false;
@@ -118,10 +118,10 @@ static bool list_births(track_set *t, buffer *doubtful, buffer *sudden, error *e
 }
 
 /* Settles the births, and sets `*lacks_next` if the next point of any is wanted and not known. */
-static bool settle(track_set *t, const buffer *births, bool for_rates, bool *lacks_next, error *err) {
+static bool settle(subseries_set *t, const buffer *births, bool for_rates, bool *lacks_next, error *err) {
     for (size_t i = 0; i < BUFFER_COUNT(births, birth); i++) {
         const birth *b = &BUFFER_ITEMS(births, birth)[i];
-        track *of = b->owner;
+        subseries *of = b->owner;
         opening o;
         if (!find_opening(t, of, &o, err)) return false;
         of->born_ns = born_ns(t->owner->name, b, &o, for_rates);
@@ -130,7 +130,7 @@ static bool settle(track_set *t, const buffer *births, bool for_rates, bool *lac
     return true;
 }
 
-bool first_points_judge(track_set *t, bool for_rates, error *err) {
+bool first_points_resolve(subseries_set *t, bool for_rates, error *err) {
     buffer births = {.account = t->query->memory}, sudden = births;
     bool lacks_next = false;
     bool ok = list_births(t, &births, &sudden, err) &&
@@ -140,7 +140,7 @@ bool first_points_judge(track_set *t, bool for_rates, error *err) {
     ok = ok && buffer_ok(&births, err) && settle(t, &births, for_rates, &lacks_next, err);
     if (ok && lacks_next && !for_rates) { /* A rate has read that hour. */
         time_range next_hour = {t->points->to_ns, neighbours_to_ns(t->points)};
-        ok = track_neighbours_seek(t, next_hour, err) && settle(t, &births, for_rates, &lacks_next, err);
+        ok = subseries_neighbours_seek(t, next_hour, err) && settle(t, &births, for_rates, &lacks_next, err);
     }
     buffer_free(&births);
     buffer_free(&sudden);

@@ -4,5 +4,6 @@
 
 #include "query/metrics/subseries_set.h"
 
-/* Sets each track's `born_ns`. Call it once their runs are in order and their neighbours have been looked for. */
-bool first_points_judge(track_set *t, bool for_rates, error *err);
+/* Sets each subseries' `born_ns`. Call it once their downsamples are in order and their neighbours have been looked
+ * for. */
+bool first_points_resolve(subseries_set *t, bool for_rates, error *err);

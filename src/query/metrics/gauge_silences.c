@@ -2,33 +2,34 @@
 
 #include <stdlib.h>
 
-/* However often a level is exported, it outlasts a silence of this long, as it does in Prometheus. */
+/* However often a gauge is exported, it outlasts a silence of this long, as it does in Prometheus. */
 #define SILENCE_BRIDGED_NS (5 * MINUTE_NS)
 /* A step that lacks less than one in this many of its points is not read again: a few exports are always lost. */
 #define LOSSES_IGNORED 50
-/* A stale marker shows an absence of a single export, which no run does. So this much time is read point by point. */
+/* A stale marker shows an absence of a single export, which no downsample does. So this much time is read point by
+ * point. */
 #define POINTS_REREAD_NS DAY_NS
 
 /* ---- The list ---- */
 
 /* Peers of one line are next to each other, in order of their first points. */
 static int by_peers(const void *left, const void *right) {
-    const level *a = left, *b = right;
+    const gauge *a = left, *b = right;
     if (a->series->line != b->series->line) return COMPARE(a->series->line, b->series->line);
     if (a->series->peers != b->series->peers) return COMPARE(a->series->peers, b->series->peers);
     return a->first_ns != b->first_ns ? COMPARE(a->first_ns, b->first_ns) : COMPARE(a->last_ns, b->last_ns);
 }
 
-static bool are_peers(const level *a, const level *b) {
+static bool are_peers(const gauge *a, const gauge *b) {
     return a->series->line == b->series->line && a->series->peers == b->series->peers;
 }
 
 /* False without memory. */
-static bool list_markers(level_list *levels, level *l) {
+static bool list_markers(gauge_list *gauges, gauge *l) {
     size_t count = 0;
     for (const stale_marker *m = l->series->markers; m; m = m->next) count++;
     if (count == l->marker_count) return true;
-    int64_t *times_ns = ARENA_ARRAY(&levels->memory, int64_t, count);
+    int64_t *times_ns = ARENA_ARRAY(&gauges->memory, int64_t, count);
     if (!times_ns) return false;
     l->markers_ns = times_ns;
     l->marker_count = 0;
@@ -37,16 +38,16 @@ static bool list_markers(level_list *levels, level *l) {
     return true;
 }
 
-bool level_list_make(series_steps *steps, const table *all, level_list *out, error *err) {
-    *out = (level_list){.memory.account = steps->query->memory};
+bool gauge_list_make(series_steps *steps, const table *all, gauge_list *out, error *err) {
+    *out = (gauge_list){.memory.account = steps->query->memory};
     for (size_t i = 0; i < table_count(all); i++) {
-        const tracked_series *s = table_at(all, i);
+        const series_state *s = table_at(all, i);
         if (!s->latest_step) continue;
-        if (!out->items) out->items = ARENA_ARRAY(&out->memory, level, table_count(all) - i);
+        if (!out->items) out->items = ARENA_ARRAY(&out->memory, gauge, table_count(all) - i);
         if (!out->items) return query_no_memory(steps->query, err);
         step_list own;
         if (!series_steps_list(steps, s, &own, err)) return false;
-        out->items[out->count++] = (level){.series = s,
+        out->items[out->count++] = (gauge){.series = s,
                                            .first_ns = own.items[0]->times.first_ns,
                                            .last_ns = own.items[own.count - 1]->times.last_ns,
                                            .interval_ns = MIN(step_list_interval_ns(own), NEIGHBOURS_NEAR_NS)};
@@ -56,31 +57,31 @@ bool level_list_make(series_steps *steps, const table *all, level_list *out, err
     return true;
 }
 
-void level_list_free(level_list *levels) { arena_free(&levels->memory); }
+void gauge_list_free(gauge_list *gauges) { arena_free(&gauges->memory); }
 
 /* Whether the next peer to begin also ends within `time`, as an instance does that is deployed and rolled back. */
-static bool has_stand_in(const level_list *levels, const level *l, time_range time) {
-    level sought = {.series = l->series, .first_ns = time.from_ns, .last_ns = NEVER_NS};
-    size_t low = 0, high = levels->count;
+static bool has_stand_in(const gauge_list *gauges, const gauge *l, time_range time) {
+    gauge sought = {.series = l->series, .first_ns = time.from_ns, .last_ns = NEVER_NS};
+    size_t low = 0, high = gauges->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (by_peers(&levels->items[middle], &sought) <= 0) {
+        if (by_peers(&gauges->items[middle], &sought) <= 0) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    return low < levels->count && are_peers(&levels->items[low], l) && levels->items[low].last_ns < time.to_ns;
+    return low < gauges->count && are_peers(&gauges->items[low], l) && gauges->items[low].last_ns < time.to_ns;
 }
 
 /* Whether a silence of `silent_ns`, somewhere within `time`, is more than lost exports. */
-static bool is_too_long(const level_list *levels, const level *l, int64_t silent_ns, time_range time) {
+static bool is_too_long(const gauge_list *gauges, const gauge *l, int64_t silent_ns, time_range time) {
     if (silent_ns <= interval_lapsed_ns(l->interval_ns)) return false;
-    return silent_ns > SILENCE_BRIDGED_NS || has_stand_in(levels, l, time);
+    return silent_ns > SILENCE_BRIDGED_NS || has_stand_in(gauges, l, time);
 }
 
 /* The time of the first stale marker that is inside `time` and at neither end of it, or 0. */
-static int64_t marker_within_ns(const level *l, time_range time) {
+static int64_t marker_within_ns(const gauge *l, time_range time) {
     size_t low = 0, high = l->marker_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -93,19 +94,19 @@ static int64_t marker_within_ns(const level *l, time_range time) {
     return low < l->marker_count && l->markers_ns[low] < time.to_ns ? l->markers_ns[low] : 0;
 }
 
-bool level_is_gone(const level_list *levels, const level *l, time_range between) {
-    return marker_within_ns(l, between) || is_too_long(levels, l, between.to_ns - between.from_ns, between);
+bool gauge_is_gone(const gauge_list *gauges, const gauge *l, time_range between) {
+    return marker_within_ns(l, between) || is_too_long(gauges, l, between.to_ns - between.from_ns, between);
 }
 
-int64_t level_gone_ns(const level_list *levels, const level *l, time_range silence) {
+int64_t gauge_gone_ns(const gauge_list *gauges, const gauge *l, time_range silence) {
     silence.to_ns = marker_within_ns(l, silence);
-    return silence.to_ns && !is_too_long(levels, l, silence.to_ns - silence.from_ns, silence) ? silence.to_ns : 0;
+    return silence.to_ns && !is_too_long(gauges, l, silence.to_ns - silence.from_ns, silence) ? silence.to_ns : 0;
 }
 
 /* ---- Silences inside steps ---- */
 
 typedef struct {
-    level *of;
+    gauge *of;
     point_times times;
 } fine_downsample;
 
@@ -113,63 +114,63 @@ typedef struct {
     downsample_sink sink;
     query *query;
     table *all;
-    level **suspects; /* By the series' number, or NULL. */
+    gauge **suspects; /* By the series' number, or NULL. */
     time_range time;  /* Holds the steps that may hide a silence. */
     bool has_markers; /* Some of those steps do. */
     buffer downsamples;
 } rereading;
 
-/* A level's own steps overstate its interval if they hide silences, so its peers' median is a second opinion. */
-static int64_t usual_interval_ns(const level *first, const level *end) {
+/* A gauge's own steps overstate its interval if they hide silences, so its peers' median is a second opinion. */
+static int64_t usual_interval_ns(const gauge *first, const gauge *end) {
     duration_median intervals = {0};
-    for (const level *l = first; l < end; l++) duration_median_add(&intervals, l->interval_ns);
+    for (const gauge *l = first; l < end; l++) duration_median_add(&intervals, l->interval_ns);
     return duration_median_ns(intervals);
 }
 
-static bool lacks_points(const level_list *levels, const level *l, point_times times) {
+static bool lacks_points(const gauge_list *gauges, const gauge *l, point_times times) {
     if (point_times_spacing_ns(times) <= l->interval_ns) return false;
     int64_t span_ns = times.last_ns - times.first_ns;
     int64_t longest_ns = span_ns - (int64_t)(times.points - 2) * l->interval_ns;
     return longest_ns >= span_ns / LOSSES_IGNORED &&
-           is_too_long(levels, l, longest_ns, (time_range){times.first_ns, times.last_ns});
+           is_too_long(gauges, l, longest_ns, (time_range){times.first_ns, times.last_ns});
 }
 
-static void suspect_steps(rereading *r, const level_list *levels, level *l, int64_t usual_ns) {
-    level assumed = *l;
+static void suspect_steps(rereading *r, const gauge_list *gauges, gauge *l, int64_t usual_ns) {
+    gauge assumed = *l;
     assumed.interval_ns = MIN(l->interval_ns, usual_ns);
     for (const series_step *step = l->series->latest_step; step; step = step->earlier) {
         point_times times = step->times;
         if (times.points < 2 || times.first_ns < r->query->from_ns || times.first_ns >= r->query->to_ns) continue;
         time_range time = {times.first_ns, times.last_ns};
         bool has_marker = marker_within_ns(l, time);
-        if (!has_marker && !lacks_points(levels, &assumed, times)) continue;
+        if (!has_marker && !lacks_points(gauges, &assumed, times)) continue;
         r->has_markers |= has_marker;
         r->suspects[l->series->number] = l;
         r->time = (time_range){MIN(r->time.from_ns, time.from_ns), MAX(r->time.to_ns, time.to_ns)};
     }
 }
 
-/* The sum of a line that has one level is the same whenever that level was gone. */
-static bool is_alone(const level_list *levels, size_t index) {
-    size_t line = levels->items[index].series->line;
-    return (index == 0 || levels->items[index - 1].series->line != line) &&
-           (index + 1 == levels->count || levels->items[index + 1].series->line != line);
+/* The sum of a line that has one gauge is the same whenever that gauge was gone. */
+static bool is_alone(const gauge_list *gauges, size_t index) {
+    size_t line = gauges->items[index].series->line;
+    return (index == 0 || gauges->items[index - 1].series->line != line) &&
+           (index + 1 == gauges->count || gauges->items[index + 1].series->line != line);
 }
 
-static void find_suspects(rereading *r, level_list *levels) {
-    for (size_t first = 0, end = 0; first < levels->count; first = end) {
-        while (end < levels->count && are_peers(&levels->items[end], &levels->items[first])) end++;
-        if (is_alone(levels, first)) continue;
-        int64_t usual_ns = usual_interval_ns(&levels->items[first], &levels->items[end]);
-        for (size_t i = first; i < end; i++) suspect_steps(r, levels, &levels->items[i], usual_ns);
+static void find_suspects(rereading *r, gauge_list *gauges) {
+    for (size_t first = 0, end = 0; first < gauges->count; first = end) {
+        while (end < gauges->count && are_peers(&gauges->items[end], &gauges->items[first])) end++;
+        if (is_alone(gauges, first)) continue;
+        int64_t usual_ns = usual_interval_ns(&gauges->items[first], &gauges->items[end]);
+        for (size_t i = first; i < end; i++) suspect_steps(r, gauges, &gauges->items[i], usual_ns);
     }
 }
 
 static bool open_suspect(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
     const rereading *r = CONTAINER_OF(self, rereading, sink);
-    hash128 id = tracked_series_id(s);
-    const tracked_series *known = table_find(r->all, SLICE_OF_OBJECT(id));
+    hash128 id = series_state_id(s);
+    const series_state *known = table_find(r->all, SLICE_OF_OBJECT(id));
     *handle = known ? r->suspects[known->number] : NULL;
     return true;
 }
@@ -185,54 +186,55 @@ static bool add_fine_downsample(downsample_sink *self, void *handle, const downs
 
 static bool add_fine_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {
     const rereading *r = CONTAINER_OF(self, rereading, sink);
-    tracked_series *s = table_at(r->all, ((level *)handle)->series->number);
-    return tracked_series_mark(s, time_ns, &r->all->memory) || query_no_memory(r->query, err);
+    series_state *s = table_at(r->all, ((gauge *)handle)->series->number);
+    if (!series_state_mark(s, time_ns, &r->all->memory)) return query_no_memory(r->query, err);
+    return true;
 }
 
-static int by_level_and_time(const void *left, const void *right) {
+static int by_gauge_and_time(const void *left, const void *right) {
     const fine_downsample *a = left, *b = right;
     if (a->of != b->of) return COMPARE(a->of->series->number, b->of->series->number);
     return COMPARE(a->times.first_ns, b->times.first_ns);
 }
 
-/* Of the runs of one level, in order of time. False without memory. */
-static bool note_hidden(level_list *levels, const fine_downsample *downsamples, size_t count) {
-    level *l = downsamples[0].of;
+/* Of the downsamples of one gauge, in order of time. False without memory. */
+static bool note_hidden(gauge_list *gauges, const fine_downsample *downsamples, size_t count) {
+    gauge *l = downsamples[0].of;
     duration_median spacing = {0};
     for (size_t i = 0; i < count; i++)
         duration_median_add_spacing(&spacing, i ? downsamples[i - 1].times.last_ns : 0, downsamples[i].times);
     if (spacing.count) l->interval_ns = MIN(l->interval_ns, duration_median_ns(spacing));
 
-    time_range *hidden = ARENA_ARRAY(&levels->memory, time_range, count);
-    if (!hidden || !list_markers(levels, l)) return false;
+    time_range *hidden = ARENA_ARRAY(&gauges->memory, time_range, count);
+    if (!hidden || !list_markers(gauges, l)) return false;
     l->hidden = hidden;
     int64_t reach_ns = downsamples[0].times.last_ns;
     for (size_t i = 1; i < count; i++) {
         time_range between = {reach_ns, downsamples[i].times.first_ns};
-        if (level_is_gone(levels, l, between)) hidden[l->hidden_count++] = between;
+        if (gauge_is_gone(gauges, l, between)) hidden[l->hidden_count++] = between;
         reach_ns = MAX(reach_ns, downsamples[i].times.last_ns);
     }
     return true;
 }
 
-bool level_list_find_hidden(level_list *levels, query *q, table *all, const scan *points, slice name, error *err) {
-    if (levels->count < 2) return true;
+bool gauge_list_find_hidden(gauge_list *gauges, query *q, table *all, const scan *points, slice name, error *err) {
+    if (gauges->count < 2) return true;
     rereading r = {.sink = {.name = name, .open = open_suspect, .add = add_fine_downsample, .mark = add_fine_marker},
                    .query = q,
                    .all = all,
-                   .suspects = ARENA_ARRAY(&levels->memory, level *, table_count(all)),
+                   .suspects = ARENA_ARRAY(&gauges->memory, gauge *, table_count(all)),
                    .time = {.from_ns = NEVER_NS},
                    .downsamples.account = q->memory};
     if (!r.suspects) return query_no_memory(q, err);
-    find_suspects(&r, levels);
+    find_suspects(&r, gauges);
     r.sink.wants_points = r.has_markers && r.time.to_ns - r.time.from_ns <= POINTS_REREAD_NS;
     bool ok = r.time.to_ns == 0 || neighbours_scan_finely(q, points, r.time.from_ns, r.time.to_ns, &r.sink, err);
-    buffer_sort(&r.downsamples, sizeof(fine_downsample), by_level_and_time);
+    buffer_sort(&r.downsamples, sizeof(fine_downsample), by_gauge_and_time);
     const fine_downsample *downsamples = BUFFER_ITEMS(&r.downsamples, fine_downsample);
     for (size_t first = 0, end = 0, count = BUFFER_COUNT(&r.downsamples, fine_downsample); ok && first < count;
          first = end) {
         while (end < count && downsamples[end].of == downsamples[first].of) end++;
-        ok = note_hidden(levels, downsamples + first, end - first) || query_no_memory(q, err);
+        ok = note_hidden(gauges, downsamples + first, end - first) || query_no_memory(q, err);
     }
     buffer_free(&r.downsamples);
     return ok;

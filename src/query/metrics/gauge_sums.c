@@ -3,15 +3,13 @@
 #include "query/metrics/gauge_silences.h"
 
 /* Classic histograms are joined as deltas, though their counts are totals. */
-static bool is_delta(const tracked_series *s) {
-    return metric_measures_what(&s->metric) == MEASURES_DELTA && !s->forms;
-}
+static bool is_delta(const series_state *s) { return metric_measures_what(&s->metric) == MEASURES_DELTA && !s->forms; }
 
-bool level_sums_add(series_steps *steps, tracked_series *s, const downsample *r, uint64_t arrival, error *err) {
+bool gauge_sums_add(series_steps *steps, series_state *s, const downsample *r, uint64_t arrival, error *err) {
     if (is_delta(s) && r->first.time_ns < steps->query->from_ns) return true; /* It does not hold into the range. */
     series_step *step = series_steps_find(steps, s, r);
     if (!step) return query_no_memory(steps->query, err);
-    tracked_series_note(s, r);
+    series_state_note(s, r);
     if (step->times.points == 0 || r->first.time_ns < step->times.first_ns) step->first_value = point_total(&r->first);
     if (series_step_take_last(step, r, arrival)) step->value = point_total(&r->last);
     step->sum += r->sum;
@@ -48,9 +46,9 @@ static bool add_unhidden(timeline *t, const lifetime *whole, time_range hidden, 
 }
 
 /* Of steps that have no long silence between them. `whole` has what is known of the times around them. */
-static bool add_lifetime(timeline *t, const tracked_series *s, lifetime whole, const series_step *first,
+static bool add_lifetime(timeline *t, const series_state *s, lifetime whole, const series_step *first,
                          const series_step *last, error *err) {
-    time_range hidden = tracked_series_hidden(s);
+    time_range hidden = series_state_hidden(s);
     int64_t from_ns = first->times.first_ns;
     for (const series_step *step = first; step < last; step++) {
         int64_t next_ns = takes_effect_ns(t, step, step + 1);
@@ -70,7 +68,7 @@ static bool add_lifetime(timeline *t, const tracked_series *s, lifetime whole, c
 }
 
 /* Copies the steps to `parts`, and cuts those that hide a silence. Each part keeps the mean of its whole step. */
-static void cut_steps(const level *l, step_list steps, buffer *parts) {
+static void cut_steps(const gauge *l, step_list steps, buffer *parts) {
     buffer_clear(parts);
     size_t next = 0;
     for (size_t i = 0; i < steps.count; i++) {
@@ -86,18 +84,18 @@ static void cut_steps(const level *l, step_list steps, buffer *parts) {
     }
 }
 
-static bool add_lifetimes(timeline *t, const level_list *levels, const level *l, const buffer *parts, error *err) {
+static bool add_lifetimes(timeline *t, const gauge_list *gauges, const gauge *l, const buffer *parts, error *err) {
     const series_step *first = BUFFER_ITEMS(parts, series_step), *end = BUFFER_END(parts, series_step);
     lifetime whole = {.line = l->series->line,
                       .peers = l->series->peers,
                       .interval_ns = l->interval_ns,
                       .is_regular = l->interval_ns > 0,
-                      .is_level = true,
+                      .is_gauge = true,
                       .is_delta = is_delta(l->series)};
     for (const series_step *last = first; last < end; last++) {
         time_range silence = {last->times.last_ns, last + 1 < end ? last[1].times.first_ns : NEVER_NS};
-        if (last + 1 < end && !level_is_gone(levels, l, silence)) continue;
-        whole.gone_ns = level_gone_ns(levels, l, silence);
+        if (last + 1 < end && !gauge_is_gone(gauges, l, silence)) continue;
+        whole.gone_ns = gauge_gone_ns(gauges, l, silence);
         if (!add_lifetime(t, l->series, whole, first, last, err)) return false;
         whole.has_start = whole.gone_ns != 0;
         first = last + 1;
@@ -105,20 +103,20 @@ static bool add_lifetimes(timeline *t, const level_list *levels, const level *l,
     return true;
 }
 
-bool level_sums_finish(series_steps *steps, table *all, const scan *points, slice name, timeline *out, error *err) {
-    level_list levels;
+bool gauge_sums_finish(series_steps *steps, table *all, const scan *points, slice name, timeline *out, error *err) {
+    gauge_list gauges;
     buffer parts = {.account = steps->query->memory};
-    bool ok = level_list_make(steps, all, &levels, err);
+    bool ok = gauge_list_make(steps, all, &gauges, err);
     /* The total at the end of a bucket does not depend on the silences inside it. */
-    if (ok && out->kind == TIMELINE_SUM) ok = level_list_find_hidden(&levels, steps->query, all, points, name, err);
-    for (size_t i = 0; ok && i < levels.count; i++) {
-        const level *l = &levels.items[i];
+    if (ok && out->kind == TIMELINE_SUM) ok = gauge_list_find_hidden(&gauges, steps->query, all, points, name, err);
+    for (size_t i = 0; ok && i < gauges.count; i++) {
+        const gauge *l = &gauges.items[i];
         step_list own;
         ok = series_steps_list(steps, l->series, &own, err);
         if (ok) cut_steps(l, own, &parts);
-        ok = ok && buffer_ok(&parts, err) && add_lifetimes(out, &levels, l, &parts, err);
+        ok = ok && buffer_ok(&parts, err) && add_lifetimes(out, &gauges, l, &parts, err);
     }
     buffer_free(&parts);
-    level_list_free(&levels);
+    gauge_list_free(&gauges);
     return ok;
 }

@@ -1,13 +1,13 @@
-/* gauge_sums.h: puts levels on a timeline. A level keeps its value from one point to the next, unless it is silent for
- * so long that it counts as gone, or a stale marker says so. For `last`, counters and counts are levels too. */
+/* gauge_sums.h: puts gauges on a timeline. A gauge keeps its value from one point to the next, unless it is silent for
+ * so long that it counts as gone, or a stale marker says so. For `last`, counters and counts are gauges too. */
 #pragma once
 
 #include "query/metrics/series_steps.h"
 #include "query/metrics/timeline.h"
 
-/* Takes a run from the range or from outside it. */
-bool level_sums_add(series_steps *steps, tracked_series *s, const downsample *r, uint64_t arrival, error *err);
+/* Takes a downsample from the range or from outside it. */
+bool gauge_sums_add(series_steps *steps, series_state *s, const downsample *r, uint64_t arrival, error *err);
 
-/* Call it once all runs are in. It takes those that have steps among `all`, a table of tracked_series. `points` is the
- * scan of the range, and `name` is the metric's. */
-bool level_sums_finish(series_steps *steps, table *all, const scan *points, slice name, timeline *out, error *err);
+/* Call it once all downsamples are in. It takes those that have steps among `all`, a table of series_state. `points` is
+ * the scan of the range, and `name` is the metric's. */
+bool gauge_sums_finish(series_steps *steps, table *all, const scan *points, slice name, timeline *out, error *err);

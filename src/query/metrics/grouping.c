@@ -27,8 +27,8 @@ bool grouping_line_of(line_grouping *g, const series *s, size_t *line, error *er
     if (!number || g->values.failed || g->text.failed) return query_no_memory(g->query, err);
     if (added) *number = table_count(&g->lines) - 1;
     *line = *number;
-    return *line < GROUPING_LINES_MAX ||
-           error_fail(err, ERR_LIMIT, "by: more than %d series; use fewer keys or a filter", GROUPING_LINES_MAX);
+    if (*line < GROUPING_LINES_MAX) return true;
+    return error_fail(err, ERR_LIMIT, "by: more than %d series; use fewer keys or a filter", GROUPING_LINES_MAX);
 }
 
 static bool name_services(const line_grouping *g, chart *lines, error *err) {

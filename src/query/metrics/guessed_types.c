@@ -44,7 +44,7 @@ typedef struct {
     query *query;
     table latest; /* The sample that was given last, by series id. */
     uint64_t rises, resets;
-    bool is_level; /* It has done what no counter does. */
+    bool is_gauge; /* It has done what no counter does. */
 } watch;
 
 static bool open_watched(downsample_sink *self, const series *s, void **handle, error *err) {
@@ -52,7 +52,8 @@ static bool open_watched(downsample_sink *self, const series *s, void **handle, 
     *handle = table_find(&w->latest, SLICE_OF_OBJECT(s->id));
     if (*handle || table_count(&w->latest) == SERIES_WATCHED_MAX || !guessed_type_applies(s)) return true;
     *handle = table_upsert(&w->latest, SLICE_OF_OBJECT(s->id), NULL);
-    return *handle || query_no_memory(w->query, err);
+    if (!*handle) return query_no_memory(w->query, err);
+    return true;
 }
 
 /* Samples come in order but for a few jumps, and any two show a move. */
@@ -61,13 +62,13 @@ static bool watch_sample(downsample_sink *self, void *handle, const downsample *
     (void)err;
     watch *w = CONTAINER_OF(self, watch, sink);
     sample *latest = handle, next = {r->first.time_ns, point_number(&r->first)};
-    w->is_level |= next.value < 0;
+    w->is_gauge |= next.value < 0;
     if (latest->time_ns && latest->time_ns != next.time_ns) {
         bool is_later = next.time_ns > latest->time_ns;
         double before = is_later ? latest->value : next.value, after = is_later ? next.value : latest->value;
         w->rises += after > before;
         w->resets += after < before;
-        w->is_level |= after < before && after > before / 2;
+        w->is_gauge |= after < before && after > before / 2;
     }
     *latest = next;
     return true;
@@ -80,6 +81,6 @@ bool guessed_type_moves_as_counter(query *q, const scan *points, slice name, int
     table_init(&w.latest, sizeof(sample), q->memory);
     bool ok = neighbours_scan(q, points, last_ns - HOUR_NS, time_plus(last_ns, 1), &w.sink, err);
     table_free(&w.latest);
-    *out = !w.is_level && w.rises >= RISES_MIN + RISES_PER_RESET * w.resets;
+    *out = !w.is_gauge && w.rises >= RISES_MIN + RISES_PER_RESET * w.resets;
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "query/metrics/labels.h"
 
-/* An engine may name a series that has no point in the range, so each is kept until a run shows that it counts. */
+/* An engine may name a series that has no point in the range, so each is kept until a downsample shows that it counts.
+ */
 typedef struct {
     const source *source;
     slice attributes;
@@ -23,11 +24,16 @@ static bool open_series(downsample_sink *self, const series *s, void **handle, e
     const source **from = table_upsert(&list->sources, SLICE_OF_OBJECT(s->source->id), NULL);
     if (from && !*from) *from = query_keep_source(list->query, s->source);
     *known = (known_series){from ? *from : NULL, s->attributes};
-    return (known->source && arena_keep(&list->series.memory, &known->attributes)) || query_no_memory(list->query, err);
+    if (!known->source || !arena_keep(&list->series.memory, &known->attributes))
+        return query_no_memory(list->query, err);
+    return true;
 }
 
 static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
-    (void)self, (void)r, (void)arrival, (void)err;
+    (void)self;
+    (void)r;
+    (void)arrival;
+    (void)err;
     ((known_series *)handle)->has_points = true;
     return true;
 }
@@ -73,25 +79,26 @@ typedef struct {
     series_sink sink;
     key_set keys;
     table met; /* By the series' id. */
-} key_census;
+} key_counts;
 
 static bool meet_series(series_sink *self, const series *s, error *err) {
-    key_census *census = CONTAINER_OF(self, key_census, sink);
+    key_counts *counter = CONTAINER_OF(self, key_counts, sink);
     bool added;
-    if (!table_upsert(&census->met, SLICE_OF_OBJECT(s->id), &added)) return query_no_memory(census->keys.query, err);
-    if (added) add_keys(&census->keys, s->source, s->attributes);
+    if (!table_upsert(&counter->met, SLICE_OF_OBJECT(s->id), &added)) return query_no_memory(counter->keys.query, err);
+    if (added) add_keys(&counter->keys, s->source, s->attributes);
     return true;
 }
 
 bool query_all_metric_keys(query *q, key_row **rows, size_t *count, error *err) {
-    key_census census = {.sink.add = meet_series};
-    key_set_init(&census.keys, q, FILTER_SERIES);
-    table_init(&census.met, 0, q->memory);
+    key_counts counter = {.sink.add = meet_series};
+    key_set_init(&counter.keys, q, FILTER_SERIES);
+    table_init(&counter.met, 0, q->memory);
     scan points;
     bool ok = query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
-              engine_scan_series(q->engine, &points, &census.sink, err) && key_set_list(&census.keys, rows, count, err);
-    table_free(&census.met);
-    key_set_free(&census.keys);
+              engine_scan_series(q->engine, &points, &counter.sink, err) &&
+              key_set_list(&counter.keys, rows, count, err);
+    table_free(&counter.met);
+    key_set_free(&counter.keys);
     return ok;
 }
 

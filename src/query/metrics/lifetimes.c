@@ -39,10 +39,10 @@ static bool may_replace(const period *p, const lifetime *next, const lifetime *o
 
 /* Where a stale marker says when the one ended, the other began then, if that was just before its first point. */
 static void replace(lifetime *old, lifetime *next) {
-    old->fate = LIFETIME_REPLACED;
+    old->ending = LIFETIME_REPLACED;
     old->until_ns = next->first_ns;
     next->is_replacement = true;
-    if (old->is_level && old->gone_ns && !next->has_start &&
+    if (old->is_gauge && old->gone_ns && !next->has_start &&
         next->first_ns - old->gone_ns <= interval_overdue_ns(next->interval_ns))
         next->from_ns = MIN(old->gone_ns, next->first_ns);
 }
@@ -54,7 +54,7 @@ static void pair_up(const period *p, lifetime **members, size_t count, lifetime 
     for (size_t i = 0; i < count; i++) {
         lifetime *l = members[i];
         bool has_stopped = only_ended ? has_ended(p, l) : l->last_ns < p->last_ns;
-        if (has_stopped && l->fate != LIFETIME_REPLACED) ends[end_count++] = l;
+        if (has_stopped && l->ending != LIFETIME_REPLACED) ends[end_count++] = l;
     }
     if (end_count == 0) return;
     qsort(ends, end_count, sizeof(lifetime *), by_last);
@@ -82,9 +82,9 @@ static void find_replacements(const period *p, lifetime **room) {
     pair_up(p, members, p->count, ends, true);
 }
 
-static void judge_period(const period *p, lifetime **room) {
+static void resolve_period(const period *p, lifetime **room) {
     for (lifetime *l = p->items; l < p->items + p->count; l++) {
-        l->fate = is_overdue(p, l) ? LIFETIME_ENDED : LIFETIME_ONGOING;
+        l->ending = is_overdue(p, l) ? LIFETIME_ENDED : LIFETIME_ONGOING;
         l->from_ns = l->first_ns;
         l->until_ns = p->last_ns;
     }
@@ -96,7 +96,7 @@ static void judge_period(const period *p, lifetime **room) {
     }
 }
 
-static void judge_line(lifetime *line, size_t count, lifetime **room) {
+static void resolve_line(lifetime *line, size_t count, lifetime **room) {
     int64_t usual_ns = 0;
     for (size_t i = 0; i < count; i++) usual_ns = MAX(usual_ns, line[i].is_regular ? line[i].interval_ns : 0);
     for (size_t i = 0; i < count; i++) {
@@ -109,7 +109,7 @@ static void judge_line(lifetime *line, size_t count, lifetime **room) {
             reach_ns = MAX(reach_ns, time_plus(line[end].last_ns, interval_lapsed_ns(line[end].interval_ns)));
         }
         p.count = end - first;
-        judge_period(&p, room);
+        resolve_period(&p, room);
     }
 }
 
@@ -118,7 +118,7 @@ static int by_line_and_first(const void *left, const void *right) {
     return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->first_ns, b->first_ns);
 }
 
-bool lifetimes_judge(buffer *all) {
+bool lifetimes_resolve(buffer *all) {
     buffer_sort(all, sizeof(lifetime), by_line_and_first);
     lifetime *items = BUFFER_ITEMS(all, lifetime);
     size_t count = BUFFER_COUNT(all, lifetime);
@@ -126,7 +126,7 @@ bool lifetimes_judge(buffer *all) {
     bool ok = count == 0 || buffer_reserve(&room, 2 * count * sizeof(lifetime *));
     for (size_t first = 0, end = 0; ok && first < count; first = end) {
         while (end < count && items[end].line == items[first].line) end++;
-        judge_line(items + first, end - first, BUFFER_ITEMS(&room, lifetime *));
+        resolve_line(items + first, end - first, BUFFER_ITEMS(&room, lifetime *));
     }
     buffer_free(&room);
     return ok;

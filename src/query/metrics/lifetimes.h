@@ -12,27 +12,27 @@ typedef enum {
     LIFETIME_ENDED,    /* It has missed an export while others went on. */
     LIFETIME_REPLACED, /* Another series began soon after its last point. */
     LIFETIME_ONGOING,  /* Its next point is not overdue when the line's points stop. */
-} lifetime_fate;
+} lifetime_ending;
 
 typedef struct {
     size_t line;
-    uint64_t peers; /* As in a tracked_series. */
+    uint64_t peers; /* As in a series_state. */
     int64_t first_ns, last_ns;
     int64_t gone_ns;     /* Of the stale marker after its last point, or 0. */
-    int64_t interval_ns; /* Between its exports. lifetimes_judge replaces a 0 with that of another series. */
+    int64_t interval_ns; /* Between its exports. lifetimes_resolve replaces a 0 with that of another series. */
     bool is_regular;     /* Its points follow each other at that interval. */
     bool has_start;      /* It is known not to have counted before `first_ns`. */
-    bool is_level;       /* Its value holds between points, and is no rate. */
+    bool is_gauge;       /* Its value holds between points, and is no rate. */
     bool is_delta;
     double first_mean, last_mean; /* Its value in its first bucket, and in its last. */
     double last_value;            /* Its value after that. All three are per second for a rate. */
 
-    /* What lifetimes_judge finds. */
+    /* What lifetimes_resolve finds. */
     int64_t from_ns; /* Since when it has counted. */
-    lifetime_fate fate;
+    lifetime_ending ending;
     int64_t until_ns; /* The first point of its replacement, or else the last before the line falls silent. */
     bool is_replacement;
 } lifetime;
 
 /* Sorts a buffer of lifetimes by line and then by `first_ns`, and judges each. False without memory. */
-bool lifetimes_judge(buffer *all);
+bool lifetimes_resolve(buffer *all);

@@ -1,12 +1,12 @@
-/* A run reaches its cell of the chart by one of these ways, which the aggregation and the series' type decide:
+/* A downsample reaches its cell of the chart by one of these ways, which the aggregation and the series' type decide:
  *
  *     directly           if nothing else of its series matters: an average, or a delta's increase
  *     by its last point  for a quantile that a summary sent
- *     by its track       if it is compared with the point before: tracks.h
- *     as a level         for the sum of series at a time: level_sums.h
+ *     by its subseries       if it is compared with the point before: subseries.h
+ *     as a gauge         for the sum of series at a time: gauge_sums.h
  *     as a delta's rate  rates.h
  *
- * Rates and sums of levels say what holds between points, so they are added up on a timeline, and they need the points
+ * Rates and sums of gauges say what holds between points, so they are added up on a timeline, and they need the points
  * on both sides of the range. */
 #include "query/metrics/metrics.h"
 
@@ -28,7 +28,7 @@ typedef struct {
     bool has_observed, has_total, has_quantile;
 } cell;
 
-typedef enum { DIRECTLY, BY_LAST, BY_TRACK, AS_LEVEL, AS_DELTA_RATE } way;
+typedef enum { DIRECTLY, BY_LAST, BY_SUBSERIES, AS_GAUGE, AS_DELTA_RATE } way;
 
 typedef struct {
     downsample_sink sink;
@@ -51,9 +51,9 @@ typedef struct {
     /* For one share of the series. */
     unsigned share, shares;
     table series;
-    table forms; /* Of histograms, by tracked_series_forms_id. */
+    table forms; /* Of histograms, by series_state_forms_id. */
     series_steps steps;
-    track_set tracks;
+    subseries_set all_subseries;
 } charting;
 
 const char *const metric_agg_names[AGG_DEFAULT] = {"avg",      "min",  "max", "sum", "count", "last",
@@ -83,10 +83,10 @@ static metric_agg default_agg(const metric *m) {
 
 static way way_of(metric_agg agg, const metric *m) {
     metric_measures measures = metric_measures_what(m);
-    if (agg == AGG_LAST || (agg == AGG_SUM && measures == MEASURES_GAUGE)) return AS_LEVEL;
+    if (agg == AGG_LAST || (agg == AGG_SUM && measures == MEASURES_GAUGE)) return AS_GAUGE;
     if (is_sent_quantile(agg, m)) return BY_LAST;
     if (metric_is_number(m) && !is_increase(agg, m)) return DIRECTLY;
-    if (measures != MEASURES_DELTA) return BY_TRACK;
+    if (measures != MEASURES_DELTA) return BY_SUBSERIES;
     return agg == AGG_RATE ? AS_DELTA_RATE : DIRECTLY;
 }
 
@@ -106,7 +106,7 @@ static void add_to_total(cell *into, double number) {
 static bool add_numbers(const charting *c, cell *into, const downsample *r) {
     observations *o = &into->observed;
     into->has_observed = true;
-    if (is_percentile(c->asked.agg)) return observations_add_value(o, r->sum); /* The run is one point. */
+    if (is_percentile(c->asked.agg)) return observations_add_value(o, r->sum); /* The downsample is one point. */
     o->count += r->points;
     o->summed += r->points;
     o->sum += r->sum;
@@ -114,8 +114,7 @@ static bool add_numbers(const charting *c, cell *into, const downsample *r) {
     return true;
 }
 
-static bool add_to_cell(charting *c, const tracked_series *s, downsample_origin origin, const downsample *r,
-                        error *err) {
+static bool add_to_cell(charting *c, const series_state *s, downsample_origin origin, const downsample *r, error *err) {
     cell *into = cell_at(c, s->line, r->first.time_ns);
     if (!into) return query_no_memory(c->query, err);
     if (!metric_is_number(&s->metric)) { /* A point can have so many buckets that each is worth a check. */
@@ -123,19 +122,22 @@ static bool add_to_cell(charting *c, const tracked_series *s, downsample_origin 
                    ? cancel_check(c->query->cancel, err)
                    : query_no_memory(c->query, err);
     }
-    if (!is_increase(c->asked.agg, &s->metric)) return add_numbers(c, into, r) || query_no_memory(c->query, err);
+    if (!is_increase(c->asked.agg, &s->metric)) {
+        if (!add_numbers(c, into, r)) return query_no_memory(c->query, err);
+        return true;
+    }
     double increase = downsample_increase(origin, r);
     if (!isnan(increase)) add_to_total(into, increase);
     return true;
 }
 
-static bool take_off_excess(charting *c, const ordered_track *of, error *err) {
-    double share = track_excess(of, c->asked.window_ns);
-    if (share == 0 || track_share(of, 0) < 0.5) return true;
+static bool take_off_excess(charting *c, const ordered_subseries *of, error *err) {
+    double share = subseries_excess(of, c->asked.window_ns);
+    if (share == 0 || subseries_share(of, 0) < 0.5) return true;
     const point *first = &of->downsamples[0]->first;
     cell *into = cell_at(c, of->series->line, first->time_ns);
     if (!into) return query_no_memory(c->query, err);
-    double excess = share * downsample_first_increase(track_origin(of, 0), first, &c->scratch);
+    double excess = share * downsample_first_increase(subseries_origin(of, 0), first, &c->scratch);
     if (metric_is_number(&of->series->metric)) {
         into->total -= excess;
     } else {
@@ -144,15 +146,17 @@ static bool take_off_excess(charting *c, const ordered_track *of, error *err) {
     return buffer_ok(&c->scratch, err);
 }
 
-static bool add_track(void *context, const ordered_track *of, error *err) {
+static bool add_subseries(void *context, const ordered_subseries *of, error *err) {
     charting *c = context;
-    if (c->asked.agg == AGG_RATE) return rates_add_track(&c->timeline, of, &c->scratch, err);
+    if (c->asked.agg == AGG_RATE) return rates_add_subseries(&c->timeline, of, &c->scratch, err);
     for (size_t i = 0; i < of->count; i++) {
-        /* Observations cannot be divided, so a run counts if most of it does. */
-        if (track_share(of, i) >= 0.5 && !add_to_cell(c, of->series, track_origin(of, i), of->downsamples[i], err))
+        /* Observations cannot be divided, so a downsample counts if most of it does. */
+        if (subseries_share(of, i) >= 0.5 &&
+            !add_to_cell(c, of->series, subseries_origin(of, i), of->downsamples[i], err))
             return false;
     }
-    return c->asked.window_ns == 0 || take_off_excess(c, of, err);
+    if (c->asked.window_ns == 0) return true;
+    return take_off_excess(c, of, err);
 }
 
 static bool add_from_timeline(void *context, size_t line, int64_t start_ns, double number, error *err) {
@@ -165,7 +169,7 @@ static bool add_from_timeline(void *context, size_t line, int64_t start_ns, doub
 
 /* ---- Quantiles that were sent ---- */
 
-static bool add_last(charting *c, tracked_series *s, const downsample *r, uint64_t arrival, error *err) {
+static bool add_last(charting *c, series_state *s, const downsample *r, uint64_t arrival, error *err) {
     series_step *step = series_steps_find(&c->steps, s, r);
     if (!step) return query_no_memory(c->query, err);
     if (series_step_take_last(step, r, arrival))
@@ -173,7 +177,7 @@ static bool add_last(charting *c, tracked_series *s, const downsample *r, uint64
     return true;
 }
 
-static bool finish_last(charting *c, const tracked_series *s, error *err) {
+static bool finish_last(charting *c, const series_state *s, error *err) {
     for (const series_step *step = s->latest_step; step; step = step->earlier) {
         if (isnan(step->value)) continue;
         cell *into = cell_at(c, s->line, step->key.start_ns);
@@ -190,24 +194,29 @@ static bool finish_last(charting *c, const tracked_series *s, error *err) {
 
 static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
     charting *c = CONTAINER_OF(self, charting, sink);
-    tracked_series *s = handle;
+    series_state *s = handle;
     bool is_in_range = scan_covers(&c->scan, r->first.time_ns);
     if (is_in_range) {
         c->fitting = MIN(c->fitting, default_agg(&s->metric));
         c->last_ns = MAX(c->last_ns, r->last.time_ns);
     }
     switch (way_of(c->asked.agg, &s->metric)) {
-    case BY_TRACK: return tracks_add(&c->tracks, s, r, arrival, err);
-    case AS_LEVEL: return level_sums_add(&c->steps, s, r, arrival, err);
+    case BY_SUBSERIES: return subseries_set_add(&c->all_subseries, s, r, arrival, err);
+    case AS_GAUGE: return gauge_sums_add(&c->steps, s, r, arrival, err);
     case AS_DELTA_RATE: return rates_add_deltas(&c->steps, s, r, arrival, &c->timeline, err);
-    case BY_LAST: return !is_in_range || add_last(c, s, r, arrival, err);
-    default: return !is_in_range || add_to_cell(c, s, (downsample_origin){0}, r, err);
+    case BY_LAST:
+        if (!is_in_range) return true;
+        return add_last(c, s, r, arrival, err);
+    default:
+        if (!is_in_range) return true;
+        return add_to_cell(c, s, (downsample_origin){0}, r, err);
     }
 }
 
 static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {
     charting *c = CONTAINER_OF(self, charting, sink);
-    return tracked_series_mark(handle, time_ns, &c->series.memory) || query_no_memory(c->query, err);
+    if (!series_state_mark(handle, time_ns, &c->series.memory)) return query_no_memory(c->query, err);
+    return true;
 }
 
 /* A number of unknown type is a counter to whoever asks for its increase. */
@@ -247,15 +256,15 @@ static bool open_series(downsample_sink *self, const series *s, void **handle, e
     const metric *m = type_of(c, s);
     if (c->asked.agg == AGG_DEFAULT) c->asked.agg = default_agg(m);
     if (classic_note(&c->pieces, s) || (c->only_counters && default_agg(m) != AGG_RATE)) return true;
-    hash128 id = tracked_series_id(s), forms_id = has_forms(s) ? tracked_series_forms_id(s) : id;
+    hash128 id = series_state_id(s), forms_id = has_forms(s) ? series_state_forms_id(s) : id;
     if ((forms_id.high & (c->shares - 1)) != c->share) return true;
 
     bool added;
-    tracked_series *known = *handle = table_upsert(&c->series, SLICE_OF_OBJECT(id), &added);
+    series_state *known = *handle = table_upsert(&c->series, SLICE_OF_OBJECT(id), &added);
     if (!known) return query_no_memory(c->query, err);
     if (!added) return true;
     if (!note_first_series(c, s->metric)) return query_no_memory(c->query, err);
-    tracked_series_init(known, s, m);
+    series_state_init(known, s, m);
     known->number = table_count(&c->series) - 1;
     if (has_forms(s)) {
         known->forms = table_upsert(&c->forms, SLICE_OF_OBJECT(forms_id), NULL);
@@ -268,14 +277,14 @@ static bool open_series(downsample_sink *self, const series *s, void **handle, e
 static bool finish_series(charting *c, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < table_count(&c->series); i++) {
-        const tracked_series *s = table_at(&c->series, i);
+        const series_state *s = table_at(&c->series, i);
         if (way_of(c->asked.agg, &s->metric) == BY_LAST) ok = finish_last(c, s, err);
     }
     if (!ok) return false;
     if (c->asked.agg == AGG_RATE)
         return rates_finish_deltas(&c->steps, &c->series, &c->scan, c->asked.name, &c->timeline, err);
-    return !is_on_timeline(c->asked.agg) ||
-           level_sums_finish(&c->steps, &c->series, &c->scan, c->asked.name, &c->timeline, err);
+    if (!is_on_timeline(c->asked.agg)) return true;
+    return gauge_sums_finish(&c->steps, &c->series, &c->scan, c->asked.name, &c->timeline, err);
 }
 
 static bool fill_share(charting *c, error *err) {
@@ -286,9 +295,9 @@ static bool fill_share(charting *c, error *err) {
     c->timeline.kind = is_rate ? TIMELINE_RATE : c->asked.agg == AGG_LAST ? TIMELINE_LAST : TIMELINE_SUM;
     if (is_on_timeline(c->asked.agg) && !neighbours_scan_near(q, &c->scan, &c->sink, err)) return false;
     /* Each form of a histogram must know of the other before it is counted. */
-    return tracks_complete(&c->tracks, is_rate, err) &&
+    return subseries_set_complete(&c->all_subseries, is_rate, err) &&
            (c->only_counters || classic_scan(q, &c->scan, c->pieces, &c->asked, &c->sink, &c->timeline, err)) &&
-           tracks_visit(&c->tracks, add_track, c, err) && finish_series(c, err);
+           subseries_set_visit(&c->all_subseries, add_subseries, c, err) && finish_series(c, err);
 }
 
 static void free_cells(charting *c) {
@@ -307,12 +316,12 @@ static bool fill_cells(void *context, unsigned shares, error *err) {
     c->shares = shares;
     bool ok = true;
     for (c->share = 0; ok && c->share < shares; c->share++) {
-        table_init(&c->series, sizeof(tracked_series), c->query->memory);
+        table_init(&c->series, sizeof(series_state), c->query->memory);
         table_init(&c->forms, sizeof(histogram_forms), c->query->memory);
         series_steps_init(&c->steps, c->query);
-        tracks_init(&c->tracks, c->query, &c->scan, &c->sink, &c->series);
+        subseries_set_init(&c->all_subseries, c->query, &c->scan, &c->sink, &c->series);
         ok = fill_share(c, err);
-        tracks_free(&c->tracks);
+        subseries_set_free(&c->all_subseries);
         series_steps_free(&c->steps);
         table_free(&c->forms);
         table_free(&c->series);
@@ -378,7 +387,10 @@ static bool fill_chart(charting *c, error *err) {
         if (!fill_as(c, wanted, err)) return false;
     }
     if (!c->is_default) return true;
-    if (c->fitting != AGG_DEFAULT) return c->asked.agg == c->fitting || fill_as(c, c->fitting, err);
+    if (c->fitting != AGG_DEFAULT) {
+        if (c->asked.agg == c->fitting) return true;
+        return fill_as(c, c->fitting, err);
+    }
     /* A range without points can still lie between two of a counter. */
     c->only_counters = true;
     if (!fill_as(c, AGG_RATE, err)) return false;

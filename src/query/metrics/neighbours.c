@@ -11,7 +11,8 @@ bool neighbours_scan(query *q, const scan *points, int64_t from_ns, int64_t to_n
     outside.to_ns = to_ns;
     outside.step_ns = 0;
     outside.caveats = &(scan_caveats){0};
-    return outside.from_ns >= outside.to_ns || engine_scan_downsamples(q->engine, &outside, sink, err);
+    if (outside.from_ns >= outside.to_ns) return true;
+    return engine_scan_downsamples(q->engine, &outside, sink, err);
 }
 
 int64_t neighbours_from_ns(const scan *points) {
@@ -40,7 +41,8 @@ bool neighbours_scan_finely(query *q, const scan *points, int64_t first_ns, int6
     fine.from_ns = MAX(points->from_ns, first_ns - first_ns % fine.step_ns);
     fine.to_ns = MIN(points->to_ns, time_plus(last_ns - last_ns % fine.step_ns, fine.step_ns));
     fine.caveats = &(scan_caveats){0};
-    return fine.from_ns >= fine.to_ns || engine_scan_downsamples(q->engine, &fine, sink, err);
+    if (fine.from_ns >= fine.to_ns) return true;
+    return engine_scan_downsamples(q->engine, &fine, sink, err);
 }
 
 int time_compare(const void *a, const void *b) { return COMPARE(*(const int64_t *)a, *(const int64_t *)b); }

@@ -6,8 +6,8 @@
 /* Every series is looked for at least this far outside the range. */
 #define NEIGHBOURS_NEAR_NS HOUR_NS
 
-/* Gives `sink` the runs of another stretch of time, with the filter of `points` and without steps. What is missing
- * there does not make the answer partial. */
+/* Gives `sink` the downsamples of another stretch of time, with the filter of `points` and without steps. What is
+ * missing there does not make the answer partial. */
 bool neighbours_scan(query *q, const scan *points, int64_t from_ns, int64_t to_ns, downsample_sink *sink, error *err);
 
 /* The near time before the range begins at the first, and that after it ends at the second. Both are whole hours, up to
@@ -18,8 +18,8 @@ int64_t neighbours_to_ns(const scan *points);
 /* neighbours_scan for both of those times. */
 bool neighbours_scan_near(query *q, const scan *points, downsample_sink *sink, error *err);
 
-/* Gives `sink` the runs of the range from about `first_ns` to `last_ns` again, at a step that is as fine as summaries
- * can afford for that time. */
+/* Gives `sink` the downsamples of the range from about `first_ns` to `last_ns` again, at a step that is as fine as
+ * summaries can afford for that time. */
 bool neighbours_scan_finely(query *q, const scan *points, int64_t first_ns, int64_t last_ns, downsample_sink *sink,
                             error *err);
 

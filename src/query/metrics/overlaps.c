@@ -1,62 +1,64 @@
 #include "query/metrics/overlaps.h"
 
-/* Tangled steps are read in about this many scans at most, however they are spread. */
+/* Overlapping steps are read in about this many scans at most, however they are spread. */
 #define REREADS_MAX 16
 
-/* Whether the native form of a histogram begins or ends within a run of its classic form. */
-static bool is_partly_hidden(const tracked_series *s, const downsample *r) {
-    double share = tracked_series_share(s, r->first.time_ns, r->last.time_ns);
+/* Whether the native form of a histogram begins or ends within a downsample of its classic form. */
+static bool is_partly_hidden(const series_state *s, const downsample *r) {
+    double share = series_state_share(s, r->first.time_ns, r->last.time_ns);
     return share > 0 && share < 1;
 }
 
-static bool find_tangles(track_set *t, buffer *steps, error *err) {
-    for (size_t i = 0; i < table_count(&t->tracks); i++) {
-        const track *of = table_at(&t->tracks, i);
-        if (!tracks_sort_downsamples(t, of, err)) return false;
+static bool find_overlaps(subseries_set *t, buffer *steps, error *err) {
+    for (size_t i = 0; i < table_count(&t->all_subseries); i++) {
+        const subseries *of = table_at(&t->all_subseries, i);
+        if (!subseries_set_sort(t, of, err)) return false;
         kept_downsample *const *downsamples = BUFFER_ITEMS(&t->sorted, kept_downsample *);
         for (size_t k = 0; k < BUFFER_COUNT(&t->sorted, kept_downsample *); k++) {
             const downsample *r = &downsamples[k]->downsample;
             bool overlaps =
                 k > 0 && !kept_downsample_is_before(downsamples[k - 1], r->first.time_ns, downsamples[k]->first);
             if (!overlaps && !is_partly_hidden(of->series, r)) continue;
-            if (!tracks_mark_tangle(t, of, tracks_step_of(t, r), overlaps)) return query_no_memory(t->query, err);
+            if (!subseries_set_mark_overlap(t, of, subseries_set_step_of(t, r), overlaps))
+                return query_no_memory(t->query, err);
         }
     }
-    for (size_t i = 0; i < table_count(&t->tangles); i++) {
-        tangle key;
-        memcpy(&key, table_key(&t->tangles, table_at(&t->tangles, i)).ptr, sizeof key);
+    for (size_t i = 0; i < table_count(&t->overlaps); i++) {
+        overlap key;
+        memcpy(&key, table_key(&t->overlaps, table_at(&t->overlaps, i)).ptr, sizeof key);
         BUFFER_PUSH(steps, key.step);
     }
     return buffer_ok(steps, err);
 }
 
-static bool open_tangled(downsample_sink *self, const series *s, void **handle, error *err) {
+static bool open_overlapping(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
-    tracked_series *known = tracks_find_series(self, s);
-    *handle = known && known->tangled ? known : NULL;
+    series_state *known = subseries_set_find_series(self, s);
+    *handle = known && known->overlapping ? known : NULL;
     return true;
 }
 
 static bool add_reread(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
-    track_set *t = CONTAINER_OF(self, track_set, sink);
-    track *into = tracks_find(t, handle, &r->first, false);
-    tangle key = {into, tracks_step_of(t, r)};
-    tangle_state *state = table_find(&t->tangles, SLICE_OF_OBJECT(key));
+    subseries_set *t = CONTAINER_OF(self, subseries_set, sink);
+    subseries *into = subseries_set_find(t, handle, &r->first, false);
+    overlap key = {into, subseries_set_step_of(t, r)};
+    overlap_state *state = table_find(&t->overlaps, SLICE_OF_OBJECT(key));
     if (!state) return true;
     state->has_points = true;
-    if (!tracks_push_downsample(t, into, r, (precedence){arrival, t->given++})) return query_no_memory(t->query, err);
+    if (!subseries_set_push(t, into, r, (precedence){arrival, t->given++})) return query_no_memory(t->query, err);
     into->latest->reread = true;
     return true;
 }
 
-bool tangles_reread(track_set *t, error *err) {
+bool overlaps_reread(subseries_set *t, error *err) {
     const scan *points = t->points;
     buffer found = {.account = t->query->memory};
-    bool ok = find_tangles(t, &found, err);
+    bool ok = find_overlaps(t, &found, err);
     buffer_sort(&found, sizeof(int64_t), time_compare);
     const int64_t *steps = BUFFER_ITEMS(&found, int64_t);
     size_t count = BUFFER_COUNT(&found, int64_t);
-    t->sink = (downsample_sink){.name = t->owner->name, .wants_points = true, .open = open_tangled, .add = add_reread};
+    t->sink =
+        (downsample_sink){.name = t->owner->name, .wants_points = true, .open = open_overlapping, .add = add_reread};
     for (size_t first = 0, last; ok && first < count; first = last + 1) {
         int64_t near = (steps[count - 1] - steps[0]) / REREADS_MAX + 1;
         for (last = first; last + 1 < count && steps[last + 1] - steps[last] <= near;) last++;

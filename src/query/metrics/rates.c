@@ -12,16 +12,16 @@ typedef struct {
 
 typedef struct {
     timeline *out;
-    const tracked_series *series;
+    const series_state *series;
     time_range hidden;
     rise first, last;       /* In its first bucket and in its last. They give its rate beyond its own points. */
     int64_t last_bucket_ns; /* The end of the last. */
     bool has_left_first;
-} track_walk;
+} subseries_walk;
 
 static double rate_of(rise r) { return (double)rate_per_second(r.amount, r.duration_ns); }
 
-static void note_rise(track_walk *w, int64_t from_ns, int64_t to_ns, double amount) {
+static void note_rise(subseries_walk *w, int64_t from_ns, int64_t to_ns, double amount) {
     if (to_ns >= w->last_bucket_ns && to_ns > from_ns) {
         w->has_left_first = w->last.duration_ns > 0;
         w->last = (rise){0};
@@ -32,7 +32,7 @@ static void note_rise(track_walk *w, int64_t from_ns, int64_t to_ns, double amou
     if (!w->has_left_first) w->first = w->last;
 }
 
-static bool add_rise(track_walk *w, int64_t from_ns, int64_t to_ns, double amount, error *err) {
+static bool add_rise(subseries_walk *w, int64_t from_ns, int64_t to_ns, double amount, error *err) {
     if (isnan(amount)) return true;
     from_ns = MIN(from_ns, to_ns);
     note_rise(w, from_ns, to_ns, amount);
@@ -42,20 +42,20 @@ static bool add_rise(track_walk *w, int64_t from_ns, int64_t to_ns, double amoun
     return timeline_hold_unless(w->out, w->hidden, line, from_ns, to_ns, rate_per_second(amount, to_ns - from_ns), err);
 }
 
-/* The points outside the range show the rate of a track that has no rise in it. */
-static rise rise_outside(const ordered_track *of, const track_side *side) {
+/* The points outside the range show the rate of a subseries that has no rise in it. */
+static rise rise_outside(const ordered_subseries *of, const subseries_side *side) {
     bool has_reset = side->rise < 0 && metric_measures_what(&of->series->metric) == MEASURES_TOTAL;
     if (has_reset || !isfinite(side->rise)) return (rise){0};
     return (rise){side->rise, side->times.last_ns - side->times.first_ns};
 }
 
-static bool add_rises(track_walk *w, const ordered_track *of, buffer *scratch, error *err) {
+static bool add_rises(subseries_walk *w, const ordered_subseries *of, buffer *scratch, error *err) {
     /* An hour whose rows are gone can begin before the range and end in it. */
     rise before = rise_outside(of, &of->before);
     if (!timeline_hold(w->out, of->series->line, 0, of->before.times.last_ns, rate_of(before), err)) return false;
     for (size_t i = 0; i < of->count; i++) {
         const downsample *r = of->downsamples[i];
-        downsample_origin origin = track_origin(of, i);
+        downsample_origin origin = subseries_origin(of, i);
         double first = downsample_first_increase(origin, &r->first, scratch);
         if (!add_rise(w, downsample_since_ns(origin, r), r->first.time_ns, first, err) ||
             (r->points > 1 && !add_rise(w, r->first.time_ns, r->last.time_ns, downsample_inner_increase(r), err)))
@@ -63,7 +63,7 @@ static bool add_rises(track_walk *w, const ordered_track *of, buffer *scratch, e
     }
     if (of->after.nearest) {
         downsample next = downsample_of_point(of->after.nearest);
-        downsample_origin origin = track_origin(of, of->count);
+        downsample_origin origin = subseries_origin(of, of->count);
         double first = downsample_first_increase(origin, &next.first, scratch);
         if (!add_rise(w, downsample_since_ns(origin, &next), next.first.time_ns, first, err)) return false;
     }
@@ -74,7 +74,7 @@ static bool add_rises(track_walk *w, const ordered_track *of, buffer *scratch, e
     return buffer_ok(scratch, err);
 }
 
-static lifetime lifetime_of(const track_walk *w, const ordered_track *of) {
+static lifetime lifetime_of(const subseries_walk *w, const ordered_subseries *of) {
     point_times all = {0};
     duration_median spacing = {0};
     for (size_t i = 0; i < of->count + 2; i++) {
@@ -93,7 +93,7 @@ static lifetime lifetime_of(const track_walk *w, const ordered_track *of) {
                       .peers = of->series->peers,
                       .first_ns = first_ns,
                       .last_ns = all.last_ns,
-                      .gone_ns = tracked_series_gone_ns(of->series, all.last_ns),
+                      .gone_ns = series_state_gone_ns(of->series, all.last_ns),
                       .interval_ns = interval_ns ? interval_ns : MIN(all.last_ns - first_ns, INTERVAL_MAX_NS),
                       .is_regular = interval_ns > 0,
                       .has_start = of->born_ns != 0,
@@ -102,8 +102,8 @@ static lifetime lifetime_of(const track_walk *w, const ordered_track *of) {
                       .last_value = last_rate};
 }
 
-bool rates_add_track(timeline *out, const ordered_track *of, buffer *scratch, error *err) {
-    track_walk w = {.out = out, .series = of->series, .hidden = tracked_series_hidden(of->series)};
+bool rates_add_subseries(timeline *out, const ordered_subseries *of, buffer *scratch, error *err) {
+    subseries_walk w = {.out = out, .series = of->series, .hidden = series_state_hidden(of->series)};
     if (!add_rises(&w, of, scratch, err)) return false;
     lifetime whole = lifetime_of(&w, of), early = whole, late = whole;
     early.last_ns = MIN(whole.last_ns, w.hidden.from_ns);
@@ -116,8 +116,8 @@ bool rates_add_track(timeline *out, const ordered_track *of, buffer *scratch, er
 /* ---- Deltas ----
  *
  * A step's first point waits in `value` until the series' interval is known. Its other points go on the timeline at
- * once if they have a start time, and otherwise wait in `unplaced`. A summary's run has the start of its first point
- * only, which is enough, since the others began where the one before ended.
+ * once if they have a start time, and otherwise wait in `unplaced`. A summary's downsample has the start of its first
+ * point only, which is enough, since the others began where the one before ended.
  *
  * Some senders give all their deltas one start time, that of the process. Such a time is true of the first point only.
  */
@@ -153,7 +153,7 @@ static bool place_later(timeline *out, size_t line, series_step *step, time_rang
     return timeline_rise(out, line, covered.from_ns, covered.to_ns, amount, err);
 }
 
-bool rates_add_deltas(series_steps *steps, tracked_series *s, const downsample *r, uint64_t arrival, timeline *out,
+bool rates_add_deltas(series_steps *steps, series_state *s, const downsample *r, uint64_t arrival, timeline *out,
                       error *err) {
     series_step *step = series_steps_find(steps, s, r);
     if (!step) return query_no_memory(steps->query, err);
@@ -173,7 +173,8 @@ bool rates_add_deltas(series_steps *steps, tracked_series *s, const downsample *
     if (r->points > 1) put_off(step, sum_of(r) - first);
     step->sum += sum_of(r);
     point_times_add(&step->times, point_times_of(r));
-    return !has_later || place_later(out, s->line, step, later, later_amount, err);
+    if (!has_later) return true;
+    return place_later(out, s->line, step, later, later_amount, err);
 }
 
 /* By most of its steps, since a sender whose intervals follow the clock repeats a start time where it restarts. */
@@ -216,7 +217,7 @@ static int64_t delta_start_ns(step_list steps, size_t index, int64_t interval_ns
     return follows ? before_ns : MAX(step->times.first_ns - interval_ns, 1);
 }
 
-static bool finish_series(series_steps *steps, const tracked_series *s, timeline *out, error *err) {
+static bool finish_series(series_steps *steps, const series_state *s, timeline *out, error *err) {
     step_list all;
     if (!series_steps_list(steps, s, &all, err)) return false;
     bool is_fixed = has_fixed_start(all);
@@ -238,20 +239,20 @@ static bool finish_series(series_steps *steps, const tracked_series *s, timeline
         points += times.points;
         if (step->start_ns) longest_ns = MAX(longest_ns, times.first_ns - start_ns);
     }
-    whole.gone_ns = tracked_series_gone_ns(s, whole.last_ns);
+    whole.gone_ns = series_state_gone_ns(s, whole.last_ns);
     /* Few lengths may be known, and jitter may have shortened them, so the longest that is still usual decides. */
     double covered_ns = (double)points * (double)MIN(longest_ns, 2 * interval_ns);
     whole.is_regular = points > 1 && covered_ns >= TIMELINE_STEADY_SHARE * (double)(whole.last_ns - whole.first_ns);
     return timeline_add_lifetime(out, &whole, err);
 }
 
-static bool has_deltas(const tracked_series *s) {
+static bool has_deltas(const series_state *s) {
     return s->latest_step && metric_measures_what(&s->metric) == MEASURES_DELTA;
 }
 
-/* A series that is one run of a summary shows how long only its first point took. If that was short, the others may
- * be bursts or may be steady. */
-static bool lacks_lengths(const tracked_series *s) {
+/* A series that is one downsample of a summary shows how long only its first point took. If that was short, the others
+ * may be bursts or may be steady. */
+static bool lacks_lengths(const series_state *s) {
     const series_step *step = s->latest_step;
     if (!has_deltas(s) || step->earlier || step->start_ns == 0 || step->later_length_ns) return false;
     return (double)(step->times.first_ns - step->start_ns) <
@@ -265,8 +266,8 @@ typedef struct {
 
 static bool open_lacking(downsample_sink *self, const series *s, void **handle, error *err) {
     (void)err;
-    hash128 id = tracked_series_id(s);
-    const tracked_series *known = table_find(CONTAINER_OF(self, length_search, sink)->all, SLICE_OF_OBJECT(id));
+    hash128 id = series_state_id(s);
+    const series_state *known = table_find(CONTAINER_OF(self, length_search, sink)->all, SLICE_OF_OBJECT(id));
     *handle = known && lacks_lengths(known) ? known->latest_step : NULL;
     return true;
 }
@@ -285,19 +286,19 @@ static bool note_length(downsample_sink *self, void *handle, const downsample *r
 static bool find_lengths(query *q, const table *all, const scan *points, slice name, error *err) {
     point_times lacking = {0};
     for (size_t i = 0; i < table_count(all); i++) {
-        const tracked_series *s = table_at(all, i);
+        const series_state *s = table_at(all, i);
         if (lacks_lengths(s)) point_times_add(&lacking, s->latest_step->times);
     }
     length_search search = {.sink = {.name = name, .open = open_lacking, .add = note_length}, .all = all};
-    return lacking.points == 0 ||
-           neighbours_scan_finely(q, points, lacking.first_ns, lacking.last_ns, &search.sink, err);
+    if (lacking.points == 0) return true;
+    return neighbours_scan_finely(q, points, lacking.first_ns, lacking.last_ns, &search.sink, err);
 }
 
 bool rates_finish_deltas(series_steps *steps, const table *all, const scan *points, slice name, timeline *out,
                          error *err) {
     bool ok = find_lengths(steps->query, all, points, name, err);
     for (size_t i = 0; ok && i < table_count(all); i++) {
-        const tracked_series *s = table_at(all, i);
+        const series_state *s = table_at(all, i);
         if (has_deltas(s)) ok = finish_series(steps, s, out, err);
     }
     return ok;

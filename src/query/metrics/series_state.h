@@ -26,38 +26,38 @@ typedef struct {
     histogram_forms *forms; /* NULL unless it is a cumulative histogram. */
     const stale_marker *markers;
 
-    struct track *recent; /* These three are for a track_set. */
-    bool tangled, is_sought;
+    struct subseries *recent; /* These three are for a subseries_set. */
+    bool overlapping, is_sought;
     struct series_step *latest_step; /* For series_steps.c. */
-} tracked_series;
+} series_state;
 
 /* The key of a series among those of its name. Remote write may guess a number's type and unit before it is told them,
  * so there they do not tell series apart. */
-hash128 tracked_series_id(const series *s);
+hash128 series_state_id(const series *s);
 
 /* The key that the two forms of a histogram share. */
-hash128 tracked_series_forms_id(const series *s);
+hash128 series_state_forms_id(const series *s);
 
 /* Leaves `number`, `line` and `forms` to the caller. `out` must not move afterwards. */
-void tracked_series_init(tracked_series *out, const series *s, const metric *read_as);
+void series_state_init(series_state *out, const series *s, const metric *read_as);
 
-/* Call this for every run of the series, also for those outside the range. */
-void tracked_series_note(tracked_series *s, const downsample *r);
+/* Call this for every downsample of the series, also for those outside the range. */
+void series_state_note(series_state *s, const downsample *r);
 
 /* Notes a stale marker. False without memory. */
-bool tracked_series_mark(tracked_series *s, int64_t time_ns, arena *memory);
+bool series_state_mark(series_state *s, int64_t time_ns, arena *memory);
 
 /* The time of the first stale marker after `time_ns`, or 0. */
-int64_t tracked_series_gone_ns(const tracked_series *s, int64_t time_ns);
+int64_t series_state_gone_ns(const series_state *s, int64_t time_ns);
 
 /* Whether the other form of a histogram has counted what the point at `time_ns` holds from before that time. */
-bool tracked_series_takes_over(const tracked_series *s, int64_t time_ns);
+bool series_state_takes_over(const series_state *s, int64_t time_ns);
 
 /* The times at which the series does not count, because it is the classic form of a histogram that is also native. */
 typedef struct {
     int64_t from_ns, to_ns;
 } time_range;
-time_range tracked_series_hidden(const tracked_series *s);
+time_range series_state_hidden(const series_state *s);
 
 /* The share of the time after `from_ns`, up to `to_ns`, at which the series counts. */
-double tracked_series_share(const tracked_series *s, int64_t from_ns, int64_t to_ns);
+double series_state_share(const series_state *s, int64_t from_ns, int64_t to_ns);

@@ -10,7 +10,7 @@ void series_steps_free(series_steps *all) {
     buffer_free(&all->sorted);
 }
 
-series_step *series_steps_find(series_steps *all, tracked_series *s, const downsample *r) {
+series_step *series_steps_find(series_steps *all, series_state *s, const downsample *r) {
     enum { IN_RANGE, BEFORE, AFTER, PLACES };
     int64_t time_ns = r->first.time_ns;
     size_t place = time_ns < all->query->from_ns ? BEFORE : time_ns >= all->query->to_ns ? AFTER : IN_RANGE;
@@ -26,7 +26,7 @@ static int by_time(const void *left, const void *right) {
     return COMPARE((*(series_step *const *)left)->times.first_ns, (*(series_step *const *)right)->times.first_ns);
 }
 
-bool series_steps_list(series_steps *all, const tracked_series *s, step_list *out, error *err) {
+bool series_steps_list(series_steps *all, const series_state *s, step_list *out, error *err) {
     buffer_clear(&all->sorted);
     for (const series_step *step = s->latest_step; step; step = step->earlier) BUFFER_PUSH(&all->sorted, step);
     buffer_sort(&all->sorted, sizeof(series_step *), by_time);

@@ -13,7 +13,7 @@ typedef struct series_step {
     double sum;
     double value;       /* Of the last point. For the rate of deltas, of the first. */
     uint64_t arrival;   /* Of that point. */
-    double first_value; /* For levels. */
+    double first_value; /* For gauges. */
 
     /* For the rate of deltas. */
     int64_t start_ns;        /* Of the first point, or 0. */
@@ -33,10 +33,11 @@ typedef struct {
 void series_steps_init(series_steps *all, query *q);
 void series_steps_free(series_steps *all);
 
-/* The step of a run. The caller adds the run to it, also to its `times`. NULL without memory. */
-series_step *series_steps_find(series_steps *all, tracked_series *s, const downsample *r);
+/* The step of a downsample. The caller adds the downsample to it, also to its `times`. NULL without memory. */
+series_step *series_steps_find(series_steps *all, series_state *s, const downsample *r);
 
-/* Adds the run to the step's `times`. If it is true, the run has the step's last point so far, so set `value`. */
+/* Adds the downsample to the step's `times`. If it is true, the downsample has the step's last point so far, so set
+ * `value`. */
 static inline bool series_step_take_last(series_step *step, const downsample *r, uint64_t arrival) {
     int64_t last_ns = step->times.last_ns;
     bool is_last = r->last.time_ns > last_ns || (r->last.time_ns == last_ns && arrival >= step->arrival);
@@ -51,7 +52,7 @@ typedef struct {
 } step_list;
 
 /* The series' steps in order of time. They last until the next call. */
-bool series_steps_list(series_steps *all, const tracked_series *s, step_list *out, error *err);
+bool series_steps_list(series_steps *all, const series_state *s, step_list *out, error *err);
 
 /* How often the series is exported, or 0 if all its points have one time. */
 int64_t step_list_interval_ns(step_list steps);

@@ -17,32 +17,33 @@ bool kept_downsample_is_before(const kept_downsample *kept, int64_t next_ns, pre
     return is_later(next_ns, next, kept->downsample.last.time_ns, kept->last);
 }
 
-void tracks_init(track_set *t, query *q, const scan *points, downsample_sink *owner, const table *known) {
-    *t = (track_set){.owner = owner, .query = q, .points = points, .series = known};
+void subseries_set_init(subseries_set *t, query *q, const scan *points, downsample_sink *owner, const table *known) {
+    *t = (subseries_set){.owner = owner, .query = q, .points = points, .series = known};
     t->scratch.account = t->sorted.account = q->memory;
-    table_init(&t->tracks, sizeof(track), q->memory);
-    table_init(&t->tangles, sizeof(tangle_state), q->memory);
+    table_init(&t->all_subseries, sizeof(subseries), q->memory);
+    table_init(&t->overlaps, sizeof(overlap_state), q->memory);
 }
 
-void tracks_free(track_set *t) {
-    table_free(&t->tracks);
-    table_free(&t->tangles);
+void subseries_set_free(subseries_set *t) {
+    table_free(&t->all_subseries);
+    table_free(&t->overlaps);
     buffer_free(&t->scratch);
     buffer_free(&t->sorted);
 }
 
-track *tracks_find(track_set *t, tracked_series *s, const point *p, bool create) {
-    track key = {.series = s, .start_ns = metric_measures_what(&s->metric) == MEASURES_TOTAL ? point_subseries(p) : 0};
+subseries *subseries_set_find(subseries_set *t, series_state *s, const point *p, bool create) {
+    subseries key = {.series = s,
+                     .start_ns = metric_measures_what(&s->metric) == MEASURES_TOTAL ? point_subseries(p) : 0};
     if (s->recent && s->recent->start_ns == key.start_ns) return s->recent;
-    slice key_bytes = {(const char *)&key, offsetof(track, latest)};
+    slice key_bytes = {(const char *)&key, offsetof(subseries, latest)};
     bool added = false;
-    s->recent = create ? table_upsert(&t->tracks, key_bytes, &added) : table_find(&t->tracks, key_bytes);
+    s->recent = create ? table_upsert(&t->all_subseries, key_bytes, &added) : table_find(&t->all_subseries, key_bytes);
     if (s->recent && added) *s->recent = key;
     return s->recent;
 }
 
 /* Makes a point our own. `reused` is the `extra` of a point that this one replaces, or NULL. */
-static bool keep_point(track_set *t, tracked_series *s, point *p, const point_extra *reused) {
+static bool keep_point(subseries_set *t, series_state *s, point *p, const point_extra *reused) {
     const point_extra *given = p->extra;
     p->series = &s->series;
     p->extra = NULL;
@@ -50,7 +51,7 @@ static bool keep_point(track_set *t, tracked_series *s, point *p, const point_ex
     kept_extra *kept = reused ? CONTAINER_OF(reused, kept_extra, extra) : NULL;
     if (!kept || kept->room < given->buckets.len) {
         size_t room = given->buckets.len + (kept ? given->buckets.len / 2 : 0);
-        kept = arena_alloc(&t->tracks.memory, sizeof *kept + room);
+        kept = arena_alloc(&t->all_subseries.memory, sizeof *kept + room);
         if (!kept) return false;
         kept->room = room;
     }
@@ -60,14 +61,14 @@ static bool keep_point(track_set *t, tracked_series *s, point *p, const point_ex
     return true;
 }
 
-static kept_downsample *keep_downsample(track_set *t, tracked_series *s, const downsample *r, precedence when) {
-    kept_downsample *kept = arena_dup(&t->tracks.memory, &(kept_downsample){*r, when, when}, sizeof *kept);
+static kept_downsample *keep_downsample(subseries_set *t, series_state *s, const downsample *r, precedence when) {
+    kept_downsample *kept = arena_dup(&t->all_subseries.memory, &(kept_downsample){*r, when, when}, sizeof *kept);
     if (!kept || !keep_point(t, s, &kept->downsample.first, NULL)) return NULL;
     if (r->points == 1) kept->downsample.last = kept->downsample.first;
     return r->points == 1 || keep_point(t, s, &kept->downsample.last, NULL) ? kept : NULL;
 }
 
-bool tracks_push_downsample(track_set *t, track *into, const downsample *r, precedence when) {
+bool subseries_set_push(subseries_set *t, subseries *into, const downsample *r, precedence when) {
     kept_downsample *kept = keep_downsample(t, into->series, r, when);
     if (!kept) return false;
     kept->earlier = into->latest;
@@ -79,18 +80,18 @@ static int64_t hole_within(const downsample *r) {
     return downsample_hole_ns(r->last.time_ns - r->first.time_ns, r->points);
 }
 
-/* The track's slowest beat so far decides, so an irregular series soon has no holes. */
-static bool is_hole(track *of, const downsample *before, const downsample *after) {
+/* The subseries' slowest beat so far decides, so an irregular series soon has no holes. */
+static bool is_hole(subseries *of, const downsample *before, const downsample *after) {
     int64_t between_ns = after->first.time_ns - before->last.time_ns;
     if (between_ns <= of->hole_ns) return false;
     of->hole_ns = MAX(of->hole_ns, MAX(hole_within(before), hole_within(after)));
     return of->hole_ns && between_ns > of->hole_ns;
 }
 
-bool tracks_add_neighbour(track_set *t, track *into, const downsample *r, precedence when) {
+bool subseries_set_add_neighbour(subseries_set *t, subseries *into, const downsample *r, precedence when) {
     bool is_before = r->first.time_ns < t->points->from_ns;
     kept_side **place = is_before ? &into->before : &into->after;
-    if (!*place) *place = ARENA_NEW(&t->tracks.memory, kept_side);
+    if (!*place) *place = ARENA_NEW(&t->all_subseries.memory, kept_side);
     kept_side *side = *place;
     if (!side) return false;
     bool is_empty = side->times.points == 0;
@@ -111,34 +112,37 @@ bool tracks_add_neighbour(track_set *t, track *into, const downsample *r, preced
     return keep_point(t, into->series, &side->nearest, replaced);
 }
 
-bool tracks_mark_tangle(track_set *t, const track *of, int64_t step, bool overlaps) {
-    tangle key = {of, step};
-    of->series->tangled = true;
-    tangle_state *state = table_upsert(&t->tangles, SLICE_OF_OBJECT(key), NULL);
+bool subseries_set_mark_overlap(subseries_set *t, const subseries *of, int64_t step, bool overlaps) {
+    overlap key = {of, step};
+    of->series->overlapping = true;
+    overlap_state *state = table_upsert(&t->overlaps, SLICE_OF_OBJECT(key), NULL);
     if (state) state->overlaps |= overlaps;
     return state != NULL;
 }
 
-/* A counter that was stored as a gauge has runs that did not note its resets. */
-static bool may_hide_reset(const tracked_series *s, const downsample *r) {
+/* A counter that was stored as a gauge has downsamples that did not note its resets. */
+static bool may_hide_reset(const series_state *s, const downsample *r) {
     return r->first.series->metric->type == METRIC_GAUGE && metric_measures_what(&s->metric) == MEASURES_TOTAL &&
            (r->min < point_number(&r->first) || r->max > point_number(&r->last));
 }
 
-bool tracks_add(track_set *t, tracked_series *s, const downsample *r, uint64_t arrival, error *err) {
+bool subseries_set_add(subseries_set *t, series_state *s, const downsample *r, uint64_t arrival, error *err) {
     precedence when = {arrival, t->given++};
-    tracked_series_note(s, r);
-    track *into = tracks_find(t, s, &r->first, true);
+    series_state_note(s, r);
+    subseries *into = subseries_set_find(t, s, &r->first, true);
     if (!into) return query_no_memory(t->query, err);
-    if (!scan_covers(t->points, r->first.time_ns))
-        return tracks_add_neighbour(t, into, r, when) || query_no_memory(t->query, err);
+    if (!scan_covers(t->points, r->first.time_ns)) {
+        if (!subseries_set_add_neighbour(t, into, r, when)) return query_no_memory(t->query, err);
+        return true;
+    }
     t->query->increase_estimated |= r->estimated;
-    if (may_hide_reset(s, r) && !tracks_mark_tangle(t, into, tracks_step_of(t, r), false))
+    if (may_hide_reset(s, r) && !subseries_set_mark_overlap(t, into, subseries_set_step_of(t, r), false))
         return query_no_memory(t->query, err);
     kept_downsample *latest = into->latest;
-    bool same_step = latest && tracks_step_of(t, &latest->downsample) == tracks_step_of(t, r);
+    bool same_step = latest && subseries_set_step_of(t, &latest->downsample) == subseries_set_step_of(t, r);
     unsigned holes = same_step ? latest->holes : 0;
-    /* Joining runs from different places could bridge one that is still to come, but never wrongly: that is a tangle.
+    /* Joining downsamples from different places could bridge one that is still to come, but never wrongly: that is an
+     * overlap.
      */
     if (same_step && kept_downsample_is_before(latest, r->first.time_ns, when)) {
         const point_extra *replaced = latest->downsample.points > 1 ? latest->downsample.last.extra : NULL;
@@ -146,10 +150,11 @@ bool tracks_add(track_set *t, tracked_series *s, const downsample *r, uint64_t a
             holes++;
         } else if (downsample_extend(&latest->downsample, r, &t->scratch)) {
             latest->last = when;
-            return keep_point(t, s, &latest->downsample.last, replaced) || query_no_memory(t->query, err);
+            if (!keep_point(t, s, &latest->downsample.last, replaced)) return query_no_memory(t->query, err);
+            return true;
         }
     }
-    if (!tracks_push_downsample(t, into, r, when)) return query_no_memory(t->query, err);
+    if (!subseries_set_push(t, into, r, when)) return query_no_memory(t->query, err);
     into->latest->holes = (uint8_t)holes;
     return true;
 }
@@ -160,15 +165,15 @@ static int by_start(const void *left, const void *right) {
     return order ? order : precedence_compare(a->first, b->first);
 }
 
-/* False for a run whose points were read again. */
-static bool counts(const track_set *t, const track *of, const kept_downsample *kept) {
-    if (kept->reread || !of->series->tangled) return true;
-    tangle key = {of, tracks_step_of(t, &kept->downsample)};
-    const tangle_state *state = table_find(&t->tangles, SLICE_OF_OBJECT(key));
+/* False for a downsample whose points were read again. */
+static bool counts(const subseries_set *t, const subseries *of, const kept_downsample *kept) {
+    if (kept->reread || !of->series->overlapping) return true;
+    overlap key = {of, subseries_set_step_of(t, &kept->downsample)};
+    const overlap_state *state = table_find(&t->overlaps, SLICE_OF_OBJECT(key));
     return !state || !(state->overlaps || state->has_points);
 }
 
-bool tracks_sort_downsamples(track_set *t, const track *of, error *err) {
+bool subseries_set_sort(subseries_set *t, const subseries *of, error *err) {
     buffer_clear(&t->sorted);
     for (kept_downsample *kept = of->latest; kept; kept = kept->earlier) {
         if (counts(t, of, kept)) BUFFER_PUSH(&t->sorted, kept);
@@ -182,7 +187,7 @@ bool tracks_sort_downsamples(track_set *t, const track *of, error *err) {
     return buffer_ok(&t->sorted, err) && cancel_check(t->query->cancel, err);
 }
 
-tracked_series *tracks_find_series(downsample_sink *self, const series *s) {
-    hash128 id = tracked_series_id(s);
-    return table_find(CONTAINER_OF(self, track_set, sink)->series, SLICE_OF_OBJECT(id));
+series_state *subseries_set_find_series(downsample_sink *self, const series *s) {
+    hash128 id = series_state_id(s);
+    return table_find(CONTAINER_OF(self, subseries_set, sink)->series, SLICE_OF_OBJECT(id));
 }

@@ -1,5 +1,5 @@
-/* subseries_set.h: collects the runs of each track as they arrive, in any order. Only the files behind tracks.h look
- * inside. */
+/* subseries_set.h: collects the downsamples of each subseries as they arrive, in any order. Only the files behind
+ * subseries.h look inside. */
 #pragma once
 
 #include "base/table.h"
@@ -27,63 +27,66 @@ typedef struct {
     precedence first_when, last_when;
 } kept_side;
 
-typedef struct track {
-    tracked_series *series;
+typedef struct subseries {
+    series_state *series;
     int64_t start_ns;
     kept_downsample *latest;
     kept_side *before, *after;
     int64_t hole_ns;
     int64_t first_ns; /* Of the first point of a total that has none before the range. */
-    int64_t born_ns;  /* As in an ordered_track. */
+    int64_t born_ns;  /* As in an ordered_subseries. */
     bool is_sought;   /* By the scan that is running. */
-} track;
+} subseries;
 
-/* A step of a track whose runs will not do, so that its points are read again. */
+/* A step of a subseries whose downsamples will not do, so that its points are read again. */
 typedef struct {
-    const track *track;
+    const subseries *subseries;
     int64_t step;
-} tangle;
+} overlap;
 
 typedef struct {
-    bool overlaps; /* Otherwise its runs are only less exact than its points, and still count if those are gone. */
+    bool overlaps; /* Otherwise its downsamples are only less exact than its points, and still count if those are gone.
+                    */
     bool has_points;
-} tangle_state;
+} overlap_state;
 
 typedef struct {
     downsample_sink sink;   /* For the scans that only known series matter to. */
-    downsample_sink *owner; /* Its `open` makes a tracked_series, and its `add` calls tracks_add. */
+    downsample_sink *owner; /* Its `open` makes a series_state, and its `add` calls subseries_set_add. */
     query *query;
     const scan *points;  /* That of the range. */
-    const table *series; /* Of tracked_series, by tracked_series_id. */
-    table tracks;
-    table tangles; /* The steps of tracks that have to be read again. */
+    const table *series; /* Of series_state, by series_state_id. */
+    table all_subseries;
+    table overlaps; /* The steps of subseries that have to be read again. */
     buffer scratch, sorted;
     uint64_t given;
-} track_set;
+} subseries_set;
 
-void tracks_init(track_set *t, query *q, const scan *points, downsample_sink *owner, const table *known);
-void tracks_free(track_set *t);
+void subseries_set_init(subseries_set *t, query *q, const scan *points, downsample_sink *owner, const table *known);
+void subseries_set_free(subseries_set *t);
 
-/* Takes a run from the range, or from outside it. */
-bool tracks_add(track_set *t, tracked_series *s, const downsample *r, uint64_t arrival, error *err);
+/* Takes a downsample from the range, or from outside it. */
+bool subseries_set_add(subseries_set *t, series_state *s, const downsample *r, uint64_t arrival, error *err);
 
 /* The handle of a series that the owner has opened, or NULL. `self` is the set's own sink. */
-tracked_series *tracks_find_series(downsample_sink *self, const series *s);
+series_state *subseries_set_find_series(downsample_sink *self, const series *s);
 
-/* The track of a point. NULL if there is none, and with `create` if there is no memory. */
-track *tracks_find(track_set *t, tracked_series *s, const point *p, bool create);
+/* The subseries of a point. NULL if there is none, and with `create` if there is no memory. */
+subseries *subseries_set_find(subseries_set *t, series_state *s, const point *p, bool create);
 
-/* These three are false without memory. The first adds a run of the range as it is, and the second one from outside. */
-bool tracks_push_downsample(track_set *t, track *into, const downsample *r, precedence when);
-bool tracks_add_neighbour(track_set *t, track *into, const downsample *r, precedence when);
-bool tracks_mark_tangle(track_set *t, const track *of, int64_t step, bool overlaps);
+/* These three are false without memory. The first adds a downsample of the range as it is, and the second one from
+ * outside. */
+bool subseries_set_push(subseries_set *t, subseries *into, const downsample *r, precedence when);
+bool subseries_set_add_neighbour(subseries_set *t, subseries *into, const downsample *r, precedence when);
+bool subseries_set_mark_overlap(subseries_set *t, const subseries *of, int64_t step, bool overlaps);
 
-static inline int64_t tracks_step_of(const track_set *t, const downsample *r) {
+static inline int64_t subseries_set_step_of(const subseries_set *t, const downsample *r) {
     return r->first.time_ns / t->query->step_ns;
 }
 
 /* Whether all of `kept` belongs before a point. */
 bool kept_downsample_is_before(const kept_downsample *kept, int64_t next_ns, precedence next);
 
-/* Leaves in t->sorted pointers to the track's kept runs, in order, but for those whose points were read again. */
-bool tracks_sort_downsamples(track_set *t, const track *of, error *err);
+/* Leaves in t->sorted pointers to the subseries' kept downsamples, in order, but for those whose points were read
+ * again. */
+bool subseries_set_sort(subseries_set *t, const subseries *of, error *err);

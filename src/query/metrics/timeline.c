@@ -98,21 +98,21 @@ static int64_t unless_gone_ns(const lifetime *l, int64_t end_ns) {
 }
 
 static int64_t rate_end_ns(const line_lifetimes *line, const lifetime *l) {
-    if (l->fate == LIFETIME_REPLACED) return l->is_regular && !l->is_delta ? l->until_ns : l->last_ns;
-    bool goes_on = l->fate == LIFETIME_ONGOING && (!l->is_delta || (l->is_regular && !line->is_bursty));
+    if (l->ending == LIFETIME_REPLACED) return l->is_regular && !l->is_delta ? l->until_ns : l->last_ns;
+    bool goes_on = l->ending == LIFETIME_ONGOING && (!l->is_delta || (l->is_regular && !line->is_bursty));
     return goes_on ? unless_gone_ns(l, l->until_ns) : l->last_ns;
 }
 
-/* A level holds at the moment of its point too. One that ended did so at some time before its next export. */
-static int64_t level_end_ns(const lifetime *l) {
-    if (l->fate == LIFETIME_ENDED && !l->gone_ns) return time_plus(l->last_ns, l->interval_ns / 2 + 1);
-    return unless_gone_ns(l, l->fate == LIFETIME_REPLACED ? l->until_ns : time_plus(l->until_ns, 1));
+/* A gauge holds at the moment of its point too. One that ended did so at some time before its next export. */
+static int64_t gauge_end_ns(const lifetime *l) {
+    if (l->ending == LIFETIME_ENDED && !l->gone_ns) return time_plus(l->last_ns, l->interval_ns / 2 + 1);
+    return unless_gone_ns(l, l->ending == LIFETIME_REPLACED ? l->until_ns : time_plus(l->until_ns, 1));
 }
 
 /* Where a line falls silent, its last total stands for the bucket, unless the line is back before the bucket ends. */
 static int64_t last_end_ns(const timeline *t, const line_lifetimes *line, const lifetime *l) {
     bool is_gone = l->gone_ns && l->gone_ns <= l->until_ns;
-    if (l->fate != LIFETIME_ONGOING || is_gone || l->until_ns < t->query->from_ns) return level_end_ns(l);
+    if (l->ending != LIFETIME_ONGOING || is_gone || l->until_ns < t->query->from_ns) return gauge_end_ns(l);
     size_t low = 0, high = line->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -129,7 +129,7 @@ static int64_t last_end_ns(const timeline *t, const line_lifetimes *line, const 
 
 static int64_t end_ns_of(const timeline *t, const line_lifetimes *line, const lifetime *l) {
     if (t->kind == TIMELINE_RATE) return rate_end_ns(line, l);
-    return t->kind == TIMELINE_SUM ? level_end_ns(l) : last_end_ns(t, line, l);
+    return t->kind == TIMELINE_SUM ? gauge_end_ns(l) : last_end_ns(t, line, l);
 }
 
 /* Leaves in `covered` the times at which any series of the line counts. They may overlap. */
@@ -140,7 +140,7 @@ static bool extend_series(timeline *t, const line_lifetimes *line, buffer *cover
         time_range whole = {l->from_ns, end_ns_of(t, line, l)};
         int64_t next_bucket_ns = MIN(timeline_bucket_end_ns(t, l->last_ns), whole.to_ns);
         /* A delta's last value says nothing of other buckets. */
-        if (l->is_level && l->is_delta) whole = (time_range){l->first_ns, next_bucket_ns};
+        if (l->is_gauge && l->is_delta) whole = (time_range){l->first_ns, next_bucket_ns};
         BUFFER_PUSH(covered, whole);
         if (!timeline_hold(t, l->line, whole.from_ns, l->first_ns, l->first_mean, err) ||
             !timeline_hold(t, l->line, l->last_ns, next_bucket_ns, l->last_mean, err) ||
@@ -208,7 +208,7 @@ static int64_t time_covered_ns(const timeline *t, grid_key cell, const buffer *c
 }
 
 bool timeline_finish(timeline *t, timeline_visitor *visit, void *context, error *err) {
-    if (!lifetimes_judge(&t->lifetimes)) return query_no_memory(t->query, err);
+    if (!lifetimes_resolve(&t->lifetimes)) return query_no_memory(t->query, err);
     buffer covered = {.account = t->query->memory};
     bool ok = extend_lines(t, &covered, err);
     grid_sort(&t->cells);

@@ -1,6 +1,6 @@
 /* timeline.h: adds up series as functions of time, for the aggregations that say what holds between points.
  *
- * Each series gives stretches of time with a value: a rate, or a level. A bucket's answer is the mean of their sum,
+ * Each series gives stretches of time with a value: a rate, or a gauge. A bucket's answer is the mean of their sum,
  * over the part of the bucket that the range and the line's series cover. */
 #pragma once
 
