@@ -20,7 +20,7 @@ typedef struct {
 } column;
 
 typedef struct {
-    reading *read_request;
+    read_request *request;
     bool is_csv;
     column *columns;
     size_t column_count;
@@ -29,8 +29,8 @@ typedef struct {
 
 static bool read_columns(download *d, error *err) {
     static const char *const special[] = {"time", "attributes", "resource"};
-    query *q = &d->reading->query;
-    slice list = d->reading->params.of[PARAM_COLUMNS];
+    query *q = &d->request->query;
+    slice list = d->request->params.of[PARAM_COLUMNS];
     if (list.len == 0) list = SLICE("time,severity,service,body,trace_id,span_id,attributes,resource");
     d->columns = ARENA_ARRAY(&q->results, column, COLUMNS_MAX);
     if (!d->columns) return query_no_memory(q, err);
@@ -101,7 +101,7 @@ static void put_line(download *d, buffer *out, const record *log) {
 
 /* Moves the cursor behind the last row that it wrote. */
 static bool put_rows(download *d, bool *more, error *err) {
-    read_request *r = d->read_request;
+    read_request *r = d->request;
     buffer *out = r->call->out;
     /* A buffer grows by doubling. */
     size_t max_bytes = MIN(FILE_MAX_BYTES, account_room(r->call->memory) / 4), left = r->limit;
