@@ -22,23 +22,12 @@ bool keys_next(slice *list, slice *written) {
     return written->len > 0;
 }
 
-/* A key is read as the filter "KEY:*", so that both know the same keys and the same quoting. */
 bool keys_parse_one(query *q, const char *parameter, slice written, filter_subject subject, filter_term *out,
                     error *err) {
-    char *text = arena_alloc(&q->results, written.len + 2);
-    if (!text) return query_no_memory(q, err);
-    char *end = mempcpy(text, written.ptr, written.len);
-    end[0] = ':';
-    end[1] = '*';
-    filter parsed;
-    bool ok = filter_parse((slice){text, written.len + 2}, subject, &q->results, &parsed, err);
-    if (!ok && err->kind != ERR_INVALID) return false;
-    if (!ok || parsed.root->kind != NODE_TERM || parsed.terms[0]->test != TEST_EXISTS) {
-        return error_fail(err, ERR_INVALID, "%s: '%.*s' is not a key; quote one that has spaces or colons", parameter,
-                          SLICE_ARGS(utf8_truncate(written, 64)));
-    }
-    *out = *parsed.terms[0];
-    return true;
+    if (filter_parse_key(written, subject, &q->results, out, err)) return true;
+    if (err->kind != ERR_INVALID) return false;
+    return error_fail(err, ERR_INVALID, "%s: '%.*s' is not a key; quote one that has spaces or colons", parameter,
+                      SLICE_ARGS(utf8_truncate(written, 64)));
 }
 
 static bool is_listed(const key_list *keys, slice written) {

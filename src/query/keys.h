@@ -1,6 +1,7 @@
 /* keys.h: a list of keys, as a request names them to group, count or show rows by. */
 #pragma once
 
+#include "model/filter/key.h"
 #include "model/filter/match.h"
 #include "query/query.h"
 
@@ -27,8 +28,3 @@ bool keys_value_text(const filter_term *key, const match_item *item, buffer *out
 /* The same for the value by which the list's key number `index` groups. For `service` that is an id, unless the
  * namespace has a key of its own. service_names_show_labels makes a name of it again. */
 void keys_group_value(const key_list *keys, size_t index, const match_item *item, buffer *out);
-
-/* Whether all rows of one source have the same value. */
-static inline bool key_is_of_source(const filter_term *key) {
-    return key->field == TERM_SERVICE || key->field == TERM_SCOPE || key->field == TERM_RESOURCE_ATTRIBUTE;
-}

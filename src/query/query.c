@@ -59,11 +59,17 @@ const source *query_keep_source(query *q, const source *from) {
     return kept;
 }
 
-bool query_narrow(query *q, buffer *text, error *err) {
-    q->narrowing = buffer_slice(text);
-    bool ok = !text->failed && arena_keep(&q->results, &q->narrowing);
-    buffer_free(text);
-    return ok || query_no_memory(q, err);
+bool query_narrow(query *q, const filter_builder *b, const filter_node *condition, error *err) {
+    if (!filter_builder_ok(b, err)) return false;
+    q->narrowing = condition;
+    return true;
+}
+
+const filter_node *query_build_role(filter_builder *b, span_role role) {
+    if (role == ROLE_NONE) return NULL;
+    const filter_node *is_entry = filter_build_exists(b, filter_field(TERM_ENDPOINT));
+    const filter_node *is_server = filter_build_compare(b, TERM_KIND, TEST_EQUAL, KIND_SERVER);
+    return filter_build_and(b, is_entry, role == ROLE_ENDPOINT ? is_server : filter_build_not(b, is_server));
 }
 
 /* None is more than 2.5 times the one before. From a minute on, each is a multiple of a width that summaries keep. */

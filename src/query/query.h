@@ -2,6 +2,7 @@
  * engine's scans into a page's answer, and docs/api.md says what the answers mean. */
 #pragma once
 
+#include "model/filter/builder.h"
 #include "store/engine.h"
 
 typedef struct {
@@ -11,10 +12,10 @@ typedef struct {
     int64_t now_ns;  /* May be 0, except for issues, if the range does not reach past it. */
     int64_t step_ns; /* For charts. */
     slice filter;
-    bool filter_is_shared;       /* By all signals. */
-    slice narrowing;             /* A second filter, of the question's own making. Rows must match both. */
-    const filter *parsed_filter; /* Unless it is NULL, it stands in for both. */
-    const lineage *lineage;      /* The project's, if the question names or lists issues and it has one. */
+    bool filter_is_shared;        /* By all signals. */
+    const filter_node *narrowing; /* A second filter, of the question's own making. Rows must match both. */
+    const filter *parsed_filter;  /* Unless it is NULL, it stands in for both. */
+    const lineage *lineage;       /* The project's, if the question names or lists issues and it has one. */
     int64_t apdex_ns;
     bool wants_service_ids;    /* The answer is to name services by their ids: see service_names.h. */
     struct families *families; /* What Prometheus has said of its metrics. It may be NULL. */
@@ -49,10 +50,8 @@ static inline filter_subject query_subject_of(signal_kind signal) {
     return signal == SIGNAL_SPANS ? FILTER_SPANS : signal == SIGNAL_LOGS ? FILTER_LOGS : FILTER_SERIES;
 }
 
-/* A filter for the spans of endpoints, or of tasks. */
-static inline const char *query_role_filter(span_role role) {
-    return role == ROLE_ENDPOINT ? "@endpoint:* kind:server" : "@endpoint:* -kind:server";
-}
+/* Builds the condition that a span has this role, or none for ROLE_NONE. */
+const filter_node *query_build_role(filter_builder *b, span_role role);
 
 /* A scan of the query's range and filter, with no step. */
 bool query_scan(query *q, signal_kind signal, filter_subject subject, scan *out, error *err);
@@ -71,8 +70,8 @@ bool query_check_fresh(const query *q, error *err);
 /* A copy among the results, or NULL. */
 const source *query_keep_source(query *q, const source *from);
 
-/* Makes `text` the query's narrowing, and frees the buffer. */
-bool query_narrow(query *q, buffer *text, error *err);
+/* Makes a condition from this builder the query's narrowing, in place of any that it had. Fails if the builder has. */
+bool query_narrow(query *q, const filter_builder *b, const filter_node *condition, error *err);
 
 /* The largest round number of seconds that cuts a range into at least so many steps, or else one second. */
 int64_t query_round_step_ns(int64_t range_ns, unsigned steps);

@@ -102,15 +102,12 @@ static bool drop_repeats(query *q, record_list *spans, error *err) {
 }
 
 bool query_trace(query *q, const trace_id *id, record_list *out, error *err) {
-    buffer text = {0};
-    buffer_text(&text, "trace_id:");
-    text_put_hex(&text, SLICE_OF_OBJECT(*id));
-    q->filter = buffer_slice(&text);
-    bool ok = (!text.failed && arena_keep(&q->results, &q->filter)) || query_no_memory(q, err);
-    buffer_free(&text);
+    filter_builder b = {.memory = &q->results};
+    q->filter = SLICE("");
     q->from_ns = 0;
     q->to_ns = INT64_MAX;
-    if (!ok || !query_records(q, SIGNAL_SPANS, POSITION_LAST, TRACE_SPANS_MAX, out, err) || !drop_repeats(q, out, err))
+    if (!query_narrow(q, &b, filter_build_trace(&b, id), err) ||
+        !query_records(q, SIGNAL_SPANS, POSITION_LAST, TRACE_SPANS_MAX, out, err) || !drop_repeats(q, out, err))
         return false;
     record_list_reverse(out);
     q->trace_cut = out->more;

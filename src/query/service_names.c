@@ -23,13 +23,13 @@ static void write_qualified(buffer *out, slice id) {
     buffer_append(out, service_id_name(id));
 }
 
-void service_id_write_filter(buffer *out, slice id) {
-    buffer qualified = {.account = out->account};
+const filter_node *service_id_build_filter(filter_builder *b, slice id) {
+    buffer qualified = {.account = b->memory->account};
     write_qualified(&qualified, id);
-    buffer_text(out, "service:");
-    filter_write_quoted(out, buffer_slice(&qualified));
-    out->failed |= qualified.failed;
+    if (qualified.failed) filter_builder_fail(b);
+    const filter_node *condition = filter_build_equal(b, filter_field(TERM_SERVICE), buffer_slice(&qualified));
     buffer_free(&qualified);
+    return condition;
 }
 
 typedef struct {

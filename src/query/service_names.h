@@ -9,8 +9,8 @@
 
 /* Appends the id. That of a service without a namespace is its name. */
 void service_id_write(buffer *out, const source *from);
-/* Appends a filter for just the service with this id. */
-void service_id_write_filter(buffer *out, slice id);
+/* Builds the condition that a row is of just the service with this id. */
+const filter_node *service_id_build_filter(filter_builder *b, slice id);
 slice service_id_name(slice id);
 slice service_id_namespace(slice id);
 

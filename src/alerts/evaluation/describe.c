@@ -128,25 +128,18 @@ void describe_alert(const alert_rule *rule, const watch *w, const alert *a, buff
     buffer_byte(out, '.');
 }
 
-static void put_quoted(buffer *out, slice text) {
-    buffer_byte(out, '"');
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] == '"' || text.ptr[i] == '\\') buffer_byte(out, '\\');
-        buffer_byte(out, text.ptr[i]);
-    }
-    buffer_byte(out, '"');
+bool describe_label_key(const alert_rule *rule, const chart_label *label, slice *key) {
+    bool is_entry = rule->kind != RULE_METRIC && slice_equal(label->key, SLICE("name"));
+    *key = is_entry ? SLICE("@endpoint") : label->key;
+    bool may_be_cut = label->value.len > LABEL_MAX_BYTES - 4;
+    return label->value.len > 0 && !may_be_cut;
 }
 
-bool describe_group(const alert_rule *rule, label_set labels, buffer *out) {
-    bool is_exact = true;
-    for (const chart_label *label = labels.items; label != labels.items + labels.count; label++) {
-        bool may_be_cut = label->value.len > LABEL_MAX_BYTES - 4;
-        bool is_known = label->value.len > 0 && !may_be_cut;
-        is_exact &= is_known;
-        if (!is_known) continue;
-        bool is_entry = rule->kind != RULE_METRIC && slice_equal(label->key, SLICE("name"));
-        buffer_printf(out, "%s%.*s:", out->len ? " " : "", SLICE_ARGS(is_entry ? SLICE("@endpoint") : label->key));
-        put_quoted(out, label->value);
+void describe_group(const alert_rule *rule, label_set labels, buffer *out) {
+    for (size_t i = 0; i < labels.count; i++) {
+        slice key;
+        if (!describe_label_key(rule, &labels.items[i], &key)) continue;
+        buffer_printf(out, "%s%.*s:", out->len ? " " : "", SLICE_ARGS(key));
+        filter_write_quoted(out, labels.items[i].value);
     }
-    return is_exact;
 }

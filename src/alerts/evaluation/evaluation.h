@@ -55,8 +55,11 @@ bool new_issues_find(evaluation *in, stretch range, bool announces, error *err);
 /* Each appends plain text. A subject is a few words that name the group; it is empty for the only one. */
 void describe_subject(const alert_rule *rule, label_set labels, buffer *out);
 void describe_alert(const alert_rule *rule, const watch *w, const alert *a, buffer *out);
-/* Terms that narrow a filter to the rows of one group. False if they let in others too. */
-bool describe_group(const alert_rule *rule, label_set labels, buffer *out);
+/* Gives the key under which a filter finds the label's value. Returns false if the value is empty or may have been cut
+ * short, since no term then selects just the label's rows. */
+bool describe_label_key(const alert_rule *rule, const chart_label *label, slice *key);
+/* Appends the text of the terms that narrow a filter to the rows of one group, as far as its labels allow. */
+void describe_group(const alert_rule *rule, label_set labels, buffer *out);
 
 /* ---- links.c ---- */
 

@@ -1,5 +1,5 @@
 /* Evidence is worth a moment, but an alert is never held back for it: a search that fails finds nothing. */
-#include <inttypes.h>
+#include <math.h>
 
 #include "alerts/evaluation/evaluation.h"
 #include "api/issue_lineage.h"
@@ -64,39 +64,53 @@ static void put_log(buffer *out, const record *log) {
     put_exception(out, log, SIGNAL_LOGS);
 }
 
-/* Appends what makes a span an example of the alert. */
-static void narrow_to_examples(const evaluation *in, const alert *a, buffer *terms) {
-    switch (in->rule->kind) {
-    case RULE_ERROR_RATE: buffer_text(terms, " @endpoint:* kind:server status:error"); break;
-    case RULE_TASK_FAILED: buffer_text(terms, " @endpoint:* -kind:server status:error"); break;
-    case RULE_P95: buffer_printf(terms, " @endpoint:* kind:server duration:>=%.3fms", a->value * 0.98); break;
-    default:
-        buffer_printf(terms, " @endpoint:* kind:server (status:error OR duration:>%" PRId64 "ns)",
-                      in->server->apdex_ns);
+/* Builds the condition that makes a span an example of the alert. */
+static const filter_node *build_examples(filter_builder *b, const evaluation *in, const alert *a) {
+    const filter_node *bad = filter_build_compare(b, TERM_STATUS, TEST_EQUAL, STATUS_ERROR);
+    if (in->rule->kind == RULE_P95) {
+        double least_ns = round(a->value * 0.98 * 1000) * MICROSECOND_NS;
+        bad = filter_build_compare(b, TERM_DURATION, TEST_AT_LEAST, least_ns < 0x1p63 ? (int64_t)least_ns : INT64_MAX);
+    } else if (in->rule->kind == RULE_APDEX) {
+        bad = filter_build_or(b, bad, filter_build_compare(b, TERM_DURATION, TEST_GREATER, in->server->apdex_ns));
     }
+    span_role role = in->rule->kind == RULE_TASK_FAILED ? ROLE_TASK : ROLE_ENDPOINT;
+    return filter_build_and(b, query_build_role(b, role), bad);
+}
+
+/* Narrows the query to the examples among the rows of the alert's group. Returns false if that cannot be done. */
+static bool narrow_to_examples(query *q, const evaluation *in, const alert *a, signal_kind signal) {
+    filter_builder b = {.memory = &q->results};
+    const filter_node *wanted = NULL;
+    error err;
+    for (size_t i = 0; i < a->labels.count; i++) {
+        const chart_label *label = &a->labels.items[i];
+        slice written;
+        filter_term key;
+        if (!describe_label_key(in->rule, label, &written) ||
+            !filter_parse_key(written, query_subject_of(signal), &q->results, &key, &err))
+            return false;
+        wanted = filter_build_and(&b, wanted, filter_build_equal(&b, filter_key_of(&key), label->value));
+    }
+    if (signal == SIGNAL_SPANS) wanted = filter_build_and(&b, wanted, build_examples(&b, in, a));
+    return query_narrow(q, &b, wanted, &err);
 }
 
 /* A stream is no example of slowness, so one is sought among this many of the newest. */
 #define LATENCY_CANDIDATES 64
 
 static void find_row(const evaluation *in, const alert *a, signal_kind signal, buffer *out) {
-    buffer terms = {0};
-    if (in->rule->filter.len) buffer_printf(&terms, "(%.*s)", SLICE_ARGS(in->rule->filter));
-    bool is_exact = describe_group(in->rule, a->labels, &terms);
-    if (signal == SIGNAL_SPANS) narrow_to_examples(in, a, &terms);
     query q = evaluation_query(in, (stretch){a->bad_ns - in->rule->window_ns, a->bad_ns});
-    q.filter = buffer_slice(&terms);
     bool of_latency = in->rule->kind == RULE_P95 || in->rule->kind == RULE_APDEX;
     size_t limit = of_latency ? LATENCY_CANDIDATES : 1;
     record_list found;
-    bool ok = is_exact && !terms.failed && query_records(&q, signal, POSITION_LAST, limit, &found, &(error){0});
+    bool ok =
+        narrow_to_examples(&q, in, a, signal) && query_records(&q, signal, POSITION_LAST, limit, &found, &(error){0});
     for (size_t i = 0; ok && i < found.count; i++) {
         if (of_latency && !span_is_timed(&found.items[i].row)) continue;
         (signal == SIGNAL_SPANS ? put_span : put_log)(out, &found.items[i].row);
         break;
     }
     arena_free(&q.results);
-    buffer_free(&terms);
 }
 
 static void find_stack(const evaluation *in, const alert *a, buffer *out) {

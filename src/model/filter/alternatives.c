@@ -5,20 +5,21 @@
 
 #define SHOWN(text) SLICE_ARGS(utf8_truncate(text, 64))
 
-/* How a term is looked for as text. */
+/* The ways in which a search for words can be loosened. They are the bits of the parameters named `how`. */
 enum { IN_EVERY_FIELD = 1, INSIDE_WORDS = 2 };
 
 typedef struct {
     slice original;
     filter parsed;
-    bool is_negated[FILTER_MAX_TERMS];
+    bool is_negated[FILTER_MAX_TERMS]; /* For each term, whether an odd number of NOTs is above it. */
     arena *memory;
-    buffer replacement, text, title;
+    buffer replacement; /* What takes the place of one term in the next alternative. */
+    buffer text, title; /* The next alternative. */
     filter_alternatives *out;
     error *err;
-} rewriting;
+} rewriter;
 
-static void mark_negated(rewriting *r, const filter_node *node, bool is_negated) {
+static void mark_negated(rewriter *r, const filter_node *node, bool is_negated) {
     if (node->kind == NODE_TERM) r->is_negated[node->term->index] = is_negated;
     for (const filter_node *operand = node->first; operand; operand = operand->next)
         mark_negated(r, operand, is_negated != (node->kind == NODE_NOT));
@@ -55,7 +56,7 @@ static void put_word(buffer *out, const filter_term *word, unsigned how) {
 
 /* Writes the filter with `replacement` in place of `replaced`, which may be NULL, and its words changed as `how` says.
  */
-static void write_text(rewriting *r, const filter_term *replaced, unsigned how) {
+static void write_text(rewriter *r, const filter_term *replaced, unsigned how) {
     const char *copied = r->original.ptr;
     for (size_t i = 0; i < r->parsed.term_count; i++) {
         const filter_term *term = r->parsed.terms[i];
@@ -72,14 +73,14 @@ static void write_text(rewriting *r, const filter_term *replaced, unsigned how) 
     buffer_append(&r->text, slice_tail(r->original, (size_t)(copied - r->original.ptr)));
 }
 
-static bool is_new(const rewriting *r, slice text) {
+static bool is_new(const rewriter *r, slice text) {
     for (size_t i = 0; i < r->out->count; i++) {
         if (slice_equal(r->out->items[i].text, text)) return false;
     }
     return !slice_equal(text, r->original);
 }
 
-static bool is_valid(const rewriting *r, slice text) {
+static bool is_valid(const rewriter *r, slice text) {
     arena memory = {.account = r->memory->account};
     bool valid = filter_parse(text, r->parsed.subject, &memory, &(filter){0}, &(error){0});
     arena_free(&memory);
@@ -87,7 +88,7 @@ static bool is_valid(const rewriting *r, slice text) {
 }
 
 /* Adds what the buffers hold, if it is worth trying, and empties them. */
-static bool add_written(rewriting *r) {
+static bool add_written(rewriter *r) {
     if (!buffer_ok(&r->replacement, r->err) || !buffer_ok(&r->text, r->err) || !buffer_ok(&r->title, r->err))
         return false;
     filter_alternative made = {.text = slice_trim(buffer_slice(&r->text)), .title = buffer_slice(&r->title)};
@@ -102,20 +103,20 @@ static bool add_written(rewriting *r) {
     return true;
 }
 
-static bool add(rewriting *r, const filter_term *replaced, unsigned how) {
+static bool add(rewriter *r, const filter_term *replaced, unsigned how) {
     write_text(r, replaced, how);
     return add_written(r);
 }
 
 /* ---- The alternatives ---- */
 
-static bool loosen_words(rewriting *r, unsigned how, const char *title) {
+static bool loosen_words(rewriter *r, unsigned how, const char *title) {
     buffer_text(&r->title, title);
     return add(r, NULL, how);
 }
 
-/* servce:checkout */
-static bool correct_key(rewriting *r, const filter_term *term) {
+/* Offers service:checkout for servce:checkout. */
+static bool correct_key(rewriter *r, const filter_term *term) {
     if (term->field != TERM_ATTRIBUTE || !slice_starts_with(term->written, term->key)) return true;
     slice fields[FILTER_FIELDS_MAX];
     spelling meant = {.typed = term->key};
@@ -131,16 +132,17 @@ static bool may_be_text(const filter_term *term) {
     return term->field == TERM_ATTRIBUTE && term->test == TEST_EQUAL && !slice_contains(term->written, SLICE("\""));
 }
 
-/* Foo.java:12 */
-static bool read_as_text(rewriting *r, const filter_term *term) {
+/* Offers "Foo.java:12" for Foo.java:12. */
+static bool read_as_text(rewriter *r, const filter_term *term) {
     if (!may_be_text(term)) return true;
     filter_write_quoted(&r->replacement, term->written);
     buffer_printf(&r->title, "Read %.*s as text, not as a key", SHOWN(term->written));
     return add(r, term, 0);
 }
 
-/* Such text is mostly from a stack trace, which is an attribute, and so are the words that were pasted with it. */
-static bool read_as_text_anywhere(rewriting *r, const filter_term *term) {
+/* Offers any:"Foo.java:12". Such text is mostly from a stack trace, which is an attribute, and so are the words that
+ * were pasted with it. */
+static bool read_as_text_anywhere(rewriter *r, const filter_term *term) {
     if (!may_be_text(term)) return true;
     static const unsigned ways[] = {IN_EVERY_FIELD, IN_EVERY_FIELD | INSIDE_WORDS};
     for (size_t i = 0; i < COUNT(ways); i++) {
@@ -152,9 +154,9 @@ static bool read_as_text_anywhere(rewriting *r, const filter_term *term) {
     return true;
 }
 
-/* service:Check */
-static bool loosen_value(rewriting *r, const filter_term *term) {
-    bool is_text = term->field < TERM_TRACE_ID && term->field != TERM_ISSUE && !term->is_number;
+/* Offers service:*Check* for service:Check. */
+static bool loosen_value(rewriter *r, const filter_term *term) {
+    bool is_text = filter_takes_text(term) && !term->is_number;
     if (!is_text || (term->test != TEST_EQUAL && term->test != TEST_PATTERN)) return true;
     static const unsigned ways[] = {0, IN_EVERY_FIELD | INSIDE_WORDS};
     for (size_t i = 0; i < COUNT(ways); i++) {
@@ -167,16 +169,17 @@ static bool loosen_value(rewriting *r, const filter_term *term) {
     return true;
 }
 
-/* customer:c-1042, where the key is customer.id */
-static bool drop_key(rewriting *r, const filter_term *term) {
+/* Offers any:c-1042 for customer:c-1042, where the real key may be customer.id. */
+static bool drop_key(rewriter *r, const filter_term *term) {
     if (term->field != TERM_ATTRIBUTE || term->test != TEST_EQUAL) return true;
     put_word(&r->replacement, term, IN_EVERY_FIELD);
     buffer_printf(&r->title, "Look for %.*s under any key", SHOWN(term->text));
     return add(r, term, 0);
 }
 
-/* Beside an operator or alone in brackets, a term leaves a filter that is not valid, and so is not offered. */
-static bool drop_term(rewriting *r, const filter_term *term) {
+/* Offers the filter without one operand of its outermost AND. If the term stood beside an operator or alone in
+ * brackets, what is left is not valid, and so is not offered. */
+static bool drop_term(rewriter *r, const filter_term *term) {
     bool is_needed = false;
     const filter_node *root = r->parsed.root;
     for (const filter_node *operand = root->first; operand; operand = operand->next)
@@ -189,8 +192,8 @@ static bool drop_term(rewriting *r, const filter_term *term) {
     return add_written(r);
 }
 
-/* To loosen a negated term would find less. */
-static bool for_each_term(rewriting *r, bool (*change)(rewriting *r, const filter_term *term)) {
+/* Applies a change to each term that is not negated. To loosen a negated term would find less. */
+static bool for_each_term(rewriter *r, bool (*change)(rewriter *r, const filter_term *term)) {
     for (size_t i = 0; i < r->parsed.term_count; i++) {
         if (!r->is_negated[i] && !change(r, r->parsed.terms[i])) return false;
     }
@@ -198,7 +201,7 @@ static bool for_each_term(rewriting *r, bool (*change)(rewriting *r, const filte
 }
 
 bool filter_list_alternatives(slice text, filter_subject subject, arena *memory, filter_alternatives *out, error *err) {
-    rewriting r = {.original = slice_trim(text), .memory = memory, .out = out, .err = err};
+    rewriter r = {.original = slice_trim(text), .memory = memory, .out = out, .err = err};
     out->count = 0;
     if (!filter_parse(r.original, subject, memory, &r.parsed, err)) return false;
     if (!r.parsed.root) return true;

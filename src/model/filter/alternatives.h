@@ -1,5 +1,5 @@
 /* alternatives.h: other filters that someone may have meant by one that finds nothing. They follow from the text alone,
- * so whoever offers one tries it first. docs/filters.md lists them. */
+ * so the caller should check that one finds something before it offers it. docs/filters.md lists them. */
 #pragma once
 
 #include "model/filter/filter.h"
@@ -8,7 +8,7 @@
 
 typedef struct {
     slice text;
-    slice title; /* What it does differently, as a short command. */
+    slice title; /* This says what it does differently, as a short command. */
 } filter_alternative;
 
 typedef struct {
@@ -16,5 +16,5 @@ typedef struct {
     size_t count;
 } filter_alternatives;
 
-/* They live in `memory`. Fails as filter_parse does. */
+/* The alternatives live in `memory`. It fails as filter_parse does. */
 bool filter_list_alternatives(slice text, filter_subject subject, arena *memory, filter_alternatives *out, error *err);

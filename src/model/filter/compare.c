@@ -7,6 +7,7 @@
 #include "model/limits.h"
 #include "model/words.h"
 
+/* Whether the characters on both sides of the offset belong to one word. */
 static bool cuts_word(slice text, size_t at) {
     if (at == 0 || at == text.len) return false;
     size_t start = at - 1;
@@ -23,6 +24,7 @@ static bool has_words(slice text, slice words) {
     return false;
 }
 
+/* Whether the pieces between the pattern's stars occur in the text, in order. */
 static bool has_pieces(slice text, slice pattern) {
     size_t at = 0;
     for (slice piece; slice_next(&pattern, '*', &piece); at += piece.len) {
@@ -32,6 +34,7 @@ static bool has_pieces(slice text, slice pattern) {
     return true;
 }
 
+/* Whether the pattern, which has at least one star, covers the whole text. */
 static bool fits_pattern(slice text, slice pattern) {
     slice prefix, suffix = pattern;
     if (!slice_next(&pattern, '*', &prefix)) return false;
@@ -62,6 +65,7 @@ static inline bool search_folded(const filter_term *term, slice folded) {
     }
 }
 
+/* Searches the text again after each layer of escapes is taken off, as a message that is quoted in JSON needs. */
 static bool search_unescaped(const filter_term *term, slice text, buffer *scratch) {
     unescaper layers = unescaper_open(text, scratch->account);
     bool found = false;
@@ -77,7 +81,7 @@ static bool search_unescaped(const filter_term *term, slice text, buffer *scratc
 bool compare_text(const filter_term *term, slice text, buffer *scratch) {
     if (term->test == TEST_EXISTS) return true;
     if (term->test == TEST_EQUAL) return slice_equal(text, term->text);
-    if (term->test >= TEST_LESS) {
+    if (filter_is_comparison(term)) {
         int64_t integer;
         double real;
         if (text_to_i64(text, &integer)) return compare_number(term, (long double)integer);
@@ -85,9 +89,11 @@ bool compare_text(const filter_term *term, slice text, buffer *scratch) {
     }
     buffer_clear(scratch);
     bool plain = words_fold(scratch, text);
-    return search_folded(term, buffer_slice(scratch)) || (!plain && search_unescaped(term, text, scratch));
+    if (search_folded(term, buffer_slice(scratch))) return true;
+    return !plain && search_unescaped(term, text, scratch);
 }
 
+/* Bytes are compared in the form in which they are shown, which is base64. */
 static bool compare_bytes(const filter_term *term, slice bytes, buffer *scratch) {
     buffer text = {.account = scratch->account};
     text_put_base64(&text, bytes);
@@ -98,7 +104,7 @@ static bool compare_bytes(const filter_term *term, slice bytes, buffer *scratch)
 }
 
 static bool compare_at(const filter_term *term, value v, buffer *scratch, unsigned depth) {
-    bool numeric = term->test == TEST_EQUAL || term->test >= TEST_LESS;
+    bool numeric = term->test == TEST_EQUAL || filter_is_comparison(term);
     bool searches = term->field == TERM_ANY || term->field == TERM_WORDS;
     char text[TEXT_NUMBER_MAX];
     value_walk inside;
@@ -107,7 +113,7 @@ static bool compare_at(const filter_term *term, value v, buffer *scratch, unsign
     switch (depth > LIMIT_VALUE_DEPTH ? VALUE_EMPTY : v.type) {
     case VALUE_STRING: return compare_text(term, value_data(v), scratch);
     case VALUE_BOOL: return compare_text(term, v.integer ? SLICE("true") : SLICE("false"), scratch);
-    case VALUE_BYTES: return term->test < TEST_LESS && compare_bytes(term, value_data(v), scratch);
+    case VALUE_BYTES: return !filter_is_comparison(term) && compare_bytes(term, value_data(v), scratch);
     case VALUE_INT:
         if (numeric) return compare_number(term, (long double)v.integer);
         return compare_text(term, text_from_i64(text, v.integer), scratch);

@@ -41,17 +41,17 @@ bool key_find_named_in_record(const filter_term *term, const record *r, value *o
 typedef struct {
     slice path;
     unsigned depth;
-    size_t taken; /* The length of the name that led to `found`, with its dot. It is 0 while nothing is found. */
+    size_t matched; /* The length of the name that led to `found`, with its dot. It is 0 while nothing is found. */
     value found;
 } path_search;
 
 static bool find_member(value map, slice path, unsigned depth, value *out);
 
 static void try_map(path_search *s, slice name, value v) {
-    if (v.type != VALUE_MAP || name.len < s->taken || !key_starts_path(name, s->path)) return;
+    if (v.type != VALUE_MAP || name.len < s->matched || !key_starts_path(name, s->path)) return;
     value member;
     if (!find_member(v, slice_tail(s->path, name.len + 1), s->depth + 1, &member)) return;
-    s->taken = name.len + 1;
+    s->matched = name.len + 1;
     s->found = member;
 }
 
@@ -60,7 +60,7 @@ static bool find_in_maps(value_walk pairs, slice path, unsigned depth, value *ou
     slice name;
     for (value v; value_next_pair(&pairs, &name, &v);) try_map(&s, name, v);
     *out = s.found;
-    return s.taken > 0;
+    return s.matched > 0;
 }
 
 static bool find_member(value map, slice path, unsigned depth, value *out) {
@@ -75,7 +75,7 @@ static bool find_in_maps_of_record(const record *r, slice path, value *out) {
         if (a->value.type == VALUE_MAP) try_map(&s, a->key->name, a->value);
     }
     *out = s.found;
-    return s.taken > 0;
+    return s.matched > 0;
 }
 
 bool key_find_inside(const filter_term *term, value_walk pairs, value *out) {

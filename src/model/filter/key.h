@@ -2,7 +2,7 @@
  *
  * A key names the attribute that has exactly that name, or the name that it had in earlier semantic conventions.
  * Failing that, it reaches into maps: "res.statusCode" is the member "statusCode" of the attribute "res". Code that
- * skips rows because none has a key must ask here, and not compare names itself. */
+ * skips rows because none has a key must ask this module, and not compare names itself. */
 #pragma once
 
 #include "model/filter/filter.h"
@@ -20,6 +20,11 @@ static inline bool key_is_of_attribute(const filter_term *term) {
     return term->field == TERM_ATTRIBUTE || term->field == TERM_RECORD_ATTRIBUTE;
 }
 
+/* Whether the term has the same value for all rows of one source. */
+static inline bool key_is_of_source(const filter_term *term) {
+    return term->field == TERM_SERVICE || term->field == TERM_SCOPE || term->field == TERM_RESOURCE_ATTRIBUTE;
+}
+
 /* Whether an attribute of this name is the one that the term asks for. */
 bool key_is_named(const filter_term *term, slice name);
 /* Whether a map of this name could hold the value that the term asks for. */
@@ -28,9 +33,11 @@ bool key_is_inside(const filter_term *term, slice name);
  * also take the resource's attribute, and the resource has one of exactly that name. */
 bool key_reaches_maps(const filter_term *term, const source *from);
 
-/* Each of these finds the term's value among some attributes. The first two go by name alone, and the others look only
- * into maps, of which the one with the longest name wins. */
+/* These two find the attribute that has the term's name, among some pairs or among a record's attributes. */
 bool key_find_named(const filter_term *term, value_walk pairs, value *out);
 bool key_find_named_in_record(const filter_term *term, const record *r, value *out);
+
+/* These two find the term's value inside the attributes that are maps. Of several maps that have it, the one with the
+ * longest name wins. */
 bool key_find_inside(const filter_term *term, value_walk pairs, value *out);
 bool key_find_inside_record(const filter_term *term, const record *r, value *out);

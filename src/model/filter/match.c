@@ -6,14 +6,14 @@
 #include "model/filter/compare.h"
 #include "model/filter/key.h"
 
-#define SOURCES_REMEMBERED 128
+#define SOURCES_CACHED 128
 /* Work is counted in bytes compared, and each test counts for a few more. The slowest take some 20 ns a byte. */
 #define WORK_PER_TEST 16
 #define WORK_BETWEEN_CHECKS (256 * KIB)
 
 void matcher_init(matcher *m, const filter *f, account *memory, const cancel *stop) {
-    *m = (matcher){f, {.account = memory}, {.account = memory}, stop};
-    size_t size = f->term_count * SOURCES_REMEMBERED * sizeof(uint64_t);
+    *m = (matcher){.filter = f, .scratch.account = memory, .by_source.account = memory, .cancel = stop};
+    size_t size = f->term_count * SOURCES_CACHED * sizeof(uint64_t);
     if (size && buffer_extend(&m->by_source, size)) memset(m->by_source.data, 0, size);
 }
 
@@ -23,16 +23,18 @@ void matcher_free(matcher *m) {
 }
 
 bool matcher_ok(const matcher *m, error *err) {
-    return buffer_ok(&m->scratch, err) && buffer_ok(&m->by_source, err) &&
-           (!m->stopped || cancel_check(m->cancel, err));
+    if (!buffer_ok(&m->scratch, err) || !buffer_ok(&m->by_source, err)) return false;
+    if (m->stopped) return cancel_check(m->cancel, err);
+    return true;
 }
 
-/* A scan asks whether to go on every so many rows, but one row can cost a million times what another does. */
+/* Counts work, and returns false once the query is cancelled. A scan checks for that every so many rows, which is not
+ * enough, because one row can cost a million times what another does. */
 static bool may_work(matcher *m, size_t bytes) {
     m->work += WORK_PER_TEST + bytes;
     if (UNLIKELY(m->work >= WORK_BETWEEN_CHECKS)) {
         m->work = 0;
-        m->stopped = m->stopped || (m->cancel && !cancel_check(m->cancel, &(error){0}));
+        if (!m->stopped && m->cancel) m->stopped = !cancel_check(m->cancel, &(error){0});
     }
     return !m->stopped;
 }
@@ -53,9 +55,16 @@ static bool any_value(matcher *m, const filter_term *term, value_walk pairs) {
     return false;
 }
 
+/* ---- Finding a term's value ---- */
+
+static bool find_text(const slice *text, value *out) {
+    *out = value_of_string(text_at(text));
+    return text != NULL;
+}
+
 static bool find_in_source(const filter_term *term, const source *from, value *out) {
     switch (term->field) {
-    case TERM_SERVICE: *out = value_of_string(from->service); return true;
+    case TERM_SERVICE: return find_text(&from->service, out);
     case TERM_SCOPE: *out = value_of_string(value_field(from->scope, PB_LEN(1)).bytes); return out->size > 0;
     case TERM_ATTRIBUTE:
     case TERM_RESOURCE_ATTRIBUTE:
@@ -84,11 +93,6 @@ static bool find_in_item(const filter_term *term, const match_item *item, value 
     return find_named(term, item, out) || (find_in_maps(term, item, out) && key_reaches_maps(term, item->source));
 }
 
-static bool find_text(const slice *text, value *out) {
-    *out = value_of_string(text_at(text));
-    return text != NULL;
-}
-
 static bool find_name(const char *name, value *out) {
     slice text = slice_of(name);
     return find_text(&text, out);
@@ -108,6 +112,8 @@ bool match_find_value(const filter_term *term, const match_item *item, value *ou
     return find_in_item(term, item, out) || find_in_source(term, item->source, out);
 }
 
+/* ---- Matching a term ---- */
+
 /* NAMESPACE/NAME is the service of that name in just that namespace, which may be empty. */
 static bool is_qualified_name(const filter_term *term, const source *from) {
     slice space = from->service_namespace, text = term->text;
@@ -119,7 +125,7 @@ bool match_source(matcher *m, const filter_term *term, const source *from) {
     if (m->by_source.failed) return false;
     /* A memo is the source's id with the answer in its lowest bit, and the next bit set so that it is never 0. */
     uint64_t *memo =
-        &BUFFER_ITEMS(&m->by_source, uint64_t)[term->index * SOURCES_REMEMBERED + from->id.high % SOURCES_REMEMBERED];
+        &BUFFER_ITEMS(&m->by_source, uint64_t)[term->index * SOURCES_CACHED + from->id.high % SOURCES_CACHED];
     if ((*memo | 1) != (from->id.low | 3)) {
         value v;
         bool matches = term->field == TERM_ANY ? any_value(m, term, source_attributes(from))
@@ -177,7 +183,7 @@ static uint64_t first_half(const trace_id *id) {
     return be64toh(half);
 }
 
-/* Millions of rows may be asked, so this searches by the first half of an id, with no branch to mispredict. */
+/* Millions of rows may be tested, so this searches by the first half of an id, with no branch to mispredict. */
 static bool is_among(const filter_term *term, const trace_id *id) {
     const trace_id *at = term->traces, *end = at + term->trace_count;
     uint64_t sought = first_half(id);
@@ -201,15 +207,17 @@ static bool match_field(matcher *m, const filter_term *term, const record *r) {
     case TERM_KIND: return in_range(term, span_kind_shown(r));
     case TERM_STATUS: return in_range(term, span_status_shown(r));
     case TERM_DURATION: return in_range(term, span_duration_ns(r));
-    default: return in_range(term, r->severity);
+    case TERM_SEVERITY: return in_range(term, r->severity);
+    default: return false;
     }
 }
 
-/* An exception that comes with its record may have no group yet. */
+/* An exception that comes with its record may have no fingerprint yet, and then gets one here. */
 static bool in_issue(matcher *m, const filter_term *term, const exception_walk *walk, exception e) {
     if (term->test == TEST_EXISTS) return true;
-    if (!e.group && !(may_work(m, e.message.len + e.stack.len) && exception_identify(walk, &e, &m->scratch)))
-        return false;
+    if (!e.group) {
+        if (!may_work(m, e.message.len + e.stack.len) || !exception_identify(walk, &e, &m->scratch)) return false;
+    }
     return lineage_finds(m->filter->lineage, filter_issue_id(term), &e);
 }
 
@@ -227,27 +235,38 @@ static bool match_issue(matcher *m, const filter_term *term, const match_item *i
 }
 
 bool match_term(matcher *m, const filter_term *term, const match_item *item) {
-    if (term->field == TERM_WORDS) return match_words(m, term, item);
-    if (term->field == TERM_ANY) return match_anywhere(m, term, item);
-    if (term->field == TERM_ISSUE) return match_issue(m, term, item);
-    /* The span of a log's exception is another row, which query/issues/reports.c brings in. */
-    if (item->exception && item->exception->event.len == 0 && filter_is_of_span(term)) return false;
-    if (term->field >= TERM_TEXT) return item->record && match_field(m, term, item->record);
     value own;
-    return find_in_item(term, item, &own) ? test_value(m, term, own) : match_source(m, term, item->source);
+    switch (term->field) {
+    case TERM_WORDS: return match_words(m, term, item);
+    case TERM_ANY: return match_anywhere(m, term, item);
+    case TERM_ISSUE: return match_issue(m, term, item);
+    case TERM_ATTRIBUTE:
+    case TERM_RECORD_ATTRIBUTE:
+    case TERM_RESOURCE_ATTRIBUTE:
+    case TERM_SERVICE:
+    case TERM_SCOPE:
+        if (find_in_item(term, item, &own)) return test_value(m, term, own);
+        return match_source(m, term, item->source);
+    default:
+        /* The span of a log's exception is another row, which query/issues/reports.c brings in. */
+        if (item->exception && item->exception->event.len == 0 && filter_is_of_span(term)) return false;
+        return item->record && match_field(m, term, item->record);
+    }
 }
+
+/* ---- Matching a filter ---- */
 
 typedef struct {
     matcher *matcher;
     const match_item *item;
-} question;
+} match_context;
 
-static verdict answer(void *context, const filter_term *term) {
-    const question *q = context;
-    return match_term(q->matcher, term, q->item) ? VERDICT_YES : VERDICT_NO;
+static verdict evaluate_term(void *context, const filter_term *term) {
+    const match_context *c = context;
+    return match_term(c->matcher, term, c->item) ? VERDICT_YES : VERDICT_NO;
 }
 
 bool match_filter(matcher *m, const match_item *item) {
-    return may_work(m, m->filter->term_count * WORK_PER_TEST) &&
-           filter_evaluate(m->filter, answer, &(question){m, item}) == VERDICT_YES;
+    if (!may_work(m, m->filter->term_count * WORK_PER_TEST)) return false;
+    return filter_evaluate(m->filter, evaluate_term, &(match_context){.matcher = m, .item = item}) == VERDICT_YES;
 }

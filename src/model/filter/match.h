@@ -6,7 +6,8 @@
 #include "model/filter/filter.h"
 #include "model/metric.h"
 
-/* A source, and with it a record, a series, an exception, or an exception and its record. */
+/* What a filter is matched against. It always has a source. Besides that it may have a record, a series, an exception,
+ * or an exception together with the record that reported it. */
 typedef struct {
     const source *source;
     const record *record;
@@ -14,25 +15,27 @@ typedef struct {
     const exception *exception;
 } match_item;
 
-/* For one thread. Matching cannot report a lack of memory or that it was cancelled, so ask matcher_ok before trusting
- * the results. */
+/* The working memory for matching one filter, in one thread. Matching cannot report that memory ran out or that it was
+ * cancelled, so call matcher_ok before trusting the results. */
 typedef struct {
     const filter *filter;
     buffer scratch;
-    buffer by_source; /* Remembers what each term made of recent sources. */
+    buffer by_source; /* This caches whether each term matched each recent source. */
     const cancel *cancel;
-    size_t work; /* Since `cancel` was last asked. */
+    size_t work; /* How much has been done since `cancel` was last checked. */
     bool stopped;
 } matcher;
 
-/* `stop` may be NULL. */
+/* The matcher borrows the filter. `stop` may be NULL. */
 void matcher_init(matcher *m, const filter *f, account *memory, const cancel *stop);
 void matcher_free(matcher *m);
+/* Fails if any match so far ran out of memory or was cancelled. */
 bool matcher_ok(const matcher *m, error *err);
 
 bool match_filter(matcher *m, const match_item *item);
+/* The term must be one of the matcher's filter. */
 bool match_term(matcher *m, const filter_term *term, const match_item *item);
-/* Whether the term matches whatever this source sends, unless that has the term's attribute itself. */
+/* Whether the term matches the source itself, and so every row from it that has no attribute with the term's key. */
 bool match_source(matcher *m, const filter_term *term, const source *from);
 
 static inline bool match_record(matcher *m, const record *r) {
@@ -43,5 +46,6 @@ static inline bool match_series(matcher *m, const series *s) {
     return !m->filter->root || match_filter(m, &(match_item){.source = s->source, .series = s});
 }
 
-/* The value that a term looks at, where a severity is its level. False if there is none, and for ids and durations. */
+/* Finds the value that a term looks at. A kind, a status or a severity's level is given by its name. Returns false if
+ * the item has no such value, and always for ids and durations. */
 bool match_find_value(const filter_term *term, const match_item *item, value *out);

@@ -1,4 +1,6 @@
-/*     any     = all { "OR" all }
+/* The spelling of filters: a recursive descent parser, and the two functions that print what it reads.
+ *
+ *     any     = all { "OR" all }
  *     all     = unary { ["AND"] unary }
  *     unary   = { "-" | "NOT" } ( "(" any ")" | term )
  *     term    = token | key ":" [ ">" | ">=" | "<" | "<=" ] token
@@ -8,16 +10,19 @@
 #include "model/filter/term.h"
 
 typedef struct {
-    slice whole, rest;
-    const char *mistake; /* Where the error is. */
+    slice rest;          /* The text that is still to be read. */
+    const char *mistake; /* Where in the text an error is to be reported. */
+    filter_subject subject;
     arena *memory;
-    filter *out;
+    filter *out; /* This is NULL while a key is parsed by itself. */
     error *err;
-    size_t terms_before;
 } parser;
 
+/* Like error_fail, these are false. */
 #define mistake_at(p, where, ...) ((p)->mistake = (where), error_fail((p)->err, ERR_INVALID, __VA_ARGS__))
 #define mistake(p, ...) mistake_at(p, (p)->rest.ptr, __VA_ARGS__)
+
+/* ---- Tokens. A function named take_ consumes what it finds. ---- */
 
 static void advance(parser *p, size_t count) { p->rest = (slice){p->rest.ptr + count, p->rest.len - count}; }
 static bool at(const parser *p, char c) { return p->rest.len && p->rest.ptr[0] == c; }
@@ -67,6 +72,8 @@ static bool take_quoted(parser *p, slice *out) {
     return true;
 }
 
+/* ---- Terms ---- */
+
 static bool take_value(parser *p, filter_term *term, bool *quoted) {
     if (take(p, '>')) {
         term->test = take(p, '=') ? TEST_AT_LEAST : TEST_GREATER;
@@ -77,44 +84,69 @@ static bool take_value(parser *p, filter_term *term, bool *quoted) {
     *quoted = at(p, '"');
     if (*quoted) return take_quoted(p, &term->text);
     term->text = take_bare(p, false);
-    return term->text.len || mistake(p, "a value must follow the colon; put text with a colon in quotes");
+    if (term->text.len == 0) return mistake(p, "a value must follow the colon; put text with a colon in quotes");
+    return true;
 }
 
-/* Whether a bare token and the colon after it start a URL, an address or a time, which nobody means as a key. */
-static bool starts_text(const parser *p, slice bare) {
-    bool scheme = slice_starts_with(p->rest, SLICE("://")), numeric = at(p, ':');
+/* Whether a bare token, and the colon that `after` starts with, begin a URL, an address or a time. Nobody means those
+ * as a key. */
+static bool starts_text(slice bare, slice after, filter_subject subject) {
+    bool scheme = slice_starts_with(after, SLICE("://"));
+    bool numeric = slice_starts_with(after, SLICE(":"));
     for (size_t i = 0; i < bare.len; i++) {
         scheme &= bare.ptr[i] != '.';
         numeric &= ascii_is_digit(bare.ptr[i]) || bare.ptr[i] == '.';
     }
     filter_term keyed;
-    return bare.len && (scheme || numeric) && filter_resolve_key(bare, p->out->subject, &keyed) &&
+    return bare.len && (scheme || numeric) && filter_resolve_key(bare, subject, &keyed) &&
            keyed.field == TERM_ATTRIBUTE;
 }
 
-static bool take_term(parser *p, filter_term *term) {
-    const char *start = p->rest.ptr;
-    slice bare = take_bare(p, true);
-    if (starts_text(p, bare)) bare.len += take_bare(p, false).len;
-    bool prefixed = slice_equal(bare, SLICE("attr.")) || slice_equal(bare, SLICE("resource."));
-    bool quoted = at(p, '"') && (bare.len == 0 || prefixed);
-    term->text = bare;
-    if (quoted && !take_quoted(p, &term->text)) return false;
+/* The start of a term: its key if a colon follows, and otherwise the words that it searches for. */
+typedef struct {
+    const char *start;
+    slice bare; /* What comes before any quote. That is all of it, nothing, "attr." or "resource.". */
+    slice text; /* What is in the quotes if there are any, and otherwise `bare`. */
+    bool quoted;
+} first_token;
 
+static bool take_first_token(parser *p, first_token *out) {
+    *out = (first_token){.start = p->rest.ptr};
+    out->bare = take_bare(p, true);
+    if (starts_text(out->bare, p->rest, p->subject)) out->bare.len += take_bare(p, false).len;
+    bool is_prefix = slice_equal(out->bare, SLICE("attr.")) || slice_equal(out->bare, SLICE("resource."));
+    out->quoted = at(p, '"') && (out->bare.len == 0 || is_prefix);
+    if (out->quoted) return take_quoted(p, &out->text);
+    out->text = out->bare;
+    return true;
+}
+
+static bool set_key(parser *p, const first_token *key, filter_term *term) {
+    if (key->bare.len == 0 && !key->quoted) return mistake_at(p, key->start, "a key must come before the colon");
+    if (!filter_resolve_key(key->bare, p->subject, term))
+        return mistake_at(p, key->start, "there is no field %.*s; for an attribute write attr.KEY",
+                          SLICE_ARGS(utf8_truncate(key->bare, 64)));
+    if (key->quoted) term->key = key->text;
+    return true;
+}
+
+static bool take_term(parser *p, filter_term *term) {
+    first_token first;
+    if (!take_first_token(p, &first)) return false;
+    bool quoted = first.quoted;
     if (take(p, ':')) {
-        if (bare.len == 0 && !quoted) return mistake_at(p, start, "a key must come before the colon");
-        if (!filter_resolve_key(bare, p->out->subject, term))
-            return mistake_at(p, start, "there is no field %.*s; for an attribute write attr.KEY",
-                              SLICE_ARGS(utf8_truncate(bare, 64)));
-        if (quoted) term->key = term->text;
-        term->value_offset = (size_t)(p->rest.ptr - start);
-        if (!take_value(p, term, &quoted)) return false;
-    } else if (quoted && prefixed) {
+        term->value_offset = (size_t)(p->rest.ptr - first.start);
+        if (!set_key(p, &first, term) || !take_value(p, term, &quoted)) return false;
+    } else if (first.quoted && first.bare.len) {
         return mistake(p, "a colon and a value must follow the key");
+    } else {
+        term->text = first.text;
     }
-    term->written = (slice){start, (size_t)(p->rest.ptr - start)};
+    term->written = (slice){first.start, (size_t)(p->rest.ptr - first.start)};
     return term_interpret(term, quoted, p->out->shared, p->memory, p->err);
 }
+
+/* ---- Operators ---- */
 
 static filter_node *new_node(parser *p, filter_node node) {
     filter_node *made = arena_dup(p->memory, &node, sizeof node);
@@ -122,19 +154,19 @@ static filter_node *new_node(parser *p, filter_node node) {
     return made;
 }
 
-static bool parse_list(parser *p, bool any, unsigned depth, filter_node **out);
+static bool parse_list(parser *p, filter_node_kind kind, unsigned depth, filter_node **out);
 
 static bool parse_operand(parser *p, unsigned depth, filter_node **out) {
     const char *start = p->rest.ptr;
     if (take(p, '(')) {
         if (depth == FILTER_MAX_DEPTH) return mistake_at(p, start, "brackets nest deeper than %d", FILTER_MAX_DEPTH);
-        if (!parse_list(p, true, depth + 1, out)) return false;
-        return take(p, ')') || mistake_at(p, start, "this bracket is never closed");
+        if (!parse_list(p, NODE_OR, depth + 1, out)) return false;
+        if (!take(p, ')')) return mistake_at(p, start, "this bracket is never closed");
+        return true;
     }
     if (p->rest.len == 0 || at(p, ')') || at_keyword(p, SLICE("OR")) || at_keyword(p, SLICE("AND")))
         return mistake(p, "a term is missing");
-    if (p->out->term_count - p->terms_before == FILTER_MAX_TERMS)
-        return mistake(p, "more than %d terms", FILTER_MAX_TERMS);
+    if (p->out->term_count == FILTER_MAX_TERMS) return mistake(p, "more than %d terms", FILTER_MAX_TERMS);
 
     filter_term *term = ARENA_NEW(p->memory, filter_term);
     if (!term) return account_fail(p->memory->account, p->err);
@@ -148,7 +180,8 @@ static bool parse_operand(parser *p, unsigned depth, filter_node **out) {
 
 static bool parse_unary(parser *p, unsigned depth, filter_node **out) {
     bool negated = false;
-    for (; take_keyword(p, SLICE("NOT")) || take(p, '-'); negated = !negated) {
+    while (take_keyword(p, SLICE("NOT")) || take(p, '-')) {
+        negated = !negated;
         /* "a - b" is more likely pasted text than a wish to leave b out. */
         if (p->rest.ptr[-1] == '-' && p->rest.len && ascii_is_space(p->rest.ptr[0]))
             return mistake_at(p, p->rest.ptr - 1, "a minus must touch the term it negates; put a dash in quotes");
@@ -158,38 +191,53 @@ static bool parse_unary(parser *p, unsigned depth, filter_node **out) {
     return *out != NULL;
 }
 
-static bool list_goes_on(parser *p, bool any) {
-    if (any) return take_keyword(p, SLICE("OR"));
-    return take_keyword(p, SLICE("AND")) || (p->rest.len && !at(p, ')') && !at_keyword(p, SLICE("OR")));
+/* Takes the operator before the list's next operand, and returns false if the list ends here. An AND may be left out.
+ */
+static bool list_goes_on(parser *p, filter_node_kind kind) {
+    if (kind == NODE_OR) return take_keyword(p, SLICE("OR"));
+    if (take_keyword(p, SLICE("AND"))) return true;
+    return p->rest.len && !at(p, ')') && !at_keyword(p, SLICE("OR"));
 }
 
-static bool parse_list(parser *p, bool any, unsigned depth, filter_node **out) {
+/* Parses the grammar's "any" for NODE_OR, and its "all" for NODE_AND. A list of one operand is just that operand. */
+static bool parse_list(parser *p, filter_node_kind kind, unsigned depth, filter_node **out) {
     filter_node *first = NULL, *last = NULL;
     do {
         filter_node *operand;
-        if (!(any ? parse_list(p, false, depth, &operand) : parse_unary(p, depth, &operand))) return false;
+        bool ok = kind == NODE_OR ? parse_list(p, NODE_AND, depth, &operand) : parse_unary(p, depth, &operand);
+        if (!ok) return false;
         if (last) last->next = operand;
         if (!first) first = operand;
         last = operand;
-    } while (list_goes_on(p, any));
-    *out = first == last ? first : new_node(p, (filter_node){.kind = any ? NODE_OR : NODE_AND, .first = first});
+    } while (list_goes_on(p, kind));
+    *out = first == last ? first : new_node(p, (filter_node){.kind = kind, .first = first});
     return *out != NULL;
 }
 
-static bool parse(slice text, arena *memory, filter *out, error *err) {
+/* ---- Whole texts ---- */
+
+static bool check_text(slice text, error *err) {
     if (text.len > FILTER_MAX_BYTES)
         return error_fail(err, ERR_INVALID, "the filter is longer than %d bytes", FILTER_MAX_BYTES);
     if (!utf8_valid(text)) return error_fail(err, ERR_INVALID, "the filter is not valid UTF-8");
-    if (slice_trim(text).len == 0) return true;
+    return true;
+}
 
-    parser p = {text, text, text.ptr, memory, out, err, out->term_count};
+static bool parse_root(parser *p) {
     filter_node *root;
-    if (parse_list(&p, true, 0, &root) && (p.rest.len == 0 || mistake(&p, "this bracket was never opened"))) {
-        root->next = out->root;
-        out->root = out->root ? new_node(&p, (filter_node){.kind = NODE_AND, .first = root}) : root;
-        return out->root != NULL;
-    }
-    size_t position = 1;
+    if (!parse_list(p, NODE_OR, 0, &root)) return false;
+    if (p->rest.len) return mistake(p, "this bracket was never opened");
+    p->out->root = root;
+    return true;
+}
+
+static bool parse(slice text, arena *memory, filter *out, error *err) {
+    if (!check_text(text, err)) return false;
+    if (slice_trim(text).len == 0) return true;
+    parser p = {.rest = text, .mistake = text.ptr, .subject = out->subject, .memory = memory, .out = out, .err = err};
+    if (parse_root(&p)) return true;
+
+    size_t position = 1; /* It counts characters, not bytes. */
     for (slice before = {text.ptr, (size_t)(p.mistake - text.ptr)}; before.len; position++) utf8_next(&before);
     return error_wrap(err, "filter, at position %zu", position);
 }
@@ -204,7 +252,23 @@ bool filter_parse_shared(slice text, filter_subject subject, arena *memory, filt
     return parse(text, memory, out, err);
 }
 
-bool filter_narrow(filter *f, slice text, arena *memory, error *err) { return parse(text, memory, f, err); }
+bool filter_parse_key(slice text, filter_subject subject, arena *memory, filter_term *out, error *err) {
+    parser p = {.rest = text, .subject = subject, .memory = memory, .err = err};
+    *out = (filter_term){.test = TEST_EQUAL, .text = SLICE("*"), .written = text};
+    if (!check_text(text, err)) return false;
+    skip_space(&p);
+    /* Pairs of minus signs cancel out, as they do before a term. */
+    while (slice_starts_with(p.rest, SLICE("--"))) advance(&p, 2);
+    if (at(&p, '-')) return mistake(&p, "a key cannot be negated");
+
+    first_token key;
+    if (!take_first_token(&p, &key) || !set_key(&p, &key, out)) return false;
+    bool is_text = slice_contains(key.bare, SLICE(":")) || starts_text(key.bare, SLICE(":"), subject);
+    if (p.rest.len || is_text || out->field == TERM_ANY) return mistake(&p, "this is not one key");
+    return term_interpret(out, false, false, memory, err);
+}
+
+/* ---- Printing ---- */
 
 void filter_write_quoted(buffer *out, slice text) {
     buffer_byte(out, '"');

@@ -19,7 +19,7 @@
 static const struct {
     slice name;
     term_field field;
-    unsigned subjects;
+    unsigned subjects; /* A bit for each filter_subject that has the field. */
 } built_in[] = {
     {SLICE_INIT("any"), TERM_ANY, ALL},
     {SLICE_INIT("service"), TERM_SERVICE, ALL},
@@ -39,7 +39,7 @@ static const struct {
 };
 
 size_t filter_list_fields(filter_subject subject, slice names[static FILTER_FIELDS_MAX]) {
-    _Static_assert(COUNT(built_in) <= FILTER_FIELDS_MAX, "there is room for all fields");
+    _Static_assert(COUNT(built_in) <= FILTER_FIELDS_MAX, "a list of fields can hold them all");
     size_t count = 0;
     for (size_t i = 0; i < COUNT(built_in); i++) {
         if (built_in[i].subjects & 1u << subject) names[count++] = built_in[i].name;
@@ -65,19 +65,34 @@ bool filter_resolve_key(slice key, filter_subject subject, filter_term *term) {
     return !slice_starts_with(key, SLICE("@"));
 }
 
-static bool is_comparison(const filter_term *term) { return term->test >= TEST_LESS; }
+slice term_field_name(term_field field) {
+    for (size_t i = 0; i < COUNT(built_in); i++) {
+        if (built_in[i].field == field && field != TERM_TEXT) return built_in[i].name;
+    }
+    return SLICE("");
+}
 
-/* Turns a test against the numbers from `low` to `high` into a range. */
-static void set_range(filter_term *term, int64_t low, int64_t high) {
-    term->low = term->test == TEST_GREATER ? high + 1 : term->test == TEST_LESS || term->test == TEST_AT_MOST ? 0 : low;
-    term->high = term->test == TEST_LESS ? low - 1 : term->test >= TEST_AT_LEAST ? INT64_MAX : high;
+void term_set_range(filter_term *term, int64_t low, int64_t high) {
+    assert(term->test == TEST_EQUAL || filter_is_comparison(term));
+    /* The top of an open range is INT64_MAX, so a value must stay below that to have something greater. */
+    low = MIN(low, INT64_MAX - 1);
+    high = MIN(high, INT64_MAX - 1);
+    term->low = 0;
+    term->high = INT64_MAX;
+    switch (term->test) {
+    case TEST_LESS: term->high = low - 1; break;
+    case TEST_AT_MOST: term->high = high; break;
+    case TEST_AT_LEAST: term->low = low; break;
+    case TEST_GREATER: term->low = high + 1; break;
+    default: term->low = low; term->high = high;
+    }
     term->test = TEST_RANGE;
 }
 
 static bool interpret_severity(filter_term *term, error *err) {
     uint64_t number;
     if (text_to_u64(term->text, &number) && number <= SEVERITY_MAX) {
-        set_range(term, (int64_t)number, (int64_t)number);
+        term_set_range(term, (int64_t)number, (int64_t)number);
         return true;
     }
     int64_t level = severity_level(severity_of_name(term->text));
@@ -86,36 +101,48 @@ static bool interpret_severity(filter_term *term, error *err) {
                           "'%.*s' is not a severity; use trace, debug, info, warn, error, fatal or 0 to %d",
                           SHOWN(term->text), SEVERITY_MAX);
     }
-    set_range(term, MAX(level * 4 - 3, 0), level * 4);
+    term_set_range(term, MAX(level * 4 - 3, 0), level * 4);
     return true;
 }
 
 static bool interpret_duration(filter_term *term, error *err) {
     int64_t duration_ns;
     if (!units_parse_duration(term->text, &duration_ns, err)) return false;
-    duration_ns = MIN(duration_ns, INT64_MAX - 1);
-    set_range(term, duration_ns, duration_ns);
+    term_set_range(term, duration_ns, duration_ns);
     return true;
 }
 
-static bool interpret_name(filter_term *term, error *err) {
-    bool is_kind = term->field == TERM_KIND;
-    for (int i = is_kind ? KIND_INTERNAL : STATUS_UNSET; i <= (is_kind ? KIND_CONSUMER : STATUS_ERROR); i++) {
-        if (!slice_equal_nocase(term->text, slice_of(is_kind ? span_kind_name(i) : span_status_name(i)))) continue;
-        set_range(term, i, i);
+static bool interpret_kind(filter_term *term, error *err) {
+    static const span_kind kinds[] = {KIND_INTERNAL, KIND_SERVER, KIND_CLIENT, KIND_PRODUCER, KIND_CONSUMER};
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        if (!slice_equal_nocase(term->text, slice_of(span_kind_name(kinds[i])))) continue;
+        term_set_range(term, kinds[i], kinds[i]);
         return true;
     }
-    return error_fail(err, ERR_INVALID, "'%.*s' is not a %s", SHOWN(term->text),
-                      is_kind ? "kind; use internal, server, client, producer or consumer"
-                              : "status; use unset, ok or error, or attr.status for an attribute");
+    return error_fail(err, ERR_INVALID, "'%.*s' is not a kind; use internal, server, client, producer or consumer",
+                      SHOWN(term->text));
 }
 
-static bool interpret_id(const filter_term *term, error *err) {
+static bool interpret_status(filter_term *term, error *err) {
+    static const span_status statuses[] = {STATUS_UNSET, STATUS_OK, STATUS_ERROR};
+    for (size_t i = 0; i < COUNT(statuses); i++) {
+        if (!slice_equal_nocase(term->text, slice_of(span_status_name(statuses[i])))) continue;
+        term_set_range(term, statuses[i], statuses[i]);
+        return true;
+    }
+    return error_fail(err, ERR_INVALID,
+                      "'%.*s' is not a status; use unset, ok or error, or attr.status for an attribute",
+                      SHOWN(term->text));
+}
+
+static bool check_id(const filter_term *term, error *err) {
     size_t size = term->field == TERM_TRACE_ID ? sizeof(trace_id) : sizeof(span_id);
-    return term->id_size == size ||
-           error_fail(err, ERR_INVALID, "'%.*s' is not an id of %zu hex digits", SHOWN(term->text), 2 * size);
+    if (term->id_size != size)
+        return error_fail(err, ERR_INVALID, "'%.*s' is not an id of %zu hex digits", SHOWN(term->text), 2 * size);
+    return true;
 }
 
+/* Reads the term's text in each way that a row's value may call for: as a number, as an id, and in one case. */
 static bool read_value(filter_term *term, arena *memory, error *err) {
     int64_t integer;
     double real;
@@ -129,10 +156,34 @@ static bool read_value(filter_term *term, arena *memory, error *err) {
     term->folded = buffer_slice(&folded);
     bool ok = !folded.failed && arena_keep(memory, &term->folded);
     buffer_free(&folded);
-    return ok || account_fail(memory->account, err);
+    if (!ok) return account_fail(memory->account, err);
+    return true;
 }
 
-static bool has_own_scale(const filter_term *term) {
+static bool interpret_search(filter_term *term, bool starred, error *err) {
+    if (filter_is_comparison(term)) return error_fail(err, ERR_INVALID, "'any' cannot be compared");
+    if (starred) {
+        term->test = TEST_SUBSTRINGS;
+    } else if (term->text.len == 0 || words_are_unspaced(term->text)) {
+        term->test = TEST_SUBSTRING;
+    } else {
+        term->test = TEST_WORDS;
+    }
+    return true;
+}
+
+/* Interprets the value of a field that does not take free text. */
+static bool interpret_typed(filter_term *term, error *err) {
+    if (term->field == TERM_SEVERITY) return interpret_severity(term, err);
+    if (term->field == TERM_DURATION) return interpret_duration(term, err);
+    if (filter_is_comparison(term)) return error_fail(err, ERR_INVALID, "'%.*s' cannot be compared", SHOWN(term->key));
+    if (term->field == TERM_KIND) return interpret_kind(term, err);
+    if (term->field == TERM_STATUS) return interpret_status(term, err);
+    return check_id(term, err);
+}
+
+/* Whether the key, which is an attribute here, is another signal's field that compares more than plain numbers. */
+static bool is_comparable_elsewhere(const filter_term *term) {
     return term->field == TERM_ATTRIBUTE &&
            (slice_equal(term->key, SLICE("severity")) || slice_equal(term->key, SLICE("duration")));
 }
@@ -141,26 +192,15 @@ bool term_interpret(filter_term *term, bool quoted, bool shared, arena *memory, 
     if (!read_value(term, memory, err)) return false;
     key_set_names(term);
     bool starred = !quoted && slice_contains(term->text, SLICE("*"));
-    if (term->field == TERM_WORDS || term->field == TERM_ANY) {
-        if (is_comparison(term)) return error_fail(err, ERR_INVALID, "'any' cannot be compared");
-        term->test = starred                                                 ? TEST_SUBSTRINGS
-                     : term->text.len == 0 || words_are_unspaced(term->text) ? TEST_SUBSTRING
-                                                                             : TEST_WORDS;
-        return true;
-    }
-    if (starred && term->text.len == 1 && !is_comparison(term)) {
+    if (term->field == TERM_WORDS || term->field == TERM_ANY) return interpret_search(term, starred, err);
+    if (starred && term->text.len == 1 && !filter_is_comparison(term)) {
         term->test = TEST_EXISTS;
         return true;
     }
-    if (term->field == TERM_SEVERITY) return interpret_severity(term, err);
-    if (term->field == TERM_DURATION) return interpret_duration(term, err);
-    if (term->field >= TERM_TRACE_ID || term->field == TERM_ISSUE) {
-        if (is_comparison(term)) return error_fail(err, ERR_INVALID, "'%.*s' cannot be compared", SHOWN(term->key));
-        return term->field >= TERM_KIND ? interpret_name(term, err) : interpret_id(term, err);
-    }
-    if (is_comparison(term) && !term->is_number) {
+    if (!filter_takes_text(term)) return interpret_typed(term, err);
+    if (filter_is_comparison(term) && !term->is_number) {
         term->number = NAN; /* No comparison with it holds. */
-        if (shared && has_own_scale(term)) return true;
+        if (shared && is_comparable_elsewhere(term)) return true;
         return error_fail(err, ERR_INVALID, "a comparison needs a number, not '%.*s'; put text in quotes",
                           SHOWN(term->text));
     }

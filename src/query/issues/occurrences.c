@@ -2,9 +2,6 @@
  * span nearly always starts shortly before, so the search for it begins there, and widens only if it must. */
 #include "query/issues/occurrences.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "model/filter/match.h"
 #include "query/records.h"
 
@@ -13,6 +10,7 @@
 typedef struct {
     query *query;
     uint64_t issue;
+    const filter_node *of_issue; /* The condition that a row reports an exception of that issue. */
     const occurrence_key *wanted;
     occurrence_row *found; /* For each that is wanted. Without a source until it is found. */
     size_t count;
@@ -67,13 +65,11 @@ static bool is_missing(const row_search *s, size_t sought) {
 /* Goes back through a range until it has the one that is sought, and takes all that it meets on the way. */
 static bool search_range(row_search *s, size_t sought, int64_t from_ns, int64_t to_ns, error *err) {
     signal_kind signal = s->wanted[sought].signal;
-    char narrowing[32];
-    snprintf(narrowing, sizeof narrowing, "@issue:%016" PRIx64, s->issue);
     bool ok = true, more = true;
     for (row_position before = POSITION_LAST; ok && more && is_missing(s, sought);) {
         query part = query_subquery(s->query, from_ns, to_ns);
         part.filter = SLICE("");
-        part.narrowing = slice_of(narrowing);
+        part.narrowing = s->of_issue;
         record_list rows = {0};
         ok = query_records(&part, signal, before, ROWS_AT_ONCE, &rows, err);
         for (size_t i = 0; ok && i < rows.count; i++) {
@@ -112,7 +108,16 @@ static bool find_rows(query *q, uint64_t issue, const occurrence_key *wanted, si
     if (!query_scan(q, SIGNAL_SPANS, FILTER_EXCEPTIONS, &exceptions, err)) return false;
     *out = ARENA_ARRAY(&q->results, occurrence_row, count);
     if (!*out) return query_no_memory(q, err);
-    row_search s = {q, issue, wanted, *out, count, .scratch.account = q->memory};
+    filter_builder b = {.memory = &q->results};
+    const filter_node *of_issue = filter_build_issue(&b, issue);
+    if (!filter_builder_ok(&b, err)) return false;
+    row_search s = {.query = q,
+                    .issue = issue,
+                    .of_issue = of_issue,
+                    .wanted = wanted,
+                    .found = *out,
+                    .count = count,
+                    .scratch.account = q->memory};
     matcher_init(&s.matcher, exceptions.filter, q->memory, q->cancel);
     bool ok = search_rows(&s, err) && matcher_ok(&s.matcher, err);
     matcher_free(&s.matcher);

@@ -182,17 +182,17 @@ typedef struct {
 static bool read_traces(void *context, unsigned shares, error *err) {
     trace_reading *r = context;
     query *part = &r->part;
-    buffer ids = {0};
     arena_free(&part->results);
+    filter_builder b = {.memory = &part->results};
+    const filter_node *of_traces = NULL;
     part->filter = SLICE("");
     for (size_t i = 0; i < r->requests->count; i++) {
         const record *request = &r->requests->items[i].row;
-        buffer_text(&ids, i ? " OR trace_id:" : "trace_id:");
-        text_put_hex(&ids, SLICE_OF_OBJECT(request->trace));
+        of_traces = filter_build_or(&b, of_traces, filter_build_trace(&b, &request->trace));
         part->from_ns = MIN(part->from_ns, MAX(request->time_ns - CLOCK_SKEW_NS, 0));
         part->to_ns = MAX(part->to_ns, MIN(span_end_ns(request), INT64_MAX - CLOCK_SKEW_NS) + CLOCK_SKEW_NS);
     }
-    return query_narrow(part, &ids, err) &&
+    return query_narrow(part, &b, of_traces, err) &&
            query_oldest_records(part, SIGNAL_SPANS, POSITION_FIRST, SPANS_MAX / shares, &r->spans, err);
 }
 

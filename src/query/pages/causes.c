@@ -306,14 +306,14 @@ static bool is_trace_listed(const span_key *failed, size_t count, const trace_id
 }
 
 static bool read_spans(evidence *e, const span_key *failed, size_t count, error *err) {
-    buffer ids = {0};
+    filter_builder b = {.memory = &e->part.results};
+    const filter_node *of_traces = NULL;
     for (size_t i = 0; i < count; i++) {
         if (is_trace_listed(failed, i, &failed[i].trace)) continue;
-        buffer_text(&ids, i ? " OR trace_id:" : "trace_id:");
-        text_put_hex(&ids, SLICE_OF_OBJECT(failed[i].trace));
+        of_traces = filter_build_or(&b, of_traces, filter_build_trace(&b, &failed[i].trace));
     }
     e->part.filter = SLICE("");
-    return query_narrow(&e->part, &ids, err) &&
+    return query_narrow(&e->part, &b, of_traces, err) &&
            query_oldest_records(&e->part, SIGNAL_SPANS, POSITION_FIRST, SPANS_MAX / e->shares, &e->spans, err) &&
            forest_fill(&e->forest, &e->spans, err);
 }

@@ -1,7 +1,5 @@
 #include "query/pages/durations.h"
 
-#include <inttypes.h>
-
 #include "model/sketch.h"
 #include "query/chart.h"
 
@@ -142,16 +140,21 @@ static bool offer_rows(slow_search *s, const record_list *found, error *err) {
     return true;
 }
 
+static bool narrow_to_candidates(slow_search *s, int64_t max_ns, error *err) {
+    filter_builder b = {.memory = &s->query->results};
+    const filter_node *wanted = query_build_role(&b, s->options.role);
+    wanted = filter_build_and(&b, wanted, filter_build_compare(&b, TERM_DURATION, TEST_AT_LEAST, s->least_ns));
+    wanted = filter_build_and(&b, wanted, filter_build_compare(&b, TERM_DURATION, TEST_AT_MOST, max_ns));
+    return query_narrow(s->query, &b, wanted, err);
+}
+
 /* The query has the step for its range. Whatever is longer than `max_ns` there is a stream. */
 static bool search_step(slow_search *s, int64_t max_ns, error *err) {
     query *q = s->query;
     record_list found = {.more = true};
     for (row_position before = POSITION_LAST; found.more && max_ns >= s->least_ns;) {
-        buffer narrowing = {0};
-        buffer_printf(&narrowing, "%s duration:>=%" PRId64 "ns duration:<=%" PRId64 "ns",
-                      query_role_filter(s->options.role), s->least_ns, max_ns);
-        if (!query_narrow(q, &narrowing, err) || !query_records(q, SIGNAL_SPANS, before, ROWS_AT_ONCE, &found, err) ||
-            !offer_rows(s, &found, err))
+        if (!narrow_to_candidates(s, max_ns, err) ||
+            !query_records(q, SIGNAL_SPANS, before, ROWS_AT_ONCE, &found, err) || !offer_rows(s, &found, err))
             return false;
         if (found.more) before = found.items[found.count - 1].position;
     }
@@ -162,7 +165,7 @@ static bool search_step(slow_search *s, int64_t max_ns, error *err) {
 static bool search_range(slow_search *s, error *err) {
     query *q = s->query;
     scan spans;
-    q->narrowing = SLICE("");
+    q->narrowing = NULL;
     if (!query_scan(q, SIGNAL_SPANS, FILTER_SPANS, &spans, err)) return false;
     spans.step_ns = s->steps.step_ns = query_round_step_ns(q->to_ns - q->from_ns, SEARCH_STEPS);
     if (!engine_aggregate_latencies(q->engine, &spans, s->options, &s->sink, err)) return false;

@@ -86,30 +86,35 @@ static bool list_values(query *q, const sample *rows, const filter_term *key, sl
     return ok;
 }
 
-/* A filter for the rows whose value may hold the text. Whatever would end a pattern stands for anything. */
-static void write_sought(buffer *out, const filter_term *key, slice written, slice contains) {
-    if (is_aggregated(key) || key->field > TERM_EVENT || key->field == TERM_ISSUE) return;
-    buffer_append(out, written);
-    buffer_text(out, ":*");
+/* Builds the condition for the rows whose value may hold the text, or none if the key takes no pattern. A space, a
+ * quote or a bracket in the text stands for anything, as it must in a pattern that someone types. */
+static const filter_node *build_sought(filter_builder *b, const filter_term *key, slice contains) {
+    if (is_aggregated(key) || !filter_takes_text(key)) return NULL;
+    buffer pattern = {.account = b->memory->account};
+    buffer_byte(&pattern, '*');
     for (size_t i = 0; i < contains.len; i++) {
         char c = contains.ptr[i];
-        buffer_byte(out, ascii_is_space(c) || c == '"' || c == '(' || c == ')' ? '*' : c);
+        buffer_byte(&pattern, ascii_is_space(c) || c == '"' || c == '(' || c == ')' ? '*' : c);
     }
-    if (contains.len) buffer_byte(out, '*');
+    if (contains.len) buffer_byte(&pattern, '*');
+    if (pattern.failed) filter_builder_fail(b);
+    const filter_node *sought = filter_build_pattern(b, filter_key_of(key), buffer_slice(&pattern));
+    buffer_free(&pattern);
+    return sought;
 }
 
 bool query_values(query *q, signal_kind signal, slice key, slice contains, size_t limit, value_list *out, error *err) {
     filter_term term;
     if (!keys_parse_one(q, "key", key, query_subject_of(signal), &term, err)) return false;
-    buffer sought = {.account = q->memory};
-    write_sought(&sought, &term, key, contains);
-    sample taken = {0};
-    sample_plan plan = {signal, .rows = is_aggregated(&term) ? 0 : SOUGHT_ROWS, .sought = buffer_slice(&sought)};
-    bool ok = buffer_ok(&sought, err) && sample_take(q, plan, &taken, err) &&
-              list_values(q, &taken, &term, contains, limit, out, err);
+    filter_builder b = {.memory = &q->results};
+    sample_plan plan = {
+        .signal = signal, .rows = is_aggregated(&term) ? 0 : SOUGHT_ROWS, .sought = build_sought(&b, &term, contains)};
+    if (!filter_builder_ok(&b, err)) return false;
+
+    sample taken;
+    bool ok = sample_take(q, plan, &taken, err) && list_values(q, &taken, &term, contains, limit, out, err);
     q->sampled_rows = q->sampled_of = 0; /* Suggestions promise no counts. */
     sample_free(&taken);
-    buffer_free(&sought);
     return ok;
 }
 

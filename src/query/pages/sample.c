@@ -126,8 +126,7 @@ static bool read_windows(sampling *s, size_t rows, error *err) {
         } while (end < step_count(s) && (passed + w->stands_for) * windows < out->total * made);
         passed += w->stands_for;
         size_t limit = (size_t)((double)rows * (double)w->stands_for / (double)out->total) + 1;
-        part->from_ns =
-            MAX(from_ns, s->plan.sought.len ? search_start_ns(s, first, end) : step_at(s, first)->key.start_ns);
+        part->from_ns = MAX(from_ns, s->plan.sought ? search_start_ns(s, first, end) : step_at(s, first)->key.start_ns);
         part->to_ns = step_end_ns(s, end - 1, to_ns);
         if (!query_records(part, s->plan.signal, POSITION_LAST, limit, &w->rows, err)) return false;
         out->window_count += w->rows.count > 0; /* Counts outlive rows. */
@@ -174,10 +173,10 @@ static bool attempt(void *context, unsigned shares, error *err) {
     if (s->plan.rows == 0) return true;
     size_t rows;
     if (!choose_size(s, &rows, err)) return false;
-    buffer narrowing = {0};
-    buffer_printf(&narrowing, "%.*s %.*s %s", SLICE_ARGS(q->narrowing), SLICE_ARGS(s->plan.sought),
-                  s->plan.role ? query_role_filter(s->plan.role) : "");
-    return query_narrow(part, &narrowing, err) && read_windows(s, rows / shares, err);
+    filter_builder b = {.memory = &part->results};
+    const filter_node *wanted = filter_build_and(&b, q->narrowing, s->plan.sought);
+    wanted = filter_build_and(&b, wanted, query_build_role(&b, s->plan.role));
+    return query_narrow(part, &b, wanted, err) && read_windows(s, rows / shares, err);
 }
 
 bool sample_take(query *q, sample_plan plan, sample *out, error *err) {

@@ -15,7 +15,7 @@ typedef struct {
     size_t rows;    /* About the most that it takes. With 0, it only counts. */
     /* A filter that the sampled rows must match too. The search for them passes over a bounded number of rows, and the
      * sample no longer says how many it stands for. */
-    slice sought;
+    const filter_node *sought;
 } sample_plan;
 
 typedef struct {

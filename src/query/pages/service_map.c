@@ -86,27 +86,31 @@ static bool add_known(mapping *m, const record_list *spans) {
 
 /* Looks up the missing parents of the spans from `*next` on, as far as one filter goes, and moves `*next` there. */
 static bool look_up_parents(mapping *m, query *part, const record_list *spans, size_t *next, error *err) {
-    buffer ids = {0};
+    filter_builder b = {.memory = &part->results};
+    const filter_node *wanted = NULL;
     size_t missing = 0;
     part->from_ns = INT64_MAX;
     part->to_ns = 0;
     for (; *next < spans->count && missing < LOOKUP_SPANS; ++*next) {
         const record *span = &spans->items[*next].row;
-        bool added = false;
-        if ((span->entry || span->kind == KIND_SERVER) && span_id_is_set(&span->parent))
-            ids.failed |= !find_span(m, &span->trace, &span->parent, &added);
+        bool may_be_called = (span->entry || span->kind == KIND_SERVER) && span_id_is_set(&span->parent);
+        if (!may_be_called) continue;
+        bool added;
+        if (!find_span(m, &span->trace, &span->parent, &added)) return query_no_memory(part, err);
         if (!added) continue;
-        buffer_text(&ids, missing++ ? " OR trace_id:" : "trace_id:");
-        text_put_hex(&ids, SLICE_OF_OBJECT(span->trace));
-        buffer_text(&ids, " span_id:");
-        text_put_hex(&ids, SLICE_OF_OBJECT(span->parent));
+        missing++;
+        const filter_node *in_trace = filter_build_trace(&b, &span->trace);
+        wanted = filter_build_or(&b, wanted, filter_build_and(&b, in_trace, filter_build_span(&b, &span->parent)));
         part->from_ns = MIN(part->from_ns, MAX(span->time_ns - PARENT_REACH_NS, 0));
         part->to_ns = MAX(part->to_ns, MIN(span->time_ns, INT64_MAX - PARENT_REACH_NS) + PARENT_REACH_NS);
     }
-    record_list parents = {0};
-    return query_narrow(part, &ids, err) &&
-           (!missing || query_records(part, SIGNAL_SPANS, POSITION_LAST, 2 * missing, &parents, err)) &&
-           (add_known(m, &parents) || query_no_memory(part, err));
+    if (missing == 0) return true;
+    record_list parents;
+    if (!query_narrow(part, &b, wanted, err) ||
+        !query_records(part, SIGNAL_SPANS, POSITION_LAST, 2 * missing, &parents, err))
+        return false;
+    if (!add_known(m, &parents)) return query_no_memory(part, err);
+    return true;
 }
 
 /* Uses as many of the window's spans as that many lookups suffice for, and says how many. */
@@ -142,11 +146,11 @@ static bool map_sample(mapping *m, error *err) {
 
 static bool map_quiet_service(mapping *m, const map_vertex *service, error *err) {
     query *q = m->query, part = query_subquery(q, q->from_ns, q->to_ns);
-    buffer narrowing = {0};
-    service_id_write_filter(&narrowing, service->shown.name);
+    filter_builder b = {.memory = &part.results};
+    const filter_node *of_service = service_id_build_filter(&b, service->shown.name);
     sample_window newest = {.stands_for = service->spans};
     size_t used = 0;
-    bool ok = query_narrow(&part, &narrowing, err) &&
+    bool ok = query_narrow(&part, &b, of_service, err) &&
               query_records(&part, SIGNAL_SPANS, POSITION_LAST, QUIET_SAMPLE_SPANS, &newest.rows, err) &&
               map_window(m, &newest, 1, &used, err);
     q->sampled_rows = MIN(q->sampled_rows + used, q->sampled_of);

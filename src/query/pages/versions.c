@@ -92,10 +92,10 @@ static bool break_tie(version_list *list, latest_version *latest, error *err) {
     int64_t step_start_ns = latest->row->last_ns;
     query part =
         query_subquery(q, MAX(step_start_ns, q->from_ns), step_start_ns + MIN(q->step_ns, q->to_ns - step_start_ns));
-    buffer narrowing = {0};
-    service_id_write_filter(&narrowing, latest->row->service);
-    buffer_text(&narrowing, " resource.service.version:*");
-    bool ok = query_narrow(&part, &narrowing, err);
+    filter_builder b = {.memory = &part.results};
+    filter_key version = {.field = TERM_RESOURCE_ATTRIBUTE, .name = SLICE("service.version")};
+    const filter_node *of_service = service_id_build_filter(&b, latest->row->service);
+    bool ok = query_narrow(&part, &b, filter_build_and(&b, of_service, filter_build_exists(&b, version)), err);
     int64_t newest_ns = 0;
     for (signal_kind signal = SIGNAL_SPANS; ok && signal <= SIGNAL_LOGS; signal++) {
         record_list newest;
