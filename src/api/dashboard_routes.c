@@ -18,7 +18,7 @@
 #define PANEL_WIDTH_MAX 12
 
 static catalog_collection collection_of(const route_call *call) {
-    return (catalog_collection){call->catalog, "dashboards", call->project.id};
+    return (catalog_collection){.catalog = call->catalog, .collection = "dashboards", .project = call->project.id};
 }
 
 /* ---- What a dashboard must be ---- */
@@ -37,8 +37,9 @@ static bool check_text(const json_t *object, const char *key, bool required, siz
 static bool check_choice(const json_t *object, const char *key, const char *const *choices, size_t count, error *err) {
     unsigned index;
     slice text = member_text(object, key);
-    return check_text(object, key, false, NAME_MAX_BYTES, err) &&
-           (text.len == 0 || params_choose(key, text, choices, count, &index, err));
+    if (!check_text(object, key, false, NAME_MAX_BYTES, err)) return false;
+    if (text.len == 0) return true;
+    return params_choose(key, text, choices, count, &index, err);
 }
 
 static bool check_width(const json_t *panel, error *err) {
@@ -199,9 +200,11 @@ static bool list_dashboards(route_call *call, error *err) {
 
 static const route routes[] = {
     {"GET", API_PREFIX "dashboards", ACCESS_VIEWER, SCOPE_PROJECT, list_dashboards},
-    {"POST", API_PREFIX "dashboards", ACCESS_EDITOR, SCOPE_PROJECT, create_dashboard, DASHBOARD_MAX_BYTES},
+    {"POST", API_PREFIX "dashboards", ACCESS_EDITOR, SCOPE_PROJECT, create_dashboard,
+     .max_body_bytes = DASHBOARD_MAX_BYTES},
     {"GET", API_PREFIX "dashboards/{id}", ACCESS_VIEWER, SCOPE_PROJECT, get_dashboard},
-    {"PUT", API_PREFIX "dashboards/{id}", ACCESS_EDITOR, SCOPE_PROJECT, replace_dashboard, DASHBOARD_MAX_BYTES},
+    {"PUT", API_PREFIX "dashboards/{id}", ACCESS_EDITOR, SCOPE_PROJECT, replace_dashboard,
+     .max_body_bytes = DASHBOARD_MAX_BYTES},
     {"DELETE", API_PREFIX "dashboards/{id}", ACCESS_EDITOR, SCOPE_PROJECT, delete_dashboard},
 };
 

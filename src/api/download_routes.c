@@ -27,8 +27,14 @@ typedef struct {
     buffer cell;
 } download;
 
+static column_type type_of_column(slice name) {
+    if (slice_equal(name, SLICE("time"))) return COLUMN_TIME;
+    if (slice_equal(name, SLICE("attributes"))) return COLUMN_ATTRIBUTES;
+    if (slice_equal(name, SLICE("resource"))) return COLUMN_RESOURCE;
+    return COLUMN_OF_KEY;
+}
+
 static bool read_columns(download *d, error *err) {
-    static const char *const special[] = {"time", "attributes", "resource"};
     query *q = &d->request->query;
     slice list = d->request->params.of[PARAM_COLUMNS];
     if (list.len == 0) list = SLICE("time,severity,service,body,trace_id,span_id,attributes,resource");
@@ -38,7 +44,7 @@ static bool read_columns(download *d, error *err) {
         if (d->column_count == COLUMNS_MAX) return error_fail(err, ERR_INVALID, "columns: more than %d", COLUMNS_MAX);
         column *next = &d->columns[d->column_count++];
         next->name = name;
-        while (next->type < COLUMN_OF_KEY && !slice_equal(name, slice_of(special[next->type]))) next->type++;
+        next->type = type_of_column(name);
         if (next->type == COLUMN_OF_KEY && !keys_parse_one(q, "columns", name, FILTER_LOGS, &next->key, err))
             return false;
     }
@@ -128,7 +134,7 @@ static bool download_logs(read_request *r, error *err) {
     route_call *call = r->call;
     unsigned format = 0;
     if (!params_choice(&r->params, PARAM_FORMAT, formats, COUNT(formats), &format, err)) return false;
-    download d = {r, format == 1, .cell.account = call->memory};
+    download d = {.request = r, .is_csv = format == 1, .cell.account = call->memory};
     if (!read_columns(&d, err)) return false;
     if (d.is_csv && r->params.of[PARAM_CURSOR].len == 0) put_csv_line(&d, call->out, NULL);
     bool more, ok = put_rows(&d, &more, err);

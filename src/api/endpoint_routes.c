@@ -23,7 +23,7 @@ static bool read_question(const read_request *r, slice by, endpoint_options *out
     if (!params_choice(&r->params, PARAM_SORT, stat_names, COUNT(stat_names), &sort, err)) return false;
     unsigned ascending = sort == STAT_APDEX || sort == STAT_NAME;
     if (!params_choice(&r->params, PARAM_ORDER, orders, COUNT(orders), &ascending, err)) return false;
-    *out = (endpoint_options){r->route->role, by, sort, ascending};
+    *out = (endpoint_options){.role = r->route->role, .by = by, .sort = sort, .ascending = ascending};
     return true;
 }
 

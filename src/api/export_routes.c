@@ -25,7 +25,7 @@ static bool export_records(read_request *r, error *err) {
 
 /* A cursor for points is these bytes and then the metric's name, in hex. Like others, it holds the range. */
 typedef struct {
-    uint64_t check; /* Of all that follows. */
+    uint64_t check; /* A hash of all that follows. */
     int64_t from_ns, to_ns, time_ns, window_ns;
     hash128 series;
 } points_cursor;
@@ -46,7 +46,10 @@ static bool read_points_cursor(read_request *r, export_position *out, error *err
         return error_fail(err, ERR_INVALID, "cursor: this is not a next_cursor of this route");
     r->query.from_ns = c.from_ns;
     r->query.to_ns = c.to_ns;
-    *out = (export_position){{c.time_ns}, {bytes + sizeof c, size - sizeof c}, c.series, c.window_ns};
+    *out = (export_position){.row.time_ns = c.time_ns,
+                             .name = {bytes + sizeof c, size - sizeof c},
+                             .series = c.series,
+                             .window_ns = c.window_ns};
     return true;
 }
 
@@ -54,7 +57,11 @@ static void write_points_cursor(json_writer *w, const query *q, const export_pos
     struct {
         points_cursor fixed;
         char name[LIMIT_METRIC_NAME_BYTES];
-    } c = {{0, q->from_ns, q->to_ns, at->row.time_ns, at->window_ns, at->series}};
+    } c = {.fixed = {.from_ns = q->from_ns,
+                     .to_ns = q->to_ns,
+                     .time_ns = at->row.time_ns,
+                     .window_ns = at->window_ns,
+                     .series = at->series}};
     slice name = slice_head(at->name, sizeof c.name), bytes = {(const char *)&c, sizeof c.fixed + name.len};
     memcpy(c.name, name.ptr, name.len);
     c.fixed.check = cursor_check(bytes);
@@ -83,10 +90,10 @@ static bool export_rows(read_request *r, error *err) {
 }
 
 static const route routes[] = {
-    READ_ROUTE("spans/export", export_rows, TAKES_RANGE | TAKES_ROW_PAGES, SIGNAL_SPANS),
-    READ_ROUTE("logs/export", export_rows, TAKES_RANGE | TAKES_ROW_PAGES, SIGNAL_LOGS),
-    READ_ROUTE("metrics/export", export_rows, TAKES_RANGE | TAKES_LIMIT, SIGNAL_METRICS, .has_whole_rows = true,
-               .params = PARAM_BIT(PARAM_NAME) | PARAM_BIT(PARAM_CURSOR)),
+    READ_ROUTE("spans/export", export_rows, TAKES_RANGE | TAKES_ROW_PAGES, .signal = SIGNAL_SPANS),
+    READ_ROUTE("logs/export", export_rows, TAKES_RANGE | TAKES_ROW_PAGES, .signal = SIGNAL_LOGS),
+    READ_ROUTE("metrics/export", export_rows, TAKES_RANGE | TAKES_LIMIT, .signal = SIGNAL_METRICS,
+               .has_whole_rows = true, .params = PARAM_BIT(PARAM_NAME) | PARAM_BIT(PARAM_CURSOR)),
 };
 
 const route_table export_routes = {routes, COUNT(routes)};

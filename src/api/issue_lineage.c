@@ -16,10 +16,12 @@
 
 _Static_assert(LINKS_PER_RECORD * sizeof(lineage_link) * 3 / 2 < CATALOG_DOCUMENT_MAX_BYTES, "they fit as base64");
 
-static catalog_collection links_shelf(catalog *c, project_id owner) {
-    return (catalog_collection){c, "issue_lineage", owner};
+static catalog_collection links_collection(catalog *c, project_id owner) {
+    return (catalog_collection){.catalog = c, .collection = "issue_lineage", .project = owner};
 }
-static catalog_collection upgrades_shelf(catalog *c) { return (catalog_collection){c, UPGRADES, CATALOG_SERVER_WIDE}; }
+static catalog_collection upgrades_collection(catalog *c) {
+    return (catalog_collection){.catalog = c, .collection = UPGRADES, .project = CATALOG_SERVER_WIDE};
+}
 
 /* ---- Loading ---- */
 
@@ -36,7 +38,7 @@ static bool make_lineage(query *q, slice links, error *err) {
 bool issue_lineage_load(catalog *c, query *q, error *err) {
     json_t *stored;
     if (q->lineage) return true;
-    if (!catalog_list(links_shelf(c, q->project), &stored, err)) return false;
+    if (!catalog_list(links_collection(c, q->project), &stored, err)) return false;
     buffer links = {.account = q->memory};
     for (size_t i = 0; i < json_array_size(stored); i++) {
         size_t before = links.len;
@@ -75,7 +77,7 @@ static bool save_links(catalog *c, project_id owner, lineage_links links, size_t
         buffer_clear(&text);
         text_put_base64(&text, (slice){(const char *)&links.items[first], count * sizeof *links.items});
         ok = buffer_ok(&text, err) &&
-             put_record(links_shelf(c, owner), json_pack("{ssss%}", "id", id, "links", text.data, text.len), err);
+             put_record(links_collection(c, owner), json_pack("{ssss%}", "id", id, "links", text.data, text.len), err);
     }
     buffer_free(&text);
     if (ok || err->kind != ERR_LIMIT) return ok;
@@ -98,7 +100,7 @@ static bool hand_down_marks(catalog *c, query *q, const issue_options *marked, e
         for (size_t i = 0; ok && i < heirs.count; i++) {
             uint64_t id = heirs.items[i].issue;
             issue_mark *mark = table_upsert(&marks, SLICE_OF_OBJECT(id), NULL);
-            ok = mark || query_no_memory(q, err);
+            if (!mark) ok = query_no_memory(q, err);
             if (ok && outweighs(old, mark)) *mark = *old;
         }
     }
@@ -129,7 +131,7 @@ bool issue_lineage_is_due(catalog *c) {
     if (mirror_has_begun(c)) return false;
     json_t *stored;
     error err;
-    if (!catalog_get(upgrades_shelf(c), SLICE(UPGRADE_ID), &stored, &err)) return err.kind == ERR_NOT_FOUND;
+    if (!catalog_get(upgrades_collection(c), SLICE(UPGRADE_ID), &stored, &err)) return err.kind == ERR_NOT_FOUND;
     bool is_unfinished = member_text(stored, BEGAN).len > 0;
     json_decref(stored);
     return is_unfinished;
@@ -138,7 +140,7 @@ bool issue_lineage_is_due(catalog *c) {
 /* When the first attempt began. A later one must not take the faults that have come since for old ones. */
 static bool find_or_note_start(catalog *c, int64_t *upgraded_ns, error *err) {
     json_t *stored;
-    if (catalog_get(upgrades_shelf(c), SLICE(UPGRADE_ID), &stored, err)) {
+    if (catalog_get(upgrades_collection(c), SLICE(UPGRADE_ID), &stored, err)) {
         bool is_known = units_parse_time(member_text(stored, BEGAN), 0, upgraded_ns, err);
         json_decref(stored);
         if (is_known) return true;
@@ -147,7 +149,7 @@ static bool find_or_note_start(catalog *c, int64_t *upgraded_ns, error *err) {
     }
     char text[UNITS_TEXT_MAX];
     *upgraded_ns = clock_wall_ns();
-    return put_record(upgrades_shelf(c),
+    return put_record(upgrades_collection(c),
                       json_pack("{ssss}", "id", UPGRADE_ID, BEGAN, units_format_time(text, *upgraded_ns)), err);
 }
 
@@ -162,7 +164,7 @@ bool issue_lineage_establish(catalog *c, engine *e, account *memory, cancel *sto
         arena_free(&q.results);
     }
     buffer_free(&projects);
-    return ok && put_record(upgrades_shelf(c), json_pack("{ss}", "id", UPGRADE_ID), err);
+    return ok && put_record(upgrades_collection(c), json_pack("{ss}", "id", UPGRADE_ID), err);
 }
 
 /* ---- Marks from another server ---- */
@@ -171,7 +173,7 @@ static bool link_marks(catalog *c, query *q, error *err) {
     issue_options marked = {0};
     json_t *stored;
     if (!issue_marks_load(c, q->project, &q->results, &marked, err) || !issue_lineage_load(c, q, err) ||
-        !catalog_list(links_shelf(c, q->project), &stored, err))
+        !catalog_list(links_collection(c, q->project), &stored, err))
         return false;
     size_t records = json_array_size(stored), count = 0;
     json_decref(stored);

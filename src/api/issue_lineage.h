@@ -4,7 +4,7 @@
 #include "catalog/dump.h"
 #include "query/query.h"
 
-/* Whether this catalog has yet to establish it. A follower's never has. */
+/* Tells whether this catalog has yet to establish the lineage. A follower's catalog never has to. */
 bool issue_lineage_is_due(catalog *c);
 /* Works out every project's lineage from what was stored before the first call, and hands the marks of old issues to
  * their heirs. It may be interrupted at any point, and called again. issue_upgrade.h runs it. */
@@ -15,5 +15,5 @@ bool issue_lineage_adopt(catalog *c, const catalog_dump *adopted, account *memor
 
 /* Gives the query its project's lineage, which lives in its results. */
 bool issue_lineage_load(catalog *c, query *q, error *err);
-/* The same, for a query that needs it only if its filter names an issue. */
+/* Loads the lineage only if the query's filter names an issue. */
 bool issue_lineage_load_for_filter(catalog *c, query *q, error *err);

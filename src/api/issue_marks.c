@@ -6,7 +6,7 @@
 #include "base/units.h"
 
 static catalog_collection collection_of(catalog *c, project_id owner) {
-    return (catalog_collection){c, "issue_states", owner};
+    return (catalog_collection){.catalog = c, .collection = "issue_states", .project = owner};
 }
 
 const char *issue_id_format(char text[static ISSUE_ID_TEXT_SIZE], uint64_t id) {

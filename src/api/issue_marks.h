@@ -6,11 +6,11 @@
 
 #define ISSUE_ID_TEXT_SIZE 17
 
-/* 16 hex digits. issue_id_format returns `text`. */
+/* These convert an issue's id to and from 16 hexadecimal digits. The first returns `text`. */
 const char *issue_id_format(char text[static ISSUE_ID_TEXT_SIZE], uint64_t id);
 bool issue_id_parse(slice text, uint64_t *id);
 
-/* Gives the question its marks, which live in `memory`. */
+/* Loads a project's marks into the options of a query. They live in `memory`. */
 bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_options *into, error *err);
-/* An open issue has no mark. */
+/* Stores a mark. Marking an issue as open removes its mark. */
 bool issue_marks_set(catalog *c, project_id owner, issue_mark mark, error *err);

@@ -20,7 +20,7 @@ static struct {
     budget *memory;
     bool succeeded;
     error failure;
-} upgrade = {MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+} upgrade = {.lock = MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER};
 
 static void *regroup(void *unused) {
     (void)unused;
@@ -43,8 +43,10 @@ static void *regroup(void *unused) {
     return NULL;
 }
 
-/* With the lock, while none is running. */
+/* Joins the thread of an upgrade that has ended, if there is one. */
 static void join_thread(void) {
+    assert(mutex_is_held(&upgrade.lock));
+    assert(!upgrade.is_running);
     if (upgrade.has_thread) pthread_join(upgrade.thread, NULL);
     upgrade.has_thread = false;
 }
@@ -64,7 +66,8 @@ static bool start_thread(catalog *c, engine *e, budget *memory, error *err) {
 
 bool issue_upgrade_begin(catalog *c, engine *e, budget *memory, error *err) {
     mutex_lock(&upgrade.lock);
-    bool ok = upgrade.is_running || !issue_lineage_is_due(c) || start_thread(c, e, memory, err);
+    bool ok = true;
+    if (!upgrade.is_running && issue_lineage_is_due(c)) ok = start_thread(c, e, memory, err);
     mutex_unlock(&upgrade.lock);
     return ok;
 }

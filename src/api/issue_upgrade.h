@@ -7,10 +7,12 @@
 #include "catalog/catalog.h"
 #include "store/engine.h"
 
-/* Does nothing if it is running or done. */
+/* Starts the upgrade, unless it is running or done. */
 bool issue_upgrade_begin(catalog *c, engine *e, budget *memory, error *err);
-/* Begins it, also after a failure, and waits until it is done or has run for ten seconds. ERR_BUSY in that case. */
+/* Starts the upgrade, also if it has failed before, and waits for it. Once it has run for ten seconds, this no longer
+ * waits, and fails with ERR_BUSY. */
 bool issue_upgrade_await(catalog *c, engine *e, budget *memory, error *err);
 bool issue_upgrade_is_running(void);
-/* Call this before the catalog and the engine close. The next start begins anew. */
+/* Cancels the upgrade and waits for its thread. Call it before the catalog and the engine close. The next start of the
+ * server begins the upgrade anew. */
 void issue_upgrade_stop(void);

@@ -22,8 +22,9 @@ bool params_read(route_call *call, unsigned wanted, params *out, error *err) {
 }
 
 static bool read_time(const params *p, param_name name, int64_t now_ns, int64_t *time_ns, error *err) {
-    if (p->of[name].len == 0 || units_parse_time(p->of[name], now_ns, time_ns, err)) return true;
-    return error_wrap(err, "%s", names[name]);
+    if (p->of[name].len == 0) return true;
+    if (!units_parse_time(p->of[name], now_ns, time_ns, err)) return error_wrap(err, "%s", names[name]);
+    return true;
 }
 
 bool params_range(const params *p, int64_t now_ns, query *q, error *err) {
@@ -121,9 +122,11 @@ void position_write(json_writer *w, row_position position) {
     jw_hex(w, SLICE_OF_OBJECT(words));
 }
 
-typedef enum { CURSOR_OF_OFFSET, CURSOR_OF_POSITION, CURSOR_OF_TAIL } cursor_kind;
+/* A kind's number seeds the check, so cursors that clients hold depend on it. */
+typedef enum { CURSOR_OF_OFFSET = 0, CURSOR_OF_POSITION = 1, CURSOR_OF_TAIL = 2 } cursor_kind;
 
-/* In hex. The check catches a cursor that was cut or changed; it is no secret, and need not be. */
+/* A cursor is these bytes in hexadecimal. The check catches a cursor that was cut or changed; it is no secret, and need
+ * not be. */
 typedef struct {
     int64_t from, to; /* Times, or a tail's sequence numbers. */
     int64_t time_ns;
@@ -151,17 +154,24 @@ static const char *encode_cursor(char text[static CURSOR_TEXT_SIZE], cursor_kind
 }
 
 bool params_cursor(const params *p, bool by_position, query *q, cursor *out, error *err) {
-    cursor_bytes bytes = {q->from_ns, q->to_ns, INT64_MAX};
+    cursor_bytes bytes = {.from = q->from_ns, .to = q->to_ns, .time_ns = INT64_MAX};
     if (p->of[PARAM_CURSOR].len && !decode_cursor(p, by_position ? CURSOR_OF_POSITION : CURSOR_OF_OFFSET, &bytes, err))
         return false;
     q->from_ns = bytes.from;
     q->to_ns = bytes.to;
-    *out = (cursor){bytes.from, bytes.to, by_position, {bytes.time_ns, bytes.number}, bytes.number};
+    *out = (cursor){.from_ns = bytes.from,
+                    .to_ns = bytes.to,
+                    .by_position = by_position,
+                    .before = {bytes.time_ns, bytes.number},
+                    .offset = bytes.number};
     return true;
 }
 
 const char *cursor_format(char text[static CURSOR_TEXT_SIZE], const cursor *c) {
-    cursor_bytes bytes = {c->from_ns, c->to_ns, c->before.time_ns, c->by_position ? c->before.seq : c->offset};
+    cursor_bytes bytes = {.from = c->from_ns,
+                          .to = c->to_ns,
+                          .time_ns = c->before.time_ns,
+                          .number = c->by_position ? c->before.seq : c->offset};
     return encode_cursor(text, c->by_position ? CURSOR_OF_POSITION : CURSOR_OF_OFFSET, bytes);
 }
 
@@ -173,12 +183,16 @@ void cursor_write(json_writer *w, const cursor *c) {
 bool params_tail_cursor(const params *p, tail_cursor *out, error *err) {
     cursor_bytes bytes;
     if (!decode_cursor(p, CURSOR_OF_TAIL, &bytes, err)) return false;
-    *out = (tail_cursor){(uint64_t)bytes.from, (uint64_t)bytes.to, {bytes.time_ns, bytes.number}};
+    *out = (tail_cursor){
+        .first_seq = (uint64_t)bytes.from, .end_seq = (uint64_t)bytes.to, .after = {bytes.time_ns, bytes.number}};
     return true;
 }
 
 void tail_cursor_write(json_writer *w, const tail_cursor *place) {
     char text[CURSOR_TEXT_SIZE];
-    cursor_bytes bytes = {(int64_t)place->first_seq, (int64_t)place->end_seq, place->after.time_ns, place->after.seq};
+    cursor_bytes bytes = {.from = (int64_t)place->first_seq,
+                          .to = (int64_t)place->end_seq,
+                          .time_ns = place->after.time_ns,
+                          .number = place->after.seq};
     jw_text(w, encode_cursor(text, CURSOR_OF_TAIL, bytes));
 }

@@ -35,23 +35,23 @@ typedef enum {
     PARAM_COUNT,
 } param_name;
 
-/* For a set of them. */
+/* A set of parameters has one of these bits for each. */
 #define PARAM_BIT(name) (1u << (name))
 #define PARAMS_TIMES (PARAM_BIT(PARAM_FROM) | PARAM_BIT(PARAM_TO))
 
-/* Decoded; empty where absent. */
+/* The decoded values. That of an absent parameter is empty. */
 typedef struct {
     slice of[PARAM_COUNT];
 } params;
 
-/* `wanted` is the set of all that the route takes. */
+/* Reads the parameters in `wanted`, which is the set of all that the route takes. */
 bool params_read(route_call *call, unsigned wanted, params *out, error *err);
 
 /* Sets the query's range and filter. */
 bool params_range(const params *p, int64_t now_ns, query *q, error *err);
-/* After the range. */
+/* Sets the query's step. Call it after params_range. */
 bool params_step(const params *p, query *q, error *err);
-/* The name of a metric, which must be given. */
+/* Gives the name of a metric, and fails if there is none. */
 bool params_metric(const params *p, slice *name, error *err);
 
 /* These leave their result as it is if the parameter is absent. */
@@ -59,29 +59,30 @@ bool params_limit(const params *p, size_t max, size_t *limit, error *err);
 bool params_flag(const params *p, param_name name, bool *flag, error *err);
 bool params_choice(const params *p, param_name name, const char *const *choices, size_t count, unsigned *index,
                    error *err);
-/* A list of choices with commas, as a bit for each. */
+/* Reads a list of choices with commas between them, and sets a bit for each. */
 bool params_set(const params *p, param_name name, const char *const *choices, size_t count, unsigned *bits, error *err);
 
-/* params_choice, for text from elsewhere. An error starts with `name`. */
+/* Does what params_choice does, for text that is not a parameter. An error starts with `name`. */
 bool params_choose(const char *name, slice text, const char *const *choices, size_t count, unsigned *index, error *err);
 
-/* A row's place among all. Positions sort as text in the order of their rows. */
+/* These read and write a row's position. As text, positions sort in the order of their rows. */
 bool params_position(const params *p, row_position *out, error *err);
 void position_write(json_writer *w, row_position position);
 
 /* Where the next page starts. It has the range too, so that "now" stays where it was. */
 typedef struct {
     int64_t from_ns, to_ns;
-    bool by_position; /* Otherwise by `offset`. */
+    bool by_position; /* The page starts at `before` if this is set, and otherwise at `offset`. */
     row_position before;
     size_t offset;
 } cursor;
 
-/* After the range, which a cursor replaces. Without one, `out` is the start of the list. */
+/* Reads the cursor, whose range replaces the one that params_range has set. Without a cursor, `out` is the start of the
+ * list. */
 bool params_cursor(const params *p, bool by_position, query *q, cursor *out, error *err);
 void cursor_write(json_writer *w, const cursor *c);
 #define CURSOR_TEXT_SIZE 81
-/* Returns `text`. */
+/* Writes a cursor into `text`, and returns that. */
 const char *cursor_format(char text[static CURSOR_TEXT_SIZE], const cursor *c);
 
 bool params_tail_cursor(const params *p, tail_cursor *out, error *err);

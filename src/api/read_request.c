@@ -31,11 +31,12 @@ static bool read_params(read_request *r, error *err) {
     query *q = &r->query;
     r->limit = r->route->usual_limit ? r->route->usual_limit : PARAMS_LIMIT_DEFAULT;
     size_t max_limit = r->route->max_limit ? r->route->max_limit : PARAMS_LIMIT_MAX;
-    return params_read(r->call, params_taken(r), &r->params, err) &&
-           (!takes(r, TAKES_RANGE) || params_range(p, r->call->now_ns, q, err)) &&
-           (!takes(r, TAKES_LIMIT) || params_limit(p, max_limit, &r->limit, err)) &&
-           (!takes(r, TAKES_PAGES) || params_cursor(p, takes(r, TAKES_ROW_PAGES), q, &r->cursor, err)) &&
-           (!takes(r, TAKES_STEP) || params_step(p, q, err));
+    if (!params_read(r->call, params_taken(r), &r->params, err)) return false;
+    if (takes(r, TAKES_RANGE) && !params_range(p, r->call->now_ns, q, err)) return false;
+    if (takes(r, TAKES_LIMIT) && !params_limit(p, max_limit, &r->limit, err)) return false;
+    if (takes(r, TAKES_PAGES) && !params_cursor(p, takes(r, TAKES_ROW_PAGES), q, &r->cursor, err)) return false;
+    if (takes(r, TAKES_STEP) && !params_step(p, q, err)) return false;
+    return true;
 }
 
 static void end_object(read_request *r, slice partial) {
@@ -81,7 +82,8 @@ static bool attempt(route_call *call, size_t *limit, error *err) {
     };
     if (!r.route->is_file) jw_object(&r.json);
     bool ok = read_params(&r, err) && issue_lineage_load_for_filter(call->catalog, &r.query, err);
-    *limit = r.limit = MIN(r.limit, *limit);
+    r.limit = MIN(r.limit, *limit);
+    *limit = r.limit;
     ok = ok && cancel_check(call->cancel, err) && r.route->answer(&r, err) && finish_reply(&r, err);
     arena_free(&r.query.results);
     return ok;

@@ -9,7 +9,7 @@ typedef struct read_request read_request;
 
 /* Which of the common parameters a route takes. */
 enum {
-    TAKES_RANGE = 1, /* With the filter. */
+    TAKES_RANGE = 1, /* It takes `from`, `to` and the filter `q`. */
     TAKES_STEP = 2,
     TAKES_LIMIT = 4,
     TAKES_PAGES = TAKES_LIMIT | 8,
@@ -19,12 +19,12 @@ enum {
 typedef struct {
     bool (*answer)(read_request *r, error *err);
     unsigned takes;
-    signal_kind signal; /* These two are for functions that serve several routes. */
+    signal_kind signal; /* A function that serves several routes tells them apart by this and `role`. */
     span_role role;
-    unsigned params;               /* Those that it reads itself, as a PARAM_BIT for each. */
-    size_t usual_limit, max_limit; /* Unless they are 0, which stands for those of all lists. */
+    unsigned params;               /* The parameters that the function reads itself, as a PARAM_BIT for each. */
+    size_t usual_limit, max_limit; /* 0 stands for PARAMS_LIMIT_DEFAULT and PARAMS_LIMIT_MAX. */
     bool is_file;                  /* The function writes the whole reply. */
-    bool has_whole_rows;           /* If they do not fit, it is asked for fewer. Row pages always are. */
+    bool has_whole_rows;           /* Ask for fewer rows if they do not fit, as TAKES_ROW_PAGES does. */
 } read_route;
 
 struct read_request {
@@ -37,9 +37,10 @@ struct read_request {
     json_writer json;
 };
 
+/* This is the `answer` of every READ_ROUTE. It reads the common parameters, and calls the route's own function. */
 bool read_request_answer(route_call *call, error *err);
 
-/* The arguments after the path are those of a read_route. */
+/* Makes a row of a route table. The arguments after the path initialise a read_route. */
 #define READ_ROUTE(path, ...)                                                                                          \
     {                                                                                                                  \
         "GET", API_PREFIX path, ACCESS_VIEWER, SCOPE_PROJECT, read_request_answer, .detail = &(const read_route) {     \
@@ -49,6 +50,6 @@ bool read_request_answer(route_call *call, error *err);
 
 static inline query_page read_request_page(const read_request *r) { return (query_page){r->cursor.offset, r->limit}; }
 
-/* Each writes the member "next_cursor". */
+/* These write the member "next_cursor", which is null on the last page. */
 void read_request_put_cursor(read_request *r, bool more);
 void read_request_put_next_page(read_request *r, const query_page *page);

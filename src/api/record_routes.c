@@ -119,12 +119,13 @@ static bool log_tail(read_request *r, error *err) {
 }
 
 static const route routes[] = {
-    READ_ROUTE("spans", list_records, TAKES_RANGE | TAKES_ROW_PAGES, SIGNAL_SPANS),
-    READ_ROUTE("spans/chart", chart_records, TAKES_RANGE | TAKES_STEP, SIGNAL_SPANS),
+    READ_ROUTE("spans", list_records, TAKES_RANGE | TAKES_ROW_PAGES, .signal = SIGNAL_SPANS),
+    READ_ROUTE("spans/chart", chart_records, TAKES_RANGE | TAKES_STEP, .signal = SIGNAL_SPANS),
     READ_ROUTE("spans/causes", list_causes, .params = PARAMS_TIMES | PARAM_BIT(PARAM_IDS)),
     READ_ROUTE("traces/{id}", get_trace),
-    READ_ROUTE("logs", list_records, TAKES_RANGE | TAKES_ROW_PAGES, SIGNAL_LOGS, .params = PARAM_BIT(PARAM_INCLUDE)),
-    READ_ROUTE("logs/chart", chart_records, TAKES_RANGE | TAKES_STEP, SIGNAL_LOGS),
+    READ_ROUTE("logs", list_records, TAKES_RANGE | TAKES_ROW_PAGES, .signal = SIGNAL_LOGS,
+               .params = PARAM_BIT(PARAM_INCLUDE)),
+    READ_ROUTE("logs/chart", chart_records, TAKES_RANGE | TAKES_STEP, .signal = SIGNAL_LOGS),
     READ_ROUTE("logs/context", log_context, TAKES_LIMIT, .has_whole_rows = true,
                .params = PARAM_BIT(PARAM_Q) | PARAM_BIT(PARAM_POSITION)),
     READ_ROUTE("logs/tail", log_tail, TAKES_RANGE | TAKES_LIMIT, .has_whole_rows = true,

@@ -15,5 +15,6 @@ typedef struct {
 
 /* Adds the member "revision" to the object that the answer has open. */
 void revision_put(route_call *call, const revision_kind *kind, const void *thing);
-/* Keep the catalog locked from reading `thing` until it has been replaced or removed. */
+/* Fails with 412 if the request names another revision than that of `thing`. The caller keeps the catalog locked from
+ * reading `thing` until it has replaced or removed it. */
 bool revision_check(route_call *call, const revision_kind *kind, const void *thing, error *err);

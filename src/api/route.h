@@ -34,8 +34,8 @@ static inline bool access_allows(access_level role, access_level needed) {
 
 /* Whose data a route shows or changes. */
 typedef enum {
-    SCOPE_PROJECT, /* That of the project which the parameter `project` names. The caller must have that project. */
-    SCOPE_SERVER,  /* That of the server, or of all projects. The caller must have every project, as admins do. */
+    SCOPE_PROJECT, /* The data of the project which the parameter `project` names. The caller must have that project. */
+    SCOPE_SERVER,  /* The data of the server, or of all projects. The caller must have every project, as admins do. */
     SCOPE_CALLER,  /* The caller's own, or nobody's. */
 } route_scope;
 
@@ -49,8 +49,8 @@ typedef struct {
     /* Both are empty unless the caller is a user, or has a user's token. */
     char email[CALLER_EMAIL_MAX + 1], user_id[USER_ID_BYTES + 1];
     caller_proof proof;
-    char login_id[CATALOG_ID_MAX_BYTES + 1]; /* With PROOF_COOKIE. */
-    int64_t expires_ns;                      /* Of a token; otherwise NEVER_NS. */
+    char login_id[CATALOG_ID_MAX_BYTES + 1]; /* It is set only with PROOF_COOKIE. */
+    int64_t expires_ns;                      /* When the caller's token expires, or NEVER_NS. */
 } caller;
 
 typedef struct route route;
@@ -62,7 +62,7 @@ typedef struct {
     slice args[ROUTE_ARGS_MAX];  /* The path's {parameters}, in order and decoded. */
     slice body;
     caller caller;
-    project project; /* For SCOPE_PROJECT. */
+    project project; /* It is set only for SCOPE_PROJECT. */
 
     /* The means to answer it */
     void *state; /* What the route's table was listed with. */
@@ -72,7 +72,7 @@ typedef struct {
     int64_t apdex_ns;
     int64_t now_ns;  /* Wall time. */
     cancel *cancel;  /* A route that is slow by nature may move the deadline. */
-    account *memory; /* Of the share for queries. */
+    account *memory; /* It draws on the budget for queries. */
     arena scratch;   /* Charged to `memory`, and freed after the answer. */
 
     /* The answer */
@@ -85,8 +85,8 @@ typedef struct {
 
     /* The dispatcher's own */
     json_t *parsed_body;
-    size_t parsed_bytes; /* Charged for it. */
-    arena head_memory;   /* Parameters and headers: no more than the request's head bounds, and so not counted. */
+    size_t parsed_bytes; /* What `memory` has been charged for the parsed body. */
+    arena head_memory;   /* Holds parameters and headers. The request's head bounds them, so it is not counted. */
     const char *known_params[ROUTE_PARAMS_MAX];
     size_t known_param_count;
     bool knows_all_params; /* The route will ask for no more, so the others are unknown even if it fails. */
@@ -116,10 +116,12 @@ typedef struct {
 #define route_fail(call, err, http_status, ...)                                                                        \
     ((call)->status = (http_status), error_fail(err, ERR_INVALID, __VA_ARGS__))
 
-/* A parameter of the query, decoded; empty if it is absent. Two different values for it are an error. The answer calls
- * those that were never asked for unknown, so ask for each on every call. `name` must outlive the call. */
+/* Gives a decoded parameter of the query, which is empty if it is absent. Two different values for it are an error. The
+ * answer calls a parameter unknown if it was never asked for, so ask for each on every call. `name` must outlive the
+ * call. */
 bool route_param(route_call *call, const char *name, slice *out, error *err);
-/* The body, which must be a JSON object. The call owns it. It may be an earlier answer, so its warnings are dropped. */
+/* Parses the body, which must be a JSON object, and which the call then owns. A client may post an earlier answer as it
+ * is, so the member "warnings" is dropped. */
 bool route_body_json(route_call *call, json_t **object, error *err);
 
 /* Adds a header to the answer, also to that of a failure. `name` must outlive the call. A control character in the

@@ -27,10 +27,10 @@ struct snapshots {
     const char *data_dir;
     snapshot_copier *copy_state; /* May be NULL. */
     void *copy_context;
-    mutex lock; /* Over all that follows, and held while a piece is read. */
+    mutex lock; /* It guards all that follows, and is held while a piece is read. */
     pthread_cond_t changed;
-    pthread_t keeper;
-    bool keeper_runs;
+    pthread_t expirer;
+    bool expirer_runs;
     snapshot open[SNAPSHOTS_MAX];
 };
 
@@ -41,10 +41,11 @@ static void release(snapshot *s) {
     *s = (snapshot){0};
 }
 
-static void *keep(void *context) {
+/* The thread that releases snapshots which nobody reads any more. */
+static void *expire_idle(void *context) {
     snapshots *all = context;
     mutex_lock(&all->lock);
-    while (all->keeper_runs) {
+    while (all->expirer_runs) {
         int64_t next_ns = NEVER_NS;
         for (snapshot *s = all->open; s < all->open + SNAPSHOTS_MAX; s++) {
             int64_t end_ns = s->read_ns + IDLE_MAX_MINUTES * MINUTE_NS;
@@ -74,11 +75,11 @@ void snapshots_include(snapshots *all, snapshot_copier *copy, void *context) {
 void snapshots_destroy(snapshots *all) {
     if (!all) return;
     mutex_lock(&all->lock);
-    bool ran = all->keeper_runs;
-    all->keeper_runs = false;
+    bool ran = all->expirer_runs;
+    all->expirer_runs = false;
     pthread_cond_signal(&all->changed);
     mutex_unlock(&all->lock);
-    if (ran) pthread_join(all->keeper, NULL);
+    if (ran) pthread_join(all->expirer, NULL);
     for (size_t i = 0; i < SNAPSHOTS_MAX; i++) release(&all->open[i]);
     pthread_cond_destroy(&all->changed);
     mutex_destroy(&all->lock);
@@ -88,11 +89,12 @@ void snapshots_destroy(snapshots *all) {
 /* Takes over `taken`, in place of the one that was read longest ago if all places are in use. */
 static bool hold(snapshots *all, snapshot *taken, error *err) {
     mutex_lock(&all->lock);
-    if (!all->keeper_runs) {
-        errno = pthread_create(&all->keeper, NULL, keep, all);
-        all->keeper_runs = errno == 0 || error_errno(err, "start a thread");
+    if (!all->expirer_runs) {
+        errno = pthread_create(&all->expirer, NULL, expire_idle, all);
+        all->expirer_runs = errno == 0;
+        if (!all->expirer_runs) error_set_errno(err, "start a thread");
     }
-    bool ok = all->keeper_runs;
+    bool ok = all->expirer_runs;
     snapshot *place = all->open;
     for (snapshot *s = all->open; s < all->open + SNAPSHOTS_MAX; s++) place = s->read_ns < place->read_ns ? s : place;
     taken->read_ns = clock_steady_ns();
@@ -111,7 +113,7 @@ static const catalog_file *setting_at(const snapshot *s, size_t number) {
 static snapshot_file file_at(const snapshot *s, size_t number) {
     if (number < s->data->count) return s->data->files[number];
     const catalog_file *file = setting_at(s, number);
-    return (snapshot_file){file->name, file->contents.len, hash_bytes(file->contents)};
+    return (snapshot_file){.name = file->name, .size = file->contents.len, .checksum = hash_bytes(file->contents)};
 }
 
 static void describe(const snapshot *s, json_writer *w) {
@@ -138,8 +140,9 @@ static bool read_folder_id(const char *data_dir, buffer *out, error *err) {
     char text[FLATFILE_UUID_BYTES + 1];
     slice id = flatfile_new_id(text);
     /* A full disk must not stand in the way of a first backup. */
-    if (!fs_replace_file(fs_posix(), data_dir, FOLDER_ID_NAME, id, &(error){0}) || buffer_append(out, id)) return true;
-    return error_no_memory(err);
+    if (!fs_replace_file(fs_posix(), data_dir, FOLDER_ID_NAME, id, &(error){0})) return true;
+    if (!buffer_append(out, id)) return error_no_memory(err);
+    return true;
 }
 
 /* It tells a backup whether the one that it would replace is of the same data. The first snapshot makes it. */
@@ -149,17 +152,17 @@ static bool add_folder_id(snapshots *all, snapshot *s, error *err) {
     bool ok = read_folder_id(all->data_dir, &id, err);
     mutex_unlock(&all->lock);
     catalog_file file = {FOLDER_ID_NAME, buffer_slice(&id)};
-    if (ok && id.len)
-        ok = (arena_keep(&s->memory, &file.contents) && BUFFER_PUSH(&s->settings, file)) || error_no_memory(err);
+    if (ok && id.len && (!arena_keep(&s->memory, &file.contents) || !BUFFER_PUSH(&s->settings, file)))
+        ok = error_no_memory(err);
     buffer_free(&id);
     return ok;
 }
 
-/* Under one lock, so that the state is that of these settings. */
+/* Copies the settings and the features' state under one lock, so that they belong together. */
 static bool copy_settings(snapshots *all, catalog *c, snapshot *s, error *err) {
     catalog_lock(c);
-    bool ok = catalog_copy(c, all->data_dir, &s->memory, &s->settings, err) &&
-              (!all->copy_state || all->copy_state(all->copy_context, &s->memory, &s->settings, err));
+    bool ok = catalog_copy(c, all->data_dir, &s->memory, &s->settings, err);
+    if (ok && all->copy_state) ok = all->copy_state(all->copy_context, &s->memory, &s->settings, err);
     catalog_unlock(c);
     return ok;
 }

@@ -55,8 +55,9 @@ static bool read_given(route_call *call, slice given[static GIVEN_COUNT], error 
 }
 
 static bool read_time(const slice *given, given_name which, int64_t now_ns, int64_t *time_ns, error *err) {
-    if (given[which].len == 0 || units_parse_time(given[which], now_ns, time_ns, err)) return true;
-    return error_wrap(err, "%s", names[which]);
+    if (given[which].len == 0) return true;
+    if (!units_parse_time(given[which], now_ns, time_ns, err)) return error_wrap(err, "%s", names[which]);
+    return true;
 }
 
 static bool read_query(route_call *call, query *q, sql_query *asked, error *err) {
@@ -116,7 +117,7 @@ static bool put_row(sql_sink *self, slice json_array, error *err) {
 }
 
 static bool put_result(route_call *call, const query *q, const sql_query *asked, error *err) {
-    reply r = {{put_column, put_row}, &call->json, {.account = call->memory}};
+    reply r = {.sink = {.column = put_column, .row = put_row}, .json = &call->json, .types.account = call->memory};
     buffer reasons = {.account = call->memory};
     jw_object(r.json);
     jw_array(jw_key(r.json, "columns"));

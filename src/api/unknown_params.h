@@ -4,8 +4,9 @@
 
 #include "api/route.h"
 
-/* After a route has answered: names each in a header, and in the member "warnings" if the answer is a JSON object. */
+/* Call this after a route has answered. It names each ignored parameter in a header, and in the member "warnings" if
+ * the answer is a JSON object. */
 void unknown_params_warn(route_call *call);
-/* After it has failed, perhaps for want of a parameter that was misspelt: names each in a header, and in the message.
- */
+/* Call this after a route has failed, perhaps for want of a parameter that was misspelt. It names each ignored
+ * parameter in a header, and in the message. */
 void unknown_params_explain_failure(route_call *call, error *err);

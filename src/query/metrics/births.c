@@ -10,8 +10,8 @@
  *     a sibling whose second point is no later than the newcomer's first; or
  *     any witness with two earlier points, unless a sibling ends just as the newcomer begins.
  *
- * Siblings from the hour before are asked first. For the processes that are left, a census names a few more metrics.
- * Last come the siblings from the day before.
+ * Siblings from the hour before are asked first. For the processes that are left, a count of points names a few more
+ * metrics. Last come the siblings from the day before.
  *
  * Most births are those of new processes, which have no witness. So the summaries of whole days first show when each
  * process began to send a metric, and it is read closely only around the births that came later. */
@@ -47,7 +47,7 @@ typedef struct {
     size_t count;
     bool is_settled;                              /* All its births are proved. */
     int64_t second_ns;                            /* When a series first had two points. */
-    int64_t began_ns, siblings_began_ns;          /* Its first point of the metric being heard, and of the query's. */
+    int64_t began_ns, siblings_began_ns;          /* Its first point of the metric being scanned, and of the query's. */
     other_metric others[OTHER_NAMES_PER_PROCESS]; /* From the one most likely to have a witness. */
 } process;
 
@@ -105,7 +105,7 @@ static process *unsettled_process(const search *s, const source *from) {
     return p && !p->is_settled ? p : NULL;
 }
 
-/* ---- Hearing witnesses ---- */
+/* ---- Scanning for witnesses ---- */
 
 static bool open_witness(downsample_sink *self, const series *of, void **handle, error *err) {
     search *s = CONTAINER_OF(self, search, downsamples);
@@ -137,18 +137,18 @@ static void note_exports(process *p, point_times times) {
     }
 }
 
-static bool hear_witness(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool add_witness_points(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
     (void)arrival;
     search *s = CONTAINER_OF(self, search, downsamples);
-    if (slice_equal(self->name, SLICE(TARGET_IS_UP)) && r->min == 0) return true;
+    if (slice_equal(self->name, SLICE(TARGET_IS_UP)) && d->min == 0) return true;
     witness *w = handle;
-    point_times times = point_times_of(r);
+    point_times times = point_times_of(d);
     note_point(w, times.first_ns);
     note_point(w, times.first_ns + point_times_spacing_ns(times));
     w->last_ns = MAX(w->last_ns, times.last_ns);
     note_exports(w->of, times);
 
-    start_key key = {w->of, point_subseries(&r->first)};
+    start_key key = {w->of, point_subseries(&d->first)};
     if (key.start_ns == 0) return true;
     bool added;
     int64_t *first_ns = table_upsert(&s->starts, SLICE_OF_OBJECT(key), &added);
@@ -157,7 +157,7 @@ static bool hear_witness(downsample_sink *self, void *handle, const downsample *
     return true;
 }
 
-/* What a witness shows once all its downsamples have been heard. */
+/* What a witness shows once all its downsamples have been scanned. */
 static void note_witness(const witness *w, bool is_sibling) {
     process *p = w->of;
     p->second_ns = MIN(p->second_ns, w->second_ns);
@@ -240,12 +240,12 @@ static bool open_process(downsample_sink *self, const series *of, void **handle,
     return true;
 }
 
-static bool note_beginning(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool note_beginning(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
     (void)self;
     (void)arrival;
     (void)err;
     process *p = handle;
-    p->began_ns = MIN(p->began_ns, r->first.time_ns);
+    p->began_ns = MIN(p->began_ns, d->first.time_ns);
     return true;
 }
 
@@ -258,9 +258,9 @@ static bool find_beginnings(search *s, slice name, error *err) {
     return engine_scan_downsamples(s->query->engine, &days, &s->downsamples, err);
 }
 
-static bool hear_metric(search *s, slice name, error *err) {
+static bool scan_metric(search *s, slice name, error *err) {
     engine *e = s->query->engine;
-    s->downsamples = (downsample_sink){.name = name, .open = open_witness, .add = hear_witness};
+    s->downsamples = (downsample_sink){.name = name, .open = open_witness, .add = add_witness_points};
     table_init(&s->witnesses, sizeof(witness), s->query->memory);
     bool ok = engine_scan_downsamples(e, &s->scan, &s->downsamples, err);
     bool are_siblings = slice_equal(name, s->name);
@@ -276,7 +276,7 @@ static bool is_likelier(other_metric a, other_metric b) {
     return a.is_total != b.is_total ? a.is_total : a.points > b.points;
 }
 
-/* A census may give a metric in several parts. It is ranked by the largest. */
+/* A count of points may give a metric in several parts. It is ranked by the largest. */
 static bool consider_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points,
                             uint64_t arrival, error *err) {
     (void)arrival;
@@ -293,23 +293,24 @@ static bool consider_metric(point_count_sink *self, const source *from, const me
     return true;
 }
 
-static bool hear_other_metrics(search *s, error *err) {
+static bool scan_other_metrics(search *s, error *err) {
     engine *e = s->query->engine;
     if (!aim_scan(s, false)) return true;
     scan days = whole_days(s->scan); /* Those are whole segments, whose summaries answer. */
     if (!engine_count_points(e, &days, &s->counter, err)) return false;
 
-    slice heard[OTHER_NAMES_MAX];
-    size_t heard_count = 0;
+    slice scanned[OTHER_NAMES_MAX];
+    size_t scanned_count = 0;
     for (size_t rank = 0; rank < OTHER_NAMES_PER_PROCESS; rank++) {
-        for (size_t i = 0; i < table_count(&s->processes) && heard_count < OTHER_NAMES_MAX; i++) {
+        for (size_t i = 0; i < table_count(&s->processes) && scanned_count < OTHER_NAMES_MAX; i++) {
             const process *p = table_at(&s->processes, i);
             slice name = p->others[rank].name;
             bool is_wanted = !p->is_settled && name.len;
-            for (size_t k = 0; is_wanted && k < heard_count; k++) is_wanted = !slice_equal(heard[k], name);
+            for (size_t k = 0; is_wanted && k < scanned_count; k++) is_wanted = !slice_equal(scanned[k], name);
             if (!is_wanted) continue;
-            heard[heard_count++] = name;
-            if (!find_beginnings(s, name, err) || (aim_scan(s, true) && !hear_metric(s, name, err))) return false;
+            scanned[scanned_count++] = name;
+            if (!find_beginnings(s, name, err)) return false;
+            if (aim_scan(s, true) && !scan_metric(s, name, err)) return false;
         }
     }
     return true;
@@ -317,7 +318,7 @@ static bool hear_other_metrics(search *s, error *err) {
 
 /* ---- The search ---- */
 
-static bool hear_near_siblings(search *s, error *err) {
+static bool scan_near_siblings(search *s, error *err) {
     s->reach_ns = DAY_NS; /* So that this also serves for the distant ones. */
     if (!find_beginnings(s, s->name, err)) return false;
     for (size_t i = 0; i < table_count(&s->processes); i++) {
@@ -326,11 +327,11 @@ static bool hear_near_siblings(search *s, error *err) {
     }
     s->reach_ns = NEIGHBOURS_NEAR_NS;
     if (!aim_scan(s, true)) return true;
-    return hear_metric(s, s->name, err);
+    return scan_metric(s, s->name, err);
 }
 
 /* For a process that exports seldom, or whose exports were lost for hours. This reads only summaries of whole days. */
-static bool hear_distant_siblings(search *s, error *err) {
+static bool scan_distant_siblings(search *s, error *err) {
     for (size_t i = 0; i < table_count(&s->processes); i++) {
         process *p = table_at(&s->processes, i);
         p->began_ns = p->siblings_began_ns;
@@ -339,7 +340,7 @@ static bool hear_distant_siblings(search *s, error *err) {
     if (!aim_scan(s, true)) return true;
     s->scan = whole_days(s->scan);
     s->scan.step_ns = DAY_NS;
-    return hear_metric(s, s->name, err);
+    return scan_metric(s, s->name, err);
 }
 
 static int by_process_and_time(const void *left, const void *right) {
@@ -368,8 +369,9 @@ bool births_find(query *q, const scan *points, slice name, birth *list, size_t c
     s.scan.caveats = &(scan_caveats){0};
     table_init(&s.processes, sizeof(process), q->memory);
     table_init(&s.starts, sizeof(int64_t), q->memory);
-    bool ok = list_processes(&s, list, count) || query_no_memory(q, err);
-    ok = ok && hear_near_siblings(&s, err) && hear_other_metrics(&s, err) && hear_distant_siblings(&s, err);
+    bool ok = true;
+    if (!list_processes(&s, list, count)) ok = query_no_memory(q, err);
+    ok = ok && scan_near_siblings(&s, err) && scan_other_metrics(&s, err) && scan_distant_siblings(&s, err);
     table_free(&s.processes);
     table_free(&s.starts);
     return ok;

@@ -5,24 +5,26 @@
 #include "query/metrics/metrics.h"
 #include "query/metrics/timeline.h"
 
-/* What a scan of a name has met. */
+/* Which kinds of series a scan of one name has seen. */
 typedef struct {
     bool buckets, quantiles, others;
 } classic_pieces;
 
-/* Notes a series that is a piece. True if it is a bucket, which means nothing by itself. */
-bool classic_note(classic_pieces *met, const series *s);
+/* Notes which kind of piece a series is. Returns true if it is a bucket, which means nothing by itself. */
+bool classic_note(classic_pieces *seen, const series *s);
 
 /* Gives `sink` what each whole histogram or summary observed in each step, as a point of a delta histogram. For
  * AGG_LAST it gets the downsamples of their counts instead, and for AGG_RATE those go on `rates`. The sink's handles
  * are series_state. */
-bool classic_scan(query *q, const scan *points, classic_pieces met, const metric_options *asked, downsample_sink *sink,
+bool classic_scan(query *q, const scan *points, classic_pieces seen, const metric_options *asked, downsample_sink *sink,
                   timeline *rates, error *err);
 
-/* A summary without quantiles is only NAME_sum and NAME_count, so a census does not name it. Note all that the census
- * finds in a table, and then have such summaries added. The numbers of remote write are added only then too, each name
- * once and with the type that it is charted as, so leave those out for which classic_names_defers is true.
- * classic_names_note is false without memory. */
+/* These list the names of remote write's metrics as they are charted. A count of points does not show a summary without
+ * quantiles, which is only NAME_sum and NAME_count, and it may show a number under a type that was only guessed.
+ *
+ * While counting, give every metric to classic_names_note, which returns false if there is no memory, and leave out of
+ * the list those for which classic_names_defers is true. classic_names_finish then gives the sink each number once,
+ * with the type that it is charted as, and each summary that was missing. */
 void classic_names_init(table *names, account *memory);
 bool classic_names_defers(const source *from, const metric *m);
 bool classic_names_note(table *names, const source *from, const metric *m, uint64_t arrival);

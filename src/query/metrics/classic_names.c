@@ -1,3 +1,4 @@
+/* Lists the metrics of remote write under the names and types that they are charted as. classic.h has the steps. */
 #include "model/classic.h"
 #include "query/metrics/classic.h"
 #include "query/metrics/guessed_types.h"
@@ -8,7 +9,7 @@ typedef struct {
     uint64_t arrival;
 } wording;
 
-/* What a census has found of one name. */
+/* What a count of points has found of one name. */
 typedef struct {
     stored_types numbers;
     wording of_number;
@@ -49,12 +50,15 @@ bool classic_names_note(table *names, const source *from, const metric *m, uint6
     if (!whole) return false;
     whole->has_count |= is_count;
     whole->has_sum |= is_sum;
-    return !is_sum || note_wording(names, &whole->of_sum, m, arrival);
+    if (!is_sum) return true;
+    return note_wording(names, &whole->of_sum, m, arrival);
 }
 
 static bool add_metric(point_count_sink *sink, slice name, wording words, family_type known, buffer *encoded,
                        error *err) {
-    metric_type type = known == FAMILY_SUMMARY ? METRIC_SUMMARY : known == FAMILY_COUNTER ? METRIC_SUM : METRIC_GAUGE;
+    metric_type type = METRIC_GAUGE;
+    if (known == FAMILY_SUMMARY) type = METRIC_SUMMARY;
+    if (known == FAMILY_COUNTER) type = METRIC_SUM;
     buffer_clear(encoded);
     pb_put_bytes(encoded, METRIC_NAME, name);
     pb_put_bytes(encoded, METRIC_DESCRIPTION, words.description);

@@ -92,15 +92,15 @@ static bool add_point(point_sink *self, void *handle, const point *p, uint64_t a
     return true;
 }
 
-static bool count_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool count_downsample(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
     (void)handle;
     (void)arrival;
     exemplar_search *s = CONTAINER_OF(self, exemplar_search, sink);
-    counted_step *step = grid_cell(&s->steps, 0, r->first.time_ns);
+    counted_step *step = grid_cell(&s->steps, 0, d->first.time_ns);
     if (!step) return query_no_memory(s->query, err);
-    step->points += r->points;
-    step->last_ns = MAX(step->last_ns, r->last.time_ns);
-    s->points += r->points;
+    step->points += d->points;
+    step->last_ns = MAX(step->last_ns, d->last.time_ns);
+    s->points += d->points;
     return true;
 }
 

@@ -13,5 +13,5 @@ typedef struct {
     slice exemplar;          /* The whole message. */
 } exemplar_row;
 
-/* The largest of each step's points, oldest first. */
+/* Lists the exemplar with the largest value in each step, the oldest first. The rows live in the query's results. */
 bool query_exemplars(query *q, slice name, exemplar_row **rows, size_t *count, error *err);

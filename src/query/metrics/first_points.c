@@ -23,20 +23,20 @@ typedef struct {
     double rise;       /* The most that it rose by with each point, in the downsamples that begin in its first hour. */
 } opening;
 
-static bool find_opening(subseries_set *t, const subseries *of, opening *out, error *err) {
-    if (!subseries_set_sort(t, of, err)) return false;
-    kept_downsample *const *downsamples = BUFFER_ITEMS(&t->sorted, kept_downsample *);
-    size_t count = BUFFER_COUNT(&t->sorted, kept_downsample *);
+static bool find_opening(subseries_set *set, const subseries *of, opening *out, error *err) {
+    if (!subseries_set_sort(set, of, err)) return false;
+    kept_downsample *const *downsamples = BUFFER_ITEMS(&set->sorted, kept_downsample *);
+    size_t count = BUFFER_COUNT(&set->sorted, kept_downsample *);
     *out = (opening){.value = count       ? point_total(&downsamples[0]->downsample.first)
                               : of->after ? of->after->first
                                           : 0};
     double last = out->value;
     for (size_t i = 0; i < count; i++) {
-        const downsample *r = &downsamples[i]->downsample;
-        point_times_add(&out->times, point_times_of(r));
-        if (r->first.time_ns - out->times.first_ns > NEIGHBOURS_NEAR_NS) continue;
-        out->rise = MAX(out->rise, (point_total(&r->last) - last) / (double)r->points);
-        last = point_total(&r->last);
+        const downsample *d = &downsamples[i]->downsample;
+        point_times_add(&out->times, point_times_of(d));
+        if (d->first.time_ns - out->times.first_ns > NEIGHBOURS_NEAR_NS) continue;
+        out->rise = MAX(out->rise, (point_total(&d->last) - last) / (double)d->points);
+        last = point_total(&d->last);
     }
     if (out->times.points >= 2 || !of->after) return true;
     point_times_add(&out->times, of->after->times);
@@ -94,12 +94,12 @@ static int64_t born_ns(slice name, const birth *b, const opening *o, bool for_ra
 /* ---- Applying them ---- */
 
 /* Settles the young, and lists the rest: apart those of which other series say nothing. */
-static bool list_births(subseries_set *t, buffer *doubtful, buffer *sudden, error *err) {
-    for (size_t i = 0; i < table_count(&t->all_subseries); i++) {
-        subseries *of = table_at(&t->all_subseries, i);
+static bool list_births(subseries_set *set, buffer *doubtful, buffer *sudden, error *err) {
+    for (size_t i = 0; i < table_count(&set->all_subseries); i++) {
+        subseries *of = table_at(&set->all_subseries, i);
         if (of->before || metric_measures_what(&of->series->metric) != MEASURES_TOTAL) continue;
         opening o;
-        if (!find_opening(t, of, &o, err)) return false;
+        if (!find_opening(set, of, &o, err)) return false;
         of->first_ns = o.times.first_ns;
         birth b = {.process = of->series->process,
                    .start_ns = of->start_ns < o.times.first_ns ? MAX(of->start_ns, 0) : 0,
@@ -118,29 +118,29 @@ static bool list_births(subseries_set *t, buffer *doubtful, buffer *sudden, erro
 }
 
 /* Settles the births, and sets `*lacks_next` if the next point of any is wanted and not known. */
-static bool settle(subseries_set *t, const buffer *births, bool for_rates, bool *lacks_next, error *err) {
+static bool settle(subseries_set *set, const buffer *births, bool for_rates, bool *lacks_next, error *err) {
     for (size_t i = 0; i < BUFFER_COUNT(births, birth); i++) {
         const birth *b = &BUFFER_ITEMS(births, birth)[i];
         subseries *of = b->owner;
         opening o;
-        if (!find_opening(t, of, &o, err)) return false;
-        of->born_ns = born_ns(t->owner->name, b, &o, for_rates);
-        *lacks_next |= o.times.points == 1 && depends_on_next(t->owner->name, b, &o);
+        if (!find_opening(set, of, &o, err)) return false;
+        of->born_ns = born_ns(set->owner->name, b, &o, for_rates);
+        *lacks_next |= o.times.points == 1 && depends_on_next(set->owner->name, b, &o);
     }
     return true;
 }
 
-bool first_points_resolve(subseries_set *t, bool for_rates, error *err) {
-    buffer births = {.account = t->query->memory}, sudden = births;
+bool first_points_resolve(subseries_set *set, bool for_rates, error *err) {
+    buffer births = {.account = set->query->memory}, sudden = births;
     bool lacks_next = false;
-    bool ok = list_births(t, &births, &sudden, err) &&
-              births_find(t->query, t->points, t->owner->name, BUFFER_ITEMS(&births, birth),
+    bool ok = list_births(set, &births, &sudden, err) &&
+              births_find(set->query, set->points, set->owner->name, BUFFER_ITEMS(&births, birth),
                           BUFFER_COUNT(&births, birth), err);
     buffer_append(&births, buffer_slice(&sudden));
-    ok = ok && buffer_ok(&births, err) && settle(t, &births, for_rates, &lacks_next, err);
+    ok = ok && buffer_ok(&births, err) && settle(set, &births, for_rates, &lacks_next, err);
     if (ok && lacks_next && !for_rates) { /* A rate has read that hour. */
-        time_range next_hour = {t->points->to_ns, neighbours_to_ns(t->points)};
-        ok = subseries_neighbours_seek(t, next_hour, err) && settle(t, &births, for_rates, &lacks_next, err);
+        time_range next_hour = {set->points->to_ns, neighbours_to_ns(set->points)};
+        ok = subseries_neighbours_seek(set, next_hour, err) && settle(set, &births, for_rates, &lacks_next, err);
     }
     buffer_free(&births);
     buffer_free(&sudden);

@@ -6,4 +6,4 @@
 
 /* Sets each subseries' `born_ns`. Call it once their downsamples are in order and their neighbours have been looked
  * for. */
-bool first_points_resolve(subseries_set *t, bool for_rates, error *err);
+bool first_points_resolve(subseries_set *set, bool for_rates, error *err);

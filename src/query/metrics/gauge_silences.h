@@ -6,10 +6,11 @@
 
 #include "query/metrics/series_steps.h"
 
+/* A series whose value holds from one point to the next. */
 typedef struct {
     const series_state *series;
-    int64_t first_ns, last_ns; /* Of all its points. */
-    int64_t interval_ns;       /* Between its exports, or 0 if it has only one time. */
+    int64_t first_ns, last_ns; /* The times of its first and last point. */
+    int64_t interval_ns;       /* The time between its exports, or 0 if all its points have one time. */
     const time_range *hidden;  /* In order, the times between its points at which it was gone. */
     size_t hidden_count;
     const int64_t *markers_ns; /* The times of its stale markers, in order. */
@@ -28,10 +29,10 @@ bool gauge_list_make(series_steps *steps, const table *all, gauge_list *out, err
 void gauge_list_free(gauge_list *gauges);
 
 /* Whether a gauge was gone between two of its points that follow each other. */
-bool gauge_is_gone(const gauge_list *gauges, const gauge *l, time_range between);
+bool gauge_is_gone(const gauge_list *gauges, const gauge *g, time_range between);
 
 /* The time of the stale marker that ended a gauge in a silence, or 0 if there is none or it was gone before. */
-int64_t gauge_gone_ns(const gauge_list *gauges, const gauge *l, time_range silence);
+int64_t gauge_gone_ns(const gauge_list *gauges, const gauge *g, time_range silence);
 
 /* Sets each gauge's `hidden`. `points` is the scan of the range, and `name` is the metric's. */
 bool gauge_list_find_hidden(gauge_list *gauges, query *q, table *all, const scan *points, slice name, error *err);

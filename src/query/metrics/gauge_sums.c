@@ -5,14 +5,14 @@
 /* Classic histograms are joined as deltas, though their counts are totals. */
 static bool is_delta(const series_state *s) { return metric_measures_what(&s->metric) == MEASURES_DELTA && !s->forms; }
 
-bool gauge_sums_add(series_steps *steps, series_state *s, const downsample *r, uint64_t arrival, error *err) {
-    if (is_delta(s) && r->first.time_ns < steps->query->from_ns) return true; /* It does not hold into the range. */
-    series_step *step = series_steps_find(steps, s, r);
+bool gauge_sums_add(series_steps *steps, series_state *s, const downsample *d, uint64_t arrival, error *err) {
+    if (is_delta(s) && d->first.time_ns < steps->query->from_ns) return true; /* It does not hold into the range. */
+    series_step *step = series_steps_find(steps, s, d);
     if (!step) return query_no_memory(steps->query, err);
-    series_state_note(s, r);
-    if (step->times.points == 0 || r->first.time_ns < step->times.first_ns) step->first_value = point_total(&r->first);
-    if (series_step_take_last(step, r, arrival)) step->value = point_total(&r->last);
-    step->sum += r->sum;
+    series_state_note(s, d);
+    if (step->times.points == 0 || d->first.time_ns < step->times.first_ns) step->first_value = point_total(&d->first);
+    if (series_step_take_last(step, d, arrival)) step->value = point_total(&d->last);
+    step->sum += d->sum;
     return true;
 }
 
@@ -41,11 +41,13 @@ static bool add_unhidden(timeline *t, const lifetime *whole, time_range hidden, 
     early.last_ns = early.gone_ns = hidden.from_ns;
     late.first_ns = hidden.to_ns;
     late.has_start = true;
-    return (early.first_ns >= early.last_ns || timeline_add_lifetime(t, &early, err)) &&
-           (late.first_ns >= late.last_ns || timeline_add_lifetime(t, &late, err));
+    if (early.first_ns < early.last_ns && !timeline_add_lifetime(t, &early, err)) return false;
+    if (late.first_ns < late.last_ns && !timeline_add_lifetime(t, &late, err)) return false;
+    return true;
 }
 
-/* Of steps that have no long silence between them. `whole` has what is known of the times around them. */
+/* Adds steps that have no long silence between them, as one lifetime. `whole` has what is known of the times around
+ * them. */
 static bool add_lifetime(timeline *t, const series_state *s, lifetime whole, const series_step *first,
                          const series_step *last, error *err) {
     time_range hidden = series_state_hidden(s);
@@ -68,35 +70,35 @@ static bool add_lifetime(timeline *t, const series_state *s, lifetime whole, con
 }
 
 /* Copies the steps to `parts`, and cuts those that hide a silence. Each part keeps the mean of its whole step. */
-static void cut_steps(const gauge *l, step_list steps, buffer *parts) {
+static void cut_steps(const gauge *g, step_list steps, buffer *parts) {
     buffer_clear(parts);
     size_t next = 0;
     for (size_t i = 0; i < steps.count; i++) {
         series_step rest = *steps.items[i];
-        for (; next < l->hidden_count && l->hidden[next].to_ns <= rest.times.last_ns; next++) {
-            if (l->hidden[next].from_ns < rest.times.first_ns) continue; /* It lies between two steps. */
+        for (; next < g->hidden_count && g->hidden[next].to_ns <= rest.times.last_ns; next++) {
+            if (g->hidden[next].from_ns < rest.times.first_ns) continue; /* It lies between two steps. */
             series_step part = rest;
-            part.times.last_ns = l->hidden[next].from_ns;
+            part.times.last_ns = g->hidden[next].from_ns;
             BUFFER_PUSH(parts, part);
-            rest.times.first_ns = l->hidden[next].to_ns;
+            rest.times.first_ns = g->hidden[next].to_ns;
         }
         BUFFER_PUSH(parts, rest);
     }
 }
 
-static bool add_lifetimes(timeline *t, const gauge_list *gauges, const gauge *l, const buffer *parts, error *err) {
+static bool add_lifetimes(timeline *t, const gauge_list *gauges, const gauge *g, const buffer *parts, error *err) {
     const series_step *first = BUFFER_ITEMS(parts, series_step), *end = BUFFER_END(parts, series_step);
-    lifetime whole = {.line = l->series->line,
-                      .peers = l->series->peers,
-                      .interval_ns = l->interval_ns,
-                      .is_regular = l->interval_ns > 0,
+    lifetime whole = {.line = g->series->line,
+                      .peers = g->series->peers,
+                      .interval_ns = g->interval_ns,
+                      .is_regular = g->interval_ns > 0,
                       .is_gauge = true,
-                      .is_delta = is_delta(l->series)};
+                      .is_delta = is_delta(g->series)};
     for (const series_step *last = first; last < end; last++) {
         time_range silence = {last->times.last_ns, last + 1 < end ? last[1].times.first_ns : NEVER_NS};
-        if (last + 1 < end && !gauge_is_gone(gauges, l, silence)) continue;
-        whole.gone_ns = gauge_gone_ns(gauges, l, silence);
-        if (!add_lifetime(t, l->series, whole, first, last, err)) return false;
+        if (last + 1 < end && !gauge_is_gone(gauges, g, silence)) continue;
+        whole.gone_ns = gauge_gone_ns(gauges, g, silence);
+        if (!add_lifetime(t, g->series, whole, first, last, err)) return false;
         whole.has_start = whole.gone_ns != 0;
         first = last + 1;
     }
@@ -110,11 +112,11 @@ bool gauge_sums_finish(series_steps *steps, table *all, const scan *points, slic
     /* The total at the end of a bucket does not depend on the silences inside it. */
     if (ok && out->kind == TIMELINE_SUM) ok = gauge_list_find_hidden(&gauges, steps->query, all, points, name, err);
     for (size_t i = 0; ok && i < gauges.count; i++) {
-        const gauge *l = &gauges.items[i];
+        const gauge *g = &gauges.items[i];
         step_list own;
-        ok = series_steps_list(steps, l->series, &own, err);
-        if (ok) cut_steps(l, own, &parts);
-        ok = ok && buffer_ok(&parts, err) && add_lifetimes(out, &gauges, l, &parts, err);
+        ok = series_steps_list(steps, g->series, &own, err);
+        if (ok) cut_steps(g, own, &parts);
+        ok = ok && buffer_ok(&parts, err) && add_lifetimes(out, &gauges, g, &parts, err);
     }
     buffer_free(&parts);
     gauge_list_free(&gauges);

@@ -6,8 +6,8 @@
 #include "query/metrics/timeline.h"
 
 /* Takes a downsample from the range or from outside it. */
-bool gauge_sums_add(series_steps *steps, series_state *s, const downsample *r, uint64_t arrival, error *err);
+bool gauge_sums_add(series_steps *steps, series_state *s, const downsample *d, uint64_t arrival, error *err);
 
-/* Call it once all downsamples are in. It takes those that have steps among `all`, a table of series_state. `points` is
- * the scan of the range, and `name` is the metric's. */
+/* Puts each series among `all`, a table of series_state, that has steps on the timeline. Call it once all downsamples
+ * are in. `points` is the scan of the range, and `name` is the metric's. */
 bool gauge_sums_finish(series_steps *steps, table *all, const scan *points, slice name, timeline *out, error *err);

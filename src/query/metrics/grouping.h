@@ -13,11 +13,12 @@ typedef struct {
     buffer values, text;
 } line_grouping;
 
-/* `by` is the list of keys. Must be cleared even if it fails. */
+/* Prepares to group by a list of keys. The caller calls grouping_clear afterwards, even if this fails. */
 bool grouping_init(line_grouping *g, query *q, slice by, error *err);
 /* Forgets the lines and frees their memory, but keeps the keys. */
 void grouping_clear(line_grouping *g);
 
+/* Finds the number of a series' line, and adds the line if it is new. */
 bool grouping_line_of(line_grouping *g, const series *s, size_t *line, error *err);
 /* Makes a chart of the lines, by their numbers and without points. */
 bool grouping_make_chart(const line_grouping *g, chart *out, error *err);

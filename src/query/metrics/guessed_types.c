@@ -57,11 +57,11 @@ static bool open_watched(downsample_sink *self, const series *s, void **handle, 
 }
 
 /* Samples come in order but for a few jumps, and any two show a move. */
-static bool watch_sample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool watch_sample(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
     (void)arrival;
     (void)err;
     watch *w = CONTAINER_OF(self, watch, sink);
-    sample *latest = handle, next = {r->first.time_ns, point_number(&r->first)};
+    sample *latest = handle, next = {d->first.time_ns, point_number(&d->first)};
     w->is_gauge |= next.value < 0;
     if (latest->time_ns && latest->time_ns != next.time_ns) {
         bool is_later = next.time_ns > latest->time_ns;

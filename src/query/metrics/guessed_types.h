@@ -18,11 +18,11 @@ typedef struct {
     bool declared_gauge; /* A gauge that is not marked as a guess. */
 } stored_types;
 
-void stored_types_note(stored_types *met, const metric *m);
+void stored_types_note(stored_types *seen, const metric *m);
 
-/* FAMILY_COUNTER, FAMILY_GAUGE or FAMILY_UNKNOWN. */
-family_type guessed_type(const query *q, slice name, stored_types met);
+/* Returns the type that a name is known to have: FAMILY_COUNTER, FAMILY_GAUGE or FAMILY_UNKNOWN. */
+family_type guessed_type(const query *q, slice name, stored_types seen);
 
-/* For a name of unknown type: whether its samples of the hour up to `last_ns` move as only a counter's usually do.
- * `points` is the scan of the range. */
+/* Finds out whether the samples of a name of unknown type move as only a counter's usually do, in the hour up to
+ * `last_ns`. `points` is the scan of the range. */
 bool guessed_type_moves_as_counter(query *q, const scan *points, slice name, int64_t last_ns, bool *out, error *err);

@@ -29,18 +29,18 @@ static bool open_series(downsample_sink *self, const series *s, void **handle, e
     return true;
 }
 
-static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool add_downsample(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
     (void)self;
-    (void)r;
+    (void)d;
     (void)arrival;
     (void)err;
     ((known_series *)handle)->has_points = true;
     return true;
 }
 
-/* Must be freed even if it fails. */
+/* The caller frees the list, even if this fails. */
 static bool list_series(series_list *list, query *q, slice name, error *err) {
-    *list = (series_list){{name, false, open_series, add_downsample}, q};
+    *list = (series_list){.sink = {.name = name, .open = open_series, .add = add_downsample}, .query = q};
     table_init(&list->sources, sizeof(const source *), q->memory);
     table_init(&list->series, sizeof(known_series), q->memory);
     scan points;

@@ -3,8 +3,9 @@
 
 #include "query/suggestions.h"
 
+/* Lists the keys of the series of one metric. */
 bool query_metric_keys(query *q, slice name, key_row **rows, size_t *count, error *err);
-/* Of every metric in the range. */
+/* Lists the keys of the series of every metric in the range. */
 bool query_all_metric_keys(query *q, key_row **rows, size_t *count, error *err);
-/* The values that hold `contains` in any case, by their number of series. */
+/* Lists the values of one key that hold `contains` in any case, those with the most series first. */
 bool query_metric_values(query *q, slice name, slice key, slice contains, size_t limit, value_list *out, error *err);

@@ -16,10 +16,10 @@ typedef enum {
 
 typedef struct {
     size_t line;
-    uint64_t peers; /* As in a series_state. */
+    uint64_t peers; /* What an instance shares with its replacement, as in a series_state. */
     int64_t first_ns, last_ns;
-    int64_t gone_ns;     /* Of the stale marker after its last point, or 0. */
-    int64_t interval_ns; /* Between its exports. lifetimes_resolve replaces a 0 with that of another series. */
+    int64_t gone_ns;     /* The time of the stale marker after its last point, or 0. */
+    int64_t interval_ns; /* The time between its exports. If 0, lifetimes_resolve takes another series'. */
     bool is_regular;     /* Its points follow each other at that interval. */
     bool has_start;      /* It is known not to have counted before `first_ns`. */
     bool is_gauge;       /* Its value holds between points, and is no rate. */
@@ -34,5 +34,6 @@ typedef struct {
     bool is_replacement;
 } lifetime;
 
-/* Sorts a buffer of lifetimes by line and then by `first_ns`, and judges each. False without memory. */
+/* Sorts a buffer of lifetimes by line and then by `first_ns`, and fills in the last four members of each. Returns false
+ * if there is no memory. */
 bool lifetimes_resolve(buffer *all);

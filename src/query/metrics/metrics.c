@@ -2,7 +2,7 @@
  *
  *     directly           if nothing else of its series matters: an average, or a delta's increase
  *     by its last point  for a quantile that a summary sent
- *     by its subseries       if it is compared with the point before: subseries.h
+ *     by its subseries   if it is compared with the point before: subseries.h
  *     as a gauge         for the sum of series at a time: gauge_sums.h
  *     as a delta's rate  rates.h
  *
@@ -35,12 +35,12 @@ typedef struct {
     query *query;
     scan scan;
     metric_options asked;
-    metric_agg fitting; /* The first in order among the defaults of the series that have points in the range. */
+    metric_agg fitting; /* The prevailing default among the series that have points in the range. */
     bool is_default;    /* No aggregation was asked for. */
     bool only_counters;
     classic_pieces pieces;
-    stored_types stored;   /* Of the numbers that came from Prometheus, */
-    const metric *guessed; /* and what they are read as. NULL until one is met. */
+    stored_types stored;   /* How the numbers that came from Prometheus are stored. */
+    const metric *guessed; /* The type that they are read as, or NULL until one is seen. */
     bool moves_as_counter; /* Their type is unknown, and their samples say so. */
     int64_t last_ns;       /* Of the last point in the range. */
     line_grouping lines;
@@ -54,12 +54,13 @@ typedef struct {
     table forms; /* Of histograms, by series_state_forms_id. */
     series_steps steps;
     subseries_set all_subseries;
-} charting;
+} chart_builder;
 
-const char *const metric_agg_names[AGG_DEFAULT] = {"avg",      "min",  "max", "sum", "count", "last",
-                                                   "increase", "rate", "p50", "p90", "p95",   "p99"};
-
-static bool is_percentile(metric_agg agg) { return agg >= AGG_P50; }
+const char *const metric_agg_names[AGG_DEFAULT] = {
+    [AGG_AVG] = "avg",     [AGG_MIN] = "min",   [AGG_MAX] = "max",           [AGG_SUM] = "sum",
+    [AGG_COUNT] = "count", [AGG_LAST] = "last", [AGG_INCREASE] = "increase", [AGG_RATE] = "rate",
+    [AGG_P50] = "p50",     [AGG_P90] = "p90",   [AGG_P95] = "p95",           [AGG_P99] = "p99",
+};
 
 static unsigned percent_of(metric_agg agg) {
     static const unsigned percents[AGG_DEFAULT] = {
@@ -68,7 +69,7 @@ static unsigned percent_of(metric_agg agg) {
 }
 
 static bool is_sent_quantile(metric_agg agg, const metric *m) {
-    return m->type == METRIC_SUMMARY && (is_percentile(agg) || agg == AGG_MIN || agg == AGG_MAX);
+    return m->type == METRIC_SUMMARY && (metric_agg_is_percentile(agg) || agg == AGG_MIN || agg == AGG_MAX);
 }
 
 static bool is_increase(metric_agg agg, const metric *m) {
@@ -78,7 +79,15 @@ static bool is_increase(metric_agg agg, const metric *m) {
 static bool is_on_timeline(metric_agg agg) { return agg == AGG_RATE || agg == AGG_SUM || agg == AGG_LAST; }
 
 static metric_agg default_agg(const metric *m) {
-    return !metric_is_number(m) ? AGG_P95 : metric_measures_what(m) == MEASURES_GAUGE ? AGG_AVG : AGG_RATE;
+    if (!metric_is_number(m)) return AGG_P95;
+    return metric_measures_what(m) == MEASURES_GAUGE ? AGG_AVG : AGG_RATE;
+}
+
+/* Where series of several types share a name, this picks the default aggregation that prevails. */
+static metric_agg prevailing_default(metric_agg a, metric_agg b) {
+    if (a == AGG_AVG || b == AGG_AVG) return AGG_AVG;
+    if (a == AGG_RATE || b == AGG_RATE) return AGG_RATE;
+    return a == AGG_DEFAULT ? b : a;
 }
 
 static way way_of(metric_agg agg, const metric *m) {
@@ -92,7 +101,7 @@ static way way_of(metric_agg agg, const metric *m) {
 
 /* ---- Cells ---- */
 
-static cell *cell_at(charting *c, size_t line, int64_t time_ns) {
+static cell *cell_at(chart_builder *c, size_t line, int64_t time_ns) {
     cell *found = grid_cell(&c->cells, line, time_ns);
     if (found) found->observed.buckets.account = c->query->memory;
     return found;
@@ -103,35 +112,37 @@ static void add_to_total(cell *into, double number) {
     into->has_total = true;
 }
 
-static bool add_numbers(const charting *c, cell *into, const downsample *r) {
+static bool add_numbers(const chart_builder *c, cell *into, const downsample *d) {
     observations *o = &into->observed;
     into->has_observed = true;
-    if (is_percentile(c->asked.agg)) return observations_add_value(o, r->sum); /* The downsample is one point. */
-    o->count += r->points;
-    o->summed += r->points;
-    o->sum += r->sum;
-    observations_widen(o, r->min, r->max);
+    if (metric_agg_is_percentile(c->asked.agg))
+        return observations_add_value(o, d->sum); /* The downsample is one point. */
+    o->count += d->points;
+    o->summed += d->points;
+    o->sum += d->sum;
+    observations_widen(o, d->min, d->max);
     return true;
 }
 
-static bool add_to_cell(charting *c, const series_state *s, downsample_origin origin, const downsample *r, error *err) {
-    cell *into = cell_at(c, s->line, r->first.time_ns);
+static bool add_to_cell(chart_builder *c, const series_state *s, downsample_origin origin, const downsample *d,
+                        error *err) {
+    cell *into = cell_at(c, s->line, d->first.time_ns);
     if (!into) return query_no_memory(c->query, err);
     if (!metric_is_number(&s->metric)) { /* A point can have so many buckets that each is worth a check. */
-        return downsample_observe(&into->observed, origin, r, &c->scratch, &into->has_observed)
-                   ? cancel_check(c->query->cancel, err)
-                   : query_no_memory(c->query, err);
+        if (!downsample_observe(&into->observed, origin, d, &c->scratch, &into->has_observed))
+            return query_no_memory(c->query, err);
+        return cancel_check(c->query->cancel, err);
     }
     if (!is_increase(c->asked.agg, &s->metric)) {
-        if (!add_numbers(c, into, r)) return query_no_memory(c->query, err);
+        if (!add_numbers(c, into, d)) return query_no_memory(c->query, err);
         return true;
     }
-    double increase = downsample_increase(origin, r);
+    double increase = downsample_increase(origin, d);
     if (!isnan(increase)) add_to_total(into, increase);
     return true;
 }
 
-static bool take_off_excess(charting *c, const ordered_subseries *of, error *err) {
+static bool take_off_excess(chart_builder *c, const ordered_subseries *of, error *err) {
     double share = subseries_excess(of, c->asked.window_ns);
     if (share == 0 || subseries_share(of, 0) < 0.5) return true;
     const point *first = &of->downsamples[0]->first;
@@ -147,7 +158,7 @@ static bool take_off_excess(charting *c, const ordered_subseries *of, error *err
 }
 
 static bool add_subseries(void *context, const ordered_subseries *of, error *err) {
-    charting *c = context;
+    chart_builder *c = context;
     if (c->asked.agg == AGG_RATE) return rates_add_subseries(&c->timeline, of, &c->scratch, err);
     for (size_t i = 0; i < of->count; i++) {
         /* Observations cannot be divided, so a downsample counts if most of it does. */
@@ -160,7 +171,7 @@ static bool add_subseries(void *context, const ordered_subseries *of, error *err
 }
 
 static bool add_from_timeline(void *context, size_t line, int64_t start_ns, double number, error *err) {
-    charting *c = context;
+    chart_builder *c = context;
     cell *into = cell_at(c, line, start_ns);
     if (!into) return query_no_memory(c->query, err);
     add_to_total(into, number);
@@ -169,15 +180,15 @@ static bool add_from_timeline(void *context, size_t line, int64_t start_ns, doub
 
 /* ---- Quantiles that were sent ---- */
 
-static bool add_last(charting *c, series_state *s, const downsample *r, uint64_t arrival, error *err) {
-    series_step *step = series_steps_find(&c->steps, s, r);
+static bool add_last(chart_builder *c, series_state *s, const downsample *d, uint64_t arrival, error *err) {
+    series_step *step = series_steps_find(&c->steps, s, d);
     if (!step) return query_no_memory(c->query, err);
-    if (series_step_take_last(step, r, arrival))
-        step->value = histogram_sent_quantile(&r->last, percent_of(c->asked.agg) / 100.0);
+    if (series_step_take_last(step, d, arrival))
+        step->value = histogram_sent_quantile(&d->last, percent_of(c->asked.agg) / 100.0);
     return true;
 }
 
-static bool finish_last(charting *c, const series_state *s, error *err) {
+static bool finish_last(chart_builder *c, const series_state *s, error *err) {
     for (const series_step *step = s->latest_step; step; step = step->earlier) {
         if (isnan(step->value)) continue;
         cell *into = cell_at(c, s->line, step->key.start_ns);
@@ -192,35 +203,35 @@ static bool finish_last(charting *c, const series_state *s, error *err) {
 
 /* ---- Scanning ---- */
 
-static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
-    charting *c = CONTAINER_OF(self, charting, sink);
+static bool add_downsample(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
+    chart_builder *c = CONTAINER_OF(self, chart_builder, sink);
     series_state *s = handle;
-    bool is_in_range = scan_covers(&c->scan, r->first.time_ns);
+    bool is_in_range = scan_covers(&c->scan, d->first.time_ns);
     if (is_in_range) {
-        c->fitting = MIN(c->fitting, default_agg(&s->metric));
-        c->last_ns = MAX(c->last_ns, r->last.time_ns);
+        c->fitting = prevailing_default(c->fitting, default_agg(&s->metric));
+        c->last_ns = MAX(c->last_ns, d->last.time_ns);
     }
     switch (way_of(c->asked.agg, &s->metric)) {
-    case BY_SUBSERIES: return subseries_set_add(&c->all_subseries, s, r, arrival, err);
-    case AS_GAUGE: return gauge_sums_add(&c->steps, s, r, arrival, err);
-    case AS_DELTA_RATE: return rates_add_deltas(&c->steps, s, r, arrival, &c->timeline, err);
+    case BY_SUBSERIES: return subseries_set_add(&c->all_subseries, s, d, arrival, err);
+    case AS_GAUGE: return gauge_sums_add(&c->steps, s, d, arrival, err);
+    case AS_DELTA_RATE: return rates_add_deltas(&c->steps, s, d, arrival, &c->timeline, err);
     case BY_LAST:
         if (!is_in_range) return true;
-        return add_last(c, s, r, arrival, err);
+        return add_last(c, s, d, arrival, err);
     default:
         if (!is_in_range) return true;
-        return add_to_cell(c, s, (downsample_origin){0}, r, err);
+        return add_to_cell(c, s, (downsample_origin){0}, d, err);
     }
 }
 
 static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {
-    charting *c = CONTAINER_OF(self, charting, sink);
+    chart_builder *c = CONTAINER_OF(self, chart_builder, sink);
     if (!series_state_mark(handle, time_ns, &c->series.memory)) return query_no_memory(c->query, err);
     return true;
 }
 
 /* A number of unknown type is a counter to whoever asks for its increase. */
-static const metric *fitting_guess(const charting *c) {
+static const metric *fitting_guess(const chart_builder *c) {
     family_type type = guessed_type(c->query, c->asked.name, c->stored);
     bool wants_increase = !c->is_default && (c->asked.agg == AGG_RATE || c->asked.agg == AGG_INCREASE);
     bool is_counter = type == FAMILY_UNKNOWN ? wants_increase || c->moves_as_counter : type == FAMILY_COUNTER;
@@ -228,7 +239,7 @@ static const metric *fitting_guess(const charting *c) {
 }
 
 /* The type that a series is read as. */
-static const metric *type_of(charting *c, const series *s) {
+static const metric *type_of(chart_builder *c, const series *s) {
     if (!guessed_type_applies(s)) return s->metric;
     stored_types_note(&c->stored, s->metric);
     if (!c->guessed) c->guessed = fitting_guess(c);
@@ -242,7 +253,7 @@ static bool has_forms(const series *s) {
            (m->temporality == TEMPORALITY_CUMULATIVE || classic_is_source(s->source));
 }
 
-static bool note_first_series(charting *c, const metric *m) {
+static bool note_first_series(chart_builder *c, const metric *m) {
     if (c->asked.has_series) return true;
     c->asked.has_series = true;
     c->asked.is_distribution = !metric_is_number(m);
@@ -251,7 +262,7 @@ static bool note_first_series(charting *c, const metric *m) {
 }
 
 static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
-    charting *c = CONTAINER_OF(self, charting, sink);
+    chart_builder *c = CONTAINER_OF(self, chart_builder, sink);
     *handle = NULL;
     const metric *m = type_of(c, s);
     if (c->asked.agg == AGG_DEFAULT) c->asked.agg = default_agg(m);
@@ -270,11 +281,11 @@ static bool open_series(downsample_sink *self, const series *s, void **handle, e
         known->forms = table_upsert(&c->forms, SLICE_OF_OBJECT(forms_id), NULL);
         if (!known->forms) return query_no_memory(c->query, err);
     }
-    self->wants_points |= is_percentile(c->asked.agg) && metric_is_number(m);
+    self->wants_points |= metric_agg_is_percentile(c->asked.agg) && metric_is_number(m);
     return grouping_line_of(&c->lines, s, &known->line, err);
 }
 
-static bool finish_series(charting *c, error *err) {
+static bool finish_series(chart_builder *c, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < table_count(&c->series); i++) {
         const series_state *s = table_at(&c->series, i);
@@ -287,20 +298,23 @@ static bool finish_series(charting *c, error *err) {
     return gauge_sums_finish(&c->steps, &c->series, &c->scan, c->asked.name, &c->timeline, err);
 }
 
-static bool fill_share(charting *c, error *err) {
+static bool fill_share(chart_builder *c, error *err) {
     query *q = c->query;
     if (!engine_scan_downsamples(q->engine, &c->scan, &c->sink, err)) return false;
     if (c->asked.agg == AGG_DEFAULT) return true;
     bool is_rate = c->asked.agg == AGG_RATE;
-    c->timeline.kind = is_rate ? TIMELINE_RATE : c->asked.agg == AGG_LAST ? TIMELINE_LAST : TIMELINE_SUM;
+    c->timeline.kind = TIMELINE_SUM;
+    if (is_rate) c->timeline.kind = TIMELINE_RATE;
+    if (c->asked.agg == AGG_LAST) c->timeline.kind = TIMELINE_LAST;
     if (is_on_timeline(c->asked.agg) && !neighbours_scan_near(q, &c->scan, &c->sink, err)) return false;
     /* Each form of a histogram must know of the other before it is counted. */
-    return subseries_set_complete(&c->all_subseries, is_rate, err) &&
-           (c->only_counters || classic_scan(q, &c->scan, c->pieces, &c->asked, &c->sink, &c->timeline, err)) &&
-           subseries_set_visit(&c->all_subseries, add_subseries, c, err) && finish_series(c, err);
+    if (!subseries_set_complete(&c->all_subseries, is_rate, err)) return false;
+    if (!c->only_counters && !classic_scan(q, &c->scan, c->pieces, &c->asked, &c->sink, &c->timeline, err))
+        return false;
+    return subseries_set_visit(&c->all_subseries, add_subseries, c, err) && finish_series(c, err);
 }
 
-static void free_cells(charting *c) {
+static void free_cells(chart_builder *c) {
     for (size_t i = 0; i < table_count(&c->cells.cells); i++)
         observations_free(&((cell *)table_at(&c->cells.cells, i))->observed);
     grid_free(&c->cells);
@@ -308,7 +322,7 @@ static void free_cells(charting *c) {
 }
 
 static bool fill_cells(void *context, unsigned shares, error *err) {
-    charting *c = context;
+    chart_builder *c = context;
     free_cells(c);
     grouping_clear(&c->lines);
     timeline_init(&c->timeline, c->query);
@@ -334,7 +348,7 @@ static bool fill_cells(void *context, unsigned shares, error *err) {
 /* ---- The chart ---- */
 
 /* Sets `*out` to the more extreme of what was observed, which may be NaN, and what summaries sent. */
-static bool extreme(const charting *c, const cell *of, double observed, double *out) {
+static bool extreme(const chart_builder *c, const cell *of, double observed, double *out) {
     double sent = of->has_quantile ? of->quantile : NAN;
     c->query->quantiles_unmerged |= of->has_quantile && !isnan(observed);
     *out = c->asked.agg == AGG_MIN ? fmin(observed, sent) : fmax(observed, sent);
@@ -342,7 +356,7 @@ static bool extreme(const charting *c, const cell *of, double observed, double *
 }
 
 static bool value_of_cell(void *context, void *cell_pointer, double *out) {
-    const charting *c = context;
+    const chart_builder *c = context;
     const cell *of = cell_pointer;
     const observations *o = &of->observed;
     switch (c->asked.agg) {
@@ -360,17 +374,18 @@ static bool value_of_cell(void *context, void *cell_pointer, double *out) {
     }
 }
 
-static bool fill_as(charting *c, metric_agg agg, error *err) {
+static bool fill_as(chart_builder *c, metric_agg agg, error *err) {
     c->asked.agg = agg;
     c->fitting = AGG_DEFAULT;
     c->sink.mark = agg == AGG_DEFAULT || is_on_timeline(agg) ? add_marker : NULL;
-    c->sink.wants_points = c->query->quantiles_unmerged = false;
+    c->sink.wants_points = false;
+    c->query->quantiles_unmerged = false;
     return query_in_shares(c->query, fill_cells, c, err);
 }
 
 /* Where neither the sender nor the question says what a number is, its samples do. But a rule's bound has one meaning,
  * which must not change with them. */
-static bool watch_unknown(charting *c, error *err) {
+static bool inspect_unknown_type(chart_builder *c, error *err) {
     if (!c->guessed || !c->is_default || c->asked.window_ns || c->last_ns == 0 ||
         guessed_type(c->query, c->asked.name, c->stored) != FAMILY_UNKNOWN)
         return true;
@@ -379,9 +394,9 @@ static bool watch_unknown(charting *c, error *err) {
 
 /* The default aggregation and the type of Prometheus' numbers are guessed from the first series that the engine names.
  * That may have no points in the range, or share its name with series of another type, so the work may be repeated. */
-static bool fill_chart(charting *c, error *err) {
+static bool fill_chart(chart_builder *c, error *err) {
     metric_agg wanted = c->asked.agg;
-    if (!fill_as(c, wanted, err) || !watch_unknown(c, err)) return false;
+    if (!fill_as(c, wanted, err) || !inspect_unknown_type(c, err)) return false;
     if (c->guessed && c->guessed != fitting_guess(c)) {
         c->guessed = fitting_guess(c);
         if (!fill_as(c, wanted, err)) return false;
@@ -399,11 +414,11 @@ static bool fill_chart(charting *c, error *err) {
 }
 
 bool query_metric(query *q, metric_options *asked, chart *out, error *err) {
-    charting c = {.sink = {.name = asked->name, .open = open_series, .add = add_downsample},
-                  .query = q,
-                  .asked = *asked,
-                  .is_default = asked->agg == AGG_DEFAULT,
-                  .scratch.account = q->memory};
+    chart_builder c = {.sink = {.name = asked->name, .open = open_series, .add = add_downsample},
+                       .query = q,
+                       .asked = *asked,
+                       .is_default = asked->agg == AGG_DEFAULT,
+                       .scratch.account = q->memory};
     grid_init(&c.cells, q, sizeof(cell));
     bool ok = grouping_init(&c.lines, q, asked->by, err) && query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &c.scan, err);
     c.scan.step_ns = q->step_ns;

@@ -10,12 +10,12 @@
  * missing there does not make the answer partial. */
 bool neighbours_scan(query *q, const scan *points, int64_t from_ns, int64_t to_ns, downsample_sink *sink, error *err);
 
-/* The near time before the range begins at the first, and that after it ends at the second. Both are whole hours, up to
- * which summaries answer, so each time is one to two hours long. */
+/* The near time before the range begins at neighbours_from_ns, and that after it ends at neighbours_to_ns. Both are
+ * whole hours, so that summaries can answer. Each near time is therefore one to two hours long. */
 int64_t neighbours_from_ns(const scan *points);
 int64_t neighbours_to_ns(const scan *points);
 
-/* neighbours_scan for both of those times. */
+/* Scans the near times on both sides of the range, as neighbours_scan does. */
 bool neighbours_scan_near(query *q, const scan *points, downsample_sink *sink, error *err);
 
 /* Gives `sink` the downsamples of the range from about `first_ns` to `last_ns` again, at a step that is as fine as
@@ -31,14 +31,14 @@ static inline int64_t time_plus(int64_t time_ns, int64_t more_ns) {
 /* Orders times or durations, for qsort. */
 int time_compare(const void *a, const void *b);
 
-/* When some consecutive points of a series were taken. Zero has no points. */
+/* When some consecutive points of a series were taken. All zeros stands for no points. */
 typedef struct {
     int64_t first_ns, last_ns;
     uint64_t points;
 } point_times;
 
-static inline point_times point_times_of(const downsample *r) {
-    return (point_times){.first_ns = r->first.time_ns, .last_ns = r->last.time_ns, .points = r->points};
+static inline point_times point_times_of(const downsample *d) {
+    return (point_times){.first_ns = d->first.time_ns, .last_ns = d->last.time_ns, .points = d->points};
 }
 
 static inline void point_times_add(point_times *t, point_times more) {
@@ -69,7 +69,7 @@ static inline void duration_median_add_spacing(duration_median *m, int64_t befor
     duration_median_add(m, point_times_spacing_ns(next));
 }
 
-/* The lower median, or 0 if nothing was added. It is at most INTERVAL_MAX_NS. */
+/* Returns the lower median, but at most INTERVAL_MAX_NS, or 0 if nothing was added. */
 int64_t duration_median_ns(duration_median m);
 
 /* Small multiples of an export interval must not overflow. */

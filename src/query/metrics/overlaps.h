@@ -6,4 +6,4 @@
 
 #include "query/metrics/subseries_set.h"
 
-bool overlaps_reread(subseries_set *t, error *err);
+bool overlaps_reread(subseries_set *set, error *err);

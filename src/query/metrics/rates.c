@@ -54,11 +54,11 @@ static bool add_rises(subseries_walk *w, const ordered_subseries *of, buffer *sc
     rise before = rise_outside(of, &of->before);
     if (!timeline_hold(w->out, of->series->line, 0, of->before.times.last_ns, rate_of(before), err)) return false;
     for (size_t i = 0; i < of->count; i++) {
-        const downsample *r = of->downsamples[i];
+        const downsample *d = of->downsamples[i];
         downsample_origin origin = subseries_origin(of, i);
-        double first = downsample_first_increase(origin, &r->first, scratch);
-        if (!add_rise(w, downsample_since_ns(origin, r), r->first.time_ns, first, err) ||
-            (r->points > 1 && !add_rise(w, r->first.time_ns, r->last.time_ns, downsample_inner_increase(r), err)))
+        double first = downsample_first_increase(origin, &d->first, scratch);
+        if (!add_rise(w, downsample_since_ns(origin, d), d->first.time_ns, first, err) ||
+            (d->points > 1 && !add_rise(w, d->first.time_ns, d->last.time_ns, downsample_inner_increase(d), err)))
             return false;
     }
     if (of->after.nearest) {
@@ -109,8 +109,9 @@ bool rates_add_subseries(timeline *out, const ordered_subseries *of, buffer *scr
     early.last_ns = MIN(whole.last_ns, w.hidden.from_ns);
     late.first_ns = MAX(whole.first_ns, w.hidden.to_ns);
     late.has_start |= late.first_ns > whole.first_ns;
-    return (early.first_ns >= early.last_ns || timeline_add_lifetime(out, &early, err)) &&
-           (late.first_ns >= late.last_ns || timeline_add_lifetime(out, &late, err));
+    if (early.first_ns < early.last_ns && !timeline_add_lifetime(out, &early, err)) return false;
+    if (late.first_ns < late.last_ns && !timeline_add_lifetime(out, &late, err)) return false;
+    return true;
 }
 
 /* ---- Deltas ----
@@ -122,9 +123,9 @@ bool rates_add_subseries(timeline *out, const ordered_subseries *of, buffer *scr
  * Some senders give all their deltas one start time, that of the process. Such a time is true of the first point only.
  */
 
-static double sum_of(const downsample *r) {
-    if (metric_is_number(r->first.series->metric)) return r->sum;
-    return (double)(r->observed ? r->observed->count : r->first.extra->count);
+static double sum_of(const downsample *d) {
+    if (metric_is_number(d->first.series->metric)) return d->sum;
+    return (double)(d->observed ? d->observed->count : d->first.extra->count);
 }
 
 static void put_off(series_step *step, double amount) {
@@ -153,11 +154,11 @@ static bool place_later(timeline *out, size_t line, series_step *step, time_rang
     return timeline_rise(out, line, covered.from_ns, covered.to_ns, amount, err);
 }
 
-bool rates_add_deltas(series_steps *steps, series_state *s, const downsample *r, uint64_t arrival, timeline *out,
+bool rates_add_deltas(series_steps *steps, series_state *s, const downsample *d, uint64_t arrival, timeline *out,
                       error *err) {
-    series_step *step = series_steps_find(steps, s, r);
+    series_step *step = series_steps_find(steps, s, d);
     if (!step) return query_no_memory(steps->query, err);
-    const point *p = &r->first;
+    const point *p = &d->first;
     double first = point_total(p);
     bool is_first = step->times.points == 0 || p->time_ns < step->times.first_ns ||
                     (p->time_ns == step->times.first_ns && arrival < step->arrival);
@@ -170,9 +171,9 @@ bool rates_add_deltas(series_steps *steps, series_state *s, const downsample *r,
         step->start_ns = start_of(p);
         step->arrival = arrival;
     }
-    if (r->points > 1) put_off(step, sum_of(r) - first);
-    step->sum += sum_of(r);
-    point_times_add(&step->times, point_times_of(r));
+    if (d->points > 1) put_off(step, sum_of(d) - first);
+    step->sum += sum_of(d);
+    point_times_add(&step->times, point_times_of(d));
     if (!has_later) return true;
     return place_later(out, s->line, step, later, later_amount, err);
 }
@@ -272,12 +273,12 @@ static bool open_lacking(downsample_sink *self, const series *s, void **handle, 
     return true;
 }
 
-static bool note_length(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
+static bool note_length(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
     (void)self;
     (void)arrival;
     (void)err;
     series_step *step = handle;
-    const point *p = &r->first;
+    const point *p = &d->first;
     if (p->time_ns > step->times.first_ns && start_of(p))
         step->later_length_ns = MAX(step->later_length_ns, p->time_ns - p->start_ns);
     return true;

@@ -24,14 +24,14 @@ static void lower(int64_t *first_ns, int64_t time_ns) {
     if (*first_ns == 0 || time_ns < *first_ns) *first_ns = time_ns;
 }
 
-void series_state_note(series_state *s, const downsample *r) {
-    lower(&s->first_ns, r->first.time_ns);
+void series_state_note(series_state *s, const downsample *d) {
+    lower(&s->first_ns, d->first.time_ns);
     if (!s->forms) return;
     if (is_native(s)) {
-        lower(&s->forms->native_first_ns, r->first.time_ns);
-        s->forms->native_last_ns = MAX(s->forms->native_last_ns, r->last.time_ns);
+        lower(&s->forms->native_first_ns, d->first.time_ns);
+        s->forms->native_last_ns = MAX(s->forms->native_last_ns, d->last.time_ns);
     } else {
-        lower(&s->forms->classic_first_ns, r->first.time_ns);
+        lower(&s->forms->classic_first_ns, d->first.time_ns);
     }
 }
 

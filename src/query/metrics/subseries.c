@@ -4,10 +4,10 @@
 #include "query/metrics/overlaps.h"
 #include "query/metrics/subseries_neighbours.h"
 
-bool subseries_set_complete(subseries_set *t, bool for_rates, error *err) {
-    return buffer_ok(&t->scratch, err) && overlaps_reread(t, err) &&
-           (!for_rates || subseries_neighbours_far_after(t, err)) && subseries_neighbours_before(t, for_rates, err) &&
-           first_points_resolve(t, for_rates, err);
+bool subseries_set_complete(subseries_set *set, bool for_rates, error *err) {
+    if (!buffer_ok(&set->scratch, err) || !overlaps_reread(set, err)) return false;
+    if (for_rates && !subseries_neighbours_far_after(set, err)) return false;
+    return subseries_neighbours_before(set, for_rates, err) && first_points_resolve(set, for_rates, err);
 }
 
 static subseries_side side_of(const kept_side *kept) {
@@ -15,15 +15,15 @@ static subseries_side side_of(const kept_side *kept) {
     return (subseries_side){.times = kept->times, .nearest = &kept->nearest, .rise = kept->last - kept->first};
 }
 
-bool subseries_set_visit(subseries_set *t, subseries_visitor *visit, void *context, error *err) {
-    buffer downsamples = {.account = t->query->memory};
+bool subseries_set_visit(subseries_set *set, subseries_visitor *visit, void *context, error *err) {
+    buffer downsamples = {.account = set->query->memory};
     bool ok = true;
-    for (size_t i = 0; ok && i < table_count(&t->all_subseries); i++) {
-        const subseries *of = table_at(&t->all_subseries, i);
-        ok = subseries_set_sort(t, of, err);
+    for (size_t i = 0; ok && i < table_count(&set->all_subseries); i++) {
+        const subseries *of = table_at(&set->all_subseries, i);
+        ok = subseries_set_sort(set, of, err);
         buffer_clear(&downsamples);
-        for (size_t k = 0; k < BUFFER_COUNT(&t->sorted, kept_downsample *); k++) {
-            const downsample *next = &BUFFER_ITEMS(&t->sorted, kept_downsample *)[k]->downsample;
+        for (size_t k = 0; k < BUFFER_COUNT(&set->sorted, kept_downsample *); k++) {
+            const downsample *next = &BUFFER_ITEMS(&set->sorted, kept_downsample *)[k]->downsample;
             BUFFER_PUSH(&downsamples, next);
         }
         ok = ok && buffer_ok(&downsamples, err);
@@ -46,8 +46,8 @@ downsample_origin subseries_origin(const ordered_subseries *of, size_t index) {
 }
 
 double subseries_share(const ordered_subseries *of, size_t index) {
-    const downsample *r = of->downsamples[index];
-    return series_state_share(of->series, downsample_since_ns(subseries_origin(of, index), r), r->last.time_ns);
+    const downsample *d = of->downsamples[index];
+    return series_state_share(of->series, downsample_since_ns(subseries_origin(of, index), d), d->last.time_ns);
 }
 
 double subseries_excess(const ordered_subseries *of, int64_t window_ns) {

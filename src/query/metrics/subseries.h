@@ -10,7 +10,7 @@
 /* Makes the further scans that it takes to order the downsamples, and to find what came before each subseries' first.
  * Call it once the range has been scanned. With `for_rates` it also finds what came after each subseries' last; the
  * hours before and after the range must then have been scanned too. */
-bool subseries_set_complete(subseries_set *t, bool for_rates, error *err);
+bool subseries_set_complete(subseries_set *set, bool for_rates, error *err);
 
 /* The points of a subseries on one side of the range. */
 typedef struct {
@@ -40,4 +40,4 @@ double subseries_share(const ordered_subseries *of, size_t index);
 double subseries_excess(const ordered_subseries *of, int64_t window_ns);
 
 typedef bool subseries_visitor(void *context, const ordered_subseries *of, error *err);
-bool subseries_set_visit(subseries_set *t, subseries_visitor *visit, void *context, error *err);
+bool subseries_set_visit(subseries_set *set, subseries_visitor *visit, void *context, error *err);

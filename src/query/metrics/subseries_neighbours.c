@@ -11,62 +11,62 @@ static bool open_sought(downsample_sink *self, const series *s, void **handle, e
     return true;
 }
 
-static bool add_sought(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
-    subseries_set *t = CONTAINER_OF(self, subseries_set, sink);
-    series_state_note(handle, r);
-    subseries *into = subseries_set_find(t, handle, &r->first, false);
+static bool add_sought(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
+    subseries_set *set = CONTAINER_OF(self, subseries_set, sink);
+    series_state_note(handle, d);
+    subseries *into = subseries_set_find(set, handle, &d->first, false);
     if (!into || !into->is_sought) return true;
-    if (!subseries_set_add_neighbour(t, into, r, (precedence){arrival, t->given++}))
-        return query_no_memory(t->query, err);
+    if (!subseries_set_add_neighbour(set, into, d, (precedence){arrival, set->given++}))
+        return query_no_memory(set->query, err);
     return true;
 }
 
 /* Whether a subseries may have its nearest point in a stretch of time that lies before the range or after it. */
-static bool may_have_neighbour(const subseries_set *t, const subseries *of, time_range within) {
-    if (within.from_ns >= t->points->to_ns) return !of->after;
-    bool is_near = within.to_ns == t->points->from_ns;
+static bool may_have_neighbour(const subseries_set *set, const subseries *of, time_range within) {
+    if (within.from_ns >= set->points->to_ns) return !of->after;
+    bool is_near = within.to_ns == set->points->from_ns;
     return !of->before && (is_near || of->start_ns < within.to_ns);
 }
 
-bool subseries_neighbours_seek(subseries_set *t, time_range within, error *err) {
+bool subseries_neighbours_seek(subseries_set *set, time_range within, error *err) {
     bool any = false;
-    for (size_t i = 0; i < table_count(&t->all_subseries); i++)
-        ((subseries *)table_at(&t->all_subseries, i))->series->is_sought = false;
-    for (size_t i = 0; i < table_count(&t->all_subseries); i++) {
-        subseries *of = table_at(&t->all_subseries, i);
-        of->is_sought = may_have_neighbour(t, of, within);
+    for (size_t i = 0; i < table_count(&set->all_subseries); i++)
+        ((subseries *)table_at(&set->all_subseries, i))->series->is_sought = false;
+    for (size_t i = 0; i < table_count(&set->all_subseries); i++) {
+        subseries *of = table_at(&set->all_subseries, i);
+        of->is_sought = may_have_neighbour(set, of, within);
         of->series->is_sought |= of->is_sought;
         any |= of->is_sought;
     }
-    t->sink = (downsample_sink){.name = t->owner->name, .open = open_sought, .add = add_sought};
+    set->sink = (downsample_sink){.name = set->owner->name, .open = open_sought, .add = add_sought};
     if (!any) return true;
-    return neighbours_scan(t->query, t->points, within.from_ns, within.to_ns, &t->sink, err);
+    return neighbours_scan(set->query, set->points, within.from_ns, within.to_ns, &set->sink, err);
 }
 
 static int64_t day_start_ns(int64_t time_ns) { return MAX(time_ns - time_ns % DAY_NS, 0); }
 
-bool subseries_neighbours_before(subseries_set *t, bool has_near_hour, error *err) {
-    int64_t from_ns = t->points->from_ns;
-    time_range within = {neighbours_from_ns(t->points), from_ns};
-    if (!has_near_hour && !subseries_neighbours_seek(t, within, err)) return false;
+bool subseries_neighbours_before(subseries_set *set, bool has_near_hour, error *err) {
+    int64_t from_ns = set->points->from_ns;
+    time_range within = {neighbours_from_ns(set->points), from_ns};
+    if (!has_near_hour && !subseries_neighbours_seek(set, within, err)) return false;
     for (size_t i = 0; i < COUNT(reaches_ns); i++) {
         within = (time_range){day_start_ns(from_ns - reaches_ns[i]), within.from_ns};
-        if (!subseries_neighbours_seek(t, within, err)) return false;
+        if (!subseries_neighbours_seek(set, within, err)) return false;
     }
     return true;
 }
 
 /* A range can lie wholly between two points that are far apart. So while there is no subseries, any series is wanted.
  */
-bool subseries_neighbours_far_after(subseries_set *t, error *err) {
-    int64_t to_ns = t->points->to_ns;
-    time_range within = {to_ns, neighbours_to_ns(t->points)};
+bool subseries_neighbours_far_after(subseries_set *set, error *err) {
+    int64_t to_ns = set->points->to_ns;
+    time_range within = {to_ns, neighbours_to_ns(set->points)};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT(reaches_ns) && within.to_ns <= clock_wall_ns(); i++) {
         within = (time_range){within.to_ns, day_start_ns(time_plus(to_ns, reaches_ns[i] + DAY_NS))};
-        ok = table_count(&t->all_subseries)
-                 ? subseries_neighbours_seek(t, within, err)
-                 : neighbours_scan(t->query, t->points, within.from_ns, within.to_ns, t->owner, err);
+        ok = table_count(&set->all_subseries)
+                 ? subseries_neighbours_seek(set, within, err)
+                 : neighbours_scan(set->query, set->points, within.from_ns, within.to_ns, set->owner, err);
     }
     return ok;
 }

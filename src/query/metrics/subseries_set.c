@@ -17,33 +17,34 @@ bool kept_downsample_is_before(const kept_downsample *kept, int64_t next_ns, pre
     return is_later(next_ns, next, kept->downsample.last.time_ns, kept->last);
 }
 
-void subseries_set_init(subseries_set *t, query *q, const scan *points, downsample_sink *owner, const table *known) {
-    *t = (subseries_set){.owner = owner, .query = q, .points = points, .series = known};
-    t->scratch.account = t->sorted.account = q->memory;
-    table_init(&t->all_subseries, sizeof(subseries), q->memory);
-    table_init(&t->overlaps, sizeof(overlap_state), q->memory);
+void subseries_set_init(subseries_set *set, query *q, const scan *points, downsample_sink *owner, const table *known) {
+    *set = (subseries_set){.owner = owner, .query = q, .points = points, .series = known};
+    set->scratch.account = set->sorted.account = q->memory;
+    table_init(&set->all_subseries, sizeof(subseries), q->memory);
+    table_init(&set->overlaps, sizeof(overlap_state), q->memory);
 }
 
-void subseries_set_free(subseries_set *t) {
-    table_free(&t->all_subseries);
-    table_free(&t->overlaps);
-    buffer_free(&t->scratch);
-    buffer_free(&t->sorted);
+void subseries_set_free(subseries_set *set) {
+    table_free(&set->all_subseries);
+    table_free(&set->overlaps);
+    buffer_free(&set->scratch);
+    buffer_free(&set->sorted);
 }
 
-subseries *subseries_set_find(subseries_set *t, series_state *s, const point *p, bool create) {
+subseries *subseries_set_find(subseries_set *set, series_state *s, const point *p, bool create) {
     subseries key = {.series = s,
                      .start_ns = metric_measures_what(&s->metric) == MEASURES_TOTAL ? point_subseries(p) : 0};
     if (s->recent && s->recent->start_ns == key.start_ns) return s->recent;
     slice key_bytes = {(const char *)&key, offsetof(subseries, latest)};
     bool added = false;
-    s->recent = create ? table_upsert(&t->all_subseries, key_bytes, &added) : table_find(&t->all_subseries, key_bytes);
+    s->recent =
+        create ? table_upsert(&set->all_subseries, key_bytes, &added) : table_find(&set->all_subseries, key_bytes);
     if (s->recent && added) *s->recent = key;
     return s->recent;
 }
 
 /* Makes a point our own. `reused` is the `extra` of a point that this one replaces, or NULL. */
-static bool keep_point(subseries_set *t, series_state *s, point *p, const point_extra *reused) {
+static bool keep_point(subseries_set *set, series_state *s, point *p, const point_extra *reused) {
     const point_extra *given = p->extra;
     p->series = &s->series;
     p->extra = NULL;
@@ -51,7 +52,7 @@ static bool keep_point(subseries_set *t, series_state *s, point *p, const point_
     kept_extra *kept = reused ? CONTAINER_OF(reused, kept_extra, extra) : NULL;
     if (!kept || kept->room < given->buckets.len) {
         size_t room = given->buckets.len + (kept ? given->buckets.len / 2 : 0);
-        kept = arena_alloc(&t->all_subseries.memory, sizeof *kept + room);
+        kept = arena_alloc(&set->all_subseries.memory, sizeof *kept + room);
         if (!kept) return false;
         kept->room = room;
     }
@@ -61,23 +62,27 @@ static bool keep_point(subseries_set *t, series_state *s, point *p, const point_
     return true;
 }
 
-static kept_downsample *keep_downsample(subseries_set *t, series_state *s, const downsample *r, precedence when) {
-    kept_downsample *kept = arena_dup(&t->all_subseries.memory, &(kept_downsample){*r, when, when}, sizeof *kept);
-    if (!kept || !keep_point(t, s, &kept->downsample.first, NULL)) return NULL;
-    if (r->points == 1) kept->downsample.last = kept->downsample.first;
-    return r->points == 1 || keep_point(t, s, &kept->downsample.last, NULL) ? kept : NULL;
+static kept_downsample *keep_downsample(subseries_set *set, series_state *s, const downsample *d, precedence when) {
+    kept_downsample *kept = arena_dup(&set->all_subseries.memory,
+                                      &(kept_downsample){.downsample = *d, .first = when, .last = when}, sizeof *kept);
+    if (!kept || !keep_point(set, s, &kept->downsample.first, NULL)) return NULL;
+    if (d->points == 1) {
+        kept->downsample.last = kept->downsample.first;
+        return kept;
+    }
+    return keep_point(set, s, &kept->downsample.last, NULL) ? kept : NULL;
 }
 
-bool subseries_set_push(subseries_set *t, subseries *into, const downsample *r, precedence when) {
-    kept_downsample *kept = keep_downsample(t, into->series, r, when);
+bool subseries_set_push(subseries_set *set, subseries *into, const downsample *d, precedence when) {
+    kept_downsample *kept = keep_downsample(set, into->series, d, when);
     if (!kept) return false;
     kept->earlier = into->latest;
     into->latest = kept;
     return true;
 }
 
-static int64_t hole_within(const downsample *r) {
-    return downsample_hole_ns(r->last.time_ns - r->first.time_ns, r->points);
+static int64_t hole_within(const downsample *d) {
+    return downsample_hole_ns(d->last.time_ns - d->first.time_ns, d->points);
 }
 
 /* The subseries' slowest beat so far decides, so an irregular series soon has no holes. */
@@ -88,73 +93,73 @@ static bool is_hole(subseries *of, const downsample *before, const downsample *a
     return of->hole_ns && between_ns > of->hole_ns;
 }
 
-bool subseries_set_add_neighbour(subseries_set *t, subseries *into, const downsample *r, precedence when) {
-    bool is_before = r->first.time_ns < t->points->from_ns;
+bool subseries_set_add_neighbour(subseries_set *set, subseries *into, const downsample *d, precedence when) {
+    bool is_before = d->first.time_ns < set->points->from_ns;
     kept_side **place = is_before ? &into->before : &into->after;
-    if (!*place) *place = ARENA_NEW(&t->all_subseries.memory, kept_side);
+    if (!*place) *place = ARENA_NEW(&set->all_subseries.memory, kept_side);
     kept_side *side = *place;
     if (!side) return false;
     bool is_empty = side->times.points == 0;
-    bool is_first = is_empty || !is_later(r->first.time_ns, when, side->times.first_ns, side->first_when);
-    bool is_last = is_empty || is_later(r->last.time_ns, when, side->times.last_ns, side->last_when);
-    point_times_add(&side->times, point_times_of(r));
+    bool is_first = is_empty || !is_later(d->first.time_ns, when, side->times.first_ns, side->first_when);
+    bool is_last = is_empty || is_later(d->last.time_ns, when, side->times.last_ns, side->last_when);
+    point_times_add(&side->times, point_times_of(d));
     if (is_first) {
-        side->first = point_total(&r->first);
+        side->first = point_total(&d->first);
         side->first_when = when;
     }
     if (is_last) {
-        side->last = point_total(&r->last);
+        side->last = point_total(&d->last);
         side->last_when = when;
     }
     if (is_before ? !is_last : !is_first) return true;
     const point_extra *replaced = side->nearest.extra;
-    side->nearest = is_before ? r->last : r->first;
-    return keep_point(t, into->series, &side->nearest, replaced);
+    side->nearest = is_before ? d->last : d->first;
+    return keep_point(set, into->series, &side->nearest, replaced);
 }
 
-bool subseries_set_mark_overlap(subseries_set *t, const subseries *of, int64_t step, bool overlaps) {
+bool subseries_set_mark_overlap(subseries_set *set, const subseries *of, int64_t step, bool overlaps) {
     overlap key = {of, step};
     of->series->overlapping = true;
-    overlap_state *state = table_upsert(&t->overlaps, SLICE_OF_OBJECT(key), NULL);
+    overlap_state *state = table_upsert(&set->overlaps, SLICE_OF_OBJECT(key), NULL);
     if (state) state->overlaps |= overlaps;
     return state != NULL;
 }
 
 /* A counter that was stored as a gauge has downsamples that did not note its resets. */
-static bool may_hide_reset(const series_state *s, const downsample *r) {
-    return r->first.series->metric->type == METRIC_GAUGE && metric_measures_what(&s->metric) == MEASURES_TOTAL &&
-           (r->min < point_number(&r->first) || r->max > point_number(&r->last));
+static bool may_hide_reset(const series_state *s, const downsample *d) {
+    return d->first.series->metric->type == METRIC_GAUGE && metric_measures_what(&s->metric) == MEASURES_TOTAL &&
+           (d->min < point_number(&d->first) || d->max > point_number(&d->last));
 }
 
-bool subseries_set_add(subseries_set *t, series_state *s, const downsample *r, uint64_t arrival, error *err) {
-    precedence when = {arrival, t->given++};
-    series_state_note(s, r);
-    subseries *into = subseries_set_find(t, s, &r->first, true);
-    if (!into) return query_no_memory(t->query, err);
-    if (!scan_covers(t->points, r->first.time_ns)) {
-        if (!subseries_set_add_neighbour(t, into, r, when)) return query_no_memory(t->query, err);
+bool subseries_set_add(subseries_set *set, series_state *s, const downsample *d, uint64_t arrival, error *err) {
+    precedence when = {arrival, set->given++};
+    series_state_note(s, d);
+    subseries *into = subseries_set_find(set, s, &d->first, true);
+    if (!into) return query_no_memory(set->query, err);
+    if (!scan_covers(set->points, d->first.time_ns)) {
+        if (!subseries_set_add_neighbour(set, into, d, when)) return query_no_memory(set->query, err);
         return true;
     }
-    t->query->increase_estimated |= r->estimated;
-    if (may_hide_reset(s, r) && !subseries_set_mark_overlap(t, into, subseries_set_step_of(t, r), false))
-        return query_no_memory(t->query, err);
+    set->query->increase_estimated |= d->estimated;
+    if (may_hide_reset(s, d) && !subseries_set_mark_overlap(set, into, subseries_set_step_of(set, d), false))
+        return query_no_memory(set->query, err);
     kept_downsample *latest = into->latest;
-    bool same_step = latest && subseries_set_step_of(t, &latest->downsample) == subseries_set_step_of(t, r);
+    bool same_step = latest && subseries_set_step_of(set, &latest->downsample) == subseries_set_step_of(set, d);
     unsigned holes = same_step ? latest->holes : 0;
     /* Joining downsamples from different places could bridge one that is still to come, but never wrongly: that is an
      * overlap.
      */
-    if (same_step && kept_downsample_is_before(latest, r->first.time_ns, when)) {
+    if (same_step && kept_downsample_is_before(latest, d->first.time_ns, when)) {
         const point_extra *replaced = latest->downsample.points > 1 ? latest->downsample.last.extra : NULL;
-        if (holes < DOWNSAMPLE_HOLES_MAX && is_hole(into, &latest->downsample, r)) {
+        if (holes < DOWNSAMPLE_HOLES_MAX && is_hole(into, &latest->downsample, d)) {
             holes++;
-        } else if (downsample_extend(&latest->downsample, r, &t->scratch)) {
+        } else if (downsample_extend(&latest->downsample, d, &set->scratch)) {
             latest->last = when;
-            if (!keep_point(t, s, &latest->downsample.last, replaced)) return query_no_memory(t->query, err);
+            if (!keep_point(set, s, &latest->downsample.last, replaced)) return query_no_memory(set->query, err);
             return true;
         }
     }
-    if (!subseries_set_push(t, into, r, when)) return query_no_memory(t->query, err);
+    if (!subseries_set_push(set, into, d, when)) return query_no_memory(set->query, err);
     into->latest->holes = (uint8_t)holes;
     return true;
 }
@@ -166,25 +171,25 @@ static int by_start(const void *left, const void *right) {
 }
 
 /* False for a downsample whose points were read again. */
-static bool counts(const subseries_set *t, const subseries *of, const kept_downsample *kept) {
+static bool counts(const subseries_set *set, const subseries *of, const kept_downsample *kept) {
     if (kept->reread || !of->series->overlapping) return true;
-    overlap key = {of, subseries_set_step_of(t, &kept->downsample)};
-    const overlap_state *state = table_find(&t->overlaps, SLICE_OF_OBJECT(key));
+    overlap key = {of, subseries_set_step_of(set, &kept->downsample)};
+    const overlap_state *state = table_find(&set->overlaps, SLICE_OF_OBJECT(key));
     return !state || !(state->overlaps || state->has_points);
 }
 
-bool subseries_set_sort(subseries_set *t, const subseries *of, error *err) {
-    buffer_clear(&t->sorted);
+bool subseries_set_sort(subseries_set *set, const subseries *of, error *err) {
+    buffer_clear(&set->sorted);
     for (kept_downsample *kept = of->latest; kept; kept = kept->earlier) {
-        if (counts(t, of, kept)) BUFFER_PUSH(&t->sorted, kept);
+        if (counts(set, of, kept)) BUFFER_PUSH(&set->sorted, kept);
     }
     /* The list goes backwards, and was mostly made in order. */
-    kept_downsample **downsamples = BUFFER_ITEMS(&t->sorted, kept_downsample *);
-    size_t count = BUFFER_COUNT(&t->sorted, kept_downsample *), ordered = 1;
+    kept_downsample **downsamples = BUFFER_ITEMS(&set->sorted, kept_downsample *);
+    size_t count = BUFFER_COUNT(&set->sorted, kept_downsample *), ordered = 1;
     for (size_t i = 0; i < count / 2; i++) SWAP(downsamples[i], downsamples[count - 1 - i]);
     while (ordered < count && by_start(&downsamples[ordered - 1], &downsamples[ordered]) < 0) ordered++;
-    if (ordered < count) buffer_sort(&t->sorted, sizeof(kept_downsample *), by_start);
-    return buffer_ok(&t->sorted, err) && cancel_check(t->query->cancel, err);
+    if (ordered < count) buffer_sort(&set->sorted, sizeof(kept_downsample *), by_start);
+    return buffer_ok(&set->sorted, err) && cancel_check(set->query->cancel, err);
 }
 
 series_state *subseries_set_find_series(downsample_sink *self, const series *s) {

@@ -45,8 +45,9 @@ bool timeline_hold(timeline *t, size_t line, int64_t from_ns, int64_t to_ns, lon
 
 bool timeline_hold_unless(timeline *t, time_range hidden, size_t line, int64_t from_ns, int64_t to_ns,
                           long double number, error *err) {
-    return (from_ns >= hidden.from_ns || timeline_hold(t, line, from_ns, MIN(to_ns, hidden.from_ns), number, err)) &&
-           timeline_hold(t, line, MAX(from_ns, hidden.to_ns), to_ns, number, err);
+    if (from_ns < hidden.from_ns && !timeline_hold(t, line, from_ns, MIN(to_ns, hidden.from_ns), number, err))
+        return false;
+    return timeline_hold(t, line, MAX(from_ns, hidden.to_ns), to_ns, number, err);
 }
 
 bool timeline_rise(timeline *t, size_t line, int64_t from_ns, int64_t to_ns, double amount, error *err) {

@@ -27,7 +27,7 @@ typedef struct {
     buffer lifetimes;
 } timeline;
 
-/* Set `kind` before anything is added. */
+/* Starts an empty timeline. The caller sets `kind` before it adds anything. */
 void timeline_init(timeline *t, query *q);
 void timeline_free(timeline *t);
 
@@ -36,14 +36,15 @@ static inline int64_t timeline_bucket_start_ns(const timeline *t, int64_t time_n
 }
 int64_t timeline_bucket_end_ns(const timeline *t, int64_t time_ns);
 
-/* A series had the value `number` from `from_ns` until just before `to_ns`. Times outside the range are ignored. */
+/* Notes that a series had the value `number` from `from_ns` until just before `to_ns`. Times outside the range are
+ * ignored. */
 bool timeline_hold(timeline *t, size_t line, int64_t from_ns, int64_t to_ns, long double number, error *err);
 
-/* The same, but for the times in `hidden`. */
+/* Does what timeline_hold does, but leaves out the times in `hidden`. */
 bool timeline_hold_unless(timeline *t, time_range hidden, size_t line, int64_t from_ns, int64_t to_ns,
                           long double number, error *err);
 
-/* A series rose evenly by `amount` between the two times, or at once if they are the same. */
+/* Notes that a series rose evenly by `amount` between the two times, or at once if they are the same. */
 bool timeline_rise(timeline *t, size_t line, int64_t from_ns, int64_t to_ns, double amount, error *err);
 
 /* Each series that was given must also be described, by one lifetime or by several that do not overlap. */
