@@ -43,17 +43,16 @@ if(PINTAIL_SANITIZE)
 endif()
 
 # pintail_module(NAME DEPENDENCY...): the C files of the current folder as the library pintail_NAME. A main.c is left
-# for a program of its own. In the small build, a FILE_absent.c takes the place of FILE.c.
+# for a program of its own. In the small build, an absent.c takes the place of all the other files of its folder.
 function(pintail_module name)
     file(GLOB sources CONFIGURE_DEPENDS *.c)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
-    file(GLOB stand_ins *_absent.c)
-    if(stand_ins AND PINTAIL_SMALL)
-        list(TRANSFORM stand_ins REPLACE "_absent\\.c$" ".c")
-        list(REMOVE_ITEM sources ${stand_ins})
-    elseif(stand_ins)
-        list(REMOVE_ITEM sources ${stand_ins})
-        add_library(pintail_${name}_absent OBJECT ${stand_ins}) # Only so that they are compiled and linted.
+    file(GLOB stub absent.c)
+    if(stub AND PINTAIL_SMALL)
+        set(sources ${stub})
+    elseif(stub)
+        list(REMOVE_ITEM sources ${stub})
+        add_library(pintail_${name}_absent OBJECT ${stub}) # Only so that it is compiled and linted.
         target_link_libraries(pintail_${name}_absent PRIVATE pintail_${name})
     endif()
     add_library(pintail_${name} STATIC ${sources})
@@ -65,7 +64,7 @@ endfunction()
 set(PINTAIL_LAYERS
     base
     model model/endpoints model/exceptions model/filter model/views
-    http
+    http http/client
     flatfile
     codec/parquet codec/lines codec/otlp codec/prometheus
     catalog

@@ -1,6 +1,4 @@
 /* pintail-bench: measures Pintail, or the ingest of any OTLP/HTTP backend. docs/benchmarking.md is its manual. */
-#include <curl/curl.h>
-
 #include "commands.h"
 #include "interrupt.h"
 #include "tables.h"
@@ -60,9 +58,7 @@ static int run(int argc, char **argv, const char *command_line) {
         return 0;
     }
     interrupt_install();
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     bool ok = o.command == CMD_REPORT ? command_report(&o, &err) : measure(&o, command_line, &err);
-    curl_global_cleanup();
     if (fflush(stdout) != 0 && ok) ok = error_errno(&err, "write the results");
     if (!ok) fprintf(stderr, "pintail-bench: %s\n", err.message);
     return ok ? 0 : interrupt_count() ? EXIT_INTERRUPTED : EXIT_FAILED;

@@ -1,1 +1,1 @@
-pintail_module(alerts_channels pintail_alerts_rules PkgConfig::curl PkgConfig::openssl)
+pintail_module(alerts_channels pintail_alerts_rules pintail_http_client PkgConfig::openssl)

@@ -1,1 +1,1 @@
-pintail_module(cli_client pintail_base PkgConfig::curl)
+pintail_module(cli_client pintail_base pintail_http_client)

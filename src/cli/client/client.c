@@ -1,183 +1,120 @@
 #include "cli/client/client.h"
 
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/build.h"
 #include "cli/client/refusal.h"
+#include "http/client/client.h"
+#include "http/client/url.h"
 
-#define CONNECT_TIMEOUT_S 10L
-#define RETRY_AFTER_MAX_S 30
+#define CONNECT_TIMEOUT_NS (10 * SECOND_NS)
+#define RETRY_AFTER_MAX_NS (30 * SECOND_NS)
 #define REFUSAL_MAX_BYTES (64 * KIB)
+/* How long a request that `lingers` may go on after the command has been told to stop. */
 #define LINGER_NS (5 * SECOND_NS)
-#define PAUSE_SLICE_NS (200 * MILLISECOND_NS)
+/* How often a request or a pause checks whether the command has been told to stop. */
+#define POLL_NS (200 * MILLISECOND_NS)
 
 struct client {
     client_config config;
-    CURL *curl;
-    char *base;  /* The URL, without a slash at its end. */
-    char *shown; /* The same without a password, for messages. */
-    buffer url, reply;
-    char curl_message[CURL_ERROR_SIZE];
+    http_client *http;
+    http_url base;           /* Its forms that are used have no slash at the end. */
+    int64_t linger_until_ns; /* 0 until the command has been told to stop. */
 
-    const client_request *request; /* The one in flight, */
-    error *take_error;             /* and where its `take` reports. */
-    bool take_failed;
-    int64_t linger_until_ns; /* 0 until it has been told to stop. */
+    /* These belong to the request that is under way, or to the last one. */
+    const client_request *request;
+    buffer url, headers, reply;
+    http_client_result result;
 };
 
 static bool is_stopped(const client *c) { return c->config.stop && *c->config.stop; }
 static const char *prefix_of(const client *c) { return c->config.flag_prefix ? c->config.flag_prefix : ""; }
 static bool is_success(int status) { return status / 100 == 2; }
 
-int client_status(const client *c) {
-    long status = 0;
-    curl_easy_getinfo(c->curl, CURLINFO_RESPONSE_CODE, &status);
-    return (int)status;
-}
-
-const char *client_header(const client *c, const char *name) {
-    struct curl_header *header;
-    return curl_easy_header(c->curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
-}
-
-static bool keep_piece(client *c, slice piece, error *err) {
-    if (c->reply.len + piece.len > CLIENT_REPLY_MAX_BYTES)
-        return error_fail(err, ERR_LIMIT, "the reply is larger than %zuGB", CLIENT_REPLY_MAX_BYTES / GIB);
-    return buffer_append(&c->reply, piece) || error_no_memory(err);
-}
-
-static size_t on_data(char *data, size_t size, size_t count, void *context) { // NOLINT(readability-non-const-parameter)
-    client *c = context;
-    slice piece = {data, size * count};
-    if (!is_success(client_status(c))) {
-        buffer_append(&c->reply, slice_head(piece, REFUSAL_MAX_BYTES - c->reply.len));
-    } else if (c->request->take) {
-        c->take_failed = !c->request->take(c->request->context, piece, c->take_error);
-    } else {
-        c->take_failed = !keep_piece(c, piece, c->take_error);
-    }
-    return c->take_failed ? 0 : piece.len;
-}
-
-static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent) {
-    (void)to_get, (void)got, (void)to_send, (void)sent;
-    client *c = context;
-    if (!is_stopped(c)) return false;
-    if (!c->linger_until_ns) c->linger_until_ns = clock_steady_ns() + LINGER_NS;
-    return !c->request || !c->request->lingers || clock_steady_ns() >= c->linger_until_ns;
-}
+int client_status(const client *c) { return c->result.status; }
+const char *client_header(const client *c, const char *name) { return http_client_header(c->http, name); }
 
 /* Opening */
 
-static bool has_part(CURLU *url, CURLUPart which) {
-    char *part = NULL;
-    bool found = curl_url_get(url, which, &part, 0) == CURLUE_OK;
-    curl_free(part);
-    return found;
+static void remove_final_slashes(char *text) {
+    for (size_t length = strlen(text); length && text[length - 1] == '/'; length--) text[length - 1] = '\0';
 }
 
-static bool get_without_slash(CURLU *url, char **text) {
-    if (curl_url_get(url, CURLUPART_URL, text, 0) != CURLUE_OK) return false;
-    for (size_t length = strlen(*text); length && (*text)[length - 1] == '/';) (*text)[--length] = '\0';
+static bool parse_url(client *c, error *err) {
+    if (!http_url_parse(c->config.url, true, &c->base) || !c->base.is_http || c->base.has_query_or_fragment) {
+        return error_fail(err, ERR_INVALID, "--%surl must be the server's address, such as http://127.0.0.1:4318",
+                          prefix_of(c));
+    }
+    remove_final_slashes(c->base.whole);
+    remove_final_slashes(c->base.without_password);
     return true;
 }
 
-static bool take_url(client *c, error *err) {
-    CURLU *url = curl_url();
-    bool ok = url && curl_url_set(url, CURLUPART_URL, c->config.url, CURLU_GUESS_SCHEME) == CURLUE_OK &&
-              !has_part(url, CURLUPART_QUERY) && !has_part(url, CURLUPART_FRAGMENT) &&
-              get_without_slash(url, &c->base) && curl_url_set(url, CURLUPART_PASSWORD, NULL, 0) == CURLUE_OK &&
-              get_without_slash(url, &c->shown) &&
-              (slice_starts_with(slice_of(c->base), SLICE("http://")) ||
-               slice_starts_with(slice_of(c->base), SLICE("https://")));
-    curl_url_cleanup(url);
-    return ok || error_fail(err, ERR_INVALID, "--%surl must be the server's address, such as http://127.0.0.1:4318",
-                            prefix_of(c));
-}
-
-/* It goes into a header. */
-static bool check_word(const char *prefix, const char *flag, const char *word, error *err) {
-    for (; word && *word; word++) {
-        if ((uint8_t)*word <= ' ' || (uint8_t)*word > '~')
+/* Checks that the value of a flag, which may be NULL, can stand in a header. */
+static bool check_header_value(const char *prefix, const char *flag, const char *text, error *err) {
+    for (; text && *text; text++) {
+        if ((uint8_t)*text <= ' ' || (uint8_t)*text > '~')
             return error_fail(err, ERR_INVALID, "--%s%s holds a space, a line's end or a letter that it cannot have",
                               prefix, flag);
     }
     return true;
 }
 
-static void set_lasting_options(client *c) {
-    curl_easy_setopt(c->curl, CURLOPT_USERAGENT, "pintail/" PINTAIL_VERSION);
-    curl_easy_setopt(c->curl, CURLOPT_ERRORBUFFER, c->curl_message);
-    curl_easy_setopt(c->curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
-    curl_easy_setopt(c->curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(c->curl, CURLOPT_ACCEPT_ENCODING, "");
-    curl_easy_setopt(c->curl, CURLOPT_WRITEFUNCTION, on_data);
-    curl_easy_setopt(c->curl, CURLOPT_WRITEDATA, c);
-    curl_easy_setopt(c->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(c->curl, CURLOPT_XFERINFODATA, c);
-    curl_easy_setopt(c->curl, CURLOPT_NOPROGRESS, 0L);
-    /* A proxy's loopback is not ours. Setting this hides the variable, so it is set only in the variable's absence. */
-    if (!getenv("no_proxy") && !getenv("NO_PROXY"))
-        curl_easy_setopt(c->curl, CURLOPT_NOPROXY, "localhost,127.0.0.1,::1");
-    /* As for the program curl, so that a certificate of one's own can be trusted. */
-    const char *authorities = getenv("CURL_CA_BUNDLE");
-    if (authorities && *authorities) curl_easy_setopt(c->curl, CURLOPT_CAINFO, authorities);
+static bool create_http_client(client *c, error *err) {
+    c->http = http_client_create(&(http_client_config){
+        .proxy = HTTP_PROXY_EXCEPT_LOOPBACK, /* A proxy's loopback is not ours. */
+        .connect_timeout_ns = CONNECT_TIMEOUT_NS,
+        .reads_curl_ca_bundle = true,
+        .accepts_compression = true,
+        .expects_continue = true,
+        .ignores_sigpipe = true,
+    });
+    if (!c->http) return error_no_memory(err);
+    return true;
 }
 
 bool client_open(const client_config *config, client **out, error *err) {
+    if (PINTAIL_SMALL)
+        return build_lacks_curl(err, "talk to a server; run this command with the full build, from any machine");
     client *c = malloc(sizeof *c);
     if (!c) return error_no_memory(err);
-    *c = (client){.config = *config, .curl = curl_easy_init()};
-    if (!(c->curl || error_no_memory(err)) || !take_url(c, err) ||
-        !check_word(prefix_of(c), "token", config->token, err) || !check_word("", "project", config->project, err)) {
+    *c = (client){.config = *config};
+    if (!create_http_client(c, err) || !parse_url(c, err) ||
+        !check_header_value(prefix_of(c), "token", config->token, err) ||
+        !check_header_value("", "project", config->project, err)) {
         client_close(c);
         return false;
     }
-    set_lasting_options(c);
     *out = c;
     return true;
 }
 
 void client_close(client *c) {
     if (!c) return;
-    curl_easy_cleanup(c->curl);
-    curl_free(c->base);
-    curl_free(c->shown);
+    http_client_destroy(c->http);
+    http_url_free(&c->base);
     buffer_free(&c->url);
+    buffer_free(&c->headers);
     buffer_free(&c->reply);
     free(c);
 }
 
-/* Requests */
+/* Writing a request */
 
-static void put_param(client *c, char *separator, client_param param) {
+static void put_param(buffer *url, char *separator, client_param param) {
     if (!param.value) return;
-    char *escaped = curl_easy_escape(c->curl, param.value, 0);
-    if (escaped) buffer_printf(&c->url, "%c%s=%s", *separator, param.name, escaped);
-    c->url.failed |= !escaped;
-    curl_free(escaped);
+    buffer_printf(url, "%c%s=", *separator, param.name);
+    http_url_put_escaped(url, slice_of(param.value));
     *separator = '&';
 }
 
-static const char *make_url(client *c, const client_request *request) {
+static void write_url(client *c, const client_request *request) {
     char separator = '?';
     buffer_clear(&c->url);
-    buffer_printf(&c->url, "%s%s", c->base, request->path);
-    put_param(c, &separator, (client_param){"project", c->config.project});
-    for (size_t i = 0; i < request->param_count; i++) put_param(c, &separator, request->params[i]);
-    return buffer_c_string(&c->url);
-}
-
-static bool add_header(struct curl_slist **headers, const char *start, const char *rest) {
-    if (!rest) return true;
-    buffer line = {0};
-    buffer_printf(&line, "%s%s", start, rest);
-    const char *text = buffer_c_string(&line);
-    struct curl_slist *longer = text ? curl_slist_append(*headers, text) : NULL;
-    buffer_free(&line);
-    if (longer) *headers = longer;
-    return longer != NULL;
+    buffer_printf(&c->url, "%s%s", c->base.whole, request->path);
+    put_param(&c->url, &separator, (client_param){"project", c->config.project});
+    for (size_t i = 0; i < request->param_count; i++) put_param(&c->url, &separator, request->params[i]);
 }
 
 /* An ingest token has its project, but one for the API may write only where the request says. */
@@ -186,73 +123,96 @@ static const char *written_project(const client *c) {
     return c->config.token && slice_starts_with(slice_of(c->config.token), SLICE("pt_api_")) ? "default" : NULL;
 }
 
-static bool prepare(client *c, const client_request *request, struct curl_slist **headers, error *err) {
-    const char *url = make_url(c, request);
-    if (!url || !add_header(headers, "Authorization: Bearer ", c->config.token) ||
-        !add_header(headers, "Pintail-Project: ", written_project(c)) ||
-        !add_header(headers, "Content-Type: ", request->content_type) ||
-        !add_header(headers, "Content-Encoding: ", request->content_encoding) ||
-        !add_header(headers, "Idempotency-Key: ", request->idempotency_key))
-        return error_no_memory(err);
-    curl_easy_setopt(c->curl, CURLOPT_URL, url);
-    curl_easy_setopt(c->curl, CURLOPT_HTTPHEADER, *headers);
-    curl_easy_setopt(c->curl, CURLOPT_HTTPGET, 1L);
-    if (request->content_type) {
-        curl_easy_setopt(c->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
-        curl_easy_setopt(c->curl, CURLOPT_POSTFIELDS, request->body.len ? request->body.ptr : "");
+static void put_header(client *c, const char *name, const char *text) {
+    if (text) http_client_put_header(&c->headers, name, slice_of(text));
+}
+
+static void write_headers(client *c, const client_request *request) {
+    buffer_clear(&c->headers);
+    if (c->config.token) buffer_printf(&c->headers, "Authorization: Bearer %s%c", c->config.token, '\0');
+    put_header(c, "Pintail-Project", written_project(c));
+    put_header(c, "Content-Encoding", request->content_encoding);
+    put_header(c, "Idempotency-Key", request->idempotency_key);
+}
+
+/* Sending it */
+
+static bool take_piece(void *context, int status, slice piece, error *err) {
+    client *c = context;
+    if (!is_success(status)) {
+        buffer_append(&c->reply, slice_head(piece, REFUSAL_MAX_BYTES - c->reply.len));
+        return true;
     }
-    curl_easy_setopt(c->curl, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(c->curl, CURLOPT_LOW_SPEED_LIMIT, request->stall_ns ? 1L : 0L);
-    curl_easy_setopt(c->curl, CURLOPT_LOW_SPEED_TIME, (long)(request->stall_ns / SECOND_NS));
+    if (c->request->take) return c->request->take(c->request->context, piece, err);
+    if (c->reply.len + piece.len > CLIENT_REPLY_MAX_BYTES)
+        return error_fail(err, ERR_LIMIT, "the reply is larger than %zuGB", CLIENT_REPLY_MAX_BYTES / GIB);
+    if (!buffer_append(&c->reply, piece)) return error_no_memory(err);
     return true;
 }
 
-static bool fail_transfer(const client *c, CURLcode code, error *err) {
-    if (is_stopped(c)) return error_fail(err, ERR_CANCELLED, "interrupted");
-    if (code == CURLE_COULDNT_CONNECT)
-        return error_fail(err, ERR_IO, "nothing answers at %s; start pintail serve, or give its address as --%surl",
-                          c->shown, prefix_of(c));
-    const char *why = c->curl_message[0] ? c->curl_message : curl_easy_strerror(code);
-    return error_fail(err, code == CURLE_OPERATION_TIMEDOUT ? ERR_TIMEOUT : ERR_IO, "%s: %s", c->shown, why);
+static bool fail_interrupted(error *err) { return error_fail(err, ERR_CANCELLED, "interrupted"); }
+
+static bool may_go_on(void *context, error *err) {
+    client *c = context;
+    if (!is_stopped(c)) return true;
+    if (!c->linger_until_ns) c->linger_until_ns = clock_steady_ns() + LINGER_NS;
+    if (c->request->lingers && clock_steady_ns() < c->linger_until_ns) return true;
+    return fail_interrupted(err);
 }
 
-static bool attempt(client *c, error *err) {
+/* Puts the HTTP client's error into words for the person who ran the command. */
+static bool explain_failure(const client *c, error *err) {
+    if (c->result.failure == HTTP_FAILURE_LOCAL) return false;
+    if (is_stopped(c)) return fail_interrupted(err);
+    if (c->result.failure == HTTP_FAILURE_CONNECT)
+        return error_fail(err, ERR_IO, "nothing answers at %s; start pintail serve, or give its address as --%surl",
+                          c->base.without_password, prefix_of(c));
+    return error_wrap(err, "%s", c->base.without_password);
+}
+
+static bool attempt(client *c, const http_client_request *outgoing, error *err) {
     buffer_clear(&c->reply);
-    c->take_error = err;
-    c->take_failed = false;
-    CURLcode code = curl_easy_perform(c->curl);
-    if (c->take_failed) return false;
-    if (code != CURLE_OK) return fail_transfer(c, code, err);
-    if (is_success(client_status(c))) return true;
-    client_explain_refusal(client_status(c), buffer_slice(&c->reply), client_header(c, "Location"),
+    c->result = (http_client_result){0};
+    if (!may_go_on(c, err)) return false;
+    if (!http_client_send(c->http, outgoing, &c->result, err)) return explain_failure(c, err);
+    if (is_success(c->result.status)) return true;
+    client_explain_refusal(c->result.status, buffer_slice(&c->reply), client_header(c, "Location"),
                            c->config.flag_prefix, err);
     return false;
 }
 
-/* How long the server asks us to wait, or 0 if it did not say that it is busy. */
-static int64_t retry_after_ns(const client *c) {
-    if (client_status(c) != 429 && client_status(c) != 503) return 0;
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(c->curl, CURLINFO_RETRY_AFTER, &seconds);
-    return CLAMP(seconds, 1, RETRY_AFTER_MAX_S) * SECOND_NS;
-}
-
-static bool persist(client *c, error *err) {
+static bool attempt_while_busy(client *c, const http_client_request *outgoing, error *err) {
     int64_t deadline_ns = clock_steady_ns() + CLIENT_PATIENCE_NS;
-    while (!attempt(c, err)) {
-        int64_t wait_ns = retry_after_ns(c);
-        if (!wait_ns || clock_steady_ns() + wait_ns > deadline_ns || !client_pause(c, wait_ns, err)) return false;
+    while (!attempt(c, outgoing, err)) {
+        if (c->result.status != 429 && c->result.status != 503) return false;
+        int64_t wait_ns = CLAMP(c->result.retry_after_ns, SECOND_NS, RETRY_AFTER_MAX_NS);
+        if (clock_steady_ns() + wait_ns > deadline_ns) return false;
+        if (!client_pause(c, wait_ns, err)) return false;
     }
     return true;
 }
 
 bool client_call(client *c, const client_request *request, slice *reply, error *err) {
-    struct curl_slist *headers = NULL;
+    write_url(c, request);
+    write_headers(c, request);
+    const char *url = buffer_c_string(&c->url);
+    if (!url || c->headers.failed) return error_no_memory(err);
+
+    http_client_request outgoing = {
+        .url = url,
+        .method = request->method,
+        .headers = buffer_slice(&c->headers),
+        .content_type = request->content_type,
+        .body = request->content_type ? &request->body : NULL,
+        .take = take_piece,
+        .may_go_on = may_go_on,
+        .poll_ns = POLL_NS,
+        .context = c,
+        .stall_ns = request->stall_ns,
+    };
     c->request = request;
-    bool ok = prepare(c, request, &headers, err) && persist(c, err);
+    bool ok = attempt_while_busy(c, &outgoing, err);
     c->request = NULL;
-    curl_easy_setopt(c->curl, CURLOPT_HTTPHEADER, NULL);
-    curl_slist_free_all(headers);
     if (ok && reply) *reply = buffer_slice(&c->reply);
     return ok;
 }
@@ -260,6 +220,7 @@ bool client_call(client *c, const client_request *request, slice *reply, error *
 bool client_pause(const client *c, int64_t duration_ns, error *err) {
     int64_t end_ns = clock_steady_ns() + duration_ns;
     for (int64_t left_ns = duration_ns; left_ns > 0 && !is_stopped(c); left_ns = end_ns - clock_steady_ns())
-        nanosleep(&(struct timespec){.tv_nsec = MIN(left_ns, PAUSE_SLICE_NS)}, NULL);
-    return !is_stopped(c) || error_fail(err, ERR_CANCELLED, "interrupted");
+        nanosleep(&(struct timespec){.tv_nsec = MIN(left_ns, POLL_NS)}, NULL);
+    if (is_stopped(c)) return fail_interrupted(err);
+    return true;
 }

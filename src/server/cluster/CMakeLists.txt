@@ -1,1 +1,1 @@
-pintail_module(server_cluster pintail_accounts PkgConfig::curl)
+pintail_module(server_cluster pintail_accounts pintail_http_client)

@@ -1,13 +1,14 @@
 #include "store/clickhouse/link.h"
 
-#include <curl/curl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "http/client/client.h"
+#include "http/client/url.h"
 
-#define CONNECT_TIMEOUT_MS 3000L
-#define POLL_MS 10
+#define CONNECT_TIMEOUT_NS (3 * SECOND_NS)
+#define POLL_NS (10 * MILLISECOND_NS)
 /* ClickHouse takes 1,000 fields in a URL. */
 #define BOUND_MAX 900
 #define REFUSAL_MAX_BYTES (16 * KIB)
@@ -37,14 +38,12 @@
 #define STALE_AFTER "&max_replica_delay_for_distributed_queries=2"
 
 typedef struct ch_node {
-    char *url;  /* With the credentials, so never shown. */
-    char *name; /* Without them. */
+    http_url url;
 } ch_node;
 
 /* Each keeps its sockets open for the next statement. */
 typedef struct ch_connection {
-    CURLM *multi;
-    CURL *easy;
+    http_client *client;
     struct ch_connection *next;
 } ch_connection;
 
@@ -62,24 +61,13 @@ static bool take_name(char out[static CH_NAME_MAX + 1], const char *name, const 
 }
 
 static bool parse_node(ch_node *node, slice text) {
-    char *given = strndup(text.ptr, text.len), *scheme = NULL;
-    CURLU *url = curl_url();
-    bool ok = given && url && !strpbrk(given, "?#") && !curl_url_set(url, CURLUPART_URL, given, 0) &&
-              !curl_url_get(url, CURLUPART_SCHEME, &scheme, 0) &&
-              (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0) &&
-              !curl_url_get(url, CURLUPART_URL, &node->url, 0) && !curl_url_set(url, CURLUPART_USER, NULL, 0) &&
-              !curl_url_set(url, CURLUPART_PASSWORD, NULL, 0) && !curl_url_get(url, CURLUPART_URL, &node->name, 0);
-    curl_free(scheme);
-    curl_url_cleanup(url);
+    char *given = strndup(text.ptr, text.len);
+    bool ok = given && !strpbrk(given, "?#") && http_url_parse(given, false, &node->url) && node->url.is_http;
     free(given);
     return ok;
 }
 
-static void start_library(void) { curl_global_init(CURL_GLOBAL_DEFAULT); }
-
 bool ch_link_open(ch_link *link, const engine_remote *remote, error *err) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_library);
     *link = (ch_link){.all = remote->cluster ? "_all" : "", .lock = MUTEX_INITIALIZER};
     link->nodes = calloc(CH_NODES_MAX, sizeof *link->nodes);
     if (!link->nodes || (remote->ca_path && !(link->ca_path = strdup(remote->ca_path)))) return error_no_memory(err);
@@ -105,21 +93,27 @@ bool ch_link_open(ch_link *link, const engine_remote *remote, error *err) {
 
 /* ---- Connections ---- */
 
-static void connection_close(ch_connection *c) {
-    curl_easy_cleanup(c->easy);
-    curl_multi_cleanup(c->multi);
+static ch_connection *connection_create(const ch_link *link) {
+    ch_connection *c = calloc(1, sizeof *c);
+    if (!c) return NULL;
+    c->client = http_client_create(&(http_client_config){
+        .proxy = HTTP_PROXY_NEVER,
+        .connect_timeout_ns = CONNECT_TIMEOUT_NS,
+        .ca_path = link->ca_path,
+        .http1_only = true,
+    });
+    if (c->client) return c;
     free(c);
+    return NULL;
 }
 
 void ch_link_close(ch_link *link) {
     for (ch_connection *c = link->idle, *next; c; c = next) {
         next = c->next;
-        connection_close(c);
+        http_client_destroy(c->client);
+        free(c);
     }
-    for (size_t i = 0; i < link->node_count; i++) {
-        curl_free(link->nodes[i].url);
-        curl_free(link->nodes[i].name);
-    }
+    for (size_t i = 0; i < link->node_count; i++) http_url_free(&link->nodes[i].url);
     free(link->nodes);
     free(link->ca_path);
 }
@@ -129,11 +123,7 @@ static ch_connection *connection_take(ch_link *link) {
     ch_connection *c = link->idle;
     if (c) link->idle = c->next;
     mutex_unlock(&link->lock);
-    if (c || !(c = malloc(sizeof *c))) return c;
-    *c = (ch_connection){curl_multi_init(), curl_easy_init()};
-    if (c->multi && c->easy) return c;
-    connection_close(c);
-    return NULL;
+    return c ? c : connection_create(link);
 }
 
 static void connection_return(ch_link *link, ch_connection *c) {
@@ -175,28 +165,16 @@ typedef struct {
     buffer reply;       /* What has not been taken yet. */
     size_t retry_bytes; /* A row that was cut is tried again at this size, so that a huge one takes few tries. */
     bool refused;       /* `reply` is a message, not rows. */
-    bool sent;
-    char trouble[CURL_ERROR_SIZE];
+    bool abandoned;     /* The caller has failed to take a row, or has said to stop. */
 } transfer;
 
-static size_t on_bytes(char *bytes, size_t one, size_t count, void *context) {
+static bool keep_piece(void *context, int status, slice piece, error *err) {
     transfer *t = context;
-    long status = 0;
-    curl_easy_getinfo(t->connection->easy, CURLINFO_RESPONSE_CODE, &status);
-    t->refused |= status != 200 || !(t->call->take || t->call->text);
-    bool enough = (t->refused || t->call->text) && t->reply.len > REFUSAL_MAX_BYTES;
-    return !enough && buffer_write(&t->reply, bytes, one * count) ? count : 0;
-}
-
-/* libcurl sends a request again if a connection that it has reused ends without a reply. For rows that is the writer's
- * decision, since the reply to the second says nothing of what the first has left. */
-/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl gives the type. */
-static int before_sending(void *context, char *remote, char *local, int remote_port, int local_port) {
-    (void)remote, (void)local, (void)remote_port, (void)local_port;
-    transfer *t = context;
-    if (t->sent && t->call->rows.len) return CURL_PREREQFUNC_ABORT;
-    t->sent = true;
-    return CURL_PREREQFUNC_OK;
+    if (status != 200 || !(t->call->take || t->call->text)) t->refused = true;
+    if ((t->refused || t->call->text) && t->reply.len > REFUSAL_MAX_BYTES)
+        return error_fail(err, ERR_LIMIT, "its reply is too long");
+    buffer_append(&t->reply, piece);
+    return buffer_ok(&t->reply, err);
 }
 
 static bool take_rows(transfer *t, error *err) {
@@ -220,12 +198,12 @@ static bool take_rows(transfer *t, error *err) {
 }
 
 /* Whether the user or the settings must change before the statement can run. */
-static bool is_forbidden(long status, int code) {
+static bool is_forbidden(int status, int code) {
     return status == 401 || status == 403 || code == CH_UNKNOWN_SETTING || code == CH_READONLY ||
            code == CH_SETTING_CONSTRAINT_VIOLATION || code == CH_ACCESS_DENIED;
 }
 
-static bool explain_refusal(const transfer *t, long status, error *err) {
+static bool explain_refusal(const transfer *t, int status, error *err) {
     slice text = buffer_slice(&t->reply);
     size_t start = slice_find(text, 0, SLICE("Code: "));
     if (start != SLICE_NOT_FOUND) {
@@ -235,45 +213,42 @@ static bool explain_refusal(const transfer *t, long status, error *err) {
     }
     slice line = utf8_truncate(slice_head(text, slice_find(text, 0, SLICE(" (version "))), 400);
     return error_fail(err, is_forbidden(status, t->call->code) ? ERR_UNSUPPORTED : ERR_BUSY,
-                      "ClickHouse at %s answered %ld: %.*s", t->node->name, status,
+                      "ClickHouse at %s answered %d: %.*s", t->node->url.without_credentials, status,
                       SLICE_ARGS(utf8_valid(line) ? line : SLICE("")));
 }
 
-static bool conclude(transfer *t, CURLcode result, error *err) {
-    long status = 0;
-    curl_easy_getinfo(t->connection->easy, CURLINFO_RESPONSE_CODE, &status);
-    t->call->reached = t->sent;
+/* Hands the caller the rows that have arrived, and asks it whether to go on. */
+static bool may_go_on(void *context, error *err) {
+    transfer *t = context;
+    if (t->reply.len >= t->retry_bytes) t->abandoned = !take_rows(t, err);
+    if (!t->abandoned) t->abandoned = !t->call->may_go_on(t->call->watcher, err);
+    return !t->abandoned;
+}
+
+static bool fail_unreachable(const transfer *t, error_kind kind, const char *why, error *err) {
+    return error_fail(err, kind, "ClickHouse at %s cannot be reached: %s", t->node->url.without_credentials, why);
+}
+
+/* Judges a transfer that has ended. `cause` is the HTTP client's error, if `result` holds a failure. */
+static bool conclude(transfer *t, const http_client_result *result, const error *cause, error *err) {
+    t->call->reached = result->was_sent;
     if (!buffer_ok(&t->reply, err)) return false;
-    if (t->refused || (status && status != 200)) return explain_refusal(t, status, err);
-    if (result == CURLE_OK && t->call->text) {
+    if (t->refused || (result->status && result->status != 200)) return explain_refusal(t, result->status, err);
+    if (result->failure != HTTP_FAILURE_NONE) {
+        error_kind kind = result->failure == HTTP_FAILURE_UNTRUSTED ? ERR_UNSUPPORTED : ERR_BUSY;
+        return fail_unreachable(t, kind, cause->message, err);
+    }
+    if (t->call->text) {
         buffer_append(t->call->text, slice_trim(buffer_slice(&t->reply)));
         return buffer_ok(t->call->text, err);
     }
-    if (result == CURLE_OK && t->reply.len == 0) return true;
-    bool distrusted = result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
-    const char *why = t->trouble[0] ? t->trouble : result ? curl_easy_strerror(result) : "its last row is cut short";
-    if (result == CURLE_ABORTED_BY_CALLBACK) why = "it closed the connection";
-    return error_fail(err, distrusted ? ERR_UNSUPPORTED : ERR_BUSY, "ClickHouse at %s cannot be reached: %s",
-                      t->node->name, why);
-}
-
-static bool drive(transfer *t, error *err) {
-    CURLM *multi = t->connection->multi;
-    t->call->reached = true; /* Until we know better. */
-    for (int running;;) {
-        if (curl_multi_perform(multi, &running) != CURLM_OK) return error_no_memory(err);
-        if ((!running || t->reply.len >= t->retry_bytes) && !take_rows(t, err)) return false;
-        if (!running) break;
-        if (!t->call->may_go_on(t->call->watcher, err)) return false;
-        curl_multi_poll(multi, NULL, 0, POLL_MS, NULL);
-    }
-    const CURLMsg *end = curl_multi_info_read(multi, &(int){0});
-    return conclude(t, end ? end->data.result : CURLE_RECV_ERROR, err);
+    if (t->reply.len) return fail_unreachable(t, ERR_BUSY, "its last row is cut short", err);
+    return true;
 }
 
 /* The statement is the body, unless rows are. */
 static const char *make_url(const ch_link *link, const ch_statement *s, const transfer *t, buffer *url) {
-    buffer_text(url, t->node->url);
+    buffer_text(url, t->node->url.whole);
     if (t->call->text) return buffer_c_string(url);
     buffer_text(url, "?" EVERY_STATEMENT STALE_AFTER);
     buffer_printf(url, "&fallback_to_stale_replicas_for_distributed_queries=%d", !t->call->refuses_stale);
@@ -281,44 +256,44 @@ static const char *make_url(const ch_link *link, const ch_statement *s, const tr
     if (!t->call->no_database) buffer_printf(url, "&database=%s", link->database);
     buffer_append(url, buffer_slice(&s->settings));
     if (t->call->rows.len) {
-        char *escaped = curl_easy_escape(t->connection->easy, s->text.data, (int)s->text.len);
-        if (!escaped) return NULL;
-        buffer_printf(url, "&query=%s", escaped);
-        curl_free(escaped);
+        buffer_text(url, "&query=");
+        http_url_put_escaped(url, buffer_slice(&s->text));
     }
     return buffer_c_string(url);
 }
 
+static bool post(transfer *t, const char *url, const ch_statement *s, error *err) {
+    bool has_rows = t->call->rows.len > 0;
+    slice body = has_rows ? t->call->rows : buffer_slice(&s->text);
+    http_client_request request = {
+        .url = url,
+        .headers = has_rows ? SLICE("Content-Encoding: zstd\0") : SLICE(""),
+        .content_type = "application/octet-stream",
+        .body = &body,
+        .take = keep_piece,
+        .may_go_on = may_go_on,
+        .poll_ns = POLL_NS,
+        .context = t,
+        /* Whether rows are sent again is the writer's decision, since the reply to a second try says nothing of what
+         * the first has left. */
+        .sends_once = has_rows,
+    };
+    t->call->reached = true; /* Until we know better. */
+    http_client_result result;
+    error cause;
+    http_client_send(t->connection->client, &request, &result, &cause);
+    if (t->abandoned) {
+        *err = cause;
+        return false;
+    }
+    return take_rows(t, err) && conclude(t, &result, &cause, err);
+}
+
 static bool run_on(const ch_link *link, const ch_statement *s, transfer *t, error *err) {
-    CURL *easy = t->connection->easy;
-    slice body = t->call->rows.len ? t->call->rows : buffer_slice(&s->text);
-    struct curl_slist zstd = {"Content-Encoding: zstd", NULL};
-    struct curl_slist type = {"Content-Type: application/octet-stream", t->call->rows.len ? &zstd : NULL};
-    struct curl_slist headers = {"Expect:", &type};
     buffer url = {.account = s->text.account};
     const char *target = make_url(link, s, t, &url);
-
-    curl_easy_reset(easy);
-    bool ok = target && !curl_easy_setopt(easy, CURLOPT_URL, target) && !curl_easy_setopt(easy, CURLOPT_PROXY, "") &&
-              !curl_easy_setopt(easy, CURLOPT_USERAGENT, "pintail/" PINTAIL_VERSION) &&
-              (!link->ca_path || !curl_easy_setopt(easy, CURLOPT_CAINFO, link->ca_path));
+    bool ok = target ? post(t, target, s, err) : error_no_memory(err);
     buffer_free(&url);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, &headers);
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len);
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, body.ptr);
-    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_sending);
-    curl_easy_setopt(easy, CURLOPT_PREREQDATA, t);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_bytes);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, t);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, t->trouble);
-    ok = (ok && curl_multi_add_handle(t->connection->multi, easy) == CURLM_OK) || error_no_memory(err);
-    ok = ok && drive(t, err);
-    curl_multi_remove_handle(t->connection->multi, easy);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, NULL);
     buffer_free(&t->reply);
     return ok;
 }
@@ -343,7 +318,8 @@ bool ch_try(ch_link *link, ch_statement *s, ch_call *call, error *err) {
     bool ok = false;
     for (size_t i = 0; i < (call->node ? 1 : link->node_count) && !call->reached; i++) {
         size_t number = (first + i) % link->node_count;
-        ok = run_on(link, s, &(transfer){call, &link->nodes[number], c, {.account = s->text.account}}, err);
+        transfer t = {.call = call, .node = &link->nodes[number], .connection = c, .reply.account = s->text.account};
+        ok = run_on(link, s, &t, err);
         if (i && call->reached) atomic_store(&link->preferred, number);
     }
     connection_return(link, c);

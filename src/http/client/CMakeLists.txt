@@ -1,0 +1,1 @@
+pintail_module(http_client pintail_base PkgConfig::curl)
