@@ -1,5 +1,4 @@
-// Each documented way to name the certificates that an outgoing connection trusts. Those for ClickHouse are in
-// clickhouse/cluster.test.mjs, and that for mail is in alert_channels.test.mjs.
+// Each documented way to name the certificates that an outgoing connection trusts. Mail is in alert_channels.test.mjs.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -14,6 +13,7 @@ import { defer, tempDir } from '../lib/process.mjs';
 import { webhookReceiver } from '../lib/receivers.mjs';
 import { flagArguments, Server } from '../lib/server.mjs';
 
+const VARIABLES = ['CURL_CA_BUNDLE', 'SSL_CERT_FILE'];
 const NO_VARIABLES = { CURL_CA_BUNDLE: '', SSL_CERT_FILE: '', no_proxy: '*' };
 
 /** Puts TLS, with a certificate of its own, before a URL on loopback. Resolves to the new URL and the certificate's file. */
@@ -35,7 +35,8 @@ test('a command trusts the certificate that a variable names', async (t) => {
   const { code, stderr } = await pintail(secure, ['logs'], NO_VARIABLES);
   assert.equal(code, 1);
   assert.match(stderr, /certificate/);
-  await succeed(secure, ['logs'], { ...NO_VARIABLES, CURL_CA_BUNDLE: secure.cert });
+  for (const name of VARIABLES) await succeed(secure, ['logs'], { ...NO_VARIABLES, [name]: secure.cert });
+  await succeed(secure, ['logs'], { ...NO_VARIABLES, CURL_CA_BUNDLE: secure.cert, SSL_CERT_FILE: (await makeCertificate(t)).cert });
 });
 
 test('a webhook trusts the certificate in SSL_CERT_FILE', async (t) => {
@@ -57,5 +58,14 @@ test('a follower trusts the certificate that a variable names', async (t) => {
   const { code, stderr } = await pintail(null, ['serve', ...flagArguments({ ...own, ...flags })], NO_VARIABLES);
   assert.equal(code, 1);
   assert.match(stderr, /--primary.*certificate/);
-  await Server.start(t, flags, { env: { ...NO_VARIABLES, CURL_CA_BUNDLE: cert } });
+  for (const name of VARIABLES) await Server.start(t, flags, { env: { ...NO_VARIABLES, [name]: cert } });
+});
+
+test('ClickHouse is trusted by --clickhouse-ca, or else by SSL_CERT_FILE', async (t) => {
+  const cluster = await Cluster.shared();
+  const { cert, url } = await behindTls(t, cluster.urls[0]);
+  const flags = { ...cluster.flags(t, databaseOf(tempDir(t))), 'clickhouse-url': url, 'clickhouse-cluster': undefined };
+  const server = await Server.start(t, flags, { env: { SSL_CERT_FILE: cert } });
+  server.env = { SSL_CERT_FILE: (await makeCertificate(t)).cert };
+  await server.restart({ 'clickhouse-ca': cert });
 });

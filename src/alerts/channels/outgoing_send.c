@@ -28,7 +28,6 @@ static bool send_request(const outgoing_message *message, const cancel *stop, re
         .user_agent = "Pintail/" PINTAIL_VERSION,
         .proxy = HTTP_PROXY_FROM_ENVIRONMENT,
         .connect_timeout_ns = CONNECT_TIMEOUT_NS,
-        .reads_ssl_cert_file = true,
         .hides_url = true,
     });
     if (!client) return error_no_memory(err);

@@ -119,7 +119,7 @@ static bool set_client_options(http_client *c) {
 
     const char *user_agent = config->user_agent ? config->user_agent : "pintail/" PINTAIL_VERSION;
     return set_string(easy, CURLOPT_USERAGENT, user_agent) && set_proxy(easy, config->proxy) &&
-           libcurl_choose_ca(easy, config->ca_path, config->reads_curl_ca_bundle, config->reads_ssl_cert_file);
+           libcurl_choose_ca(easy, config->ca_path, config->reads_curl_ca_bundle);
 }
 
 static bool append_content_type(struct curl_slist **headers, const char *type) {

@@ -21,11 +21,10 @@ typedef struct {
     http_proxy_policy proxy;
     int64_t connect_timeout_ns; /* 0 stands for five minutes. */
 
-    /* The certificates to trust are in the first PEM file that is named by `ca_path`, by CURL_CA_BUNDLE or by
-     * SSL_CERT_FILE. If none is named, they are the system's. */
+    /* The certificates to trust are in the first PEM file that is named by `ca_path`, by CURL_CA_BUNDLE if the
+     * client reads that, or by SSL_CERT_FILE. If none is named, they are the system's. */
     const char *ca_path; /* May be NULL. */
     bool reads_curl_ca_bundle;
-    bool reads_ssl_cert_file;
 
     /* Errors give only the kind of a failure, and no part of the URL, which may be a secret. */
     bool hides_url;

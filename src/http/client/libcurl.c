@@ -17,9 +17,9 @@ static const char *path_in_variable(const char *name) {
 }
 
 /* The program curl reads these variables, but the library does not. */
-bool libcurl_choose_ca(CURL *handle, const char *path, bool reads_curl_ca_bundle, bool reads_ssl_cert_file) {
+bool libcurl_choose_ca(CURL *handle, const char *path, bool reads_curl_ca_bundle) {
     if (!path && reads_curl_ca_bundle) path = path_in_variable("CURL_CA_BUNDLE");
-    if (!path && reads_ssl_cert_file) path = path_in_variable("SSL_CERT_FILE");
+    if (!path) path = path_in_variable("SSL_CERT_FILE");
     if (!path) return true;
     return curl_easy_setopt(handle, CURLOPT_CAINFO, path) == CURLE_OK;
 }

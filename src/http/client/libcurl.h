@@ -10,7 +10,7 @@ CURL *libcurl_create_handle(void);
 
 /* Chooses the certificates that a handle trusts, as http_client_config describes. `path` may be NULL. Returns false if
  * there is no memory. */
-bool libcurl_choose_ca(CURL *handle, const char *path, bool reads_curl_ca_bundle, bool reads_ssl_cert_file);
+bool libcurl_choose_ca(CURL *handle, const char *path, bool reads_curl_ca_bundle);
 
 /* Appends a copy of `line`. Returns false, and leaves the list as it was, if there is no memory. */
 bool libcurl_append(struct curl_slist **list, const char *line);

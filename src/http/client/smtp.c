@@ -88,7 +88,7 @@ static bool set_options(transfer *t, const smtp_mail *mail) {
     curl_easy_setopt(easy, CURLOPT_SERVER_RESPONSE_TIMEOUT, REPLY_TIMEOUT_S);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT, MAIL_TIMEOUT_S);
     curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L); /* QUIT is then said while on_progress can end the wait. */
-    return libcurl_choose_ca(easy, NULL, false, true);
+    return libcurl_choose_ca(easy, NULL, false);
 }
 
 static smtp_failure classify(CURLcode code) {
