@@ -9,10 +9,10 @@
 #include "base/units.h"
 #include "catalog/adopt.h"
 #include "codec/otlp/encode.h"
+#include "ingest/local_export.h"
 #include "query/export/inventory.h"
-#include "server/local_export.h"
-#include "server/migration_call.h"
 #include "server/migration_history.h"
+#include "server/migration_call.h"
 #include "server/state.h"
 
 /* The share of memory for queries usually allows less. */

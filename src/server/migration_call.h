@@ -1,4 +1,5 @@
-/* migration_call.h: what the routes for a migration's rows and for its history share. Their `detail` is a signal. */
+/* migration_call.h: what the routes for a migration's rows and for its history share. Their `detail` is a signal.
+ */
 #pragma once
 
 #include "api/route.h"

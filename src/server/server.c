@@ -12,10 +12,10 @@
 #include "server/alerting.h"
 #include "server/data_lock.h"
 #include "server/data_owner.h"
-#include "server/dispatch.h"
 #include "server/memory_plan.h"
 #include "server/process.h"
 #include "server/retention.h"
+#include "server/router.h"
 
 /* As long as SDKs wait for an answer. */
 #define STOP_GRACE_NS (10 * SECOND_NS)

@@ -16,10 +16,10 @@
 #include "ingest/nesting/nesting.h"
 #include "ingest/refusals.h"
 #include "ingest/resends.h"
+#include "ingest/warm_up.h"
 #include "server/clock_file.h"
 #include "server/cluster/follower.h"
 #include "server/cluster/primary.h"
-#include "server/recall.h"
 #include "server/server.h"
 
 #define SERVER_SIGNAL_COUNT 3

@@ -5,7 +5,7 @@
 #include "base/logger.h"
 #include "base/mutex.h"
 #include "cli/demo/shop.h"
-#include "server/local_export.h"
+#include "ingest/local_export.h"
 
 /* Of the three requests together. They must fit in the least memory that a server may have. */
 #define BATCH_BYTES (3 * MIB)

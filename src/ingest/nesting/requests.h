@@ -2,7 +2,7 @@
  * failed. */
 #pragma once
 
-#include "ingest/nesting/notes.h"
+#include "ingest/nesting/tracker.h"
 
 /* Changes the round's spans that belong to the requests of these `note *`. False without memory. */
 bool requests_settle(round_state *r, const buffer *notes);

@@ -1,4 +1,4 @@
-/* notes.h: what is remembered of the spans that may be parts of one request.
+/* tracker.h: what is remembered of the spans that may be parts of one request.
  *
  * Each server span, and each internal one that names its request, leaves a note in a ring. Notes of one trace and
  * process share a key, and are found through hash chains that run from newer notes to older ones. */

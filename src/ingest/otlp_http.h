@@ -1,7 +1,7 @@
 /* otlp_http.h: OTLP over plain HTTP requests. */
 #pragma once
 
-#include "server/ingest.h"
+#include "ingest/upload.h"
 
 extern const ingest_dialect otlp_http_dialect;
 

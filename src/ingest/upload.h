@@ -1,4 +1,4 @@
-/* ingest.h: takes one export request through the gate, a decode worker and the engine, and answers it. */
+/* upload.h: takes one export request through the gate, a decode worker and the engine, and answers it. */
 #pragma once
 
 #include "codec/prometheus/convert.h"

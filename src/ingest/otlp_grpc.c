@@ -1,4 +1,4 @@
-#include "server/otlp_grpc.h"
+#include "ingest/otlp_grpc.h"
 
 #include <arpa/inet.h>
 

@@ -1,4 +1,4 @@
-#include "server/otlp_http.h"
+#include "ingest/otlp_http.h"
 
 #include "http/reply.h"
 #include "ingest/cors.h"

@@ -1,4 +1,4 @@
-#include "server/span_context.h"
+#include "ingest/span_context.h"
 
 #include "codec/otlp/encode.h"
 #include "server/state.h"

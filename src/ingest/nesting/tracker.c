@@ -1,4 +1,4 @@
-#include "ingest/nesting/notes.h"
+#include "ingest/nesting/tracker.h"
 
 #include "base/utf8.h"
 

@@ -1,4 +1,4 @@
-#include "server/remote_write.h"
+#include "ingest/remote_write.h"
 
 #include "http/reply.h"
 #include "ingest/declared_types.h"

@@ -1,6 +1,6 @@
 /* An upload is on the loop's thread until its body is complete. It then belongs to a decode worker and to the engine in
  * turn, and comes back to the loop for its answer. */
-#include "server/ingest.h"
+#include "ingest/upload.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,8 +11,8 @@
 #include "base/trusted_clock.h"
 #include "base/units.h"
 #include "ingest/cors.h"
+#include "ingest/span_context.h"
 #include "server/retention.h"
-#include "server/span_context.h"
 
 /* A body's room: a first step, or all of a small body, then eightfold while that is cheap, and then twofold. */
 #define FIRST_STEP_BYTES (16 * KIB)

@@ -1,4 +1,4 @@
-/* recall.h: after a start, reads back from the stored rows what ingest keeps only in memory: which series are active,
+/* warm_up.h: after a start, reads back from the stored rows what ingest keeps only in memory: which series are active,
  * the types of Prometheus' metrics, and the latest requests, whose outer spans may still come. That is done for each
  * project when it first sends that signal. */
 #pragma once

@@ -1,4 +1,4 @@
-#include "server/recall.h"
+#include "ingest/warm_up.h"
 
 #include "base/logger.h"
 #include "model/classic.h"

@@ -1,7 +1,7 @@
 /* otlp_grpc.h: OTLP over gRPC: unary calls, each one message behind a five-byte prefix. */
 #pragma once
 
-#include "server/ingest.h"
+#include "ingest/upload.h"
 
 extern const ingest_dialect otlp_grpc_dialect;
 

@@ -1,4 +1,4 @@
-#include "server/local_export.h"
+#include "ingest/local_export.h"
 
 #include <semaphore.h>
 

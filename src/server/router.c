@@ -1,14 +1,14 @@
-#include "server/dispatch.h"
+#include "server/router.h"
 
 #include <stdio.h>
 
 #include "accounts/guard.h"
 #include "http/reply.h"
 #include "ingest/cors.h"
+#include "ingest/otlp_grpc.h"
+#include "ingest/otlp_http.h"
+#include "ingest/remote_write.h"
 #include "server/dashboard.h"
-#include "server/otlp_grpc.h"
-#include "server/otlp_http.h"
-#include "server/remote_write.h"
 #include "server/route_runner.h"
 
 static void list_routes(http_request *request) {

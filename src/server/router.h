@@ -1,4 +1,4 @@
-/* dispatch.h: which part of the server answers a request. */
+/* router.h: which part of the server answers a request. */
 #pragma once
 
 #include "server/state.h"
