@@ -17,25 +17,32 @@ struct workers {
     pthread_t threads[];
 };
 
+/* The pool that this thread belongs to, if any. */
+static _Thread_local const workers *own_pool;
+
 /* The thread that rests needs no call to go on: the others drain the queue, and each new job wakes it to ask again. */
 static bool must_rest(const workers *w) {
+    assert(mutex_is_held(&w->lock));
     return w->running && w->running + 1 == w->count && w->must_spare && w->must_spare(w->context);
 }
 
-/* NULL once there will be no more. */
-static job *take(workers *w, bool has_run) {
+/* Waits for a job, and returns NULL once there will be no more. `has_run` says that this thread has just ended one. */
+static job *next_job(workers *w, bool has_run) {
     mutex_lock(&w->lock);
-    w->running -= has_run;
+    if (has_run) w->running--;
     while ((STAILQ_EMPTY(&w->queue) || must_rest(w)) && !w->stopping) mutex_wait(&w->lock, &w->changed);
     job *j = STAILQ_FIRST(&w->queue);
-    if (j) STAILQ_REMOVE_HEAD(&w->queue, link);
-    w->running += j != NULL;
+    if (j) {
+        STAILQ_REMOVE_HEAD(&w->queue, link);
+        w->running++;
+    }
     mutex_unlock(&w->lock);
     return j;
 }
 
 static void *work(void *w) {
-    for (job *j = take(w, false); j; j = take(w, true)) j->run(j);
+    own_pool = w;
+    for (job *j = next_job(w, false); j; j = next_job(w, true)) j->run(j);
     return NULL;
 }
 
@@ -74,8 +81,11 @@ void workers_submit(workers *w, job *j) {
     pthread_cond_signal(&w->changed);
 }
 
+bool workers_include_caller(const workers *w) { return own_pool == w; }
+
 void workers_stop(workers *w) {
     if (!w) return;
+    assert(!workers_include_caller(w));
     mutex_lock(&w->lock);
     w->stopping = true;
     pthread_cond_broadcast(&w->changed);

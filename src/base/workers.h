@@ -1,4 +1,4 @@
-/* workers.h: a fixed set of threads that run jobs in the order they were given. */
+/* workers.h: a fixed pool of threads that start jobs in the order in which they were submitted. */
 #pragma once
 
 #include <sys/queue.h>
@@ -7,17 +7,20 @@
 
 typedef struct workers workers;
 
-/* A member of the caller's own struct. */
+/* The caller embeds this in a struct of its own, and sets `run`. The pool does not touch a job once it has started. */
 typedef struct job job;
 struct job {
     void (*run)(job *self);
     STAILQ_ENTRY(job) link;
 };
 
-/* `name` is what top and debuggers show: at most 15 bytes. */
+/* Starts `count` threads, or returns NULL. `name` is what top and debuggers show, and has at most 15 bytes. */
 workers *workers_start(const char *name, size_t count, error *err);
-/* While `when` is true, one of several threads takes no job. It is called under the pool's lock. */
+/* Keeps one thread idle while `when` returns true, unless it is the only one. `when` runs under the pool's lock. */
 void workers_spare_a_core(workers *w, bool (*when)(void *context), void *context);
+/* Queues a job. Any thread may call this. */
 void workers_submit(workers *w, job *j);
-/* Runs what was submitted, and then ends the threads. Takes NULL. */
+/* Returns whether the calling thread is one of the pool's. This is for assertions. */
+bool workers_include_caller(const workers *w);
+/* Runs the jobs that are queued, ends the threads and frees the pool. Accepts NULL. */
 void workers_stop(workers *w);

@@ -18,8 +18,10 @@ http_response reply_read_response(int status, const char *content_type) {
         {"X-Content-Type-Options", "nosniff"},
         {"WWW-Authenticate", "Bearer"},
     };
+    /* The middle two are always sent. A 503 adds the first, and a 401 the last. */
     size_t first = status == 503 ? 0 : 1, end = status == 401 ? 4 : 3;
-    return (http_response){status, content_type, headers + first, .header_count = end - first};
+    return (http_response){
+        .status = status, .content_type = content_type, .headers = headers + first, .header_count = end - first};
 }
 
 size_t reply_usual_headers(int status, http_field headers[static REPLY_HEADERS_MAX]) {

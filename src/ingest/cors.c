@@ -29,10 +29,12 @@ static bool split_origin(slice text, origin_parts *out) {
     size_t separator = slice_find(text, 0, SLICE("://"));
     if (separator == SLICE_NOT_FOUND) return false;
     slice rest = slice_tail(text, separator + 3);
-    if (rest.len && rest.ptr[rest.len - 1] == '/') rest.len--; /* As copied from the address bar. */
+    if (rest.len && rest.ptr[rest.len - 1] == '/')
+        rest.len--; /* An origin copied from the address bar has this slash. */
     size_t bracket = slice_find(rest, 0, SLICE("]"));
     size_t colon = MIN(slice_find(rest, bracket == SLICE_NOT_FOUND ? 0 : bracket, SLICE(":")), rest.len);
-    *out = (origin_parts){slice_head(text, separator), slice_head(rest, colon), slice_tail(rest, colon + 1)};
+    *out = (origin_parts){
+        .scheme = slice_head(text, separator), .host = slice_head(rest, colon), .port = slice_tail(rest, colon + 1)};
     if (is_usual_port(out)) out->port = SLICE("");
 
     uint64_t port;
@@ -95,5 +97,5 @@ void cors_answer_preflight(http_request *request) {
                                          {"Access-Control-Allow-Private-Network", "true"}};
     slice wanted = http_header(request, "access-control-request-headers");
     if (is_made_of(wanted, ", !#$%&'*+-.^_`|~")) http_add_header(request, "Access-Control-Allow-Headers", wanted);
-    http_respond(request, &(http_response){204, .headers = headers, .header_count = COUNT(headers)});
+    http_respond(request, &(http_response){.status = 204, .headers = headers, .header_count = COUNT(headers)});
 }

@@ -3,15 +3,15 @@
 
 #include "http/request.h"
 
-/* A list is separated by commas. Each item is an origin such as https://app.example.com:8443, one with a star for its
- * subdomains (*.example.com) or its port (localhost:*) after the scheme, or a star alone. */
+/* Checks a list of origins, which is separated by commas. Each item is an origin such as https://app.example.com:8443,
+ * one with a star for its subdomains (*.example.com) or its port (localhost:*) after the scheme, or a star alone. */
 bool cors_check_list(slice list, error *err);
-/* `list` has been checked, or is NULL. */
+/* Returns whether `origin` is in `list`, which has passed cors_check_list or is NULL. */
 bool cors_allows(const char *list, slice origin);
 
-/* A browser's question whether a page may make a request. */
+/* Returns whether the request is a preflight: a browser's question whether a page may make a request. */
 bool cors_is_preflight(const http_request *request);
-/* If the request's origin is listed, lets its page read whatever answer it gets. */
+/* If the request's origin is listed, adds the headers that let its page read the answer, and returns true. */
 bool cors_admit(const char *list, http_request *request);
-/* For one that has been admitted. */
+/* Answers a preflight that cors_admit has admitted. */
 void cors_answer_preflight(http_request *request);

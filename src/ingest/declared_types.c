@@ -4,22 +4,23 @@
 #include "catalog/projects.h"
 #include "codec/prometheus/naming.h"
 
-#define RECORD_ID "declared"
+#define DOCUMENT_ID "declared"
 #define COUNTER "counter"
 #define GAUGE "gauge"
 
 static catalog_collection collection_of(catalog *c, project_id owner) {
-    return (catalog_collection){c, "prometheus_types", owner};
+    return (catalog_collection){.catalog = c, .collection = "prometheus_types", .project = owner};
 }
 
-/* `*types` is an object with a type for each name, which the caller frees. */
-static bool read_types(catalog_collection place, json_t **types, error *err) {
+/* Sets `*types` to an object with a type for each name. The caller frees it. */
+static bool read_types(catalog_collection collection, json_t **types, error *err) {
     json_t *saved = NULL;
-    if (!catalog_get(place, SLICE(RECORD_ID), &saved, err) && err->kind != ERR_NOT_FOUND) return false;
+    if (!catalog_get(collection, SLICE(DOCUMENT_ID), &saved, err) && err->kind != ERR_NOT_FOUND) return false;
     const json_t *member = json_object_get(saved, "types");
     *types = json_is_object(member) ? json_deep_copy(member) : json_object();
     json_decref(saved);
-    return *types || error_no_memory(err);
+    if (!*types) return error_no_memory(err);
+    return true;
 }
 
 static bool load_project(catalog *c, families *known, project_id owner, error *err) {
@@ -47,33 +48,35 @@ void declared_types_load(catalog *c, families *known) {
 typedef struct {
     json_t *types;
     bool has_changed;
-} revision;
+} type_update;
 
-/* A name that JSON cannot hold is left out. */
-static void revise_type(void *context, slice name, family_type type) {
-    revision *r = context;
+/* Keeps a type only if the name suggests the other one. A name that JSON cannot hold is left out. */
+static void update_type(void *context, slice name, family_type type) {
+    type_update *update = context;
     bool is_surprising = type == (naming_suggests_counter(name) ? FAMILY_GAUGE : FAMILY_COUNTER);
     if (!is_surprising) {
-        r->has_changed |= json_object_deln(r->types, name.ptr, name.len) == 0;
-    } else if (!json_object_getn(r->types, name.ptr, name.len) && !memchr(name.ptr, '\0', name.len)) {
+        update->has_changed |= json_object_deln(update->types, name.ptr, name.len) == 0;
+    } else if (!json_object_getn(update->types, name.ptr, name.len) && !memchr(name.ptr, '\0', name.len)) {
         json_t *word = json_string(type == FAMILY_COUNTER ? COUNTER : GAUGE);
-        r->has_changed |= json_object_setn_new(r->types, name.ptr, name.len, word) == 0;
+        update->has_changed |= json_object_setn_new(update->types, name.ptr, name.len, word) == 0;
     }
 }
 
-static bool write_types(catalog_collection place, json_t *types, error *err) {
-    json_t *saved = json_pack("{s:s, s:O}", "id", RECORD_ID, "types", types);
-    bool ok = saved ? catalog_put(place, saved, err) : error_no_memory(err);
+static bool write_types(catalog_collection collection, json_t *types, error *err) {
+    json_t *saved = json_pack("{s:s, s:O}", "id", DOCUMENT_ID, "types", types);
+    if (!saved) return error_no_memory(err);
+    bool ok = catalog_put(collection, saved, err);
     json_decref(saved);
     return ok;
 }
 
-static bool save_news(catalog_collection place, families *known, error *err) {
-    revision r = {0};
-    if (!read_types(place, &r.types, err)) return false;
-    families_take_news(known, place.project, revise_type, &r);
-    bool ok = !r.has_changed || write_types(place, r.types, err);
-    json_decref(r.types);
+static bool save_changes(catalog_collection collection, families *known, error *err) {
+    type_update update = {0};
+    if (!read_types(collection, &update.types, err)) return false;
+    families_take_news(known, collection.project, update_type, &update);
+    bool ok = true;
+    if (update.has_changed) ok = write_types(collection, update.types, err);
+    json_decref(update.types);
     return ok;
 }
 
@@ -81,7 +84,7 @@ void declared_types_save(catalog *c, families *known, project_id owner) {
     if (!families_have_news(known)) return;
     error err;
     catalog_lock(c);
-    bool ok = save_news(collection_of(c, owner), known, &err);
+    bool ok = save_changes(collection_of(c, owner), known, &err);
     catalog_unlock(c);
     if (!ok) log_warn("could not save the types of Prometheus' metrics: %s", err.message);
 }

@@ -1,7 +1,8 @@
 /* declared_types.h: keeps in the catalog the types of the Prometheus metrics whose names suggest another type.
  *
  * Samples that arrive before their metadata are stored with a guessed type, so the stored rows alone cannot say what
- * they are after a restart. A project's are one record, so CATALOG_DOCUMENT_MAX_BYTES bounds them at about 5,000 names.
+ * they are after a restart. The types of a project are one document, so CATALOG_DOCUMENT_MAX_BYTES bounds them at about
+ * 5,000 names.
  */
 #pragma once
 

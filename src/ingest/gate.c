@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 
-void gate_open(gate *g, uv_loop_t *loop, size_t limit_bytes, int64_t patience_ns) {
-    *g = (gate){.patience_ns = patience_ns};
+void gate_open(gate *g, uv_loop_t *loop, size_t limit_bytes, int64_t max_wait_ns) {
+    *g = (gate){.max_wait_ns = max_wait_ns};
     budget_init(&g->memory, "request bodies", limit_bytes);
     TAILQ_INIT(&g->queue);
     uv_timer_init(loop, &g->timer);
@@ -13,13 +13,14 @@ void gate_open(gate *g, uv_loop_t *loop, size_t limit_bytes, int64_t patience_ns
 }
 
 void gate_close(gate *g) {
+    assert(TAILQ_EMPTY(&g->queue) && !g->leader && g->partial_bytes == 0);
     budget_destroy(&g->memory);
     uv_close((uv_handle_t *)&g->timer, NULL);
 }
 
 void gate_enter(gate *g, gate_ticket *t, void (*decided)(gate_ticket *ticket, const error *failure)) {
     *t = (gate_ticket){
-        .patience_ns = g->patience_ns, .decided = decided, .memory = {.from = &g->memory}, .arrival = g->arrivals++};
+        .wait_left_ns = g->max_wait_ns, .decided = decided, .memory = {.from = &g->memory}, .arrival = g->arrivals++};
     t->body.account = &t->memory;
 }
 
@@ -28,7 +29,7 @@ static void set_partial_bytes(gate *g, gate_ticket *t, size_t bytes) {
     t->partial_bytes = bytes;
 }
 
-/* A body that gets all of its room in one step never waits while holding any. */
+/* A body that gets all of its memory in one step never waits while holding any. */
 static bool is_single_step(const gate_ticket *t) { return t->wants_whole && t->body.capacity == 0; }
 
 static bool must_lead(const gate *g, const gate_ticket *t) {
@@ -59,10 +60,11 @@ static gate_ticket *next_to_expire(gate *g) {
 }
 
 static void stop_waiting(gate *g, gate_ticket *t) {
+    assert(t->waiting);
     TAILQ_REMOVE(&g->queue, t, link);
     t->waiting = false;
     int64_t left_ns = t->deadline_ns - clock_steady_ns();
-    t->patience_ns = MAX(left_ns, 0);
+    t->wait_left_ns = MAX(left_ns, 0);
 }
 
 static void refuse(gate_ticket *t) {
@@ -78,7 +80,10 @@ static void admit(gate *g, gate_ticket *t) {
         refuse(t);
         return;
     }
-    if (must_lead(g, t)) g->leader = t;
+    if (must_lead(g, t)) {
+        assert(!g->leader || g->leader == t);
+        g->leader = t;
+    }
     set_partial_bytes(g, t, t == g->leader || is_single_step(t) ? 0 : t->wanted_bytes);
     t->body.data = data;
     t->body.capacity = t->wanted_bytes;
@@ -113,8 +118,7 @@ static bool decide_one(gate *g) {
 static void decide(gate *g) {
     if (g->deciding) return;
     g->deciding = true;
-    while (decide_one(g)) {
-    }
+    while (decide_one(g)) continue;
     g->deciding = false;
 }
 
@@ -129,7 +133,7 @@ void gate_ask(gate *g, gate_ticket *t, size_t capacity, bool whole) {
     }
     t->wanted_bytes = capacity;
     t->wants_whole = whole;
-    t->deadline_ns = clock_steady_ns() + t->patience_ns;
+    t->deadline_ns = clock_steady_ns() + t->wait_left_ns;
     t->waiting = true;
     gate_ticket *before = TAILQ_LAST(&g->queue, gate_queue);
     while (before && before->arrival > t->arrival) before = TAILQ_PREV(before, gate_queue, link);
@@ -141,7 +145,7 @@ void gate_ask(gate *g, gate_ticket *t, size_t capacity, bool whole) {
     decide(g);
 }
 
-void gate_settle(gate *g, gate_ticket *t) {
+void gate_complete(gate *g, gate_ticket *t) {
     set_partial_bytes(g, t, 0);
     if (g->leader == t) g->leader = NULL;
     decide(g);
@@ -150,5 +154,5 @@ void gate_settle(gate *g, gate_ticket *t) {
 void gate_leave(gate *g, gate_ticket *t) {
     if (t->waiting) stop_waiting(g, t);
     buffer_free(&t->body);
-    gate_settle(g, t);
+    gate_complete(g, t);
 }

@@ -2,10 +2,10 @@
 
 #include <semaphore.h>
 
-#include "server/state.h"
+#include "ingest/internal.h"
 
-/* For memory, which a seal may have to free first. */
-#define PATIENCE_NS MINUTE_NS
+/* The wait is long because a seal may have to free the memory first. */
+#define MEMORY_WAIT_NS MINUTE_NS
 
 typedef struct {
     engine_write write;
@@ -21,41 +21,51 @@ static void on_written(engine_write *write, const error *failure) {
     sem_post(&w->finished);
 }
 
-bool server_append(server *s, otlp_payload payload, batch *rows, error *err) {
-    waiting_write w = {{payload, rows, .done = on_written}, .err = err};
+bool local_export_append(ingest *in, otlp_payload payload, batch *rows, error *err) {
+    assert(rows->count > 0);
+    engine *e = in->config.engine;
+    waiting_write w = {.write = {.payload = payload, .rows = rows, .done = on_written}, .err = err};
     sem_init(&w.finished, 0, 0);
-    s->engine->ops->append(s->engine, &w.write);
-    while (sem_wait(&w.finished) != 0) continue; /* A signal has come. */
+    e->ops->append(e, &w.write);
+    while (sem_wait(&w.finished) != 0) continue; /* A Unix signal interrupted the wait. */
     sem_destroy(&w.finished);
     return w.ok;
 }
 
-static bool decode(server *s, const otlp_payload *payload, otlp_cache *cache, batch **rows, error *err) {
+static bool decode(ingest *in, const otlp_payload *payload, otlp_cache *cache, batch **rows, error *err) {
     otlp_options options = {
         .max_inflated_bytes = payload->body.len,
-        .max_row_bytes = s->max_row_bytes,
+        .max_row_bytes = in->config.max_row_bytes,
         .oldest_ns = INT64_MIN,
         .newest_ns = INT64_MAX,
-        .scratch_memory = &s->scratch_memory,
-        .row_memory = &s->row_memory,
+        .scratch_memory = in->config.scratch_memory,
+        .row_memory = in->config.row_memory,
         .cache = cache,
-        .deadline_ns = clock_steady_ns() + PATIENCE_NS,
+        .deadline_ns = clock_steady_ns() + MEMORY_WAIT_NS,
     };
     otlp_result decoded;
     if (!otlp_decode(payload, &options, &decoded, err)) return false;
     *rows = decoded.rows;
-    return decoded.refused_total == 0 || error_fail(err, ERR_INVALID, "%s", decoded.message);
+    if (decoded.refused_total > 0) return error_fail(err, ERR_INVALID, "%s", decoded.message);
+    return true;
 }
 
-bool server_decode(server *s, const otlp_payload *payload, batch **rows, error *err) {
-    return decode(s, payload, NULL, rows, err);
+bool local_export_decode(ingest *in, const otlp_payload *payload, batch **rows, error *err) {
+    return decode(in, payload, NULL, rows, err);
 }
 
-bool server_export(server *s, signal_kind signal, slice request, error *err) {
-    otlp_payload payload = {signal, PROJECT_DEFAULT, OTLP_PROTOBUF, OTLP_PLAIN, clock_wall_ns(), request};
+bool local_export(ingest *in, signal_kind signal, slice request, error *err) {
+    otlp_payload payload = {
+        .signal = signal,
+        .project = PROJECT_DEFAULT,
+        .format = OTLP_PROTOBUF,
+        .compression = OTLP_PLAIN,
+        .received_ns = clock_wall_ns(),
+        .body = request,
+    };
     batch *rows = NULL;
-    bool ok = decode(s, &payload, &s->decoder_cache, &rows, err) &&
-              (rows->count == 0 || server_append(s, payload, rows, err));
+    bool ok = decode(in, &payload, &in->decoder_cache, &rows, err);
+    if (ok && rows->count > 0) ok = local_export_append(in, payload, rows, err);
     batch_release(rows);
     return ok;
 }

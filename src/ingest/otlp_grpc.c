@@ -8,7 +8,7 @@
 
 #define CONTENT_TYPE "application/grpc"
 #define SERVICE_PREFIX "/opentelemetry.proto.collector."
-/* Whether the message is compressed, and its length, big-endian. */
+/* The prefix has one byte that says whether the message is compressed, and then its length, big-endian. */
 #define PREFIX_BYTES 5
 
 static slice media_type(const http_request *request) {
@@ -50,7 +50,15 @@ static void accept_export(http_request *request, const otlp_payload *payload, co
     buffer body = {0};
     buffer_write(&body, empty_message, PREFIX_BYTES);
     otlp_write_response(&body, OTLP_PROTOBUF, payload->signal, result);
-    http_response response = {200, CONTENT_TYPE, &header, &trailer, 1, 1, SLICE_OF_OBJECT(empty_message)};
+    http_response response = {
+        .status = 200,
+        .content_type = CONTENT_TYPE,
+        .headers = &header,
+        .header_count = 1,
+        .trailers = &trailer,
+        .trailer_count = 1,
+        .body = SLICE_OF_OBJECT(empty_message), /* This goes out if there was no memory for `body`. */
+    };
     if (!body.failed) memcpy(body.data + 1, &(uint32_t){htonl((uint32_t)(body.len - PREFIX_BYTES))}, sizeof(uint32_t));
     reply_with(request, response, &body);
 }
@@ -64,7 +72,7 @@ static void percent_encode(buffer *out, slice text) {
     }
 }
 
-/* Frees `bytes`. gRPC wants binary values without padding. */
+/* Writes `bytes` as gRPC wants a binary header, in Base64 without padding, and frees them. */
 static void encode_binary(buffer *out, buffer *bytes) {
     if (!bytes->failed) text_put_base64(out, buffer_slice(bytes));
     while (out->len && out->data[out->len - 1] == '=') out->len--;
@@ -80,8 +88,13 @@ static void write_retry_info(buffer *out, unsigned seconds) {
 /* A failed call is one HEADERS frame, with the status in it. */
 static void refuse_export(http_request *request, refusal cause, slice message) {
     enum { STATUS, MESSAGE, ENCODINGS, DETAILS, BARE_RETRY_INFO, FIELD_COUNT };
-    static const char *const names[FIELD_COUNT] = {"grpc-status", "grpc-message", "grpc-accept-encoding",
-                                                   "grpc-status-details-bin", "google.rpc.retryinfo-bin"};
+    static const char *const names[FIELD_COUNT] = {
+        [STATUS] = "grpc-status",
+        [MESSAGE] = "grpc-message",
+        [ENCODINGS] = "grpc-accept-encoding",
+        [DETAILS] = "grpc-status-details-bin",
+        [BARE_RETRY_INFO] = "google.rpc.retryinfo-bin",
+    };
     const refusal_traits *traits = refusal_describe(cause);
     buffer values[FIELD_COUNT] = {0}, bytes = {0};
     buffer_printf(&values[STATUS], "%d", traits->code);
@@ -100,11 +113,12 @@ static void refuse_export(http_request *request, refusal cause, slice message) {
         const char *text = values[i].len ? buffer_c_string(&values[i]) : NULL;
         if (text) headers[count++] = (http_field){names[i], text};
     }
-    http_respond(request, &(http_response){200, CONTENT_TYPE, headers, .header_count = count});
+    http_respond(request, &(http_response){
+                              .status = 200, .content_type = CONTENT_TYPE, .headers = headers, .header_count = count});
     for (size_t i = 0; i < FIELD_COUNT; i++) buffer_free(&values[i]);
 }
 
-/* Up to eight digits and a unit. One that is malformed is no reason to refuse the rows. */
+/* The grpc-timeout header has up to eight digits and a unit. A malformed one is no reason to refuse the rows. */
 static int64_t timeout_ns(const http_request *request) {
     static const struct {
         char letter;
@@ -120,7 +134,7 @@ static int64_t timeout_ns(const http_request *request) {
     return NEVER_NS;
 }
 
-const ingest_dialect otlp_grpc_dialect = {
+const ingest_receiver otlp_grpc_receiver = {
     .prefix_bytes = PREFIX_BYTES,
     .body_bytes = body_bytes,
     .unwrap = unwrap,
@@ -135,28 +149,28 @@ static bool find_method(slice path, signal_kind *signal) {
         [SIGNAL_LOGS] = SLICE_INIT(SERVICE_PREFIX "logs.v1.LogsService/Export"),
         [SIGNAL_METRICS] = SLICE_INIT(SERVICE_PREFIX "metrics.v1.MetricsService/Export"),
     };
-    return ingest_find_signal(paths, path, signal);
+    return upload_find_signal(paths, path, signal);
 }
 
-void otlp_grpc_export(server *s, http_request *request) {
+void otlp_grpc_export(ingest *in, http_request *request) {
     otlp_payload payload = {.format = OTLP_PROTOBUF};
     slice type = media_type(request), codec = slice_tail(type, strlen(CONTENT_TYPE));
     error err;
     if (!find_method(request->path, &payload.signal)) {
-        ingest_refuse(s, request, &otlp_grpc_dialect, REFUSED_WRONG_PATH,
+        upload_refuse(in, request, &otlp_grpc_receiver, REFUSED_WRONG_PATH,
                       "there is no method %.*s; this port has Export of OTLP's TraceService, LogsService and "
                       "MetricsService, so use an OTLP exporter and give its endpoint no path",
                       QUOTED_ARGS(request->path));
     } else if (!slice_equal(request->method, SLICE("POST"))) {
-        ingest_refuse(s, request, &otlp_grpc_dialect, REFUSED_WRONG_METHOD, "a gRPC call is a POST, not %.*s",
+        upload_refuse(in, request, &otlp_grpc_receiver, REFUSED_WRONG_METHOD, "a gRPC call is a POST, not %.*s",
                       QUOTED_ARGS(request->method));
     } else if (codec.len && !slice_equal_nocase(codec, SLICE("+proto"))) {
-        ingest_refuse(s, request, &otlp_grpc_dialect, REFUSED_UNSUPPORTED,
+        upload_refuse(in, request, &otlp_grpc_receiver, REFUSED_UNSUPPORTED,
                       "the content type must be " CONTENT_TYPE " or " CONTENT_TYPE "+proto, not %.*s",
                       QUOTED_ARGS(type));
     } else if (!otlp_parse_encoding(http_header(request, "grpc-encoding"), &payload.compression, &err)) {
-        ingest_refuse(s, request, &otlp_grpc_dialect, REFUSED_UNSUPPORTED, "%s", err.message);
+        upload_refuse(in, request, &otlp_grpc_receiver, REFUSED_UNSUPPORTED, "%s", err.message);
     } else {
-        ingest_start(s, request, &otlp_grpc_dialect, payload);
+        upload_start(in, request, &otlp_grpc_receiver, payload);
     }
 }

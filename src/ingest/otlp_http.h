@@ -1,12 +1,13 @@
-/* otlp_http.h: OTLP over plain HTTP requests. */
+/* otlp_http.h: the receiver of OTLP over plain HTTP requests. It runs on the event loop's thread. */
 #pragma once
 
 #include "ingest/upload.h"
 
-extern const ingest_dialect otlp_http_dialect;
+extern const ingest_receiver otlp_http_receiver;
 
-/* Whether `path` is one that takes telemetry, and which. */
+/* Returns whether `path` is one that takes telemetry, and if so sets `*signal`. */
 bool otlp_http_route(slice path, signal_kind *signal);
-void otlp_http_export(server *s, http_request *request, signal_kind signal);
-/* For what looks like an export, at a path that takes none. */
-void otlp_http_wrong_path(server *s, http_request *request);
+/* Takes over a request to such a path, and answers it in the end. */
+void otlp_http_export(ingest *in, http_request *request, signal_kind signal);
+/* Refuses a request that looks like an export, but has a path that takes none. */
+void otlp_http_wrong_path(ingest *in, http_request *request);

@@ -1,10 +1,10 @@
-/* refusals.h: why telemetry was not taken: what the sender is told, and the counts and log lines for the operator. */
+/* refusals.h: why telemetry was not stored: what the sender is told, and the counts and log lines for the operator. */
 #pragma once
 
 #include "accounts/credentials.h"
 #include "codec/otlp/response.h"
 
-/* Why a whole request was refused. */
+/* Why a whole request was refused. An otlp_refusal says why a single row was. */
 typedef enum {
     REFUSED_INVALID,
     REFUSED_TOO_LARGE,
@@ -23,63 +23,61 @@ typedef enum {
     REFUSED_STORAGE,
     REFUSED_STOPPING,
 } refusal;
-#define REFUSAL_COUNT (REFUSED_STOPPING + 1)
+#define REFUSAL_COUNT 16
 
+/* How a cause is named and answered. */
 typedef struct {
     const char *name;
     int http_status;
     rpc_code code;
-    unsigned retry_seconds; /* 0 if trying again will not help. */
+    unsigned retry_seconds; /* It is 0 if trying again will not help. */
 } refusal_traits;
 
 const refusal_traits *refusal_describe(refusal cause);
 
-typedef struct {
-    _Atomic uint64_t count; /* Which any thread may read. */
-    uint64_t unlogged;      /* Since the last log line. */
-    int64_t quiet_until_ns; /* Steady time. */
-} refusal_tally;
-
-/* For a request that was refused before its project was known. */
+/* Stands for the project of a request that was refused before its project was known. */
 #define REFUSAL_NO_PROJECT UINT32_MAX
-#define REFUSAL_NOTES_MAX 128
 
 /* Whose telemetry was refused. */
 typedef struct {
     project_id owner;
-    /* For a request that was turned away at its head, if its token is known. Otherwise these are empty. */
+    /* These are set for a request that was refused by its head, if its token is known. Otherwise they are empty. */
     char project_name[PROJECT_NAME_MAX + 1];
     char token_id[CATALOG_ID_MAX_BYTES + 1], token_name[CREDENTIAL_NAME_MAX_BYTES + 1];
 } refusal_sender;
 
 #define REFUSAL_UNKNOWN_SENDER (&(refusal_sender){.owner = REFUSAL_NO_PROJECT})
 
-/* One cause for one sender, and the latest time that it happened. */
+/* How often one sender was refused for one cause, with the time, peer and message of the latest case. */
 typedef struct {
     refusal_sender sender;
     const char *cause;
-    bool of_rows;
-    _Atomic uint64_t count; /* Which any thread may read. */
-    int64_t last_ns;
+    bool of_rows; /* Whether `count` is a number of rows, and not of requests. */
+    uint64_t count;
+    int64_t last_ns; /* Wall time. */
     char peer[64], message[2 * sizeof(error)];
-} refusal_note;
+} recent_refusal;
 
-/* Zero is ready for use, by one thread; but any may copy the notes. */
-typedef struct {
-    refusal_tally requests[REFUSAL_COUNT];
-    refusal_tally rows[OTLP_REFUSAL_COUNT];
-    refusal_note notes[REFUSAL_NOTES_MAX]; /* When they are full, the one that has been quiet longest makes room. */
-    size_t note_count;
-} refusals;
+/* Past this many recent refusals, the one that has been quiet longest is dropped. */
+#define REFUSALS_RECENT_MAX 128
 
-/* Each counts, and logs unless it has lately logged the same cause. */
+/* The counts of one server. Only the event loop's thread adds to them, but any thread may read them. */
+typedef struct refusals refusals;
+
+/* Returns NULL without memory. */
+refusals *refusals_create(void);
+/* Accepts NULL. */
+void refusals_destroy(refusals *r);
+
+/* Each of these two counts a refusal, and logs it unless the same cause was logged in the last few seconds. */
 void refusals_add_request(refusals *r, const refusal_sender *sender, refusal cause, const char *peer,
                           const char *message);
 void refusals_add_rows(refusals *r, project_id owner, const otlp_result *result, const char *peer);
 
-/* The latest first. Returns how many they are. */
-size_t refusals_copy_notes(const refusals *r, refusal_note out[static REFUSAL_NOTES_MAX]);
+/* Copies the recent refusals into `out`, the latest first, and returns their number. */
+size_t refusals_copy_recent(refusals *r, recent_refusal out[static REFUSALS_RECENT_MAX]);
 
-/* Both kinds as one list. */
-#define REFUSALS_TOTAL_COUNT (REFUSAL_COUNT + OTLP_REFUSAL_COUNT)
-uint64_t refusals_at(const refusals *r, size_t index, const char **name);
+/* The causes for requests and those for rows, as one list. */
+#define REFUSALS_CAUSE_COUNT (REFUSAL_COUNT + OTLP_REFUSAL_COUNT)
+/* Gives the name of the cause at `index` in that list, and its count since the start. Returns false past the last. */
+bool refusals_total_at(const refusals *r, size_t index, const char **cause, uint64_t *count);

@@ -38,7 +38,8 @@ void resends_leave(resends *r, resend_ticket *ticket, const receipt *stored) {
     }
 }
 
-/* A log without a time is given that of its request's arrival, to the nanosecond. Other rows are refused for it. */
+/* A log without a time is given that of its request's arrival, to the nanosecond. A span or a point without a time is
+ * refused. */
 static uint32_t count_untimed(const batch *rows, int64_t received_ns) {
     if (rows->signal != SIGNAL_LOGS || rows->max_time_ns < received_ns) return 0;
     uint32_t count = 0;

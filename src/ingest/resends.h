@@ -11,35 +11,38 @@
 
 #define RESEND_BUCKETS 256
 
+/* One request's place here. The request embeds it, zeroed, and sets the first two members. */
 typedef struct resend_ticket resend_ticket;
 struct resend_ticket {
-    hash128 request;                     /* From resends_identify. */
+    hash128 request;                     /* The result of resends_identify. */
     void (*wake)(resend_ticket *ticket); /* Ends a wait. Call resends_check again then. */
 
-    /* The rest is this module's. */
+    /* Only this module uses the rest. */
     bool is_original;
     LIST_HEAD(resend_list, resend_ticket) copies;
-    LIST_ENTRY(resend_ticket) link; /* Among the originals, or among the copies of one. */
+    LIST_ENTRY(resend_ticket) link; /* Links it among the originals, or among the copies of one. */
 };
 
-/* Zero is ready for use, once `stored` is set. */
+/* A zeroed one is ready for use once `stored` is set. */
 typedef struct {
-    receipt_set *stored;
-    struct resend_list originals[RESEND_BUCKETS];
+    receipt_set *stored;                          /* The receipts of recent requests. The set is borrowed. */
+    struct resend_list originals[RESEND_BUCKETS]; /* A hash table of the requests that are being stored. */
 } resends;
 
-/* `key` is the request's Idempotency-Key, by which a sender can mark equal bodies as different requests. */
+/* Returns a hash that is the same for a request and its resends. `key` is the request's Idempotency-Key, by which a
+ * sender can mark equal bodies as different requests. */
 hash128 resends_identify(const otlp_payload *payload, slice key);
 
 typedef enum {
-    RESEND_NEW,     /* Store it. Its copies wait until resends_leave. */
-    RESEND_STORED,  /* `*found` is its receipt. */
-    RESEND_WAITING, /* Its `wake` will be called. */
+    RESEND_NEW,     /* The caller stores the request. Its copies wait until resends_leave. */
+    RESEND_STORED,  /* The request is stored already, and `*found` is its receipt. */
+    RESEND_WAITING, /* Another copy is being stored. The ticket's `wake` is called when that ends. */
 } resend_verdict;
 
 resend_verdict resends_check(resends *r, resend_ticket *ticket, receipt *found);
-/* For any ticket that is not waiting. `stored` is NULL unless the request's rows have been stored. */
+/* Ends a ticket that is not waiting, and wakes its copies. `stored` is the request's receipt if its rows have been
+ * stored, and otherwise NULL. */
 void resends_leave(resends *r, resend_ticket *ticket, const receipt *stored);
 
-/* The receipt of a request that has been decoded. */
+/* Returns the receipt for a request that has been decoded. Unlike the others, this may be called on any thread. */
 receipt resends_make_receipt(const resend_ticket *ticket, const otlp_payload *payload, const otlp_result *decoded);

@@ -1,24 +1,35 @@
-/* warm_up.h: after a start, reads back from the stored rows what ingest keeps only in memory: which series are active,
- * the types of Prometheus' metrics, and the latest requests, whose outer spans may still come. That is done for each
- * project when it first sends that signal. */
+/* warm_up.h: after a start, rebuilds from the stored rows what ingest keeps only in memory.
+ *
+ * The work is done lazily, for each project when it first sends the signal concerned. */
 #pragma once
 
-#include "base/mutex.h"
-#include "base/table.h"
-#include "model/signal.h"
-#include "server/server.h"
+#include "codec/otlp/series_limit.h"
+#include "codec/prometheus/families.h"
+#include "ingest/nesting/nesting.h"
+#include "store/engine.h"
 
+typedef struct warm_up warm_up;
+
+/* Everything here is borrowed. */
 typedef struct {
-    mutex lock;
-    pthread_cond_t finished;
-    table is_done; /* A bool by project and subject, which is false while its recall runs. */
-} recall_state;
+    engine *engine;
+    budget *query_memory;
+    series_limit *series_limit;
+    families *families;
+    nesting *nesting;
+} warm_up_config;
 
-typedef enum { RECALL_SERIES, RECALL_FAMILIES, RECALL_REQUESTS } recall_subject;
+typedef enum {
+    WARM_UP_SERIES,   /* Tells `series_limit` which series are active. */
+    WARM_UP_FAMILIES, /* Tells `families` the types of Prometheus' metrics. */
+    WARM_UP_NESTING,  /* Tells `nesting` the latest requests, whose outer spans may still come. */
+} warm_up_subject;
 
-void recall_init(recall_state *r);
-void recall_free(recall_state *r);
+/* Returns NULL without memory. */
+warm_up *warm_up_create(const warm_up_config *config);
+/* Accepts NULL. */
+void warm_up_destroy(warm_up *w);
 
-/* From a decode worker. A project's first calls for a subject block for at most a few seconds, and what is not read by
- * then is learnt anew. */
-void recall_once(server *s, project_id owner, recall_subject subject);
+/* Warms up one subject for a project, unless that has been done. Call it from a decode worker: the first call, and any
+ * that come meanwhile, block for at most a few seconds. What has not been read by then is learnt anew from senders. */
+void warm_up_once(warm_up *w, project_id owner, warm_up_subject subject);

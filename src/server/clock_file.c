@@ -14,7 +14,7 @@
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 /* A power cut leaves a gap of up to this much more than it lasts. */
 #define SAVE_EVERY_NS HOUR_NS
-/* Far enough from overflow for all sums of the file's numbers. It is in the year 2116. */
+/* No sum of the file's numbers overflows below this bound. As a time, it is in the year 2116. */
 #define NUMBER_MAX (INT64_MAX / 2)
 
 struct clock_file {
@@ -22,7 +22,7 @@ struct clock_file {
     char boot_id[40]; /* Empty if the kernel does not say. */
     pthread_t saver;
     bool started;
-    mutex lock; /* Over the file, and `closing`. */
+    mutex lock; /* Guards the file and `closing`. */
     pthread_cond_t wake;
     bool closing;
 };
@@ -53,7 +53,8 @@ static bool parse(const clock_file *f, slice text, measured_time *out, error *er
                                .lasted_ns = lasted_ns};
     }
     json_decref(saved);
-    return ok || error_fail(err, ERR_CORRUPT, FILE_NAME " is damaged");
+    if (!ok) return error_fail(err, ERR_CORRUPT, FILE_NAME " is damaged");
+    return true;
 }
 
 static bool load(const clock_file *f, measured_time *out, error *err) {
@@ -71,7 +72,7 @@ typedef struct {
     int64_t latest_ns;
 } write_search;
 
-static bool note_write(void *context, const char *name, error *err) {
+static bool find_latest_write(void *context, const char *name, error *err) {
     write_search *search = context;
     fs_path path;
     struct stat status;
@@ -79,22 +80,23 @@ static bool note_write(void *context, const char *name, error *err) {
     search->latest_ns = MAX(search->latest_ns, CLAMP(status.st_mtime, 0, NUMBER_MAX / SECOND_NS) * SECOND_NS);
     if (S_ISDIR(status.st_mode) && search->enters_folders) {
         write_search inner = {.dir = path.text, .latest_ns = search->latest_ns};
-        if (fs_list(inner.dir, note_write, &inner, err)) search->latest_ns = inner.latest_ns;
+        if (fs_list(inner.dir, find_latest_write, &inner, err)) search->latest_ns = inner.latest_ns;
     }
     return true;
 }
 
-/* The last time that a folder without the file is known to have seen. A new folder has nothing to lose. */
+/* Returns the latest time that a folder without the file is known to have seen. A new folder has nothing to lose, and
+ * so goes by the wall clock. */
 static int64_t last_write_ns(const char *dir) {
     fs_path path;
     write_search search = {.dir = dir, .enters_folders = true};
-    if (access(fs_join(&path, dir, CATALOG_DIR), F_OK) != 0 || !fs_list(dir, note_write, &search, &(error){0}))
+    if (access(fs_join(&path, dir, CATALOG_DIR), F_OK) != 0 || !fs_list(dir, find_latest_write, &search, &(error){0}))
         return clock_wall_ns();
     return search.latest_ns;
 }
 
-/* The lock is held. */
 static void save(const clock_file *f) {
+    assert(mutex_is_held(&f->lock));
     measured_time now = trusted_clock_measure();
     buffer text = {0};
     buffer_printf(&text,
@@ -113,7 +115,7 @@ void clock_file_save(clock_file *f) {
     mutex_unlock(&f->lock);
 }
 
-static void *keep_saving(void *context) {
+static void *save_periodically(void *context) {
     clock_file *f = context;
     mutex_lock(&f->lock);
     while (!f->closing) {
@@ -141,9 +143,10 @@ bool clock_file_open(const char *dir, clock_file **out, error *err) {
 
 bool clock_file_start(clock_file *f, error *err) {
     clock_file_save(f);
-    int cause = pthread_create(&f->saver, NULL, keep_saving, f);
-    f->started = cause == 0;
-    return f->started || error_fail(err, ERR_IO, "cannot start a thread: %s", strerror(cause));
+    int cause = pthread_create(&f->saver, NULL, save_periodically, f);
+    if (cause != 0) return error_fail(err, ERR_IO, "cannot start a thread: %s", strerror(cause));
+    f->started = true;
+    return true;
 }
 
 static void stop_saving(clock_file *f) {

@@ -54,8 +54,8 @@ bool dashboard_parse_base_path(slice text, char path[static DASHBOARD_BASE_PATH_
     if (parts.len + 1 >= DASHBOARD_BASE_PATH_MAX)
         return error_fail(err, ERR_LIMIT, "is longer than %d bytes", DASHBOARD_BASE_PATH_MAX - 1);
     snprintf(path, DASHBOARD_BASE_PATH_MAX, "%s%.*s", parts.len ? "/" : "", SLICE_ARGS(parts));
-    return !is_reserved(slice_of(path)) ||
-           error_fail(err, ERR_INVALID, "'%.80s' would hide the server's own routes; choose another", path);
+    if (!is_reserved(slice_of(path))) return true;
+    return error_fail(err, ERR_INVALID, "'%.80s' would hide the server's own routes; choose another", path);
 }
 
 void dashboard_strip_base_path(const char *base_path, http_request *request) {
@@ -76,8 +76,8 @@ static bool accepts(slice header, slice name) {
     return false;
 }
 
-/* The bytes are the program's own, and last for ever. */
-static void keep(void *context) { (void)context; }
+/* A file's bytes are part of the program, so the response may borrow them and has nothing to free. */
+static void release_nothing(void *context) { (void)context; }
 
 static void send_file(http_request *request, const dashboard_file *file) {
     bool gzipped = accepts(http_header(request, "accept-encoding"), SLICE("gzip"));
@@ -87,8 +87,12 @@ static void send_file(http_request *request, const dashboard_file *file) {
         {"Vary", "Accept-Encoding"},
         {"Content-Encoding", "gzip"},
     };
-    http_respond(request, &(http_response){200, file->content_type, headers, .header_count = COUNT(headers) - !gzipped,
-                                           .body = gzipped ? file->gzipped : file->plain, .release = keep});
+    http_respond(request, &(http_response){.status = 200,
+                                           .content_type = file->content_type,
+                                           .headers = headers,
+                                           .header_count = gzipped ? COUNT(headers) : COUNT(headers) - 1,
+                                           .body = gzipped ? file->gzipped : file->plain,
+                                           .release = release_nothing});
 }
 
 static void send_page(const char *base_path, http_request *request) {
@@ -96,7 +100,10 @@ static void send_page(const char *base_path, http_request *request) {
     buffer_append(&body, dashboard_page_head);
     buffer_text(&body, base_path);
     buffer_append(&body, dashboard_page_tail);
-    http_response response = {200, "text/html; charset=utf-8", page_headers, .header_count = COUNT(page_headers)};
+    http_response response = {.status = 200,
+                              .content_type = "text/html; charset=utf-8",
+                              .headers = page_headers,
+                              .header_count = COUNT(page_headers)};
     reply_with(request, response, &body);
 }
 

@@ -5,11 +5,13 @@
 
 #define DASHBOARD_BASE_PATH_MAX 256
 
-/* Gives `text` as a base path: empty, or with a slash at its start and none at its end. It needs no escaping. */
+/* Checks `text`, and writes it as a base path: empty, or with a slash at its start and none at its end. The result
+ * needs no escaping in a URL or in HTML. */
 bool dashboard_parse_base_path(slice text, char path[static DASHBOARD_BASE_PATH_MAX], error *err);
 
-/* Takes the base path off a request that has it. One without is as good, since a proxy may have done the same. */
+/* Takes the base path off a request that has it. A request without it is served too, since a proxy may have taken it
+ * off. */
 void dashboard_strip_base_path(const char *base_path, http_request *request);
 
-/* Answers a request that no route has, if it is for the dashboard. */
+/* Answers a request that no route has, if it is for the dashboard. Returns whether it did. */
 bool dashboard_answer(const char *base_path, http_request *request);

@@ -42,19 +42,21 @@ static bool is_restoring(const char *dir) {
 }
 
 bool data_lock_take(const char *dir, int *fd, error *err) {
-    return lock_folder(dir, fd, err) &&
-           (!is_restoring(dir) ||
-            error_fail(err, ERR_INVALID, "a restore into %s did not finish; run `pintail restore` again", dir));
+    if (!lock_folder(dir, fd, err)) return false;
+    if (is_restoring(dir))
+        return error_fail(err, ERR_INVALID, "a restore into %s did not finish; run `pintail restore` again", dir);
+    return true;
 }
 
 static bool refuse_other(void *dir, const char *name, error *err) {
-    return strcmp(name, LOCK_NAME) == 0 || strcmp(name, "lost+found") == 0 ||
-           error_fail(err, ERR_INVALID, "%s is not empty, as it has %s; move it away, or pass another --data",
+    if (strcmp(name, LOCK_NAME) == 0 || strcmp(name, "lost+found") == 0) return true;
+    return error_fail(err, ERR_INVALID, "%s is not empty, as it has %s; move it away, or pass another --data",
                       (char *)dir, name);
 }
 
 static int remove_restored(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)type;
+    (void)status;
+    (void)type;
     const char *name = path + place->base;
     bool stays = place->level == 0 || strstr(path, "/lost+found") ||
                  (place->level == 1 && (strcmp(name, LOCK_NAME) == 0 || strcmp(name, RESTORING_NAME) == 0));
@@ -66,9 +68,11 @@ bool data_lock_begin_restore(const char *dir, int *fd, error *err) {
     fs *disk = fs_posix();
     fs_path path;
     /* No server has run since the mark was made, so all that is there came from a backup, though perhaps another. */
-    if (is_restoring(dir))
-        return nftw(fs_join(&path, dir, "."), remove_restored, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
-               error_errno(err, "empty %s", dir);
+    if (is_restoring(dir)) {
+        if (nftw(fs_join(&path, dir, "."), remove_restored, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0)
+            return error_errno(err, "empty %s", dir);
+        return true;
+    }
     return fs_list(dir, refuse_other, (char *)dir, err) &&
            fs_write_file(disk, fs_join(&path, dir, RESTORING_NAME), SLICE(""), err) && disk->sync_dir(disk, dir, err);
 }

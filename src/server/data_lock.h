@@ -1,4 +1,4 @@
-/* data_lock.h: one server per data folder. */
+/* data_lock.h: keeps a data folder to one process at a time, and marks a folder that is being restored or has been. */
 #pragma once
 
 #include "base/error.h"
@@ -7,9 +7,10 @@
  * A folder that is locked already is ERR_BUSY. */
 bool data_lock_take(const char *dir, int *fd, error *err);
 
-/* The same for a folder that is empty, or that an unfinished restore has left. Until the end, no server takes it. */
+/* Locks a folder for a restore. It must be empty, or be what an unfinished restore has left, which is then removed.
+ * Until data_lock_end_restore, data_lock_take refuses the folder. */
 bool data_lock_begin_restore(const char *dir, int *fd, error *err);
 bool data_lock_end_restore(const char *dir, error *err);
-/* Whether a restore has ended in the folder, and has not been forgotten since. */
+/* Returns whether a restore has ended in the folder, and data_lock_forget_restore has not been called since. */
 bool data_lock_was_restored(const char *dir);
 bool data_lock_forget_restore(const char *dir, error *err);

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-/* Code, stacks, connections and the allocator's slack. */
+/* This much is set aside for code, stacks, connections and the allocator's slack. */
 #define PROCESS_BYTES (48 * MIB)
 #define DEFAULT_LIMIT_MAX (4 * GIB)
 /* An idle connection takes about 1 KiB, and a paused one about 17. */

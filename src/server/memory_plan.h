@@ -12,11 +12,12 @@ typedef struct {
     size_t seal_bytes;
     size_t reader_bytes; /* The engine's own reading of sealed rows. */
     size_t query_bytes;
-    size_t sql_bytes;     /* The part of that which an SQL query takes while it runs. */
+    size_t sql_bytes;     /* The part of `query_bytes` that an SQL query takes while it runs. */
     size_t max_row_bytes; /* The largest row that can be sealed, and read again, within those shares. */
     size_t max_connections;
 } memory_plan;
 
+/* Fails with ERR_INVALID if the limit is below MEMORY_LIMIT_MIN. */
 bool memory_plan_make(size_t limit_bytes, memory_plan *plan, error *err);
-/* The limit when none is given, for a process that can have `available_bytes`. */
+/* Returns the limit to use when none is given, for a process that can have `available_bytes`. */
 size_t memory_plan_default_limit(size_t available_bytes);

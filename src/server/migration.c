@@ -11,27 +11,28 @@
 #include "codec/otlp/encode.h"
 #include "ingest/local_export.h"
 #include "query/export/inventory.h"
-#include "server/migration_history.h"
 #include "server/migration_call.h"
-#include "server/state.h"
+#include "server/migration_history.h"
 
 /* The share of memory for queries usually allows less. */
 #define PAGE_MAX_BYTES GIB
 
 /* Settings */
 
-static bool give_settings(route_call *call, error *err) {
+static bool get_settings(route_call *call, error *err) {
     return catalog_dump_write(call->catalog, &call->json, &(int64_t){0}, err);
 }
 
-static bool take_settings(route_call *call, error *err) {
-    server *s = call->state;
+static bool post_settings(route_call *call, error *err) {
+    migration_server *m = call->state;
     catalog_dump offered;
     adopt_counts counts;
     if (!catalog_dump_parse(call->body, &call->scratch, &offered, err)) return false;
     bool ok = adopt_settings(call->catalog, &offered, accounts_check_document, &counts, err) &&
               issue_lineage_adopt(call->catalog, &offered, call->memory, err);
-    if (!accounts_refresh(s->accounts, ok ? err : &(error){0}) || !ok) return false;
+    /* Some settings may have been adopted even after a failure. The first error is the one to report. */
+    bool refreshed = accounts_refresh(m->accounts, ok ? err : &(error){0});
+    if (!ok || !refreshed) return false;
     if (counts.added) log_info("took %zu settings of another server, from %s", counts.added, call->request->peer);
     jw_object(&call->json);
     jw_count(jw_key(&call->json, "added"), counts.added);
@@ -41,6 +42,11 @@ static bool take_settings(route_call *call, error *err) {
 }
 
 /* Rows */
+
+static ingest *ingest_of(const route_call *call) {
+    const migration_server *m = call->state;
+    return m->ingest;
+}
 
 static bool describe_rows(route_call *call, error *err) {
     query q = migration_query(call);
@@ -74,8 +80,8 @@ static bool append_some(route_call *call, otlp_payload payload, const batch *row
     otlp_put_chosen(&request, rows, chosen);
     payload.body = buffer_slice(&request);
     batch *some = NULL;
-    bool ok = buffer_ok(&request, err) && server_decode(call->state, &payload, &some, err) &&
-              server_append(call->state, payload, some, err);
+    bool ok = buffer_ok(&request, err) && local_export_decode(ingest_of(call), &payload, &some, err) &&
+              local_export_append(ingest_of(call), payload, some, err);
     batch_release(some);
     buffer_free(&request);
     return ok;
@@ -85,16 +91,17 @@ static bool append_some(route_call *call, otlp_payload payload, const batch *row
 static bool check_not_evicted(route_call *call, query *q, int64_t oldest_ns, error *err) {
     int64_t whole_from_ns;
     char until[UNITS_TEXT_MAX];
-    return query_whole_from(q, migration_signal(call), &whole_from_ns, err) &&
-           (oldest_ns >= whole_from_ns ||
-            route_fail(call, err, 409,
-                       "its --disk-limit or an earlier retention has removed rows from before %s, so it cannot tell "
-                       "which of those it has had. Give it room and a new data folder, or pass that time as --from",
-                       units_format_time(until, whole_from_ns)));
+    if (!query_whole_from(q, migration_signal(call), &whole_from_ns, err)) return false;
+    if (oldest_ns >= whole_from_ns) return true;
+    return route_fail(call, err, 409,
+                      "its --disk-limit or an earlier retention has removed rows from before %s, so it cannot tell "
+                      "which of those it has had. Give it room and a new data folder, or pass that time as --from",
+                      units_format_time(until, whole_from_ns));
 }
 
 static bool store_missing(route_call *call, query *q, otlp_payload payload, batch *page, page_outcome *out,
                           error *err) {
+    assert(mutex_is_held(&((const migration_server *)call->state)->page_lock));
     bool *missing = ARENA_ARRAY(&q->results, bool, page->count);
     if (!missing) return query_no_memory(q, err);
     slice earlier = value_field(payload.body, PB_LEN(REQUEST_EARLIER_ROWS)).bytes;
@@ -103,22 +110,35 @@ static bool store_missing(route_call *call, query *q, otlp_payload payload, batc
     int64_t oldest_ns = INT64_MAX;
     for (size_t i = 0; i < page->count; i++) {
         int64_t time_ns = batch_time_ns(page, i);
-        ++*(missing[i] ? &out->stored : time_ns < q->from_ns ? &out->too_old : &out->present);
-        if (missing[i]) oldest_ns = MIN(oldest_ns, time_ns);
+        if (missing[i]) {
+            out->stored++;
+            oldest_ns = MIN(oldest_ns, time_ns);
+        } else if (time_ns < q->from_ns) {
+            out->too_old++;
+        } else {
+            out->present++;
+        }
     }
     if (out->stored == 0) return true;
-    return check_not_evicted(call, q, oldest_ns, err) &&
-           (out->stored == page->count ? server_append(call->state, payload, page, err)
-                                       : append_some(call, payload, page, missing, err));
+    if (!check_not_evicted(call, q, oldest_ns, err)) return false;
+    if (out->stored == page->count) return local_export_append(ingest_of(call), payload, page, err);
+    return append_some(call, payload, page, missing, err);
 }
 
 static bool store_rows(route_call *call, query *q, error *err) {
-    otlp_payload payload = {migration_signal(call), call->project.id, OTLP_PROTOBUF, OTLP_PLAIN,
-                            call->now_ns,           call->body};
+    otlp_payload payload = {
+        .signal = migration_signal(call),
+        .project = call->project.id,
+        .format = OTLP_PROTOBUF,
+        .compression = OTLP_PLAIN,
+        .received_ns = call->now_ns,
+        .body = call->body,
+    };
     q->from_ns = migration_rows_from_ns(call);
     batch *rows = NULL;
     page_outcome outcome = {0};
-    bool ok = server_decode(call->state, &payload, &rows, err) && store_missing(call, q, payload, rows, &outcome, err);
+    bool ok = local_export_decode(ingest_of(call), &payload, &rows, err) &&
+              store_missing(call, q, payload, rows, &outcome, err);
     batch_release(rows);
     if (!ok) return false;
 
@@ -131,33 +151,36 @@ static bool store_rows(route_call *call, query *q, error *err) {
     return true;
 }
 
-static bool take_rows(route_call *call, error *err) { return migration_take_page(call, store_rows, err); }
+static bool post_rows(route_call *call, error *err) { return migration_store_page(call, store_rows, err); }
 
 #define PREFIX API_PREFIX "migration/"
 #define OF(signal)                                                                                                     \
     &(const signal_kind) { signal }
 
 static const route routes[] = {
-    {"GET", PREFIX "settings", ACCESS_ADMIN, SCOPE_SERVER, give_settings},
-    {"POST", PREFIX "settings", ACCESS_ADMIN, SCOPE_SERVER, take_settings, CATALOG_DUMP_MAX_BYTES},
-    {"GET", PREFIX "spans", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, 0, OF(SIGNAL_SPANS)},
-    {"GET", PREFIX "logs", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, 0, OF(SIGNAL_LOGS)},
-    {"GET", PREFIX "metrics", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, 0, OF(SIGNAL_METRICS)},
-    {"POST", PREFIX "spans", ACCESS_ADMIN, SCOPE_PROJECT, take_rows, PAGE_MAX_BYTES, OF(SIGNAL_SPANS)},
-    {"POST", PREFIX "logs", ACCESS_ADMIN, SCOPE_PROJECT, take_rows, PAGE_MAX_BYTES, OF(SIGNAL_LOGS)},
-    {"POST", PREFIX "metrics", ACCESS_ADMIN, SCOPE_PROJECT, take_rows, PAGE_MAX_BYTES, OF(SIGNAL_METRICS)},
-    {"GET", PREFIX "spans/days", ACCESS_ADMIN, SCOPE_PROJECT, migration_list_days, 0, OF(SIGNAL_SPANS)},
-    {"GET", PREFIX "logs/days", ACCESS_ADMIN, SCOPE_PROJECT, migration_list_days, 0, OF(SIGNAL_LOGS)},
-    {"GET", PREFIX "metrics/days", ACCESS_ADMIN, SCOPE_PROJECT, migration_list_days, 0, OF(SIGNAL_METRICS)},
-    {"GET", PREFIX "spans/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_give_history, 0, OF(SIGNAL_SPANS)},
-    {"GET", PREFIX "logs/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_give_history, 0, OF(SIGNAL_LOGS)},
-    {"GET", PREFIX "metrics/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_give_history, 0, OF(SIGNAL_METRICS)},
-    {"POST", PREFIX "spans/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_take_history, HISTORY_PAGE_MAX_BYTES,
-     OF(SIGNAL_SPANS)},
-    {"POST", PREFIX "logs/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_take_history, HISTORY_PAGE_MAX_BYTES,
-     OF(SIGNAL_LOGS)},
-    {"POST", PREFIX "metrics/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_take_history, HISTORY_PAGE_MAX_BYTES,
-     OF(SIGNAL_METRICS)},
+    {"GET", PREFIX "settings", ACCESS_ADMIN, SCOPE_SERVER, get_settings},
+    {"POST", PREFIX "settings", ACCESS_ADMIN, SCOPE_SERVER, post_settings, .max_body_bytes = CATALOG_DUMP_MAX_BYTES},
+    {"GET", PREFIX "spans", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, .detail = OF(SIGNAL_SPANS)},
+    {"GET", PREFIX "logs", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, .detail = OF(SIGNAL_LOGS)},
+    {"GET", PREFIX "metrics", ACCESS_ADMIN, SCOPE_PROJECT, describe_rows, .detail = OF(SIGNAL_METRICS)},
+    {"POST", PREFIX "spans", ACCESS_ADMIN, SCOPE_PROJECT, post_rows, .max_body_bytes = PAGE_MAX_BYTES,
+     .detail = OF(SIGNAL_SPANS)},
+    {"POST", PREFIX "logs", ACCESS_ADMIN, SCOPE_PROJECT, post_rows, .max_body_bytes = PAGE_MAX_BYTES,
+     .detail = OF(SIGNAL_LOGS)},
+    {"POST", PREFIX "metrics", ACCESS_ADMIN, SCOPE_PROJECT, post_rows, .max_body_bytes = PAGE_MAX_BYTES,
+     .detail = OF(SIGNAL_METRICS)},
+    {"GET", PREFIX "spans/days", ACCESS_ADMIN, SCOPE_PROJECT, migration_list_days, .detail = OF(SIGNAL_SPANS)},
+    {"GET", PREFIX "logs/days", ACCESS_ADMIN, SCOPE_PROJECT, migration_list_days, .detail = OF(SIGNAL_LOGS)},
+    {"GET", PREFIX "metrics/days", ACCESS_ADMIN, SCOPE_PROJECT, migration_list_days, .detail = OF(SIGNAL_METRICS)},
+    {"GET", PREFIX "spans/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_get_history, .detail = OF(SIGNAL_SPANS)},
+    {"GET", PREFIX "logs/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_get_history, .detail = OF(SIGNAL_LOGS)},
+    {"GET", PREFIX "metrics/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_get_history, .detail = OF(SIGNAL_METRICS)},
+    {"POST", PREFIX "spans/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_post_history,
+     .max_body_bytes = HISTORY_PAGE_MAX_BYTES, .detail = OF(SIGNAL_SPANS)},
+    {"POST", PREFIX "logs/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_post_history,
+     .max_body_bytes = HISTORY_PAGE_MAX_BYTES, .detail = OF(SIGNAL_LOGS)},
+    {"POST", PREFIX "metrics/history", ACCESS_ADMIN, SCOPE_PROJECT, migration_post_history,
+     .max_body_bytes = HISTORY_PAGE_MAX_BYTES, .detail = OF(SIGNAL_METRICS)},
 };
 
 const route_table migration_routes = {routes, COUNT(routes)};

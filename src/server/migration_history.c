@@ -14,26 +14,28 @@
 static bool read_hours(route_call *call, query *q, error *err) {
     params given;
     if (!params_read(call, PARAMS_TIMES, &given, err) || !params_range(&given, call->now_ns, q, err)) return false;
-    return (q->from_ns % HOUR_NS == 0 && q->to_ns % HOUR_NS == 0) ||
-           error_fail(err, ERR_INVALID, "from and to: must be whole hours");
+    if (q->from_ns % HOUR_NS == 0 && q->to_ns % HOUR_NS == 0) return true;
+    return error_fail(err, ERR_INVALID, "from and to: must be whole hours");
 }
 
 /* Leaves `*number` as it is if the parameter is absent. */
 static bool read_number(route_call *call, const char *name, uint64_t *number, error *err) {
     slice text;
     if (!route_param(call, name, &text, err)) return false;
-    return text.len == 0 || text_to_u64(text, number) || error_fail(err, ERR_INVALID, "%s: must be a number", name);
+    if (text.len == 0) return true;
+    if (!text_to_u64(text, number)) return error_fail(err, ERR_INVALID, "%s: must be a number", name);
+    return true;
 }
 
-static bool read_page_place(route_call *call, query *q, history_share *share, error *err) {
+static bool read_page_params(route_call *call, query *q, history_share *share, error *err) {
     *share = (history_share){.number = 0, .count = 1};
     if (!read_number(call, "share", &share->number, err) || !read_number(call, "shares", &share->count, err) ||
         !read_hours(call, q, err))
         return false;
     if (share->count > HISTORY_SHARES_MAX || share->number >= share->count)
         return error_fail(err, ERR_INVALID, "share: must be less than shares, which is at most %d", HISTORY_SHARES_MAX);
-    return q->from_ns / DAY_NS == (q->to_ns - 1) / DAY_NS ||
-           error_fail(err, ERR_INVALID, "from and to: must be within one day in UTC");
+    if (q->from_ns / DAY_NS == (q->to_ns - 1) / DAY_NS) return true;
+    return error_fail(err, ERR_INVALID, "from and to: must be within one day in UTC");
 }
 
 bool migration_list_days(route_call *call, error *err) {
@@ -57,12 +59,12 @@ bool migration_list_days(route_call *call, error *err) {
     return ok;
 }
 
-bool migration_give_history(route_call *call, error *err) {
+bool migration_get_history(route_call *call, error *err) {
     query q = migration_query(call);
     signal_kind signal = migration_signal(call);
     history_share share;
     int64_t whole_from_ns;
-    bool ok = read_page_place(call, &q, &share, err) && query_whole_from(&q, signal, &whole_from_ns, err);
+    bool ok = read_page_params(call, &q, &share, err) && query_whole_from(&q, signal, &whole_from_ns, err);
     if (ok) {
         q.caveats = (scan_caveats){0};
         size_t max_bytes = share.count < HISTORY_SHARES_MAX ? PAGE_USUAL_BYTES : HISTORY_PAGE_MAX_BYTES / 2;
@@ -73,7 +75,7 @@ bool migration_give_history(route_call *call, error *err) {
     return ok;
 }
 
-/* Appends the page of what the server lacks. */
+/* Appends to `missing` a page of what this server lacks of `offered`. */
 static bool find_missing(route_call *call, query *q, history_share share, const history *offered, buffer *missing,
                          uint64_t *left_out, error *err) {
     history_header header = offered->header;
@@ -99,15 +101,16 @@ static bool store_missing(route_call *call, query *q, slice page, uint64_t *rows
                              .id = hash_seeded(page, hash_bytes(call->body)),
                              .cancel = q->cancel,
                              .memory = q->memory};
-    if (history_is_empty(&missing) || q->engine->ops->import_history(q->engine, &import)) return true;
+    if (history_is_empty(&missing)) return true;
+    if (q->engine->ops->import_history(q->engine, &import)) return true;
     *err = import.problem;
     return false;
 }
 
-static bool take_history(route_call *call, query *q, error *err) {
+static bool store_history(route_call *call, query *q, error *err) {
     history_share share;
     history offered;
-    if (!read_page_place(call, q, &share, err) ||
+    if (!read_page_params(call, q, &share, err) ||
         !history_decode(call->body, migration_signal(call), &q->results, &offered, err))
         return false;
     if (offered.min_ns < q->from_ns || offered.max_ns >= q->to_ns || offered.header.summaries_from_ns > q->to_ns)
@@ -127,4 +130,4 @@ static bool take_history(route_call *call, query *q, error *err) {
     return ok;
 }
 
-bool migration_take_history(route_call *call, error *err) { return migration_take_page(call, take_history, err); }
+bool migration_post_history(route_call *call, error *err) { return migration_store_page(call, store_history, err); }

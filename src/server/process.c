@@ -10,7 +10,7 @@
 
 #define SYSTEM_FILE_MAX_BYTES (64 * KIB)
 
-/* Empty if it cannot be read. */
+/* The result is empty if the file cannot be read. */
 static buffer read_system_file(const char *path) {
     buffer text = {0};
     error ignored;
@@ -18,13 +18,14 @@ static buffer read_system_file(const char *path) {
     return text;
 }
 
-/* From a line such as "VmRSS:   1234 kB". */
+/* Reads a size from a line such as "VmRSS:   1234 kB". */
 static size_t status_bytes(slice status, slice name) {
     for (slice line; slice_next(&status, '\n', &line);) {
         if (!slice_starts_with(line, name)) continue;
         slice value = slice_trim(slice_tail(line, name.len)), digits;
         uint64_t kib;
-        return slice_next(&value, ' ', &digits) && text_to_u64(digits, &kib) ? kib * KIB : 0;
+        if (!slice_next(&value, ' ', &digits) || !text_to_u64(digits, &kib)) return 0;
+        return kib * KIB;
     }
     return 0;
 }

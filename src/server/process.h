@@ -9,10 +9,11 @@ typedef struct {
 } process_usage;
 
 process_usage process_measure(void);
+/* Returns how many cores the process may run on, which is at least 1. */
 size_t process_core_count(void);
 
-/* The machine's RAM or the cgroup's limit, whichever is less. */
+/* Returns the machine's RAM or the cgroup's limit, whichever is less. */
 size_t process_available_memory(void);
-/* The tightest memory limit on the groups in `membership`, the text of /proc/self/cgroup, and on their ancestors, with
- * the cgroup file system at `root`. SIZE_MAX if there is none. */
+/* Returns the tightest memory limit on the groups in `membership`, the text of /proc/self/cgroup, and on their
+ * ancestors, with the cgroup file system at `root`. It is SIZE_MAX if there is none. */
 size_t process_cgroup_limit(const char *root, slice membership);

@@ -1,5 +1,6 @@
-/* The routes run on a query's thread, so of the server they read only what does not belong to the loop. */
 #include "server/retention.h"
+
+#include <stdlib.h>
 
 #include "accounts/members.h"
 #include "accounts/routes.h"
@@ -8,21 +9,43 @@
 #include "query/export/inventory.h"
 #include "query/records.h"
 #include "server/data_lock.h"
-#include "server/state.h"
 
 #define BODY_MAX_BYTES (4 * KIB)
 /* Restored data that takes this share of the disk limit would soon be evicted. */
 #define HOLD_PERCENT 90
 
-int64_t server_retention_ns(const server *s, const project *p, signal_kind signal) {
-    return p->retention_ns[signal] ? p->retention_ns[signal] : s->config.retention_ns[signal];
+struct server_retention {
+    const server_config *config;
+    atomic_bool held;
+
+    /* server_retention_start sets the rest. */
+    engine *engine;
+    catalog *catalog;
+    budget *query_memory;
+    clock_file *clock_file;
+};
+
+server_retention *server_retention_create(const server_config *config) {
+    server_retention *r = calloc(1, sizeof *r);
+    if (r) r->config = config;
+    return r;
 }
 
-int64_t server_summary_retention_ns(const server *s, const project *p) {
-    return p->summary_retention_ns ? p->summary_retention_ns : s->config.summary_retention_ns;
+void server_retention_destroy(server_retention *r) { free(r); }
+
+atomic_bool *server_retention_hold_flag(server_retention *r) { return &r->held; }
+
+bool server_retention_is_held(const server_retention *r) { return atomic_load(&r->held); }
+
+int64_t server_retention_ns(const server_retention *r, const project *p, signal_kind signal) {
+    return p->retention_ns[signal] ? p->retention_ns[signal] : r->config->retention_ns[signal];
 }
 
-static void tell_engine(void *context, const project *all, size_t count) {
+int64_t server_summary_retention_ns(const server_retention *r, const project *p) {
+    return p->summary_retention_ns ? p->summary_retention_ns : r->config->summary_retention_ns;
+}
+
+static void update_engine(void *context, const project *all, size_t count) {
     engine *e = context;
     buffer list = {0};
     for (const project *p = all; p < all + count; p++) {
@@ -37,7 +60,7 @@ static void tell_engine(void *context, const project *all, size_t count) {
     buffer_free(&list);
 }
 
-/* Also those of which only a summary is left. */
+/* Counts the rows in a range, including those of which only a summary is left. */
 static bool count_rows(query *q, signal_kind signal, int64_t from_ns, int64_t to_ns, uint64_t *count, error *err) {
     query part = query_subquery(q, from_ns, to_ns);
     return query_subquery_end(q, &part, query_row_count(&part, signal, count, err));
@@ -54,13 +77,13 @@ static bool has_records_before(query *q, signal_kind signal, int64_t to_ns, bool
 }
 
 /* Summaries last as long as their rows at least. */
-static int64_t summaries_last_ns(const server *s, const project *p, signal_kind signal) {
-    return MAX(server_retention_ns(s, p, signal), server_summary_retention_ns(s, p));
+static int64_t summaries_last_ns(const server_retention *r, const project *p, signal_kind signal) {
+    return MAX(server_retention_ns(r, p, signal), server_summary_retention_ns(r, p));
 }
 
 /* ---- The hold after a restore ---- */
 
-/* Not those of which only a summary is left. */
+/* Rows of which only a summary is left do not count here. */
 static bool has_rows_before(query *q, signal_kind signal, int64_t to_ns, bool *any, error *err) {
     if (signal != SIGNAL_METRICS) return has_records_before(q, signal, to_ns, any, err);
     int64_t whole_from_ns;
@@ -71,70 +94,80 @@ static bool has_rows_before(query *q, signal_kind signal, int64_t to_ns, bool *a
     return true;
 }
 
-static bool has_old_data(server *s, const project *p, bool *any, error *err) {
-    account memory = {.from = &s->query_memory};
-    cancel patience = {.deadline_ns = clock_steady_ns() + s->config.query_timeout_ns};
-    query q = {.engine = s->engine, .project = p->id, .filter = SLICE(""), .cancel = &patience, .memory = &memory};
-    /* Either may turn out to be right. */
+static bool has_old_data(server_retention *r, const project *p, bool *any, error *err) {
+    account memory = {.from = r->query_memory};
+    cancel timeout = {.deadline_ns = clock_steady_ns() + r->config->query_timeout_ns};
+    query q = {.engine = r->engine, .project = p->id, .filter = SLICE(""), .cancel = &timeout, .memory = &memory};
+    /* Either clock may turn out to be right. */
     int64_t now_ns = MAX(clock_wall_ns(), trusted_clock_measure().time_ns);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT && !*any; signal++) {
         uint64_t summarised;
-        if (!has_rows_before(&q, signal, now_ns - server_retention_ns(s, p, signal), any, err) ||
-            !count_rows(&q, signal, 0, now_ns - summaries_last_ns(s, p, signal), &summarised, err))
+        if (!has_rows_before(&q, signal, now_ns - server_retention_ns(r, p, signal), any, err) ||
+            !count_rows(&q, signal, 0, now_ns - summaries_last_ns(r, p, signal), &summarised, err))
             return false;
         if (summarised > 0) *any = true;
     }
     return true;
 }
 
-/* NULL if all that was restored is within retention and the disk limit. */
-static const char *reason_to_hold(server *s) {
+/* Returns NULL if all that was restored is within retention and the disk limit. */
+static const char *reason_to_hold(server_retention *r) {
     engine_stats stats = {0};
-    s->engine->ops->stats(s->engine, &stats);
+    r->engine->ops->stats(r->engine, &stats);
     if (stats.db_bytes + stats.wal_bytes > stats.allowance_bytes / 100 * HOLD_PERCENT)
         return "its data fills --disk-limit";
     buffer all = {0};
     error err;
-    bool any = false, ok = projects_list(s->catalog, &all, &err);
+    bool any = false;
+    bool ok = projects_list(r->catalog, &all, &err);
     for (size_t i = 0; ok && i < BUFFER_COUNT(&all, project); i++)
-        ok = has_old_data(s, &BUFFER_ITEMS(&all, project)[i], &any, &err);
+        ok = has_old_data(r, &BUFFER_ITEMS(&all, project)[i], &any, &err);
     buffer_free(&all);
-    if (!ok) log_warn("cannot tell how old the restored data is: %s", err.message);
-    if (!ok) return "its data may be older than the retention";
+    if (!ok) {
+        log_warn("cannot tell how old the restored data is: %s", err.message);
+        return "its data may be older than the retention";
+    }
     return any ? "some of its data is older than the retention" : NULL;
 }
 
-static bool end_hold(server *s, error *err) {
-    if (!data_lock_forget_restore(s->config.data_dir, err)) return false;
-    atomic_store(&s->retention_held, false);
+static bool end_hold(server_retention *r, error *err) {
+    if (!data_lock_forget_restore(r->config->data_dir, err)) return false;
+    atomic_store(&r->held, false);
     return true;
 }
 
-void server_retention_start(server *s) {
-    if (data_lock_was_restored(s->config.data_dir) && !s->follower) {
-        const char *reason = reason_to_hold(s);
+void server_retention_start(server_retention *r, engine *e, catalog *c, budget *query_memory, clock_file *clock) {
+    assert(!r->engine);
+    r->engine = e;
+    r->catalog = c;
+    r->query_memory = query_memory;
+    r->clock_file = clock;
+
+    if (data_lock_was_restored(r->config->data_dir) && !r->config->primary_url) {
+        const char *reason = reason_to_hold(r);
         error err;
         if (reason) {
-            atomic_store(&s->retention_held, true);
+            atomic_store(&r->held, true);
             log_warn(
                 "this folder was restored from a backup, and %s. So nothing is deleted, and the folder grows, until "
                 "you say so. Set --retention and --disk-limit to what you want to keep; then press \"Apply "
                 "retention\" on the Status page, or POST " API_PREFIX "retention/apply",
                 reason);
-        } else if (!end_hold(s, &err)) {
+        } else if (!end_hold(r, &err)) {
             log_warn("%s", err.message);
         }
     }
-    projects_watch(s->catalog, tell_engine, s->engine);
+    projects_watch(r->catalog, update_engine, r->engine);
 }
 
 static bool apply(route_call *call, error *err) {
-    server *s = call->state;
-    if (!end_hold(s, err)) return false;
+    server_retention *r = call->state;
+    if (!end_hold(r, err)) return false;
     trusted_clock_set((measured_time){.time_ns = clock_wall_ns(), .uptime_ns = clock_uptime_ns()});
-    clock_file_save(s->clock_file);
+    clock_file_save(r->clock_file);
     log_info("%s had retention and the disk limit applied, by the machine's clock", caller_name(call));
-    projects_notify(call->catalog, tell_engine, s->engine); /* Which wakes it. */
+    projects_notify(call->catalog, update_engine,
+                    r->engine); /* This wakes the engine, which then deletes what is due. */
     call->status = 204;
     return true;
 }
@@ -167,14 +200,14 @@ static bool preview_rows(route_call *call, query *q, const project *wanted, sign
     return true;
 }
 
-/* A change of either retention may shorten theirs. */
+/* A change to the retention of either rows or summaries may shorten the life of summaries. */
 static bool preview_summaries(route_call *call, query *q, const project *wanted, error *err) {
-    const server *s = call->state;
+    const server_retention *r = call->state;
     int64_t shortest_ns = NEVER_NS;
     uint64_t rows = 0, all_rows = 0;
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        int64_t after_ns = summaries_last_ns(s, wanted, signal);
-        if (after_ns >= summaries_last_ns(s, &call->project, signal)) continue;
+        int64_t after_ns = summaries_last_ns(r, wanted, signal);
+        if (after_ns >= summaries_last_ns(r, &call->project, signal)) continue;
         uint64_t old, all;
         if (!count_rows(q, signal, 0, call->now_ns - after_ns, &old, err) ||
             !count_rows(q, signal, 0, INT64_MAX, &all, err))
@@ -210,7 +243,7 @@ static bool preview(route_call *call, error *err) {
 }
 
 static const route routes[] = {
-    {"POST", API_PREFIX "retention/preview", ACCESS_ADMIN, SCOPE_PROJECT, preview, BODY_MAX_BYTES},
+    {"POST", API_PREFIX "retention/preview", ACCESS_ADMIN, SCOPE_PROJECT, preview, .max_body_bytes = BODY_MAX_BYTES},
     {"POST", API_PREFIX "retention/apply", ACCESS_ADMIN, SCOPE_SERVER, apply},
 };
 

@@ -5,41 +5,39 @@
 #include "accounts/routes.h"
 #include "api/export_routes.h"
 #include "api/read_routes.h"
-#include "server/health.h"
-#include "server/migration.h"
-#include "server/retention.h"
-#include "server/status.h"
+#include "server/cluster/primary.h"
 
-bool route_list_at(server *s, size_t index, listed_routes *out) {
+bool route_list_at(const route_states *states, size_t index, listed_routes *out) {
     // clang-format off
     const listed_routes list[] = {
-        {&health_routes, s},
-        {&status_routes, s},
-        {&service_routes, NULL},
-        {&endpoint_routes, NULL},
-        {&record_routes, NULL},
-        {&download_routes, NULL},
-        {&facet_routes, NULL},
-        {&issue_routes, NULL},
-        {&metric_routes, NULL},
-        {&dashboard_routes, NULL},
-        {&export_routes, NULL},
-        {&sql_routes, &s->sql, FORWARD_NONE},
-        {&snapshot_routes, s->snapshots, FORWARD_ALL},
-        {&migration_routes, s},
-        {&retention_routes, s},
-        {&primary_routes, NULL},
-        {&session_routes, s->accounts},
-        {&user_routes, s->accounts},
-        {&project_routes, s->accounts},
-        {&token_routes, s->accounts},
-        {&alert_rule_routes, s->alerts, FORWARD_ALL},
-        {&alert_channel_routes, s->alerts, FORWARD_ALL},
-        {&alert_history_routes, s->alerts, FORWARD_ALL},
+        {&health_routes, states->health},
+        {&status_routes, states->status},
+        {&service_routes},
+        {&endpoint_routes},
+        {&record_routes},
+        {&download_routes},
+        {&facet_routes},
+        {&issue_routes},
+        {&metric_routes},
+        {&dashboard_routes},
+        {&export_routes},
+        {&sql_routes, states->sql, FORWARD_NONE},
+        {&snapshot_routes, states->snapshots, FORWARD_ALL},
+        {&migration_routes, states->migration},
+        {&retention_routes, states->retention},
+        {&primary_routes},
+        {&session_routes, states->accounts},
+        {&user_routes, states->accounts},
+        {&project_routes, states->accounts},
+        {&token_routes, states->accounts},
+        {&alert_rule_routes, states->alerts, FORWARD_ALL},
+        {&alert_channel_routes, states->alerts, FORWARD_ALL},
+        {&alert_history_routes, states->alerts, FORWARD_ALL},
     };
     // clang-format on
-    if (index < COUNT(list)) *out = list[index];
-    return index < COUNT(list);
+    if (index >= COUNT(list)) return false;
+    *out = list[index];
+    return true;
 }
 
 static void add_method(route_match *match, const char *method) {
@@ -48,11 +46,11 @@ static void add_method(route_match *match, const char *method) {
              strcmp(method, "GET") == 0 ? ", HEAD" : "");
 }
 
-route_match route_list_find(server *s, slice method, slice path) {
+route_match route_list_find(const route_states *states, slice method, slice path) {
     if (slice_equal(method, SLICE("HEAD"))) method = SLICE("GET");
     route_match best = {.arg_count = SIZE_MAX};
     listed_routes listed;
-    for (size_t i = 0; route_list_at(s, i, &listed); i++) {
+    for (size_t i = 0; route_list_at(states, i, &listed); i++) {
         for (const route *r = listed.table->routes; r < listed.table->routes + listed.table->count; r++) {
             slice args[ROUTE_ARGS_MAX];
             size_t arg_count;

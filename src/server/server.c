@@ -4,29 +4,71 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "accounts/control.h"
 #include "alerts/state/journal.h"
 #include "api/issue_upgrade.h"
 #include "base/heap.h"
 #include "base/logger.h"
-#include "ingest/declared_types.h"
 #include "server/alerting.h"
 #include "server/data_lock.h"
 #include "server/data_owner.h"
 #include "server/memory_plan.h"
 #include "server/process.h"
-#include "server/retention.h"
 #include "server/router.h"
 
-/* As long as SDKs wait for an answer. */
+/* Requests in flight get as long to finish as SDKs wait for an answer. */
 #define STOP_GRACE_NS (10 * SECOND_NS)
 /* With its keys and a record each way, a TLS connection can hold as much memory as this many plain ones. */
 #define TLS_CONNECTION_WEIGHT 4
 /* Receipts may take one of this many shares of the rows' memory. */
 #define RECEIPT_SHARES 8
 
+#define UNIX_SIGNAL_COUNT 3
+
+/* The owner of every part. Each part is given only what it needs of the others. */
+struct server {
+    server_config config;
+    int64_t started_ns;      /* Wall time. */
+    size_t disk_limit_bytes; /* What config.disk_limit came to. */
+    int lock_fd;
+    bool stopping;
+    budget scratch_memory, row_memory, query_memory;
+
+    uv_loop_t loop;
+    uv_signal_t signals[UNIX_SIGNAL_COUNT];
+    http_listener listener, grpc_listener;
+    tls_identity *tls;
+    http_server *http;
+
+    clock_file *clock_file;
+    catalog *catalog;
+    primary *primary; /* At most one of these two is set. */
+    follower *follower;
+    accounts *accounts;
+    control *control;
+    receipt_set *receipts;
+    engine *engine;
+    server_retention *retention;
+    ingest *ingest;
+    snapshots *snapshots;
+    alerting_sources alerting;
+    alerts *alerts; /* It is NULL on a follower. */
+
+    health_sources health;
+    status_sources status;
+    sql_console sql;
+    migration_server migration;
+    route_runner *runner;
+    router router;
+};
+
+/* Refuses new work, and lets the loop end once the requests in flight are answered. */
 static void stop(server *s) {
     if (s->stopping) return;
     s->stopping = true;
+    s->health.stopping = true;
+    ingest_drain(s->ingest);
+    route_runner_drain(s->runner);
     primary_stop(s->primary);
     if (s->http) http_server_stop(s->http, STOP_GRACE_NS);
 }
@@ -45,7 +87,7 @@ static void on_signal(uv_signal_t *handle, int number) {
 
 /* A signal that comes during recovery waits for the loop, and one during the last seal is ignored. */
 static void watch_signals(server *s) {
-    static const int numbers[SERVER_SIGNAL_COUNT] = {SIGTERM, SIGINT, SIGUSR1};
+    static const int numbers[UNIX_SIGNAL_COUNT] = {SIGTERM, SIGINT, SIGUSR1};
     for (size_t i = 0; i < COUNT(numbers); i++) {
         uv_signal_init(&s->loop, &s->signals[i]);
         s->signals[i].data = s;
@@ -57,6 +99,7 @@ static void watch_signals(server *s) {
     signal(SIGXFSZ, SIG_IGN);
 }
 
+/* Opens a listener, and sets `*address` to what was bound. `flag` names the option for messages. */
 static bool bind_port(const server *s, const char *flag, http_address *address, http_listener *listener, error *err) {
     bool loopback;
     char text[HTTP_ADDRESS_TEXT_MAX];
@@ -89,6 +132,8 @@ static bool resolve_disk_limit(const server_config *config, size_t *bytes, error
 static bool open_engine(server *s, const memory_plan *plan, error *err) {
     static const char *const folders[] = {CATALOG_DIR, ALERT_JOURNAL_DIR, NULL};
     const server_config *config = &s->config;
+    s->retention = server_retention_create(config);
+    if (!s->retention) return error_no_memory(err);
     engine_config settings = {
         .dir = config->data_dir,
         .disk = fs_posix(),
@@ -97,14 +142,14 @@ static bool open_engine(server *s, const memory_plan *plan, error *err) {
         .scratch_memory = &s->scratch_memory,
         .seal_memory_bytes = plan->seal_bytes,
         .reader_memory_bytes = plan->reader_bytes,
-        .receipts = s->resends.stored,
+        .receipts = s->receipts,
         .checkpoint_bytes = config->checkpoint_bytes,
         .seal_interval_ns = config->seal_interval_ns,
         .apdex_ns = config->apdex_ns,
         .summary_retention_ns = config->summary_retention_ns,
         .server_folders = folders,
         .disk_min_free_bytes = config->disk_min_free_bytes,
-        .retention_held = &s->retention_held,
+        .retention_held = server_retention_hold_flag(s->retention),
         .remote = config->remote,
     };
     memcpy(settings.retention_ns, config->retention_ns, sizeof settings.retention_ns);
@@ -121,8 +166,15 @@ static bool join_cluster(server *s, error *err) {
     const server_config *config = &s->config;
     if (config->primary_url)
         return follower_open(config->primary_url, config->cluster_secret, s->catalog, &s->follower, err);
-    primary_options options = {config->cluster_secret, s->catalog, &s->loop, routes_resume, s};
-    return !config->cluster_secret || primary_open(&options, &s->primary, err);
+    if (!config->cluster_secret) return true;
+    primary_options options = {
+        .secret = config->cluster_secret,
+        .catalog = s->catalog,
+        .loop = &s->loop,
+        .resume = router_resume,
+        .context = &s->router,
+    };
+    return primary_open(&options, &s->primary, err);
 }
 
 static bool open_accounts(server *s, error *err) {
@@ -144,13 +196,58 @@ static bool open_accounts(server *s, error *err) {
     return true;
 }
 
-/* The engine writes rows out on one thread, at a low priority. Decoding on every core would starve that until the rows'
- * memory was full, and then leave all cores but one idle until it had caught up. */
-static bool engine_is_behind(void *row_memory) {
-    return budget_used(row_memory) > ((budget *)row_memory)->limit / 5 * 3;
+static bool open_http(server *s, const memory_plan *plan, error *err) {
+    server_config *config = &s->config;
+    if (!bind_port(s, "--listen", &config->listen, &s->listener, err)) return false;
+    if (server_has_grpc(config) && !bind_port(s, "--grpc-listen", &config->grpc_listen, &s->grpc_listener, err))
+        return false;
+    http_options options = {
+        .max_connections = s->tls ? plan->max_connections / TLS_CONNECTION_WEIGHT : plan->max_connections,
+        .idle_timeout_ns = config->idle_timeout_ns,
+        .read_timeout_ns = config->read_timeout_ns,
+        .tls = s->tls,
+    };
+    s->http = http_server_create(&s->loop, &options, err);
+    return s->http != NULL;
 }
 
-/* It begins before anything is taken in, since all that is stored then counts as from before the upgrade. */
+static int64_t retention_for_ingest(void *context, const project *p, signal_kind signal) {
+    const server *s = context;
+    return server_retention_ns(s->retention, p, signal);
+}
+
+static void on_rows_stored(void *context, const batch *rows, int64_t received_ns) {
+    const server *s = context;
+    if (s->alerts) alerts_note_rows(s->alerts, rows, received_ns);
+}
+
+static bool open_ingest(server *s, const memory_plan *plan, error *err) {
+    const server_config *config = &s->config;
+    ingest_config settings = {
+        .loop = &s->loop,
+        .engine = s->engine,
+        .catalog = s->catalog,
+        .accounts = s->accounts,
+        .receipts = s->receipts,
+        .is_follower = s->follower != NULL,
+        .scratch_memory = &s->scratch_memory,
+        .row_memory = &s->row_memory,
+        .query_memory = &s->query_memory,
+        .body_limit_bytes = plan->body_bytes,
+        .decode_threads = process_core_count(),
+        .max_request_bytes = config->max_request_bytes,
+        .max_row_bytes = plan->max_row_bytes,
+        .max_series = config->max_series,
+        .admission_wait_ns = config->admission_wait_ns,
+        .cors_origins = config->cors_origins,
+        .retention_ns = retention_for_ingest,
+        .on_stored = on_rows_stored,
+        .context = s,
+    };
+    return ingest_open(&settings, &s->ingest, err);
+}
+
+/* The upgrade begins before anything is ingested, since all that is stored then counts as from before the upgrade. */
 static void upgrade_issues(server *s) {
     error err;
     if (issue_upgrade_await(s->catalog, s->engine, &s->query_memory, &err)) return;
@@ -161,43 +258,101 @@ static void upgrade_issues(server *s) {
     }
 }
 
+/* Starts the work that goes on between requests. A follower leaves issues and alerts to its primary. */
+static bool start_background_work(server *s, error *err) {
+    server_retention_start(s->retention, s->engine, s->catalog, &s->query_memory, s->clock_file);
+    s->snapshots = snapshots_create(s->config.data_dir);
+    if (!s->snapshots) return error_no_memory(err);
+    if (s->follower) return follower_start(s->follower, s->accounts, err);
+
+    upgrade_issues(s);
+    s->alerting = (alerting_sources){
+        .config = &s->config,
+        .engine = s->engine,
+        .catalog = s->catalog,
+        .query_memory = &s->query_memory,
+        .ingest = s->ingest,
+        .retention = s->retention,
+        .snapshots = s->snapshots,
+    };
+    return alerting_start(&s->alerting, &s->alerts, err);
+}
+
+static route_states make_route_states(server *s, const memory_plan *plan) {
+    s->health = (health_sources){
+        .refusals = ingest_refusals(s->ingest),
+        .retention = s->retention,
+        .follower = s->follower,
+        .memory_limit_bytes = s->config.memory_limit_bytes,
+        .started_ns = s->started_ns,
+    };
+    s->status = (status_sources){
+        .config = &s->config,
+        .refusals = ingest_refusals(s->ingest),
+        .disk_limit_bytes = s->disk_limit_bytes,
+        .started_ns = s->started_ns,
+    };
+    s->sql = (sql_console){.timeout_ns = s->config.sql_timeout_ns, .memory_bytes = plan->sql_bytes};
+    s->migration = (migration_server){
+        .ingest = s->ingest,
+        .accounts = s->accounts,
+        .retention = s->retention,
+        .page_lock = MUTEX_INITIALIZER,
+    };
+    return (route_states){
+        .health = &s->health,
+        .status = &s->status,
+        .sql = &s->sql,
+        .snapshots = s->snapshots,
+        .migration = &s->migration,
+        .retention = s->retention,
+        .accounts = s->accounts,
+        .alerts = s->alerts,
+    };
+}
+
+static bool accept_requests(server *s, const memory_plan *plan, error *err) {
+    s->runner = route_runner_create(&(route_runner_config){
+        .engine = s->engine,
+        .catalog = s->catalog,
+        .accounts = s->accounts,
+        .families = ingest_families(s->ingest),
+        .query_memory = &s->query_memory,
+        .primary = s->primary,
+        .follower = s->follower,
+        .apdex_ns = s->config.apdex_ns,
+        .query_timeout_ns = s->config.query_timeout_ns,
+    });
+    if (!s->runner) return error_no_memory(err);
+    s->router = (router){
+        .config = &s->config,
+        .accounts = s->accounts,
+        .ingest = s->ingest,
+        .primary = s->primary,
+        .runner = s->runner,
+        .states = make_route_states(s, plan),
+    };
+    return http_server_accept(s->http, &s->listener, router_for_http_port(&s->router), err) &&
+           http_server_accept(s->http, &s->grpc_listener, router_for_grpc_port(&s->router), err);
+}
+
 static bool start(server *s, const memory_plan *plan, error *err) {
-    server_config *config = &s->config;
+    const server_config *config = &s->config;
     watch_signals(s);
     if (server_has_tls(config)) {
         s->tls = tls_identity_open(config->tls_certificate_path, config->tls_key_path, err);
         if (!s->tls) return error_wrap(err, "--tls-cert and --tls-key");
     }
-    if (!data_lock_take(config->data_dir, &s->lock_fd, err) || !clock_file_open(config->data_dir, &s->clock_file, err))
-        return false;
-    if (!catalog_open(fs_posix(), config->data_dir, &s->catalog, err) || !join_cluster(s, err) ||
-        !open_accounts(s, err))
-        return false;
-    if (!bind_port(s, "--listen", &config->listen, &s->listener, err)) return false;
-    if (server_has_grpc(config) && !bind_port(s, "--grpc-listen", &config->grpc_listen, &s->grpc_listener, err))
-        return false;
-    /* Before the engine opens, since this raises the limit on open files. */
-    http_options options = {plan->max_connections, config->idle_timeout_ns, config->read_timeout_ns, s->tls};
-    if (s->tls) options.max_connections /= TLS_CONNECTION_WEIGHT;
-    s->resends.stored = receipt_set_create(&s->row_memory, plan->row_bytes / RECEIPT_SHARES);
-    if (!s->resends.stored) return error_no_memory(err);
-    s->http = http_server_create(&s->loop, &options, err);
-    if (!s->http || !open_engine(s, plan, err) || !clock_file_start(s->clock_file, err)) return false;
-    s->series_limit = series_limit_create(config->max_series, &s->row_memory);
-    s->families = families_create(&s->row_memory);
-    s->nesting = nesting_create();
-    s->name_limit = name_limit_create();
-    if (!s->series_limit || !s->families || !s->nesting || !s->name_limit) return error_no_memory(err);
-    declared_types_load(s->catalog, s->families);
-    server_retention_start(s);
-    s->snapshots = snapshots_create(config->data_dir);
-    if (!s->snapshots) return error_no_memory(err);
-    if (!s->follower) upgrade_issues(s);
-    if (!(s->follower ? follower_start(s->follower, s->accounts, err) : alerting_start(s, err))) return false;
-    s->decoders = workers_start("decode", process_core_count(), err);
-    if (s->decoders) workers_spare_a_core(s->decoders, engine_is_behind, &s->row_memory);
-    return s->decoders && http_server_accept(s->http, &s->listener, routes_for_http_port(s), err) &&
-           http_server_accept(s->http, &s->grpc_listener, routes_for_grpc_port(s), err);
+    if (!data_lock_take(config->data_dir, &s->lock_fd, err)) return false;
+    if (!clock_file_open(config->data_dir, &s->clock_file, err)) return false;
+    if (!catalog_open(fs_posix(), config->data_dir, &s->catalog, err)) return false;
+    if (!join_cluster(s, err) || !open_accounts(s, err)) return false;
+    /* HTTP comes before the engine, since it raises the limit on open files. */
+    if (!open_http(s, plan, err)) return false;
+    s->receipts = receipt_set_create(&s->row_memory, plan->row_bytes / RECEIPT_SHARES);
+    if (!s->receipts) return error_no_memory(err);
+    if (!open_engine(s, plan, err) || !clock_file_start(s->clock_file, err)) return false;
+    return open_ingest(s, plan, err) && start_background_work(s, err) && accept_requests(s, plan, err);
 }
 
 typedef bool start_function(server *s, const memory_plan *plan, error *err);
@@ -215,16 +370,12 @@ static bool open_with(start_function *begin, const server_config *config, server
     s->config = *config;
     s->started_ns = clock_wall_ns();
     s->lock_fd = -1;
-    TAILQ_INIT(&s->query_queue);
+
     budget_init(&s->scratch_memory, "decoding", plan.scratch_bytes);
     budget_init(&s->row_memory, "unsealed rows", plan.row_bytes);
     budget_init(&s->query_memory, "queries", plan.query_bytes);
     s->query_memory.reserved = plan.query_bytes / 8;
-    s->max_row_bytes = plan.max_row_bytes;
-    s->sql = (sql_console){config->sql_timeout_ns, plan.sql_bytes};
-    mutex_init(&s->migration_lock);
-    recall_init(&s->recall);
-    gate_open(&s->gate, &s->loop, plan.body_bytes, config->admission_wait_ns);
+
     if (!begin(s, &plan, err)) {
         server_close(s, &(error){0});
         return false;
@@ -248,10 +399,13 @@ bool server_check(const server_config *config, engine_check *check, error *err) 
     server *s;
     if (!open_with(open_data_only, config, &s, err)) return false;
     bool ok = s->engine->ops->check(s->engine, check, err);
-    return server_close(s, ok ? err : &(error){0}) && ok;
+    bool closed = server_close(s, ok ? err : &(error){0});
+    return ok && closed;
 }
 
 const server_config *server_settings(const server *s) { return &s->config; }
+
+ingest *server_ingest(const server *s) { return s->ingest; }
 
 bool server_has_admin(const server *s) { return accounts_have_admin(s->accounts); }
 
@@ -262,32 +416,29 @@ bool server_close(server *s, error *err) {
     server_run(s);
     http_listener_close(&s->listener);
     http_listener_close(&s->grpc_listener);
-    workers_stop(s->decoders);
+    ingest_stop(s->ingest);
+    route_runner_destroy(s->runner);
     follower_close(s->follower);
     primary_close(s->primary);
     alerts_close(s->alerts);
     issue_upgrade_stop();
     snapshots_destroy(s->snapshots);
-    bool sealed = !s->engine || s->engine->ops->close(s->engine, err);
+    bool sealed = true;
+    if (s->engine) sealed = s->engine->ops->close(s->engine, err);
 
     control_close(s->control);
     accounts_close(s->accounts);
     catalog_close(s->catalog);
     clock_file_close(s->clock_file);
-    gate_close(&s->gate);
+
     for (size_t i = 0; i < COUNT(s->signals) && s->signals[i].data; i++) uv_close((uv_handle_t *)&s->signals[i], NULL);
     server_run(s);
     uv_loop_close(&s->loop);
     tls_identity_close(s->tls);
     budget_destroy(&s->scratch_memory);
-    otlp_cache_clear(&s->decoder_cache);
-    receipt_set_destroy(s->resends.stored);
-    series_limit_destroy(s->series_limit);
-    families_destroy(s->families);
-    nesting_destroy(s->nesting);
-    name_limit_destroy(s->name_limit);
-    mutex_destroy(&s->migration_lock);
-    recall_free(&s->recall);
+    ingest_close(s->ingest);
+    receipt_set_destroy(s->receipts);
+    server_retention_destroy(s->retention);
     budget_destroy(&s->row_memory);
     budget_destroy(&s->query_memory);
     if (s->lock_fd >= 0) close(s->lock_fd);

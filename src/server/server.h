@@ -1,25 +1,27 @@
-/* server.h: the whole server, from locking its folder to sealing on the way out. */
+/* server.h: the whole server, from locking its folder to sealing on the way out. It opens the parts, connects them, and
+ * runs the event loop. */
 #pragma once
 
 #include "accounts/accounts.h"
 #include "alerts/alerts.h"
 #include "http/address.h"
+#include "ingest/ingest.h"
 #include "server/dashboard.h"
 #include "store/engine.h"
 
 typedef struct server server;
 
-/* A size, or a share of the file system's. */
+/* The disk limit as it is configured: a size, or a share of the file system. */
 typedef struct {
-    size_t bytes;   /* Or ENGINE_NO_LIMIT. */
-    double percent; /* Counts instead, unless it is 0. */
+    size_t bytes;   /* It may be ENGINE_NO_LIMIT. */
+    double percent; /* Unless it is 0, this applies in place of `bytes`. */
 } disk_limit;
 
 /* docs/configuration.md gives the meaning of each. */
 typedef struct {
     const char *data_dir;
     http_address listen;
-    http_address grpc_listen;                        /* Off if it has no host. */
+    http_address grpc_listen;                        /* gRPC is off if this has no host. */
     const char *tls_certificate_path, *tls_key_path; /* Both or neither. */
     const char *cors_origins;                        /* May be NULL. */
     const char *public_url;                          /* With no slash at its end, or NULL. */
@@ -27,7 +29,7 @@ typedef struct {
     bool no_auth;
     accounts_settings accounts;
     const char *primary_url;    /* With no slash at its end, or NULL. */
-    const char *cluster_secret; /* May be NULL, but not with the former. */
+    const char *cluster_secret; /* May be NULL unless `primary_url` is set. */
     const engine_ops *engine;
     engine_remote remote;
 
@@ -57,9 +59,11 @@ static inline bool server_has_tls(const server_config *config) { return config->
 /* Locks the folder, binds the ports and recovers the data, in that order, so that mistakes show at once. Copies
  * `config`, but borrows what it points to. From here on the server handles SIGTERM, SIGINT and SIGUSR1. */
 bool server_open(const server_config *config, server **out, error *err);
-/* The configuration, with the ports that were bound. */
+/* Returns the configuration, with the ports that were bound. */
 const server_config *server_settings(const server *s);
-/* Whether callers need a login or a token. */
+/* Returns the server's ingest, for telemetry that comes from inside the process. */
+ingest *server_ingest(const server *s);
+/* Returns whether there is an admin, and so whether callers need a login or a token. */
 bool server_has_admin(const server *s);
 /* Serves until SIGTERM or SIGINT, and then until the requests in flight are answered. */
 void server_run(server *s);

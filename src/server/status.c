@@ -1,4 +1,3 @@
-/* This runs on a query's thread, so of the server it reads only what does not belong to the loop. */
 #include "server/status.h"
 
 #include <math.h>
@@ -8,12 +7,14 @@
 #include "api/render.h"
 #include "query/pages/counts.h"
 #include "server/process.h"
-#include "server/state.h"
 
-static const char *const row_names[SIGNAL_COUNT] = {"spans", "logs", "points"};
+static const char *const row_names[SIGNAL_COUNT] = {
+    [SIGNAL_SPANS] = "spans", [SIGNAL_LOGS] = "logs", [SIGNAL_METRICS] = "points"};
 
 static uint64_t rows_of(const service_row *sender) {
-    return sender->rows[SIGNAL_SPANS] + sender->rows[SIGNAL_LOGS] + sender->rows[SIGNAL_METRICS];
+    uint64_t rows = 0;
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) rows += sender->rows[signal];
+    return rows;
 }
 
 static int largest_first(const void *left, const void *right) {
@@ -21,7 +22,7 @@ static int largest_first(const void *left, const void *right) {
     return rows_of(a) != rows_of(b) ? COMPARE(rows_of(b), rows_of(a)) : slice_compare(a->name, b->name);
 }
 
-static bool put_senders(reading *r, error *err) {
+static bool put_senders(read_request *r, error *err) {
     query *q = &r->query;
     json_writer *w = &r->json;
     service_row *senders;
@@ -61,47 +62,48 @@ static void put_token(json_writer *w, const refusal_sender *sender) {
 }
 
 /* A request whose project is not known may be anyone's, so only admins see those. */
-static bool put_refusals(reading *r, const server *s, bool is_admin, error *err) {
-    refusal_note *notes = ARENA_ARRAY(&r->query.results, refusal_note, REFUSAL_NOTES_MAX);
-    if (!notes) return query_no_memory(&r->query, err);
-    size_t count = refusals_copy_notes(&s->refusals, notes);
+static bool put_refusals(read_request *r, const status_sources *s, bool is_admin, error *err) {
+    recent_refusal *recent = ARENA_ARRAY(&r->query.results, recent_refusal, REFUSALS_RECENT_MAX);
+    if (!recent) return query_no_memory(&r->query, err);
+    size_t count = refusals_copy_recent(s->refusals, recent);
     json_writer *w = &r->json;
     jw_array(jw_key(w, "refusals"));
-    for (const refusal_note *note = notes; note < notes + count; note++) {
-        bool of_project = note->sender.owner != REFUSAL_NO_PROJECT;
-        if (of_project ? note->sender.owner != r->query.project : !is_admin) continue;
+    for (const recent_refusal *refused = recent; refused < recent + count; refused++) {
+        bool of_project = refused->sender.owner != REFUSAL_NO_PROJECT;
+        if (of_project ? refused->sender.owner != r->query.project : !is_admin) continue;
         jw_object(w);
-        jw_text(jw_key(w, "cause"), note->cause);
-        jw_text(jw_key(w, "unit"), note->of_rows ? "rows" : "requests");
-        jw_count(jw_key(w, "count"), note->count);
+        jw_text(jw_key(w, "cause"), refused->cause);
+        jw_text(jw_key(w, "unit"), refused->of_rows ? "rows" : "requests");
+        jw_count(jw_key(w, "count"), refused->count);
         jw_bool(jw_key(w, "of_project"), of_project);
         if (of_project) jw_text(jw_key(w, "project"), r->call->project.name);
-        if (note->sender.token_id[0]) put_token(jw_key(w, "token"), &note->sender);
-        render_time(jw_key(w, "last_seen"), note->last_ns);
-        jw_text(jw_key(w, "peer"), note->peer);
-        jw_text(jw_key(w, "message"), note->message);
+        if (refused->sender.token_id[0]) put_token(jw_key(w, "token"), &refused->sender);
+        render_time(jw_key(w, "last_seen"), refused->last_ns);
+        jw_text(jw_key(w, "peer"), refused->peer);
+        jw_text(jw_key(w, "message"), refused->message);
         jw_object_end(w);
     }
     jw_array_end(w);
     return true;
 }
 
-/* Until the disk limit starts to evict data, or the disk is too full to take any. NaN if that will not happen. */
-static double days_left(const server *s, const engine_stats *stats, size_t free_bytes) {
-    double on_disk = (double)stats->db_bytes + (double)free_bytes - (double)s->config.disk_min_free_bytes;
+/* Returns the days until the disk limit starts to evict data, or the disk is too full to take any. It is NaN if that
+ * will not happen. */
+static double days_left(const status_sources *s, const engine_stats *stats, size_t free_bytes) {
+    double on_disk = (double)stats->db_bytes + (double)free_bytes - (double)s->config->disk_min_free_bytes;
     double most = MIN((double)stats->allowance_bytes, on_disk);
     if (stats->bytes_per_day == 0 || stats->settled_bytes <= most) return NAN;
     return round(10 * MAX(most - (double)stats->db_bytes, 0) / stats->bytes_per_day) / 10;
 }
 
-static bool put_server(json_writer *w, const server *s, error *err) {
+static bool put_server(json_writer *w, engine *e, const status_sources *s, error *err) {
     engine_stats stats = {0};
     size_t total_bytes, free_bytes;
-    s->engine->ops->stats(s->engine, &stats);
-    if (!fs_space(s->config.data_dir, &total_bytes, &free_bytes, err)) return false;
+    e->ops->stats(e, &stats);
+    if (!fs_space(s->config->data_dir, &total_bytes, &free_bytes, err)) return false;
     jw_object(w);
     jw_text(jw_key(w, "version"), PINTAIL_VERSION);
-    jw_text(jw_key(w, "engine"), s->engine->ops->name);
+    jw_text(jw_key(w, "engine"), e->ops->name);
     render_time(jw_key(w, "started"), s->started_ns);
     jw_bool(jw_key(w, "healthy"), stats.writable);
     if (stats.writable) {
@@ -110,7 +112,7 @@ static bool put_server(json_writer *w, const server *s, error *err) {
         jw_text(jw_key(w, "problem"), stats.problem.message);
     }
     jw_count(jw_key(w, "memory_bytes"), process_measure().resident_bytes);
-    jw_count(jw_key(w, "memory_limit_bytes"), s->config.memory_limit_bytes);
+    jw_count(jw_key(w, "memory_limit_bytes"), s->config->memory_limit_bytes);
 
     jw_object(jw_key(w, "disk"));
     jw_count(jw_key(w, "used_bytes"), stats.db_bytes + stats.wal_bytes);
@@ -124,15 +126,16 @@ static bool put_server(json_writer *w, const server *s, error *err) {
     return true;
 }
 
-static bool get_status(reading *r, error *err) {
-    const server *s = r->call->state;
+static bool get_status(read_request *r, error *err) {
+    const status_sources *s = r->call->state;
     bool is_admin = r->call->caller.role == ACCESS_ADMIN;
     if (!put_senders(r, err) || !put_refusals(r, s, is_admin, err)) return false;
     render_optional(jw_key(&r->json, "grpc_port"),
-                    server_has_grpc(&s->config) ? (double)s->config.grpc_listen.port : NAN);
+                    server_has_grpc(s->config) ? (double)s->config->grpc_listen.port : NAN);
     jw_key(&r->json, "server");
-    if (!is_admin) jw_null(&r->json);
-    return !is_admin || put_server(&r->json, s, err);
+    if (is_admin) return put_server(&r->json, r->call->engine, s, err);
+    jw_null(&r->json);
+    return true;
 }
 
 static const route routes[] = {READ_ROUTE("status", get_status, TAKES_RANGE | TAKES_LIMIT)};

@@ -33,7 +33,8 @@ static bool send_pending(demo *d, error *err) {
     bool ok = true;
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         buffer *request = &d->requests[signal];
-        ok = ok && buffer_ok(request, err) && server_export(d->server, signal, buffer_slice(request), err);
+        ok =
+            ok && buffer_ok(request, err) && local_export(server_ingest(d->server), signal, buffer_slice(request), err);
         buffer_clear(request);
     }
     return ok;

@@ -123,7 +123,7 @@ static family_type type_of(const metric *stored) {
 
 /* A name may be stored with the type that was guessed and with the one that was declared later. The second came with
  * help; failing that, it is the one that is not the usual guess. */
-void families_recall(families *f, project_id project, const metric *stored) {
+void families_warm_up(families *f, project_id project, const metric *stored) {
     mutex_lock(&f->lock);
     entry *e = entry_of(f, project, stored->name, true);
     if (e && !e->declared &&

@@ -42,7 +42,7 @@ void families_infer(families *f, project_id project, slice name, family_type typ
 /* What a sender had declared before this process started. */
 void families_restore(families *f, project_id project, slice name, family_type type);
 /* What a metric was stored as before this process started. */
-void families_recall(families *f, project_id project, const metric *stored);
+void families_warm_up(families *f, project_id project, const metric *stored);
 
 /* Whether any project has a declared type that is new, or that has changed, and that has not been taken. */
 bool families_have_news(families *f);

@@ -75,7 +75,7 @@ bool nesting_apply(nesting *n, batch *spans, bool *changed, error *err) {
     return ok;
 }
 
-void nesting_recall(nesting *n, project_id project, const record *span) {
+void nesting_warm_up(nesting *n, project_id project, const record *span) {
     bool has_company;
     mutex_lock(&n->lock);
     note *taken = notes_take_stored(n, project, span, &has_company);

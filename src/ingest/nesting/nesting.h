@@ -21,4 +21,4 @@ bool nesting_apply(nesting *n, batch *spans, bool *changed, error *err);
 /* The spans that it remembers, in the language of filters. */
 #define NESTING_FILTER "kind:server OR (kind:internal graphql.operation.type:*)"
 /* Remembers such a span that was stored before this process started. */
-void nesting_recall(nesting *n, project_id project, const record *span);
+void nesting_warm_up(nesting *n, project_id project, const record *span);

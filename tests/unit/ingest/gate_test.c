@@ -20,10 +20,10 @@ static void on_decided(gate_ticket *ticket, const error *failure) {
     if (failure) CONTAINER_OF(ticket, body, ticket)->failure = failure->kind;
 }
 
-static void open_scene(scene *s, int64_t patience_ns) {
+static void open_scene(scene *s, int64_t max_wait_ns) {
     *s = (scene){0};
     uv_loop_init(&s->loop);
-    gate_open(&s->gate, &s->loop, LIMIT, patience_ns);
+    gate_open(&s->gate, &s->loop, LIMIT, max_wait_ns);
     for (size_t i = 0; i < COUNT(s->bodies); i++) gate_enter(&s->gate, &s->bodies[i].ticket, on_decided);
 }
 
@@ -42,7 +42,7 @@ static bool ask(scene *s, size_t i, size_t capacity, bool whole) {
 }
 
 static void leave(scene *s, size_t i) { gate_leave(&s->gate, &s->bodies[i].ticket); }
-static size_t room(const scene *s, size_t i) { return s->bodies[i].ticket.body.capacity; }
+static size_t capacity_of(const scene *s, size_t i) { return s->bodies[i].ticket.body.capacity; }
 
 static void admits_in_order_of_arrival(void **state) {
     (void)state;
@@ -53,10 +53,10 @@ static void admits_in_order_of_arrival(void **state) {
     assert_false(ask(&s, 3, 10, true)); /* It would fit, but must not starve the one before it. */
     assert_false(ask(&s, 1, 500, true));
     leave(&s, 0);
-    assert_int_equal(room(&s, 1), 500);
-    assert_int_equal(room(&s, 2) + room(&s, 3), 0);
+    assert_int_equal(capacity_of(&s, 1), 500);
+    assert_int_equal(capacity_of(&s, 2) + capacity_of(&s, 3), 0);
     leave(&s, 2); /* While it waits. */
-    assert_int_equal(room(&s, 3), 10);
+    assert_int_equal(capacity_of(&s, 3), 10);
     close_scene(&s);
 }
 
@@ -70,7 +70,7 @@ static void refuses_what_can_never_fit(void **state) {
     close_scene(&s);
 }
 
-static void patience_runs_out_and_is_not_renewed(void **state) {
+static void the_wait_runs_out_and_is_not_renewed(void **state) {
     (void)state;
     scene s;
     open_scene(&s, 10 * MILLISECOND_NS);
@@ -83,7 +83,7 @@ static void patience_runs_out_and_is_not_renewed(void **state) {
     close_scene(&s);
 }
 
-static void no_patience_still_admits_what_fits(void **state) {
+static void what_fits_is_admitted_without_a_wait(void **state) {
     (void)state;
     scene s;
     open_scene(&s, 0);
@@ -101,9 +101,9 @@ static void a_stalled_leader_does_not_hold_up_small_bodies(void **state) {
     assert_true(ask(&s, 1, 200, false));
     assert_false(ask(&s, 2, 200, false));
     assert_true(ask(&s, 3, 300, true));
-    gate_settle(&s.gate, &s.bodies[1].ticket);
+    gate_complete(&s.gate, &s.bodies[1].ticket);
     leave(&s, 3);
-    assert_int_equal(room(&s, 2), 200);
+    assert_int_equal(capacity_of(&s, 2), 200);
     close_scene(&s);
 }
 
@@ -119,8 +119,8 @@ static void growing_bodies_never_all_wait_for_each_other(void **state) {
             size_t i = rng_below(&random, COUNT(sizes)), tries = 0;
             for (; sizes[i] == 0 || s.bodies[i].ticket.waiting; i = (i + 1) % COUNT(sizes))
                 check(++tries <= COUNT(sizes), "seed %d: every body waits", (int)seed);
-            size_t next = MIN(2 * room(&s, i) + 20, sizes[i]);
-            if (room(&s, i) < sizes[i]) {
+            size_t next = MIN(2 * capacity_of(&s, i) + 20, sizes[i]);
+            if (capacity_of(&s, i) < sizes[i]) {
                 ask(&s, i, next, next == sizes[i]);
             } else {
                 leave(&s, i);
@@ -137,8 +137,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(admits_in_order_of_arrival),
         cmocka_unit_test(refuses_what_can_never_fit),
-        cmocka_unit_test(patience_runs_out_and_is_not_renewed),
-        cmocka_unit_test(no_patience_still_admits_what_fits),
+        cmocka_unit_test(the_wait_runs_out_and_is_not_renewed),
+        cmocka_unit_test(what_fits_is_admitted_without_a_wait),
         cmocka_unit_test(a_stalled_leader_does_not_hold_up_small_bodies),
         cmocka_unit_test(growing_bodies_never_all_wait_for_each_other),
     };

@@ -23,13 +23,15 @@ static struct {
 } stage;
 
 static bool open_engine(const engine_config *config, engine **out, error *err) {
-    (void)config, (void)err;
+    (void)config;
+    (void)err;
     *out = &stage.engine;
     return true;
 }
 
 static bool close_engine(engine *e, error *err) {
-    (void)e, (void)err;
+    (void)e;
+    (void)err;
     stage.closed = true;
     return true;
 }
@@ -50,13 +52,19 @@ static void stats(engine *e, engine_stats *out) {
 }
 
 static bool retain(engine *e, const project_retention *projects, size_t count, error *err) {
-    (void)e, (void)projects, (void)count, (void)err;
+    (void)e;
+    (void)projects;
+    (void)count;
+    (void)err;
     return true;
 }
 
 /* The first start looks for the issues of an earlier release. */
 static bool scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err) {
-    (void)e, (void)s, (void)spec, (void)err;
+    (void)e;
+    (void)s;
+    (void)spec;
+    (void)err;
     return true;
 }
 

@@ -2,7 +2,7 @@
 #include "server/route_list.h"
 #include "unit.h"
 
-static server unopened;
+static const route_states no_states;
 
 static json_t *load_document(void) {
     json_error_t why;
@@ -12,8 +12,10 @@ static json_t *load_document(void) {
 }
 
 static void check_documented(const json_t *document, const route *r) {
-    static const char *const levels[] = {"public", "viewer", "editor", "admin"};
-    static const char *const scopes[] = {"project", "server", "caller"};
+    static const char *const levels[] = {
+        [ACCESS_PUBLIC] = "public", [ACCESS_VIEWER] = "viewer", [ACCESS_EDITOR] = "editor", [ACCESS_ADMIN] = "admin"};
+    static const char *const scopes[] = {
+        [SCOPE_PROJECT] = "project", [SCOPE_SERVER] = "server", [SCOPE_CALLER] = "caller"};
     char method[16] = "";
     for (size_t i = 0; r->method[i]; i++) method[i] = ascii_lower(r->method[i]);
     const json_t *operation = json_object_get(json_object_get(json_object_get(document, "paths"), r->path), method);
@@ -27,10 +29,10 @@ static void every_route_is_documented_with_its_access(void **state) {
     (void)state;
     json_t *document = load_document();
     listed_routes listed;
-    for (size_t i = 0; route_list_at(&unopened, i, &listed); i++) {
+    for (size_t i = 0; route_list_at(&no_states, i, &listed); i++) {
         for (const route *r = listed.table->routes; r < listed.table->routes + listed.table->count; r++) {
             check_documented(document, r);
-            check(route_list_find(&unopened, slice_of(r->method), slice_of(r->path)).route == r,
+            check(route_list_find(&no_states, slice_of(r->method), slice_of(r->path)).route == r,
                   "another route hides %s %s", r->method, r->path);
             check(r->access != ACCESS_PUBLIC || r->scope == SCOPE_CALLER, "%s is public, and has a scope", r->path);
         }
