@@ -79,7 +79,9 @@ set(PINTAIL_LAYERS
     alerts/rules alerts/channels alerts
     ingest/nesting ingest
     server/cluster server
-    cli/synthetic cli/demo cli/client cli/backup cli/migrate cli/import cli cli/record_server)
+    cli/command cli/client
+        cli/synthetic cli/demo cli/serve cli/import cli/logs cli/sql cli/backup cli/migrate cli/record_server
+        cli)
 if(PINTAIL_SMALL)
     list(FILTER PINTAIL_LAYERS EXCLUDE REGEX
          "^(codec/parquet|store/(segment|console/duckdb|native|clickhouse)|cli/record_server)")

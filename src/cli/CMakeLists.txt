@@ -1,7 +1,5 @@
-pintail_module(cli pintail_server pintail_cli_demo pintail_cli_import pintail_cli_backup pintail_cli_migrate pintail_store_sqlite)
-if(NOT PINTAIL_SMALL)
-    target_link_libraries(pintail_cli PUBLIC pintail_store_native pintail_store_clickhouse)
-endif()
+pintail_module(cli pintail_cli_serve pintail_cli_import pintail_cli_logs pintail_cli_sql pintail_cli_backup
+               pintail_cli_migrate)
 
 add_executable(pintail main.c)
 target_link_libraries(pintail PRIVATE pintail_cli)

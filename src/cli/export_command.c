@@ -6,10 +6,10 @@
 #include "base/fs.h"
 #include "base/units.h"
 #include "cli/client/pages.h"
-#include "cli/client/terminal.h"
-#include "cli/command.h"
-#include "cli/import/report.h"
-#include "cli/remote.h"
+#include "cli/client/remote.h"
+#include "cli/client/report.h"
+#include "cli/command/command.h"
+#include "cli/command/terminal.h"
 
 #define PAGE_ROWS "10000"
 #define ALL_SIGNALS ((1U << SIGNAL_COUNT) - 1)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/build.h"
-#include "cli/program.h"
+#include "cli/command/program.h"
 #include "store/console/worker_main.h"
 
 static const command *const commands[] = {&serve_command,   &import_command, &export_command, &logs_command,

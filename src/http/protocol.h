@@ -5,7 +5,7 @@
 
 #include <sys/uio.h>
 
-#include "http/server_state.h"
+#include "http/server_internal.h"
 
 typedef struct {
     size_t read_bytes; /* The most to read at once, and so the most that a paused connection holds. At least a TLS

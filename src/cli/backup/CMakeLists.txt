@@ -1,1 +1,1 @@
-pintail_module(cli_backup pintail_cli_client PkgConfig::jansson)
+pintail_module(cli_backup pintail_cli_client pintail_server PkgConfig::jansson)

@@ -1,1 +1,1 @@
-pintail_module(cli_client pintail_base pintail_http_client)
+pintail_module(cli_client pintail_cli_command pintail_http_client)

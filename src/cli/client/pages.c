@@ -1,6 +1,6 @@
 #include "cli/client/pages.h"
 
-#include "cli/client/terminal.h"
+#include "cli/command/terminal.h"
 
 /* Longer than any query may take. */
 #define STALL_NS (10 * MINUTE_NS)

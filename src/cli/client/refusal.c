@@ -2,7 +2,7 @@
 
 #include "base/json_reader.h"
 #include "base/pb.h"
-#include "cli/client/terminal.h"
+#include "cli/command/terminal.h"
 
 #define JSON_DEPTH_MAX 8
 enum { STATUS_CODE = 1, STATUS_TEXT };

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/demo/shop_state.h"
+#include "cli/demo/shop_internal.h"
 
 static void put_host(unsigned number, buffer *out) {
     char name[32];

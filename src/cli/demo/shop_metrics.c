@@ -2,7 +2,7 @@
  * the spans that were sent; the rest follow the story's traffic and its leak. */
 #include <math.h>
 
-#include "cli/demo/shop_state.h"
+#include "cli/demo/shop_internal.h"
 
 #define HOST_CORES 4
 #define HOST_MEMORY_BYTES (8.0 * GIB)

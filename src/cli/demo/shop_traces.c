@@ -2,7 +2,7 @@
  * Every log is written from inside a span, and has that span's ids. */
 #include <stdio.h>
 
-#include "cli/demo/shop_state.h"
+#include "cli/demo/shop_internal.h"
 
 #define SPREAD 0.45
 #define USERS 5000

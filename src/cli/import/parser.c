@@ -6,7 +6,7 @@
 
 #include "base/scanning.h"
 #include "base/utf8.h"
-#include "cli/import/requests.h"
+#include "cli/import/otlp_request.h"
 #include "codec/lines/postgres.h"
 #include "codec/otlp/encode.h"
 #include "codec/otlp/json.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/import/framing.h"
-#include "cli/import/held.h"
+#include "cli/import/pending.h"
 #include "cli/import/shipper.h"
 
 typedef enum {

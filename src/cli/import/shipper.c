@@ -7,7 +7,7 @@
 #include <zstd.h>
 
 #include "base/text.h"
-#include "cli/client/terminal.h"
+#include "cli/command/terminal.h"
 #include "codec/otlp/encode.h"
 #include "codec/otlp/otlp.h"
 #include "codec/otlp/split.h"

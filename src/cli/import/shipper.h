@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/client/client.h"
-#include "cli/import/report.h"
+#include "cli/client/report.h"
 
 typedef struct {
     client *server;        /* If NULL, the requests go to standard output as OTLP/JSON. */

@@ -9,7 +9,7 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "cli/client/pages.h"
-#include "cli/migrate/calls.h"
+#include "cli/migrate/requests.h"
 #include "codec/otlp/fields.h"
 #include "codec/otlp/json.h"
 #include "model/row_identity.h"

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/migrate/calls.h"
+#include "cli/migrate/requests.h"
 #include "query/export/history.h"
 
 typedef struct {

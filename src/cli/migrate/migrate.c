@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "cli/migrate/calls.h"
+#include "cli/migrate/requests.h"
 
 #define SETTINGS_PATH "/api/v1/migration/settings"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/migrate/task.h"
+#include "cli/migrate/internal.h"
 
 #define TERMINAL_INTERVAL_NS (200 * MILLISECOND_NS)
 #define LOG_INTERVAL_NS (10 * SECOND_NS)

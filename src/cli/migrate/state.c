@@ -7,7 +7,7 @@
 
 #include "base/fs.h"
 #include "base/hash.h"
-#include "cli/migrate/task.h"
+#include "cli/migrate/internal.h"
 
 #define FORMAT_VERSION 1
 /* Every project there can be, with the longest cursors. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/command/command.h"
 
 #define NO_ENVIRONMENT ((char *[]){NULL})
 #define RECORDS_DIR_DEFAULT "./records"

@@ -1,5 +1,5 @@
 /* main.c: the program `pintail-records`. docs/records.md is its manual. */
-#include "cli/program.h"
+#include "cli/command/program.h"
 #include "cli/record_server/commands.h"
 
 static const command *const commands[] = {&records_serve_command, &records_seed_command};

@@ -5,7 +5,7 @@
 #include "base/json_writer.h"
 #include "base/random.h"
 #include "base/units.h"
-#include "cli/options.h"
+#include "cli/command/options.h"
 #include "cli/record_server/commands.h"
 #include "flatfile/flatfile.h"
 

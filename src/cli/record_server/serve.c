@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/logger.h"
 #include "base/text.h"
-#include "cli/options.h"
+#include "cli/command/options.h"
 #include "cli/record_server/commands.h"
 #include "cli/record_server/routes.h"
 #include "http/server.h"

@@ -1,0 +1,1 @@
+pintail_module(cli_command pintail_base)

@@ -1,0 +1,1 @@
+pintail_module(cli_logs pintail_cli_client pintail_model_filter)

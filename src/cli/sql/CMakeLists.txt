@@ -1,0 +1,1 @@
+pintail_module(cli_sql pintail_cli_client)
