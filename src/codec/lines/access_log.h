@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/lines/fields.h"
-#include "codec/lines/stamp.h"
+#include "codec/lines/timestamp.h"
 
 /* If the line is a request, gives its time and adds its fields under the names of OpenTelemetry's HTTP conventions. */
 bool access_log_read(slice line, field_list *fields, stamp *time);

@@ -1,7 +1,7 @@
 /* body.h: reads the body and the attributes of an OTLP log record, as a line of a file is read. */
 #pragma once
 
-#include "codec/lines/entry.h"
+#include "codec/lines/log_builder.h"
 #include "model/severity.h"
 
 /* A look at a few bytes, for a log whose sender gave it a level: false if the text has no fields, and no stack that

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "codec/lines/stamp.h"
+#include "codec/lines/timestamp.h"
 #include "codec/lines/zone.h"
 
 typedef enum { ORDER_UNKNOWN, ORDER_DMY, ORDER_MDY, ORDER_YMD } date_order;

@@ -4,7 +4,7 @@
  * (envelope_text.c). Opening either gives the entry the envelope's time, level, service and attributes. */
 #pragma once
 
-#include "codec/lines/entry.h"
+#include "codec/lines/log_builder.h"
 
 /* The journal's fields for the text, and for saying that Docker or the journal itself has cut it. */
 #define JOURNAL_MESSAGE "MESSAGE"

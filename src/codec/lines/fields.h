@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "codec/lines/parts.h"
+#include "codec/lines/known_keys.h"
 #include "model/value.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "base/scanning.h"
 #include "codec/lines/limits.h"
-#include "codec/lines/stamp.h"
+#include "codec/lines/timestamp.h"
 
 enum { COLUMN_LEVEL = 11, STATE_CODE_BYTES = 5 };
 

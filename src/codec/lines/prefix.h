@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/lines/fields.h"
-#include "codec/lines/stamp.h"
+#include "codec/lines/timestamp.h"
 
 typedef struct {
     bool has_time;

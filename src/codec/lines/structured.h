@@ -1,7 +1,7 @@
 /* structured.h: finds the parts of a log record among a line's fields, under the names that loggers give them. */
 #pragma once
 
-#include "codec/lines/entry.h"
+#include "codec/lines/log_builder.h"
 
 /* Looks at the fields from `first` on. `line` is the message if none of them is one. */
 void structured_read(log_entry *e, size_t first, calendar *dates, slice line);

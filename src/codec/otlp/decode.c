@@ -1,9 +1,9 @@
 /* The envelope that all three signals share: resources, which hold scopes, which hold the rows. */
 #include "codec/otlp/canonical.h"
+#include "codec/otlp/fragments.h"
 #include "codec/otlp/inflate.h"
 #include "codec/otlp/intern.h"
 #include "codec/otlp/json.h"
-#include "codec/otlp/pieces.h"
 #include "model/limits.h"
 
 /* Values hold 32-bit sizes, and repairing text can make it three times as long. */

@@ -3,7 +3,7 @@
  * The decoder makes one pass over each record, and copies what it keeps into the batch or into a dictionary's pool. */
 #pragma once
 
-#include "codec/lines/entry.h"
+#include "codec/lines/log_builder.h"
 #include "codec/otlp/dictionary.h"
 #include "codec/otlp/fields.h"
 

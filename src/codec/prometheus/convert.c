@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "codec/otlp/point_layout.h"
+#include "codec/prometheus/internal.h"
 #include "codec/prometheus/naming.h"
-#include "codec/prometheus/native.h"
-#include "codec/prometheus/wire.h"
+#include "codec/prometheus/native_histogram.h"
 #include "model/classic.h"
 
 /* Remote write's fields. */

@@ -1,4 +1,4 @@
-/* parts.h: the keys under which loggers write the parts of a log record. */
+/* known_keys.h: the keys under which loggers write the parts of a log record. */
 #pragma once
 
 #include "base/slice.h"

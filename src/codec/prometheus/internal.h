@@ -1,4 +1,4 @@
-/* wire.h: what the parts of the conversion share about remote write's messages. For this folder only. */
+/* internal.h: what the parts of the conversion share about remote write's messages. For this folder only. */
 #pragma once
 
 #include <math.h>

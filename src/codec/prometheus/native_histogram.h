@@ -1,4 +1,4 @@
-/* native.h: Prometheus' native histograms, which are OTLP's exponential ones in another spelling. */
+/* native_histogram.h: Prometheus' native histograms, which are OTLP's exponential ones in another spelling. */
 #pragma once
 
 #include "base/buffer.h"

@@ -5,7 +5,7 @@
  *     Jan 31 12:00:00                   Sat Jan 31 12:00:00 UTC 2026  Jan 31, 2026 1:00:00 PM
  *     01/31/2026 12:00                  01/31/26 12:00
  *     2026年1月31日 12:00:00             2026. 1. 31. 오후 12:00:00 */
-#include "codec/lines/stamp.h"
+#include "codec/lines/timestamp.h"
 
 #include "base/lanes.h"
 #include "base/scanning.h"

@@ -1,6 +1,6 @@
-#include "codec/prometheus/native.h"
+#include "codec/prometheus/native_histogram.h"
 
-#include "codec/prometheus/wire.h"
+#include "codec/prometheus/internal.h"
 #include "model/metric.h"
 
 enum {

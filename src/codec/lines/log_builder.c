@@ -1,4 +1,4 @@
-#include "codec/lines/entry.h"
+#include "codec/lines/log_builder.h"
 
 #include "model/severity.h"
 

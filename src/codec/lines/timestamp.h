@@ -1,4 +1,4 @@
-/* stamp.h: recognises a time in the ways that programs write one. What it means is for calendar.h to say. */
+/* timestamp.h: recognises a time in the ways that programs write one. What it means is for calendar.h to say. */
 #pragma once
 
 #include "base/slice.h"

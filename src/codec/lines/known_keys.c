@@ -1,4 +1,4 @@
-#include "codec/lines/parts.h"
+#include "codec/lines/known_keys.h"
 
 #include "base/packed.h"
 

@@ -1,4 +1,4 @@
-/* entry.h: one log record while it is being put together. */
+/* log_builder.h: one log record while it is being put together. */
 #pragma once
 
 #include "codec/lines/calendar.h"

@@ -1,4 +1,4 @@
-#include "codec/otlp/pieces.h"
+#include "codec/otlp/fragments.h"
 
 #include "base/json_reader.h"
 #include "codec/lines/envelope.h"

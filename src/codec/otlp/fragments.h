@@ -1,5 +1,5 @@
-/* pieces.h: Docker and the journal cut a long line into pieces, which a shipper sends as logs of their own. Those that
- * are in one scope of a request are joined here, before the request is stored: docs/logs.md. */
+/* fragments.h: Docker and the journal cut a long line into pieces, which a shipper sends as logs of their own. Those
+ * that are in one scope of a request are joined here, before the request is stored: docs/logs.md. */
 #pragma once
 
 #include "codec/otlp/decoder.h"
