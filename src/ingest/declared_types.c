@@ -73,7 +73,7 @@ static bool write_types(catalog_collection collection, json_t *types, error *err
 static bool save_changes(catalog_collection collection, families *known, error *err) {
     type_update update = {0};
     if (!read_types(collection, &update.types, err)) return false;
-    families_take_news(known, collection.project, update_type, &update);
+    families_drain_changes(known, collection.project, update_type, &update);
     bool ok = true;
     if (update.has_changed) ok = write_types(collection, update.types, err);
     json_decref(update.types);
@@ -81,7 +81,7 @@ static bool save_changes(catalog_collection collection, families *known, error *
 }
 
 void declared_types_save(catalog *c, families *known, project_id owner) {
-    if (!families_have_news(known)) return;
+    if (!families_have_changes(known)) return;
     error err;
     catalog_lock(c);
     bool ok = save_changes(collection_of(c, owner), known, &err);

@@ -127,7 +127,7 @@ static void compare_with_replay(const otlp_payload *payload, const otlp_result *
 static void compare_with_export(const otlp_payload *payload, const batch *rows) {
     buffer request = {0};
     for (size_t i = 0; i < rows->count; i++) {
-        otlp_nest begun = otlp_begin_source(&request, rows->records[i].source);
+        otlp_open_messages begun = otlp_begin_source(&request, rows->records[i].source);
         otlp_put_log(&request, &rows->records[i]);
         otlp_end(&request, begun);
     }

@@ -74,7 +74,7 @@ static bool take_ruby_frame(join_state *s, slice line, slice message) {
 }
 
 /* For a line that has no header and is not indented. */
-static bool take_unindented(join_state *s, slice line, bool is_stamped) {
+static bool take_unindented(join_state *s, slice line, bool has_timestamp) {
     slice message;
     if (s->inside == INSIDE_PYTHON) return enter(s, INSIDE_FRAMES); /* What was raised comes last. */
     if (s->inside == INSIDE_PYTHON_GROUP && next_is_one_of(line, "|+")) return true;
@@ -108,15 +108,15 @@ static bool take_unindented(join_state *s, slice line, bool is_stamped) {
 
     if (stack_names_error(line) || STARTS_WITH(line, "** (")) return expects_stack(s);
     /* The rest of an error's message, or a frame in some other manner. */
-    return s->has_time && s->is_trouble && !is_stamped;
+    return s->has_time && s->is_trouble && !has_timestamp;
 }
 
-bool joining_continues(join_state *s, const line_shape *next, bool is_stamped) {
+bool joining_continues(join_state *s, const line_shape *next, bool has_timestamp) {
     if (next->has_fields) return false;
     if (next->is_detail) return next->author == s->author;
     /* The message of a panic can start with anything. */
     if (s->inside == INSIDE_RUST_PLACE && !next->has_time) return enter(s, INSIDE_RUST);
     if (next->is_header) return false;
     slice line = slice_trim(next->text);
-    return indent_of(next->text) > s->indent ? take_indented(s, line) : take_unindented(s, line, is_stamped);
+    return indent_of(next->text) > s->indent ? take_indented(s, line) : take_unindented(s, line, has_timestamp);
 }

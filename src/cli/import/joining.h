@@ -30,5 +30,5 @@ typedef struct {
 } join_state;
 
 join_state joining_begin(const line_shape *first, unsigned severity);
-/* Whether a line that is not blank belongs to the record. `is_stamped` is that of the line's envelope. */
-bool joining_continues(join_state *s, const line_shape *next, bool is_stamped);
+/* Whether a line that is not blank belongs to the record. `has_timestamp` is that of the line's envelope. */
+bool joining_continues(join_state *s, const line_shape *next, bool has_timestamp);

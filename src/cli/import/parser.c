@@ -106,7 +106,7 @@ static void escape_bad_bytes(buffer *out, slice bytes) {
 /* Finished records */
 
 static void stand_in_for_time(parser *p, held_record *r) {
-    log_entry *e = &r->entry;
+    log_builder *e = &r->entry;
     if (!p->options->live) {
         e->time_ns = p->dates.previous_ns;
         NOTE_ONCE(p, NOTED_NO_TIME, r->start,
@@ -118,7 +118,7 @@ static void stand_in_for_time(parser *p, held_record *r) {
 
 /* Done when the record begins, because what stands in for its time depends on the lines before it. */
 static bool settle_time(parser *p, held_record *r, error *err) {
-    log_entry *e = &r->entry;
+    log_builder *e = &r->entry;
     if (e->time_is_bad && p->dates.lacked_setting && p->in_backlog && !p->dates.previous_ns)
         return error_fail(err, ERR_INVALID, "line %" PRIu64 ": %s", mark_line_number(r->start),
                           e->time_problem.message);
@@ -143,7 +143,7 @@ static bool encode(const parser *p, held_record *r, buffer *out, error *err) {
         attribute_key key;
         attribute attribute;
     } pair;
-    log_entry *e = &r->entry;
+    log_builder *e = &r->entry;
     pair *pairs = ARENA_ARRAY(&e->fields.memory, pair, fields_count(&e->fields));
     const attribute **list = ARENA_ARRAY(&e->fields.memory, const attribute *, fields_count(&e->fields));
     if (!pairs || !list) return error_no_memory(err);
@@ -163,7 +163,7 @@ static bool encode(const parser *p, held_record *r, buffer *out, error *err) {
 }
 
 static bool ship(parser *p, held_record *r, error *err) {
-    log_entry *e = &r->entry;
+    log_builder *e = &r->entry;
     if (e->time_is_bad) return refuse(p, r->start, &e->time_problem);
     if (e->severity_text.len && !e->severity)
         NOTE_ONCE(p, NOTED_LEVEL, r->start,
@@ -243,7 +243,7 @@ static bool begin_record(parser *p, held_record *r, held_state state, error *err
 }
 
 static bool take_text_line(parser *p, held_record *r, error *err) {
-    log_entry *e = &r->entry;
+    log_builder *e = &r->entry;
     int64_t envelope_ns = e->time_ns;
     held_record *open = find_open(p, r);
     line_shape shape =
@@ -253,7 +253,7 @@ static bool take_text_line(parser *p, held_record *r, error *err) {
         return true;
     }
     if (open && may_join(open, shape.text, envelope_ns) &&
-        joining_continues(&open->joining, &shape, r->from.is_stamped)) {
+        joining_continues(&open->joining, &shape, r->from.has_timestamp)) {
         join(open, shape.is_detail ? e->message : shape.text);
         touch(p, open, envelope_ns);
         return true;
@@ -334,7 +334,7 @@ static bool take_envelope(parser *p, held_record *r, error *err) {
     if (!r->from.is_partial && !(starts_csv && toggles_quote(text))) return take_contents(p, r, err);
     for (size_t i = 0; r->from.is_partial && i < fields_count(&r->entry.fields); i++) {
         line_field *f = fields_at(&r->entry.fields, i);
-        f->taken |= envelope_is_mark_of_piece(f->key);
+        f->taken |= envelope_is_fragment_mark(f->key);
     }
     r->state = r->from.is_partial ? HELD_PIECES : HELD_QUOTED;
     return add_piece(p, r, text, false, err);
@@ -381,7 +381,7 @@ static bool take_object(parser *p, slice object, line_mark at, bool *taken, erro
     if (request_find_signal(object, &signal))
         return ship_held(p, SHIP_EVERYTHING, err) && ship_request(p, signal, object, at, err);
     held_record *r = held_push(&p->held, at);
-    log_entry *e = &r->entry;
+    log_builder *e = &r->entry;
     object = fields_keep(&e->fields, object);
     if (e->fields.failed) return error_no_memory(err);
     *taken = fields_add_json(&e->fields, object, err) == FIELDS_WHOLE;

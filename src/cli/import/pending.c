@@ -8,7 +8,7 @@
 static size_t size_of(const held_record *r) { return r->entry.fields.memory.size + r->body.capacity; }
 
 static void free_record(held_record *r) {
-    entry_free(&r->entry);
+    log_builder_free(&r->entry);
     buffer_free(&r->body);
 }
 
@@ -30,7 +30,7 @@ held_record *held_push(held_queue *q, line_mark start) {
     assert(q->count < COUNT(q->slots));
     q->count++;
     held_record *r = held_at(q, q->count - 1);
-    entry_clear(&r->entry);
+    log_builder_clear(&r->entry);
     buffer_clear(&r->body);
     r->state = HELD_GONE;
     r->start = start;

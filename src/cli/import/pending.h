@@ -25,7 +25,7 @@ typedef struct {
     int64_t observed_ns;  /* Set in the place of a time. */
     int64_t last_line_ns; /* The time of its last line's envelope, or 0. */
     int64_t last_read_ns; /* Steady time, and only in a live import. */
-    log_entry entry;
+    log_builder entry;
 } held_record;
 
 /* Zero is an empty queue. */

@@ -217,7 +217,7 @@ static void build_request(buffer *out, const queue *q, size_t first, size_t end)
             buffer_append(out, bytes_of(q, parcel_at(q, i++)->contents));
             continue;
         }
-        otlp_nest begun = otlp_begin_source(out, &(source){.resource = bytes_of(q, lead->resource)});
+        otlp_open_messages begun = otlp_begin_source(out, &(source){.resource = bytes_of(q, lead->resource)});
         for (; i < end && !parcel_at(q, i)->is_request && parcel_at(q, i)->resource.offset == lead->resource.offset;
              i++)
             buffer_append(out, bytes_of(q, parcel_at(q, i)->contents));

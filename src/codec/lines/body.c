@@ -8,7 +8,7 @@
 
 static const line_options without_times = {.dates = NULL};
 
-static bool read_object(log_entry *e, slice whole) {
+static bool read_object(log_builder *e, slice whole) {
     envelope from;
     if (envelope_open_fields(e, NULL, &from)) {
         line_read(e, &from, &without_times);
@@ -19,8 +19,8 @@ static bool read_object(log_entry *e, slice whole) {
     return e->message.ptr != whole.ptr;
 }
 
-bool body_read_text(log_entry *e, slice text) {
-    entry_clear(e);
+bool body_read_text(log_builder *e, slice text) {
+    log_builder_clear(e);
     text = utf8_truncate(text, LINE_BODY_MAX_BYTES);
     while (take_any(&text, "\r\n")) {
     }
@@ -35,14 +35,14 @@ bool body_read_text(log_entry *e, slice text) {
     return shape.has_fields ? e->message.ptr != shape.text.ptr : from.writer != 0;
 }
 
-bool body_read_map(log_entry *e, value map, slice json) {
-    entry_clear(e);
+bool body_read_map(log_builder *e, value map, slice json) {
+    log_builder_clear(e);
     fields_add_members(&e->fields, map);
     return read_object(e, json);
 }
 
-void body_read_attributes(log_entry *e, const attribute *const *attributes, size_t count, slice body) {
-    entry_clear(e);
+void body_read_attributes(log_builder *e, const attribute *const *attributes, size_t count, slice body) {
+    log_builder_clear(e);
     for (size_t i = 0; i < count; i++) fields_add_value(&e->fields, attributes[i]->key->name, attributes[i]->value);
     size_t given = fields_count(&e->fields);
     e->message = body;

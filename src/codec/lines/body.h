@@ -18,8 +18,8 @@ static inline bool body_may_be_structured(slice text, unsigned severity) {
 /* Each fills the entry afresh. The entry borrows from what is given, and gets no time.
  *
  * The first two are true if the entry's message was wrapped in something else, and so may be read as a body in turn. */
-bool body_read_text(log_entry *e, slice text);
+bool body_read_text(log_builder *e, slice text);
 /* The map must be canonical, and `json` is the same as text. */
-bool body_read_map(log_entry *e, value map, slice json);
+bool body_read_map(log_builder *e, value map, slice json);
 /* Of the entry's fields, only those of an exception are new. */
-void body_read_attributes(log_entry *e, const attribute *const *attributes, size_t count, slice body);
+void body_read_attributes(log_builder *e, const attribute *const *attributes, size_t count, slice body);

@@ -12,14 +12,14 @@ static inline slice text_of(const field_list *fields, const char *key) {
     return f ? f->text : SLICE("");
 }
 
-static bool take_time(log_entry *e, calendar *dates, line_field *f) {
+static bool take_time(log_builder *e, calendar *dates, line_field *f) {
     stamp written;
     if (!f || !stamp_parse(f->text, &written) || !stamp_is_absolute(&written)) return false;
     f->taken = !dates || calendar_resolve(dates, &written, &e->time_ns, &(error){0});
     return f->taken;
 }
 
-static bool open_docker(log_entry *e, calendar *dates, envelope *out) {
+static bool open_docker(log_builder *e, calendar *dates, envelope *out) {
     line_field *log = fields_find(&e->fields, SLICE("log"));
     if (!log || log->value.type != VALUE_STRING) return false;
     slice stream = text_of(&e->fields, "stream");
@@ -52,7 +52,7 @@ static bool wraps_object(const field_list *fields) {
     return has_message || (has_inner && fields_find(fields, SLICE("stream")));
 }
 
-void envelope_lift_object(log_entry *e, calendar *dates) {
+void envelope_lift_object(log_builder *e, calendar *dates) {
     if (!wraps_object(&e->fields)) return;
     take_time(e, dates, fields_find(&e->fields, SLICE("time")));
     for (size_t i = 0; i < fields_count(&e->fields); i++) {
@@ -77,7 +77,7 @@ static void put_journal_value(buffer *out, value v) {
     }
 }
 
-static slice journal_service(const log_entry *e) {
+static slice journal_service(const log_builder *e) {
     static const char *const keys[] = {"CONTAINER_NAME", "SYSLOG_IDENTIFIER", "_SYSTEMD_UNIT", "_COMM"};
     slice name = SLICE("");
     for (size_t i = 0; name.len == 0 && i < COUNT(keys); i++) name = text_of(&e->fields, keys[i]);
@@ -90,7 +90,7 @@ bool envelope_is_from_container(const field_list *fields) {
 }
 
 /* Docker and Podman give whatever a container prints the priority info, or err if it went to standard error. */
-static void read_priority(log_entry *e, envelope *out) {
+static void read_priority(log_builder *e, envelope *out) {
     line_field *priority = fields_find(&e->fields, SLICE("PRIORITY"));
     uint64_t number;
     if (!priority || !text_to_u64(priority->text, &number) || number > 7) return;
@@ -101,7 +101,7 @@ static void read_priority(log_entry *e, envelope *out) {
         out->writer = hash_seeded(stream, out->writer) | 1;
         return;
     }
-    entry_set_priority(e, (unsigned)number);
+    log_builder_set_priority(e, (unsigned)number);
     out->level_is_firm = number != PRIORITY_INFO;
 }
 
@@ -111,7 +111,7 @@ static bool is_cut(const field_list *fields) {
            slice_equal(text_of(fields, JOURNAL_OWN_MARK), SLICE("line-max"));
 }
 
-bool envelope_is_mark_of_piece(slice key) { return STARTS_WITH(key, "CONTAINER_PARTIAL_", JOURNAL_OWN_MARK); }
+bool envelope_is_fragment_mark(slice key) { return STARTS_WITH(key, "CONTAINER_PARTIAL_", JOURNAL_OWN_MARK); }
 
 static slice journal_text(field_list *fields, const line_field *message) {
     if (message->value.type != VALUE_ARRAY) return message->text;
@@ -120,7 +120,7 @@ static slice journal_text(field_list *fields, const line_field *message) {
     return fields_keep_scratch(fields);
 }
 
-bool envelope_read_piece(field_list *fields, envelope *out) {
+bool envelope_read_fragment(field_list *fields, envelope *out) {
     static const char *const keys[] = {"CONTAINER_ID", "CONTAINER_NAME", "CONTAINER_PARTIAL_ID", "_PID", "_STREAM_ID"};
     const line_field *message = fields_find(fields, SLICE(JOURNAL_MESSAGE));
     if (!message || (message->value.type != VALUE_STRING && message->value.type != VALUE_ARRAY)) return false;
@@ -135,7 +135,7 @@ bool envelope_read_piece(field_list *fields, envelope *out) {
     return is_named;
 }
 
-static bool open_journal(log_entry *e, calendar *dates, envelope *out) {
+static bool open_journal(log_builder *e, calendar *dates, envelope *out) {
     /* The Collector's journald receiver takes the time out, and leaves the cursor. */
     if (!take_time(e, dates, fields_find(&e->fields, SLICE("__REALTIME_TIMESTAMP"))) &&
         !fields_find(&e->fields, SLICE("__CURSOR")))
@@ -154,6 +154,6 @@ static bool open_journal(log_entry *e, calendar *dates, envelope *out) {
     return true;
 }
 
-bool envelope_open_fields(log_entry *e, calendar *dates, envelope *out) {
+bool envelope_open_fields(log_builder *e, calendar *dates, envelope *out) {
     return open_docker(e, dates, out) || open_journal(e, dates, out);
 }

@@ -19,21 +19,21 @@ typedef struct {
     /* The journal gives all that a service prints the priority info, so only another one says more than the line. */
     bool level_is_firm;
     /* The time before the line may be the program's own, so the line more likely starts a record than not. */
-    bool is_stamped;
+    bool has_timestamp;
 } envelope;
 
 /* False unless the entry's fields are an envelope. */
-bool envelope_open_fields(log_entry *e, calendar *dates, envelope *out);
+bool envelope_open_fields(log_builder *e, calendar *dates, envelope *out);
 /* For fields that are no envelope around text: if they are one around an object, its members become the line's own. */
-void envelope_lift_object(log_entry *e, calendar *dates);
+void envelope_lift_object(log_builder *e, calendar *dates);
 /* A line that is in no envelope comes back as the text, without colours. */
-envelope envelope_open_text(log_entry *e, calendar *dates, slice line);
+envelope envelope_open_text(log_builder *e, calendar *dates, slice line);
 
 /* For fields that may be a journal entry: gives its text, whether that is partial, and a writer that only the pieces of
  * one line share with it in a row. False if it has no text or names no writer. */
-bool envelope_read_piece(field_list *fields, envelope *out);
+bool envelope_read_fragment(field_list *fields, envelope *out);
 /* Whether a field says something only of a piece, and not of the line that it is joined into. */
-bool envelope_is_mark_of_piece(slice key);
+bool envelope_is_fragment_mark(slice key);
 
 /* Whether the fields are those of a journal entry that a container's runtime wrote. */
 bool envelope_is_from_container(const field_list *fields);

@@ -36,7 +36,7 @@ static slice without_replica(slice name) {
 
 /* Compose's padding, a container's number, or JSON or a time after the bar sets its lines apart from a log that has
  * columns. */
-static bool open_compose(log_entry *e, envelope *out) {
+static bool open_compose(log_builder *e, envelope *out) {
     if (out->text.len == 0 || !ascii_is_letter(out->text.ptr[0])) return false;
     slice rest = out->text, name = take_all(&rest, is_container_byte);
     size_t padding = take_all(&rest, ascii_is_blank).len;
@@ -51,7 +51,7 @@ static bool open_compose(log_entry *e, envelope *out) {
     return true;
 }
 
-static bool open_kubectl(log_entry *e, envelope *out) {
+static bool open_kubectl(log_builder *e, envelope *out) {
     slice rest = out->text;
     if (!take_prefix(&rest, SLICE("[pod/"))) return false;
     slice pod = take_all(&rest, is_host_byte);
@@ -80,7 +80,7 @@ static bool read_stamped(slice line, stamped_line *out) {
     return stamp_take(&out->rest, &out->time) && take_gap(&out->rest);
 }
 
-static bool open_cri(log_entry *e, const stamped_line *line, envelope *out) {
+static bool open_cri(log_builder *e, const stamped_line *line, envelope *out) {
     slice rest = line->rest, stream = take_all(&rest, ascii_is_letter);
     if (!stamp_is_absolute(&line->time) || !STARTS_WITH(line->rest, "stdout ", "stderr ")) return false;
     take_gap(&rest);
@@ -99,7 +99,7 @@ static bool open_timestamp(const stamped_line *line, envelope *out) {
     line_prefix inner = prefix_read(first_line(line->rest));
     if (inner.is_header && !inner.has_time) return false;
     out->text = line->rest;
-    out->is_stamped = !out->writer;
+    out->has_timestamp = !out->writer;
     return true;
 }
 
@@ -130,7 +130,7 @@ static slice take_structured_data(slice *text) {
     return taken_between(start, *text);
 }
 
-static syslog_header read_rfc5424(log_entry *e, slice text) {
+static syslog_header read_rfc5424(log_builder *e, slice text) {
     syslog_header h = {0};
     h.host = take_item(&text);
     h.program = take_item(&text);
@@ -222,33 +222,33 @@ static bool is_surely_syslog(const stamped_line *line, const syslog_header *h) {
     return signs >= 2;
 }
 
-static bool open_syslog(log_entry *e, const stamped_line *line, envelope *out) {
+static bool open_syslog(log_builder *e, const stamped_line *line, envelope *out) {
     syslog_header h;
     if (line->has_version) {
         h = read_rfc5424(e, line->rest);
     } else if (!read_rfc3164(line->rest, line->priority >= 0, &h) || !is_surely_syslog(line, &h)) {
         return false;
     }
-    if (line->priority >= 0) entry_set_priority(e, (unsigned)line->priority);
-    if (h.level.len) entry_set_level(e, h.level);
+    if (line->priority >= 0) log_builder_set_priority(e, (unsigned)line->priority);
+    if (h.level.len) log_builder_set_level(e, h.level);
     if (h.program.len) e->service = h.program;
     fields_add_text(&e->fields, SLICE("hostname"), h.host);
     fields_add_text(&e->fields, SLICE("appname"), h.program);
     fields_add_number(&e->fields, SLICE("proc_id"), h.process);
     uint64_t writer = hash_seeded(h.process, hash_seeded(h.program, hash_bytes(h.host)));
     *out = (envelope){
-        .text = unescape_controls(&e->fields, without_json_mark(h.text)), .writer = writer | 1, .is_stamped = true};
+        .text = unescape_controls(&e->fields, without_json_mark(h.text)), .writer = writer | 1, .has_timestamp = true};
     return true;
 }
 
-envelope envelope_open_text(log_entry *e, calendar *dates, slice line) {
+envelope envelope_open_text(log_builder *e, calendar *dates, slice line) {
     envelope from = {.text = prefix_strip_colours(line, &e->fields)};
     if (!open_kubectl(e, &from)) open_compose(e, &from);
     stamped_line stamped;
     if (!read_stamped(from.text, &stamped)) return from;
     bool is_wrapped = open_cri(e, &stamped, &from) || (!from.writer && open_syslog(e, &stamped, &from)) ||
                       open_timestamp(&stamped, &from);
-    if (is_wrapped && !entry_set_time(e, dates, &stamped.time))
+    if (is_wrapped && !log_builder_set_time(e, dates, &stamped.time))
         fields_add_text(&e->fields, SLICE("timestamp"), stamped.time.text);
     return from;
 }

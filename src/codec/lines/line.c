@@ -16,7 +16,7 @@
 /* Fields */
 
 /* What follows a time or a level may be JSON or logfmt. Prose can look like logfmt, so that must have a known key. */
-static bool add_fields(log_entry *e, slice text) {
+static bool add_fields(log_builder *e, slice text) {
     size_t first = fields_count(&e->fields);
     error ignored;
     if (next_is_one_of(text, "{")) return fields_add_json(&e->fields, text, &ignored) != FIELDS_NONE;
@@ -27,7 +27,7 @@ static bool add_fields(log_entry *e, slice text) {
 }
 
 /* The formats in which every part has its place. */
-static bool read_fixed_format(log_entry *e, slice text, calendar *dates) {
+static bool read_fixed_format(log_builder *e, slice text, calendar *dates) {
     size_t first = fields_count(&e->fields);
     stamp time;
     if (postgres_starts_csv(text)) {
@@ -36,7 +36,7 @@ static bool read_fixed_format(log_entry *e, slice text, calendar *dates) {
         return true;
     }
     if (next_is_one_of(text, "{") || !access_log_read(text, &e->fields, &time)) return false;
-    entry_set_time(e, dates, &time);
+    log_builder_set_time(e, dates, &time);
     e->message = text;
     return true;
 }
@@ -70,7 +70,7 @@ static slice digits_around(slice line, size_t at) {
 }
 
 /* A logger's pattern may put the ids into the text: "trace_id=ID span_id=ID", or "[ID-ID]" as Spring Boot does. */
-static void read_ids(log_entry *e, slice line) {
+static void read_ids(log_builder *e, slice line) {
     const size_t span_digits = 2 * sizeof e->span;
     line = slice_head(line, LINE_HEADER_MAX_BYTES);
     /* Every id covers one of these places, so the others need no look. */
@@ -123,7 +123,7 @@ static void read_author(slice line, line_prefix *prefix, line_shape *shape) {
     }
 }
 
-line_shape line_read(log_entry *e, const envelope *from, const line_options *options) {
+line_shape line_read(log_builder *e, const envelope *from, const line_options *options) {
     slice text = trim_end(prefix_strip_colours(from->text, &e->fields));
     if (indent_of(text) == text.len) return (line_shape){.text = SLICE("")};
     line_shape shape = {.text = text, .has_fields = true, .is_header = true};
@@ -141,9 +141,9 @@ line_shape line_read(log_entry *e, const envelope *from, const line_options *opt
 
     /* Beside an envelope's time, the line keeps its own as text. */
     bool had_time = e->time_ns != 0;
-    bool took_time = prefix.has_time && entry_set_time(e, options->dates, &prefix.time);
-    if (prefix.priority >= 0) entry_set_priority(e, (unsigned)prefix.priority);
-    if (shape.has_level && !from->level_is_firm) entry_set_level(e, prefix.level);
+    bool took_time = prefix.has_time && log_builder_set_time(e, options->dates, &prefix.time);
+    if (prefix.priority >= 0) log_builder_set_priority(e, (unsigned)prefix.priority);
+    if (shape.has_level && !from->level_is_firm) log_builder_set_level(e, prefix.level);
     if (shape.has_fields) {
         structured_read(e, first, options->dates, message);
         return shape;
@@ -154,7 +154,7 @@ line_shape line_read(log_entry *e, const envelope *from, const line_options *opt
     return shape;
 }
 
-void line_read_object(log_entry *e, slice line, calendar *dates) {
+void line_read_object(log_builder *e, slice line, calendar *dates) {
     envelope_lift_object(e, dates);
     structured_read(e, 0, dates, line);
 }
@@ -169,7 +169,7 @@ static slice unescape(field_list *memory, slice text) {
     return fields_keep_scratch(memory);
 }
 
-void line_finish(log_entry *e) {
+void line_finish(log_builder *e) {
     stack_report thrown;
     if (!stack_describe(e->message, &thrown)) return;
     if (thrown.is_escaped) {
@@ -177,6 +177,6 @@ void line_finish(log_entry *e) {
         thrown.message = unescape(&e->fields, thrown.message);
         thrown.stack = unescape(&e->fields, thrown.stack);
     }
-    entry_add_exception(e, thrown.type, thrown.message, thrown.stack);
+    log_builder_add_exception(e, thrown.type, thrown.message, thrown.stack);
     if (!e->severity) e->severity = SEVERITY_ERROR;
 }

@@ -26,8 +26,8 @@ typedef struct {
 } line_shape;
 
 /* The text may have more lines, such as a stack, after the first. */
-line_shape line_read(log_entry *e, const envelope *from, const line_options *options);
+line_shape line_read(log_builder *e, const envelope *from, const line_options *options);
 /* The entry has the object's fields. `line` is the message if none of them is one. */
-void line_read_object(log_entry *e, slice line, calendar *dates);
+void line_read_object(log_builder *e, slice line, calendar *dates);
 /* Makes the entry an exception if its message holds a stack. */
-void line_finish(log_entry *e);
+void line_finish(log_builder *e);

@@ -2,31 +2,31 @@
 
 #include "model/severity.h"
 
-void entry_clear(log_entry *e) {
-    memset(e, 0, offsetof(log_entry, fields));
+void log_builder_clear(log_builder *e) {
+    memset(e, 0, offsetof(log_builder, fields));
     fields_clear(&e->fields);
 }
 
-void entry_free(log_entry *e) { fields_free(&e->fields); }
+void log_builder_free(log_builder *e) { fields_free(&e->fields); }
 
-bool entry_set_time(log_entry *e, calendar *dates, const stamp *written) {
+bool log_builder_set_time(log_builder *e, calendar *dates, const stamp *written) {
     if (!dates) return true;
     if (e->time_ns) return stamp_is_absolute(written) && calendar_resolve(dates, written, &e->time_ns, &(error){0});
     e->time_is_bad = !calendar_resolve(dates, written, &e->time_ns, &e->time_problem);
     return !e->time_is_bad;
 }
 
-void entry_set_level(log_entry *e, slice text) {
+void log_builder_set_level(log_builder *e, slice text) {
     e->severity_text = slice_trim(text);
     e->severity = severity_of_name(e->severity_text);
 }
 
-void entry_set_priority(log_entry *e, unsigned priority) {
+void log_builder_set_priority(log_builder *e, unsigned priority) {
     static const char *const names[] = {"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"};
-    entry_set_level(e, slice_of(names[priority % COUNT(names)]));
+    log_builder_set_level(e, slice_of(names[priority % COUNT(names)]));
 }
 
-void entry_add_exception(log_entry *e, slice type, slice message, slice stack) {
+void log_builder_add_exception(log_builder *e, slice type, slice message, slice stack) {
     static const slice keys[] = {SLICE_INIT("exception.type"), SLICE_INIT("exception.message"),
                                  SLICE_INIT("exception.stacktrace")};
     const slice texts[] = {type, message, stack};

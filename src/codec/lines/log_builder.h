@@ -18,19 +18,19 @@ typedef struct {
     span_id span;
     field_list fields; /* Those that are not taken are its attributes. */
     error time_problem;
-} log_entry;
+} log_builder;
 
-void entry_clear(log_entry *e);
-void entry_free(log_entry *e);
+void log_builder_clear(log_builder *e);
+void log_builder_free(log_builder *e);
 
 /* Gives it the time that a stamp stands for, and is false if the stamp was not used. A time that it has already, from
  * an envelope, gives way only to a stamp that leaves nothing open. With NULL for `dates`, here and wherever else this
  * folder takes a calendar, a time is recognised but not worked out. */
-bool entry_set_time(log_entry *e, calendar *dates, const stamp *written);
+bool log_builder_set_time(log_builder *e, calendar *dates, const stamp *written);
 /* Any text will do as a level, but only a known one has a number. */
-void entry_set_level(log_entry *e, slice text);
+void log_builder_set_level(log_builder *e, slice text);
 /* By syslog's numbers, from 0 to 7. */
-void entry_set_priority(log_entry *e, unsigned priority);
+void log_builder_set_priority(log_builder *e, unsigned priority);
 
 /* Adds the attributes that make it an exception, unless it has them. Any of the three may be empty. */
-void entry_add_exception(log_entry *e, slice type, slice message, slice stack);
+void log_builder_add_exception(log_builder *e, slice type, slice message, slice stack);

@@ -79,31 +79,31 @@ static inline slice best_text(const candidates *all, record_part wanted) {
 }
 
 /* Some loggers put the day in one field and the time of day in another. */
-static bool read_split_time(log_entry *e, calendar *dates, line_field *day, line_field *clock) {
+static bool read_split_time(log_builder *e, calendar *dates, line_field *day, line_field *clock) {
     char text[80];
     int length = snprintf(text, sizeof text, "%.*s %.*s", SLICE_ARGS(slice_head(day->text, 32)),
                           SLICE_ARGS(slice_head(clock->text, 40)));
     stamp written;
     if (!stamp_parse((slice){text, (size_t)length}, &written)) return false;
-    day->taken = clock->taken = entry_set_time(e, dates, &written);
+    day->taken = clock->taken = log_builder_set_time(e, dates, &written);
     return true;
 }
 
-static void add_nanoseconds(log_entry *e, line_field *f) {
+static void add_nanoseconds(log_builder *e, line_field *f) {
     uint64_t nanoseconds;
     if (!f || e->time_ns % SECOND_NS || !text_to_u64(f->text, &nanoseconds) || nanoseconds >= SECOND_NS) return;
     f->taken = e->time_ns <= INT64_MAX - SECOND_NS;
     if (f->taken) e->time_ns += (int64_t)nanoseconds;
 }
 
-static void read_time(log_entry *e, const candidates *all, calendar *dates) {
+static void read_time(log_builder *e, const candidates *all, calendar *dates) {
     for (size_t i = 0; i < all->count; i++) {
         line_field *f = all->items[i];
         stamp written;
         /* After a time that is wrong or ambiguous, a field such as "created" would be some other time. */
         bool may_be_time = f->meaning.part == PART_TIME || (f->meaning.part == PART_TIME_PERHAPS && !e->time_is_bad);
         if (!may_be_time || !stamp_parse(f->text, &written)) continue;
-        f->taken = entry_set_time(e, dates, &written);
+        f->taken = log_builder_set_time(e, dates, &written);
         if (!f->taken) continue;
         add_nanoseconds(e, best(all, PART_NANOSECONDS));
         return;
@@ -120,23 +120,23 @@ static void read_time(log_entry *e, const candidates *all, calendar *dates) {
 }
 
 /* pino and bunyan count in tens, with a program's own levels half way between, and syslog from 0 to 7. */
-static bool read_level_number(log_entry *e, const line_field *f, uint64_t number) {
+static bool read_level_number(log_builder *e, const line_field *f, uint64_t number) {
     static const char *const tens[] = {"trace", "debug", "info", "warn", "error", "fatal"};
     bool is_syslogs = slice_equal_nocase(f->key, SLICE("severity")) ||
                       fields_find(&e->fields, SLICE("short_message")) ||
                       (slice_equal(f->key, SLICE("PRIORITY")) && !envelope_is_from_container(&e->fields));
     if (is_syslogs && number <= 7) {
-        entry_set_priority(e, (unsigned)number);
+        log_builder_set_priority(e, (unsigned)number);
     } else if (number >= 10 && number < 10 * (COUNT(tens) + 1) && number % 5 == 0 &&
                slice_equal_nocase(f->key, SLICE("level"))) {
-        entry_set_level(e, slice_of(tens[number / 10 - 1]));
+        log_builder_set_level(e, slice_of(tens[number / 10 - 1]));
     } else {
         return false;
     }
     return true;
 }
 
-static bool read_known_level(log_entry *e, const line_field *f) {
+static bool read_known_level(log_builder *e, const line_field *f) {
     uint64_t number;
     /* winston colours the level before it writes the JSON. */
     slice text = slice_trim(next_is_one_of(f->text, "\x1B") ? prefix_strip_colours(f->text, &e->fields) : f->text);
@@ -148,7 +148,7 @@ static bool read_known_level(log_entry *e, const line_field *f) {
     return true;
 }
 
-static void read_level(log_entry *e, const candidates *all) {
+static void read_level(log_builder *e, const candidates *all) {
     for (size_t i = 0; i < all->count; i++) {
         line_field *f = all->items[i];
         if (f->meaning.part != PART_LEVEL && f->meaning.part != PART_LEVEL_PERHAPS) continue;
@@ -162,7 +162,7 @@ static void read_level(log_entry *e, const candidates *all) {
 
     line_field *unknown = best(all, PART_LEVEL);
     if (!unknown || e->severity) return;
-    entry_set_level(e, unknown->text);
+    log_builder_set_level(e, unknown->text);
     unknown->taken = true;
 }
 
@@ -171,7 +171,7 @@ static bool implies_information(const candidates *all) {
     return all->is_serilog && !has_key(all, SLICE("@l")) && !best(all, PART_LEVEL);
 }
 
-static void read_message(log_entry *e, const candidates *all, slice line) {
+static void read_message(log_builder *e, const candidates *all, slice line) {
     line_field *message = best(all, PART_MESSAGE);
     for (size_t i = 0; !message && i < all->count; i++) {
         line_field *empty = all->items[i];
@@ -193,7 +193,7 @@ static void read_id(line_field *f, void *id, size_t size) {
 }
 
 /* W3C's "00-TRACE-SPAN-FLAGS". It stays an attribute. */
-static void read_traceparent(log_entry *e, slice text) {
+static void read_traceparent(log_builder *e, slice text) {
     slice trace, span;
     trace_id trace_read;
     span_id span_read;
@@ -204,7 +204,7 @@ static void read_traceparent(log_entry *e, slice text) {
     e->span = span_read;
 }
 
-static void read_ids(log_entry *e, const candidates *all) {
+static void read_ids(log_builder *e, const candidates *all) {
     read_id(best(all, PART_TRACE_ID), &e->trace, sizeof e->trace);
     read_id(best(all, PART_SPAN_ID), &e->span, sizeof e->span);
     read_id(best(all, PART_TRACE_FLAGS), &e->flags, sizeof e->flags);
@@ -212,7 +212,7 @@ static void read_ids(log_entry *e, const candidates *all) {
 }
 
 /* structlog's dict_tracebacks lists the exception and then its causes. */
-static void read_listed_exception(log_entry *e) {
+static void read_listed_exception(log_builder *e) {
     const line_field *listed = fields_find(&e->fields, SLICE("exception"));
     value first, type, message;
     if (!listed || listed->value.type != VALUE_ARRAY) return;
@@ -220,14 +220,14 @@ static void read_listed_exception(log_entry *e) {
     if (value_next_item(&items, &first) && first.type == VALUE_MAP &&
         value_find(value_walk_inside(first), SLICE("exc_type"), &type) &&
         value_find(value_walk_inside(first), SLICE("exc_value"), &message))
-        entry_add_exception(e, value_string(type), value_string(message), SLICE(""));
+        log_builder_add_exception(e, value_string(type), value_string(message), SLICE(""));
 }
 
 /* Monolog's JSON has an exception as an object. */
-static void read_monolog_exception(log_entry *e) {
+static void read_monolog_exception(log_builder *e) {
     const line_field *type = fields_find(&e->fields, SLICE("context.exception.class"));
     const line_field *message = type ? fields_find(&e->fields, SLICE("context.exception.message")) : NULL;
-    if (message) entry_add_exception(e, type->text, message->text, SLICE(""));
+    if (message) log_builder_add_exception(e, type->text, message->text, SLICE(""));
 }
 
 /* .NET's JSON console has put a space for each line break, which leaves four before a frame. */
@@ -244,7 +244,7 @@ static slice restore_line_breaks(field_list *memory, slice stack) {
 }
 
 /* An error's message alone makes no exception, just as a log of the level error does not. */
-static void read_exception(log_entry *e, const candidates *all) {
+static void read_exception(log_builder *e, const candidates *all) {
     slice stack = restore_line_breaks(&e->fields, best_text(all, PART_STACK)), type = best_text(all, PART_ERROR_TYPE),
           message = best_text(all, PART_ERROR_MESSAGE);
     stack_report found = {0};
@@ -254,14 +254,14 @@ static void read_exception(log_entry *e, const candidates *all) {
         return;
     }
     if (message.len == 0) message = found.type.len ? found.message : e->message;
-    entry_add_exception(e, type.len ? type : found.type, message, stack);
+    log_builder_add_exception(e, type.len ? type : found.type, message, stack);
 }
 
-void structured_read(log_entry *e, size_t first, calendar *dates, slice line) {
+void structured_read(log_builder *e, size_t first, calendar *dates, slice line) {
     candidates all;
     find_candidates(&e->fields, first, &all);
     read_time(e, &all, dates);
-    if (implies_information(&all)) entry_set_level(e, SLICE("Information"));
+    if (implies_information(&all)) log_builder_set_level(e, SLICE("Information"));
     read_level(e, &all);
     read_message(e, &all, line);
 
@@ -274,11 +274,11 @@ void structured_read(log_entry *e, size_t first, calendar *dates, slice line) {
     read_exception(e, &all);
 }
 
-void structured_read_attributes(log_entry *e) {
+void structured_read_attributes(log_builder *e) {
     candidates all;
     find_candidates(&e->fields, 0, &all);
     if (all.count == 0) return;
-    if (implies_information(&all)) entry_set_level(e, SLICE("Information"));
+    if (implies_information(&all)) log_builder_set_level(e, SLICE("Information"));
     for (size_t i = 0; i < all.count; i++) {
         /* An attribute such as "priority" is more often the program's own data. */
         const line_field *f = all.items[i];

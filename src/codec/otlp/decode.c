@@ -229,8 +229,8 @@ static bool decode_protobuf(const otlp_payload *payload, const otlp_options *opt
     dictionary_put_back(d.known, options, payload->signal, ok);
     for (size_t i = 0; i < COUNT(buffers); i++) buffer_free(buffers[i]);
     arena_free(&d.scratch);
-    entry_free(&d.outer_line);
-    entry_free(&d.inner_line);
+    log_builder_free(&d.outer_line);
+    log_builder_free(&d.inner_line);
     table_free(&d.merges);
     if (ok) {
         result->rows = rows;

@@ -33,9 +33,9 @@ typedef struct {
     buffer encoded;    /* Whatever is being put into canonical form. */
     buffer groups;     /* The request's scopes. */
     buffer counts, bounds;
-    log_entry outer_line, inner_line; /* What is read from a log's body, and from the message in that. */
-    uint64_t first_record;            /* What known->records was when the request began. */
-    size_t spare_bytes, spare_keys;   /* What the fields of bodies may still take: see intern.h. */
+    log_builder outer_line, inner_line; /* What is read from a log's body, and from the message in that. */
+    uint64_t first_record;              /* What known->records was when the request began. */
+    size_t spare_bytes, spare_keys;     /* What the fields of bodies may still take: see intern.h. */
 } decoder;
 
 /* Each sets the error and is false. */

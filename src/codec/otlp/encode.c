@@ -7,8 +7,8 @@ static void put_unless_empty(buffer *out, uint32_t number, slice bytes) {
     if (bytes.len) pb_put_bytes(out, number, bytes);
 }
 
-otlp_nest otlp_begin_source(buffer *out, const source *from) {
-    otlp_nest begun = {.outer = pb_begin(out, REQUEST_RESOURCES)};
+otlp_open_messages otlp_begin_source(buffer *out, const source *from) {
+    otlp_open_messages begun = {.outer = pb_begin(out, REQUEST_RESOURCES)};
     pb_put_bytes(out, GROUP_HEAD, from->resource);
     put_unless_empty(out, GROUP_SCHEMA_URL, value_field(from->encoded, PB_LEN(SOURCE_RESOURCE_SCHEMA_URL)).bytes);
     begun.inner = pb_begin(out, GROUP_ITEMS);
@@ -25,15 +25,15 @@ void otlp_put_fields_except(buffer *out, slice message, uint32_t tag) {
     }
 }
 
-otlp_nest otlp_begin_metric(buffer *out, const metric *m) {
-    otlp_nest begun = {.outer = pb_begin(out, GROUP_ITEMS)};
+otlp_open_messages otlp_begin_metric(buffer *out, const metric *m) {
+    otlp_open_messages begun = {.outer = pb_begin(out, GROUP_ITEMS)};
     otlp_put_fields_except(out, m->encoded, PB_LEN(m->type));
     begun.inner = pb_begin(out, m->type);
     buffer_append(out, value_field(m->encoded, PB_LEN(m->type)).bytes);
     return begun;
 }
 
-void otlp_end(buffer *out, otlp_nest begun) {
+void otlp_end(buffer *out, otlp_open_messages begun) {
     pb_end(out, begun.inner);
     pb_end(out, begun.outer);
 }
@@ -113,7 +113,7 @@ static const source *source_at(const batch *b, size_t row) {
 static void put_chosen_points(buffer *out, const point *points, const bool *chosen, size_t count) {
     for (size_t i = 0; i < count;) {
         const metric *m = points[i].series->metric;
-        otlp_nest begun = otlp_begin_metric(out, m);
+        otlp_open_messages begun = otlp_begin_metric(out, m);
         for (; i < count && points[i].series->metric == m; i++) {
             if (chosen[i]) otlp_put_point(out, &points[i]);
         }
@@ -125,7 +125,7 @@ void otlp_put_chosen(buffer *out, const batch *rows, const bool *chosen) {
     for (size_t first = 0, end; first < rows->count; first = end) {
         const source *from = source_at(rows, first);
         for (end = first; end < rows->count && source_at(rows, end) == from;) end++;
-        otlp_nest begun = otlp_begin_source(out, from);
+        otlp_open_messages begun = otlp_begin_source(out, from);
         if (rows->signal == SIGNAL_METRICS) put_chosen_points(out, rows->points + first, chosen + first, end - first);
         for (size_t i = first; rows->signal != SIGNAL_METRICS && i < end; i++) {
             if (!chosen || chosen[i])

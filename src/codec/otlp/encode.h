@@ -7,13 +7,13 @@
 /* Two messages, one inside the other, that are being written. */
 typedef struct {
     size_t outer, inner;
-} otlp_nest;
+} otlp_open_messages;
 
 /* A request is any number of sources, each around its records or metrics. */
-otlp_nest otlp_begin_source(buffer *out, const source *from);
+otlp_open_messages otlp_begin_source(buffer *out, const source *from);
 /* A metric is around its points. */
-otlp_nest otlp_begin_metric(buffer *out, const metric *m);
-void otlp_end(buffer *out, otlp_nest begun);
+otlp_open_messages otlp_begin_metric(buffer *out, const metric *m);
+void otlp_end(buffer *out, otlp_open_messages begun);
 
 void otlp_put_span(buffer *out, const record *span);
 void otlp_put_log(buffer *out, const record *log);

@@ -47,11 +47,11 @@ static bool read_entry(joiner *j, slice log, entry_place *place, envelope *out) 
     *place = body.type == VALUE_MAP ? IN_MAP : IN_JSON;
     if (body.type == VALUE_MAP) {
         fields_add_members(&j->fields, body);
-        return envelope_read_piece(&j->fields, out);
+        return envelope_read_fragment(&j->fields, out);
     }
     if (body.type != VALUE_STRING) return false;
     if (fields_add_json(&j->fields, value_data(body), &(error){0}) == FIELDS_WHOLE &&
-        envelope_read_piece(&j->fields, out)) {
+        envelope_read_fragment(&j->fields, out)) {
         /* The fields may have been read leniently, but the object is written again member by member. */
         json_reader r = jr_open(value_data(body), LINE_DEPTH_MAX);
         jr_token object;
@@ -64,7 +64,7 @@ static bool read_entry(joiner *j, slice log, entry_place *place, envelope *out) 
     value_walk attributes = value_walk_field(log, LOG_FIELD_ATTRIBUTES);
     slice key;
     for (value v; value_next_pair(&attributes, &key, &v);) fields_add_value(&j->fields, key, v);
-    return envelope_read_piece(&j->fields, out);
+    return envelope_read_fragment(&j->fields, out);
 }
 
 static bool note_log(joiner *j, slice log, size_t number) {
@@ -92,7 +92,7 @@ static bool note_log(joiner *j, slice log, size_t number) {
 
 /* Writing a line. It is its first piece with the whole text, and without the marks of a piece if it is complete. */
 
-static bool is_outdated(const cut_line *line, slice key) { return !line->is_open && envelope_is_mark_of_piece(key); }
+static bool is_outdated(const cut_line *line, slice key) { return !line->is_open && envelope_is_fragment_mark(key); }
 
 /* Also gives the field as it was sent. */
 static bool next_field(pb_reader *r, pb_field *f, slice *wire) {

@@ -58,7 +58,7 @@ static bool add_fields(filling *f, field_list *fields) {
 }
 
 /* A span of another trace than the sender's would link the log to nothing. */
-static void take_ids(record *row, const log_entry *found) {
+static void take_ids(record *row, const log_builder *found) {
     bool has_trace = trace_id_is_set(&found->trace);
     if (has_trace && !trace_id_is_set(&row->trace)) {
         row->trace = found->trace;
@@ -68,7 +68,7 @@ static void take_ids(record *row, const log_entry *found) {
     if (!span_id_is_set(&row->span) && !is_other_trace) row->span = found->span;
 }
 
-static bool fill_from(filling *f, log_entry *found) {
+static bool fill_from(filling *f, log_builder *found) {
     record *row = f->row;
     if (row->severity == 0 && found->severity) {
         row->severity = found->severity;
@@ -122,7 +122,7 @@ bool decode_log_body(decoder *d, value body, record *row) {
 
     size_t sent_count = attribute_count(d);
     unsigned sent_severity = row->severity;
-    log_entry *line = &d->outer_line;
+    log_builder *line = &d->outer_line;
     bool has_message = body.type == VALUE_MAP ? body_read_map(line, body, text) : body_read_text(line, text);
     if (!fill_from(&f, line)) return false;
     /* `pintail import` sends a line's message as the body, so that message is read once more here too. */

@@ -137,14 +137,14 @@ void families_warm_up(families *f, project_id project, const metric *stored) {
     mutex_unlock(&f->lock);
 }
 
-bool families_have_news(families *f) {
+bool families_have_changes(families *f) {
     mutex_lock(&f->lock);
     bool any = f->news_count > 0;
     mutex_unlock(&f->lock);
     return any;
 }
 
-void families_take_news(families *f, project_id project, family_taker *take, void *context) {
+void families_drain_changes(families *f, project_id project, family_visitor *take, void *context) {
     mutex_lock(&f->lock);
     for (size_t i = 0; i < table_count(&f->entries); i++) {
         entry *e = table_at(&f->entries, i);

@@ -45,7 +45,7 @@ void families_restore(families *f, project_id project, slice name, family_type t
 void families_warm_up(families *f, project_id project, const metric *stored);
 
 /* Whether any project has a declared type that is new, or that has changed, and that has not been taken. */
-bool families_have_news(families *f);
+bool families_have_changes(families *f);
 /* Gives each such type of one project, once. `take` must not call these functions. */
-typedef void family_taker(void *context, slice name, family_type type);
-void families_take_news(families *f, project_id project, family_taker *take, void *context);
+typedef void family_visitor(void *context, slice name, family_type type);
+void families_drain_changes(families *f, project_id project, family_visitor *take, void *context);

@@ -114,10 +114,10 @@ static void put_points(buffer *out, buffer *list) {
     const kept_point *p = BUFFER_ITEMS(list, kept_point);
     for (size_t i = 0, count = BUFFER_COUNT(list, kept_point); i < count;) {
         const source *from = p[i].source;
-        otlp_nest source_begun = otlp_begin_source(out, from);
+        otlp_open_messages source_begun = otlp_begin_source(out, from);
         while (i < count && p[i].source == from) {
             const metric *m = p[i].metric;
-            otlp_nest metric_begun = otlp_begin_metric(out, m);
+            otlp_open_messages metric_begun = otlp_begin_metric(out, m);
             for (; i < count && p[i].source == from && p[i].metric == m; i++) buffer_append(out, p[i].encoded);
             otlp_end(out, metric_begun);
         }

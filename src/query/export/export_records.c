@@ -40,7 +40,7 @@ bool query_export_records(query *q, signal_kind signal, export_page *page, error
     if (!places || !place_rows(q, &list, places)) return query_no_memory(q, err);
 
     for (size_t first = 0, end; first < list.count; first = end) {
-        otlp_nest begun = otlp_begin_source(&page->request, list.items[places[first].index].row.source);
+        otlp_open_messages begun = otlp_begin_source(&page->request, list.items[places[first].index].row.source);
         for (end = first; end < list.count && places[end].group == places[first].group; end++)
             (signal == SIGNAL_SPANS ? otlp_put_span : otlp_put_log)(&page->request, &list.items[places[end].index].row);
         otlp_end(&page->request, begun);

@@ -7,16 +7,16 @@
 /* A line that starts a record is marked with ">", and any other with "+". */
 static void check_records(const char *marked) {
     join_state s = {0};
-    log_entry e = {0};
+    log_builder e = {0};
     bool is_first = true;
     for (slice rest = slice_of(marked), line; slice_next(&rest, '\n', &line); is_first = false) {
-        entry_clear(&e);
+        log_builder_clear(&e);
         line_shape shape = line_read(&e, &(envelope){.text = slice_tail(line, 1)}, &(line_options){0});
         bool continues = !is_first && joining_continues(&s, &shape, false);
         check(continues == (line.ptr[0] == '+'), "wrong at: %.*s", SLICE_ARGS(line));
         if (!continues) s = joining_begin(&shape, e.severity);
     }
-    entry_free(&e);
+    log_builder_free(&e);
 }
 
 static void joins_stacks(void **state) {
