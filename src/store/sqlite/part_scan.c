@@ -2,28 +2,8 @@
 
 #include "store/sqlite/part/bloom.h"
 #include "store/sqlite/part/coding.h"
+#include "store/sqlite/part/gaps.h"
 #include "store/summary/judge.h"
-
-bool depot_borrow_reader(sqlite_store *d, db **out, uint64_t *next_seq, error *err) {
-    mutex_lock(&d->lock);
-    *out = d->reader_count ? d->readers[--d->reader_count] : NULL;
-    mutex_unlock(&d->lock);
-    int64_t seq = 0;
-    bool ok = (*out || db_open(d->path.text, false, out, err)) && db_run(db_query_start(*out, "BEGIN", NULL, 0), err) &&
-              db_number(*out, "SELECT next_seq FROM counters", &seq, err);
-    *next_seq = (uint64_t)seq;
-    return ok;
-}
-
-void depot_return_reader(sqlite_store *d, db *reader) {
-    if (!reader) return;
-    db_rollback(reader);
-    mutex_lock(&d->lock);
-    bool kept = d->reader_count < DEPOT_READERS_KEPT && sqlite3_get_autocommit(reader->handle);
-    if (kept) d->readers[d->reader_count++] = reader;
-    mutex_unlock(&d->lock);
-    if (!kept) db_close(reader);
-}
 
 static void prepare(part_scan *r, sqlite_store *d, const scan *s, bool wants_rows) {
     *r = (part_scan){d, .scan = s, .memory.account = s->memory, .keys.account = s->memory};
@@ -50,11 +30,11 @@ bool part_scan_finish(part_scan *r, bool ok, error *err) {
 
 bool part_scan_open(part_scan *r, engine *e, const scan *s, bool wants_rows, error *err) {
     prepare(r, CONTAINER_OF(e, sqlite_store, base), s, wants_rows);
-    return depot_borrow_reader(r->store, &r->db, &r->next_seq, err) && heed_gaps(r, err);
+    return reader_pool_acquire(r->store->readers, &r->db, &r->next_seq, err) && heed_gaps(r, err);
 }
 
 bool part_scan_close(part_scan *r, bool ok, error *err) {
-    depot_return_reader(r->store, r->db);
+    reader_pool_release(r->store->readers, r->db);
     return part_scan_finish(r, ok, err);
 }
 
@@ -66,7 +46,7 @@ bool part_scan_visit(part_scan *r, const part *p, part_visitor *visit, void *con
     if (!cancel_check(r->scan->cancel, err)) return false;
     bool ok = visit(r, p, context, err);
     arena_free(&r->memory);
-    if (ok || !depot_suspect(r->store, p->id, err)) return ok;
+    if (ok || !write_queue_report_damage(r->store->queue, p->id, err)) return ok;
     r->scan->caveats->damaged_until_ns = INT64_MAX;
     return true;
 }
@@ -78,7 +58,7 @@ bool part_scan_visit_all(part_scan *r, db_query q, part_visitor *visit, void *co
 }
 
 bool part_scan_can_use_rows(part_scan *r, const part *p, const error *err) {
-    return part_has(p, BLOB_ROWS) && depot_suspect(r->store, p->id, err);
+    return part_has(p, BLOB_ROWS) && write_queue_report_damage(r->store->queue, p->id, err);
 }
 
 bool part_scan_may_match(part_scan *r, const part *p, bool *may_match, error *err) {

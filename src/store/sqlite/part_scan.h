@@ -2,7 +2,8 @@
 #pragma once
 
 #include "store/feed.h"
-#include "store/sqlite/write/writer_internal.h"
+#include "store/sqlite/part/parts.h"
+#include "store/sqlite/store_internal.h"
 
 #define ROWS_BETWEEN_CHECKS 4096
 
@@ -16,10 +17,6 @@ typedef struct {
     part_content fallback; /* What it reads where the rows are gone: the kept ones, or the summaries. */
     uint64_t next_seq;
 } part_scan;
-
-/* A connection in a read transaction, and the first sequence number that it does not see. */
-bool depot_borrow_reader(sqlite_store *d, db **out, uint64_t *next_seq, error *err);
-void depot_return_reader(sqlite_store *d, db *reader); /* Takes NULL. */
 
 /* On a connection that stays the caller's. Each must be finished or closed even if it fails. */
 bool part_scan_start(part_scan *r, sqlite_store *d, db *reader, const scan *s, bool wants_rows, error *err);

@@ -77,7 +77,7 @@ static bool count_part(part_scan *r, const part *p, void *context, error *err) {
     return true;
 }
 
-bool depot_scan_point_counts(engine *e, const scan *s, point_count_spec *spec, error *err) {
+bool sqlite_scan_point_counts(engine *e, const scan *s, point_count_spec *spec, error *err) {
     part_scan r;
     bool ok = part_scan_open(&r, e, s, false, err) &&
               part_scan_visit_all(&r, part_scan_query(&r, PARTS_OF_SCAN, s->from_ns, s->to_ns), count_part, spec, err);
@@ -143,7 +143,7 @@ static bool downsample_part(part_scan *r, const part *p, void *context, error *e
     return give_points(r, p, spec, err);
 }
 
-bool depot_scan_points(engine *e, const scan *s, point_spec *spec, error *err) {
+bool sqlite_scan_points(engine *e, const scan *s, point_spec *spec, error *err) {
     part_scan r;
     bool ok = part_scan_open(&r, e, s, point_spec_wants_whole(spec), err);
     if (ok) {

@@ -63,7 +63,7 @@ static bool aggregate_part(part_scan *r, const part *p, void *context, error *er
     return record_cursor_ok(&c, err);
 }
 
-bool depot_scan_aggregates(engine *e, const scan *s, aggregate_spec *spec, error *err) {
+bool sqlite_scan_aggregates(engine *e, const scan *s, aggregate_spec *spec, error *err) {
     part_scan r;
     bool ok =
         part_scan_open(&r, e, s, false, err) &&
@@ -106,7 +106,7 @@ static bool report_part(part_scan *r, const part *p, void *context, error *err) 
     return record_cursor_ok(&c, err);
 }
 
-bool depot_scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err) {
+bool sqlite_scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err) {
     /* Not by the part's own times, since an event has its own. */
     static const char sql[] =
         PARTS_SELECT "INDEXED BY parts_with_exceptions WHERE project = ?1 AND signal = ?2 AND exceptions_max_ns > 0"
@@ -193,7 +193,7 @@ static bool fetch(part_scan *r, buffer *found, record_spec *spec, error *err) {
     return true;
 }
 
-bool depot_scan_records(engine *e, const scan *s, record_spec *spec, error *err) {
+bool sqlite_scan_records(engine *e, const scan *s, record_spec *spec, error *err) {
     part_scan r;
     newest best = newest_for(spec, s);
     bool ok = part_scan_open(&r, e, s, true, err) && search(&r, &best, err) && fetch(&r, &best.heap, spec, err);

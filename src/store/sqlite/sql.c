@@ -79,14 +79,14 @@ static bool list_view(moment *m, const scan *s, error *err) {
 /* Nothing that we hold is wanted elsewhere. */
 static void tend(row_source *self) { (void)self; }
 
-bool depot_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
+bool sqlite_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
     moment m = {{.read = read_view, .tend = tend, .dialect = DIALECT_SQLITE},
                 CONTAINER_OF(e, sqlite_store, base),
                 .query = query};
-    bool ok = depot_borrow_reader(m.store, &m.db, &(uint64_t){0}, err);
+    bool ok = reader_pool_acquire(m.store->readers, &m.db, &(uint64_t){0}, err);
     for (signal_kind signal = 0; ok && signal < SIGNAL_COUNT; signal++) ok = list_view(&m, &query->views[signal], err);
     ok = ok && console_run(query, &m.base, sink, err);
-    depot_return_reader(m.store, m.db);
+    reader_pool_release(m.store->readers, m.db);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) buffer_free(&m.parts[signal]);
     return ok;
 }

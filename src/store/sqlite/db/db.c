@@ -3,13 +3,28 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* Only a checkpoint waits in the ordinary course, for readers, and appends wait behind it. */
+/* This is more than there are statements in the whole store. */
+#define STATEMENTS_MAX 48
+/* In the ordinary course only a checkpoint waits, for readers, and appends wait behind it. */
 #define BUSY_WAIT_MS 250
 
+struct db {
+    sqlite3 *handle;
+    db_transaction transaction;
+    ZSTD_DCtx *decompressor; /* It is created when it is first needed. */
+    size_t statement_count;
+    struct {
+        const char *sql;
+        sqlite3_stmt *prepared;
+    } statements[STATEMENTS_MAX];
+};
+
 /* The kernel has the pages too, so these caches need hold little more than the upper levels of the trees. */
-static const char writer_settings[] = "PRAGMA cache_size = -1024; PRAGMA synchronous = FULL;"
-                                      "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY";
-static const char reader_settings[] = "PRAGMA cache_size = -256; PRAGMA query_only = ON; PRAGMA temp_store = MEMORY";
+static const char *const settings[] = {
+    [DB_READ_ONLY] = "PRAGMA cache_size = -256; PRAGMA query_only = ON; PRAGMA temp_store = MEMORY",
+    [DB_READ_WRITE] = "PRAGMA cache_size = -1024; PRAGMA synchronous = FULL;"
+                      "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY",
+};
 
 bool db_fail(db *d, error *err) {
     int code = sqlite3_errcode(d->handle), cause = sqlite3_system_errno(d->handle);
@@ -21,22 +36,23 @@ bool db_fail(db *d, error *err) {
 }
 
 bool db_script(db *d, const char *sql, error *err) {
-    return sqlite3_exec(d->handle, sql, NULL, NULL, NULL) == SQLITE_OK || db_fail(d, err);
+    if (sqlite3_exec(d->handle, sql, NULL, NULL, NULL) != SQLITE_OK) return db_fail(d, err);
+    return true;
 }
 
-void db_rollback(db *d) {
-    if (!sqlite3_get_autocommit(d->handle)) db_run(db_query_start(d, "ROLLBACK", NULL, 0), &(error){0});
+static bool connect_to(db *d, const char *path, db_access access, error *err) {
+    if (sqlite3_open_v2(path, &d->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
+        sqlite3_busy_timeout(d->handle, BUSY_WAIT_MS) != SQLITE_OK)
+        return db_fail(d, err);
+    /* The WAL's files stay after the last connection closes, since a start on a full disk could not make them again. */
+    sqlite3_file_control(d->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){true});
+    return db_script(d, settings[access], err);
 }
 
-bool db_open(const char *path, bool writes, db **out, error *err) {
+bool db_open(const char *path, db_access access, db **out, error *err) {
     db *d = calloc(1, sizeof *d);
     if (!d) return error_no_memory(err);
-    bool ok = (sqlite3_open_v2(path, &d->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK &&
-               sqlite3_busy_timeout(d->handle, BUSY_WAIT_MS) == SQLITE_OK) ||
-              db_fail(d, err);
-    /* A start on a full disk could not make the log's files again. */
-    if (ok) sqlite3_file_control(d->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){true});
-    if (!ok || !db_script(d, writes ? writer_settings : reader_settings, err)) {
+    if (!connect_to(d, path, access, err)) {
         db_close(d);
         return false;
     }
@@ -52,17 +68,63 @@ void db_close(db *d) {
     free(d);
 }
 
-db_query db_query_start(db *d, const char *sql, const int64_t *numbers, size_t count) {
-    db_query q = {d};
+sqlite3 *db_handle(const db *d) { return d->handle; }
+
+ZSTD_DCtx *db_decompressor(db *d) {
+    if (!d->decompressor) d->decompressor = ZSTD_createDCtx();
+    return d->decompressor;
+}
+
+void db_release_memory(db *d) { sqlite3_db_release_memory(d->handle); }
+
+/* ---- Transactions ---- */
+
+static bool begin(db *d, const char *sql, db_transaction kind, error *err) {
+    assert(d->transaction == DB_NO_TRANSACTION);
+    if (!db_run(db_query_start(d, sql), err)) return false;
+    d->transaction = kind;
+    return true;
+}
+
+bool db_begin_read(db *d, error *err) { return begin(d, "BEGIN", DB_READ_TRANSACTION, err); }
+
+bool db_begin_write(db *d, error *err) { return begin(d, "BEGIN IMMEDIATE", DB_WRITE_TRANSACTION, err); }
+
+bool db_commit(db *d, error *err) {
+    assert(d->transaction == DB_WRITE_TRANSACTION);
+    if (!db_run(db_query_start(d, "COMMIT"), err)) return false;
+    d->transaction = DB_NO_TRANSACTION;
+    return true;
+}
+
+bool db_rollback(db *d) {
+    d->transaction = DB_NO_TRANSACTION;
+    if (!sqlite3_get_autocommit(d->handle)) db_run(db_query_start(d, "ROLLBACK"), &(error){0});
+    return sqlite3_get_autocommit(d->handle);
+}
+
+db_transaction db_transaction_of(const db *d) { return d->transaction; }
+
+/* ---- Queries ---- */
+
+db_query db_query_start(db *d, const char *sql) {
+    db_query q = {.db = d, .status = SQLITE_OK};
     size_t at = 0;
     while (at < d->statement_count && d->statements[at].sql != sql) at++;
     if (at == d->statement_count) {
-        assert(at < DB_STATEMENTS_MAX);
+        assert(at < STATEMENTS_MAX);
         q.status = sqlite3_prepare_v3(d->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &d->statements[at].prepared, NULL);
         if (q.status != SQLITE_OK) return q;
-        d->statements[d->statement_count++].sql = sql;
+        d->statements[at].sql = sql;
+        d->statement_count++;
     }
     q.statement = d->statements[at].prepared;
+    assert(!sqlite3_stmt_busy(q.statement));
+    return q;
+}
+
+db_query db_query_start_with(db *d, const char *sql, const int64_t *numbers, size_t count) {
+    db_query q = db_query_start(d, sql);
     for (size_t i = 0; i < count; i++) db_bind_int(&q, (int)i + 1, numbers[i]);
     return q;
 }
@@ -71,15 +133,18 @@ void db_bind_int(db_query *q, int parameter, int64_t number) {
     if (q->status == SQLITE_OK) q->status = sqlite3_bind_int64(q->statement, parameter, number);
 }
 
+/* SQLite would bind a null pointer as NULL, and not as an empty value. */
+static const char *non_null_bytes(slice bytes) { return bytes.len ? bytes.ptr : ""; }
+
 void db_bind_text(db_query *q, int parameter, slice text) {
-    if (q->status == SQLITE_OK)
-        q->status = sqlite3_bind_text64(q->statement, parameter, text.len ? text.ptr : "", text.len, SQLITE_STATIC,
-                                        SQLITE_UTF8);
+    if (q->status != SQLITE_OK) return;
+    q->status =
+        sqlite3_bind_text64(q->statement, parameter, non_null_bytes(text), text.len, SQLITE_STATIC, SQLITE_UTF8);
 }
 
 void db_bind_blob(db_query *q, int parameter, slice bytes) {
-    if (q->status == SQLITE_OK)
-        q->status = sqlite3_bind_blob64(q->statement, parameter, bytes.len ? bytes.ptr : "", bytes.len, SQLITE_STATIC);
+    if (q->status != SQLITE_OK) return;
+    q->status = sqlite3_bind_blob64(q->statement, parameter, non_null_bytes(bytes), bytes.len, SQLITE_STATIC);
 }
 
 bool db_next(db_query *q) {
@@ -93,7 +158,8 @@ slice db_text(const db_query *q, int column) {
 }
 
 bool db_end(db_query *q, bool ok, error *err) {
-    ok = ok && (q->status == SQLITE_OK || q->status == SQLITE_ROW || q->status == SQLITE_DONE || db_fail(q->db, err));
+    bool has_failed = q->status != SQLITE_OK && q->status != SQLITE_ROW && q->status != SQLITE_DONE;
+    if (ok && has_failed) ok = db_fail(q->db, err);
     sqlite3_reset(q->statement);
     return ok;
 }
@@ -105,7 +171,7 @@ bool db_run(db_query q, error *err) {
 }
 
 bool db_number(db *d, const char *sql, int64_t *out, error *err) {
-    db_query q = db_query_start(d, sql, NULL, 0);
+    db_query q = db_query_start(d, sql);
     *out = db_next(&q) ? db_int(&q, 0) : 0;
     return db_end(&q, true, err);
 }

@@ -2,7 +2,8 @@
 
 #include "base/trusted_clock.h"
 
-/* Those that are recent by neither clock: before both, between them, and after both. */
+/* Deletes the receipts that are recent by neither the wall clock nor the trusted one: those from before both, between
+ * them, and after both. */
 static bool remove_expired(db *d, error *err) {
     int64_t wall_ns = clock_wall_ns(), measured_ns = trusted_clock_measure().time_ns;
     int64_t early_ns = MIN(wall_ns, measured_ns), late_ns = MAX(wall_ns, measured_ns);
@@ -13,6 +14,7 @@ static bool remove_expired(db *d, error *err) {
 }
 
 bool receipt_table_add(db *d, const engine_write *writes, error *err) {
+    assert(db_transaction_of(d) == DB_WRITE_TRANSACTION);
     for (const engine_write *w = writes; w; w = w->next) {
         if (!receipt_is_set(&w->receipt)) continue;
         db_query insert = DB_QUERY(d, "INSERT OR IGNORE INTO receipts VALUES (?, ?)", w->receipt.time_ns);
@@ -23,11 +25,13 @@ bool receipt_table_add(db *d, const engine_write *writes, error *err) {
 }
 
 bool receipt_table_load(db *d, receipt_set *set, error *err) {
-    db_query q = db_query_start(d, "SELECT receipt FROM receipts ORDER BY time_ns", NULL, 0);
+    db_query q = db_query_start(d, "SELECT receipt FROM receipts ORDER BY time_ns");
     while (db_next(&q)) {
         slice bytes = db_text(&q, 0);
         receipt stored;
-        if (bytes.len == sizeof stored) receipt_set_load(set, memcpy(&stored, bytes.ptr, sizeof stored));
+        if (bytes.len != sizeof stored) continue;
+        memcpy(&stored, bytes.ptr, sizeof stored);
+        receipt_set_load(set, &stored);
     }
     return db_end(&q, true, err);
 }

@@ -9,7 +9,7 @@ static int write_within_quota(sqlite3_file *file, const void *bytes, int size, s
 
 bool wal_quota_attach(wal_quota *q, db *connection, error *err) {
     *q = (wal_quota){.max_bytes = SIZE_MAX};
-    sqlite3_file_control(connection->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, &q->file);
+    sqlite3_file_control(db_handle(connection), "main", SQLITE_FCNTL_JOURNAL_POINTER, &q->file);
     if (!q->file || !q->file->pMethods) return error_fail(err, ERR_IO, "SQLite has opened no write-ahead log");
     q->inner = q->file->pMethods;
     q->methods = *q->inner;

@@ -2,6 +2,7 @@
  * the rows, so it is the index for all three of traces, text and attribute values. */
 #pragma once
 
+#include "store/scan.h"
 #include "store/sqlite/part/parts.h"
 
 /* Keys are gathered in a buffer, as uint64_t. words_hash adds those of words. */

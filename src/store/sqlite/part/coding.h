@@ -3,9 +3,9 @@
 
 #include "base/table.h"
 #include "model/filter/key.h"
+#include "store/scan.h"
+#include "store/sqlite/part/blob.h"
 #include "store/summary/levels.h"
-
-#define blob_malformed(err) error_fail(err, ERR_CORRUPT, "a piece of a part is malformed")
 
 /* ---- Times and durations, which are often whole milliseconds or microseconds ---- */
 

@@ -1,5 +1,8 @@
-/* part_writer.h: makes one part at a time, within the connection's transaction. Appends, merges, repairs, kept rows and
- * lasting summaries all come through here. */
+/* part_writer.h: makes one part at a time, with all its blobs, in the connection's write transaction. Appends,
+ * compaction, repair, kept rows and the summaries that outlast rows all come through here.
+ *
+ * Begin a part, add to it, and end it. What it stores depends on the content of its partition: for PART_SUMMARY the
+ * rows that are added are only summarised. */
 #pragma once
 
 #include "store/sqlite/part/parts.h"
@@ -7,29 +10,36 @@
 
 typedef struct part_writer part_writer;
 
-/* In the `kinds` of a lasting summary. One that an earlier release wrote lacks it, and has whole messages. */
-#define PART_IS_MASKED (1 << 8)
-
+/* Borrows the connection, through which nothing else may add parts while the writer exists. */
 bool part_writer_create(db *d, int64_t apdex_ns, part_writer **out, error *err);
-void part_writer_destroy(part_writer *w); /* Takes NULL. */
+void part_writer_destroy(part_writer *w); /* Accepts NULL. */
 
-/* Forgets any part that was not ended. Borrows the name. */
-void part_writer_begin(part_writer *w, const partition_key *of);
-/* `row` is a point or a record. What it points to must last until the part ends, but for a record's list of attributes
- * and a point's `extra` struct. */
-void part_writer_add(part_writer *w, const void *row, uint64_t seq);
-/* By the bounds of every part, or by `max_weight`. More may still be added. */
-bool part_writer_is_full(const part_writer *w, size_t max_weight);
-/* Stores the part, unless it is empty, and describes it. */
+/* Begins a part, and discards any that was not ended. It borrows the partition's name until the part ends. */
+void part_writer_begin(part_writer *w, const partition_key *partition);
+/* Stores the part, unless it is empty, and describes it in `*out`. Running out of memory while adding shows here. */
 bool part_writer_end(part_writer *w, part *out, error *err);
 
-/* Adds those rows of a stored part that `wants` accepts, or all if that is NULL. Points are always added. */
+/* ---- Adding rows ---- */
+
+/* Each adds a row of the part's signal. Whatever the row points to must last until the part ends, except for a record's
+ * array of attributes and a point's `extra` struct. */
+void part_writer_add_record(part_writer *w, const record *row, uint64_t seq);
+void part_writer_add_point(part_writer *w, const point *row, uint64_t seq);
+/* Whether the part has reached the bounds in parts.h, or `max_weight`. More may still be added. */
+bool part_writer_is_full(const part_writer *w, size_t max_weight);
+
 typedef bool record_predicate(void *context, const record *row);
+/* Adds those rows of a stored part that `wants` accepts, or all if that is NULL. Points are always all added. */
 bool part_writer_copy(part_writer *w, const part *from, record_predicate *wants, void *context, error *err);
-/* Adds one lasting summary to another, unless it was made for another Apdex threshold. */
-bool part_writer_merge_summary(part_writer *w, const part *summary, bool *joined, error *err);
-/* Fills a summary that has just begun with one of spans or logs, whatever its threshold. */
+
+/* ---- Adding summaries, to a part whose content is PART_SUMMARY ---- */
+
+/* Adds a stored PART_SUMMARY, unless it was made for another Apdex threshold. `*merged` says whether it did. */
+bool part_writer_merge_summary(part_writer *w, const part *summary, bool *merged, error *err);
+/* Fills a part that has just begun with a stored PART_SUMMARY of spans or logs, and takes over its Apdex threshold. */
 bool part_writer_copy_summary(part_writer *w, const part *summary, error *err);
-/* Fills one with a page's spans or logs, or adds one of its runs. They count as having arrived before all rows. */
+/* Fills a part that has just begun with the spans or logs of a page of history, and takes over its Apdex threshold.
+ * History counts as having arrived before all rows. */
 bool part_writer_copy_history(part_writer *w, const history *page, error *err);
-bool part_writer_add_downsample(part_writer *w, const history *page, const history_downsample *r, error *err);
+/* Adds one downsample of a page of history. */
+bool part_writer_add_downsample(part_writer *w, const history *page, const history_downsample *added, error *err);

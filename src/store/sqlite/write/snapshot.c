@@ -1,65 +1,66 @@
-/* Only a checkpoint changes the database's file, and until one the log only grows. So a snapshot holds checkpoints off,
- * and is the file and the log so far: what a crash would have left. It needs no room for a copy. */
+#include "store/sqlite/write/snapshot.h"
+
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "store/sqlite/db/schema.h"
-#include "store/sqlite/write/writer_internal.h"
+#include "store/sqlite/write/checkpoint.h"
 
-enum { DATABASE, LOG, FILES };
+/* These are indexes of `files` and `fds`. The WAL is last, so that it can be left out if it is empty. */
+enum { DATABASE, WAL, FILE_COUNT };
 
 typedef struct {
     engine_snapshot base;
-    sqlite_store *store;
-    snapshot_file files[FILES];
-    int fds[FILES];
+    sqlite_writer *writer;
+    snapshot_file files[FILE_COUNT];
+    int fds[FILE_COUNT]; /* That of the database is borrowed from the writer. */
 } snapshot;
 
 static bool read_file(const engine_snapshot *self, size_t file, void *bytes, size_t size, size_t offset, error *err) {
+    assert(file < self->count);
     return fs_read_at(CONTAINER_OF(self, snapshot, base)->fds[file], bytes, size, offset, err);
 }
 
 static void release(engine_snapshot *self) {
-    snapshot *p = CONTAINER_OF(self, snapshot, base);
-    sqlite_store *d = p->store;
-    mutex_lock(&d->lock);
-    bool overdue = --d->snapshots == 0 && d->shown.wal_bytes >= d->config.checkpoint_bytes;
-    mutex_unlock(&d->lock);
-    if (overdue) d->base.ops->seal(&d->base);
-    if (p->fds[LOG] >= 0) close(p->fds[LOG]);
-    free(p);
+    snapshot *s = CONTAINER_OF(self, snapshot, base);
+    bool checkpoint_is_overdue = sqlite_checkpoint_resume(s->writer);
+    if (checkpoint_is_overdue) write_queue_request_seal(s->writer->queue);
+    if (s->fds[WAL] >= 0) close(s->fds[WAL]);
+    free(s);
 }
 
-static bool describe(snapshot *p, size_t log_bytes, error *err) {
+static bool describe_files(snapshot *s, size_t wal_bytes, error *err) {
     struct stat status;
-    fs_path path;
-    if (fstat(p->fds[DATABASE], &status) != 0) return error_errno(err, SCHEMA_FILE_NAME);
-    p->files[DATABASE] = (snapshot_file){SCHEMA_FILE_NAME, (size_t)status.st_size};
-    p->files[LOG] = (snapshot_file){SCHEMA_WAL_NAME, log_bytes};
-    p->base.count = log_bytes ? FILES : 1;
-    if (log_bytes && !fs_open_read(fs_join(&path, p->store->dir.text, SCHEMA_WAL_NAME), &p->fds[LOG], NULL, err))
-        return false;
-    for (size_t i = 0; i < p->base.count; i++) {
-        if (!fs_checksum(p->fds[i], p->files[i].size, 0, &p->files[i].checksum, err)) return false;
+    if (fstat(s->fds[DATABASE], &status) != 0) return error_errno(err, SCHEMA_FILE_NAME);
+    s->files[DATABASE] = (snapshot_file){.name = SCHEMA_FILE_NAME, .size = (size_t)status.st_size};
+    s->base.count = 1;
+    if (wal_bytes) {
+        fs_path path;
+        fs_join(&path, s->writer->config->dir, SCHEMA_WAL_NAME);
+        if (!fs_open_read(path.text, &s->fds[WAL], NULL, err)) return false;
+        s->files[WAL] = (snapshot_file){.name = SCHEMA_WAL_NAME, .size = wal_bytes};
+        s->base.count = FILE_COUNT;
+    }
+    for (size_t i = 0; i < s->base.count; i++) {
+        if (!fs_checksum(s->fds[i], s->files[i].size, 0, &s->files[i].checksum, err)) return false;
     }
     return true;
 }
 
-bool depot_snapshot(engine *e, engine_snapshot **out, error *err) {
-    sqlite_store *d = CONTAINER_OF(e, sqlite_store, base);
-    snapshot *p = calloc(1, sizeof *p);
-    if (!p) return error_no_memory(err);
-    *p = (snapshot){{p->files, 0, read_file, release}, d, .fds = {d->fd, -1}};
-    mutex_lock(&d->lock);
-    d->snapshots++;
-    while (d->checkpointing) mutex_wait(&d->lock, &d->checkpointed);
-    size_t log_bytes = d->shown.wal_bytes;
-    mutex_unlock(&d->lock);
-    if (!describe(p, log_bytes, err)) {
-        release(&p->base);
+bool sqlite_snapshot_take(sqlite_writer *w, engine_snapshot **out, error *err) {
+    snapshot *s = malloc(sizeof *s);
+    if (!s) return error_no_memory(err);
+    *s = (snapshot){
+        .base = {.files = s->files, .read = read_file, .release = release},
+        .writer = w,
+        .fds = {[DATABASE] = w->fd, [WAL] = -1},
+    };
+    size_t wal_bytes = sqlite_checkpoint_pause(w);
+    if (!describe_files(s, wal_bytes, err)) {
+        release(&s->base);
         return false;
     }
-    *out = &p->base;
+    *out = &s->base;
     return true;
 }

@@ -72,7 +72,7 @@ static void check_case(const scrub_case *c) {
     error err;
     int fd = open(fs_join(&path, temp_dir_create(&dir), "test.sqlite"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     check(fd >= 0, "open: %m");
-    check_ok(db_open(path.text, true, &d, &err), &err);
+    check_ok(db_open(path.text, DB_READ_WRITE, &d, &err), &err);
     run(d, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF");
     run(d, c->creation);
     churn(d, c);
@@ -81,7 +81,7 @@ static void check_case(const scrub_case *c) {
     check(has_secret(path.text), "%s: SQLite has left nothing to scrub", c->name);
 
     check_ok(scrub_pages(fs_posix(), fd, 1, (uint32_t)number_of(d, "PRAGMA page_count"), &err), &err);
-    sqlite3_db_release_memory(d->handle);
+    db_release_memory(d);
     check(!has_secret(path.text), "%s: some is left", c->name);
     check(rows > 0 && number_of(d, count_whole) == rows, "%s: other rows have changed", c->name);
     check(number_of(d, "SELECT integrity_check = 'ok' FROM pragma_integrity_check"), "%s: it is damaged", c->name);
