@@ -6,7 +6,7 @@
 
 #include "base/logger.h"
 #include "store/clickhouse/arrivals.h"
-#include "store/clickhouse/history.h"
+#include "store/clickhouse/scan_history.h"
 
 #define MARK "This folder holds only settings. The telemetry is in ClickHouse.\n"
 /* Asking for the statistics starts a survey if they are older. Nothing else is needed to notice that a node is gone. */

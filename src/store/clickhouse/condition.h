@@ -2,7 +2,7 @@
  * cheap to rule out. Only match.h says what matches. */
 #pragma once
 
-#include "store/clickhouse/reading.h"
+#include "store/clickhouse/scan_state.h"
 
 /* Appends " AND " and the condition, for rows or for a summary's cells. The reading has its sources. */
 void ch_put_condition(ch_reading *r, ch_statement *s, bool cells);

@@ -4,7 +4,7 @@
 #include "model/filter/key.h"
 #include "model/limits.h"
 #include "store/clickhouse/condition.h"
-#include "store/clickhouse/history.h"
+#include "store/clickhouse/scan_history.h"
 
 /* How much more a search asks for each time that the filter has turned down some of what it got. */
 #define SEARCH_GROWTH 16

@@ -1,7 +1,7 @@
 /* record_reader.h: selects some of the columns of spans or logs, and makes records of them again. */
 #pragma once
 
-#include "store/clickhouse/reading.h"
+#include "store/clickhouse/scan_state.h"
 
 /* Every record gets its source, and its kind and status or its severity. These are the other parts. */
 enum {

@@ -1,8 +1,8 @@
 /* The rows of SQL's views. A user's SQL never reaches ClickHouse, where it could name another project's rows, the
  * system's tables or a URL. It runs in the console's worker, as on the default engine, and is fed from here. */
 #include "store/clickhouse/arrivals.h"
-#include "store/clickhouse/points.h"
 #include "store/clickhouse/record_reader.h"
+#include "store/clickhouse/scans.h"
 #include "store/console/console.h"
 
 typedef struct {

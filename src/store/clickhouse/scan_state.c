@@ -1,4 +1,4 @@
-#include "store/clickhouse/reading.h"
+#include "store/clickhouse/scan_state.h"
 
 #define BUSY_SURVEY_NS MINUTE_NS
 

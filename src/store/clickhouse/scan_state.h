@@ -1,4 +1,4 @@
-/* reading.h: what every scan needs.
+/* scan_state.h: what every scan needs.
  *
  * A scan first reads the definitions of the sources or series in its range, and then skips any row whose own it lacks.
  * Definitions are stored before their rows, so such a row was not acknowledged when the scan began. */

@@ -1,4 +1,4 @@
-#include "store/clickhouse/history.h"
+#include "store/clickhouse/scan_history.h"
 
 #include "store/clickhouse/repair.h"
 #include "store/summary/history_writer.h"

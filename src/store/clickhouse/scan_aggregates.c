@@ -5,8 +5,8 @@
 #include "model/sketch.h"
 #include "store/clickhouse/arrivals.h"
 #include "store/clickhouse/condition.h"
-#include "store/clickhouse/history.h"
 #include "store/clickhouse/record_reader.h"
+#include "store/clickhouse/scan_history.h"
 
 /* ---- Newest rows ---- */
 

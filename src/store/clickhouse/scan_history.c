@@ -1,4 +1,4 @@
-#include "store/clickhouse/history.h"
+#include "store/clickhouse/scan_history.h"
 #include "store/summary/judge.h"
 
 typedef struct piece_scan piece_scan;

@@ -3,11 +3,11 @@
  * ClickHouse sums the numbers of one series, track, step and hour, from cells or from points, and that is a run unless
  * a total may have been reset in it or a value is infinite. Those stretches are read again point by point, as are all
  * histograms and summaries. */
-#include "store/clickhouse/points.h"
+#include "store/clickhouse/scans.h"
 
 #include <math.h>
 
-#include "store/clickhouse/history.h"
+#include "store/clickhouse/scan_history.h"
 
 /* A longer list costs more to send and parse than it saves. */
 #define SERIES_LISTED_MAX 20000

@@ -1,4 +1,4 @@
-/* history.h: the summaries that a migration has brought.
+/* scan_history.h: the summaries that a migration has brought.
  *
  * The tables of cells cannot hold all that other engines know of an hour, such as a histogram or a counter's reset. So
  * the table `history` keeps pages of history as they come, and each scan adds what they say to its own answer. A page
@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "store/clickhouse/reading.h"
+#include "store/clickhouse/scan_state.h"
 #include "store/summary/history.h"
 
 /* history.c, which also has two functions in store.h */

@@ -3,8 +3,8 @@
 
 #include "model/exceptions/masked_message.h"
 #include "store/clickhouse/condition.h"
-#include "store/clickhouse/history.h"
 #include "store/clickhouse/record_reader.h"
+#include "store/clickhouse/scan_history.h"
 
 typedef struct {
     ch_record_reader reader;
