@@ -11,7 +11,11 @@ static otlp_compression compression_of(slice body) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     slice body = {(const char *)data, size};
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        otlp_payload payload = {signal, PROJECT_DEFAULT, OTLP_PROTOBUF, compression_of(body), SECOND_NS, body};
+        otlp_payload payload = {.signal = signal,
+                                .format = OTLP_PROTOBUF,
+                                .compression = compression_of(body),
+                                .received_ns = SECOND_NS,
+                                .body = body};
         rows_examine(&payload, &(error){0});
     }
     return 0;

@@ -4,7 +4,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        otlp_payload payload = {signal, PROJECT_DEFAULT, OTLP_JSON, OTLP_PLAIN, SECOND_NS, {(const char *)data, size}};
+        otlp_payload payload = {
+            .signal = signal, .format = OTLP_JSON, .received_ns = SECOND_NS, .body = {(const char *)data, size}};
         error err;
         if (!rows_examine(&payload, &err))
             require(!slice_starts_with(slice_of(err.message), SLICE("malformed protobuf")),

@@ -20,13 +20,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     error err;
 
     if (prometheus_convert(body, PROJECT_DEFAULT, known, MAX_BYTES, &out, &omitted, &err)) {
-        examine(&(otlp_payload){SIGNAL_METRICS, .received_ns = SECOND_NS, .body = buffer_slice(&out)});
+        examine(&(otlp_payload){.signal = SIGNAL_METRICS, .received_ns = SECOND_NS, .body = buffer_slice(&out)});
     } else {
         require_refusal(&err);
     }
     buffer_free(&out);
 
-    otlp_payload payload = {SIGNAL_METRICS, .received_ns = SECOND_NS, .body = body};
+    otlp_payload payload = {.signal = SIGNAL_METRICS, .received_ns = SECOND_NS, .body = body};
     if (prometheus_rewrite(&payload, known, MAX_BYTES, &out, &omitted, &err)) {
         examine(&payload);
     } else {

@@ -72,7 +72,7 @@ static bool read_parties(slice text, parties *out) {
     return is_list || hosts.len == 0;
 }
 
-bool access_log_read(slice line, field_list *fields, stamp *time) {
+bool access_log_read(slice line, field_list *fields, timestamp *time) {
     /* The time is in the brackets before the request. */
     slice head = slice_head(line, LINE_HEADER_MAX_BYTES);
     size_t quote = slice_find(head, 1, SLICE("\""));
@@ -83,8 +83,8 @@ bool access_log_read(slice line, field_list *fields, stamp *time) {
     size_t bracket = (size_t)(open - head.ptr);
     slice rest = slice_tail(line, bracket + 1), request, referer, agent;
     parties who;
-    if (!stamp_take(&rest, time) || !take_any(&rest, "]") || !take_quoted(&rest, &request) || !take_any(&rest, " ") ||
-        !read_parties(slice_head(line, bracket), &who))
+    if (!timestamp_take(&rest, time) || !take_any(&rest, "]") || !take_quoted(&rest, &request) ||
+        !take_any(&rest, " ") || !read_parties(slice_head(line, bracket), &who))
         return false;
     slice status = take_all(&rest, ascii_is_digit);
     if (status.len != 3 || !take_any(&rest, " ")) return false;

@@ -4,7 +4,8 @@
 #include "codec/lines/fields.h"
 #include "codec/lines/timestamp.h"
 
-/* If the line is a request, gives its time and adds its fields under the names of OpenTelemetry's HTTP conventions. */
-bool access_log_read(slice line, field_list *fields, stamp *time);
-/* The same for uvicorn's form, which has a level in the place of a time. Any other line adds nothing. */
+/* If the line is a request, gives its time and adds its fields under the names of OpenTelemetry's HTTP conventions.
+ * Returns whether it is one. */
+bool access_log_read(slice line, field_list *fields, timestamp *time);
+/* Adds those fields for a request in uvicorn's form, which has a level in place of a time. Other lines add nothing. */
 void access_log_read_uvicorn(slice line, field_list *fields);

@@ -12,14 +12,15 @@
 /* Of the two moments that an hour's repeat offers, one is taken if the line before was written this near to it. */
 #define NEIGHBOUR_MAX_NS (20 * MINUTE_NS)
 
-#define fail_stamp(err, s, why)                                                                                        \
-    error_fail(err, ERR_INVALID, "the time '%.*s' " why, SLICE_ARGS(slice_head((s)->text, 80)))
-#define fail_unset(c, err, s, why) ((c)->lacked_setting = true, fail_stamp(err, s, "is ambiguous: " why))
+#define fail_time(err, t, why)                                                                                         \
+    error_fail(err, ERR_INVALID, "the time '%.*s' " why, SLICE_ARGS(slice_head((t)->text, 80)))
+/* Fails for a time that a setting from the user would make clear. */
+#define fail_unset(c, err, t, why) ((c)->lacked_setting = true, fail_time(err, t, "is ambiguous: " why))
 
 bool time_zone_parse(slice text, time_zone *out, error *err) {
-    *out = (time_zone){ZONE_FIXED};
+    *out = (time_zone){.kind = ZONE_FIXED};
     if (slice_equal_nocase(text, SLICE("utc")) || slice_equal_nocase(text, SLICE("z")) ||
-        stamp_parse_offset(text, &out->offset_s))
+        timestamp_parse_offset(text, &out->offset_s))
         return true;
     out->kind = ZONE_LOCAL;
     if (slice_equal_nocase(text, SLICE("local"))) return true;
@@ -33,53 +34,53 @@ bool time_zone_parse(slice text, time_zone *out, error *err) {
     return true;
 }
 
-static bool is_real(const stamp *s) {
+static bool is_real(const timestamp *t) {
     static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    bool is_leap = s->year % 4 == 0 && (s->year % 100 != 0 || s->year % 400 == 0);
-    return s->month >= 1 && s->month <= 12 && s->day >= 1 &&
-           s->day <= days[s->month - 1] + (s->month == 2 && is_leap) && s->hour < 24 && s->minute < 60 &&
-           s->second <= 60;
+    bool is_leap = t->year % 4 == 0 && (t->year % 100 != 0 || t->year % 400 == 0);
+    return t->month >= 1 && t->month <= 12 && t->day >= 1 &&
+           t->day <= days[t->month - 1] + (t->month == 2 && is_leap) && t->hour < 24 && t->minute < 60 &&
+           t->second <= 60;
 }
 
 /* What the clock on the wall showed, as if it were in UTC. */
-static time_t wall_seconds(const stamp *s) {
-    return timegm(&(struct tm){.tm_year = s->year - 1900,
-                               .tm_mon = s->month - 1,
-                               .tm_mday = s->day,
-                               .tm_hour = s->hour,
-                               .tm_min = s->minute,
-                               .tm_sec = s->second});
+static time_t wall_seconds(const timestamp *t) {
+    return timegm(&(struct tm){.tm_year = t->year - 1900,
+                               .tm_mon = t->month - 1,
+                               .tm_mday = t->day,
+                               .tm_hour = t->hour,
+                               .tm_min = t->minute,
+                               .tm_sec = t->second});
 }
 
-static void choose_year(calendar *c, stamp *s) {
+static void choose_year(calendar *c, timestamp *t) {
     enum { LEAP_GAP_MAX = 8 };
     time_t latest = (c->newest_ns ? c->newest_ns : clock_wall_ns()) / SECOND_NS + 2 * DAY_S;
     struct tm then;
-    s->year = gmtime_r(&latest, &then)->tm_year + 1900;
-    for (int i = 0; i < LEAP_GAP_MAX && (!is_real(s) || wall_seconds(s) > latest); i++) s->year--;
+    t->year = gmtime_r(&latest, &then)->tm_year + 1900;
+    for (int i = 0; i < LEAP_GAP_MAX && (!is_real(t) || wall_seconds(t) > latest); i++) t->year--;
     c->assumed_year = true;
 }
 
-static bool order_year_last(calendar *c, stamp *s, error *err) {
+static bool order_year_last(calendar *c, timestamp *t, error *err) {
     date_order order = c->order == ORDER_YMD ? ORDER_UNKNOWN : c->order;
-    if (!order && (s->month > 12) != (s->day > 12)) {
-        order = s->month > 12 ? ORDER_DMY : ORDER_MDY;
+    if (!order && (t->month > 12) != (t->day > 12)) {
+        order = t->month > 12 ? ORDER_DMY : ORDER_MDY;
         c->orders_differ |= c->seen_order && c->seen_order != order;
         c->seen_order = order;
     }
     if (!order && !c->orders_differ) order = c->seen_order;
-    if (!order && s->month != s->day && s->month <= 12)
-        return fail_unset(c, err, s, "its day or its month may come first; say which with --date-order dmy or mdy");
-    if (order == ORDER_DMY) SWAP(s->month, s->day);
+    if (!order && t->month != t->day && t->month <= 12)
+        return fail_unset(c, err, t, "its day or its month may come first; say which with --date-order dmy or mdy");
+    if (order == ORDER_DMY) SWAP(t->month, t->day);
     return true;
 }
 
-static bool order_short_year(calendar *c, stamp *s, error *err) {
+static bool order_short_year(calendar *c, timestamp *t, error *err) {
     if (!c->order)
-        return fail_unset(c, err, s, "its year has two digits; give the order with --date-order dmy, mdy or ymd");
-    if (c->order == ORDER_YMD) SWAP(s->month, s->year);
-    if (c->order != ORDER_MDY) SWAP(s->month, s->day);
-    s->year += 2000;
+        return fail_unset(c, err, t, "its year has two digits; give the order with --date-order dmy, mdy or ymd");
+    if (c->order == ORDER_YMD) SWAP(t->month, t->year);
+    if (c->order != ORDER_MDY) SWAP(t->month, t->day);
+    t->year += 2000;
     return true;
 }
 
@@ -96,57 +97,59 @@ static bool look_up_offsets(calendar *c, slice region, time_t wall, zone_offsets
     return true;
 }
 
-static bool choose_offset(const calendar *c, zone_offsets offsets, stamp *s, error *err) {
-    if (offsets.count == 0 && s->region.len) return fail_stamp(err, s, "was skipped when the clocks went forward");
-    if (offsets.count == 0) return fail_stamp(err, s, "was skipped when the clocks went forward; check --timezone");
-    s->offset_s = offsets.seconds[0];
+static bool choose_offset(const calendar *c, zone_offsets offsets, timestamp *t, error *err) {
+    if (offsets.count == 0 && t->region.len) return fail_time(err, t, "was skipped when the clocks went forward");
+    if (offsets.count == 0) return fail_time(err, t, "was skipped when the clocks went forward; check --timezone");
+    t->offset_s = offsets.seconds[0];
     if (offsets.count == 1) return true;
 
-    time_t wall = wall_seconds(s);
+    time_t wall = wall_seconds(t);
     bool first_fits = is_near_previous(c, wall - offsets.seconds[0]);
     bool second_fits = is_near_previous(c, wall - offsets.seconds[1]);
-    if (second_fits) s->offset_s = offsets.seconds[1];
+    if (second_fits) t->offset_s = offsets.seconds[1];
     if (first_fits != second_fits) return true;
-    s->offset_s = c->zone.offset_s;
+    t->offset_s = c->zone.offset_s;
     bool is_given =
-        c->zone.kind == ZONE_FIXED && (s->offset_s == offsets.seconds[0] || s->offset_s == offsets.seconds[1]);
-    return is_given ||
-           fail_stamp(err, s, "is ambiguous: it came twice when the clocks went back; give --timezone as an offset");
+        c->zone.kind == ZONE_FIXED && (t->offset_s == offsets.seconds[0] || t->offset_s == offsets.seconds[1]);
+    if (!is_given)
+        return fail_time(err, t, "is ambiguous: it came twice when the clocks went back; give --timezone as an offset");
+    return true;
 }
 
 /* A zone that the time names comes first, and then the user's. A time without either is most likely in UTC or in this
  * machine's zone, so it is taken where those agree. */
-static bool find_offset(calendar *c, stamp *s, error *err) {
-    time_t wall = wall_seconds(s);
+static bool find_offset(calendar *c, timestamp *t, error *err) {
+    time_t wall = wall_seconds(t);
     zone_offsets offsets;
-    if (s->region.len) {
-        if (look_up_offsets(c, s->region, wall, &offsets)) return choose_offset(c, offsets, s, err);
+    if (t->region.len) {
+        if (look_up_offsets(c, t->region, wall, &offsets)) return choose_offset(c, offsets, t, err);
         c->lacked_setting = true;
-        return fail_stamp(err, s, "names a zone that this machine does not know; install or update tzdata");
+        return fail_time(err, t, "names a zone that this machine does not know; install or update tzdata");
     }
-    s->offset_s = c->zone.offset_s;
+    t->offset_s = c->zone.offset_s;
     if (c->zone.kind == ZONE_FIXED) return true;
     if (!look_up_offsets(c, slice_of(c->zone.region), wall, &offsets))
-        return fail_stamp(err, s, "is in a zone whose rules cannot be read");
-    if (c->zone.kind == ZONE_LOCAL) return choose_offset(c, offsets, s, err);
-    if (s->has_vague_zone) return fail_unset(c, err, s, "what may be its zone gives no sure offset; give --timezone");
+        return fail_time(err, t, "is in a zone whose rules cannot be read");
+    if (c->zone.kind == ZONE_LOCAL) return choose_offset(c, offsets, t, err);
+    if (t->has_vague_zone) return fail_unset(c, err, t, "what may be its zone gives no sure offset; give --timezone");
     if (offsets.count != 1 || offsets.seconds[0] != 0)
-        return fail_unset(c, err, s, "it names no zone; give --timezone local, UTC or a name such as Europe/Berlin");
+        return fail_unset(c, err, t, "it names no zone; give --timezone local, UTC or a name such as Europe/Berlin");
     c->assumed_utc = true;
     return true;
 }
 
-bool calendar_resolve(calendar *c, const stamp *written, int64_t *time_ns, error *err) {
-    stamp s = *written;
-    if (s.form != STAMP_EPOCH) {
-        if (s.form == STAMP_NO_YEAR) choose_year(c, &s);
-        if (s.form == STAMP_YEAR_LAST && !order_year_last(c, &s, err)) return false;
-        if (s.form == STAMP_SHORT_YEAR && !order_short_year(c, &s, err)) return false;
-        if (!is_real(&s)) return fail_stamp(err, &s, "is on no calendar or clock");
-        if (s.year < YEAR_MIN || s.year > YEAR_MAX) return fail_stamp(err, &s, "is not in the years 1971 to 2261");
-        if (!s.has_offset && !find_offset(c, &s, err)) return false;
-        s.epoch_ns = (wall_seconds(&s) - s.offset_s) * SECOND_NS + s.fraction_ns;
+bool calendar_resolve(calendar *c, const timestamp *written, int64_t *time_ns, error *err) {
+    timestamp t = *written;
+    if (t.form != TIMESTAMP_EPOCH) {
+        if (t.form == TIMESTAMP_NO_YEAR) choose_year(c, &t);
+        if (t.form == TIMESTAMP_YEAR_LAST && !order_year_last(c, &t, err)) return false;
+        if (t.form == TIMESTAMP_SHORT_YEAR && !order_short_year(c, &t, err)) return false;
+        if (!is_real(&t)) return fail_time(err, &t, "is on no calendar or clock");
+        if (t.year < YEAR_MIN || t.year > YEAR_MAX) return fail_time(err, &t, "is not in the years 1971 to 2261");
+        if (!t.has_offset && !find_offset(c, &t, err)) return false;
+        t.epoch_ns = (wall_seconds(&t) - t.offset_s) * SECOND_NS + t.fraction_ns;
     }
-    *time_ns = c->previous_ns = s.epoch_ns;
+    *time_ns = t.epoch_ns;
+    c->previous_ns = t.epoch_ns;
     return true;
 }

@@ -14,23 +14,26 @@ typedef struct {
     char region[ZONE_NAME_MAX_BYTES + 1]; /* For ZONE_LOCAL; empty for this machine's zone. */
 } time_zone;
 
-/* "UTC", "local", an offset, or a name such as Europe/Berlin. */
+/* Parses "UTC", "local", an offset, or a name such as Europe/Berlin. */
 bool time_zone_parse(slice text, time_zone *out, error *err);
 
-/* For one file, whose earlier times can settle what a later one leaves open. */
+/* The state for one file, whose earlier times can decide what a later one leaves open. The caller sets the first three
+ * members and zeroes the rest. */
 typedef struct {
     time_zone zone;
-    date_order order;  /* As the user gave it. */
+    date_order order;  /* The order that the user gave, if any. */
     int64_t newest_ns; /* No time without a year is much later than this; 0 for the present. */
 
-    date_order seen_order; /* By a date that could be read in only one way. */
-    bool orders_differ;
+    date_order seen_order; /* The order shown by a date that could be read in only one way. */
+    bool orders_differ;    /* Whether such dates have shown both orders. */
     int64_t previous_ns;
-    bool assumed_utc, assumed_year; /* Set once that has happened, as is */
-    bool lacked_setting;            /* this, when a time is refused for want of `zone` or `order`. */
+    bool assumed_utc, assumed_year; /* Each is set once a time has needed that assumption. */
+    bool lacked_setting;            /* It is set once a time is refused for want of `zone` or `order`. */
 
     uint64_t asked; /* A hash of the zone and the minute that `answer` is for. */
     zone_offsets answer;
 } calendar;
 
-bool calendar_resolve(calendar *c, const stamp *written, int64_t *time_ns, error *err);
+/* Sets `*time_ns` to the moment that `written` stands for. Fails with ERR_INVALID, in words for the user, if that is
+ * ambiguous or does not exist. */
+bool calendar_resolve(calendar *c, const timestamp *written, int64_t *time_ns, error *err);

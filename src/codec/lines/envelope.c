@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/scanning.h"
 
-#define DOCKER_PIECE_BYTES (16 * KIB)
+#define DOCKER_FRAGMENT_BYTES (16 * KIB)
 #define PRIORITY_ERR 3
 #define PRIORITY_INFO 6
 
@@ -12,23 +12,24 @@ static inline slice text_of(const field_list *fields, const char *key) {
     return f ? f->text : SLICE("");
 }
 
-static bool take_time(log_builder *e, calendar *dates, line_field *f) {
-    stamp written;
-    if (!f || !stamp_parse(f->text, &written) || !stamp_is_absolute(&written)) return false;
-    f->taken = !dates || calendar_resolve(dates, &written, &e->time_ns, &(error){0});
-    return f->taken;
+static bool take_time(log_builder *b, calendar *dates, line_field *f) {
+    timestamp written;
+    if (!f || !timestamp_parse(f->text, &written) || !timestamp_is_absolute(&written)) return false;
+    if (dates && !calendar_resolve(dates, &written, &b->time_ns, &(error){0})) return false;
+    f->taken = true;
+    return true;
 }
 
-static bool open_docker(log_builder *e, calendar *dates, envelope *out) {
-    line_field *log = fields_find(&e->fields, SLICE("log"));
+static bool open_docker(log_builder *b, calendar *dates, envelope *out) {
+    line_field *log = fields_find(&b->fields, SLICE("log"));
     if (!log || log->value.type != VALUE_STRING) return false;
-    slice stream = text_of(&e->fields, "stream");
-    if (stream.len == 0 || !take_time(e, dates, fields_find(&e->fields, SLICE("time")))) return false;
+    slice stream = text_of(&b->fields, "stream");
+    if (stream.len == 0 || !take_time(b, dates, fields_find(&b->fields, SLICE("time")))) return false;
     log->taken = true;
     *out = (envelope){.text = log->text, .writer = hash_bytes(stream) | 1};
     /* A shipper such as Fluent Bit passes on the tag of a CRI line, and drops the line's end. */
-    slice tag = text_of(&e->fields, "logtag");
-    bool lacks_end = log->text.len >= DOCKER_PIECE_BYTES && !slice_ends_with(log->text, SLICE("\n"));
+    slice tag = text_of(&b->fields, "logtag");
+    bool lacks_end = log->text.len >= DOCKER_FRAGMENT_BYTES && !slice_ends_with(log->text, SLICE("\n"));
     out->is_partial = tag.len ? next_is_one_of(tag, "P") : lacks_end;
     return true;
 }
@@ -47,19 +48,19 @@ static bool wraps_object(const field_list *fields) {
         if (f->meaning.part == PART_MESSAGE) return false;
         if (!is_under_log(f)) continue;
         has_inner = true;
-        has_message |= parts_look_up(slice_tail(f->key, strlen("log."))).part == PART_MESSAGE;
+        has_message |= known_keys_look_up(slice_tail(f->key, strlen("log."))).part == PART_MESSAGE;
     }
     return has_message || (has_inner && fields_find(fields, SLICE("stream")));
 }
 
-void envelope_lift_object(log_builder *e, calendar *dates) {
-    if (!wraps_object(&e->fields)) return;
-    take_time(e, dates, fields_find(&e->fields, SLICE("time")));
-    for (size_t i = 0; i < fields_count(&e->fields); i++) {
-        line_field *f = fields_at(&e->fields, i);
+void envelope_lift_object(log_builder *b, calendar *dates) {
+    if (!wraps_object(&b->fields)) return;
+    take_time(b, dates, fields_find(&b->fields, SLICE("time")));
+    for (size_t i = 0; i < fields_count(&b->fields); i++) {
+        line_field *f = fields_at(&b->fields, i);
         if (!is_under_log(f)) continue;
-        fields_rename(&e->fields, f, slice_tail(f->key, strlen("log.")));
-        if (f->meaning.part != PART_NONE && f->text.len == 0) f->text = fields_spell_number(&e->fields, f->value);
+        fields_rename(&b->fields, f, slice_tail(f->key, strlen("log.")));
+        if (f->meaning.part != PART_NONE && f->text.len == 0) f->text = fields_spell_number(&b->fields, f->value);
     }
 }
 
@@ -77,10 +78,10 @@ static void put_journal_value(buffer *out, value v) {
     }
 }
 
-static slice journal_service(const log_builder *e) {
+static slice journal_service(const log_builder *b) {
     static const char *const keys[] = {"CONTAINER_NAME", "SYSLOG_IDENTIFIER", "_SYSTEMD_UNIT", "_COMM"};
     slice name = SLICE("");
-    for (size_t i = 0; name.len == 0 && i < COUNT(keys); i++) name = text_of(&e->fields, keys[i]);
+    for (size_t i = 0; name.len == 0 && i < COUNT(keys); i++) name = text_of(&b->fields, keys[i]);
     return slice_ends_with(name, SLICE(".service")) ? slice_head(name, name.len - strlen(".service")) : name;
 }
 
@@ -90,22 +91,22 @@ bool envelope_is_from_container(const field_list *fields) {
 }
 
 /* Docker and Podman give whatever a container prints the priority info, or err if it went to standard error. */
-static void read_priority(log_builder *e, envelope *out) {
-    line_field *priority = fields_find(&e->fields, SLICE("PRIORITY"));
+static void read_priority(log_builder *b, envelope *out) {
+    line_field *priority = fields_find(&b->fields, SLICE("PRIORITY"));
     uint64_t number;
     if (!priority || !text_to_u64(priority->text, &number) || number > 7) return;
     priority->taken = true;
-    if (envelope_is_from_container(&e->fields) && (number == PRIORITY_ERR || number == PRIORITY_INFO)) {
+    if (envelope_is_from_container(&b->fields) && (number == PRIORITY_ERR || number == PRIORITY_INFO)) {
         slice stream = number == PRIORITY_ERR ? SLICE("stderr") : SLICE("stdout");
-        fields_add_text(&e->fields, SLICE("stream"), stream);
+        fields_add_text(&b->fields, SLICE("stream"), stream);
         out->writer = hash_seeded(stream, out->writer) | 1;
         return;
     }
-    log_builder_set_priority(e, (unsigned)number);
+    log_builder_set_priority(b, (unsigned)number);
     out->level_is_firm = number != PRIORITY_INFO;
 }
 
-/* Docker marks all but the last piece of a long line. The journal itself cuts a service's line, and says so. */
+/* Docker marks all but the last fragment of a long line. The journal itself cuts a service's line, and says so. */
 static bool is_cut(const field_list *fields) {
     return slice_equal(text_of(fields, JOURNAL_DOCKER_MARK), SLICE("true")) ||
            slice_equal(text_of(fields, JOURNAL_OWN_MARK), SLICE("line-max"));
@@ -135,25 +136,25 @@ bool envelope_read_fragment(field_list *fields, envelope *out) {
     return is_named;
 }
 
-static bool open_journal(log_builder *e, calendar *dates, envelope *out) {
+static bool open_journal(log_builder *b, calendar *dates, envelope *out) {
     /* The Collector's journald receiver takes the time out, and leaves the cursor. */
-    if (!take_time(e, dates, fields_find(&e->fields, SLICE("__REALTIME_TIMESTAMP"))) &&
-        !fields_find(&e->fields, SLICE("__CURSOR")))
+    if (!take_time(b, dates, fields_find(&b->fields, SLICE("__REALTIME_TIMESTAMP"))) &&
+        !fields_find(&b->fields, SLICE("__CURSOR")))
         return false;
-    e->service = journal_service(e);
-    uint64_t process = hash_seeded(text_of(&e->fields, "_PID"), hash_bytes(e->service));
-    *out = (envelope){.text = SLICE(""), .writer = hash_seeded(text_of(&e->fields, "CONTAINER_ID"), process) | 1};
-    read_priority(e, out);
-    out->is_partial = is_cut(&e->fields);
+    b->service = journal_service(b);
+    uint64_t process = hash_seeded(text_of(&b->fields, "_PID"), hash_bytes(b->service));
+    *out = (envelope){.text = SLICE(""), .writer = hash_seeded(text_of(&b->fields, "CONTAINER_ID"), process) | 1};
+    read_priority(b, out);
+    out->is_partial = is_cut(&b->fields);
 
-    line_field *message = fields_find(&e->fields, SLICE(JOURNAL_MESSAGE));
+    line_field *message = fields_find(&b->fields, SLICE(JOURNAL_MESSAGE));
     if (!message) return true;
     message->taken = true;
     out->is_missing = message->value.type == VALUE_EMPTY;
-    out->text = journal_text(&e->fields, message);
+    out->text = journal_text(&b->fields, message);
     return true;
 }
 
-bool envelope_open_fields(log_builder *e, calendar *dates, envelope *out) {
-    return open_docker(e, dates, out) || open_journal(e, dates, out);
+bool envelope_open_fields(log_builder *b, calendar *dates, envelope *out) {
+    return open_docker(b, dates, out) || open_journal(b, dates, out);
 }

@@ -1,4 +1,4 @@
-/* The envelopes that are text:
+/* Opens the envelopes that are text:
  *
  *     2026-01-31T12:00:00.123456789Z stdout F ...       a pod's log, as a CRI runtime writes it
  *     web-1  | ...                                      docker compose logs
@@ -13,7 +13,7 @@
 #include "codec/lines/stack.h"
 #include "model/severity.h"
 
-#define RUNTIME_STAMP_BYTES strlen("2026-01-31T12:00:00.123456789Z")
+#define RUNTIME_TIMESTAMP_BYTES strlen("2026-01-31T12:00:00.123456789Z")
 
 static bool is_host_byte(char c) { return ascii_is_alphanumeric(c) || c == '_' || c == '.' || c == '-'; }
 static bool is_container_byte(char c) { return is_host_byte(c) || c == '@'; }
@@ -36,7 +36,7 @@ static slice without_replica(slice name) {
 
 /* Compose's padding, a container's number, or JSON or a time after the bar sets its lines apart from a log that has
  * columns. */
-static bool open_compose(log_builder *e, envelope *out) {
+static bool open_compose(log_builder *b, envelope *out) {
     if (out->text.len == 0 || !ascii_is_letter(out->text.ptr[0])) return false;
     slice rest = out->text, name = take_all(&rest, is_container_byte);
     size_t padding = take_all(&rest, ascii_is_blank).len;
@@ -45,21 +45,21 @@ static bool open_compose(log_builder *e, envelope *out) {
     bool is_set_apart =
         padding > 1 || service.len < name.len || STARTS_WITH(rest, "{\"") || prefix_read(first_line(rest)).has_time;
     if (!is_set_apart || severity_of_name(name)) return false;
-    e->service = service;
-    fields_add_text(&e->fields, SLICE("container.name"), name);
+    b->service = service;
+    fields_add_text(&b->fields, SLICE("container.name"), name);
     *out = (envelope){.text = rest, .writer = hash_bytes(name) | 1};
     return true;
 }
 
-static bool open_kubectl(log_builder *e, envelope *out) {
+static bool open_kubectl(log_builder *b, envelope *out) {
     slice rest = out->text;
     if (!take_prefix(&rest, SLICE("[pod/"))) return false;
     slice pod = take_all(&rest, is_host_byte);
     slice container = take_any(&rest, "/") ? take_all(&rest, is_host_byte) : SLICE("");
     if (container.len == 0 || !take_any(&rest, "]") || !take_gap(&rest)) return false;
-    e->service = container;
-    fields_add_text(&e->fields, SLICE("k8s.pod.name"), pod);
-    fields_add_text(&e->fields, SLICE("k8s.container.name"), container);
+    b->service = container;
+    fields_add_text(&b->fields, SLICE("k8s.pod.name"), pod);
+    fields_add_text(&b->fields, SLICE("k8s.container.name"), container);
     *out = (envelope){.text = rest, .writer = hash_seeded(container, hash_bytes(pod)) | 1};
     return true;
 }
@@ -68,34 +68,34 @@ static bool open_kubectl(log_builder *e, envelope *out) {
 typedef struct {
     int priority; /* From syslog's <N> before the time, or else -1. */
     bool has_version;
-    stamp time;
+    timestamp time;
     slice rest;
-} stamped_line;
+} timestamped_line;
 
-static bool read_stamped(slice line, stamped_line *out) {
+static bool read_timestamped(slice line, timestamped_line *out) {
     out->rest = line;
     out->priority = -1;
     out->has_version =
         prefix_take_priority(&out->rest, &out->priority) && slice_ends_with(taken_between(line, out->rest), SLICE(" "));
-    return stamp_take(&out->rest, &out->time) && take_gap(&out->rest);
+    return timestamp_take(&out->rest, &out->time) && take_gap(&out->rest);
 }
 
-static bool open_cri(log_builder *e, const stamped_line *line, envelope *out) {
+static bool open_cri(log_builder *b, const timestamped_line *line, envelope *out) {
     slice rest = line->rest, stream = take_all(&rest, ascii_is_letter);
-    if (!stamp_is_absolute(&line->time) || !STARTS_WITH(line->rest, "stdout ", "stderr ")) return false;
+    if (!timestamp_is_absolute(&line->time) || !STARTS_WITH(line->rest, "stdout ", "stderr ")) return false;
     take_gap(&rest);
     /* The tag is a list with colons, of which only the first item is defined. */
     slice tag = take_all(&rest, is_no_space);
     if (!next_is_one_of(tag, "PF") || (tag.len > 1 && tag.ptr[1] != ':')) return false;
     take_gap(&rest);
-    fields_add_text(&e->fields, SLICE("stream"), stream);
+    fields_add_text(&b->fields, SLICE("stream"), stream);
     *out = (envelope){.text = rest, .writer = hash_seeded(stream, out->writer) | 1, .is_partial = tag.ptr[0] == 'P'};
     return true;
 }
 
 /* A time with a level right after it is the program's own header, even in the form that Docker gives its times. */
-static bool open_timestamp(const stamped_line *line, envelope *out) {
-    if (line->time.text.len != RUNTIME_STAMP_BYTES || !slice_ends_with(line->time.text, SLICE("Z"))) return false;
+static bool open_timestamp(const timestamped_line *line, envelope *out) {
+    if (line->time.text.len != RUNTIME_TIMESTAMP_BYTES || !slice_ends_with(line->time.text, SLICE("Z"))) return false;
     line_prefix inner = prefix_read(first_line(line->rest));
     if (inner.is_header && !inner.has_time) return false;
     out->text = line->rest;
@@ -130,13 +130,13 @@ static slice take_structured_data(slice *text) {
     return taken_between(start, *text);
 }
 
-static syslog_header read_rfc5424(log_builder *e, slice text) {
+static syslog_header read_rfc5424(log_builder *b, slice text) {
     syslog_header h = {0};
     h.host = take_item(&text);
     h.program = take_item(&text);
     h.process = take_item(&text);
-    fields_add_text(&e->fields, SLICE("msg_id"), take_item(&text));
-    if (!take_any(&text, "-")) fields_add_text(&e->fields, SLICE("structured_data"), take_structured_data(&text));
+    fields_add_text(&b->fields, SLICE("msg_id"), take_item(&text));
+    if (!take_any(&text, "-")) fields_add_text(&b->fields, SLICE("structured_data"), take_structured_data(&text));
     take_gap(&text);
     take_prefix(&text, SLICE("\xEF\xBB\xBF"));
     h.text = text;
@@ -185,19 +185,21 @@ static slice without_json_mark(slice text) {
     return text.len - rest.len <= strlen(" @cee: ") && STARTS_WITH(rest, "{\"") ? rest : text;
 }
 
+/* The text must not be empty. */
+static char take_escaped_byte(slice *text) {
+    if (take_prefix(text, SLICE("#011"))) return '\t';
+    if (take_prefix(text, SLICE("#012"))) return '\n';
+    if (take_prefix(text, SLICE("#015"))) return '\r';
+    if (take_prefix(text, SLICE("#033"))) return '\x1B';
+    return take_bytes(text, 1).ptr[0];
+}
+
 /* rsyslog writes a control character as "#" and its number in octal. Prose has "order #012" too, so those are read only
  * if they make a colour, an indent or a stack. */
 static slice unescape_controls(field_list *memory, slice text) {
     if (!slice_contains(text, SLICE("#0"))) return text;
     buffer_clear(&memory->scratch);
-    for (slice rest = text; rest.len;) {
-        char byte = take_prefix(&rest, SLICE("#011"))   ? '\t'
-                    : take_prefix(&rest, SLICE("#012")) ? '\n'
-                    : take_prefix(&rest, SLICE("#015")) ? '\r'
-                    : take_prefix(&rest, SLICE("#033")) ? '\x1B'
-                                                        : take_bytes(&rest, 1).ptr[0];
-        buffer_byte(&memory->scratch, byte);
-    }
+    for (slice rest = text; rest.len;) buffer_byte(&memory->scratch, take_escaped_byte(&rest));
     slice read = buffer_slice(&memory->scratch);
     bool is_meant = slice_contains(read, SLICE("\x1B[")) || next_is_one_of(read, "\t") ||
                     (slice_contains(read, SLICE("\n")) && stack_describe(read, &(stack_report){0}));
@@ -205,7 +207,7 @@ static slice unescape_controls(field_list *memory, slice text) {
 }
 
 /* "connection failed: timeout" has the shape of a header too, so two things must speak for one. */
-static bool is_surely_syslog(const stamped_line *line, const syslog_header *h) {
+static bool is_surely_syslog(const timestamped_line *line, const syslog_header *h) {
     if (line->priority >= 0) return true;
     slice time = line->time.text, letters = h->host, digits = h->host;
     take_all(&letters, ascii_is_letter);
@@ -213,7 +215,7 @@ static bool is_surely_syslog(const stamped_line *line, const syslog_header *h) {
     bool has_rsyslogs_time =
         line->time.has_offset && !slice_ends_with(time, SLICE("Z")) && !slice_contains(time, SLICE(" "));
     int signs = 0;
-    if (line->time.form == STAMP_NO_YEAR || has_rsyslogs_time) signs++;
+    if (line->time.form == TIMESTAMP_NO_YEAR || has_rsyslogs_time) signs++;
     if (h->process.len || h->level.len) signs++;
     if (letters.len && digits.len) signs++; /* The host is neither a word nor a number. */
     if (STARTS_WITH(h->program, "kernel", "sudo", "systemd", "rsyslogd")) signs++;
@@ -222,33 +224,34 @@ static bool is_surely_syslog(const stamped_line *line, const syslog_header *h) {
     return signs >= 2;
 }
 
-static bool open_syslog(log_builder *e, const stamped_line *line, envelope *out) {
+static bool open_syslog(log_builder *b, const timestamped_line *line, envelope *out) {
     syslog_header h;
     if (line->has_version) {
-        h = read_rfc5424(e, line->rest);
+        h = read_rfc5424(b, line->rest);
     } else if (!read_rfc3164(line->rest, line->priority >= 0, &h) || !is_surely_syslog(line, &h)) {
         return false;
     }
-    if (line->priority >= 0) log_builder_set_priority(e, (unsigned)line->priority);
-    if (h.level.len) log_builder_set_level(e, h.level);
-    if (h.program.len) e->service = h.program;
-    fields_add_text(&e->fields, SLICE("hostname"), h.host);
-    fields_add_text(&e->fields, SLICE("appname"), h.program);
-    fields_add_number(&e->fields, SLICE("proc_id"), h.process);
+    if (line->priority >= 0) log_builder_set_priority(b, (unsigned)line->priority);
+    if (h.level.len) log_builder_set_level(b, h.level);
+    if (h.program.len) b->service = h.program;
+    fields_add_text(&b->fields, SLICE("hostname"), h.host);
+    fields_add_text(&b->fields, SLICE("appname"), h.program);
+    fields_add_number(&b->fields, SLICE("proc_id"), h.process);
     uint64_t writer = hash_seeded(h.process, hash_seeded(h.program, hash_bytes(h.host)));
     *out = (envelope){
-        .text = unescape_controls(&e->fields, without_json_mark(h.text)), .writer = writer | 1, .has_timestamp = true};
+        .text = unescape_controls(&b->fields, without_json_mark(h.text)), .writer = writer | 1, .has_timestamp = true};
     return true;
 }
 
-envelope envelope_open_text(log_builder *e, calendar *dates, slice line) {
-    envelope from = {.text = prefix_strip_colours(line, &e->fields)};
-    if (!open_kubectl(e, &from)) open_compose(e, &from);
-    stamped_line stamped;
-    if (!read_stamped(from.text, &stamped)) return from;
-    bool is_wrapped = open_cri(e, &stamped, &from) || (!from.writer && open_syslog(e, &stamped, &from)) ||
-                      open_timestamp(&stamped, &from);
-    if (is_wrapped && !log_builder_set_time(e, dates, &stamped.time))
-        fields_add_text(&e->fields, SLICE("timestamp"), stamped.time.text);
+envelope envelope_open_text(log_builder *b, calendar *dates, slice line) {
+    envelope from = {.text = prefix_strip_colours(line, &b->fields)};
+    if (!open_kubectl(b, &from)) open_compose(b, &from);
+    timestamped_line timestamped;
+    if (!read_timestamped(from.text, &timestamped)) return from;
+    bool is_wrapped = open_cri(b, &timestamped, &from);
+    if (!is_wrapped && !from.writer) is_wrapped = open_syslog(b, &timestamped, &from);
+    if (!is_wrapped) is_wrapped = open_timestamp(&timestamped, &from);
+    if (is_wrapped && !log_builder_set_time(b, dates, &timestamped.time))
+        fields_add_text(&b->fields, SLICE("timestamp"), timestamped.time.text);
     return from;
 }

@@ -50,7 +50,7 @@ static inline void push(field_list *l, slice key, value v, slice text, key_meani
 }
 
 static inline void add(field_list *l, slice key, value v, slice text) {
-    key_meaning meaning = parts_look_up(key);
+    key_meaning meaning = known_keys_look_up(key);
     size_t count = fields_count(l);
     if (count < LINE_FIELDS_MAX || (meaning.part != PART_NONE && count < LINE_FIELDS_MAX + LINE_PARTS_MAX)) {
         push(l, key, v, text, meaning);
@@ -60,13 +60,13 @@ static inline void add(field_list *l, slice key, value v, slice text) {
 }
 
 void fields_add_text(field_list *l, slice key, slice text) {
-    if (text.len) push(l, key, value_of_string(text), text, parts_look_up(key));
+    if (text.len) push(l, key, value_of_string(text), text, known_keys_look_up(key));
 }
 
 void fields_add_number(field_list *l, slice key, slice text) {
     int64_t integer;
     if (text_to_i64(text, &integer)) {
-        push(l, key, value_of_int(integer), text, parts_look_up(key));
+        push(l, key, value_of_int(integer), text, known_keys_look_up(key));
     } else {
         fields_add_text(l, key, text);
     }
@@ -74,7 +74,7 @@ void fields_add_number(field_list *l, slice key, slice text) {
 
 void fields_rename(field_list *l, line_field *f, slice key) {
     f->key = key;
-    f->meaning = parts_look_up(key);
+    f->meaning = known_keys_look_up(key);
     l->key_bits |= fields_key_bit(key);
 }
 
@@ -129,7 +129,7 @@ static void add_map_member(field_list *l, const slice *parent, slice name, value
         if (keep_trial(l, parent, before)) return;
     }
     /* Writing a number is slow, and only the text of a part is ever read. */
-    bool needs_spelling = !value_has_data(v) && parts_look_up(key).part != PART_NONE;
+    bool needs_spelling = !value_has_data(v) && known_keys_look_up(key).part != PART_NONE;
     add(l, key, v, needs_spelling ? fields_spell_number(l, v) : value_string(v));
 }
 

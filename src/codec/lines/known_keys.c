@@ -5,7 +5,7 @@
 #define KEY_MAX_BYTES 32
 #define SLOT_COUNT 512
 
-/* In lower case and without "_", "-" and "@", in order of rank. */
+/* The names are in lower case and without "_", "-" and "@", in order of rank. */
 // clang-format off
 #define NAMED(part, name) {SLICE_INIT(name), PART_##part}
 static const struct {
@@ -105,11 +105,11 @@ static _Thread_local struct recent_key {
     key_meaning meaning;
 } recent[256];
 
-key_meaning parts_look_up(slice key) {
+key_meaning known_keys_look_up(slice key) {
     if (key.len > PACKED_MAX_BYTES) return look_up(key);
     packed_text text = packed_of(key);
     struct recent_key *known = &recent[packed_hash(text, key.len) % COUNT(recent)];
     if (UNLIKELY(known->length != key.len || !packed_equal(known->text, text)))
-        *known = (struct recent_key){text, (uint8_t)key.len, look_up(key)};
+        *known = (struct recent_key){.text = text, .length = (uint8_t)key.len, .meaning = look_up(key)};
     return known->meaning;
 }

@@ -26,5 +26,6 @@ typedef struct {
     uint8_t rank; /* Of two keys for one part, the one with the lower rank wins. */
 } key_meaning;
 
-/* Case, "_", "-" and "@" do not count in the key. Any thread may call this. */
-key_meaning parts_look_up(slice key);
+/* Returns which part of a record a key stands for, if any. Case, "_", "-" and "@" do not count in the key. Any thread
+ * may call this. */
+key_meaning known_keys_look_up(slice key);

@@ -6,7 +6,7 @@
 
 /* Arrays and objects inside each other, with the line's own object. */
 #define LINE_DEPTH_MAX LIMIT_VALUE_DEPTH
-/* This leaves room on a record for the attributes of an exception, and for those that a sender adds. */
+/* This leaves space on a record for the attributes of an exception, and for those that a sender adds. */
 #define LINE_FIELDS_MAX 4000
 /* Past LINE_FIELDS_MAX, this many more are taken if they may be a part of the record, such as its level. */
 #define LINE_PARTS_MAX 32

@@ -10,34 +10,34 @@
 #include "codec/lines/structured.h"
 #include "model/severity.h"
 
-/* The authors of PostgreSQL's lines are odd. */
+/* This is an even number, so it differs from the author of every line of PostgreSQL's. */
 #define AUTHOR_PHP 2
 
 /* Fields */
 
 /* What follows a time or a level may be JSON or logfmt. Prose can look like logfmt, so that must have a known key. */
-static bool add_fields(log_builder *e, slice text) {
-    size_t first = fields_count(&e->fields);
+static bool add_fields(log_builder *b, slice text) {
+    size_t first = fields_count(&b->fields);
     error ignored;
-    if (next_is_one_of(text, "{")) return fields_add_json(&e->fields, text, &ignored) != FIELDS_NONE;
-    if (!fields_add_logfmt(&e->fields, text)) return false;
-    if (structured_has_known_key(&e->fields, first)) return true;
-    fields_truncate(&e->fields, first);
+    if (next_is_one_of(text, "{")) return fields_add_json(&b->fields, text, &ignored) != FIELDS_NONE;
+    if (!fields_add_logfmt(&b->fields, text)) return false;
+    if (structured_has_known_key(&b->fields, first)) return true;
+    fields_truncate(&b->fields, first);
     return false;
 }
 
 /* The formats in which every part has its place. */
-static bool read_fixed_format(log_builder *e, slice text, calendar *dates) {
-    size_t first = fields_count(&e->fields);
-    stamp time;
+static bool read_fixed_format(log_builder *b, slice text, calendar *dates) {
+    size_t first = fields_count(&b->fields);
+    timestamp time;
     if (postgres_starts_csv(text)) {
-        postgres_add_csv(text, &e->fields);
-        structured_read(e, first, dates, text);
+        postgres_add_csv(text, &b->fields);
+        structured_read(b, first, dates, text);
         return true;
     }
-    if (next_is_one_of(text, "{") || !access_log_read(text, &e->fields, &time)) return false;
-    log_builder_set_time(e, dates, &time);
-    e->message = text;
+    if (next_is_one_of(text, "{") || !access_log_read(text, &b->fields, &time)) return false;
+    log_builder_set_time(b, dates, &time);
+    b->message = text;
     return true;
 }
 
@@ -55,13 +55,13 @@ static slice key_before(slice text) {
     return slice_tail(text, start);
 }
 
-/* The hexadecimal digits around one. */
+/* Returns the run of hexadecimal digits around the one at `at`. */
 static slice digits_around(slice line, size_t at) {
     size_t start = at, end = at;
     for (unsigned run = LANES; run == LANES && line.len - end >= LANES; end += run)
         run = lanes_first(~text_hex_lanes(lanes_load(line.ptr + end)));
     while (end < line.len && is_hex_digit(line.ptr[end])) end++;
-    /* An id has a multiple of so many. */
+    /* An id's length is a multiple of LANES, so this goes back by whole vectors first. */
     for (size_t from = end; from >= LANES && !lanes_any(~text_hex_lanes(lanes_load(line.ptr + from - LANES)));
          from -= LANES)
         start = MIN(start, from - LANES);
@@ -70,8 +70,8 @@ static slice digits_around(slice line, size_t at) {
 }
 
 /* A logger's pattern may put the ids into the text: "trace_id=ID span_id=ID", or "[ID-ID]" as Spring Boot does. */
-static void read_ids(log_builder *e, slice line) {
-    const size_t span_digits = 2 * sizeof e->span;
+static void read_ids(log_builder *b, slice line) {
+    const size_t span_digits = 2 * sizeof b->span;
     line = slice_head(line, LINE_HEADER_MAX_BYTES);
     /* Every id covers one of these places, so the others need no look. */
     for (size_t at = span_digits - 1; at < line.len; at += span_digits) {
@@ -85,13 +85,13 @@ static void read_ids(log_builder *e, slice line) {
         slice rest = slice_tail(line, at);
         if (digits.len < span_digits || take_all(&rest, is_name_byte).len) continue;
 
-        record_part part = parts_look_up(key_before(before)).part;
-        if (part == PART_TRACE_ID) text_from_hex(digits, &e->trace, sizeof e->trace);
-        if (part == PART_SPAN_ID) text_from_hex(digits, &e->span, sizeof e->span);
+        record_part part = known_keys_look_up(key_before(before)).part;
+        if (part == PART_TRACE_ID) text_from_hex(digits, &b->trace, sizeof b->trace);
+        if (part == PART_SPAN_ID) text_from_hex(digits, &b->span, sizeof b->span);
         if (!slice_ends_with(before, SLICE("[")) || !take_any(&rest, "-")) continue;
         slice span = take_all(&rest, is_hex_digit);
-        if (span.len == span_digits && take_any(&rest, "]") && text_from_hex(digits, &e->trace, sizeof e->trace))
-            text_from_hex(span, &e->span, sizeof e->span);
+        if (span.len == span_digits && take_any(&rest, "]") && text_from_hex(digits, &b->trace, sizeof b->trace))
+            text_from_hex(span, &b->span, sizeof b->span);
     }
 }
 
@@ -123,40 +123,42 @@ static void read_author(slice line, line_prefix *prefix, line_shape *shape) {
     }
 }
 
-line_shape line_read(log_builder *e, const envelope *from, const line_options *options) {
-    slice text = trim_end(prefix_strip_colours(from->text, &e->fields));
+line_shape line_read(log_builder *b, const envelope *from, const line_options *options) {
+    slice text = trim_end(prefix_strip_colours(from->text, &b->fields));
     if (indent_of(text) == text.len) return (line_shape){.text = SLICE("")};
     line_shape shape = {.text = text, .has_fields = true, .is_header = true};
-    if (!options->only_text && read_fixed_format(e, text, options->dates)) return shape;
+    if (!options->only_text && read_fixed_format(b, text, options->dates)) return shape;
 
     slice line = first_line(text);
     line_prefix prefix = prefix_read(line);
     slice message = slice_tail(text, line.len - prefix.message.len);
-    size_t first = fields_count(&e->fields);
-    shape.has_fields = !options->only_text && add_fields(e, message);
+    size_t first = fields_count(&b->fields);
+    shape.has_fields = false;
+    if (!options->only_text) shape.has_fields = add_fields(b, message);
     if (!shape.has_fields) read_author(line, &prefix, &shape);
     shape.is_header = prefix.is_header;
     shape.has_time = prefix.has_time || (prefix.has_clock && prefix.is_header);
     shape.has_level = prefix.level.len > 0;
 
     /* Beside an envelope's time, the line keeps its own as text. */
-    bool had_time = e->time_ns != 0;
-    bool took_time = prefix.has_time && log_builder_set_time(e, options->dates, &prefix.time);
-    if (prefix.priority >= 0) log_builder_set_priority(e, (unsigned)prefix.priority);
-    if (shape.has_level && !from->level_is_firm) log_builder_set_level(e, prefix.level);
+    bool had_time = b->time_ns != 0;
+    bool took_time = false;
+    if (prefix.has_time) took_time = log_builder_set_time(b, options->dates, &prefix.time);
+    if (prefix.priority >= 0) log_builder_set_priority(b, (unsigned)prefix.priority);
+    if (shape.has_level && !from->level_is_firm) log_builder_set_level(b, prefix.level);
     if (shape.has_fields) {
-        structured_read(e, first, options->dates, message);
+        structured_read(b, first, options->dates, message);
         return shape;
     }
-    e->message = took_time && !had_time ? message : text;
-    if (shape.is_header) read_ids(e, line);
-    if (!options->only_text) access_log_read_uvicorn(line, &e->fields);
+    b->message = took_time && !had_time ? message : text;
+    if (shape.is_header) read_ids(b, line);
+    if (!options->only_text) access_log_read_uvicorn(line, &b->fields);
     return shape;
 }
 
-void line_read_object(log_builder *e, slice line, calendar *dates) {
-    envelope_lift_object(e, dates);
-    structured_read(e, 0, dates, line);
+void line_read_object(log_builder *b, slice line, calendar *dates) {
+    envelope_lift_object(b, dates);
+    structured_read(b, 0, dates, line);
 }
 
 /* Monolog leaves JSON's backslashes before each backslash and quote. */
@@ -169,14 +171,14 @@ static slice unescape(field_list *memory, slice text) {
     return fields_keep_scratch(memory);
 }
 
-void line_finish(log_builder *e) {
+void line_finish(log_builder *b) {
     stack_report thrown;
-    if (!stack_describe(e->message, &thrown)) return;
+    if (!stack_describe(b->message, &thrown)) return;
     if (thrown.is_escaped) {
-        thrown.type = unescape(&e->fields, thrown.type);
-        thrown.message = unescape(&e->fields, thrown.message);
-        thrown.stack = unescape(&e->fields, thrown.stack);
+        thrown.type = unescape(&b->fields, thrown.type);
+        thrown.message = unescape(&b->fields, thrown.message);
+        thrown.stack = unescape(&b->fields, thrown.stack);
     }
-    log_builder_add_exception(e, thrown.type, thrown.message, thrown.stack);
-    if (!e->severity) e->severity = SEVERITY_ERROR;
+    log_builder_add_exception(b, thrown.type, thrown.message, thrown.stack);
+    if (!b->severity) b->severity = SEVERITY_ERROR;
 }

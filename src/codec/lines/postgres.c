@@ -4,7 +4,9 @@
 #include "codec/lines/limits.h"
 #include "codec/lines/timestamp.h"
 
-enum { COLUMN_LEVEL = 11, STATE_CODE_BYTES = 5 };
+/* The position of error_severity among csvlog's columns, and the length of the SQLSTATE after it. */
+#define COLUMN_LEVEL 11
+#define STATE_CODE_BYTES 5
 
 static bool is_level(slice label) {
     return STARTS_WITH(label, "LOG", "ERROR", "WARNING", "FATAL", "PANIC", "NOTICE", "INFO", "DEBUG");
@@ -88,7 +90,7 @@ bool postgres_starts_csv(slice line) {
     /* The time has milliseconds and a zone, and then comes the user's name in quotes or nothing. */
     size_t comma = slice_find(slice_head(line, strlen("2026-01-31 12:00:00.000 +0545,")), 0, SLICE(","));
     if (comma == SLICE_NOT_FOUND || !next_is_one_of(slice_tail(line, comma + 1), "\",") ||
-        !stamp_parse(take_column(&rest), &(stamp){0}))
+        !timestamp_parse(take_column(&rest), &(timestamp){0}))
         return false;
     for (int i = 1; i < COLUMN_LEVEL; i++) take_column(&rest);
     return is_level(in_english(take_column(&rest))) && take_column(&rest).len == STATE_CODE_BYTES;
@@ -107,11 +109,12 @@ void postgres_add_csv(slice csv, field_list *fields) {
         const char *name;
         bool is_number;
     } columns[] = {
-        {"timestamp"}, {"user"}, {"dbname"}, {"pid", true}, {"remote_host"}, {"session_id"}, {"line_num", true}, {"ps"},
-        {"session_start"}, {"vxid"}, {"txid", true}, {"error_severity"}, {"state_code"}, {"message"}, {"detail"},
-        {"hint"}, {"internal_query"}, {"internal_position", true}, {"context"}, {"statement"},
-        {"cursor_position", true}, {"location"}, {"application_name"}, {"backend_type"}, {"leader_pid", true},
-        {"query_id", true},
+        {"timestamp"}, {"user"}, {"dbname"}, {"pid", .is_number = true}, {"remote_host"}, {"session_id"},
+        {"line_num", .is_number = true}, {"ps"}, {"session_start"}, {"vxid"}, {"txid", .is_number = true},
+        {"error_severity"}, {"state_code"}, {"message"}, {"detail"}, {"hint"}, {"internal_query"},
+        {"internal_position", .is_number = true}, {"context"}, {"statement"}, {"cursor_position", .is_number = true},
+        {"location"}, {"application_name"}, {"backend_type"}, {"leader_pid", .is_number = true},
+        {"query_id", .is_number = true},
     };
     // clang-format on
     for (size_t i = 0; i < COUNT(columns); i++) {

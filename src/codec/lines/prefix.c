@@ -18,7 +18,7 @@
 #define TIME_REACH_WORDS 4
 /* This many words of letters alone in a row, after a capital, are a sentence and no header. */
 #define SENTENCE_WORDS 3
-/* As Chinese and Japanese write it. */
+/* Chinese and Japanese write a colon this way. */
 #define WIDE_COLON SLICE("：")
 
 static bool is_upper(slice word) {
@@ -117,20 +117,21 @@ static bool take_level(slice *text, slice *level) {
 static bool is_number_byte(char c) { return ascii_is_digit(c) || c == '.'; }
 
 /* A bare number of ten digits could be anything. */
-static bool take_epoch(slice *text, bool bracketed, stamp *out) {
+static bool take_epoch(slice *text, bool bracketed, timestamp *out) {
     slice rest = *text, number = take_all(&rest, is_number_byte);
     slice whole = number, seconds = take_all(&whole, ascii_is_digit);
-    if ((!bracketed && whole.len == 0) || seconds.len != 10 || seconds.ptr[0] != '1' || !stamp_from_number(number, out))
+    if ((!bracketed && whole.len == 0) || seconds.len != 10 || seconds.ptr[0] != '1' ||
+        !timestamp_from_number(number, out))
         return false;
     *text = rest;
     return true;
 }
 
 /* `*is_alone` is false if its brackets hold more than the time. */
-static bool take_time(slice *text, stamp *out, bool *is_alone) {
+static bool take_time(slice *text, timestamp *out, bool *is_alone) {
     slice rest = *text;
     bool bracketed = take_any(&rest, "[(\"");
-    if (!stamp_take(&rest, out) && !take_epoch(&rest, bracketed, out)) return false;
+    if (!timestamp_take(&rest, out) && !take_epoch(&rest, bracketed, out)) return false;
     *is_alone = !bracketed || take_any(&rest, "])\"");
     *text = rest;
     return true;
@@ -138,7 +139,7 @@ static bool take_time(slice *text, stamp *out, bool *is_alone) {
 
 static bool take_glog_prefix(slice *text, line_prefix *out) {
     slice rest = *text;
-    if (!take_any(&rest, "IWEF") || !stamp_take_month_and_day(&rest, &out->time)) return false;
+    if (!take_any(&rest, "IWEF") || !timestamp_take_month_and_day(&rest, &out->time)) return false;
     out->level = slice_head(*text, 1);
     *text = rest;
     return true;
@@ -292,7 +293,7 @@ static bool level_follows(slice text) {
 }
 
 /* Moves to just after a time that is not at the start. */
-static bool take_later_time(slice *text, stamp *out) {
+static bool take_later_time(slice *text, timestamp *out) {
     slice rest = *text;
     bool any_prose = false, is_alone;
     for (int i = 0; i < TIME_REACH_WORDS && rest.len && text->len - rest.len < REACH_BYTES; i++) {
@@ -346,8 +347,7 @@ line_prefix prefix_read(slice line) {
 static bool take_colour(slice *text) {
     slice rest = *text;
     if (!take_prefix(&rest, SLICE("\x1B["))) return false;
-    while (take_any(&rest, "0123456789;:")) {
-    }
+    while (take_any(&rest, "0123456789;:")) continue;
     if (!take_any(&rest, "mK")) return false;
     *text = rest;
     return true;

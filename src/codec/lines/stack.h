@@ -13,14 +13,16 @@ typedef struct {
     bool is_escaped; /* The three were inside a JSON string, and still have its backslashes. */
 } stack_report;
 
-/* False unless the text has a stack in the manner of Java, .NET, JavaScript, PHP, Python, Go, Ruby, Rust or Elixir. */
+/* Returns false unless the text has a stack in the manner of Java, .NET, JavaScript, PHP, Python, Go, Ruby, Rust or
+ * Elixir. */
 bool stack_describe(slice text, stack_report *out);
 
-/* These are about one line. */
+/* Each of these returns whether a single line has some form. */
 
-/* "TypeError: message", with a name that classes of errors have. */
+/* The form is "TypeError: message", with a name that classes of errors have. */
 bool stack_names_error(slice line);
 bool stack_is_go_panic(slice line);
 bool stack_is_rust_panic(slice line);
-/* "app.rb:14:in 'weight'". `*message` gets what follows that and a colon, which the first line of a crash has. */
+/* The form is "app.rb:14:in 'weight'". `*message` gets what follows that and a colon, which the first line of a crash
+ * has. */
 bool stack_is_ruby_frame(slice line, slice *message);

@@ -60,7 +60,7 @@ bool structured_has_known_key(const field_list *fields, size_t first) {
         const line_field *f = fields_at(fields, i);
         if (f->meaning.part == PART_LEVEL || f->meaning.part == PART_MESSAGE) return true;
         /* "time=5ms" is how long something took. */
-        if (f->meaning.part == PART_TIME && stamp_parse(f->text, &(stamp){0})) return true;
+        if (f->meaning.part == PART_TIME && timestamp_parse(f->text, &(timestamp){0})) return true;
     }
     return false;
 }
@@ -79,90 +79,91 @@ static inline slice best_text(const candidates *all, record_part wanted) {
 }
 
 /* Some loggers put the day in one field and the time of day in another. */
-static bool read_split_time(log_builder *e, calendar *dates, line_field *day, line_field *clock) {
+static bool read_split_time(log_builder *b, calendar *dates, line_field *day, line_field *clock) {
     char text[80];
     int length = snprintf(text, sizeof text, "%.*s %.*s", SLICE_ARGS(slice_head(day->text, 32)),
                           SLICE_ARGS(slice_head(clock->text, 40)));
-    stamp written;
-    if (!stamp_parse((slice){text, (size_t)length}, &written)) return false;
-    day->taken = clock->taken = log_builder_set_time(e, dates, &written);
+    timestamp written;
+    if (!timestamp_parse((slice){text, (size_t)length}, &written)) return false;
+    day->taken = clock->taken = log_builder_set_time(b, dates, &written);
     return true;
 }
 
-static void add_nanoseconds(log_builder *e, line_field *f) {
+static void add_nanoseconds(log_builder *b, line_field *f) {
     uint64_t nanoseconds;
-    if (!f || e->time_ns % SECOND_NS || !text_to_u64(f->text, &nanoseconds) || nanoseconds >= SECOND_NS) return;
-    f->taken = e->time_ns <= INT64_MAX - SECOND_NS;
-    if (f->taken) e->time_ns += (int64_t)nanoseconds;
+    if (!f || b->time_ns % SECOND_NS || !text_to_u64(f->text, &nanoseconds) || nanoseconds >= SECOND_NS) return;
+    f->taken = b->time_ns <= INT64_MAX - SECOND_NS;
+    if (f->taken) b->time_ns += (int64_t)nanoseconds;
 }
 
-static void read_time(log_builder *e, const candidates *all, calendar *dates) {
+static void read_time(log_builder *b, const candidates *all, calendar *dates) {
     for (size_t i = 0; i < all->count; i++) {
         line_field *f = all->items[i];
-        stamp written;
+        timestamp written;
         /* After a time that is wrong or ambiguous, a field such as "created" would be some other time. */
-        bool may_be_time = f->meaning.part == PART_TIME || (f->meaning.part == PART_TIME_PERHAPS && !e->time_is_bad);
-        if (!may_be_time || !stamp_parse(f->text, &written)) continue;
-        f->taken = log_builder_set_time(e, dates, &written);
+        bool may_be_time = f->meaning.part == PART_TIME || (f->meaning.part == PART_TIME_PERHAPS && !b->time_is_bad);
+        if (!may_be_time || !timestamp_parse(f->text, &written)) continue;
+        f->taken = log_builder_set_time(b, dates, &written);
         if (!f->taken) continue;
-        add_nanoseconds(e, best(all, PART_NANOSECONDS));
+        add_nanoseconds(b, best(all, PART_NANOSECONDS));
         return;
     }
     line_field *meant = best(all, PART_TIME), *day = best(all, PART_TIME_PERHAPS);
-    if (!meant || e->time_ns || e->time_is_bad || (day && read_split_time(e, dates, day, meant))) return;
+    if (!meant || b->time_ns || b->time_is_bad) return;
+    if (day && read_split_time(b, dates, day, meant)) return;
     if (!dates) return;
-    e->time_is_bad = true;
+    b->time_is_bad = true;
     error_set(
-        &e->time_problem, ERR_INVALID,
+        &b->time_problem, ERR_INVALID,
         "the time '%.*s' is ambiguous or unknown: it is neither a date with a time of day nor a count of seconds, "
         "milliseconds, microseconds or nanoseconds since 1970",
         SLICE_ARGS(utf8_truncate(meant->text, 80)));
 }
 
 /* pino and bunyan count in tens, with a program's own levels half way between, and syslog from 0 to 7. */
-static bool read_level_number(log_builder *e, const line_field *f, uint64_t number) {
+static bool read_level_number(log_builder *b, const line_field *f, uint64_t number) {
     static const char *const tens[] = {"trace", "debug", "info", "warn", "error", "fatal"};
     bool is_syslogs = slice_equal_nocase(f->key, SLICE("severity")) ||
-                      fields_find(&e->fields, SLICE("short_message")) ||
-                      (slice_equal(f->key, SLICE("PRIORITY")) && !envelope_is_from_container(&e->fields));
+                      fields_find(&b->fields, SLICE("short_message")) ||
+                      (slice_equal(f->key, SLICE("PRIORITY")) && !envelope_is_from_container(&b->fields));
     if (is_syslogs && number <= 7) {
-        log_builder_set_priority(e, (unsigned)number);
+        log_builder_set_priority(b, (unsigned)number);
     } else if (number >= 10 && number < 10 * (COUNT(tens) + 1) && number % 5 == 0 &&
                slice_equal_nocase(f->key, SLICE("level"))) {
-        log_builder_set_level(e, slice_of(tens[number / 10 - 1]));
+        log_builder_set_level(b, slice_of(tens[number / 10 - 1]));
     } else {
         return false;
     }
     return true;
 }
 
-static bool read_known_level(log_builder *e, const line_field *f) {
+static bool read_known_level(log_builder *b, const line_field *f) {
     uint64_t number;
     /* winston colours the level before it writes the JSON. */
-    slice text = slice_trim(next_is_one_of(f->text, "\x1B") ? prefix_strip_colours(f->text, &e->fields) : f->text);
-    if (text.len && ascii_is_digit(text.ptr[0])) return jr_to_u64(text, &number) && read_level_number(e, f, number);
+    slice text = slice_trim(next_is_one_of(f->text, "\x1B") ? prefix_strip_colours(f->text, &b->fields) : f->text);
+    if (text.len && ascii_is_digit(text.ptr[0])) return jr_to_u64(text, &number) && read_level_number(b, f, number);
     uint8_t severity = severity_of_name(text);
     if (!severity) return false;
-    e->severity = severity;
-    e->severity_text = text;
+    b->severity = severity;
+    b->severity_text = text;
     return true;
 }
 
-static void read_level(log_builder *e, const candidates *all) {
+static void read_level(log_builder *b, const candidates *all) {
     for (size_t i = 0; i < all->count; i++) {
         line_field *f = all->items[i];
         if (f->meaning.part != PART_LEVEL && f->meaning.part != PART_LEVEL_PERHAPS) continue;
-        f->taken = read_known_level(e, f);
+        f->taken = read_known_level(b, f);
         if (f->taken) return;
     }
     /* MongoDB has its level under "s", which means nothing beside any other time than its own. */
     bool is_mongodb = all->count && slice_equal(all->items[0]->key, SLICE("t.$date"));
-    line_field *mongodbs = is_mongodb ? fields_find(&e->fields, SLICE("s")) : NULL;
-    if (mongodbs) mongodbs->taken = read_known_level(e, mongodbs);
+    line_field *mongodbs = is_mongodb ? fields_find(&b->fields, SLICE("s")) : NULL;
+    if (mongodbs) mongodbs->taken = read_known_level(b, mongodbs);
 
     line_field *unknown = best(all, PART_LEVEL);
-    if (!unknown || e->severity) return;
-    log_builder_set_level(e, unknown->text);
+    if (!unknown || b->severity) return;
+    log_builder_set_level(b, unknown->text);
     unknown->taken = true;
 }
 
@@ -171,15 +172,15 @@ static bool implies_information(const candidates *all) {
     return all->is_serilog && !has_key(all, SLICE("@l")) && !best(all, PART_LEVEL);
 }
 
-static void read_message(log_builder *e, const candidates *all, slice line) {
+static void read_message(log_builder *b, const candidates *all, slice line) {
     line_field *message = best(all, PART_MESSAGE);
     for (size_t i = 0; !message && i < all->count; i++) {
         line_field *empty = all->items[i];
         if (empty->meaning.part == PART_MESSAGE && empty->value.type == VALUE_STRING) message = empty;
     }
     /* Fields that were left out are still in the line. */
-    if (e->fields.is_cut) message = NULL;
-    e->message = message ? message->text : line;
+    if (b->fields.is_cut) message = NULL;
+    b->message = message ? message->text : line;
     if (message) message->taken = true;
 }
 
@@ -193,41 +194,41 @@ static void read_id(line_field *f, void *id, size_t size) {
 }
 
 /* W3C's "00-TRACE-SPAN-FLAGS". It stays an attribute. */
-static void read_traceparent(log_builder *e, slice text) {
+static void read_traceparent(log_builder *b, slice text) {
     slice trace, span;
     trace_id trace_read;
     span_id span_read;
     if (!take_prefix(&text, SLICE("00-")) || !slice_next(&text, '-', &trace) || !slice_next(&text, '-', &span) ||
         !text_from_hex(trace, &trace_read, sizeof trace_read) || !text_from_hex(span, &span_read, sizeof span_read))
         return;
-    e->trace = trace_read;
-    e->span = span_read;
+    b->trace = trace_read;
+    b->span = span_read;
 }
 
-static void read_ids(log_builder *e, const candidates *all) {
-    read_id(best(all, PART_TRACE_ID), &e->trace, sizeof e->trace);
-    read_id(best(all, PART_SPAN_ID), &e->span, sizeof e->span);
-    read_id(best(all, PART_TRACE_FLAGS), &e->flags, sizeof e->flags);
-    if (!trace_id_is_set(&e->trace)) read_traceparent(e, best_text(all, PART_TRACEPARENT));
+static void read_ids(log_builder *b, const candidates *all) {
+    read_id(best(all, PART_TRACE_ID), &b->trace, sizeof b->trace);
+    read_id(best(all, PART_SPAN_ID), &b->span, sizeof b->span);
+    read_id(best(all, PART_TRACE_FLAGS), &b->flags, sizeof b->flags);
+    if (!trace_id_is_set(&b->trace)) read_traceparent(b, best_text(all, PART_TRACEPARENT));
 }
 
 /* structlog's dict_tracebacks lists the exception and then its causes. */
-static void read_listed_exception(log_builder *e) {
-    const line_field *listed = fields_find(&e->fields, SLICE("exception"));
+static void read_listed_exception(log_builder *b) {
+    const line_field *listed = fields_find(&b->fields, SLICE("exception"));
     value first, type, message;
     if (!listed || listed->value.type != VALUE_ARRAY) return;
     value_walk items = value_walk_inside(listed->value);
     if (value_next_item(&items, &first) && first.type == VALUE_MAP &&
         value_find(value_walk_inside(first), SLICE("exc_type"), &type) &&
         value_find(value_walk_inside(first), SLICE("exc_value"), &message))
-        log_builder_add_exception(e, value_string(type), value_string(message), SLICE(""));
+        log_builder_add_exception(b, value_string(type), value_string(message), SLICE(""));
 }
 
 /* Monolog's JSON has an exception as an object. */
-static void read_monolog_exception(log_builder *e) {
-    const line_field *type = fields_find(&e->fields, SLICE("context.exception.class"));
-    const line_field *message = type ? fields_find(&e->fields, SLICE("context.exception.message")) : NULL;
-    if (message) log_builder_add_exception(e, type->text, message->text, SLICE(""));
+static void read_monolog_exception(log_builder *b) {
+    const line_field *type = fields_find(&b->fields, SLICE("context.exception.class"));
+    const line_field *message = type ? fields_find(&b->fields, SLICE("context.exception.message")) : NULL;
+    if (message) log_builder_add_exception(b, type->text, message->text, SLICE(""));
 }
 
 /* .NET's JSON console has put a space for each line break, which leaves four before a frame. */
@@ -244,48 +245,49 @@ static slice restore_line_breaks(field_list *memory, slice stack) {
 }
 
 /* An error's message alone makes no exception, just as a log of the level error does not. */
-static void read_exception(log_builder *e, const candidates *all) {
-    slice stack = restore_line_breaks(&e->fields, best_text(all, PART_STACK)), type = best_text(all, PART_ERROR_TYPE),
-          message = best_text(all, PART_ERROR_MESSAGE);
+static void read_exception(log_builder *b, const candidates *all) {
+    slice stack = restore_line_breaks(&b->fields, best_text(all, PART_STACK));
+    slice type = best_text(all, PART_ERROR_TYPE);
+    slice message = best_text(all, PART_ERROR_MESSAGE);
     stack_report found = {0};
     if (stack.len == 0 || (!stack_describe(stack, &found) && !slice_contains(stack, SLICE("\n")))) {
-        read_listed_exception(e);
-        read_monolog_exception(e);
+        read_listed_exception(b);
+        read_monolog_exception(b);
         return;
     }
-    if (message.len == 0) message = found.type.len ? found.message : e->message;
-    log_builder_add_exception(e, type.len ? type : found.type, message, stack);
+    if (message.len == 0) message = found.type.len ? found.message : b->message;
+    log_builder_add_exception(b, type.len ? type : found.type, message, stack);
 }
 
-void structured_read(log_builder *e, size_t first, calendar *dates, slice line) {
+void structured_read(log_builder *b, size_t first, calendar *dates, slice line) {
     candidates all;
-    find_candidates(&e->fields, first, &all);
-    read_time(e, &all, dates);
-    if (implies_information(&all)) log_builder_set_level(e, SLICE("Information"));
-    read_level(e, &all);
-    read_message(e, &all, line);
+    find_candidates(&b->fields, first, &all);
+    read_time(b, &all, dates);
+    if (implies_information(&all)) log_builder_set_level(b, SLICE("Information"));
+    read_level(b, &all);
+    read_message(b, &all, line);
 
     line_field *service = best(&all, PART_SERVICE);
     if (service) {
-        e->service = service->text;
+        b->service = service->text;
         service->taken = true;
     }
-    read_ids(e, &all);
-    read_exception(e, &all);
+    read_ids(b, &all);
+    read_exception(b, &all);
 }
 
-void structured_read_attributes(log_builder *e) {
+void structured_read_attributes(log_builder *b) {
     candidates all;
-    find_candidates(&e->fields, 0, &all);
+    find_candidates(&b->fields, 0, &all);
     if (all.count == 0) return;
-    if (implies_information(&all)) log_builder_set_level(e, SLICE("Information"));
+    if (implies_information(&all)) log_builder_set_level(b, SLICE("Information"));
     for (size_t i = 0; i < all.count; i++) {
         /* An attribute such as "priority" is more often the program's own data. */
         const line_field *f = all.items[i];
         bool is_meant =
             f->meaning.part == PART_LEVEL || slice_equal(f->key, SLICE("@l")) || slice_equal(f->key, SLICE("PRIORITY"));
-        if (is_meant && read_known_level(e, f)) break;
+        if (is_meant && read_known_level(b, f)) break;
     }
-    read_ids(e, &all);
-    read_exception(e, &all);
+    read_ids(b, &all);
+    read_exception(b, &all);
 }

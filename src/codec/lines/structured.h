@@ -3,9 +3,11 @@
 
 #include "codec/lines/log_builder.h"
 
-/* Looks at the fields from `first` on. `line` is the message if none of them is one. */
-void structured_read(log_builder *e, size_t first, calendar *dates, slice line);
-/* For fields that a sender has made into attributes: finds only a level that is known, the ids and an exception. */
-void structured_read_attributes(log_builder *e);
-/* Whether any of the fields from `first` on has the name of a time, a level or a message. */
+/* Sets the log's time, level, message, service, ids and exception by the fields from `first` on. `line` is the message
+ * if none of them is one. */
+void structured_read(log_builder *b, size_t first, calendar *dates, slice line);
+/* Reads fields that a sender has made into attributes. It finds only a level that is known, the ids and an exception.
+ */
+void structured_read_attributes(log_builder *b);
+/* Returns whether any of the fields from `first` on has the name of a time, a level or a message. */
 bool structured_has_known_key(const field_list *fields, size_t first);

@@ -16,7 +16,7 @@
 #define NAME_BYTES sizeof "september"
 #define VAGUE 1 /* In place of an offset in minutes. */
 
-/* Exactly as many digits as are there, which must be from `fewest` to `most`. */
+/* Takes all the digits that are there, which must be from `fewest` to `most`. */
 static inline bool take_number(slice *text, size_t fewest, size_t most, int *out) {
     size_t length = 0;
     int number = 0;
@@ -66,56 +66,56 @@ static int billionths(slice digits) {
     return value * scales[digits.len];
 }
 
-static void take_fraction(slice *text, stamp *s) {
+static void take_fraction(slice *text, timestamp *t) {
     slice rest = *text;
     bool after_colon = next_is_one_of(rest, ":");
     slice digits = take_any(&rest, ".,:") ? take_all(&rest, ascii_is_digit) : SLICE("");
     if (digits.len == 0 || (after_colon && digits.len != 3)) return;
-    s->fraction_ns = billionths(digits);
+    t->fraction_ns = billionths(digits);
     *text = rest;
 }
 
-static void set_half_of_day(stamp *s, bool is_pm) { s->hour = s->hour % 12 + (is_pm ? 12 : 0); }
+static void set_half_of_day(timestamp *t, bool is_pm) { t->hour = t->hour % 12 + (is_pm ? 12 : 0); }
 
-static void take_half_of_day(slice *text, stamp *s) {
+static void take_half_of_day(slice *text, timestamp *t) {
     slice rest = *text;
     take_spaces(&rest);
     if (!next_is_one_of(rest, "APap")) return;
     slice word = take_all(&rest, ascii_is_alphanumeric);
     bool is_pm = slice_equal_nocase(word, SLICE("pm"));
-    if ((!is_pm && !slice_equal_nocase(word, SLICE("am"))) || s->hour > 12) return;
-    set_half_of_day(s, is_pm);
+    if ((!is_pm && !slice_equal_nocase(word, SLICE("am"))) || t->hour > 12) return;
+    set_half_of_day(t, is_pm);
     *text = rest;
 }
 
-static bool take_clock(slice *text, stamp *s) {
-    if (!take_number(text, 1, 2, &s->hour) || !take_any(text, ":") || !take_number(text, 2, 2, &s->minute))
+static bool take_clock(slice *text, timestamp *t) {
+    if (!take_number(text, 1, 2, &t->hour) || !take_any(text, ":") || !take_number(text, 2, 2, &t->minute))
         return false;
     slice rest = *text;
     /* structlog used to put a dot before the seconds. */
-    if (take_any(&rest, ":.") && take_number(&rest, 2, 2, &s->second)) {
+    if (take_any(&rest, ":.") && take_number(&rest, 2, 2, &t->second)) {
         *text = rest;
-        take_fraction(text, s);
+        take_fraction(text, t);
     }
-    take_half_of_day(text, s);
+    take_half_of_day(text, t);
     return true;
 }
 
-/* `hours_do` allows +02. After a space, that would as likely be the start of the message. */
-static bool take_offset(slice *text, bool hours_do, int *offset_s) {
+/* `allows_bare_hours` allows +02. After a space, that would as likely be the start of the message. */
+static bool take_offset(slice *text, bool allows_bare_hours, int *offset_s) {
     slice rest = *text;
     int sign = next_is_one_of(rest, "-") ? -1 : 1, hours, minutes = 0;
     if (!take_any(&rest, "+-")) return false;
     if (take_number(&rest, 4, 4, &hours)) {
         minutes = hours % 100;
         hours /= 100;
-    } else if (!take_number(&rest, hours_do ? 1 : 2, 2, &hours)) {
+    } else if (!take_number(&rest, allows_bare_hours ? 1 : 2, 2, &hours)) {
         return false;
     } else {
         slice after = rest;
         bool has_minutes = take_any(&after, ":") && take_number(&after, 2, 2, &minutes);
         if (has_minutes) rest = after;
-        if (!has_minutes && !hours_do) return false;
+        if (!has_minutes && !allows_bare_hours) return false;
     }
     if (hours > OFFSET_MAX_HOURS || minutes > 45 || minutes % 15) return false;
     *offset_s = sign * (hours * 3600 + minutes * 60);
@@ -123,7 +123,7 @@ static bool take_offset(slice *text, bool hours_do, int *offset_s) {
     return true;
 }
 
-bool stamp_parse_offset(slice text, int *offset_s) { return take_offset(&text, true, offset_s) && text.len == 0; }
+bool timestamp_parse_offset(slice text, int *offset_s) { return take_offset(&text, true, offset_s) && text.len == 0; }
 
 static bool take_zone_name(slice *text, int *minutes) {
     static const struct {
@@ -175,30 +175,30 @@ static void skip_zone_again(slice *text) {
 
 /* Many zones have no name but their hours, which PostgreSQL and date(1) put after a space: "-03 [77] LOG", "+04 2026".
  * Before anything else, such a number may as well start the message. */
-static bool take_hours_as_name(slice *text, stamp *s) {
+static bool take_hours_as_name(slice *text, timestamp *t) {
     slice rest = *text;
-    if (!take_offset(&rest, true, &s->offset_s) || text->len - rest.len != strlen("+00")) return false;
+    if (!take_offset(&rest, true, &t->offset_s) || text->len - rest.len != strlen("+00")) return false;
     slice after = rest;
     if (after.len && !take_spaces(&after) && !next_is_one_of(after, "]:,")) return false;
-    s->has_offset = after.len == 0 || next_is_one_of(after, "[]") || take_number(&after, 4, 4, &(int){0});
-    s->has_vague_zone = !s->has_offset;
-    if (s->has_offset) *text = rest;
-    return s->has_offset;
+    t->has_offset = after.len == 0 || next_is_one_of(after, "[]") || take_number(&after, 4, 4, &(int){0});
+    t->has_vague_zone = !t->has_offset;
+    if (t->has_offset) *text = rest;
+    return t->has_offset;
 }
 
-static void take_zone(slice *text, stamp *s) {
+static void take_zone(slice *text, timestamp *t) {
     slice rest = *text;
     bool spaced = take_any(&rest, " ") || take_prefix(&rest, SLICE("\xC2\xA0"));
     int minutes;
-    if ((!spaced && take_any(&rest, "Zz")) || take_offset(&rest, !spaced, &s->offset_s)) {
-        s->has_offset = true;
+    if ((!spaced && take_any(&rest, "Zz")) || take_offset(&rest, !spaced, &t->offset_s)) {
+        t->has_offset = true;
         skip_zone_again(&rest);
     } else if (take_zone_name(&rest, &minutes)) {
-        s->has_vague_zone = minutes == VAGUE;
-        s->has_offset = !s->has_vague_zone;
-        s->offset_s = minutes * 60;
-        if (minutes == 0) take_offset(&rest, true, &s->offset_s);
-    } else if (!take_region(&rest, &s->region) && !take_hours_as_name(&rest, s)) {
+        t->has_vague_zone = minutes == VAGUE;
+        t->has_offset = !t->has_vague_zone;
+        t->offset_s = minutes * 60;
+        if (minutes == 0) take_offset(&rest, true, &t->offset_s);
+    } else if (!take_region(&rest, &t->region) && !take_hours_as_name(&rest, t)) {
         return;
     }
     *text = rest;
@@ -209,90 +209,90 @@ static inline bool take_either(slice *text, slice one, slice another, slice thir
 }
 
 /* Chinese, Japanese and Korean name the half of the day before the clock. */
-static bool take_clock_and_zone(slice *text, stamp *s) {
-    bool is_am = take_either(text, SLICE("上午"), SLICE("午前"), SLICE("오전")),
-         is_pm = !is_am && take_either(text, SLICE("下午"), SLICE("午後"), SLICE("오후"));
+static bool take_clock_and_zone(slice *text, timestamp *t) {
+    bool is_am = take_either(text, SLICE("上午"), SLICE("午前"), SLICE("오전"));
+    bool is_pm = !is_am && take_either(text, SLICE("下午"), SLICE("午後"), SLICE("오후"));
     if (is_am || is_pm) take_spaces(text);
-    if (!take_clock(text, s)) return false;
-    if ((is_am || is_pm) && s->hour <= 12) set_half_of_day(s, is_pm);
-    take_zone(text, s);
+    if (!take_clock(text, t)) return false;
+    if ((is_am || is_pm) && t->hour <= 12) set_half_of_day(t, is_pm);
+    take_zone(text, t);
     return true;
 }
 
-static bool take_time_of_day(slice *text, stamp *s) {
+static bool take_time_of_day(slice *text, timestamp *t) {
     bool comma = take_any(text, ",");
     if (!take_prefix(text, SLICE(" - ")) && !take_any(text, "Tt_:-") && !take_spaces(text) && !comma) return false;
-    return take_clock_and_zone(text, s);
+    return take_clock_and_zone(text, t);
 }
 
-/* They also name each unit after its number, for which Korean may write a dot and a space. */
-static bool take_after_named_year(slice *text, stamp *s) {
+/* Chinese, Japanese and Korean name each unit after its number, for which Korean may write a dot and a space. */
+static bool take_after_named_year(slice *text, timestamp *t) {
     take_spaces(text);
-    if (!take_number(text, 1, 2, &s->month) || !take_either(text, SLICE("月"), SLICE("월"), SLICE(". "))) return false;
+    if (!take_number(text, 1, 2, &t->month) || !take_either(text, SLICE("月"), SLICE("월"), SLICE(". "))) return false;
     take_spaces(text);
-    if (!take_number(text, 1, 2, &s->day) || !take_either(text, SLICE("日"), SLICE("일"), SLICE(". "))) return false;
+    if (!take_number(text, 1, 2, &t->day) || !take_either(text, SLICE("日"), SLICE("일"), SLICE(". "))) return false;
     take_spaces(text);
-    return take_clock_and_zone(text, s);
+    return take_clock_and_zone(text, t);
 }
 
-static bool take_month_first(slice *text, stamp *s) {
-    if (!take_spaces(text) || !take_number(text, 1, 2, &s->day)) return false;
+static bool take_month_first(slice *text, timestamp *t) {
+    if (!take_spaces(text) || !take_number(text, 1, 2, &t->day)) return false;
     take_any(text, ",");
     slice rest = *text;
-    if (take_spaces(&rest) && take_number(&rest, 4, 4, &s->year)) {
+    if (take_spaces(&rest) && take_number(&rest, 4, 4, &t->year)) {
         *text = rest;
-        return take_time_of_day(text, s);
+        return take_time_of_day(text, t);
     }
-    if (!take_time_of_day(text, s)) return false;
+    if (!take_time_of_day(text, t)) return false;
     rest = *text;
     /* Any other number is a host's name or the start of the message. */
-    if (take_any(&rest, " ") && take_number(&rest, 4, 4, &s->year) && s->year / 100 == 20 &&
+    if (take_any(&rest, " ") && take_number(&rest, 4, 4, &t->year) && t->year / 100 == 20 &&
         !next_is_one_of(rest, "-./:")) {
         *text = rest;
     } else {
-        s->form = STAMP_NO_YEAR;
+        t->form = TIMESTAMP_NO_YEAR;
     }
     return true;
 }
 
-static bool take_compact(slice *text, int date, stamp *s) {
+static bool take_compact(slice *text, int date, timestamp *t) {
     int clock;
     if (!take_any(text, "T") || !take_number(text, 6, 6, &clock)) return false;
-    *s = (stamp){.form = STAMP_DATE,
-                 .year = date / 10000,
-                 .month = date / 100 % 100,
-                 .day = date % 100,
-                 .hour = clock / 10000,
-                 .minute = clock / 100 % 100,
-                 .second = clock % 100};
-    take_fraction(text, s);
-    take_zone(text, s);
+    *t = (timestamp){.form = TIMESTAMP_DATE,
+                     .year = date / 10000,
+                     .month = date / 100 % 100,
+                     .day = date % 100,
+                     .hour = clock / 10000,
+                     .minute = clock / 100 % 100,
+                     .second = clock % 100};
+    take_fraction(text, t);
+    take_zone(text, t);
     return true;
 }
 
-static bool take_year_last(slice *text, int first, stamp *s) {
+static bool take_year_last(slice *text, int first, timestamp *t) {
     bool dotted = next_is_one_of(*text, "."), spaced = next_is_one_of(*text, " ");
     if (!take_any(text, "-/. ")) return false;
-    if (take_month(text, &s->month)) {
-        s->day = first;
-        return take_any(text, "-/. ") && take_number(text, 4, 4, &s->year);
+    if (take_month(text, &t->month)) {
+        t->day = first;
+        return take_any(text, "-/. ") && take_number(text, 4, 4, &t->year);
     }
-    s->month = first;
-    if (spaced || !take_number(text, 1, 2, &s->day) || !take_any(text, "-/.")) return false;
-    if (!take_number(text, 4, 4, &s->year)) {
-        s->form = STAMP_SHORT_YEAR;
-        return take_number(text, 2, 2, &s->year);
+    t->month = first;
+    if (spaced || !take_number(text, 1, 2, &t->day) || !take_any(text, "-/.")) return false;
+    if (!take_number(text, 4, 4, &t->year)) {
+        t->form = TIMESTAMP_SHORT_YEAR;
+        return take_number(text, 2, 2, &t->year);
     }
     /* Nobody who writes dots puts the month first. */
-    if (dotted) SWAP(s->month, s->day);
-    s->form = dotted ? STAMP_DATE : STAMP_YEAR_LAST;
+    if (dotted) SWAP(t->month, t->day);
+    t->form = dotted ? TIMESTAMP_DATE : TIMESTAMP_YEAR_LAST;
     return true;
 }
 
 static inline int two_digits(const char *digits) { return (digits[0] - '0') * 10 + (digits[1] - '0'); }
 
 /* A short cut for the form that most programs write. */
-static bool take_iso_8601(slice *text, stamp *s) {
+static bool take_iso_8601(slice *text, timestamp *t) {
     static const char form[] = "0000-00-00T00:00:00";
     const char *at = text->ptr;
     if (text->len < strlen(form)) return false;
@@ -300,55 +300,55 @@ static bool take_iso_8601(slice *text, stamp *s) {
     lanes fits =
         (bytes == wanted) | (lanes_between(bytes, '0', '9') & (wanted == '0')) | ((bytes == ' ') & (wanted == 'T'));
     slice rest = slice_tail(*text, LANES);
-    if (lanes_any(~fits) || !take_any(&rest, ":") || !take_number(&rest, 2, 2, &s->second)) return false;
-    s->year = two_digits(at) * 100 + two_digits(at + strlen("00"));
-    s->month = two_digits(at + strlen("0000-"));
-    s->day = two_digits(at + strlen("0000-00-"));
-    s->hour = two_digits(at + strlen("0000-00-00T"));
-    s->minute = two_digits(at + strlen("0000-00-00T00:"));
+    if (lanes_any(~fits) || !take_any(&rest, ":") || !take_number(&rest, 2, 2, &t->second)) return false;
+    t->year = two_digits(at) * 100 + two_digits(at + strlen("00"));
+    t->month = two_digits(at + strlen("0000-"));
+    t->day = two_digits(at + strlen("0000-00-"));
+    t->hour = two_digits(at + strlen("0000-00-00T"));
+    t->minute = two_digits(at + strlen("0000-00-00T00:"));
     *text = rest;
-    take_fraction(text, s);
-    take_half_of_day(text, s);
-    take_zone(text, s);
+    take_fraction(text, t);
+    take_half_of_day(text, t);
+    take_zone(text, t);
     return true;
 }
 
-static bool take_stamp(slice *text, stamp *s) {
+static bool take_any_form(slice *text, timestamp *t) {
     int first;
-    if (take_iso_8601(text, s)) return true;
+    if (take_iso_8601(text, t)) return true;
     if (!ascii_is_digit(text->ptr[0])) {
         skip_weekday(text);
-        if (take_month(text, &s->month)) return take_month_first(text, s);
+        if (take_month(text, &t->month)) return take_month_first(text, t);
     }
-    if (take_number(text, 8, 8, &first)) return take_compact(text, first, s);
-    if (take_number(text, 4, 4, &s->year)) {
-        if (take_either(text, SLICE("年"), SLICE("년"), SLICE(". "))) return take_after_named_year(text, s);
-        return take_any(text, "-/.") && (take_number(text, 1, 2, &s->month) || take_month(text, &s->month)) &&
-               take_any(text, "-/.") && take_number(text, 1, 2, &s->day) && take_time_of_day(text, s);
+    if (take_number(text, 8, 8, &first)) return take_compact(text, first, t);
+    if (take_number(text, 4, 4, &t->year)) {
+        if (take_either(text, SLICE("年"), SLICE("년"), SLICE(". "))) return take_after_named_year(text, t);
+        return take_any(text, "-/.") && (take_number(text, 1, 2, &t->month) || take_month(text, &t->month)) &&
+               take_any(text, "-/.") && take_number(text, 1, 2, &t->day) && take_time_of_day(text, t);
     }
-    return take_number(text, 1, 2, &first) && take_year_last(text, first, s) && take_time_of_day(text, s);
+    return take_number(text, 1, 2, &first) && take_year_last(text, first, t) && take_time_of_day(text, t);
 }
 
 /* Most text is turned away here: every form starts with a date, in digits or with a name. */
-static bool may_be_stamp(slice text) {
+static bool may_be_timestamp(slice text) {
     if (text.len < strlen("1/1/26 1:00")) return false;
     if (ascii_is_digit(text.ptr[0])) return text.ptr[1] != ':' && text.ptr[2] != ':';
     return ascii_is_letter(text.ptr[0]) && ascii_is_letter(text.ptr[1]) && ascii_is_letter(text.ptr[2]);
 }
 
-bool stamp_take(slice *text, stamp *out) {
+bool timestamp_take(slice *text, timestamp *out) {
     slice rest = *text;
-    *out = (stamp){.form = STAMP_DATE};
-    if (!may_be_stamp(rest) || !take_stamp(&rest, out)) return false;
+    *out = (timestamp){.form = TIMESTAMP_DATE};
+    if (!may_be_timestamp(rest) || !take_any_form(&rest, out)) return false;
     out->text = slice_head(*text, text->len - rest.len);
     *text = rest;
     return true;
 }
 
-bool stamp_take_month_and_day(slice *text, stamp *out) {
+bool timestamp_take_month_and_day(slice *text, timestamp *out) {
     slice rest = *text;
     int date;
-    *out = (stamp){.form = STAMP_NO_YEAR};
+    *out = (timestamp){.form = TIMESTAMP_NO_YEAR};
     if (!take_number(&rest, 4, 4, &date) || !take_any(&rest, " ") || !take_clock(&rest, out)) return false;
     out->month = date / 100;
     out->day = date % 100;
@@ -357,11 +357,12 @@ bool stamp_take_month_and_day(slice *text, stamp *out) {
     return true;
 }
 
-bool stamp_from_number(slice text, stamp *out) {
+bool timestamp_from_number(slice text, timestamp *out) {
     enum { SECONDS_DIGITS = 10, NANOSECONDS_DIGITS = 19, EXPONENT_MAX_DIGITS = 2 };
-    *out = (stamp){text, STAMP_EPOCH};
-    slice whole = take_all(&text, ascii_is_digit),
-          fraction = take_any(&text, ".") ? take_all(&text, ascii_is_digit) : SLICE("");
+    *out = (timestamp){.text = text, .form = TIMESTAMP_EPOCH};
+    slice whole = take_all(&text, ascii_is_digit);
+    slice fraction = SLICE("");
+    if (take_any(&text, ".")) fraction = take_all(&text, ascii_is_digit);
     int exponent = 0;
     if (take_any(&text, "eE")) {
         take_any(&text, "+");
@@ -390,8 +391,9 @@ static bool is_remark(slice text) {
            slice_starts_with(text, SLICE(" m="));
 }
 
-bool stamp_parse(slice text, stamp *out) {
+bool timestamp_parse(slice text, timestamp *out) {
     text = slice_trim(text);
-    return stamp_from_number(text, out) ||
-           (stamp_take(&text, out) && (text.len == 0 || (out->has_offset && is_remark(text))));
+    if (timestamp_from_number(text, out)) return true;
+    if (!timestamp_take(&text, out)) return false;
+    return text.len == 0 || (out->has_offset && is_remark(text));
 }

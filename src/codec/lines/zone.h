@@ -10,15 +10,15 @@
 
 #define ZONE_NAME_MAX_BYTES 80
 
-/* The offsets from UTC that a reading of a clock can have had. There are none in the hour that is skipped when the
+/* The offsets from UTC that a time on a local clock can have had. There are none in the hour that is skipped when the
  * clocks go forward, and two in the hour that repeats. */
 typedef struct {
     size_t count;
     int seconds[2];
 } zone_offsets;
 
-/* Whether this machine has rules for a region such as Europe/Berlin. */
+/* Returns whether this machine has rules for a region such as Europe/Berlin. */
 bool zone_exists(slice region);
-/* `wall` is what the clock showed, counted as if it were in UTC. An empty region is this machine's own zone. It is
- * false if there is no such region. */
+/* Finds the offsets for a local time. `wall` is what the clock showed, counted as if it were in UTC. An empty region is
+ * this machine's own zone. Returns false if there is no such region. */
 bool zone_find_offsets(slice region, time_t wall, zone_offsets *out);

@@ -1,5 +1,5 @@
-/* The buckets of histograms and the quantiles of summaries. Repeated numbers may arrive packed, unpacked or in several
- * runs; they leave packed, in one. */
+/* Decodes the buckets of histograms and the quantiles of summaries. Repeated numbers may arrive packed, unpacked or in
+ * several fields; they leave packed, in one. */
 #include <math.h>
 
 #include "codec/otlp/canonical.h"
@@ -21,10 +21,10 @@ static const message_shape quantile_shape = {
     "a quantile", {{PB_FIXED64(QUANTILE_RANK), FIELD_PLAIN}, {PB_FIXED64(QUANTILE_VALUE), FIELD_PLAIN}}};
 
 static const message_shape summary_shape = {"a summary",
-                                            {{PB_LEN(SUMMARY_QUANTILES), FIELD_MESSAGES, &quantile_shape}}};
+                                            {{PB_LEN(SUMMARY_QUANTILES), FIELD_MESSAGES, .inner = &quantile_shape}}};
 
 /* Fills `out` with a uint64_t for each number. `tag` is that of an unpacked one. */
-static bool gather(decoder *d, slice message, uint32_t tag, buffer *out) {
+static bool read_numbers(decoder *d, slice message, uint32_t tag, buffer *out) {
     buffer_clear(out);
     bool fixed = tag == PB_FIXED64(tag >> 3);
     pb_reader r = pb_open(message);
@@ -40,12 +40,13 @@ static bool gather(decoder *d, slice message, uint32_t tag, buffer *out) {
             return error_fail(d->err, ERR_LIMIT, "more than %d buckets in one histogram", LIMIT_BUCKETS);
     }
     if (r.broken) return decoder_malformed(d, "a histogram's buckets");
-    return !out->failed || decoder_no_scratch(d);
+    if (out->failed) return decoder_no_scratch(d);
+    return true;
 }
 
 static bool decode_explicit(decoder *d, slice message, const char **problem) {
-    if (!gather(d, message, PB_FIXED64(HISTOGRAM_COUNTS), &d->counts) ||
-        !gather(d, message, PB_FIXED64(HISTOGRAM_BOUNDS), &d->bounds))
+    if (!read_numbers(d, message, PB_FIXED64(HISTOGRAM_COUNTS), &d->counts) ||
+        !read_numbers(d, message, PB_FIXED64(HISTOGRAM_BOUNDS), &d->bounds))
         return false;
     size_t counts = BUFFER_COUNT(&d->counts, uint64_t), bounds = BUFFER_COUNT(&d->bounds, uint64_t);
     if (counts != bounds + 1 && counts + bounds > 0) *problem = "it does not have one more bucket count than bounds";
@@ -65,7 +66,7 @@ static bool decode_side(decoder *d, slice message, uint32_t number) {
     for (slice part; value_next_message(&parts, &part);) {
         if (!decoder_merge(d, &side, part)) return false;
     }
-    if (!gather(d, side, PB_VARINT(EXPONENTIAL_SIDE_COUNTS), &d->counts)) return false;
+    if (!read_numbers(d, side, PB_VARINT(EXPONENTIAL_SIDE_COUNTS), &d->counts)) return false;
     const uint64_t *counts = BUFFER_ITEMS(&d->counts, uint64_t);
     size_t size = BUFFER_COUNT(&d->counts, uint64_t);
     while (size && counts[size - 1] == 0) size--; /* Python pads to 160. */

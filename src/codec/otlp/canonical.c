@@ -18,7 +18,8 @@ bool canonical_repair(decoder *d, slice *text) {
     *text = buffer_slice(&repaired);
     bool ok = !repaired.failed && arena_keep(&d->scratch, text);
     buffer_free(&repaired);
-    return ok || decoder_no_scratch(d);
+    if (!ok) return decoder_no_scratch(d);
+    return true;
 }
 
 /* Continues from what `out` holds, because a message may come in several parts. */
@@ -33,7 +34,8 @@ static inline bool read_value(decoder *d, slice message, value *out) {
         if (f.tag == PB_LEN(VALUE_STRING) && !canonical_repair(d, &f.bytes)) return false;
         value_take_field(&f, out);
     }
-    return !r.broken || decoder_malformed(d, "a value");
+    if (r.broken) return decoder_malformed(d, "a value");
+    return true;
 }
 
 bool canonical_read_value(decoder *d, slice message, value *out) {
@@ -49,7 +51,8 @@ bool canonical_read_pair(decoder *d, slice message, slice *key, value *out) {
         if (f.tag == PB_LEN(PAIR_KEY)) *key = f.bytes;
         if (f.tag == PB_LEN(PAIR_VALUE) && !read_value(d, f.bytes, out)) return false;
     }
-    return r.broken ? decoder_malformed(d, "an attribute") : canonical_repair(d, key);
+    if (r.broken) return decoder_malformed(d, "an attribute");
+    return canonical_repair(d, key);
 }
 
 static int by_key(const void *left, const void *right) {
@@ -64,8 +67,12 @@ static int by_position(const void *a, const void *b) {
 
 /* Every new series comes through here with a handful of pairs, too few to be worth qsort's calls. */
 static void sort_by_key(pair *pairs, size_t count) {
-    if (count > 12) qsort(pairs, count, sizeof *pairs, by_key);
-    for (size_t i = 1; count <= 12 && i < count; i++) {
+    enum { INSERTION_SORT_MAX = 12 };
+    if (count > INSERTION_SORT_MAX) {
+        qsort(pairs, count, sizeof *pairs, by_key);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
         pair moved = pairs[i];
         size_t at = i;
         for (; at > 0 && slice_compare(pairs[at - 1].key, moved.key) > 0; at--) pairs[at] = pairs[at - 1];
@@ -74,7 +81,7 @@ static void sort_by_key(pair *pairs, size_t count) {
 }
 
 /* Keeps the last pair of each key, and returns how many those are. */
-static size_t settle(pair *pairs, size_t count, bool sorted) {
+static size_t remove_duplicate_keys(pair *pairs, size_t count, bool sorted) {
     sort_by_key(pairs, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -111,9 +118,9 @@ static bool put_pairs(decoder *d, slice message, uint32_t from, uint32_t to, boo
         if (!canonical_read_pair(d, f.bytes, &p->key, &p->value)) return false;
     }
     if (r.broken) return decoder_malformed(d, "a list of attributes");
-    if (count > 1) count = settle(BUFFER_ITEMS(&d->pairs, pair) + base, count, sorted);
+    if (count > 1) count = remove_duplicate_keys(BUFFER_ITEMS(&d->pairs, pair) + base, count, sorted);
     for (size_t i = 0; i < count; i++) {
-        pair p = BUFFER_ITEMS(&d->pairs, pair)[base + i]; /* A copy: a map inside it moves the stack. */
+        pair p = BUFFER_ITEMS(&d->pairs, pair)[base + i]; /* It is copied, since a nested map can move the stack. */
         size_t begun = pb_begin(&d->encoded, to);
         pb_put_bytes(&d->encoded, PAIR_KEY, p.key);
         if (!put_value(d, PAIR_VALUE, p.value, sorted, depth)) return false;
@@ -132,7 +139,8 @@ static bool put_contents(decoder *d, value v, bool sorted, unsigned depth) {
         value item;
         if (!canonical_read_value(d, message, &item) || !put_value(d, 1, item, sorted, depth)) return false;
     }
-    return !items.reader.broken || decoder_malformed(d, "an array");
+    if (items.reader.broken) return decoder_malformed(d, "an array");
+    return true;
 }
 
 bool canonical_contents(decoder *d, value v) { return put_contents(d, v, false, 1); }
@@ -203,5 +211,6 @@ bool canonical_keep(decoder *d, arena *memory, slice *out) {
     if (d->encoded.failed) return decoder_no_scratch(d);
     *out = buffer_slice(&d->encoded);
     buffer_clear(&d->encoded);
-    return arena_keep(memory, out) || account_fail(memory->account, d->err);
+    if (!arena_keep(memory, out)) return account_fail(memory->account, d->err);
+    return true;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* A kept dictionary holds on to the rows' memory, so each may have only this fraction of it. A series takes about 250
- * bytes, which makes room for 200,000 of them under a memory limit of 2GB. */
+ * bytes, which is enough for 200,000 of them under a memory limit of 2GB. */
 #define SERIES_SHARE 12
 #define RECORDS_SHARE 64
 
@@ -20,8 +20,9 @@ static void dictionary_free(dictionary *known) {
 
 static dictionary *dictionary_create(budget *from) {
     dictionary *known = calloc(1, sizeof *known);
-    if (known) known->pool = pool_create(from);
-    if (!known || !known->pool) {
+    if (!known) return NULL;
+    known->pool = pool_create(from);
+    if (!known->pool) {
         free(known);
         return NULL;
     }
@@ -37,10 +38,11 @@ dictionary_entry *dictionary_find_slow(dictionary *known, const void *owner, sli
     if (!BUFFER_PUSH(&known->key, owner) || !buffer_append(&known->key, bytes)) return NULL;
     dictionary_entry *found = table_upsert(&known->entries, buffer_slice(&known->key), NULL);
     if (known->last) known->last->followed_by = found;
-    return known->last = found;
+    known->last = found;
+    return found;
 }
 
-dictionary *dictionary_take(const otlp_options *options, signal_kind signal) {
+dictionary *dictionary_acquire(const otlp_options *options, signal_kind signal) {
     dictionary *known = NULL;
     for (size_t i = 0; options->cache && !known && i < OTLP_CACHE_WAYS; i++)
         known = atomic_exchange(&options->cache->idle[signal][i], NULL);
@@ -49,9 +51,9 @@ dictionary *dictionary_take(const otlp_options *options, signal_kind signal) {
     return known;
 }
 
-void dictionary_put_back(dictionary *known, const otlp_options *options, signal_kind signal, bool sound) {
+void dictionary_release(dictionary *known, const otlp_options *options, signal_kind signal, bool is_complete) {
     size_t share = signal == SIGNAL_METRICS ? SERIES_SHARE : RECORDS_SHARE;
-    bool keep = sound && options->cache && options->row_memory &&
+    bool keep = is_complete && options->cache && options->row_memory &&
                 known->pool->account.held <= options->row_memory->limit / share;
     for (size_t i = 0; keep && i < OTLP_CACHE_WAYS; i++) {
         dictionary *vacant = NULL;

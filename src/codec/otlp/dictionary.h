@@ -1,4 +1,4 @@
-/* dictionary.h: the sources, series, keys and common values that a decoder has met, by their wire bytes.
+/* dictionary.h: the sources, series, keys and common values that a decoder has seen, by their wire bytes.
  *
  * A sender repeats them in every request, and a request of metrics is little else. So a dictionary is kept from one
  * request to the next, and the batches share its pool. When it has grown too large, a new one starts. */
@@ -9,9 +9,9 @@
 #include "codec/otlp/otlp.h"
 
 typedef struct dictionary_entry {
-    void *item; /* In the pool; NULL until the caller fills it in. */
-    struct dictionary_entry *followed_by;
-    uint64_t admitted; /* Of a series: the stamp of the last report that the series limit admitted. */
+    void *item;                           /* It points into the pool, and is NULL until the caller fills it in. */
+    struct dictionary_entry *followed_by; /* The entry that was sought after this one, last time. */
+    uint64_t admitted;                    /* For a series, the key of the last report that the series limit admitted. */
 } dictionary_entry;
 
 typedef struct {
@@ -26,11 +26,11 @@ typedef struct {
     const attribute_key *key;
 } dictionary_key_slot;
 
-/* Caches that forget, which costs only another copy. They are small enough to stay in the processor's. */
+/* Fixed-size caches, small enough to stay in the processor's. An eviction costs only another copy. */
 typedef struct {
     dictionary_slot shared[2048][2];
-    uint32_t met[4096];                  /* The checks of what was met once. */
-    dictionary_key_slot field_keys[512]; /* Of the fields of logs' bodies. */
+    uint32_t seen_once[4096];            /* The checks of what has been seen once. */
+    dictionary_key_slot field_keys[512]; /* The keys of fields in logs' bodies. */
 } dictionary_recent;
 
 typedef struct dictionary {
@@ -39,30 +39,35 @@ typedef struct dictionary {
     dictionary_entry *last;
     buffer key;
 
-    /* For intern.c. */
+    /* Only intern.c uses the rest. */
     buffer recent; /* One dictionary_recent. */
     table keys;
     buffer key_uses;
     uint64_t records; /* Counts requests, and records that have attributes. */
 } dictionary;
 
-/* The entry for bytes that belong to something in the pool, or with NULL for a source. NULL without memory. */
+/* The hash lookup behind dictionary_find. */
 dictionary_entry *dictionary_find_slow(dictionary *known, const void *owner, slice bytes);
 
-/* Senders keep to one order, so the entry that followed the last one before is tried first. That reads memory in
+/* Returns the entry for `bytes`, which it makes if need be, or NULL without memory. `owner` is the item in the pool
+ * that they belong to, such as a metric's source, or NULL for a source itself.
+ *
+ * Senders keep to one order, so the entry that followed the last one before is tried first. That reads memory in
  * sequence, where a lookup would miss the cache twice. */
 static inline dictionary_entry *dictionary_find(dictionary *known, const void *owner, slice bytes) {
     dictionary_entry *guess = known->last ? known->last->followed_by : NULL;
     if (guess) {
         slice key = table_key(&known->entries, guess);
         __builtin_prefetch((const char *)guess + 512);
-        if (memcmp(key.ptr, &owner, sizeof owner) == 0 && slice_equal(slice_tail(key, sizeof owner), bytes))
-            return known->last = guess;
+        if (memcmp(key.ptr, &owner, sizeof owner) == 0 && slice_equal(slice_tail(key, sizeof owner), bytes)) {
+            known->last = guess;
+            return guess;
+        }
     }
     return dictionary_find_slow(known, owner, bytes);
 }
 
-/* For this thread alone, until it is put back. NULL without memory. */
-dictionary *dictionary_take(const otlp_options *options, signal_kind signal);
-/* One that was used for a failed request may be incomplete, and is not kept. */
-void dictionary_put_back(dictionary *known, const otlp_options *options, signal_kind signal, bool sound);
+/* Returns an idle dictionary from the cache, or a new one, for this thread alone. Returns NULL without memory. */
+dictionary *dictionary_acquire(const otlp_options *options, signal_kind signal);
+/* Returns a dictionary to the cache, or frees it. After a failed request it may be incomplete, and so is not kept. */
+void dictionary_release(dictionary *known, const otlp_options *options, signal_kind signal, bool is_complete);

@@ -121,15 +121,23 @@ static void put_chosen_points(buffer *out, const point *points, const bool *chos
     }
 }
 
+static void put_chosen_records(buffer *out, const batch *rows, const bool *chosen, size_t first, size_t end,
+                               void (*put)(buffer *, const record *)) {
+    for (size_t i = first; i < end; i++) {
+        if (!chosen || chosen[i]) put(out, &rows->records[i]);
+    }
+}
+
 void otlp_put_chosen(buffer *out, const batch *rows, const bool *chosen) {
+    assert(chosen || rows->signal != SIGNAL_METRICS);
     for (size_t first = 0, end; first < rows->count; first = end) {
         const source *from = source_at(rows, first);
         for (end = first; end < rows->count && source_at(rows, end) == from;) end++;
         otlp_open_messages begun = otlp_begin_source(out, from);
-        if (rows->signal == SIGNAL_METRICS) put_chosen_points(out, rows->points + first, chosen + first, end - first);
-        for (size_t i = first; rows->signal != SIGNAL_METRICS && i < end; i++) {
-            if (!chosen || chosen[i])
-                (rows->signal == SIGNAL_SPANS ? otlp_put_span : otlp_put_log)(out, &rows->records[i]);
+        switch (rows->signal) {
+        case SIGNAL_SPANS: put_chosen_records(out, rows, chosen, first, end, otlp_put_span); break;
+        case SIGNAL_LOGS: put_chosen_records(out, rows, chosen, first, end, otlp_put_log); break;
+        case SIGNAL_METRICS: put_chosen_points(out, rows->points + first, chosen + first, end - first); break;
         }
         otlp_end(out, begun);
     }

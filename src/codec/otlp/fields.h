@@ -3,7 +3,7 @@
 
 /* The same numbers serve ResourceSpans, ScopeSpans and their like for logs and metrics. */
 enum { REQUEST_RESOURCES = 1, GROUP_HEAD = 1, GROUP_ITEMS = 2, GROUP_SCHEMA_URL = 3 };
-/* Our own, in the pages of a migration: docs/formats/migration.md. */
+/* This field is our own, in the pages of a migration: docs/formats/migration.md. */
 enum { REQUEST_EARLIER_ROWS = 1000 };
 
 enum {
@@ -34,8 +34,8 @@ enum {
 enum {
     POINT_FIELD_START = 2,
     POINT_FIELD_TIME = 3,
-    POINT_FIELD_DOUBLE = 4, /* Of a number. */
+    POINT_FIELD_DOUBLE = 4, /* In a number point. */
     POINT_FIELD_INT = 6,
-    POINT_FIELD_COUNT = 4, /* Of a histogram or summary. */
+    POINT_FIELD_COUNT = 4, /* In a histogram or summary point. */
     POINT_FIELD_SUM = 5,
 };

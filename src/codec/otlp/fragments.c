@@ -6,13 +6,13 @@
 #include "codec/otlp/intern.h"
 
 /* Where a shipper has put the fields of the journal's entry. With attributes, the body is the message. */
-typedef enum { IN_MAP, IN_JSON, IN_ATTRIBUTES } entry_place;
+typedef enum { IN_MAP, IN_JSON, IN_ATTRIBUTES } journal_layout;
 
 typedef struct {
-    size_t first; /* The number of its first piece among the scope's logs. */
-    entry_place place;
-    bool is_open; /* More pieces are to come. */
-    size_t pieces;
+    size_t first; /* The number of its first fragment among the scope's logs. */
+    journal_layout layout;
+    bool is_open; /* More fragments are to come. */
+    size_t fragment_count;
     buffer text;
 } cut_line;
 
@@ -22,29 +22,30 @@ typedef struct {
     field_list fields;
     bool has_joined, failed;
 
-    /* Of one scope. */
-    buffer lines;    /* Of cut_line, in order. */
-    buffer later;    /* The numbers of the logs that are later pieces, in order. */
-    table by_writer; /* The number, from 1, of each one's last line. */
+    /* The rest is about the current scope. */
+    buffer lines;    /* Its cut_lines, in order. */
+    buffer later;    /* The numbers of the logs that are later fragments, in order. */
+    table by_writer; /* For each writer, the number of its last line, counted from 1. */
 } joiner;
 
-bool pieces_were_met(decoder *d) {
-    return intern_has_met_key(d, SLICE(JOURNAL_DOCKER_MARK)) || intern_has_met_key(d, SLICE(JOURNAL_OWN_MARK));
+bool fragments_were_seen(decoder *d) {
+    return intern_has_seen_key(d, SLICE(JOURNAL_DOCKER_MARK)) || intern_has_seen_key(d, SLICE(JOURNAL_OWN_MARK));
 }
 
-/* Finding them */
+/* Finding the fragments */
 
-/* Empty for a body that comes in several parts, which no shipper writes. */
+/* Returns an empty value for a body that comes in several parts, which no shipper writes. */
 static value body_of(slice log) {
     value_walk bodies = value_walk_field(log, LOG_BODY);
     value body = {0};
-    return value_next_item(&bodies, &body) && !value_next_item(&bodies, &(value){0}) ? body : (value){0};
+    bool is_single = value_next_item(&bodies, &body) && !value_next_item(&bodies, &(value){0});
+    return is_single ? body : (value){0};
 }
 
-static bool read_entry(joiner *j, slice log, entry_place *place, envelope *out) {
+static bool read_journal_fields(joiner *j, slice log, journal_layout *layout, envelope *out) {
     value body = body_of(log);
     fields_clear(&j->fields);
-    *place = body.type == VALUE_MAP ? IN_MAP : IN_JSON;
+    *layout = body.type == VALUE_MAP ? IN_MAP : IN_JSON;
     if (body.type == VALUE_MAP) {
         fields_add_members(&j->fields, body);
         return envelope_read_fragment(&j->fields, out);
@@ -58,7 +59,7 @@ static bool read_entry(joiner *j, slice log, entry_place *place, envelope *out) 
         return jr_read(&r, &object) && jr_skip(&r, object);
     }
 
-    *place = IN_ATTRIBUTES;
+    *layout = IN_ATTRIBUTES;
     fields_clear(&j->fields);
     fields_add_value(&j->fields, SLICE(JOURNAL_MESSAGE), body);
     value_walk attributes = value_walk_field(log, LOG_FIELD_ATTRIBUTES);
@@ -67,34 +68,36 @@ static bool read_entry(joiner *j, slice log, entry_place *place, envelope *out) 
     return envelope_read_fragment(&j->fields, out);
 }
 
-static bool note_log(joiner *j, slice log, size_t number) {
-    entry_place place;
-    envelope piece;
-    if (!read_entry(j, log, &place, &piece)) return true;
-    size_t *last = table_upsert(&j->by_writer, SLICE_OF_OBJECT(piece.writer), NULL);
+/* Adds a log to the line that it is a fragment of, if any. Returns false without memory. */
+static bool scan_log(joiner *j, slice log, size_t number) {
+    journal_layout layout;
+    envelope fragment;
+    if (!read_journal_fields(j, log, &layout, &fragment)) return true;
+    size_t *last = table_upsert(&j->by_writer, SLICE_OF_OBJECT(fragment.writer), NULL);
     if (!last) return false;
     cut_line *line = *last ? &BUFFER_ITEMS(&j->lines, cut_line)[*last - 1] : NULL;
-    if (line && line->is_open && line->text.len + piece.text.len <= LINE_BODY_MAX_BYTES) {
+    if (line && line->is_open && line->text.len + fragment.text.len <= LINE_BODY_MAX_BYTES) {
         if (!BUFFER_PUSH(&j->later, number)) return false;
-    } else if (piece.is_partial) {
+    } else if (fragment.is_partial) {
         line = buffer_extend(&j->lines, sizeof *line);
         if (!line) return false;
-        *line = (cut_line){.first = number, .place = place, .text.account = j->memory};
+        *line = (cut_line){.first = number, .layout = layout, .text.account = j->memory};
         *last = BUFFER_COUNT(&j->lines, cut_line);
     } else {
         *last = 0;
         return true;
     }
-    line->is_open = piece.is_partial;
-    line->pieces++;
-    return buffer_append(&line->text, piece.text);
+    line->is_open = fragment.is_partial;
+    line->fragment_count++;
+    return buffer_append(&line->text, fragment.text);
 }
 
-/* Writing a line. It is its first piece with the whole text, and without the marks of a piece if it is complete. */
+/* Writing a line. It is its first fragment with the whole text, and without the marks of a fragment if it is complete.
+ */
 
 static bool is_outdated(const cut_line *line, slice key) { return !line->is_open && envelope_is_fragment_mark(key); }
 
-/* Also gives the field as it was sent. */
+/* Works like pb_next, but also gives the field as it was sent. */
 static bool next_field(pb_reader *r, pb_field *f, slice *wire) {
     const uint8_t *start = r->at;
     if (!pb_next(r, f)) return false;
@@ -141,18 +144,18 @@ static void put_json_body(buffer *out, slice json, const cut_line *line, buffer 
     pb_end(out, body);
 }
 
-static void put_line(joiner *j, slice first_piece, const cut_line *line) {
+static void put_line(joiner *j, slice first_fragment, const cut_line *line) {
     buffer *out = j->out;
     size_t begun = pb_begin(out, GROUP_ITEMS);
-    pb_reader r = pb_open(first_piece);
+    pb_reader r = pb_open(first_fragment);
     slice wire;
     for (pb_field f; next_field(&r, &f, &wire);) {
         bool is_mark = f.tag == PB_LEN(LOG_FIELD_ATTRIBUTES) && is_outdated(line, key_of(f.bytes));
         if (f.tag != PB_LEN(LOG_BODY) && !is_mark) buffer_append(out, wire);
     }
-    switch (line->place) {
-    case IN_MAP: put_map_body(out, body_of(first_piece), line); break;
-    case IN_JSON: put_json_body(out, value_data(body_of(first_piece)), line, &j->fields.scratch); break;
+    switch (line->layout) {
+    case IN_MAP: put_map_body(out, body_of(first_fragment), line); break;
+    case IN_JSON: put_json_body(out, value_data(body_of(first_fragment)), line, &j->fields.scratch); break;
     case IN_ATTRIBUTES: value_put(out, LOG_BODY, value_of_string(buffer_slice(&line->text))); break;
     }
     pb_end(out, begun);
@@ -179,7 +182,7 @@ static void put_logs(joiner *j, slice scope) {
         bool is_first = line && line->first == number;
         bool is_later =
             next_later < BUFFER_COUNT(&j->later, size_t) && BUFFER_ITEMS(&j->later, size_t)[next_later] == number;
-        if (is_first && line->pieces > 1) {
+        if (is_first && line->fragment_count > 1) {
             put_line(j, f.bytes, line);
         } else if (!is_later) {
             buffer_append(j->out, wire);
@@ -194,7 +197,7 @@ static void put_scope(joiner *j, slice scope) {
     value_walk logs = value_walk_field(scope, GROUP_ITEMS);
     slice log;
     for (size_t number = 0; !j->failed && value_next_message(&logs, &log); number++)
-        j->failed = !note_log(j, log, number) || j->fields.failed;
+        j->failed = !scan_log(j, log, number) || j->fields.failed;
     j->has_joined |= j->later.len > 0;
     if (!j->failed) put_logs(j, scope);
 
@@ -218,7 +221,7 @@ static void put_each(joiner *j, slice message, uint32_t number, void (*put)(join
 
 static void put_resource(joiner *j, slice resource) { put_each(j, resource, GROUP_ITEMS, put_scope); }
 
-bool pieces_join(slice request, account *memory, buffer *out) {
+bool fragments_join(slice request, account *memory, buffer *out) {
     joiner j = {.memory = memory,
                 .out = out,
                 .fields = fields_charging(memory),

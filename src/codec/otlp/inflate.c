@@ -42,28 +42,32 @@ static bool prepare_thread(otlp_compression compression) {
     if (compression == OTLP_ZSTD ? own.zstd != NULL : own.deflate != NULL) return true;
     pthread_once(&cleanup_once, create_cleanup_key);
     if (pthread_setspecific(cleanup_key, &own) != 0) return false;
-    if (compression == OTLP_ZSTD) return (own.zstd = ZSTD_createDCtx()) != NULL;
-    return (own.deflate = libdeflate_alloc_decompressor()) != NULL;
+    if (compression == OTLP_ZSTD) {
+        own.zstd = ZSTD_createDCtx();
+        return own.zstd != NULL;
+    }
+    own.deflate = libdeflate_alloc_decompressor();
+    return own.deflate != NULL;
 }
 
-typedef enum { STEP_DONE, STEP_NEEDS_ROOM, STEP_DAMAGED } step_result;
+typedef enum { STEP_DONE, STEP_OUTPUT_FULL, STEP_DAMAGED } step_result;
 
 typedef struct {
     const char *name;
     /* How many bytes the body seems to hold, or 0 if it does not say. */
     size_t (*size_hint)(slice body);
-    /* Takes one member or frame off `rest` and writes it after the end of `out`, using at most `room` bytes. */
-    step_result (*step)(slice *rest, buffer *out, size_t room);
+    /* Takes one member or frame off `rest` and writes it after the end of `out`, using at most `available` bytes. */
+    step_result (*step)(slice *rest, buffer *out, size_t available);
 } codec;
 
 typedef enum libdeflate_result deflate_function(struct libdeflate_decompressor *, const void *, size_t, void *, size_t,
                                                 size_t *, size_t *);
 
-static step_result step_with(deflate_function *inflate, slice *rest, buffer *out, size_t room) {
+static step_result step_with(deflate_function *inflate, slice *rest, buffer *out, size_t available) {
     size_t read, written;
-    switch (inflate(own.deflate, rest->ptr, rest->len, out->data + out->len, room, &read, &written)) {
+    switch (inflate(own.deflate, rest->ptr, rest->len, out->data + out->len, available, &read, &written)) {
     case LIBDEFLATE_SUCCESS: break;
-    case LIBDEFLATE_INSUFFICIENT_SPACE: return STEP_NEEDS_ROOM;
+    case LIBDEFLATE_INSUFFICIENT_SPACE: return STEP_OUTPUT_FULL;
     default: return STEP_DAMAGED;
     }
     *rest = slice_tail(*rest, read);
@@ -71,11 +75,11 @@ static step_result step_with(deflate_function *inflate, slice *rest, buffer *out
     return STEP_DONE;
 }
 
-static step_result gzip_step(slice *rest, buffer *out, size_t room) {
-    return step_with(libdeflate_gzip_decompress_ex, rest, out, room);
+static step_result gzip_step(slice *rest, buffer *out, size_t available) {
+    return step_with(libdeflate_gzip_decompress_ex, rest, out, available);
 }
 
-/* The size of the last member; of a body that was cut short, noise. */
+/* A gzip body ends with the size of its last member. If the body was cut short, this is noise. */
 static size_t gzip_hint(slice body) {
     uint32_t size = 0;
     if (body.len >= sizeof size) memcpy(&size, body.ptr + body.len - sizeof size, sizeof size);
@@ -88,10 +92,10 @@ static bool has_zlib_header(slice body) {
     return body.len >= 2 && (bytes[0] & 0x8F) == 8 && (bytes[0] << 8 | bytes[1]) % 31 == 0;
 }
 
-static step_result deflate_step(slice *rest, buffer *out, size_t room) {
+static step_result deflate_step(slice *rest, buffer *out, size_t available) {
     deflate_function *inflate =
         has_zlib_header(*rest) ? libdeflate_zlib_decompress_ex : libdeflate_deflate_decompress_ex;
-    step_result result = step_with(inflate, rest, out, room);
+    step_result result = step_with(inflate, rest, out, available);
     return result == STEP_DONE && rest->len ? STEP_DAMAGED : result;
 }
 
@@ -110,11 +114,11 @@ static slice zstd_frame(slice body) {
     return slice_head(body, ZSTD_isError(size) ? 0 : size);
 }
 
-static step_result zstd_step(slice *rest, buffer *out, size_t room) {
+static step_result zstd_step(slice *rest, buffer *out, size_t available) {
     slice frame = zstd_frame(*rest);
     if (frame.len == 0) return STEP_DAMAGED;
-    size_t written = ZSTD_decompressDCtx(own.zstd, out->data + out->len, room, frame.ptr, frame.len);
-    if (ZSTD_getErrorCode(written) == ZSTD_error_dstSize_tooSmall) return STEP_NEEDS_ROOM;
+    size_t written = ZSTD_decompressDCtx(own.zstd, out->data + out->len, available, frame.ptr, frame.len);
+    if (ZSTD_getErrorCode(written) == ZSTD_error_dstSize_tooSmall) return STEP_OUTPUT_FULL;
     if (ZSTD_isError(written)) return STEP_DAMAGED;
     *rest = slice_tail(*rest, frame.len);
     out->len += written;
@@ -160,19 +164,21 @@ static size_t next_capacity(size_t capacity, slice body, size_t hint) {
 
 /* Sets `*capacity` to what was reserved, which is more than before and at most `wanted`. */
 static bool reserve(buffer *out, size_t wanted, size_t *capacity, error *err) {
-    /* Nothing to keep: give the block back first, so that two requests never wait for each other's memory. */
+    /* If there is nothing to keep, the block is given back first, so that two requests never wait for each other's
+     * memory. */
     if (out->len == 0) buffer_free(out);
     /* A guess must not be why a body is refused: ask for more than the account allows only after trying all of that. */
     size_t allowed = out->account ? out->capacity + (out->account->from->limit - out->account->held) : SIZE_MAX;
     *capacity = allowed > *capacity ? MIN(wanted, allowed) : wanted;
-    return buffer_reserve(out, *capacity - out->len) || account_fail(out->account, err);
+    if (!buffer_reserve(out, *capacity - out->len)) return account_fail(out->account, err);
+    return true;
 }
 
 bool otlp_inflate(otlp_compression compression, slice body, size_t max_bytes, buffer *out, error *err) {
     static const codec codecs[] = {
-        [OTLP_GZIP] = {"gzip", gzip_hint, gzip_step},
-        [OTLP_DEFLATE] = {"deflate", deflate_hint, deflate_step},
-        [OTLP_ZSTD] = {"zstd", zstd_hint, zstd_step},
+        [OTLP_GZIP] = {.name = "gzip", .size_hint = gzip_hint, .step = gzip_step},
+        [OTLP_DEFLATE] = {.name = "deflate", .size_hint = deflate_hint, .step = deflate_step},
+        [OTLP_ZSTD] = {.name = "zstd", .size_hint = zstd_hint, .step = zstd_step},
     };
     assert(compression < COUNT(codecs) && codecs[compression].size_hint && out->len == 0);
     if (body.len == 0) return true;

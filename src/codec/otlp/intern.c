@@ -14,20 +14,20 @@ typedef struct {
     bool names_part;
 } interned_key;
 
-/* Apart from the key, which other threads read. */
+/* Where a key was last used. This is kept apart from the key itself, which other threads read. */
 typedef struct {
-    uint64_t record; /* The last that had the key, or 0, */
-    size_t place;    /* and where among its attributes. */
+    uint64_t record; /* The number of the last record that had the key, or 0. */
+    size_t place;    /* The key's position among that record's attributes. */
 } key_use;
 
-/* Where a lookup ended. */
+/* Where a lookup that missed has ended. */
 typedef struct {
     dictionary_slot *slot;
     uint32_t check;
-    bool repeated; /* It is not in the slot, but should be. */
+    bool repeated; /* Whether it was seen a short while ago, and so is worth sharing. */
 } lookup;
 
-/* With the requests that wait behind it, one may not count on all of the rows' memory. */
+/* A request may not count on all of the rows' memory, since others wait behind it. */
 #define REQUEST_SHARE_PERCENT 75
 /* A map is kept as text and as it came, and a stack in its body and as an attribute. */
 #define COPIES_OF_BODY 2
@@ -35,10 +35,10 @@ typedef struct {
 #define FIELD_BYTES (sizeof(attribute) + sizeof(attribute *) + sizeof(uint64_t))
 /* Beside two copies of its name, a key takes this in the dictionary, whose arrays may be half empty. */
 #define KEY_BYTES 200
-/* Some programs write ids as keys. They must leave room for the fields of the others in the request. */
+/* Some programs write ids as keys. They must leave memory for the fields of the others in the request. */
 #define SCOPE_KEYS_MAX 65536
 
-static size_t room_for_fields(const decoder *d, size_t request_bytes) {
+static size_t memory_for_fields(const decoder *d, size_t request_bytes) {
     const budget *rows = d->options->row_memory;
     if (!rows) return SIZE_MAX;
     size_t share = (rows->limit - rows->reserved) / 100 * REQUEST_SHARE_PERCENT;
@@ -46,14 +46,15 @@ static size_t room_for_fields(const decoder *d, size_t request_bytes) {
     return share - MIN(share, needed);
 }
 
-void intern_start_scope(decoder *d) { d->spare_keys = SCOPE_KEYS_MAX; }
+void intern_start_scope(decoder *d) { d->optional_keys_left = SCOPE_KEYS_MAX; }
 
 bool intern_init(decoder *d, size_t request_bytes) {
     d->first_record = ++d->known->records;
-    d->spare_bytes = room_for_fields(d, request_bytes);
+    d->optional_bytes_left = memory_for_fields(d, request_bytes);
     buffer *recent = &d->known->recent;
     if (recent->len == 0 && buffer_extend(recent, sizeof(dictionary_recent))) memset(recent->data, 0, recent->len);
-    return !recent->failed || decoder_no_pool_memory(d);
+    if (recent->failed) return decoder_no_pool_memory(d);
+    return true;
 }
 
 static inline uint32_t check_of(uint64_t hash, intern_domain domain) {
@@ -72,11 +73,11 @@ static inline const dictionary_slot *probe(const decoder *d, uint64_t hash, inte
     return LIKELY(slot->check == check && slot->item) ? slot : NULL;
 }
 
-static inline lookup note_miss(decoder *d, uint64_t hash, intern_domain domain) {
+static inline lookup record_miss(decoder *d, uint64_t hash, intern_domain domain) {
     dictionary_recent *recent = BUFFER_ITEMS(&d->known->recent, dictionary_recent);
-    uint32_t check = check_of(hash, domain), *met = &recent->met[hash % COUNT(recent->met)];
-    lookup missed = {.slot = pair_of(d, hash), .check = check, .repeated = *met == check};
-    *met = check;
+    uint32_t check = check_of(hash, domain), *seen_once = &recent->seen_once[hash % COUNT(recent->seen_once)];
+    lookup missed = {.slot = pair_of(d, hash), .check = check, .repeated = *seen_once == check};
+    *seen_once = check;
     return missed;
 }
 
@@ -84,7 +85,7 @@ static inline const void *look_up(decoder *d, slice wire, intern_domain domain, 
     uint64_t hash = hash_bytes(wire);
     const dictionary_slot *slot = probe(d, hash, domain);
     if (LIKELY(slot && slice_equal((slice){slot->wire, slot->size}, wire))) return slot->item;
-    *out = note_miss(d, hash, domain);
+    *out = record_miss(d, hash, domain);
     return NULL;
 }
 
@@ -92,10 +93,11 @@ static arena *memory_for(decoder *d, const lookup *missed) {
     return missed->repeated ? &d->known->pool->memory : &d->rows->memory;
 }
 
-/* `wire` is in the pool. The older of the two slots is forgotten. */
+/* Puts an item into the cache. `wire` must be in the pool. The older of the two slots is forgotten. */
 static void share(const lookup *missed, slice wire, const void *item) {
     missed->slot[1] = missed->slot[0];
-    missed->slot[0] = (dictionary_slot){wire.ptr, (uint32_t)wire.len, missed->check, item};
+    missed->slot[0] =
+        (dictionary_slot){.wire = wire.ptr, .size = (uint32_t)wire.len, .check = missed->check, .item = item};
 }
 
 /* A slice with its bytes right behind it, so that one cache miss brings both. */
@@ -112,7 +114,8 @@ __attribute__((always_inline)) static inline bool find_text(decoder *d, slice te
     lookup missed = {0};
     *out = look_up(d, text, INTERN_TEXT, &missed);
     if (*out) return true;
-    if ((!is_valid && !canonical_repair(d, &text)) || !copy_text(d, memory_for(d, &missed), text, out)) return false;
+    if (!is_valid && !canonical_repair(d, &text)) return false;
+    if (!copy_text(d, memory_for(d, &missed), text, out)) return false;
     if (missed.repeated) share(&missed, **out, *out);
     return true;
 }
@@ -124,7 +127,8 @@ bool intern_encoded(decoder *d, const slice **out) {
     if (d->encoded.failed) return decoder_no_scratch(d);
     slice encoded = buffer_slice(&d->encoded);
     buffer_clear(&d->encoded);
-    return encoded.len == 0 || copy_text(d, &d->rows->memory, encoded, out);
+    if (encoded.len == 0) return true;
+    return copy_text(d, &d->rows->memory, encoded, out);
 }
 
 static bool intern_key(decoder *d, slice name, const attribute_key **out) {
@@ -138,7 +142,7 @@ static bool intern_key(decoder *d, slice name, const attribute_key **out) {
             return decoder_no_pool_memory(d);
         **place = (interned_key){.key = {name, (uint8_t)convention_of_key(name)},
                                  .number = table_count(&known->keys) - 1,
-                                 .names_part = parts_look_up(name).part != PART_NONE};
+                                 .names_part = known_keys_look_up(name).part != PART_NONE};
     }
     *out = &(*place)->key;
     return true;
@@ -180,7 +184,8 @@ static bool copy_attribute(decoder *d, slice message, const lookup *missed, cons
 __attribute__((always_inline)) static inline bool find_attribute(decoder *d, slice message, const attribute **out) {
     lookup missed = {0};
     *out = look_up(d, message, INTERN_ATTRIBUTE, &missed);
-    return *out || copy_attribute(d, message, &missed, out);
+    if (*out) return true;
+    return copy_attribute(d, message, &missed, out);
 }
 
 static inline key_use *use_of_key(decoder *d, const attribute_key *key) {
@@ -196,7 +201,8 @@ __attribute__((always_inline)) static inline bool add_attribute(decoder *d, cons
     *use = (key_use){d->known->records, BUFFER_COUNT(&d->attributes, const attribute *)};
     if (UNLIKELY(use->place == LIMIT_ATTRIBUTES))
         return error_fail(d->err, ERR_LIMIT, "more than %d attributes on one record", LIMIT_ATTRIBUTES);
-    return BUFFER_PUSH(&d->attributes, added) || decoder_no_scratch(d);
+    if (!BUFFER_PUSH(&d->attributes, added)) return decoder_no_scratch(d);
+    return true;
 }
 
 bool intern_attribute(decoder *d, slice message) {
@@ -204,7 +210,7 @@ bool intern_attribute(decoder *d, slice message) {
     return find_attribute(d, message, &added) && add_attribute(d, added);
 }
 
-bool intern_has_met_key(decoder *d, slice name) {
+bool intern_has_seen_key(decoder *d, slice name) {
     interned_key **known = table_find(&d->known->keys, name);
     return known && use_of_key(d, &(*known)->key)->record >= d->first_record;
 }
@@ -216,7 +222,7 @@ static inline dictionary_key_slot *slot_of_key(const decoder *d, packed_text nam
     return &recent->field_keys[packed_hash(name, length) % COUNT(recent->field_keys)];
 }
 
-/* NULL unless the key was sought a short while ago. */
+/* Returns NULL unless the key was sought a short while ago. */
 static inline const attribute_key *recent_key(const decoder *d, slice name) {
     packed_text sought = packed_of(name);
     const dictionary_key_slot *slot = slot_of_key(d, sought, name.len);
@@ -225,17 +231,17 @@ static inline const attribute_key *recent_key(const decoder *d, slice name) {
     return is_found ? slot->key : NULL;
 }
 
-/* `*out` is NULL if the key is new to the request, and there is no room for it. */
-__attribute__((noinline)) static bool admit_key(decoder *d, slice name, bool is_spare, const attribute_key **out) {
+/* `*out` is NULL if the key is new to the request, and the request's allowance for optional fields is used up. */
+__attribute__((noinline)) static bool admit_key(decoder *d, slice name, bool is_optional, const attribute_key **out) {
     if (!canonical_repair(d, &name)) return false;
     interned_key **known = table_find(&d->known->keys, name);
     *out = known ? &(*known)->key : NULL;
-    if (is_spare && (!*out || use_of_key(d, *out)->record < d->first_record)) {
+    if (is_optional && (!*out || use_of_key(d, *out)->record < d->first_record)) {
         size_t size = KEY_BYTES + 2 * name.len;
         *out = NULL;
-        if (d->spare_keys == 0 || size > d->spare_bytes) return true;
-        d->spare_keys--;
-        d->spare_bytes -= size;
+        if (d->optional_keys_left == 0 || size > d->optional_bytes_left) return true;
+        d->optional_keys_left--;
+        d->optional_bytes_left -= size;
     }
     if (!*out && !intern_key(d, name, out)) return false;
     *slot_of_key(d, packed_of(name), name.len) = (dictionary_key_slot){packed_of(name), *out};
@@ -256,31 +262,36 @@ static inline bool is_same_value(value a, value b) {
                                       : slice_equal(value_data(a), value_data(b));
 }
 
+/* Returns a short value as it is, and a long one as its hash. */
+static inline packed_text pack_value(value v) {
+    if (!value_has_data(v)) return (packed_text){(uint64_t)v.integer};
+    if (v.size <= PACKED_MAX_BYTES) return packed_of(value_data(v));
+    return (packed_text){hash_bytes(value_data(v))};
+}
+
 static inline bool find_field(decoder *d, const attribute_key *key, value v, const attribute **out) {
-    packed_text contents = !value_has_data(v)           ? (packed_text){(uint64_t)v.integer}
-                           : v.size <= PACKED_MAX_BYTES ? packed_of(value_data(v))
-                                                        : (packed_text){hash_bytes(value_data(v))};
-    uint64_t hash = packed_hash(contents, CONTAINER_OF(key, interned_key, key)->number << 32 | v.size);
+    uint64_t hash = packed_hash(pack_value(v), CONTAINER_OF(key, interned_key, key)->number << 32 | v.size);
     const dictionary_slot *slot = probe(d, hash, INTERN_FIELD);
     *out = slot ? slot->item : NULL;
     if (*out && (*out)->key == key && is_same_value((*out)->value, v)) return true;
-    lookup missed = note_miss(d, hash, INTERN_FIELD);
+    lookup missed = record_miss(d, hash, INTERN_FIELD);
     /* A value that changes on becoming canonical is never found again, and must not fill the pool. */
     if (slot) missed.repeated = false;
     return copy_field(d, key, v, &missed, out);
 }
 
-bool intern_field(decoder *d, slice name, value v, size_t settled, bool is_spare) {
-    size_t size = is_spare ? FIELD_BYTES + v.size : 0;
-    if (size > d->spare_bytes || BUFFER_COUNT(&d->attributes, const attribute *) == LIMIT_ATTRIBUTES) return true;
+bool intern_field(decoder *d, slice name, value v, size_t fixed_count, bool is_optional) {
+    size_t size = is_optional ? FIELD_BYTES + v.size : 0;
+    if (size > d->optional_bytes_left || BUFFER_COUNT(&d->attributes, const attribute *) == LIMIT_ATTRIBUTES)
+        return true;
     const attribute_key *key = recent_key(d, name);
     if (UNLIKELY(!key || use_of_key(d, key)->record < d->first_record)) {
-        if (!admit_key(d, name, is_spare, &key)) return false;
+        if (!admit_key(d, name, is_optional, &key)) return false;
         if (!key) return true;
     }
-    d->spare_bytes -= MIN(size, d->spare_bytes);
+    d->optional_bytes_left -= MIN(size, d->optional_bytes_left);
     const key_use *use = use_of_key(d, key);
-    if (use->record == d->known->records && use->place < settled) return true;
+    if (use->record == d->known->records && use->place < fixed_count) return true;
     const attribute *added;
     return find_field(d, key, v, &added) && add_attribute(d, added);
 }

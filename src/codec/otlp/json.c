@@ -16,19 +16,19 @@
 /* A map inside a map takes four levels of JSON, and the deepest attribute, an exemplar's, starts within sixteen. */
 #define DEPTH_MAX (4 * LIMIT_VALUE_DEPTH + 16)
 
-/* So that an error keeps room for its reason. */
+/* These are bounded so that an error has space left for its reason. */
 #define PATH_MAX_STEPS 10
 #define QUOTE_MAX_BYTES 48
 
 #define NOT_IN_ARRAY SIZE_MAX
 
 /* The value being read, as a chain of stack frames up to the top. */
-typedef struct place {
-    const struct place *parent;
+typedef struct json_path {
+    const struct json_path *parent;
     const schema_message *message;
     const schema_field *field;
     size_t index;
-} place;
+} json_path;
 
 typedef struct {
     json_reader in;
@@ -38,7 +38,7 @@ typedef struct {
 } converter;
 
 /* Returns the number of steps. */
-static size_t write_path(buffer *out, const place *at) {
+static size_t write_path(buffer *out, const json_path *at) {
     size_t before = at->parent ? write_path(out, at->parent) : 0;
     if (before == PATH_MAX_STEPS) buffer_text(out, "...");
     if (before < PATH_MAX_STEPS) {
@@ -48,7 +48,7 @@ static size_t write_path(buffer *out, const place *at) {
     return before + 1;
 }
 
-static bool fail_at(converter *c, const place *at) {
+static bool fail_at(converter *c, const json_path *at) {
     buffer path = {0};
     if (at) write_path(&path, at);
     if (path.len) error_prefix(c->err, "%.*s", SLICE_ARGS(buffer_slice(&path)));
@@ -56,22 +56,25 @@ static bool fail_at(converter *c, const place *at) {
     return false;
 }
 
-static bool check_syntax(converter *c, const place *at) {
-    if (LIKELY(!c->in.fault) || jr_ok(&c->in, c->err)) return true;
+static bool check_syntax(converter *c, const json_path *at) {
+    if (LIKELY(!c->in.fault)) return true;
+    if (jr_ok(&c->in, c->err)) return true;
     if (c->err->kind == ERR_LIMIT)
         error_prefix(c->err, "a value nests deeper than %d arrays and maps", LIMIT_VALUE_DEPTH);
     return fail_at(c, at);
 }
 
-static bool read_token(converter *c, const place *at, jr_token *token) {
+static bool read_token(converter *c, const json_path *at, jr_token *token) {
     if (LIKELY(jr_read(&c->in, token))) return true;
     check_syntax(c, at);
     return false;
 }
 
-static bool mismatch(converter *c, const place *at, const char *expected, jr_token found) {
+static bool mismatch(converter *c, const json_path *at, const char *expected, jr_token found) {
     const char *quote = found.type == JR_STRING ? "\"" : "";
-    slice text = found.type == JR_ARRAY ? SLICE("an array") : found.type == JR_OBJECT ? SLICE("an object") : found.text;
+    slice text = found.text;
+    if (found.type == JR_ARRAY) text = SLICE("an array");
+    if (found.type == JR_OBJECT) text = SLICE("an object");
     error_set(c->err, ERR_INVALID, "expected %s, found %s%.*s%s%s", expected, quote,
               SLICE_ARGS(utf8_truncate(text, QUOTE_MAX_BYTES)), text.len > QUOTE_MAX_BYTES ? "..." : "", quote);
     return fail_at(c, at);
@@ -89,14 +92,15 @@ typedef struct {
 static const number_type number_types[] = {
     [SCHEMA_BOOL] = {PB_VARINT(0), .description = "true or false"},
     [SCHEMA_DOUBLE] = {PB_FIXED64(0), .description = "a number"},
-    [SCHEMA_ENUM] = {PB_VARINT(0), INT32_MIN, INT32_MAX, "the number or the name of an enum value"},
-    [SCHEMA_INT64] = {PB_VARINT(0), INT64_MIN, INT64_MAX, "an integer"},
-    [SCHEMA_SFIXED64] = {PB_FIXED64(0), INT64_MIN, INT64_MAX, "an integer"},
-    [SCHEMA_SINT32] = {PB_VARINT(0), INT32_MIN, INT32_MAX, "a signed 32-bit integer"},
-    [SCHEMA_UINT32] = {PB_VARINT(0), 0, UINT32_MAX, "an unsigned 32-bit integer"},
-    [SCHEMA_UINT64] = {PB_VARINT(0), 0, UINT64_MAX, "an unsigned 64-bit integer"},
-    [SCHEMA_FIXED32] = {PB_FIXED32(0), 0, UINT32_MAX, "an unsigned 32-bit integer"},
-    [SCHEMA_FIXED64] = {PB_FIXED64(0), 0, UINT64_MAX, "an unsigned 64-bit integer"},
+    [SCHEMA_ENUM] = {PB_VARINT(0), .min = INT32_MIN, .max = INT32_MAX,
+                     .description = "the number or the name of an enum value"},
+    [SCHEMA_INT64] = {PB_VARINT(0), .min = INT64_MIN, .max = INT64_MAX, .description = "an integer"},
+    [SCHEMA_SFIXED64] = {PB_FIXED64(0), .min = INT64_MIN, .max = INT64_MAX, .description = "an integer"},
+    [SCHEMA_SINT32] = {PB_VARINT(0), .min = INT32_MIN, .max = INT32_MAX, .description = "a signed 32-bit integer"},
+    [SCHEMA_UINT32] = {PB_VARINT(0), .min = 0, .max = UINT32_MAX, .description = "an unsigned 32-bit integer"},
+    [SCHEMA_UINT64] = {PB_VARINT(0), .min = 0, .max = UINT64_MAX, .description = "an unsigned 64-bit integer"},
+    [SCHEMA_FIXED32] = {PB_FIXED32(0), .min = 0, .max = UINT32_MAX, .description = "an unsigned 32-bit integer"},
+    [SCHEMA_FIXED64] = {PB_FIXED64(0), .min = 0, .max = UINT64_MAX, .description = "an unsigned 64-bit integer"},
 };
 
 static bool is_number(schema_type type) { return number_types[type].description != NULL; }
@@ -155,8 +159,8 @@ static void write_number(buffer *out, schema_type type, uint64_t bits) {
     }
 }
 
-/* doubleValue for intValue, and asDouble for asInt; otherwise NULL. */
-static const schema_field *double_alternative(const place *at) {
+/* Returns the field doubleValue for intValue, asDouble for asInt, and otherwise NULL. */
+static const schema_field *double_alternative(const json_path *at) {
     if (at->field->label != SCHEMA_ONEOF || at->field->type == SCHEMA_BOOL) return NULL;
     for (size_t i = 0; i < at->message->count; i++) {
         const schema_field *other = &at->message->fields[i];
@@ -165,7 +169,7 @@ static const schema_field *double_alternative(const place *at) {
     return NULL;
 }
 
-static bool convert_number(converter *c, const place *at, jr_token token) {
+static bool convert_number(converter *c, const json_path *at, jr_token token) {
     const schema_field *field = at->field;
     uint64_t bits;
     if (!parse_number(c, field, token, &bits)) {
@@ -186,14 +190,14 @@ static bool append_hex(buffer *out, slice text) {
     return bytes && text_from_hex(text, bytes, text.len / 2);
 }
 
-/* Only with its padding: without, a hexadecimal id of the wrong length would pass for base64. */
+/* Base64 is taken only with its padding. Without that, a hexadecimal id of the wrong length would pass for base64. */
 static bool append_base64_id(buffer *out, slice text, size_t size) {
     size_t start = out->len;
     return text.len == (size + 2) / 3 * 4 && text_from_base64(text, out) && out->len - start == size;
 }
 
 /* What cannot be read becomes one byte, which is no id, so that the decoder deals with that record alone. */
-static bool append_id(converter *c, const place *at, jr_token token) {
+static bool append_id(converter *c, const json_path *at, jr_token token) {
     enum { TRACE_ID_SIZE = 16, SPAN_ID_SIZE = 8 };
     size_t start = c->out->len;
     if (token.type == JR_STRING) {
@@ -205,31 +209,33 @@ static bool append_id(converter *c, const place *at, jr_token token) {
         c->out->len = start;
     }
     buffer_byte(c->out, '?');
-    return jr_skip(&c->in, token) || check_syntax(c, at);
+    if (jr_skip(&c->in, token)) return true;
+    return check_syntax(c, at);
 }
 
 /* Messages. */
 
-static bool convert_members(converter *c, const schema_message *message, const place *parent);
+static bool convert_members(converter *c, const schema_message *message, const json_path *parent);
 
 /* The contents of a length-delimited field. */
-static bool append_contents(converter *c, const place *at, jr_token token) {
+static bool append_contents(converter *c, const json_path *at, jr_token token) {
     switch (at->field->type) {
     case SCHEMA_MESSAGE:
         if (token.type == JR_OBJECT) return convert_members(c, at->field->message, at);
-        return token.type == JR_NULL || mismatch(c, at, "an object", token);
+        if (token.type == JR_NULL) return true;
+        return mismatch(c, at, "an object", token);
     case SCHEMA_STRING:
         if (token.type != JR_STRING) return mismatch(c, at, "a string", token);
         jr_append(c->out, token);
         return true;
     case SCHEMA_BYTES:
-        return (token.type == JR_STRING && text_from_base64(jr_text(token, &c->scratch), c->out)) ||
-               mismatch(c, at, "a string in base64", token);
+        if (token.type == JR_STRING && text_from_base64(jr_text(token, &c->scratch), c->out)) return true;
+        return mismatch(c, at, "a string in base64", token);
     default: return append_id(c, at, token);
     }
 }
 
-static bool convert_one(converter *c, const place *at, jr_token token) {
+static bool convert_one(converter *c, const json_path *at, jr_token token) {
     if (is_number(at->field->type)) return convert_number(c, at, token);
     size_t begun = pb_begin(c->out, at->field->number);
     if (!append_contents(c, at, token)) return false;
@@ -237,13 +243,13 @@ static bool convert_one(converter *c, const place *at, jr_token token) {
     return true;
 }
 
-static bool convert_list(converter *c, const place *list, jr_token token) {
+static bool convert_list(converter *c, const json_path *list, jr_token token) {
     if (token.type != JR_ARRAY) return mismatch(c, list, "an array", token);
     bool packed = is_number(list->field->type);
     /* Where positions matter a null cannot be left out. It is an empty value, or JavaScript's NaN. */
     bool keeps_nulls = packed || list->field->message == &schema_any_value;
     size_t begun = packed ? pb_begin(c->out, list->field->number) : 0;
-    place at = *list;
+    json_path at = *list;
     for (at.index = 0; jr_item(&c->in); at.index++) {
         if (!read_token(c, &at, &token)) return false;
         if ((token.type != JR_NULL || keeps_nulls) && !convert_one(c, &at, token)) return false;
@@ -272,11 +278,14 @@ static const schema_field *find_field(const schema_message *message, slice key) 
     return NULL;
 }
 
-static bool convert_members(converter *c, const schema_message *message, const place *parent) {
+static bool convert_members(converter *c, const schema_message *message, const json_path *parent) {
     const schema_field *null_measurement = NULL;
     bool has_choice = false;
     for (jr_token key, token; jr_member(&c->in, &key);) {
-        place at = {parent, message, find_field(message, jr_text(key, &c->scratch)), NOT_IN_ARRAY};
+        json_path at = {.parent = parent,
+                        .message = message,
+                        .field = find_field(message, jr_text(key, &c->scratch)),
+                        .index = NOT_IN_ARRAY};
         if (!read_token(c, at.field ? &at : parent, &token)) return false;
         if (!at.field) {
             jr_skip(&c->in, token);
@@ -284,7 +293,11 @@ static bool convert_members(converter *c, const schema_message *message, const p
             if (slice_equal(at.field->name, SLICE("asDouble"))) null_measurement = at.field;
         } else {
             has_choice |= at.field->label == SCHEMA_ONEOF;
-            if (!(at.field->label == SCHEMA_REPEATED ? convert_list : convert_one)(c, &at, token)) return false;
+            if (at.field->label == SCHEMA_REPEATED) {
+                if (!convert_list(c, &at, token)) return false;
+            } else if (!convert_one(c, &at, token)) {
+                return false;
+            }
         }
     }
     /* JavaScript writes NaN as null. Beside an asInt, a null is only a default that was spelled out. */
@@ -312,7 +325,7 @@ static bool is_empty_list(json_reader ahead, jr_token begun) {
 
 static bool convert_request(converter *c, signal_kind signal) {
     const schema_message *request = schema_request(signal);
-    const place at = {NULL, request, request->fields, NOT_IN_ARRAY};
+    const json_path at = {.message = request, .field = request->fields, .index = NOT_IN_ARRAY};
     jr_token key, token;
     if (!read_token(c, NULL, &token)) return false;
     if (token.type != JR_OBJECT) return mismatch(c, NULL, "the body to be a JSON object", token);
@@ -341,9 +354,9 @@ static bool convert_request(converter *c, signal_kind signal) {
 
 bool otlp_json_to_protobuf(signal_kind signal, slice json, buffer *out, error *err) {
     if (slice_trim(json).len == 0) return true;
-    converter c = {jr_open(json, DEPTH_MAX), out, {.account = out->account}, err};
+    converter c = {.in = jr_open(json, DEPTH_MAX), .out = out, .scratch.account = out->account, .err = err};
     bool converted = convert_request(&c, signal);
-    /* Want of memory comes first: it can make good input look bad. */
+    /* A lack of memory is reported first, since it can make good input look bad. */
     bool ok = buffer_ok(&c.scratch, err) && buffer_ok(out, err) && converted;
     buffer_free(&c.scratch);
     return ok;

@@ -1,3 +1,4 @@
+/* Decodes one LogRecord into a row. */
 #include "codec/lines/body.h"
 #include "codec/otlp/canonical.h"
 #include "codec/otlp/intern.h"
@@ -30,7 +31,8 @@ static bool read_fields(decoder *d, slice message, record *row, log_fields *fiel
         default: break;
         }
     }
-    return !r.broken || decoder_malformed(d, "a log record");
+    if (r.broken) return decoder_malformed(d, "a log record");
+    return true;
 }
 
 /* A body that is no string is kept twice: as text, to search and show, and with its types in `extra`. */
@@ -81,7 +83,8 @@ bool decode_log(decoder *d, slice message) {
     /* Most logs come from an SDK, with a level and a sentence. */
     bool is_plain = row->severity && row->severity < SEVERITY_ERROR && body.type == VALUE_STRING &&
                     !body_may_be_structured(value_data(body), row->severity);
-    if ((!is_plain && !decode_log_body(d, body, row)) || !intern_attach_attributes(d, row)) return false;
+    if (!is_plain && !decode_log_body(d, body, row)) return false;
+    if (!intern_attach_attributes(d, row)) return false;
 
     uint64_t time_ns = fields.time_ns ? fields.time_ns : (uint64_t)row->observed_ns;
     if (time_ns == 0) time_ns = (uint64_t)MAX(d->payload->received_ns, 1);

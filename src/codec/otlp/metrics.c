@@ -1,3 +1,4 @@
+/* Decodes one Metric into a row for each of its data points. */
 #include "codec/otlp/canonical.h"
 #include "codec/otlp/point_layout.h"
 #include "model/limits.h"
@@ -20,7 +21,7 @@ static const message_shape exemplar_shape = {"an exemplar",
 typedef struct {
     metric metric;
     hash128 id;
-    const char *problem; /* With all of its points. */
+    const char *problem; /* Why all of its points are refused, or NULL. */
 } stream;
 
 typedef struct {
@@ -41,7 +42,8 @@ static bool find_data(decoder *d, slice message, uint32_t *type, slice *data) {
         *type = f.tag >> 3;
         if (!decoder_merge(d, data, f.bytes)) return false;
     }
-    return !r.broken || decoder_malformed(d, "a metric");
+    if (r.broken) return decoder_malformed(d, "a metric");
+    return true;
 }
 
 bool decode_metric_count(decoder *d, slice message, size_t *points) {
@@ -50,15 +52,17 @@ bool decode_metric_count(decoder *d, slice message, size_t *points) {
     if (!find_data(d, message, &type, &data)) return false;
     pb_reader r = pb_open(data);
     for (pb_field f; pb_next(&r, &f);) *points += f.tag == PB_LEN(METRIC_DATA_POINTS);
-    return !r.broken || decoder_malformed(d, "a metric");
+    if (r.broken) return decoder_malformed(d, "a metric");
+    return true;
 }
 
-/* Of the metric in d->encoded. */
+/* Makes the stream for the metric that is in d->encoded. */
 static bool add_stream(decoder *d, dictionary_entry *entry) {
     slice encoded;
     if (!canonical_keep(d, &d->known->pool->memory, &encoded)) return false;
-    stream *added = entry->item = ARENA_NEW(&d->known->pool->memory, stream);
+    stream *added = ARENA_NEW(&d->known->pool->memory, stream);
     if (!added) return decoder_no_pool_memory(d);
+    entry->item = added;
     const metric *m = &added->metric;
     metric_init(&added->metric, encoded);
     added->id = series_metric_id(d->source, m);
@@ -78,7 +82,7 @@ static bool open_stream(decoder *d, slice message, metric_type type, slice data,
         if (f.tag == PB_VARINT(METRIC_DATA_TEMPORALITY)) temporality = f.number;
         if (f.tag == PB_VARINT(METRIC_DATA_MONOTONIC) && type == METRIC_SUM) monotonic = f.number;
     }
-    if (temporality > TEMPORALITY_CUMULATIVE) temporality = TEMPORALITY_NONE;
+    if (temporality != TEMPORALITY_DELTA && temporality != TEMPORALITY_CUMULATIVE) temporality = TEMPORALITY_NONE;
 
     if (!canonical_fields(d, message, &metric_shape)) return false;
     size_t begun = pb_begin(&d->encoded, type);
@@ -121,11 +125,13 @@ static bool read_fields(decoder *d, const metric *m, slice message, point *p, po
     }
     /* A summary's sum is not optional, so a sum of zero is left off the wire. */
     if (m->type == METRIC_SUMMARY && p->value.type == VALUE_EMPTY) p->value = value_of_double(0);
-    return !r.broken || decoder_malformed(d, "a data point");
+    if (r.broken) return decoder_malformed(d, "a data point");
+    return true;
 }
 
 static bool find_series(decoder *d, const stream *from, slice wire, dictionary_entry **out) {
-    dictionary_entry *entry = *out = dictionary_find(d->known, from, wire);
+    dictionary_entry *entry = dictionary_find(d->known, from, wire);
+    *out = entry;
     if (!entry) return decoder_no_pool_memory(d);
     if (!entry->item) {
         arena *memory = &d->known->pool->memory;
@@ -133,7 +139,10 @@ static bool find_series(decoder *d, const stream *from, slice wire, dictionary_e
         if (!canonical_pairs(d, wire, point_layout_of(from->metric.type).attributes, 1, true) ||
             !canonical_keep(d, memory, &attributes))
             return false;
-        series added = {series_id(from->id, attributes), d->source, &from->metric, attributes};
+        series added = {.id = series_id(from->id, attributes),
+                        .source = d->source,
+                        .metric = &from->metric,
+                        .attributes = attributes};
         entry->item = arena_dup(memory, &added, sizeof added);
         if (!entry->item) return decoder_no_pool_memory(d);
     }
@@ -157,7 +166,8 @@ static bool keep_extra(decoder *d, const metric *m, slice message, point_fields 
     }
     if (!canonical_keep(d, &d->rows->memory, &extra->exemplars)) return false;
     p->extra = arena_dup(&d->rows->memory, extra, sizeof *extra);
-    return p->extra || decoder_no_rows_memory(d);
+    if (!p->extra) return decoder_no_rows_memory(d);
+    return true;
 }
 
 static bool decode_point(decoder *d, const stream *from, slice message) {
@@ -178,7 +188,7 @@ static bool decode_point(decoder *d, const stream *from, slice message) {
     if (problem) return decoder_refuse(d, OTLP_BAD_POINT, m->name, problem);
     if (fields.time_ns == 0) return decoder_refuse(d, OTLP_NO_TIME, m->name, "it has no time");
     p->time_ns = (int64_t)fields.time_ns;
-    if (UNLIKELY(entry->admitted != d->report_stamp)) return decoder_accept_series(d, fields.time_ns, entry);
+    if (UNLIKELY(entry->admitted != d->report_key)) return decoder_accept_series(d, fields.time_ns, entry);
     return decoder_accept(d, fields.time_ns, m->name);
 }
 

@@ -9,8 +9,11 @@ typedef struct {
 
 static inline point_layout point_layout_of(metric_type type) {
     static const point_layout layouts[] = {
-        [METRIC_GAUGE] = {7, 8, 5},         [METRIC_SUM] = {7, 8, 5},     [METRIC_HISTOGRAM] = {9, 10, 8},
-        [METRIC_EXPONENTIAL] = {1, 10, 11}, [METRIC_SUMMARY] = {7, 8, 0},
+        [METRIC_GAUGE] = {.attributes = 7, .flags = 8, .exemplars = 5},
+        [METRIC_SUM] = {.attributes = 7, .flags = 8, .exemplars = 5},
+        [METRIC_HISTOGRAM] = {.attributes = 9, .flags = 10, .exemplars = 8},
+        [METRIC_EXPONENTIAL] = {.attributes = 1, .flags = 10, .exemplars = 11},
+        [METRIC_SUMMARY] = {.attributes = 7, .flags = 8},
     };
     return layouts[type];
 }

@@ -9,8 +9,10 @@
 #define METRIC_NAME_SHOWN_MAX 255
 
 const char *otlp_refusal_name(otlp_refusal cause) {
-    static const char *const names[OTLP_REFUSAL_COUNT] = {"bad_id",  "no_time", "bad_point",
-                                                          "too_old", "too_new", "too_many_series"};
+    static const char *const names[OTLP_REFUSAL_COUNT] = {
+        [OTLP_BAD_ID] = "bad_id",   [OTLP_NO_TIME] = "no_time", [OTLP_BAD_POINT] = "bad_point",
+        [OTLP_TOO_OLD] = "too_old", [OTLP_TOO_NEW] = "too_new", [OTLP_TOO_MANY_SERIES] = "too_many_series",
+    };
     return names[cause];
 }
 
@@ -24,7 +26,8 @@ void decoder_start_replay(decoder *d) {
 }
 
 static bool describe(decoder *d, slice name, const char *problem) {
-    static const char *const nouns[SIGNAL_COUNT] = {"span", "log record", "data point of"};
+    static const char *const nouns[SIGNAL_COUNT] = {
+        [SIGNAL_SPANS] = "span", [SIGNAL_LOGS] = "log record", [SIGNAL_METRICS] = "data point of"};
     if (!canonical_repair(d, &name)) return false;
     name = utf8_truncate(name, d->payload->signal == SIGNAL_METRICS ? METRIC_NAME_SHOWN_MAX : NAME_SHOWN_MAX);
     snprintf(d->result->message, sizeof d->result->message, "%s \"%.*s\" (number %zu in the request): %s",
@@ -34,12 +37,17 @@ static bool describe(decoder *d, slice name, const char *problem) {
 
 bool decoder_refuse(decoder *d, otlp_refusal cause, slice name, const char *problem) {
     /* The sender hears of one row. A flood of series is what it most needs to know of. */
-    bool first = d->result->refused_total++ == 0, first_of_cause = d->result->refused[cause]++ == 0;
-    if ((first || (first_of_cause && cause == OTLP_TOO_MANY_SERIES)) && !describe(d, name, problem)) return false;
+    bool is_reported =
+        d->result->refused_total == 0 || (cause == OTLP_TOO_MANY_SERIES && d->result->refused[cause] == 0);
+    d->result->refused_total++;
+    d->result->refused[cause]++;
+    if (is_reported && !describe(d, name, problem)) return false;
     pb_write_varint(&d->refused, d->ordinal - d->after_refused);
     if (d->ordinal == d->next_replayed) read_next_replayed(d, d->ordinal + 1);
-    d->after_refused = ++d->ordinal;
-    return !d->refused.failed || decoder_no_scratch(d);
+    d->ordinal++;
+    d->after_refused = d->ordinal;
+    if (d->refused.failed) return decoder_no_scratch(d);
+    return true;
 }
 
 static bool refuse_time(decoder *d, otlp_refusal cause, uint64_t time_ns, slice name) {
@@ -71,11 +79,11 @@ bool decoder_accept(decoder *d, uint64_t time_ns, slice name) {
 bool decoder_accept_series(decoder *d, uint64_t time_ns, dictionary_entry *entry) {
     const otlp_options *options = d->options;
     const series *s = entry->item;
-    /* A point that is refused for its time must not take a place. */
+    /* A point that is refused for its time must not make its series active. */
     if (time_ns >= INT64_MAX || (int64_t)time_ns < options->oldest_ns || (int64_t)time_ns > options->newest_ns)
         return decoder_accept(d, time_ns, s->metric->name);
     if (series_limit_admit(options->series_limit, &d->report, s, d->err)) {
-        entry->admitted = d->report_stamp;
+        entry->admitted = d->report_key;
         return decoder_accept(d, time_ns, s->metric->name);
     }
     if (d->err->kind != ERR_LIMIT) return false;

@@ -32,7 +32,7 @@ static bool has_flag(value map, slice key) {
     return value_find(value_walk_inside(map), key, &flag) && flag.type == VALUE_BOOL && flag.integer;
 }
 
-bool request_attribute_take(decoder *d, record *span, const value *found) {
+bool request_attribute_apply(decoder *d, record *span, const value *found) {
     const attribute **attributes = (const attribute **)span->attributes; /* The decoder has just made the list. */
     uint16_t kept = 0;
     for (size_t i = 0; i < span->attribute_count; i++) {

@@ -10,5 +10,6 @@
 /* Writes the attribute as a field of a Span. */
 void request_attribute_put(buffer *out, const record *span);
 
-/* Applies `found`, which is the map that is the value of one of the server span's attributes, and removes that. */
-bool request_attribute_take(decoder *d, record *span, const value *found);
+/* Sets a server span's endpoint, failure and marks from `found`, the map that is the attribute's value. It then no
+ * longer has the attribute. */
+bool request_attribute_apply(decoder *d, record *span, const value *found);

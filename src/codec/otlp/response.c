@@ -77,7 +77,9 @@ static void put_text(buffer *out, uint32_t number, slice text) {
 }
 
 void otlp_write_response(buffer *out, otlp_format format, signal_kind signal, const otlp_result *result) {
-    static const char *const count_keys[SIGNAL_COUNT] = {"rejectedSpans", "rejectedLogRecords", "rejectedDataPoints"};
+    static const char *const count_keys[SIGNAL_COUNT] = {[SIGNAL_SPANS] = "rejectedSpans",
+                                                         [SIGNAL_LOGS] = "rejectedLogRecords",
+                                                         [SIGNAL_METRICS] = "rejectedDataPoints"};
     slice message = {result->message, strnlen(result->message, sizeof result->message)};
     bool partial = result->refused_total || message.len;
     if (format == OTLP_JSON) {
@@ -95,15 +97,6 @@ void otlp_write_response(buffer *out, otlp_format format, signal_kind signal, co
         pb_put_varint(out, 1, result->refused_total);
         put_text(out, 2, message);
         pb_end(out, partial_success);
-    }
-}
-
-rpc_code otlp_status_code(error_kind kind) {
-    switch (kind) {
-    case ERR_INVALID: return RPC_INVALID_ARGUMENT;
-    case ERR_UNSUPPORTED: return RPC_UNIMPLEMENTED;
-    case ERR_LIMIT: return RPC_RESOURCE_EXHAUSTED;
-    default: return RPC_UNAVAILABLE;
     }
 }
 
@@ -176,5 +169,9 @@ static void write_json_status(buffer *out, rpc_code code, slice message, unsigne
 }
 
 void otlp_write_status(buffer *out, otlp_format format, rpc_code code, slice message, unsigned retry_seconds) {
-    (format == OTLP_JSON ? write_json_status : write_protobuf_status)(out, code, message, retry_seconds);
+    if (format == OTLP_JSON) {
+        write_json_status(out, code, message, retry_seconds);
+    } else {
+        write_protobuf_status(out, code, message, retry_seconds);
+    }
 }

@@ -2,11 +2,13 @@
 
 /* clang-format off */
 #define FIELDS(...) {(const schema_field[]){__VA_ARGS__}, COUNT(((const schema_field[]){__VA_ARGS__}))}
-#define NAMES(...) (const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))
+#define NAMES(...) .names = (const char *const[]){__VA_ARGS__}, .count = COUNT(((const char *const[]){__VA_ARGS__}))
 
-#define SCALAR(label, type, name, number) {SLICE_INIT(name), number, SCHEMA_##type, SCHEMA_##label}
-#define NESTED(label, type, name, number) {SLICE_INIT(name), number, SCHEMA_MESSAGE, SCHEMA_##label, &(type)}
-#define ENUM(type, name, number) {SLICE_INIT(name), number, SCHEMA_ENUM, SCHEMA_SINGLE, NULL, &(type)}
+#define FIELD(how_many, kind, json_name, n) \
+    .name = SLICE_INIT(json_name), .number = (n), .type = SCHEMA_##kind, .label = SCHEMA_##how_many
+#define SCALAR(how_many, kind, json_name, n) {FIELD(how_many, kind, json_name, n)}
+#define NESTED(how_many, inner, json_name, n) {FIELD(how_many, MESSAGE, json_name, n), .message = &(inner)}
+#define ENUM(values, json_name, n) {FIELD(SINGLE, ENUM, json_name, n), .enumeration = &(values)}
 
 static const schema_message array_value = FIELDS(NESTED(REPEATED, schema_any_value, "values", 1));
 
@@ -44,10 +46,10 @@ static const schema_message scope = FIELDS(
 
 /* Traces. */
 
-static const schema_enum span_kind = {"SPAN_KIND_", NAMES(
+static const schema_enum span_kind = {.prefix = "SPAN_KIND_", NAMES(
     "UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER")};
 
-static const schema_enum status_code = {"STATUS_CODE_", NAMES(
+static const schema_enum status_code = {.prefix = "STATUS_CODE_", NAMES(
     "UNSET", "OK", "ERROR")};
 
 static const schema_message event = FIELDS(
@@ -88,7 +90,7 @@ static const schema_message span = FIELDS(
 
 /* Logs. */
 
-static const schema_enum severity = {"SEVERITY_NUMBER_", NAMES(
+static const schema_enum severity = {.prefix = "SEVERITY_NUMBER_", NAMES(
     "UNSPECIFIED",
     "TRACE", "TRACE2", "TRACE3", "TRACE4",
     "DEBUG", "DEBUG2", "DEBUG3", "DEBUG4",
@@ -112,7 +114,7 @@ static const schema_message log_record = FIELDS(
 
 /* Metrics. */
 
-static const schema_enum temporality = {"AGGREGATION_TEMPORALITY_", NAMES(
+static const schema_enum temporality = {.prefix = "AGGREGATION_TEMPORALITY_", NAMES(
     "UNSPECIFIED", "DELTA", "CUMULATIVE")};
 
 static const schema_message exemplar = FIELDS(
@@ -246,5 +248,10 @@ static const schema_message metrics_request = FIELDS(NESTED(REPEATED, resource_m
 /* clang-format on */
 
 const schema_message *schema_request(signal_kind signal) {
-    return signal == SIGNAL_SPANS ? &trace_request : signal == SIGNAL_LOGS ? &logs_request : &metrics_request;
+    switch (signal) {
+    case SIGNAL_SPANS: return &trace_request;
+    case SIGNAL_LOGS: return &logs_request;
+    case SIGNAL_METRICS: return &metrics_request;
+    }
+    UNREACHABLE();
 }

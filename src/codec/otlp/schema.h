@@ -28,7 +28,7 @@ typedef enum {
 typedef enum { SCHEMA_SINGLE, SCHEMA_REPEATED, SCHEMA_ONEOF } schema_label;
 
 typedef struct {
-    const char *prefix;       /* Of every name, such as "SPAN_KIND_". */
+    const char *prefix;       /* What every name starts with, such as "SPAN_KIND_". */
     const char *const *names; /* What follows it, by number. */
     size_t count;
 } schema_enum;
@@ -49,6 +49,6 @@ struct schema_message {
     size_t count;
 };
 
-/* Export<Signal>ServiceRequest. It has one field. */
+/* Returns the Export<Signal>ServiceRequest, which has one field. */
 const schema_message *schema_request(signal_kind signal);
 extern const schema_message schema_any_value;

@@ -11,14 +11,16 @@
 #define MEMORY_SHARE 8
 #define SILENCE_PERIODS (SERIES_SILENCE_NS / SERIES_PERIOD_NS)
 #define SPARE_SLOTS 64
-/* In place of a series' hash. */
-enum { VACANT, WHOLE_METRIC };
+/* A slot has one of the first two in place of a series' hash, so no such hash is lower than the third. */
+#define VACANT 0U
+#define WHOLE_METRIC 1U
+#define SERIES_HASH_MIN 2U
 
 typedef struct {
     uint32_t metric_hash, series_hash;
     union {
-        uint32_t period;       /* Of a series: when it was last reported. */
-        uint32_t series_count; /* Of a metric. */
+        uint32_t period;       /* When a series was last reported. */
+        uint32_t series_count; /* How many active series a metric has. */
     };
 } slot;
 
@@ -29,11 +31,11 @@ typedef struct {
 
 struct series_limit {
     series_bounds bounds;
-    size_t max_used; /* By all projects. A table has about twice as many slots as it uses, or fewer. */
+    size_t max_used; /* The slots that all projects may use. A table has at most about twice as many as it uses. */
 
     mutex lock; /* Guards all that follows. */
     account memory;
-    table projects; /* Of active_set. */
+    table projects; /* An active_set for each project. */
     size_t used;
     uint32_t swept_period;
 };
@@ -41,7 +43,8 @@ struct series_limit {
 series_limit *series_limit_create(series_bounds bounds, budget *memory) {
     series_limit *l = malloc(sizeof *l);
     if (!l) return NULL;
-    *l = (series_limit){bounds, memory->limit / MEMORY_SHARE / (2 * sizeof(slot)), .memory.from = memory};
+    *l = (series_limit){
+        .bounds = bounds, .max_used = memory->limit / MEMORY_SHARE / (2 * sizeof(slot)), .memory.from = memory};
     mutex_init(&l->lock);
     table_init(&l->projects, sizeof(active_set), &l->memory);
     return l;
@@ -72,11 +75,12 @@ static void insert(active_set *set, slot added) {
     *find(set, added.metric_hash, added.series_hash) = added;
     slot *whole = find(set, added.metric_hash, WHOLE_METRIC);
     set->used += whole->series_hash == VACANT ? 2 : 1;
-    *whole = (slot){added.metric_hash, WHOLE_METRIC, .series_count = whole->series_count + 1};
+    *whole =
+        (slot){.metric_hash = added.metric_hash, .series_hash = WHOLE_METRIC, .series_count = whole->series_count + 1};
     set->series_count++;
 }
 
-static bool is_series(const slot *s) { return s->series_hash > WHOLE_METRIC; }
+static bool is_series(const slot *s) { return s->series_hash >= SERIES_HASH_MIN; }
 static bool is_silent(const slot *s, uint32_t period) { return is_series(s) && s->period + SILENCE_PERIODS < period; }
 
 static size_t count_silent(const active_set *set, uint32_t period) {
@@ -86,6 +90,7 @@ static size_t count_silent(const active_set *set, uint32_t period) {
 }
 
 static bool rebuild(series_limit *l, active_set *set, uint32_t period, error *err) {
+    assert(mutex_is_held(&l->lock));
     active_set next = {.capacity = 2 * (set->used - count_silent(set, period)) + SPARE_SLOTS};
     next.slots = account_realloc(&l->memory, NULL, 0, next.capacity * sizeof(slot));
     if (!next.slots) return error_fail(err, ERR_BUSY, "there is no memory for new series");
@@ -99,7 +104,9 @@ static bool rebuild(series_limit *l, active_set *set, uint32_t period, error *er
     return true;
 }
 
+/* Drops the silent series of every project. */
 static bool sweep(series_limit *l, uint32_t period, error *err) {
+    assert(mutex_is_held(&l->lock));
     for (size_t i = 0; i < table_count(&l->projects); i++) {
         active_set *set = table_at(&l->projects, i);
         if (count_silent(set, period) && !rebuild(l, set, period, err)) return false;
@@ -113,8 +120,8 @@ static bool check_bounds(const series_limit *l, const active_set *set, uint32_t 
         return error_fail(err, ERR_LIMIT, "the metric has %zu active series, which is --max-series-per-metric",
                           l->bounds.per_metric);
     }
-    return set->series_count < l->bounds.per_project ||
-           error_fail(err, ERR_LIMIT, "the project has %zu active series, which is --max-series",
+    if (set->series_count < l->bounds.per_project) return true;
+    return error_fail(err, ERR_LIMIT, "the project has %zu active series, which is --max-series",
                       l->bounds.per_project);
 }
 
@@ -142,8 +149,9 @@ static bool admit(series_limit *l, const series_report *report, slot wanted, err
 }
 
 bool series_limit_admit(series_limit *l, const series_report *report, const series *s, error *err) {
-    slot wanted = {(uint32_t)hash_bytes(s->metric->name), MAX((uint32_t)s->id.low, WHOLE_METRIC + 1),
-                   .period = (uint32_t)series_report_stamp(report)};
+    slot wanted = {.metric_hash = (uint32_t)hash_bytes(s->metric->name),
+                   .series_hash = MAX((uint32_t)s->id.low, SERIES_HASH_MIN),
+                   .period = (uint32_t)series_report_key(report)};
     mutex_lock(&l->lock);
     bool ok = admit(l, report, wanted, err);
     mutex_unlock(&l->lock);

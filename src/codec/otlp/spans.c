@@ -1,3 +1,4 @@
+/* Decodes one Span into a row, and applies the conventions that say whether it failed and what it is named. */
 #include "codec/otlp/canonical.h"
 #include "codec/otlp/intern.h"
 #include "codec/otlp/request_attribute.h"
@@ -22,9 +23,9 @@ static const message_shape link_shape = {"a span link",
 static const message_shape extra_shape = {"a span",
                                           {{PB_LEN(SPAN_TRACE_STATE), FIELD_TEXT},
                                            {PB_VARINT(SPAN_DROPPED_ATTRIBUTES), FIELD_PLAIN},
-                                           {PB_LEN(SPAN_EVENTS), FIELD_MESSAGES, &event_shape},
+                                           {PB_LEN(SPAN_EVENTS), FIELD_MESSAGES, .inner = &event_shape},
                                            {PB_VARINT(SPAN_DROPPED_EVENTS), FIELD_PLAIN},
-                                           {PB_LEN(SPAN_LINKS), FIELD_MESSAGES, &link_shape},
+                                           {PB_LEN(SPAN_LINKS), FIELD_MESSAGES, .inner = &link_shape},
                                            {PB_VARINT(SPAN_DROPPED_LINKS), FIELD_PLAIN}}};
 
 typedef struct {
@@ -33,14 +34,19 @@ typedef struct {
     bool has_extra;
 } span_fields;
 
+/* A newer SDK may send a status code or a kind that we do not know. OTLP numbers both from 0, without gaps. */
+#define KNOWN_STATUS_CODES 3
+#define KNOWN_SPAN_KINDS 6
+
 static bool read_status(decoder *d, slice message, record *row, span_fields *fields) {
     pb_reader r = pb_open(message);
     for (pb_field f; pb_next(&r, &f);) {
         if (f.tag == PB_LEN(STATUS_MESSAGE)) fields->status_message = f.bytes;
         if (f.tag == PB_VARINT(STATUS_FIELD_CODE))
-            row->status_code = f.number <= STATUS_ERROR ? f.number & 3 : STATUS_UNSET;
+            row->status_code = f.number < KNOWN_STATUS_CODES ? f.number & 3 : STATUS_UNSET;
     }
-    return !r.broken || decoder_malformed(d, "a span's status");
+    if (r.broken) return decoder_malformed(d, "a span's status");
+    return true;
 }
 
 static bool read_fields(decoder *d, slice message, record *row, span_fields *fields) {
@@ -51,7 +57,9 @@ static bool read_fields(decoder *d, slice message, record *row, span_fields *fie
         case PB_LEN(SPAN_FIELD_SPAN_ID): fields->span = f.bytes; break;
         case PB_LEN(SPAN_FIELD_PARENT_ID): fields->parent = f.bytes; break;
         case PB_LEN(SPAN_FIELD_NAME): fields->name = f.bytes; break;
-        case PB_VARINT(SPAN_FIELD_KIND): row->kind = f.number <= KIND_CONSUMER ? f.number & 7 : KIND_UNSPECIFIED; break;
+        case PB_VARINT(SPAN_FIELD_KIND):
+            row->kind = f.number < KNOWN_SPAN_KINDS ? f.number & 7 : KIND_UNSPECIFIED;
+            break;
         case PB_FIXED64(SPAN_FIELD_START): fields->start_ns = f.number; break;
         case PB_FIXED64(SPAN_FIELD_END): fields->end_ns = f.number; break;
         case PB_FIXED32(SPAN_FIELD_FLAGS): row->flags = (uint32_t)f.number; break;
@@ -70,9 +78,11 @@ static bool read_fields(decoder *d, slice message, record *row, span_fields *fie
         default: fields->has_extra |= f.number || f.bytes.len; /* Some SDKs spell out every zero. */
         }
     }
-    return !r.broken || decoder_malformed(d, "a span");
+    if (r.broken) return decoder_malformed(d, "a span");
+    return true;
 }
 
+/* Returns what is wrong with the ids, or NULL. */
 static const char *read_ids(const span_fields *fields, record *row) {
     if (fields->trace.len != sizeof row->trace) return "its trace id is not 16 bytes";
     if (fields->span.len != sizeof row->span) return "its span id is not 8 bytes";
@@ -104,14 +114,15 @@ static bool apply_conventions(decoder *d, record *row) {
     }
     if (row->kind == KIND_SERVER) {
         const value *decided = known.of[KEY_REQUEST];
-        if (decided && decided->type == VALUE_MAP) return request_attribute_take(d, row, decided);
+        if (decided && decided->type == VALUE_MAP) return request_attribute_apply(d, row, decided);
     }
     entry_name name = entry_name_of(row, &known, &d->encoded);
     if (d->encoded.failed) return decoder_no_scratch(d);
     if (row->kind == KIND_SERVER && stream_is_one(row, &known, name.text)) row->marks |= MARK_STREAM;
     row->naming = name.naming & 7;
     row->entry = row->text;
-    bool ok = name.text.ptr == row->text->ptr || intern_text(d, name.text, &row->entry);
+    bool ok = true;
+    if (name.text.ptr != row->text->ptr) ok = intern_text(d, name.text, &row->entry);
     buffer_clear(&d->encoded);
     return ok;
 }

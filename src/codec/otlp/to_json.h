@@ -4,5 +4,5 @@
 #include "base/json_writer.h"
 #include "model/signal.h"
 
-/* The request is one that we wrote: its numbers are packed, and its nesting is within bounds. */
+/* The request must be one that we wrote, so that its numbers are packed, and its nesting is within bounds. */
 void otlp_protobuf_to_json(signal_kind signal, slice request, json_writer *w);

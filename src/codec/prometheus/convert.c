@@ -6,23 +6,23 @@
 
 #include "base/units.h"
 #include "base/utf8.h"
+#include "codec/otlp/fields.h"
 #include "codec/otlp/point_layout.h"
 #include "codec/prometheus/internal.h"
 #include "codec/prometheus/naming.h"
 #include "codec/prometheus/native_histogram.h"
 #include "model/classic.h"
 
-/* Remote write's fields. */
-enum { WRITE_SERIES = 1, WRITE_METADATA = 3, WRITE_V2_SYMBOLS = 4, WRITE_V2_SERIES };
-enum { SERIES_LABELS = 1, SERIES_SAMPLES, SERIES_EXEMPLARS, SERIES_HISTOGRAMS };
-enum { LABEL_NAME = 1, LABEL_VALUE };
-enum { SAMPLE_VALUE = 1, SAMPLE_TIME };
-enum { EXAMPLE_LABELS = 1, EXAMPLE_VALUE, EXAMPLE_TIME };
-enum { METADATA_TYPE = 1, METADATA_NAME, METADATA_HELP = 4, METADATA_UNIT };
+/* The field numbers of remote write. */
+enum { WRITE_SERIES = 1, WRITE_METADATA = 3, WRITE_V2_SYMBOLS = 4, WRITE_V2_SERIES = 5 };
+enum { SERIES_LABELS = 1, SERIES_SAMPLES = 2, SERIES_EXEMPLARS = 3, SERIES_HISTOGRAMS = 4 };
+enum { LABEL_NAME = 1, LABEL_VALUE = 2 };
+enum { SAMPLE_VALUE = 1, SAMPLE_TIME = 2 };
+enum { WRITE_EXEMPLAR_LABELS = 1, WRITE_EXEMPLAR_VALUE = 2, WRITE_EXEMPLAR_TIME = 3 };
+enum { METADATA_TYPE = 1, METADATA_NAME = 2, METADATA_HELP = 4, METADATA_UNIT = 5 };
 
-/* OTLP's. */
-enum { REQUEST_RESOURCES = 1, GROUP_HEAD = 1, GROUP_ITEMS, RESOURCE_ATTRIBUTES = 1, SCOPE_NAME = 1 };
-enum { POINT_TIME = 3, POINT_DOUBLE = 4, POINT_COUNT = 4 };
+/* The field numbers of OTLP that only this file needs. */
+enum { RESOURCE_ATTRIBUTES = 1, SCOPE_NAME = 1 };
 
 #define NAME_SHOWN_MAX 120
 
@@ -42,10 +42,10 @@ typedef struct {
     error *err;
 
     bool is_open;
-    time_series last; /* Whose resource and metric are open. */
+    time_series last; /* The series whose resource and metric are open. */
     size_t resource_at, scope_at, metric_at, data_at;
     metric_type type;
-    buffer attributes; /* The current series', as fields of a data point. */
+    buffer attributes; /* The labels of the current series, as fields of a data point. */
 } converter;
 
 #define malformed(c, what) error_fail((c)->err, ERR_INVALID, "malformed protobuf in %s of remote write 1.0", what)
@@ -75,9 +75,10 @@ static bool read_series(converter *c, slice message, time_series *s) {
     for (pb_field f; pb_next(&r, &f);) {
         s->shape.is_native |= f.tag == PB_LEN(SERIES_HISTOGRAMS);
         if (f.tag != PB_LEN(SERIES_LABELS)) continue;
-        slice name, text, *place;
+        slice name, text;
         if (!read_label(f.bytes, &name, &text)) return malformed(c, "a label");
-        if ((place = place_of(s, name))) {
+        slice *place = place_of(s, name);
+        if (place) {
             *place = text;
         } else if (slice_equal(name, SLICE(CLASSIC_BOUND))) {
             s->shape.has_bound = classic_parse_number(text, &(double){0});
@@ -85,21 +86,22 @@ static bool read_series(converter *c, slice message, time_series *s) {
             s->shape.has_quantile = classic_parse_number(text, &s->quantile) && s->quantile >= 0 && s->quantile <= 1;
         }
     }
-    return !r.broken || malformed(c, "a series");
+    if (r.broken) return malformed(c, "a series");
+    return true;
 }
 
 static bool learn_metadata(converter *c, slice message) {
-    family said = {0};
+    family declaration = {0};
     slice name = SLICE("");
     pb_reader r = pb_open(message);
     for (pb_field f; pb_next(&r, &f);) {
-        if (f.tag == PB_VARINT(METADATA_TYPE) && f.number <= FAMILY_STATE_SET) said.type = (family_type)f.number;
+        if (f.tag == PB_VARINT(METADATA_TYPE) && f.number < FAMILY_TYPE_COUNT) declaration.type = (family_type)f.number;
         if (f.tag == PB_LEN(METADATA_NAME)) name = f.bytes;
-        if (f.tag == PB_LEN(METADATA_HELP)) said.help = f.bytes;
-        if (f.tag == PB_LEN(METADATA_UNIT)) said.unit = f.bytes;
+        if (f.tag == PB_LEN(METADATA_HELP)) declaration.help = f.bytes;
+        if (f.tag == PB_LEN(METADATA_UNIT)) declaration.unit = f.bytes;
     }
     if (r.broken) return malformed(c, "the metadata");
-    families_declare(c->known, c->project, name, said);
+    families_declare(c->known, c->project, name, declaration);
     return true;
 }
 
@@ -117,7 +119,8 @@ static bool learn(converter *c, slice request) {
         if (!series_shape_equal(&s.shape, &last)) naming_learn(c->known, c->project, &s.shape);
         last = s.shape;
     }
-    return !r.broken || malformed(c, "the request");
+    if (r.broken) return malformed(c, "the request");
+    return true;
 }
 
 /* Resources and metrics */
@@ -186,18 +189,21 @@ static void enter_series(converter *c, const time_series *s) {
 
 /* The decoder refuses the times that stand in for those out of range. */
 static uint64_t to_ns(int64_t time_ms) {
-    return time_ms <= 0 ? 0 : time_ms > INT64_MAX / MILLISECOND_NS ? UINT64_MAX : (uint64_t)(time_ms * MILLISECOND_NS);
+    if (time_ms <= 0) return 0;
+    if (time_ms > INT64_MAX / MILLISECOND_NS) return UINT64_MAX;
+    return (uint64_t)(time_ms * MILLISECOND_NS);
 }
 
 static void end_point(converter *c, size_t begun, int64_t time_ms, bool is_gap) {
     buffer_append(c->out, buffer_slice(&c->attributes));
-    pb_put_fixed64(c->out, POINT_TIME, to_ns(time_ms));
+    pb_put_fixed64(c->out, POINT_FIELD_TIME, to_ns(time_ms));
     if (is_gap) pb_put_varint(c->out, point_layout_of(c->type).flags, POINT_NO_VALUE);
     pb_end(c->out, begun);
 }
 
 static void omit(converter *c, const char *problem) {
-    if (c->omitted->count++) return;
+    c->omitted->count++;
+    if (c->omitted->count > 1) return;
     snprintf(c->omitted->message, sizeof c->omitted->message, "sample of \"%.*s\": %s",
              SLICE_ARGS(utf8_truncate(c->last.shape.name, NAME_SHOWN_MAX)), problem);
 }
@@ -213,19 +219,19 @@ static bool put_sample(converter *c, slice message) {
     if (r.broken) return malformed(c, "a sample");
     /* A summary that has seen nothing lately has NaN for a quantile. */
     bool is_number = c->type == METRIC_GAUGE || c->type == METRIC_SUM;
-    bool is_gap = is_number ? bits == STALE_BITS : isnan(pb_double(bits));
+    bool is_gap = is_number ? bits == PROMETHEUS_STALE_BITS : isnan(pb_double(bits));
     if (!is_gap && c->type == METRIC_EXPONENTIAL) {
         omit(c, "its series has both numbers and native histograms");
         return true;
     }
-    if (!is_gap && c->type == METRIC_HISTOGRAM && !wire_count(pb_double(bits), &count)) {
+    if (!is_gap && c->type == METRIC_HISTOGRAM && !prometheus_to_count(pb_double(bits), &count)) {
         omit(c, "it is a bucket, and its value is not a count");
         return true;
     }
 
     size_t begun = pb_begin(c->out, METRIC_DATA_POINTS);
-    if (!is_gap && is_number) pb_put_fixed64(c->out, POINT_DOUBLE, bits);
-    if (!is_gap && c->type == METRIC_HISTOGRAM) pb_put_fixed64(c->out, POINT_COUNT, count);
+    if (!is_gap && is_number) pb_put_fixed64(c->out, POINT_FIELD_DOUBLE, bits);
+    if (!is_gap && c->type == METRIC_HISTOGRAM) pb_put_fixed64(c->out, POINT_FIELD_COUNT, count);
     if (!is_gap && c->type == METRIC_SUMMARY) {
         size_t quantile = pb_begin(c->out, SUMMARY_QUANTILES);
         pb_put_double(c->out, QUANTILE_RANK, c->last.quantile);
@@ -237,14 +243,14 @@ static bool put_sample(converter *c, slice message) {
 }
 
 static bool put_native(converter *c, slice message) {
-    native_facts facts;
+    native_histogram_info info;
     size_t before = c->out->len, begun = pb_begin(c->out, METRIC_DATA_POINTS);
-    if (!native_convert(message, c->out, &facts)) return malformed(c, "a native histogram");
-    if (facts.problem) {
+    if (!native_histogram_convert(message, c->out, &info)) return malformed(c, "a native histogram");
+    if (info.problem) {
         c->out->len = before;
-        omit(c, facts.problem);
+        omit(c, info.problem);
     } else {
-        end_point(c, begun, facts.time_ms, facts.stale);
+        end_point(c, begun, info.time_ms, info.stale);
     }
     return true;
 }
@@ -275,9 +281,9 @@ static bool put_exemplar(converter *c, slice message) {
     pb_reader r = pb_open(message);
     for (pb_field f; pb_next(&r, &f);) {
         slice name, text;
-        if (f.tag == PB_FIXED64(EXAMPLE_VALUE)) bits = f.number;
-        if (f.tag == PB_VARINT(EXAMPLE_TIME)) time_ms = (int64_t)f.number;
-        if (f.tag != PB_LEN(EXAMPLE_LABELS)) continue;
+        if (f.tag == PB_FIXED64(WRITE_EXEMPLAR_VALUE)) bits = f.number;
+        if (f.tag == PB_VARINT(WRITE_EXEMPLAR_TIME)) time_ms = (int64_t)f.number;
+        if (f.tag != PB_LEN(WRITE_EXEMPLAR_LABELS)) continue;
         if (!read_label(f.bytes, &name, &text)) return malformed(c, "a label");
         if (!put_id(c->out, EXEMPLAR_TRACE_ID, name, text, trace_names, 16) &&
             !put_id(c->out, EXEMPLAR_SPAN_ID, name, text, span_names, 8))
@@ -287,16 +293,17 @@ static bool put_exemplar(converter *c, slice message) {
     pb_put_fixed64(c->out, EXEMPLAR_DOUBLE, bits);
     pb_end(c->out, exemplar);
     end_point(c, begun, time_ms, true);
-    return !r.broken || malformed(c, "an exemplar");
+    if (r.broken) return malformed(c, "an exemplar");
+    return true;
 }
 
 /* Each point repeats its series' labels, so the result can be far larger than the request. */
 static bool check_size(const converter *c) {
     char limit[UNITS_TEXT_MAX];
-    return buffer_ok(c->out, c->err) && buffer_ok(&c->attributes, c->err) &&
-           (c->out->len <= c->max_bytes ||
-            error_fail(c->err, ERR_LIMIT, "as OTLP the request is past the limit of %s; lower max_samples_per_send",
-                       units_format_size(limit, c->max_bytes)));
+    if (!buffer_ok(c->out, c->err) || !buffer_ok(&c->attributes, c->err)) return false;
+    if (c->out->len <= c->max_bytes) return true;
+    return error_fail(c->err, ERR_LIMIT, "as OTLP the request is past the limit of %s; lower max_samples_per_send",
+                      units_format_size(limit, c->max_bytes));
 }
 
 static bool put_series(converter *c, slice message) {
@@ -305,10 +312,10 @@ static bool put_series(converter *c, slice message) {
     enter_series(c, &s);
     pb_reader r = pb_open(message);
     for (pb_field f; pb_next(&r, &f);) {
-        if ((f.tag == PB_LEN(SERIES_SAMPLES) && !put_sample(c, f.bytes)) ||
-            (f.tag == PB_LEN(SERIES_HISTOGRAMS) && !put_native(c, f.bytes)) ||
-            (f.tag == PB_LEN(SERIES_EXEMPLARS) && !put_exemplar(c, f.bytes)) || !check_size(c))
-            return false;
+        if (f.tag == PB_LEN(SERIES_SAMPLES) && !put_sample(c, f.bytes)) return false;
+        if (f.tag == PB_LEN(SERIES_HISTOGRAMS) && !put_native(c, f.bytes)) return false;
+        if (f.tag == PB_LEN(SERIES_EXEMPLARS) && !put_exemplar(c, f.bytes)) return false;
+        if (!check_size(c)) return false;
     }
     return true;
 }
@@ -316,7 +323,15 @@ static bool put_series(converter *c, slice message) {
 bool prometheus_convert(slice request, project_id project, families *known, size_t max_bytes, buffer *out,
                         prometheus_omissions *omitted, error *err) {
     *omitted = (prometheus_omissions){0};
-    converter c = {project, known, max_bytes, out, omitted, err, .attributes.account = out->account};
+    converter c = {
+        .project = project,
+        .known = known,
+        .max_bytes = max_bytes,
+        .out = out,
+        .omitted = omitted,
+        .err = err,
+        .attributes.account = out->account,
+    };
     bool ok = learn(&c, request);
     value_walk all = value_walk_field(request, WRITE_SERIES);
     for (slice message; ok && value_next_message(&all, &message);) ok = put_series(&c, message);

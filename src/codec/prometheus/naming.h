@@ -15,17 +15,19 @@ static inline bool series_shape_equal(const series_shape *a, const series_shape 
            a->is_native == b->is_native;
 }
 
-/* Notes the histogram or summary that the series seems to be part of, for the sake of its other parts. */
+/* Tells `known` of the histogram or summary that the series seems to be part of, for the sake of its other parts. */
 void naming_learn(families *known, project_id project, const series_shape *shape);
 
-/* Whether a number of this name is taken for a counter while nothing else is known. */
+/* Returns whether a number of this name is taken for a counter while nothing else is known. */
 bool naming_suggests_counter(slice name);
 
-/* Whether the name ends in its unit, as those of gauges do by Prometheus' conventions. */
+/* Returns whether the name ends in its unit, as those of gauges do by Prometheus' conventions. */
 bool naming_suggests_gauge(slice name);
 
-/* What a number of this name is known to be: FAMILY_COUNTER, FAMILY_GAUGE or FAMILY_UNKNOWN. `known` may be NULL. */
+/* Returns what a number of this name is known to be: FAMILY_COUNTER, FAMILY_GAUGE or FAMILY_UNKNOWN. `known` may be
+ * NULL. */
 family_type naming_known_type(families *known, project_id project, slice name);
 
-/* The name, unit, description and type. A sum is monotonic, and all that has a temporality is cumulative. */
+/* Returns the metric for a series, with its name, unit, description and type set. A sum is monotonic, and all that has
+ * a temporality is cumulative. */
 metric naming_choose(families *known, project_id project, const series_shape *shape);

@@ -1,4 +1,4 @@
-/* The compression around the conversion. */
+/* Undoes the compression of a remote write request, has it converted, and compresses the result for the WAL. */
 #include <snappy-c.h>
 #include <zstd.h>
 
@@ -6,9 +6,9 @@
 #include "codec/otlp/inflate.h"
 #include "codec/prometheus/convert.h"
 
-/* Its densest element is a copy of 64 bytes in 3. */
+/* Snappy's densest element is a copy of 64 bytes in 3. */
 #define SNAPPY_RATIO_MAX 22
-#define LOG_COMPRESSION_LEVEL 1
+#define WAL_COMPRESSION_LEVEL 1
 
 static bool inflate_snappy(slice body, size_t max_bytes, buffer *out, error *err) {
     size_t size = 0;
@@ -20,14 +20,19 @@ static bool inflate_snappy(slice body, size_t max_bytes, buffer *out, error *err
                           units_format_size(limit, max_bytes));
     }
     if (ok && !buffer_extend(out, size)) return account_fail(out->account, err);
-    return (ok && snappy_uncompress(body.ptr, body.len, out->data, &size) == SNAPPY_OK) ||
-           error_fail(err, ERR_INVALID, "the body is not Snappy's block format: it is damaged, framed or uncompressed");
+    if (ok && snappy_uncompress(body.ptr, body.len, out->data, &size) == SNAPPY_OK) return true;
+    return error_fail(err, ERR_INVALID, "the body is not Snappy's block format: it is damaged, framed or uncompressed");
+}
+
+static bool inflate_body(const otlp_payload *payload, size_t max_bytes, buffer *out, error *err) {
+    if (payload->compression == OTLP_PLAIN) return inflate_snappy(payload->body, max_bytes, out, err);
+    return otlp_inflate(payload->compression, payload->body, max_bytes, out, err);
 }
 
 static bool compress(slice plain, buffer *out, error *err) {
     size_t bound = ZSTD_compressBound(plain.len);
     if (!buffer_reserve(out, bound)) return account_fail(out->account, err);
-    size_t size = ZSTD_compress(out->data, bound, plain.ptr, plain.len, LOG_COMPRESSION_LEVEL);
+    size_t size = ZSTD_compress(out->data, bound, plain.ptr, plain.len, WAL_COMPRESSION_LEVEL);
     if (ZSTD_isError(size)) return error_no_memory(err);
     out->len = size;
     return true;
@@ -35,18 +40,17 @@ static bool compress(slice plain, buffer *out, error *err) {
 
 bool prometheus_rewrite(otlp_payload *payload, families *known, size_t max_bytes, buffer *out,
                         prometheus_omissions *omitted, error *err) {
+    assert(out->len == 0);
     buffer inflated = {.account = out->account}, converted = {.account = out->account};
     buffer packed = {.account = out->account};
-    bool ok = payload->compression == OTLP_PLAIN
-                  ? inflate_snappy(payload->body, max_bytes, &inflated, err)
-                  : otlp_inflate(payload->compression, payload->body, max_bytes, &inflated, err);
+    bool ok = inflate_body(payload, max_bytes, &inflated, err);
     ok =
         ok && prometheus_convert(buffer_slice(&inflated), payload->project, known, max_bytes, &converted, omitted, err);
     buffer_free(&inflated);
     ok = ok && compress(buffer_slice(&converted), &packed, err);
     buffer_free(&converted);
-    /* It is held until it is durable, so it must not keep the room of the worst case. */
-    ok = ok && (buffer_append(out, buffer_slice(&packed)) || account_fail(out->account, err));
+    /* The body is held until it is durable, so it is copied out of a buffer that was sized for the worst case. */
+    if (ok && !buffer_append(out, buffer_slice(&packed))) ok = account_fail(out->account, err);
     buffer_free(&packed);
     payload->format = OTLP_PROTOBUF;
     payload->compression = OTLP_ZSTD;

@@ -16,11 +16,11 @@ static void set_machine_zone(const char *zone) {
 
 /* `want` is the time in UTC, or a part of the error. */
 static void check_time(calendar *c, const char *text, const char *want) {
-    stamp written;
+    timestamp written;
     int64_t time_ns;
     error err = {.message = "unknown"};
     char formatted[UNITS_TEXT_MAX];
-    bool ok = stamp_parse(slice_of(text), &written) && calendar_resolve(c, &written, &time_ns, &err);
+    bool ok = timestamp_parse(slice_of(text), &written) && calendar_resolve(c, &written, &time_ns, &err);
     const char *got = ok ? units_format_time(formatted, time_ns) : err.message;
     check(ok ? strcmp(got, want) == 0 : strstr(got, want) != NULL, "%s: got %s, want %s", text, got, want);
 }

@@ -80,21 +80,27 @@ static void writes_responses(void **state) {
 static void writes_statuses(void **state) {
     (void)state;
     static const struct {
-        error_kind kind;
+        rpc_code code;
         const char *message;
         unsigned retry_seconds;
         slice want[2]; /* By format. */
     } cases[] = {
-        {ERR_LIMIT, "no", 0, {SLICE_INIT("\x08\x08\x12\x02no"), SLICE_INIT("{\"code\":8,\"message\":\"no\"}")}},
-        {ERR_UNSUPPORTED, "no", 0, {SLICE_INIT("\x08\x0C\x12\x02no"), SLICE_INIT("{\"code\":12,\"message\":\"no\"}")}},
-        {ERR_INVALID,
+        {RPC_RESOURCE_EXHAUSTED,
+         "no",
+         0,
+         {SLICE_INIT("\x08\x08\x12\x02no"), SLICE_INIT("{\"code\":8,\"message\":\"no\"}")}},
+        {RPC_UNIMPLEMENTED,
+         "no",
+         0,
+         {SLICE_INIT("\x08\x0C\x12\x02no"), SLICE_INIT("{\"code\":12,\"message\":\"no\"}")}},
+        {RPC_INVALID_ARGUMENT,
          "\xFF",
          0,
          {SLICE_INIT("\x08\x03\x12\x03\uFFFD\x1A\x34\x0A\x29type.googleapis.com/google.rpc.BadRequest"
                      "\x12\x07\x0A\x05\x12\x03\uFFFD"),
           SLICE_INIT("{\"code\":3,\"message\":\"\uFFFD\",\"details\":[{\"@type\":\"type.googleapis.com/"
                      "google.rpc.BadRequest\",\"fieldViolations\":[{\"description\":\"\uFFFD\"}]}]}")}},
-        {ERR_IO,
+        {RPC_UNAVAILABLE,
          "no",
          5,
          {SLICE_INIT(
@@ -104,8 +110,7 @@ static void writes_statuses(void **state) {
     };
     for (size_t i = 0; i < 2 * COUNT(cases); i++) {
         buffer out = {0};
-        rpc_code code = otlp_status_code(cases[i / 2].kind);
-        otlp_write_status(&out, i % 2, code, slice_of(cases[i / 2].message), cases[i / 2].retry_seconds);
+        otlp_write_status(&out, i % 2, cases[i / 2].code, slice_of(cases[i / 2].message), cases[i / 2].retry_seconds);
         check(slice_equal(buffer_slice(&out), cases[i / 2].want[i % 2]), "case %zu, format %zu", i / 2, i % 2);
         buffer_free(&out);
     }

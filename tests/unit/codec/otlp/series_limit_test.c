@@ -30,8 +30,12 @@ static size_t offer(stage *s, project_id owner, int64_t after_ns, const char *na
     buffer points = {0}, request = {0};
     for (int i = first; i < first + count; i++) buffer_printf(&points, "1{3q5 4d1 7{1'k' 2{3v%d}}} ", i);
     wire_put(&request, "1{2{2{1'%s' 5{%s}}}}", name, buffer_c_string(&points));
-    otlp_payload payload = {SIGNAL_METRICS, owner, .received_ns = START_NS + after_ns, .body = buffer_slice(&request)};
-    otlp_options options = {GIB, .newest_ns = INT64_MAX, .row_memory = &s->memory, .cache = &s->cache,
+    otlp_payload payload = {
+        .signal = SIGNAL_METRICS, .project = owner, .received_ns = START_NS + after_ns, .body = buffer_slice(&request)};
+    otlp_options options = {.max_inflated_bytes = GIB,
+                            .newest_ns = INT64_MAX,
+                            .row_memory = &s->memory,
+                            .cache = &s->cache,
                             .series_limit = s->limit};
     error err;
     check_ok(otlp_decode(&payload, &options, &s->result, &err), &err);
