@@ -18,7 +18,7 @@
 #define HITS_FOR_FIRST_PLACE 3
 #define PLACES_PER_FURTHER_HIT 4
 #define CANDIDATE_SLOTS 16384
-/* Then the words of yesterday give up their places. */
+/* The tree is emptied this often, so that words which are no longer used give up their places. */
 #define FORGET_AFTER_NS DAY_NS
 
 typedef struct {
@@ -34,7 +34,7 @@ static const name_kind operations = {
 
 typedef struct {
     uint16_t children;
-    uint16_t descendants; /* Only of a service. */
+    uint16_t descendants; /* Only a service's node counts these. */
 } node;
 
 /* A word that has no place yet. */
@@ -44,7 +44,7 @@ typedef struct {
 } candidate;
 
 struct name_limit {
-    mutex lock;
+    mutex lock; /* Guards all that follows. */
     table nodes;
     int64_t forget_ns;
     candidate candidates[CANDIDATE_SLOTS];
@@ -71,7 +71,7 @@ typedef struct {
     const name_kind *kind;
     bool counts_hits;
     node *service, *at;
-    uint64_t hash; /* Of `at`. */
+    uint64_t hash; /* The hash of the way to `at`. */
 } descent;
 
 /* Another word in the same slot takes a hit away, so a frequent one outlasts many rare ones. */
@@ -101,8 +101,9 @@ static bool descend(descent *d, slice word) {
     uint64_t hash = hash_seeded(word, d->hash);
     node *child = table_find(nodes, SLICE_OF_OBJECT(hash));
     if (!child) {
-        bool has_room = d->service->descendants < SERVICE_NODES_MAX && table_count(nodes) < NODES_MAX;
-        if (!has_room || !(slice_equal(word, d->kind->placeholder) || earns_place(d, hash))) return false;
+        bool is_within_bounds = d->service->descendants < SERVICE_NODES_MAX && table_count(nodes) < NODES_MAX;
+        if (!is_within_bounds) return false;
+        if (!slice_equal(word, d->kind->placeholder) && !earns_place(d, hash)) return false;
         child = table_upsert(nodes, SLICE_OF_OBJECT(hash), NULL);
         if (!child) return false;
         d->at->children++;
@@ -117,8 +118,12 @@ static bool descend(descent *d, slice word) {
 static void limit_name(name_limit *l, project_id project, const record *span, bool counts_hits, buffer *out) {
     descent d = {.limit = l, .kind = span->naming == NAMED_BY_PATH ? &paths : &operations, .counts_hits = counts_hits};
     d.hash = hash_seeded(span->source->service, (uint64_t)project << 8 | span->naming);
-    d.service = d.at = (table_count(&l->nodes) < NODES_MAX ? table_upsert(&l->nodes, SLICE_OF_OBJECT(d.hash), NULL)
-                                                           : table_find(&l->nodes, SLICE_OF_OBJECT(d.hash)));
+    if (table_count(&l->nodes) < NODES_MAX) {
+        d.service = table_upsert(&l->nodes, SLICE_OF_OBJECT(d.hash), NULL);
+    } else {
+        d.service = table_find(&l->nodes, SLICE_OF_OBJECT(d.hash));
+    }
+    d.at = d.service;
     buffer_clear(out);
     slice rest = *span->entry;
     for (slice word; slice_next(&rest, d.kind->separator, &word);) {
@@ -141,6 +146,7 @@ static bool is_named_by_client(const record *span) {
 }
 
 static void forget_if_due(name_limit *l, int64_t now_ns) {
+    assert(mutex_is_held(&l->lock));
     if (now_ns < l->forget_ns && table_count(&l->nodes) < NODES_MAX) return;
     table_free(&l->nodes);
     memset(l->candidates, 0, sizeof l->candidates);
@@ -149,6 +155,7 @@ static void forget_if_due(name_limit *l, int64_t now_ns) {
 
 /* The whole batch is counted first, so that a word that earns its place has it in all the batch's spans. */
 static bool limit_names(name_limit *l, batch *spans, record *first, bool *changed, error *err) {
+    assert(mutex_is_held(&l->lock));
     const record *end = spans->records + spans->count;
     buffer name = {0};
     for (const record *span = first; span < end; span++) {
@@ -161,7 +168,7 @@ static bool limit_names(name_limit *l, batch *spans, record *first, bool *change
         if (slice_equal(buffer_slice(&name), *span->entry)) continue;
         span->marks |= MARK_IN_CONTEXT;
         *changed = true;
-        ok = entry_rename(span, buffer_slice(&name), &spans->memory) || account_fail(spans->memory.account, err);
+        if (!entry_rename(span, buffer_slice(&name), &spans->memory)) ok = account_fail(spans->memory.account, err);
     }
     ok = ok && buffer_ok(&name, err);
     buffer_free(&name);

@@ -8,7 +8,9 @@
 
 typedef struct name_limit name_limit;
 
-name_limit *name_limit_create(void); /* NULL without memory. */
+/* Returns NULL without memory. */
+name_limit *name_limit_create(void);
+/* Accepts NULL. */
 void name_limit_destroy(name_limit *l);
 
 /* Call this on a batch of spans that has just been decoded, and is not shared yet. It puts a placeholder for each word

@@ -21,8 +21,8 @@ bool route_list_at(const route_states *states, size_t index, listed_routes *out)
         {&metric_routes},
         {&dashboard_routes},
         {&export_routes},
-        {&sql_routes, states->sql, FORWARD_NONE},
-        {&snapshot_routes, states->snapshots, FORWARD_ALL},
+        {&sql_routes, states->sql, .forwarding = FORWARD_NONE},
+        {&snapshot_routes, states->snapshots, .forwarding = FORWARD_ALL},
         {&migration_routes, states->migration},
         {&retention_routes, states->retention},
         {&primary_routes},
@@ -30,9 +30,9 @@ bool route_list_at(const route_states *states, size_t index, listed_routes *out)
         {&user_routes, states->accounts},
         {&project_routes, states->accounts},
         {&token_routes, states->accounts},
-        {&alert_rule_routes, states->alerts, FORWARD_ALL},
-        {&alert_channel_routes, states->alerts, FORWARD_ALL},
-        {&alert_history_routes, states->alerts, FORWARD_ALL},
+        {&alert_rule_routes, states->alerts, .forwarding = FORWARD_ALL},
+        {&alert_channel_routes, states->alerts, .forwarding = FORWARD_ALL},
+        {&alert_history_routes, states->alerts, .forwarding = FORWARD_ALL},
     };
     // clang-format on
     if (index >= COUNT(list)) return false;

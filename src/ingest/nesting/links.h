@@ -1,8 +1,10 @@
-/* links.h: decides which server span lies inside which, and links a note to its outer and inner ones. */
+/* links.h: decides which server span lies inside which, and links a tracked span to its outer and inner ones. */
 #pragma once
 
 #include "ingest/nesting/tracker.h"
 
-void link_by_parents(nesting *n, note *own);
-/* For notes that their parents have left apart, so call it after link_by_parents has seen the whole round. */
-void link_by_times(nesting *n, note *own);
+/* Links a span to its peers by their parent ids. */
+void links_by_parents(nesting *n, tracked_span *own);
+/* Links by their times the spans that parent ids have left apart. Call it after links_by_parents has seen the whole
+ * round. */
+void links_by_times(nesting *n, tracked_span *own);

@@ -3,8 +3,8 @@
  * is a span whose flags promise an outer one, if that is likely to have a better name: it waits, and the outer span
  * counts the request. Flags alone are not believed, since some SDKs call a parent local that came from a header.
  *
- * A batch goes through four steps: its spans are noted, its other spans lead notes' parents up towards server spans,
- * notes are linked to their outer ones, and each tree of notes is settled as one request. */
+ * A batch goes through four steps: its server spans are tracked, its other spans lead their parents up towards server
+ * spans, tracked spans are linked to their outer ones, and each tree of them is resolved as one request. */
 #include "ingest/nesting/nesting.h"
 
 #include <assert.h>
@@ -26,26 +26,26 @@ void nesting_destroy(nesting *n) {
     mutex_destroy(&n->lock);
     buffer_free(&n->scratch);
     buffer_free(&n->local);
-    buffer_free(&n->crowded);
+    buffer_free(&n->with_peers);
     free(n);
 }
 
-static bool run_round(round_state *r, error *err) {
+static bool run_round(nesting_round *r, error *err) {
     nesting *n = r->nesting;
     assert(r->count <= ROUND_ROWS_MAX);
     buffer_clear(&n->local);
-    buffer_clear(&n->crowded);
+    buffer_clear(&n->with_peers);
     n->round++;
-    notes_take(r);
-    notes_lift_parents(r);
-    note **crowded = BUFFER_ITEMS(&n->crowded, note *);
-    size_t count = BUFFER_COUNT(&n->crowded, note *);
-    for (size_t i = 0; i < count; i++) link_by_parents(n, crowded[i]);
-    for (size_t i = 0; i < count; i++) link_by_times(n, crowded[i]);
-    bool ok =
-        (requests_settle(r, &n->crowded) && requests_settle(r, &n->local)) || account_fail(r->memory->account, err);
-    if (!n->local.failed && !n->crowded.failed && !n->scratch.failed) return ok;
-    n->local.failed = n->crowded.failed = n->scratch.failed = false;
+    tracker_add_round(r);
+    tracker_lift_parents(r);
+    tracked_span **with_peers = BUFFER_ITEMS(&n->with_peers, tracked_span *);
+    size_t count = BUFFER_COUNT(&n->with_peers, tracked_span *);
+    for (size_t i = 0; i < count; i++) links_by_parents(n, with_peers[i]);
+    for (size_t i = 0; i < count; i++) links_by_times(n, with_peers[i]);
+    bool ok = requests_resolve(r, &n->with_peers) && requests_resolve(r, &n->local);
+    if (!ok) account_explain(r->memory->account, err);
+    if (!n->local.failed && !n->with_peers.failed && !n->scratch.failed) return ok;
+    n->local.failed = n->with_peers.failed = n->scratch.failed = false;
     return error_no_memory(err);
 }
 
@@ -57,17 +57,19 @@ static bool has_only_roots(const batch *spans) {
 }
 
 bool nesting_apply(nesting *n, batch *spans, bool *changed, error *err) {
-    bool only_roots = has_only_roots(spans), ok = true;
+    assert(spans->signal == SIGNAL_SPANS);
+    bool only_roots = has_only_roots(spans);
+    bool ok = true;
     mutex_lock(&n->lock);
-    /* While no span has a parent, none is inside another, and notes would only cost time. */
+    /* While no span has a parent, none is inside another, and tracking would only cost time. */
     bool is_needless = only_roots && n->roots_in_a_row > NESTING_SPANS_MAX;
     n->roots_in_a_row = only_roots ? n->roots_in_a_row + spans->count : 0;
     for (size_t first = 0; ok && !is_needless && first < spans->count; first += ROUND_ROWS_MAX) {
-        round_state r = {.nesting = n,
-                         .project = spans->project,
-                         .rows = spans->records + first,
-                         .count = MIN(spans->count - first, ROUND_ROWS_MAX),
-                         .memory = &spans->memory};
+        nesting_round r = {.nesting = n,
+                           .project = spans->project,
+                           .rows = spans->records + first,
+                           .count = MIN(spans->count - first, ROUND_ROWS_MAX),
+                           .memory = &spans->memory};
         ok = run_round(&r, err);
         *changed |= r.changed;
     }
@@ -76,9 +78,9 @@ bool nesting_apply(nesting *n, batch *spans, bool *changed, error *err) {
 }
 
 void nesting_warm_up(nesting *n, project_id project, const record *span) {
-    bool has_company;
+    bool has_peers;
     mutex_lock(&n->lock);
-    note *taken = notes_take_stored(n, project, span, &has_company);
-    if (has_company) link_by_parents(n, taken);
+    tracked_span *tracked = tracker_add_stored(n, project, span, &has_peers);
+    if (has_peers) links_by_parents(n, tracked);
     mutex_unlock(&n->lock);
 }

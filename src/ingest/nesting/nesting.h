@@ -11,7 +11,9 @@
 
 typedef struct nesting nesting;
 
-nesting *nesting_create(void); /* NULL without memory. */
+/* Returns NULL without memory. */
+nesting *nesting_create(void);
+/* Accepts NULL. */
 void nesting_destroy(nesting *n);
 
 /* Call this on a batch of spans that has just been decoded, and is not shared yet. It gives MARK_IN_CONTEXT to the

@@ -1,8 +1,9 @@
-/* requests.h: settles each tree of linked notes as one request: which span counts it, under what name, and whether it
+/* requests.h: resolves each tree of linked spans as one request: which span counts it, under what name, and whether it
  * failed. */
 #pragma once
 
 #include "ingest/nesting/tracker.h"
 
-/* Changes the round's spans that belong to the requests of these `note *`. False without memory. */
-bool requests_settle(round_state *r, const buffer *notes);
+/* Resolves the requests of `spans`, an array of pointers to tracked spans, and changes the round's rows to match.
+ * Returns false without memory. */
+bool requests_resolve(nesting_round *r, const buffer *spans);
