@@ -216,8 +216,9 @@ static otlp_options decoding_options(upload *u) {
         .row_memory = in->config.row_memory,
         .cache = &in->decoder_cache,
         .series_limit = in->series_limit,
-        .joined = payload->signal == SIGNAL_LOGS ? &u->rewritten : NULL,
-        .deadline_ns = u->completed_ns + u->ticket.wait_left_ns,
+        /* A resend that starts over may have been joined already, and then `rewritten` is its body. */
+        .joined = payload->signal == SIGNAL_LOGS && u->rewritten.len == 0 ? &u->rewritten : NULL,
+        .deadline_ns = u->scratch.deadline_ns,
     };
     /* Where the two clocks differ either may be right, so a row is refused only if it would be by both. */
     int64_t measured_ns = trusted_clock_measure().time_ns;
@@ -238,8 +239,6 @@ static bool decode(upload *u, error *err) {
         return error_fail(err, ERR_BUSY, "requests arrive faster than they can be decoded");
 
     otlp_options options = decoding_options(u);
-    u->scratch = (account){.from = in->config.scratch_memory, .deadline_ns = options.deadline_ns};
-    u->rewritten.account = &u->scratch;
     if (payload->signal == SIGNAL_METRICS) warm_up_once(in->warm_up, payload->project, WARM_UP_SERIES);
 
     prometheus_omissions omitted = {0};
@@ -331,6 +330,9 @@ static void submit(upload *u) {
     }
     u->complete = true;
     u->completed_ns = clock_steady_ns();
+    u->scratch =
+        (account){.from = u->in->config.scratch_memory, .deadline_ns = u->completed_ns + u->ticket.wait_left_ns};
+    u->rewritten.account = &u->scratch;
     u->decoding.run = decode_and_append;
     u->resend.request = resends_identify(payload, http_header(u->request, "idempotency-key"));
     u->resend.wake = store_unless_resent;

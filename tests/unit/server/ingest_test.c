@@ -275,6 +275,39 @@ static void a_resend_waits_for_the_first_copy(void **state) {
     client_close(&third);
 }
 
+/* A log without a time, which Docker has marked as a fragment of a longer line. */
+#define FRAGMENT(text)                                                                                                 \
+    "{\"body\":{\"stringValue\":\"" text "\"},\"attributes\":["                                                        \
+    "{\"key\":\"CONTAINER_ID\",\"value\":{\"stringValue\":\"c\"}},"                                                    \
+    "{\"key\":\"CONTAINER_PARTIAL_MESSAGE\",\"value\":{\"stringValue\":\"true\"}}]}"
+#define UNTIMED_LOG "{\"body\":{\"stringValue\":\"hi\"}}"
+
+/* If the engine knows a request that the server does not, its rows without a time are decoded and stored once more. */
+static void a_resend_keeps_the_body_in_which_fragments_were_joined(void **state) {
+    (void)state;
+    client c = connect_to_server();
+    post(&c, "{\"resourceLogs\":[{\"scopeLogs\":[{\"logRecords\":[" FRAGMENT("ab") "," FRAGMENT("cd") "," UNTIMED_LOG
+                                                                                                      "]}]}]}");
+    check_soon(stage.pending);
+    engine_write *write = stage.pending;
+    assert_int_equal(write->rows->count, 2);
+    buffer joined = {0};
+    buffer_append(&joined, write->payload.body);
+    write->stored_before = true;
+    end_append(NULL);
+
+    check_soon(stage.pending);
+    write = stage.pending;
+    bool is_intact = slice_equal(write->payload.body, buffer_slice(&joined));
+    size_t count = write->rows->count;
+    end_append(NULL);
+    client_expect(&c, 200, "{}");
+    client_close(&c);
+    buffer_free(&joined);
+    assert_true(is_intact);
+    assert_int_equal(count, 2);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
 
 int main(void) {
@@ -282,6 +315,7 @@ int main(void) {
         TEST(success_waits_for_the_engine),
         TEST(any_trouble_of_the_storage_may_be_retried),
         TEST(a_resend_waits_for_the_first_copy),
+        TEST(a_resend_keeps_the_body_in_which_fragments_were_joined),
         TEST(a_client_may_leave_during_its_append),
         TEST(declaring_a_large_body_holds_little),
         TEST(a_body_that_cannot_fit_is_refused_before_it_is_sent),
