@@ -39,6 +39,11 @@ typedef enum {
 
 convention_key convention_of_key(slice name);
 
+/* Returns whether the key is one of those that describe an exception. */
+static inline bool convention_is_exception(convention_key key) {
+    return key == KEY_EXCEPTION_TYPE || key == KEY_EXCEPTION_MESSAGE || key == KEY_EXCEPTION_STACK;
+}
+
 /* A record's attributes by their meaning. An element is NULL if the record lacks that attribute. */
 typedef struct {
     const value *of[KEY_COUNT];
