@@ -8,7 +8,7 @@
 #include "base/table.h"
 #include "catalog/internal.h"
 
-/* Has a mark for each record that has been considered. */
+/* This collection has a marker for each document that has been considered. */
 #define ADOPTED "adopted"
 #define NO_PROJECT CATALOG_SERVER_WIDE
 
@@ -16,21 +16,23 @@ typedef struct {
     catalog *catalog;
     adopt_check *check;
     adopt_counts counts;
-    table numbers; /* By a project's number there: its number here. */
-    buffer marks;  /* flatfile_change. They are written after what they stand for. */
+    table project_ids; /* Maps a project's id on the source server to its id here. */
+    buffer markers;    /* Holds a flatfile_change for each marker. They are written after their documents. */
     arena memory;
 } adoption;
 
-static bool consider(adoption *a, const char *collection, slice key, bool *is_new, error *err) {
+/* Says whether the document is considered for the first time, and if so queues its marker. */
+static bool mark_as_seen(adoption *a, const char *collection, slice key, bool *is_new, error *err) {
     char name[17];
     snprintf(name, sizeof name, "%016" PRIx64, hash_seeded(key, hash_bytes(slice_of(collection))));
-    flatfile_change mark = {FLATFILE_PUT, slice_of(name), SLICE("{}")};
+    flatfile_change marker = {.action = FLATFILE_PUT, .id = slice_of(name), .object = SLICE("{}")};
     buffer found = {0};
-    *is_new = !flatfile_get(a->catalog->store, ADOPTED, mark.id, &found, err);
+    *is_new = !flatfile_get(a->catalog->store, ADOPTED, marker.id, &found, err);
     buffer_free(&found);
     if (!*is_new) return true;
-    return err->kind == ERR_NOT_FOUND &&
-           ((arena_keep(&a->memory, &mark.id) && BUFFER_PUSH(&a->marks, mark)) || error_no_memory(err));
+    if (err->kind != ERR_NOT_FOUND) return false;
+    if (!arena_keep(&a->memory, &marker.id) || !BUFFER_PUSH(&a->markers, marker)) return error_no_memory(err);
+    return true;
 }
 
 static json_t *parse(const catalog_dump_document *r, error *err) {
@@ -42,9 +44,11 @@ static json_t *parse(const catalog_dump_document *r, error *err) {
 
 /* Projects */
 
-static project_id number_here(const adoption *a, json_int_t there) {
-    const project_id *here = table_find(&a->numbers, SLICE_OF_OBJECT(there));
-    return here ? *here : there == PROJECT_DEFAULT ? PROJECT_DEFAULT : NO_PROJECT;
+/* Returns the id that a project of the source server has here, or NO_PROJECT. */
+static project_id local_id(const adoption *a, json_int_t source_id) {
+    const project_id *here = table_find(&a->project_ids, SLICE_OF_OBJECT(source_id));
+    if (here) return *here;
+    return source_id == PROJECT_DEFAULT ? PROJECT_DEFAULT : NO_PROJECT;
 }
 
 static bool adopt_project(adoption *a, const json_t *stored, error *err) {
@@ -52,9 +56,9 @@ static bool adopt_project(adoption *a, const json_t *stored, error *err) {
     bool is_new;
     if (!project_read_document(stored, &theirs, err)) return false;
     if (theirs.deleted) return true;
-    if (!consider(a, CATALOG_PROJECTS, slice_of(theirs.name), &is_new, err)) return false;
+    if (!mark_as_seen(a, CATALOG_PROJECTS, slice_of(theirs.name), &is_new, err)) return false;
 
-    json_int_t there = theirs.id;
+    json_int_t source_id = theirs.id;
     if (projects_find(a->catalog, slice_of(theirs.name), &own)) {
         for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
             if (own.retention_ns[signal] == 0) own.retention_ns[signal] = theirs.retention_ns[signal];
@@ -68,19 +72,20 @@ static bool adopt_project(adoption *a, const json_t *stored, error *err) {
     } else {
         return true;
     }
-    project_id *here = table_upsert(&a->numbers, SLICE_OF_OBJECT(there), NULL);
-    if (here) *here = own.id;
-    return here || error_no_memory(err);
+    project_id *here = table_upsert(&a->project_ids, SLICE_OF_OBJECT(source_id), NULL);
+    if (!here) return error_no_memory(err);
+    *here = own.id;
+    return true;
 }
 
-/* The members by which records refer to projects (docs/formats/catalog.md). False if the record is for one that is not
- * here. */
+/* Rewrites the members by which a document refers to projects (docs/formats/catalog.md). Returns false if the document
+ * is for a project that is not here. */
 static bool renumber(const adoption *a, json_t *stored) {
     static const char *const members[] = {"project", "project_id"};
     for (size_t i = 0; i < COUNT(members); i++) {
         json_t *number = json_object_get(stored, members[i]);
         if (!json_is_integer(number)) continue;
-        project_id here = number_here(a, json_integer_value(number));
+        project_id here = local_id(a, json_integer_value(number));
         if (here == NO_PROJECT) return false;
         json_integer_set(number, here);
     }
@@ -88,26 +93,31 @@ static bool renumber(const adoption *a, json_t *stored) {
     for (size_t i = json_array_size(list); i-- > 0;) {
         json_t *number = json_array_get(list, i);
         if (!json_is_integer(number)) continue;
-        project_id here = number_here(a, json_integer_value(number));
+        project_id here = local_id(a, json_integer_value(number));
         json_integer_set(number, here);
         if (here == NO_PROJECT) json_array_remove(list, i);
     }
     return true;
 }
 
-/* Other records */
+/* Other documents */
 
-static bool adopt_record(adoption *a, const char *collection, slice key, json_t *stored, buffer *changes, error *err) {
+static bool adopt_document(adoption *a, const char *collection, slice key, json_t *stored, buffer *changes,
+                           error *err) {
     slice id;
-    project_id there = catalog_split_key(key, &id);
-    catalog_collection place = {a->catalog, collection, there == CATALOG_SERVER_WIDE ? there : number_here(a, there)};
-    if ((there != CATALOG_SERVER_WIDE && place.project == NO_PROJECT) || !renumber(a, stored)) return true;
+    project_id source_id = catalog_split_key(key, &id);
+    catalog_collection place = catalog_server_wide(a->catalog, collection);
+    if (source_id != CATALOG_SERVER_WIDE) {
+        place.project = local_id(a, source_id);
+        if (place.project == NO_PROJECT) return true;
+    }
+    if (!renumber(a, stored)) return true;
 
     flatfile_change change;
     bool is_new;
     if (json_object_set_new(stored, "id", json_stringn(id.ptr, id.len)) != 0) return error_no_memory(err);
     if (!catalog_prepare_put(place, stored, &a->memory, &change, err) || !a->check(collection, stored, err) ||
-        !consider(a, collection, change.id, &is_new, err))
+        !mark_as_seen(a, collection, change.id, &is_new, err))
         return false;
     if (!is_new) return true;
 
@@ -116,24 +126,33 @@ static bool adopt_record(adoption *a, const char *collection, slice key, json_t 
     a->counts.kept += has_own && !slice_equal(buffer_slice(&own), change.object);
     a->counts.added += !has_own;
     buffer_free(&own);
-    return has_own || (err->kind == ERR_NOT_FOUND && (BUFFER_PUSH(changes, change) || error_no_memory(err)));
+    if (has_own) return true;
+    if (err->kind != ERR_NOT_FOUND) return false;
+    if (!BUFFER_PUSH(changes, change)) return error_no_memory(err);
+    return true;
 }
 
 static bool adopt_collection(adoption *a, catalog_dump_collection from, error *err) {
-    bool of_projects = strcmp(from.name, CATALOG_PROJECTS) == 0, ok = true;
+    bool of_projects = strcmp(from.name, CATALOG_PROJECTS) == 0;
+    bool ok = true;
     buffer changes = {0};
     for (size_t i = 0; ok && i < from.count; i++) {
         slice key = from.documents[i].key;
         json_t *stored = parse(&from.documents[i], err);
-        ok = stored &&
-             (of_projects ? adopt_project(a, stored, err) : adopt_record(a, from.name, key, stored, &changes, err));
+        if (!stored) {
+            ok = false;
+        } else if (of_projects) {
+            ok = adopt_project(a, stored, err);
+        } else {
+            ok = adopt_document(a, from.name, key, stored, &changes, err);
+        }
         if (!ok) error_prefix(err, "%s, '%.*s'", from.name, SLICE_ARGS(slice_head(key, 2 * CATALOG_ID_MAX_BYTES)));
         json_decref(stored);
     }
     ok = ok && catalog_check_size(a->catalog, from.name, &changes, err) &&
-         catalog_write(a->catalog, from.name, &changes, err) && catalog_write(a->catalog, ADOPTED, &a->marks, err);
+         catalog_write(a->catalog, from.name, &changes, err) && catalog_write(a->catalog, ADOPTED, &a->markers, err);
     buffer_free(&changes);
-    buffer_clear(&a->marks);
+    buffer_clear(&a->markers);
     arena_reset(&a->memory);
     return ok;
 }
@@ -144,17 +163,18 @@ static bool is_ordinary(const char *collection) {
 }
 
 bool adopt_settings(catalog *c, const catalog_dump *d, adopt_check *check, adopt_counts *out, error *err) {
-    adoption a = {c, check};
-    table_init(&a.numbers, sizeof(project_id), NULL);
+    adoption a = {.catalog = c, .check = check};
+    table_init(&a.project_ids, sizeof(project_id), NULL);
     catalog_lock(c);
     bool ok = catalog_may_change(c, err) && adopt_collection(&a, catalog_dump_find(d, CATALOG_PROJECTS), err);
-    for (size_t i = 0; ok && i < d->count; i++)
-        ok = !is_ordinary(d->collections[i].name) || adopt_collection(&a, d->collections[i], err);
+    for (size_t i = 0; ok && i < d->count; i++) {
+        if (is_ordinary(d->collections[i].name)) ok = adopt_collection(&a, d->collections[i], err);
+    }
     projects_notify_all(c);
     catalog_unlock(c);
     *out = a.counts;
-    table_free(&a.numbers);
-    buffer_free(&a.marks);
+    table_free(&a.project_ids);
+    buffer_free(&a.markers);
     arena_free(&a.memory);
     return ok;
 }

@@ -1,5 +1,5 @@
-/* A project's record is stored under the key "PROJECT/ID", and a server-wide one under its id alone. No id has a slash,
- * so no key of one shelf is a key of another. */
+/* Reads and writes the documents of a collection. A project's document is stored under the key "PROJECT/ID", and a
+ * server-wide one under its id alone. No id has a slash, so the keys of two projects cannot collide. */
 #include "catalog/internal.h"
 
 #include <inttypes.h>
@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
-#include "base/logger.h"
 #include "base/text.h"
 
 typedef struct {
@@ -16,15 +15,15 @@ typedef struct {
 
 static bool is_id(slice id) {
     for (size_t i = 0; i < id.len; i++) {
-        char c = ascii_lower(id.ptr[i]);
-        if (!(c >= 'a' && c <= 'z') && !ascii_is_digit(c) && c != '-' && c != '_') return false;
+        char c = id.ptr[i];
+        if (!ascii_is_alphanumeric(c) && c != '-' && c != '_') return false;
     }
     return id.len > 0 && id.len <= CATALOG_ID_MAX_BYTES;
 }
 
-static slice make_key(key_text *key, catalog_collection s, slice id) {
-    if (s.project == CATALOG_SERVER_WIDE) return id;
-    snprintf(key->text, sizeof key->text, "%" PRIu32 "/%.*s", s.project, SLICE_ARGS(id));
+static slice make_key(key_text *key, catalog_collection from, slice id) {
+    if (from.project == CATALOG_SERVER_WIDE) return id;
+    snprintf(key->text, sizeof key->text, "%" PRIu32 "/%.*s", from.project, SLICE_ARGS(id));
     return slice_of(key->text);
 }
 
@@ -38,47 +37,49 @@ project_id catalog_split_key(slice key, slice *id) {
     return (project_id)number;
 }
 
-static bool fail_not_found(catalog_collection s, slice id, error *err) {
-    return error_fail(err, ERR_NOT_FOUND, "none of the %s has the id '%.*s'", s.collection,
+static bool fail_not_found(catalog_collection from, slice id, error *err) {
+    return error_fail(err, ERR_NOT_FOUND, "none of the %s has the id '%.*s'", from.collection,
                       SLICE_ARGS(slice_head(id, CATALOG_ID_MAX_BYTES)));
 }
 
 /* Reading */
 
-static bool parse(catalog_collection s, slice id, slice text, json_t **record, error *err) {
+static bool parse(catalog_collection from, slice id, slice text, json_t **document, error *err) {
     json_error_t why;
-    *record = json_loadb(text.ptr, text.len, JSON_ALLOW_NUL, &why);
-    if (!*record) return error_fail(err, ERR_CORRUPT, "%s.jsonl, '%.*s': %s", s.collection, SLICE_ARGS(id), why.text);
-    if (json_object_set_new(*record, "id", json_stringn(id.ptr, id.len)) == 0) return true;
-    json_decref(*record);
-    *record = NULL;
+    *document = json_loadb(text.ptr, text.len, JSON_ALLOW_NUL, &why);
+    if (!*document)
+        return error_fail(err, ERR_CORRUPT, "%s.jsonl, '%.*s': %s", from.collection, SLICE_ARGS(id), why.text);
+    if (json_object_set_new(*document, "id", json_stringn(id.ptr, id.len)) == 0) return true;
+    json_decref(*document);
+    *document = NULL;
     return error_no_memory(err);
 }
 
-bool catalog_get(catalog_collection s, slice id, json_t **record, error *err) {
-    *record = NULL;
-    if (!is_id(id)) return fail_not_found(s, id, err);
+bool catalog_get(catalog_collection from, slice id, json_t **document, error *err) {
+    *document = NULL;
+    if (!is_id(id)) return fail_not_found(from, id, err);
     key_text key;
     buffer text = {0};
-    bool found = flatfile_get(s.catalog->store, s.collection, make_key(&key, s, id), &text, err);
-    bool ok = found && parse(s, id, buffer_slice(&text), record, err);
+    bool found = flatfile_get(from.catalog->store, from.collection, make_key(&key, from, id), &text, err);
+    bool ok = found && parse(from, id, buffer_slice(&text), document, err);
     buffer_free(&text);
-    return !found && err->kind == ERR_NOT_FOUND ? fail_not_found(s, id, err) : ok;
+    if (!found && err->kind == ERR_NOT_FOUND) return fail_not_found(from, id, err);
+    return ok;
 }
 
 typedef struct {
-    catalog_collection catalog_collection;
-    buffer found; /* json_t * */
+    catalog_collection from;
+    buffer found; /* Holds a json_t * for each document. */
 } listing;
 
-static bool list_record(void *context, slice key, slice text, error *err) {
+static bool list_document(void *context, slice key, slice text, error *err) {
     listing *l = context;
     slice id;
-    json_t *record;
-    if (catalog_split_key(key, &id) != l->catalog_collection.project) return true;
-    if (!parse(l->catalog_collection, id, text, &record, err)) return false;
-    if (buffer_write(&l->found, &record, sizeof(json_t *))) return true;
-    json_decref(record);
+    json_t *document;
+    if (catalog_split_key(key, &id) != l->from.project) return true;
+    if (!parse(l->from, id, text, &document, err)) return false;
+    if (buffer_write(&l->found, &document, sizeof(json_t *))) return true;
+    json_decref(document);
     return error_no_memory(err);
 }
 
@@ -86,158 +87,122 @@ static int compare_ids(const void *a, const void *b) {
     return slice_compare(member_text(*(json_t *const *)a, "id"), member_text(*(json_t *const *)b, "id"));
 }
 
-bool catalog_list(catalog_collection s, json_t **list, error *err) {
-    listing l = {s};
-    bool ok = flatfile_list(s.catalog->store, s.collection, list_record, &l, err);
+bool catalog_list(catalog_collection from, json_t **list, error *err) {
+    listing l = {.from = from};
+    bool ok = flatfile_list(from.catalog->store, from.collection, list_document, &l, err);
     buffer_sort(&l.found, sizeof(json_t *), compare_ids);
     *list = json_array();
-    bool whole = *list != NULL;
+    bool is_complete = *list != NULL;
     for (size_t i = 0; i < BUFFER_COUNT(&l.found, json_t *); i++)
-        whole &= json_array_append_new(*list, BUFFER_ITEMS(&l.found, json_t *)[i]) == 0;
+        is_complete &= json_array_append_new(*list, BUFFER_ITEMS(&l.found, json_t *)[i]) == 0;
     buffer_free(&l.found);
-    if (ok && whole) return true;
+    if (ok && is_complete) return true;
     json_decref(*list);
     *list = NULL;
-    return ok ? error_no_memory(err) : false;
+    if (ok) return error_no_memory(err);
+    return false;
 }
 
 /* Writing */
 
 typedef struct {
     slice key;
-    size_t own_bytes, other_bytes;
-} weighing;
+    size_t replaced_bytes, other_bytes; /* The size of the document with that key, and that of all others. */
+} collection_size;
 
-static bool weigh_record(void *context, slice key, slice text, error *err) {
+static bool add_size(void *context, slice key, slice text, error *err) {
     (void)err;
-    weighing *w = context;
-    *(slice_equal(key, w->key) ? &w->own_bytes : &w->other_bytes) += text.len;
+    collection_size *size = context;
+    if (slice_equal(key, size->key)) {
+        size->replaced_bytes += text.len;
+    } else {
+        size->other_bytes += text.len;
+    }
     return true;
 }
 
-static bool check_room(catalog *c, const char *collection, slice replaced, size_t bytes, error *err) {
-    weighing w = {replaced};
-    return flatfile_list(c->store, collection, weigh_record, &w, err) &&
-           (bytes <= w.own_bytes || w.other_bytes + bytes <= CATALOG_COLLECTION_MAX_BYTES ||
-            error_fail(err, ERR_LIMIT, "all %s together may take at most %zu MiB; delete some", collection,
-                       CATALOG_COLLECTION_MAX_BYTES / MIB));
+/* A document may always be replaced by one that is no larger, even in a collection that is past its limit. */
+static bool check_size(catalog *c, const char *collection, slice replaced_key, size_t bytes, error *err) {
+    assert(catalog_is_locked(c));
+    collection_size size = {.key = replaced_key};
+    if (!flatfile_list(c->store, collection, add_size, &size, err)) return false;
+    if (bytes > size.replaced_bytes && size.other_bytes + bytes > CATALOG_COLLECTION_MAX_BYTES)
+        return error_fail(err, ERR_LIMIT, "all %s together may take at most %zu MiB; delete some", collection,
+                          CATALOG_COLLECTION_MAX_BYTES / MIB);
+    return true;
 }
 
 bool catalog_check_size(catalog *c, const char *collection, const buffer *changes, error *err) {
     size_t bytes = 0;
     for (size_t i = 0; i < BUFFER_COUNT(changes, flatfile_change); i++)
         bytes += BUFFER_ITEMS(changes, flatfile_change)[i].object.len;
-    return check_room(c, collection, SLICE(""), bytes, err);
+    return check_size(c, collection, SLICE(""), bytes, err);
 }
 
-static bool put_text(catalog_collection s, slice key, slice text, error *err) {
+static bool put_text(catalog_collection into, slice key, slice text, error *err) {
     project owner;
-    if (s.project != CATALOG_SERVER_WIDE && !projects_find_id(s.catalog, s.project, &owner))
+    if (into.project != CATALOG_SERVER_WIDE && !projects_find_id(into.catalog, into.project, &owner))
         return error_fail(err, ERR_NOT_FOUND, "the project has been deleted");
-    return check_room(s.catalog, s.collection, key, text.len, err) &&
-           flatfile_put(s.catalog->store, s.collection, key, text, err);
+    return check_size(into.catalog, into.collection, key, text.len, err) &&
+           flatfile_put(into.catalog->store, into.collection, key, text, err);
 }
 
-/* With the key as its first member, where a reader of the file looks for it. NULL if there is no memory. */
-static char *print_record(json_t *record, slice key) {
+/* Returns the document's text with the key as its first member, where a reader of the file looks for it. The caller
+ * frees it. Returns NULL if there is no memory. */
+static char *print_document(json_t *document, slice key) {
     json_t *stored = json_pack("{s:s%}", "id", key.ptr, key.len);
-    char *text = stored && json_object_update_missing(stored, record) == 0 ? json_dumps(stored, JSON_COMPACT) : NULL;
+    if (!stored) return NULL;
+    char *text = NULL;
+    if (json_object_update_missing(stored, document) == 0) text = json_dumps(stored, JSON_COMPACT);
     json_decref(stored);
     return text;
 }
 
-bool catalog_prepare_put(catalog_collection s, json_t *record, arena *memory, flatfile_change *out, error *err) {
-    slice id = member_text(record, "id");
+bool catalog_prepare_put(catalog_collection into, json_t *document, arena *memory, flatfile_change *out, error *err) {
+    slice id = member_text(document, "id");
     if (!is_id(id))
         return error_fail(err, ERR_INVALID, "id: must be a text of 1 to %d letters, digits, '-' and '_'",
                           CATALOG_ID_MAX_BYTES);
     key_text scratch;
-    slice key = make_key(&scratch, s, id);
-    char *text = print_record(record, key);
+    slice key = make_key(&scratch, into, id);
+    char *text = print_document(document, key);
     if (!text) return error_no_memory(err);
-    *out = (flatfile_change){FLATFILE_PUT, key, slice_of(text)};
+    *out = (flatfile_change){.action = FLATFILE_PUT, .id = key, .object = slice_of(text)};
     bool kept = arena_keep(memory, &out->id) && arena_keep(memory, &out->object);
     free(text);
     if (!kept) return error_no_memory(err);
-    return out->object.len <= CATALOG_DOCUMENT_MAX_BYTES ||
-           error_fail(err, ERR_LIMIT, "one of the %s may take at most %zu KiB", s.collection,
-                      CATALOG_DOCUMENT_MAX_BYTES / KIB);
+    if (out->object.len > CATALOG_DOCUMENT_MAX_BYTES)
+        return error_fail(err, ERR_LIMIT, "one of the %s may take at most %zu KiB", into.collection,
+                          CATALOG_DOCUMENT_MAX_BYTES / KIB);
+    return true;
 }
 
-bool catalog_put(catalog_collection s, json_t *record, error *err) {
+bool catalog_put(catalog_collection into, json_t *document, error *err) {
     char fresh[FLATFILE_UUID_BYTES + 1];
-    if (!json_is_object(record)) return error_fail(err, ERR_INVALID, "a record must be a JSON object");
-    if (!json_object_get(record, "id") && json_object_set_new(record, "id", json_string(flatfile_new_id(fresh).ptr)))
-        return error_no_memory(err);
+    if (!json_is_object(document)) return error_fail(err, ERR_INVALID, "a record must be a JSON object");
+    if (!json_object_get(document, "id")) {
+        json_t *id = json_string(flatfile_new_id(fresh).ptr);
+        if (json_object_set_new(document, "id", id) != 0) return error_no_memory(err);
+    }
     arena memory = {0};
     flatfile_change change;
-    catalog_lock(s.catalog);
-    bool ok = catalog_may_change(s.catalog, err) && catalog_prepare_put(s, record, &memory, &change, err) &&
-              put_text(s, change.id, change.object, err);
-    if (ok) catalog_note_change(s.catalog);
-    catalog_unlock(s.catalog);
+    catalog_lock(into.catalog);
+    bool ok = catalog_may_change(into.catalog, err) && catalog_prepare_put(into, document, &memory, &change, err) &&
+              put_text(into, change.id, change.object, err);
+    if (ok) catalog_note_change(into.catalog);
+    catalog_unlock(into.catalog);
     arena_free(&memory);
     return ok;
 }
 
-bool catalog_remove(catalog_collection s, slice id, error *err) {
-    if (!is_id(id)) return fail_not_found(s, id, err);
+bool catalog_remove(catalog_collection from, slice id, error *err) {
+    if (!is_id(id)) return fail_not_found(from, id, err);
     key_text key;
-    catalog_lock(s.catalog);
-    bool ok = catalog_may_change(s.catalog, err) &&
-              flatfile_delete(s.catalog->store, s.collection, make_key(&key, s, id), err);
-    if (ok) catalog_note_change(s.catalog);
-    catalog_unlock(s.catalog);
-    return !ok && err->kind == ERR_NOT_FOUND ? fail_not_found(s, id, err) : ok;
-}
-
-/* Clearing */
-
-#define OWNER_MEMBER "project_id"
-
-typedef struct {
-    catalog *catalog;
-    arena keys;
-    buffer deletes; /* flatfile_change */
-} sweep;
-
-/* A server-wide record that is for one project has that project's number as a member. */
-static bool serves_deleted(const catalog *c, slice text) {
-    if (!memmem(text.ptr, text.len, OWNER_MEMBER, sizeof OWNER_MEMBER - 1)) return false;
-    json_t *record = json_loadb(text.ptr, text.len, 0, NULL);
-    const json_t *owner = json_object_get(record, OWNER_MEMBER);
-    bool is_deleted = json_is_integer(owner) && projects_is_deleted(c, (project_id)json_integer_value(owner));
-    json_decref(record);
-    return is_deleted;
-}
-
-static bool mark_if_orphan(void *context, slice key, slice text, error *err) {
-    sweep *s = context;
-    slice id;
-    project_id owner = catalog_split_key(key, &id);
-    bool is_orphan =
-        owner == CATALOG_SERVER_WIDE ? serves_deleted(s->catalog, text) : projects_is_deleted(s->catalog, owner);
-    if (!is_orphan) return true;
-    flatfile_change change = {FLATFILE_DELETE, key};
-    return (arena_keep(&s->keys, &change.id) && BUFFER_PUSH(&s->deletes, change)) || error_no_memory(err);
-}
-
-static bool clear_collection(catalog *c, const char *name, error *err) {
-    sweep s = {c};
-    bool ok = flatfile_list(c->store, name, mark_if_orphan, &s, err) && catalog_write(c, name, &s.deletes, err);
-    buffer_free(&s.deletes);
-    arena_free(&s.keys);
-    /* The lines of deleted records stay in the file until then, also where a crash came between the two steps. */
-    if (ok && !flatfile_compact(c->store, name, err)) log_warn("%s; the next start will try again", err->message);
-    return ok;
-}
-
-bool catalog_purge_deleted_projects(catalog *c, error *err) {
-    if (projects_deleted_count(c) == 0) return true;
-    buffer names = {0};
-    bool ok = flatfile_names(c->store, &names, err);
-    for (size_t i = 0; ok && i < BUFFER_COUNT(&names, const char *); i++)
-        ok = clear_collection(c, BUFFER_ITEMS(&names, const char *)[i], err);
-    buffer_free(&names);
+    catalog_lock(from.catalog);
+    bool ok = catalog_may_change(from.catalog, err) &&
+              flatfile_delete(from.catalog->store, from.collection, make_key(&key, from, id), err);
+    if (ok) catalog_note_change(from.catalog);
+    catalog_unlock(from.catalog);
+    if (!ok && err->kind == ERR_NOT_FOUND) return fail_not_found(from, id, err);
     return ok;
 }

@@ -3,10 +3,10 @@
 #include "base/json_reader.h"
 #include "catalog/internal.h"
 
-/* A record is inside three objects. */
+/* A document is inside three objects. */
 #define DEPTH_MAX (FLATFILE_DEPTH_MAX + 3)
 
-static bool write_record(void *context, slice key, slice text, error *err) {
+static bool write_document(void *context, slice key, slice text, error *err) {
     json_writer *w = context;
     jw_raw(jw_key_slice(w, key), text);
     return buffer_ok(w->out, err);
@@ -23,7 +23,7 @@ bool catalog_dump_write(catalog *c, json_writer *w, int64_t *revision, error *er
     for (size_t i = 0; ok && i < BUFFER_COUNT(&names, const char *); i++) {
         const char *name = BUFFER_ITEMS(&names, const char *)[i];
         jw_object(jw_key(w, name));
-        ok = flatfile_list(c->store, name, write_record, w, err);
+        ok = flatfile_list(c->store, name, write_document, w, err);
         jw_object_end(w);
     }
     catalog_unlock(c);
@@ -37,13 +37,13 @@ typedef struct {
     json_reader reader;
     arena *memory;
     buffer plain;       /* The latest key, without escapes. */
-    buffer records;     /* catalog_dump_document, of the collection that is being read. */
-    buffer collections; /* catalog_dump_collection */
+    buffer documents;   /* Holds each catalog_dump_document of the collection that is being read. */
+    buffer collections; /* Holds each catalog_dump_collection that has been read. */
 } parser;
 
 static bool fail_shape(error *err) { return error_fail(err, ERR_INVALID, "these are not a Pintail's settings"); }
 
-/* A copy with a NUL after it. Its pointer is NULL if there is no memory. */
+/* Returns a copy of the key with a NUL after it. Its pointer is NULL if there is no memory. */
 static slice keep_key(parser *p, jr_token key) {
     buffer_clear(&p->plain);
     jr_append(&p->plain, key);
@@ -55,15 +55,17 @@ static bool parse_collection(parser *p, slice name, error *err) {
     json_reader *r = &p->reader;
     if (!name.ptr) return account_fail(p->memory->account, err);
     if (!flatfile_check_name(name, err)) return false;
-    buffer_clear(&p->records);
+    buffer_clear(&p->documents);
     for (jr_token key, item; jr_pair(r, &key, &item);) {
         if (item.type != JR_OBJECT || !jr_skip(r, item)) return fail_shape(err);
         catalog_dump_document found = {keep_key(p, key), {item.text.ptr, (size_t)(r->at - item.text.ptr)}};
-        if (!found.key.ptr || !BUFFER_PUSH(&p->records, found)) return account_fail(p->memory->account, err);
+        if (!found.key.ptr || !BUFFER_PUSH(&p->documents, found)) return account_fail(p->memory->account, err);
     }
-    catalog_dump_collection whole = {name.ptr, arena_dup(p->memory, p->records.data, p->records.len),
-                                     BUFFER_COUNT(&p->records, catalog_dump_document)};
-    return (whole.documents && BUFFER_PUSH(&p->collections, whole)) || account_fail(p->memory->account, err);
+    catalog_dump_collection whole = {.name = name.ptr,
+                                     .documents = arena_dup(p->memory, p->documents.data, p->documents.len),
+                                     .count = BUFFER_COUNT(&p->documents, catalog_dump_document)};
+    if (!whole.documents || !BUFFER_PUSH(&p->collections, whole)) return account_fail(p->memory->account, err);
+    return true;
 }
 
 static bool parse_collections(parser *p, error *err) {
@@ -89,24 +91,27 @@ static bool parse(parser *p, error *err) {
             return false;
         }
     }
-    return (jr_finish(r, err) && version > 0) || fail_shape(err);
+    if (!jr_finish(r, err) || version == 0) return fail_shape(err);
+    return true;
 }
 
 bool catalog_dump_parse(slice text, arena *memory, catalog_dump *out, error *err) {
-    parser p = {jr_open(text, DEPTH_MAX), memory};
-    p.plain.account = p.records.account = p.collections.account = memory->account;
+    parser p = {.reader = jr_open(text, DEPTH_MAX), .memory = memory};
+    p.plain.account = p.documents.account = p.collections.account = memory->account;
     bool ok = parse(&p, err);
     *out = (catalog_dump){arena_dup(memory, p.collections.data, p.collections.len),
                           BUFFER_COUNT(&p.collections, catalog_dump_collection)};
     buffer_free(&p.plain);
-    buffer_free(&p.records);
+    buffer_free(&p.documents);
     buffer_free(&p.collections);
-    return ok && (out->collections || account_fail(memory->account, err));
+    if (!ok) return false;
+    if (!out->collections) return account_fail(memory->account, err);
+    return true;
 }
 
 catalog_dump_collection catalog_dump_find(const catalog_dump *d, const char *name) {
     for (size_t i = 0; i < d->count; i++) {
         if (strcmp(d->collections[i].name, name) == 0) return d->collections[i];
     }
-    return (catalog_dump_collection){name};
+    return (catalog_dump_collection){.name = name};
 }

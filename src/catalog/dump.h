@@ -1,15 +1,15 @@
-/* dump.h: all of a catalog as one JSON text, which is how settings get from one server to another.
+/* dump.h: a whole catalog as one JSON text, which is how settings get from one server to another.
  *
- *     {"version": 1, "collections": {"users": {"KEY": RECORD, ...}, ...}}
+ *     {"version": 1, "collections": {"users": {"KEY": DOCUMENT, ...}, ...}}
  *
- * Keys and records are as they are stored (docs/formats/catalog.md). */
+ * Keys and documents are as they are stored (docs/formats/catalog.md). */
 #pragma once
 
 #include "base/arena.h"
 #include "base/json_writer.h"
 #include "catalog/catalog.h"
 
-/* Room for sixteen collections that are full. */
+/* A dump may hold sixteen full collections. */
 #define CATALOG_DUMP_MAX_BYTES (16 * CATALOG_COLLECTION_MAX_BYTES)
 
 /* Writes the catalog as it is at one moment, and gives that moment's revision. */
@@ -30,7 +30,8 @@ typedef struct {
     size_t count;
 } catalog_dump;
 
-/* What `out` points to is in `text` and in `memory`. */
+/* Splits a dump into its collections and documents. `out` points into `text` and into `memory`. Fails with
+ * ERR_UNSUPPORTED if a newer Pintail wrote it. */
 bool catalog_dump_parse(slice text, arena *memory, catalog_dump *out, error *err);
-/* One that the document lacks is empty. */
+/* Returns the collection with this name, or an empty one if the dump lacks it. */
 catalog_dump_collection catalog_dump_find(const catalog_dump *d, const char *name);
