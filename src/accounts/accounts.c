@@ -1,12 +1,13 @@
+#include "accounts/accounts.h"
+
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "accounts/declarations.h"
 #include "accounts/internal.h"
 
 bool accounts_refresh(accounts *a, error *err) {
     user_counts counts;
-    atomic_fetch_add(&a->revocations, 1);
+    token_cache_invalidate(a->ingest_tokens);
     if (!users_count(a, &counts, err)) return false;
     if (counts.admins > 0) atomic_store(&a->has_admin, true);
     return true;
@@ -21,19 +22,19 @@ bool accounts_check_document(const char *collection, const json_t *stored, error
 
 /* A file that was edited wrongly should stop the start, and not some request much later. */
 static bool check_stored(accounts *a, error *err) {
-    bool ok = accounts_refresh(a, err);
-    for (credential_kind kind = 0; ok && kind <= CREDENTIAL_LOGIN; kind++) {
-        buffer all = {0};
-        ok = credentials_list(a->catalog, kind, &all, err);
-        buffer_free(&all);
-    }
-    return ok || error_wrap(err, "cannot open the settings");
+    if (accounts_refresh(a, err) && credentials_check_stored(a->catalog, err)) return true;
+    return error_wrap(err, "cannot open the settings");
 }
 
 bool accounts_open(const accounts_config *config, accounts **out, error *err) {
     if (sodium_init() < 0) return error_fail(err, ERR_IO, "the system has no source of random numbers");
     accounts *a = calloc(1, sizeof *a);
     if (!a) return error_no_memory(err);
+    a->ingest_tokens = token_cache_create();
+    if (!a->ingest_tokens) {
+        free(a);
+        return error_no_memory(err);
+    }
     a->config = *config;
     a->catalog = config->catalog;
     passwords_init(&a->passwords, config->memory);
@@ -48,8 +49,8 @@ bool accounts_open(const accounts_config *config, accounts **out, error *err) {
 void accounts_close(accounts *a) {
     if (!a) return;
     passwords_destroy(&a->passwords);
-    buffer_free(&a->declared_tokens);
-    buffer_free(&a->declared_projects);
+    declarations_destroy(a->declared);
+    token_cache_destroy(a->ingest_tokens);
     free(a);
 }
 

@@ -1,6 +1,7 @@
-/* accounts.h: users, tokens and logins, kept in the catalog. docs/accounts.md says what they mean.
+/* accounts.h: users, tokens and logins, which are kept in the catalog. docs/accounts.md says what they mean.
  *
- * guard.h holds each request to them, routes.h lets admins change them, and so does `pintail user`, by control.h. */
+ * guard.h checks each request against them. Admins change them through routes.h, and `pintail user` through control.h.
+ */
 #pragma once
 
 #include "accounts/networks.h"
@@ -8,7 +9,7 @@
 
 typedef struct accounts accounts;
 
-/* docs/configuration.md gives the meaning of each. A text may be NULL. */
+/* docs/configuration.md gives the meaning of each setting. A text is NULL if it was not given. */
 typedef struct {
     const char *admin_email, *admin_password;
     const char *projects, *ingest_tokens, *api_tokens; /* Lists that declarations.h has checked. */
@@ -24,18 +25,19 @@ typedef struct {
     const char *base_path;  /* May be NULL, or empty. */
     const char *own_host;   /* The name that the server listens on, which counts as loopback. May be NULL. */
     catalog *catalog;
-    budget *memory; /* For hashing passwords. May be NULL. */
+    budget *memory; /* Hashing a password is charged to this. It may be NULL. */
 } accounts_config;
 
-/* Checks what is stored, and adds what is declared. Copies `config`, but borrows what it points to. */
+/* Checks the stored accounts, and adds those that the settings declare. Copies `config`, but borrows what it points to.
+ */
 bool accounts_open(const accounts_config *config, accounts **out, error *err);
-/* Takes NULL. */
+/* Does nothing if `a` is NULL. */
 void accounts_close(accounts *a);
 
-/* Call it after users or tokens have been put into the catalog, or taken out, by other means than these. */
+/* Call this after code outside this folder has added users or tokens to the catalog, or removed any. */
 bool accounts_refresh(accounts *a, error *err);
-/* Fails if the collection is one of the accounts', and they could not read this record of it. */
+/* Fails with ERR_INVALID if the collection belongs to the accounts and this document of it cannot be read. */
 bool accounts_check_document(const char *collection, const json_t *stored, error *err);
 
-/* Once this is true it stays so, and callers need a login or a token. */
+/* Whether there is an admin. Once there is, this stays true, and callers need a login or a token. */
 bool accounts_have_admin(const accounts *a);

@@ -4,7 +4,11 @@
 #include "base/hash.h"
 
 enum { PAIR, ADDRESS, ACCOUNT, KEY_COUNT };
-static const unsigned limits[KEY_COUNT] = {ATTEMPTS_PER_PAIR, ATTEMPTS_PER_ADDRESS, ATTEMPTS_PER_ACCOUNT};
+static const unsigned limits[KEY_COUNT] = {
+    [PAIR] = ATTEMPTS_PER_PAIR,
+    [ADDRESS] = ATTEMPTS_PER_ADDRESS,
+    [ACCOUNT] = ATTEMPTS_PER_ACCOUNT,
+};
 
 void attempts_init(attempts *a, uint64_t seed) {
     memset(a, 0, sizeof *a);
@@ -14,35 +18,39 @@ void attempts_init(attempts *a, uint64_t seed) {
 
 void attempts_destroy(attempts *a) { mutex_destroy(&a->lock); }
 
+/* The result is never 0, which stands for all users or addresses. */
 static uint64_t hash_of(const attempts *a, slice text) { return hash_seeded(text, a->seed) | 1; }
 
 static void make_keys(const attempts *a, attempt who, attempts_counter keys[static KEY_COUNT]) {
     ip_address ip;
     slice address = slice_of(who.address);
     if (ip_address_parse(address, &ip)) address = slice_head(SLICE_OF_OBJECT(ip), IN6_IS_ADDR_V4MAPPED(&ip) ? 16 : 8);
-    keys[PAIR] = (attempts_counter){hash_of(a, slice_of(who.user)), hash_of(a, address)};
+    keys[PAIR] = (attempts_counter){.user = hash_of(a, slice_of(who.user)), .address = hash_of(a, address)};
     keys[ADDRESS] = (attempts_counter){.address = keys[PAIR].address};
     keys[ACCOUNT] = (attempts_counter){.user = keys[PAIR].user};
 }
 
-static unsigned failures_of(const attempts_counter *t, int64_t now_ns) {
-    return t->until_ns > now_ns ? t->failures : 0;
+static unsigned failures_of(const attempts_counter *counter, int64_t now_ns) {
+    return counter->until_ns > now_ns ? counter->failures : 0;
 }
 
 static attempts_counter *find(attempts *a, const attempts_counter *key, int64_t now_ns) {
-    for (attempts_counter *t = a->tallies; t < a->tallies + ATTEMPTS_COUNTERS; t++) {
-        if (t->user == key->user && t->address == key->address && failures_of(t, now_ns)) return t;
+    assert(mutex_is_held(&a->lock));
+    for (attempts_counter *counter = a->counters; counter < a->counters + ATTEMPTS_COUNTERS; counter++) {
+        if (counter->user == key->user && counter->address == key->address && failures_of(counter, now_ns))
+            return counter;
     }
     return NULL;
 }
 
 static attempts_counter *add(attempts *a, const attempts_counter *key, int64_t now_ns) {
-    attempts_counter *least = a->tallies;
-    for (attempts_counter *t = a->tallies; t < a->tallies + ATTEMPTS_COUNTERS; t++) {
-        int order = COMPARE(failures_of(t, now_ns), failures_of(least, now_ns));
-        if (order < 0 || (order == 0 && t->until_ns < least->until_ns)) least = t;
+    assert(mutex_is_held(&a->lock));
+    attempts_counter *least = a->counters;
+    for (attempts_counter *counter = a->counters; counter < a->counters + ATTEMPTS_COUNTERS; counter++) {
+        int order = COMPARE(failures_of(counter, now_ns), failures_of(least, now_ns));
+        if (order < 0 || (order == 0 && counter->until_ns < least->until_ns)) least = counter;
     }
-    *least = (attempts_counter){key->user, key->address, now_ns + ATTEMPTS_WINDOW_NS};
+    *least = (attempts_counter){.user = key->user, .address = key->address, .until_ns = now_ns + ATTEMPTS_WINDOW_NS};
     return least;
 }
 
@@ -52,8 +60,8 @@ int64_t attempts_wait_ns(attempts *a, attempt who, int64_t now_ns) {
     int64_t wait_ns = 0;
     mutex_lock(&a->lock);
     for (size_t i = 0; i < KEY_COUNT; i++) {
-        const attempts_counter *t = find(a, &keys[i], now_ns);
-        if (t && t->failures >= limits[i]) wait_ns = MAX(wait_ns, t->until_ns - now_ns);
+        const attempts_counter *counter = find(a, &keys[i], now_ns);
+        if (counter && counter->failures >= limits[i]) wait_ns = MAX(wait_ns, counter->until_ns - now_ns);
     }
     mutex_unlock(&a->lock);
     return wait_ns;
@@ -65,11 +73,12 @@ void attempts_note(attempts *a, attempt who, bool succeeded, int64_t now_ns) {
     make_keys(a, who, keys);
     mutex_lock(&a->lock);
     for (size_t i = 0; i < KEY_COUNT; i++) {
-        attempts_counter *t = find(a, &keys[i], now_ns);
+        attempts_counter *counter = find(a, &keys[i], now_ns);
         if (!succeeded) {
-            (t ? t : add(a, &keys[i], now_ns))->failures++;
-        } else if (t && i == PAIR) {
-            t->failures = 0;
+            if (!counter) counter = add(a, &keys[i], now_ns);
+            counter->failures++;
+        } else if (counter && i == PAIR) {
+            counter->failures = 0;
         }
     }
     mutex_unlock(&a->lock);
@@ -78,8 +87,8 @@ void attempts_note(attempts *a, attempt who, bool succeeded, int64_t now_ns) {
 void attempts_forget(attempts *a, const char *user_id) {
     uint64_t wanted = hash_of(a, slice_of(user_id));
     mutex_lock(&a->lock);
-    for (attempts_counter *t = a->tallies; t < a->tallies + ATTEMPTS_COUNTERS; t++) {
-        if (t->user == wanted) t->failures = 0;
+    for (attempts_counter *counter = a->counters; counter < a->counters + ATTEMPTS_COUNTERS; counter++) {
+        if (counter->user == wanted) counter->failures = 0;
     }
     mutex_unlock(&a->lock);
 }

@@ -1,3 +1,4 @@
+/* The actions of `pintail user`. */
 #include "accounts/control.h"
 
 #include "accounts/internal.h"
@@ -14,9 +15,9 @@ static bool list(accounts *a, buffer *out, error *err) {
     return ok;
 }
 
-static bool add(accounts *a, const json_t *order, user *u, buffer *out, error *err) {
+static bool add(accounts *a, const json_t *command, user *u, buffer *out, error *err) {
     u->all_projects = true;
-    if (!member_role(order, "role", &u->role, err) || !users_add(a, u, err)) return false;
+    if (!member_role(command, "role", &u->role, err) || !users_add(a, u, err)) return false;
     buffer_printf(out, "Added the %s %s.\n", role_name(u->role), u->email);
     return true;
 }
@@ -44,20 +45,28 @@ static bool remove_user(accounts *a, const user *named, buffer *out, error *err)
     return true;
 }
 
-bool control_run(accounts *a, const json_t *order, buffer *out, error *err) {
-    slice action = member_text(order, "action");
+bool control_run(accounts *a, const json_t *command, buffer *out, error *err) {
+    slice action = member_text(command, "action");
     if (slice_equal(action, SLICE("list"))) return list(a, out, err) && buffer_ok(out, err);
-    bool adds = slice_equal(action, SLICE("add")), removes = slice_equal(action, SLICE("remove"));
+    bool adds = slice_equal(action, SLICE("add"));
+    bool removes = slice_equal(action, SLICE("remove"));
     if (!adds && !removes && !slice_equal(action, SLICE("reset-password")))
         return error_fail(err, ERR_UNSUPPORTED, "the running server is of a version that cannot do this");
 
     user named = {0};
-    if (!user_set_email(&named, member_text(order, "email"), err)) return error_wrap(err, "the user");
-    if (!removes && !passwords_hash(&a->passwords, member_text(order, "password"), &named.password, err)) return false;
+    if (!user_set_email(&named, member_text(command, "email"), err)) return error_wrap(err, "the user");
+    if (!removes) {
+        if (!passwords_hash(&a->passwords, member_text(command, "password"), &named.password, err)) return false;
+    }
     catalog_lock(a->catalog);
-    bool ok = adds      ? add(a, order, &named, out, err)
-              : removes ? remove_user(a, &named, out, err)
-                        : reset_password(a, &named, out, err);
+    bool ok;
+    if (adds) {
+        ok = add(a, command, &named, out, err);
+    } else if (removes) {
+        ok = remove_user(a, &named, out, err);
+    } else {
+        ok = reset_password(a, &named, out, err);
+    }
     catalog_unlock(a->catalog);
     return ok && buffer_ok(out, err);
 }

@@ -6,16 +6,15 @@
 
 #include "accounts/accounts.h"
 
-/* As much as `openssl rand -hex 8` gives. */
+/* This is as long as the output of `openssl rand -hex 8`. */
 #define DECLARED_TOKEN_MIN_BYTES 16
 
-/* Each list is separated by commas: of NAME, of PROJECT:TOKEN, and of ROLE:TOKEN. */
+/* These three functions check the syntax of a list that is separated by commas. Its items are NAME, PROJECT:TOKEN and
+ * ROLE:TOKEN respectively. */
 bool declarations_check_projects(slice list, error *err);
 bool declarations_check_ingest_tokens(slice list, error *err);
 bool declarations_check_api_tokens(slice list, error *err);
-/* Of one token, or of anything else that is used like one. */
+/* Checks that a token, or anything else that is used like one, is long enough and is printable ASCII. */
 bool declarations_check_secret(slice secret, error *err);
-/* That the settings fit each other. */
+/* Checks that the settings fit each other. */
 bool declarations_check(const accounts_settings *settings, error *err);
-
-bool declarations_apply(accounts *a, error *err);

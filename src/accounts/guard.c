@@ -3,7 +3,7 @@
 #include "accounts/identity.h"
 #include "accounts/members.h"
 #include "accounts/origin.h"
-#include "base/hash.h"
+
 #include "base/utf8.h"
 #include "http/address.h"
 
@@ -61,8 +61,8 @@ static bool is_own_host(const accounts *a, slice host) {
            (a->config.own_host && slice_equal_nocase(name, slice_of(a->config.own_host)));
 }
 
-/* The server then listens on loopback alone, but others can still reach it through a program on this machine: through
- * a proxy, or through a browser, by a page that calls 127.0.0.1 or has pointed its own name there. */
+/* Without an admin the server listens on loopback alone, but others can still reach it through a program on this
+ * machine: through a proxy, or through a browser, by a page that calls 127.0.0.1 or has pointed its own name there. */
 static bool check_local(const accounts *a, const http_request *request, bool origin_listed, error *err) {
     if (a->config.no_auth) return true;
     if (!is_own_host(a, request->host))
@@ -88,11 +88,11 @@ static bool check_local(const accounts *a, const http_request *request, bool ori
 
 /* Routes */
 
-/* One that the caller does not have looks like one that is not there. */
+/* A project that the user does not have gets the same answer as one that does not exist. */
 static bool find_project(accounts *a, const user *u, slice name, project *out, error *err) {
     if (name.len == 0) name = SLICE(PROJECT_DEFAULT_NAME);
-    return (projects_find(a->catalog, name, out) && user_has_project(u, out->id)) ||
-           error_fail(err, ERR_NOT_FOUND, "there is none named '%.*s'%s", SHOWN(name),
+    if (projects_find(a->catalog, name, out) && user_has_project(u, out->id)) return true;
+    return error_fail(err, ERR_NOT_FOUND, "there is none named '%.*s'%s", SHOWN(name),
                       u->all_projects ? "" : " among yours");
 }
 
@@ -100,24 +100,25 @@ static bool check_access(accounts *a, const identity *who, route_call *call, err
     const route *r = call->route;
     if (r->access == ACCESS_PUBLIC) return true;
     if (who->caller.role == ACCESS_PUBLIC) return route_fail(call, err, who->status, "%s", who->cause.message);
-    if (who->caller.role < r->access)
+    if (!access_allows(who->caller.role, r->access))
         return route_fail(call, err, 403, "this needs the role %s, and yours is %s", role_name(r->access),
                           role_name(who->caller.role));
     if (r->scope == SCOPE_SERVER && !who->user.all_projects)
         return route_fail(call, err, 403, "this is about all projects, and you have only some");
+    if (r->scope != SCOPE_PROJECT) return true;
     slice name;
-    return r->scope != SCOPE_PROJECT ||
-           (route_param(call, "project", &name, err) &&
-            (find_project(a, &who->user, name, &call->project, err) || error_wrap(err, "project")));
+    if (!route_param(call, "project", &name, err)) return false;
+    if (!find_project(a, &who->user, name, &call->project, err)) return error_wrap(err, "project");
+    return true;
 }
 
 bool guard_route(accounts *a, route_call *call, error *err) {
     const http_request *request = call->request;
-    /* Such as the check of health, which a load balancer makes under any name. */
+    /* This lets in the health check, for example, which a load balancer makes under any host name. */
     if (call->route->access == ACCESS_PUBLIC && !slice_starts_with(request->path, SLICE(API_PREFIX))) return true;
     if (call->route->for_followers && request->relay == RELAY_FOLLOWER) return true;
 
-    identity who = {{ACCESS_ADMIN, .expires_ns = NEVER_NS}, .user.all_projects = true};
+    identity who = {.caller = {.role = ACCESS_ADMIN, .expires_ns = NEVER_NS}, .user.all_projects = true};
     if (accounts_have_admin(a)) {
         identity_of_request(a, request, &who);
     } else if (!check_local(a, request, false, err)) {
@@ -137,24 +138,29 @@ bool guard_route(accounts *a, route_call *call, error *err) {
 
 /* Exports */
 
+static bool look_up_ingest_token(void *context, const secret_digest *digest, credential *out) {
+    return identity_find_token(context, CREDENTIAL_INGEST, digest, out);
+}
+
 static bool find_ingest_token(accounts *a, const secret_digest *digest, project *out) {
-    known_token *known = &a->known_tokens[hash_bytes(slice_of(digest->text)) % KNOWN_TOKENS];
-    uint64_t revocations = atomic_load(&a->revocations); /* Before the lookup, which one may overtake. */
-    if (known->revocations != revocations || strcmp(known->digest.text, digest->text) != 0) {
-        credential token;
-        if (!identity_find_token(a, CREDENTIAL_INGEST, digest, &token)) return false;
-        *known = (known_token){*digest, token.project, token.expires_ns, revocations};
-    }
-    return (known->expires_ns == NEVER_NS || known->expires_ns > clock_wall_ns()) &&
-           projects_find_id(a->catalog, known->project, out);
+    project_id id;
+    return token_cache_find(a->ingest_tokens, digest, look_up_ingest_token, a, &id) &&
+           projects_find_id(a->catalog, id, out);
+}
+
+static bool check_ingest_export(const project *of_token, slice name, error *err) {
+    if (name.len == 0 || slice_equal(name, slice_of(of_token->name))) return true;
+    /* The token's project sees this refusal, and must not learn another's name from it. */
+    return error_fail(err, ERR_INVALID, "the token is not for the project that " PROJECT_HEADER " names");
 }
 
 static bool check_named_project(accounts *a, const user *u, slice name, project *out, error *err) {
-    return find_project(a, u, name, out, err) || error_wrap(err, PROJECT_HEADER);
+    if (!find_project(a, u, name, out, err)) return error_wrap(err, PROJECT_HEADER);
+    return true;
 }
 
 static bool check_api_export(accounts *a, const identity *who, slice name, project *out, error *err) {
-    if (who->caller.role < ACCESS_EDITOR)
+    if (!access_allows(who->caller.role, ACCESS_EDITOR))
         return error_fail(err, ERR_INVALID, "a viewer's API token cannot send telemetry; use an ingest token");
     if (name.len == 0)
         return error_fail(
@@ -175,11 +181,7 @@ export_verdict guard_export(accounts *a, const http_request *request, bool origi
     if (secret.len) {
         identity who;
         digest = secret_digest_of(secret);
-        /* The token's project sees this refusal, and must not learn another's name from it. */
-        if (find_ingest_token(a, &digest, out))
-            return allowed_if(
-                name.len == 0 || slice_equal(name, slice_of(out->name)) ||
-                error_fail(err, ERR_INVALID, "the token is not for the project that " PROJECT_HEADER " names"));
+        if (find_ingest_token(a, &digest, out)) return allowed_if(check_ingest_export(out, name, err));
         if (identity_of_api_token(a, &digest, &who)) return allowed_if(check_api_export(a, &who, name, out, err));
     }
     /* A sender may still have another backend's token. But with one of ours, it does not mean the default project. */
@@ -196,12 +198,14 @@ bool guard_trace_export(accounts *a, const http_request *request, credential *to
     slice secret = identity_bearer(request);
     if (secret.len == 0) return false;
     secret_digest digest = secret_digest_of(secret);
-    if (identity_recall_token(a, &digest, token) == TOKEN_UNKNOWN) return false;
+    if (identity_token_state(a, &digest, token) == TOKEN_UNKNOWN) return false;
     if (token->kind == CREDENTIAL_INGEST) return projects_find_id(a->catalog, token->project, meant);
 
     error ignored;
     user owner = {.all_projects = true}; /* A declared token has no user. */
-    if (!token->declared && !users_find(a, slice_of(token->user_id), &owner, &ignored)) return false;
+    if (!token->declared) {
+        if (!users_find(a, slice_of(token->user_id), &owner, &ignored)) return false;
+    }
     slice name = http_header(request, PROJECT_HEADER);
     return name.len && find_project(a, &owner, name, meant, &ignored);
 }

@@ -1,20 +1,20 @@
 #include "accounts/identity.h"
 
 #include "accounts/guard.h"
+#include "accounts/members.h"
 
-/* A browser sends one for each path that has set one. Each costs a lookup. */
+/* A browser sends a cookie for each path that has set one, and each costs a lookup. */
 #define LOGIN_COOKIES_MAX 4
 
 slice identity_bearer(const http_request *request) {
     slice rest = http_header(request, "authorization"), scheme;
-    return slice_next(&rest, ' ', &scheme) && slice_equal_nocase(scheme, SLICE("Bearer")) ? slice_trim(rest)
-                                                                                          : SLICE("");
+    if (!slice_next(&rest, ' ', &scheme) || !slice_equal_nocase(scheme, SLICE("Bearer"))) return SLICE("");
+    return slice_trim(rest);
 }
 
 bool identity_find_token(accounts *a, credential_kind kind, const secret_digest *digest, credential *out) {
-    for (size_t i = 0; i < BUFFER_COUNT(&a->declared_tokens, credential); i++) {
-        const credential *declared = &BUFFER_ITEMS(&a->declared_tokens, credential)[i];
-        if (declared->kind != kind || strcmp(declared->digest.text, digest->text) != 0) continue;
+    const credential *declared = declarations_find_token(a->declared, kind, digest);
+    if (declared) {
         *out = *declared;
         return true;
     }
@@ -22,9 +22,11 @@ bool identity_find_token(accounts *a, credential_kind kind, const secret_digest 
     return credentials_find(a->catalog, kind, digest, out, &ignored) && out->expires_ns > clock_wall_ns();
 }
 
-token_state identity_recall_token(accounts *a, const secret_digest *digest, credential *out) {
+token_state identity_token_state(accounts *a, const secret_digest *digest, credential *out) {
+    static const credential_kind token_kinds[] = {CREDENTIAL_INGEST, CREDENTIAL_API};
     error ignored;
-    for (credential_kind kind = CREDENTIAL_INGEST; kind <= CREDENTIAL_API; kind++) {
+    for (size_t i = 0; i < COUNT(token_kinds); i++) {
+        credential_kind kind = token_kinds[i];
         if (identity_find_token(a, kind, digest, out)) return TOKEN_VALID;
         if (credentials_find(a->catalog, kind, digest, out, &ignored)) return TOKEN_EXPIRED;
         if (credentials_find_revoked(a->catalog, kind, digest, out, &ignored)) return TOKEN_REVOKED;
@@ -34,7 +36,7 @@ token_state identity_recall_token(accounts *a, const secret_digest *digest, cred
 
 const char *identity_explain_token(accounts *a, const secret_digest *digest) {
     credential token;
-    switch (identity_recall_token(a, digest, &token)) {
+    switch (identity_token_state(a, digest, &token)) {
     case TOKEN_EXPIRED: return "the token has expired";
     case TOKEN_REVOKED: return "the token was revoked";
     default: return "the token is wrong, has expired or was revoked";
@@ -42,7 +44,7 @@ const char *identity_explain_token(accounts *a, const secret_digest *digest) {
 }
 
 static caller caller_of(const user *u, caller_proof proof) {
-    caller who = {u->role, .proof = proof, .expires_ns = NEVER_NS};
+    caller who = {.role = u->role, .proof = proof, .expires_ns = NEVER_NS};
     memcpy(who.email, u->email, sizeof u->email);
     memcpy(who.user_id, u->id, sizeof u->id);
     return who;
@@ -68,7 +70,7 @@ bool identity_of_api_token(accounts *a, const secret_digest *digest, identity *o
         return false;
     }
     out->caller = caller_of(&out->user, PROOF_TOKEN);
-    out->caller.role = MIN(token.role, out->user.role);
+    out->caller.role = role_lesser(token.role, out->user.role);
     out->caller.expires_ns = token.expires_ns;
     return true;
 }
@@ -91,7 +93,8 @@ static void identify_by_cookie(accounts *a, const http_request *request, identit
                     : "this needs a login, or an API token in the header 'Authorization: Bearer TOKEN'");
 }
 
-/* Whether the proxy named anyone. If it adds its header to a client's own, there are two, and neither is believed. */
+/* Returns whether the proxy named anyone. If it adds its header to a client's own, there are two, and neither is
+ * believed. */
 static bool identify_by_proxy(accounts *a, const http_request *request, identity *out) {
     const char *header = request->via_trusted_proxy ? a->config.settings.proxy_user_header : NULL;
     if (request->relay == RELAY_FORWARDED) header = GUARD_USER_HEADER;
@@ -118,7 +121,7 @@ static bool identify_by_proxy(accounts *a, const http_request *request, identity
 }
 
 void identity_of_request(accounts *a, const http_request *request, identity *out) {
-    out->caller = (caller){ACCESS_PUBLIC};
+    out->caller = (caller){.role = ACCESS_PUBLIC};
     out->status = 401;
     slice secret = identity_bearer(request);
     if (secret.len == 0) {
@@ -131,7 +134,7 @@ void identity_of_request(accounts *a, const http_request *request, identity *out
     if (identity_find_token(a, CREDENTIAL_INGEST, &digest, &token)) {
         out->status = 403;
         error_set(&out->cause, ERR_INVALID, "an ingest token only sends telemetry; this needs an API token");
-    } else if (!identify_by_proxy(a, request, out)) { /* Which may pass on a token of its own. */
+    } else if (!identify_by_proxy(a, request, out)) { /* A proxy may pass on a token of its own. */
         error_set(&out->cause, ERR_INVALID, "%s", identity_explain_token(a, &digest));
     }
 }

@@ -20,7 +20,8 @@ bool members_check_known(json_t *object, const char *known, error *err) {
 
 bool member_string(const json_t *object, const char *key, slice *out, error *err) {
     *out = member_text(object, key);
-    return out->len || error_fail(err, ERR_INVALID, "%s: must be a text that is not empty", key);
+    if (out->len == 0) return error_fail(err, ERR_INVALID, "%s: must be a text that is not empty", key);
+    return true;
 }
 
 bool member_copy(const json_t *object, const char *key, char *text, size_t size, error *err) {
@@ -32,12 +33,14 @@ bool member_copy(const json_t *object, const char *key, char *text, size_t size,
 }
 
 bool member_role(const json_t *object, const char *key, access_level *role, error *err) {
-    return role_parse(member_text(object, key), role, err) || error_wrap(err, "%s", key);
+    if (!role_parse(member_text(object, key), role, err)) return error_wrap(err, "%s", key);
+    return true;
 }
 
 bool member_time(const json_t *object, const char *key, int64_t *time_ns, error *err) {
-    return !member_is_given(object, key) || units_parse_time(member_text(object, key), 0, time_ns, err) ||
-           error_wrap(err, "%s", key);
+    if (!member_is_given(object, key)) return true;
+    if (!units_parse_time(member_text(object, key), 0, time_ns, err)) return error_wrap(err, "%s", key);
+    return true;
 }
 
 static const char *format_time(char text[static UNITS_TEXT_MAX], int64_t time_ns) {
@@ -60,19 +63,26 @@ void jw_time_or_null(json_writer *w, int64_t time_ns) {
 
 bool project_id_read(const json_t *number, project_id *id, error *err) {
     json_int_t given = json_is_integer(number) ? json_integer_value(number) : -1;
+    if (given < 0 || given >= CATALOG_SERVER_WIDE) return error_fail(err, ERR_INVALID, "must be a project's number");
     *id = (project_id)given;
-    return (given >= 0 && given < CATALOG_SERVER_WIDE) || error_fail(err, ERR_INVALID, "must be a project's number");
+    return true;
 }
 
 const char *role_name(access_level role) {
-    static const char *const names[] = {"public", "viewer", "editor", "admin"};
+    static const char *const names[] = {
+        [ACCESS_PUBLIC] = "public",
+        [ACCESS_VIEWER] = "viewer",
+        [ACCESS_EDITOR] = "editor",
+        [ACCESS_ADMIN] = "admin",
+    };
     return names[role];
 }
 
 bool role_parse(slice text, access_level *role, error *err) {
-    for (access_level known = ACCESS_VIEWER; known <= ACCESS_ADMIN; known++) {
-        if (!slice_equal(text, slice_of(role_name(known)))) continue;
-        *role = known;
+    static const access_level roles[] = {ACCESS_VIEWER, ACCESS_EDITOR, ACCESS_ADMIN};
+    for (size_t i = 0; i < COUNT(roles); i++) {
+        if (!slice_equal(text, slice_of(role_name(roles[i])))) continue;
+        *role = roles[i];
         return true;
     }
     return error_fail(err, ERR_INVALID, "must be viewer, editor or admin");

@@ -12,8 +12,12 @@ static bool parse_bare(slice text, ip_address *out, unsigned *width_bits) {
     if (text.len >= sizeof copy) return false;
     snprintf(copy, sizeof copy, "%.*s", SLICE_ARGS(text));
     *out = (ip_address){.s6_addr = {[IPV4_OFFSET - 2] = 0xFF, 0xFF}};
-    *width_bits = inet_pton(AF_INET, copy, out->s6_addr + IPV4_OFFSET) == 1 ? 32 : 128;
-    return *width_bits == 32 || inet_pton(AF_INET6, copy, out) == 1;
+    if (inet_pton(AF_INET, copy, out->s6_addr + IPV4_OFFSET) == 1) {
+        *width_bits = 32;
+        return true;
+    }
+    *width_bits = 128;
+    return inet_pton(AF_INET6, copy, out) == 1;
 }
 
 bool ip_address_parse(slice text, ip_address *out) {
@@ -38,7 +42,8 @@ static bool add_network(networks *n, slice item, error *err) {
     unsigned width_bits = 0;
     bool ok = parse_bare(slice_head(item, slash), &n->items[n->count].address, &width_bits);
     uint64_t bits = width_bits;
-    if (!ok || (slash != SLICE_NOT_FOUND && !text_to_u64(slice_tail(item, slash + 1), &bits)) || bits > width_bits)
+    if (ok && slash != SLICE_NOT_FOUND) ok = text_to_u64(slice_tail(item, slash + 1), &bits);
+    if (!ok || bits > width_bits)
         return error_fail(err, ERR_INVALID, "'%.*s' is not an IP address or a network, such as 127.0.0.1 or 10.0.0.0/8",
                           SLICE_ARGS(slice_head(item, 80)));
     n->items[n->count++].bits = 128 - width_bits + (unsigned)bits;

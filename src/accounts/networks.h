@@ -11,7 +11,7 @@
 /* An IPv4 address is held in its IPv6 form, ::ffff:a.b.c.d. */
 typedef struct in6_addr ip_address;
 
-/* Takes a port after the address too, and brackets around it, as some proxies write them. */
+/* Reads an address. It may have a port after it and brackets around it, as some proxies write them. */
 bool ip_address_parse(slice text, ip_address *out);
 void ip_address_format(char text[static INET6_ADDRSTRLEN], const ip_address *address);
 
@@ -23,6 +23,6 @@ typedef struct {
     size_t count;
 } networks;
 
-/* "127.0.0.1, 10.0.0.0/8, fd00::/8". */
+/* Reads a list such as "127.0.0.1, 10.0.0.0/8, fd00::/8". */
 bool networks_parse(slice list, networks *out, error *err);
 bool networks_contain(const networks *n, const ip_address *address);

@@ -6,26 +6,22 @@
 
 typedef struct {
     slice scheme, authority, path;
-} url_parts;
-
-static bool ends_with(slice text, slice end) {
-    return text.len >= end.len && slice_equal(slice_tail(text, text.len - end.len), end);
-}
+} origin_parts;
 
 /* Leaves out a port that the scheme implies. The authority is empty unless the scheme is HTTP's. */
-static url_parts split(slice url) {
-    url_parts parts = {.scheme = slice_head(url, slice_find(url, 0, SLICE("://")))};
+static origin_parts split(slice url) {
+    origin_parts parts = {.scheme = slice_head(url, slice_find(url, 0, SLICE("://")))};
     bool secure = slice_equal_nocase(parts.scheme, SLICE("https"));
     if (!secure && !slice_equal_nocase(parts.scheme, SLICE("http"))) return parts;
     slice rest = slice_tail(url, parts.scheme.len + strlen("://")), usual_port = secure ? SLICE(":443") : SLICE(":80");
     parts.authority = slice_head(rest, slice_find(rest, 0, SLICE("/")));
     parts.path = slice_tail(rest, parts.authority.len);
-    if (ends_with(parts.authority, usual_port)) parts.authority.len -= usual_port.len;
+    if (slice_ends_with(parts.authority, usual_port)) parts.authority.len -= usual_port.len;
     return parts;
 }
 
 bool origin_parse_public_url(slice text, char url[static PUBLIC_URL_MAX_BYTES], error *err) {
-    url_parts parts = split(text);
+    origin_parts parts = split(text);
     bool plain = parts.authority.len > 0 && parts.authority.ptr[0] != ':' && text.len < PUBLIC_URL_MAX_BYTES;
     for (size_t i = 0; plain && i < text.len; i++)
         plain = text.ptr[i] > ' ' && text.ptr[i] <= '~' && !strchr("?#@\\\"<>", text.ptr[i]);
@@ -33,7 +29,7 @@ bool origin_parse_public_url(slice text, char url[static PUBLIC_URL_MAX_BYTES], 
         return error_fail(err, ERR_INVALID,
                           "must be the address at which people open Pintail, in ASCII and with no query or user name, "
                           "such as https://pintail.example.com");
-    while (ends_with(parts.path, SLICE("/"))) parts.path.len--;
+    while (slice_ends_with(parts.path, SLICE("/"))) parts.path.len--;
     int length = snprintf(url, PUBLIC_URL_MAX_BYTES, "%.*s://%.*s%.*s", SLICE_ARGS(parts.scheme),
                           SLICE_ARGS(parts.authority), SLICE_ARGS(parts.path));
     for (size_t i = 0; i < (size_t)length - parts.path.len; i++) url[i] = ascii_lower(url[i]);
@@ -54,7 +50,7 @@ bool origin_is_own(const http_request *request, const char *public_url) {
     bool is_host = origin_is_host(origin, request->host);
     /* A proxy may have rewritten the Host, and then only the browser's word is left. */
     if (!public_url) return is_host || site.len;
-    url_parts page = split(origin), own = split(slice_of(public_url));
+    origin_parts page = split(origin), own = split(slice_of(public_url));
     return (slice_equal_nocase(page.scheme, own.scheme) && slice_equal_nocase(page.authority, own.authority)) ||
            (is_host && origin_is_loopback(origin));
 }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 
-/* What OWASP recommends. It fits the share for decoding under the least memory limit. */
+/* This cost is what OWASP recommends. It fits the share for decoding under the least memory limit. */
 #define HASH_BYTES (19 * MIB)
 #define HASH_PASSES 2
 #define MEMORY_WAIT_NS (2 * SECOND_NS)
@@ -18,14 +18,14 @@ void passwords_init(passwords *p, budget *memory) {
     uint64_t seed;
     randombytes_buf(&seed, sizeof seed);
     attempts_init(&p->failures, seed);
-    mutex_init(&p->turn);
+    mutex_init(&p->hashing);
     atomic_init(&p->waiting, 0);
     p->memory = memory;
 }
 
 void passwords_destroy(passwords *p) {
     attempts_destroy(&p->failures);
-    mutex_destroy(&p->turn);
+    mutex_destroy(&p->hashing);
 }
 
 bool password_validate(slice password, error *err) {
@@ -34,16 +34,17 @@ bool password_validate(slice password, error *err) {
         if (utf8_next(&rest) < ' ') return error_fail(err, ERR_INVALID, "a password cannot hold a control character");
     }
     if (!utf8_valid(password)) return error_fail(err, ERR_INVALID, "a password must be UTF-8");
-    return (characters >= PASSWORD_MIN_CHARACTERS && password.len <= PASSWORD_MAX_BYTES) ||
-           error_fail(err, ERR_INVALID, "a password must have at least %d characters, and at most %d bytes",
+    if (characters >= PASSWORD_MIN_CHARACTERS && password.len <= PASSWORD_MAX_BYTES) return true;
+    return error_fail(err, ERR_INVALID, "a password must have at least %d characters, and at most %d bytes",
                       PASSWORD_MIN_CHARACTERS, PASSWORD_MAX_BYTES);
 }
 
-static bool take_turn(passwords *p, error *err) {
+static bool lock_for_hashing(passwords *p, error *err) {
     bool has_place = atomic_fetch_add(&p->waiting, 1) < PASSWORDS_WAITING_MAX;
-    if (has_place) mutex_lock(&p->turn);
+    if (has_place) mutex_lock(&p->hashing);
     atomic_fetch_sub(&p->waiting, 1);
-    return has_place || error_fail(err, ERR_BUSY, "too many passwords are waiting to be checked; try again");
+    if (has_place) return true;
+    return error_fail(err, ERR_BUSY, "too many passwords are waiting to be checked; try again");
 }
 
 /* A hash may have been made with another cost than ours. */
@@ -57,7 +58,9 @@ static size_t cost_bytes(const password_hash *hash) {
 /* Fills an empty `hash`, or tests one that is not. One keyboard gives "é" as one code point and another as two, so the
  * password is put into Unicode's form C first. */
 static bool run_argon(passwords *p, slice password, password_hash *hash, bool *matches, error *err) {
-    account own = {p->memory, clock_steady_ns() + MEMORY_WAIT_NS}, *memory = p->memory ? &own : NULL;
+    assert(mutex_is_held(&p->hashing));
+    account own = {p->memory, clock_steady_ns() + MEMORY_WAIT_NS};
+    account *memory = p->memory ? &own : NULL;
     size_t bytes = cost_bytes(hash);
     if (!account_charge(memory, bytes)) return account_fail(memory, err);
     utf8proc_uint8_t *normal = NULL;
@@ -73,14 +76,15 @@ static bool run_argon(passwords *p, slice password, password_hash *hash, bool *m
     if (length > 0) sodium_memzero(normal, length);
     free(normal);
     account_refund(memory, bytes);
-    return ok || error_no_memory(err);
+    if (!ok) return error_no_memory(err);
+    return true;
 }
 
 bool passwords_hash(passwords *p, slice password, password_hash *out, error *err) {
-    if (!password_validate(password, err) || !take_turn(p, err)) return false;
+    if (!password_validate(password, err) || !lock_for_hashing(p, err)) return false;
     *out = (password_hash){0};
     bool ok = run_argon(p, password, out, &(bool){0}, err);
-    mutex_unlock(&p->turn);
+    mutex_unlock(&p->hashing);
     return ok;
 }
 
@@ -88,12 +92,15 @@ bool passwords_verify(passwords *p, attempt who, slice password, const password_
                       error *err) {
     *out = (password_verdict){.wait_ns = attempts_wait_ns(&p->failures, who, clock_steady_ns())};
     if (out->wait_ns) return true;
-    if (!take_turn(p, err)) return false;
-    /* Again, or guesses that are sent together would all get past the limit. */
+    if (!lock_for_hashing(p, err)) return false;
+    /* The limit is checked again, or guesses that are sent together would all get past the limit. */
     out->wait_ns = attempts_wait_ns(&p->failures, who, clock_steady_ns());
-    password_hash copy = *hash;
-    bool ok = out->wait_ns || run_argon(p, password, &copy, &out->right, err);
-    if (ok && !out->wait_ns) attempts_note(&p->failures, who, out->right, clock_steady_ns());
-    mutex_unlock(&p->turn);
+    bool ok = true;
+    if (out->wait_ns == 0) {
+        password_hash copy = *hash;
+        ok = run_argon(p, password, &copy, &out->right, err);
+        if (ok) attempts_note(&p->failures, who, out->right, clock_steady_ns());
+    }
+    mutex_unlock(&p->hashing);
     return ok;
 }

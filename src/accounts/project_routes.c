@@ -1,16 +1,11 @@
-/* project_routes.c: listing, making, changing and deleting projects. */
+/* The routes that list, create, change and delete projects. */
 #include "accounts/internal.h"
 #include "accounts/members.h"
 #include "accounts/routes.h"
 #include "api/revision.h"
 #include "base/logger.h"
 
-static bool is_declared(const accounts *a, project_id id) {
-    for (size_t i = 0; i < BUFFER_COUNT(&a->declared_projects, project_id); i++) {
-        if (BUFFER_ITEMS(&a->declared_projects, project_id)[i] == id) return true;
-    }
-    return false;
-}
+static bool is_declared(const accounts *a, project_id id) { return declarations_have_project(a->declared, id); }
 
 static void write_retention(const void *p, json_writer *w) {
     json_t *retention = project_retention_json(p);
@@ -33,9 +28,11 @@ static void put_project(route_call *call, const project *p) {
 
 bool project_routes_put_list(route_call *call, const caller *who, error *err) {
     user u = {.all_projects = who->role != ACCESS_PUBLIC};
+    if (who->user_id[0]) {
+        if (!users_find(call->state, slice_of(who->user_id), &u, err)) return false;
+    }
     buffer all = {.account = call->memory};
-    bool ok = (!who->user_id[0] || users_find(call->state, slice_of(who->user_id), &u, err)) &&
-              projects_list(call->catalog, &all, err);
+    bool ok = projects_list(call->catalog, &all, err);
     jw_array(&call->json);
     for (size_t i = 0; i < BUFFER_COUNT(&all, project); i++) {
         const project *p = &BUFFER_ITEMS(&all, project)[i];
@@ -57,11 +54,10 @@ static bool list_projects(route_call *call, error *err) {
 static bool add_project(route_call *call, error *err) {
     json_t *body;
     project p = {0};
-    if (!route_body_json(call, &body, err) || !members_check_known(body, "name, retention", err) ||
-        !(project_set_name(&p, member_text(body, "name"), err) || error_wrap(err, "name")) ||
-        !project_read_retention(&p, json_object_get(body, "retention"), err) ||
-        !done_or_conflict(call, projects_create(call->catalog, &p, err), err))
-        return false;
+    if (!route_body_json(call, &body, err) || !members_check_known(body, "name, retention", err)) return false;
+    if (!project_set_name(&p, member_text(body, "name"), err)) return error_wrap(err, "name");
+    if (!project_read_retention(&p, json_object_get(body, "retention"), err)) return false;
+    if (!done_or_conflict(call, projects_create(call->catalog, &p, err), err)) return false;
     log_info("%s made the project %s", caller_name(call), p.name);
     call->status = 201;
     put_project(call, &p);
@@ -69,8 +65,8 @@ static bool add_project(route_call *call, error *err) {
 }
 
 static bool find_named(route_call *call, project *p, error *err) {
-    return projects_find(call->catalog, call->args[0], p) ||
-           error_fail(err, ERR_NOT_FOUND, "there is no project named '%.*s'",
+    if (projects_find(call->catalog, call->args[0], p)) return true;
+    return error_fail(err, ERR_NOT_FOUND, "there is no project named '%.*s'",
                       SLICE_ARGS(slice_head(call->args[0], 80)));
 }
 
@@ -105,14 +101,15 @@ static bool delete_project(route_call *call, error *err) {
     if (!ok) return false;
     log_info("%s deleted the project %s", caller_name(call), p.name);
     call->status = 204;
-    /* They stopped working with their project, so this only tidies up. */
-    return credentials_revoke_alike(call->catalog, &(credential){CREDENTIAL_INGEST, .project = p.id}, err);
+    /* Its tokens stopped working with the project, so this only tidies up. */
+    return credentials_revoke_alike(call->catalog, &(credential){.kind = CREDENTIAL_INGEST, .project = p.id}, err);
 }
 
 static const route routes[] = {
     {"GET", API_PREFIX "projects", ACCESS_VIEWER, SCOPE_CALLER, list_projects},
-    {"POST", API_PREFIX "projects", ACCESS_ADMIN, SCOPE_SERVER, add_project, ACCOUNTS_BODY_MAX_BYTES},
-    {"PATCH", API_PREFIX "projects/{name}", ACCESS_ADMIN, SCOPE_SERVER, change_project, ACCOUNTS_BODY_MAX_BYTES},
+    {"POST", API_PREFIX "projects", ACCESS_ADMIN, SCOPE_SERVER, add_project, .max_body_bytes = ACCOUNTS_BODY_MAX_BYTES},
+    {"PATCH", API_PREFIX "projects/{name}", ACCESS_ADMIN, SCOPE_SERVER, change_project,
+     .max_body_bytes = ACCOUNTS_BODY_MAX_BYTES},
     {"DELETE", API_PREFIX "projects/{name}", ACCESS_ADMIN, SCOPE_SERVER, delete_project},
 };
 

@@ -7,12 +7,13 @@
 
 extern const route_table session_routes, user_routes, project_routes, token_routes;
 
-/* For the log. */
+/* Returns the caller's email address, or else their IP address, for the server's log. */
 static inline const char *caller_name(const route_call *call) {
     return call->caller.email[0] ? call->caller.email : call->request->peer;
 }
 
-/* Passes on the result of a change that is well-formed, and so can be invalid only beside what is there. */
+/* Returns `done`, the result of a change that is known to be well-formed. If the change was refused as invalid, it
+ * conflicts with what is stored, and so the status becomes 409. */
 static inline bool done_or_conflict(route_call *call, bool done, const error *err) {
     if (!done && err->kind == ERR_INVALID) call->status = 409;
     return done;

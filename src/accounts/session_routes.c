@@ -1,4 +1,4 @@
-/* session_routes.c: who the caller is, logging in and out, and changing one's own password. */
+/* The routes that say who the caller is, log in and out, and change the caller's own password. */
 #include <inttypes.h>
 
 #include "accounts/guard.h"
@@ -45,7 +45,7 @@ static bool put_session(route_call *call, const caller *who, const char *refusal
 }
 
 static bool get_session(route_call *call, error *err) {
-    /* One whom a proxy has logged in would not understand being asked for a password, unless told why. */
+    /* Someone whom a proxy has logged in would not understand being asked for a password, unless told why. */
     identity again = {0};
     if (call->caller.role == ACCESS_PUBLIC) identity_of_request(call->state, call->request, &again);
     return put_session(call, &call->caller, again.status == 403 ? again.cause.message : NULL, err);
@@ -63,8 +63,9 @@ static void set_cookie(route_call *call, const char *secret, int64_t lifetime_ns
 
 /* Passwords */
 
-/* `u` has an id at least. Fails with `status` and `message` if the password is wrong. */
-static bool verify(route_call *call, const user *u, slice password, int status, const char *message, error *err) {
+/* `u` need only have an id. Fails with `status` and `message` if the password is wrong. */
+static bool verify_password(route_call *call, const user *u, slice password, int status, const char *message,
+                            error *err) {
     accounts *a = call->state;
     password_verdict outcome;
     if (!passwords_verify(&a->passwords, (attempt){u->id, call->request->peer}, password, &u->password, &outcome, err))
@@ -76,15 +77,17 @@ static bool verify(route_call *call, const user *u, slice password, int status, 
     }
     if (outcome.right) return true;
     /* An address that is no user's may be a password in the wrong field. */
-    log_warn("a wrong password for %s, from %s", u->role ? u->email : "an unknown user", call->request->peer);
+    log_warn("a wrong password for %s, from %s", u->role != ACCESS_PUBLIC ? u->email : "an unknown user",
+             call->request->peer);
     return route_fail(call, err, status, "%s", message);
 }
 
-/* A hash takes a while, and the catalog is not locked meanwhile. */
-static bool refresh(route_call *call, user *u, error *err) {
+/* Reads the user again, and fails if their password has changed. Verifying it took a while, without the lock. */
+static bool reload_if_unchanged(route_call *call, user *u, error *err) {
+    assert(catalog_is_locked(call->catalog));
     password_hash verified = u->password;
-    return (users_find(call->state, slice_of(u->id), u, err) && strcmp(u->password.text, verified.text) == 0) ||
-           route_fail(call, err, 401, "the password has just been changed");
+    if (users_find(call->state, slice_of(u->id), u, err) && strcmp(u->password.text, verified.text) == 0) return true;
+    return route_fail(call, err, 401, "the password has just been changed");
 }
 
 static bool log_in(route_call *call, error *err) {
@@ -92,19 +95,18 @@ static bool log_in(route_call *call, error *err) {
     json_t *body;
     slice password;
     user named = {0}, u;
-    if (!route_body_json(call, &body, err) || !members_check_known(body, "email, password", err) ||
-        !(user_set_email(&named, member_text(body, "email"), err) || error_wrap(err, "email")) ||
-        !member_string(body, "password", &password, err))
-        return false;
+    if (!route_body_json(call, &body, err) || !members_check_known(body, "email, password", err)) return false;
+    if (!user_set_email(&named, member_text(body, "email"), err)) return error_wrap(err, "email");
+    if (!member_string(body, "password", &password, err)) return false;
     if (!users_find(a, slice_of(named.id), &u, err)) u = named;
-    if (!verify(call, &u, password, 401, "the email address or the password is wrong", err)) return false;
+    if (!verify_password(call, &u, password, 401, "the email address or the password is wrong", err)) return false;
 
     int64_t lifetime_ns = a->config.settings.login_lifetime_ns;
-    credential login = {CREDENTIAL_LOGIN, .created_ns = call->now_ns, .expires_ns = call->now_ns + lifetime_ns};
+    credential login = {.kind = CREDENTIAL_LOGIN, .created_ns = call->now_ns, .expires_ns = call->now_ns + lifetime_ns};
     memcpy(login.user_id, u.id, sizeof u.id);
     char secret[SECRET_MAX_BYTES];
     catalog_lock(a->catalog);
-    bool ok = refresh(call, &u, err) && credentials_issue(a->catalog, &login, secret, err);
+    bool ok = reload_if_unchanged(call, &u, err) && credentials_issue(a->catalog, &login, secret, err);
     catalog_unlock(a->catalog);
     if (!ok) return false;
 
@@ -115,10 +117,12 @@ static bool log_in(route_call *call, error *err) {
 }
 
 static bool log_out(route_call *call, error *err) {
-    credential login = {CREDENTIAL_LOGIN};
+    credential login = {.kind = CREDENTIAL_LOGIN};
     memcpy(login.digest.text, call->caller.login_id, sizeof login.digest.text);
-    if (login.digest.text[0] && !credentials_revoke(call->catalog, &login, err) && err->kind != ERR_NOT_FOUND)
-        return false;
+    if (login.digest.text[0]) {
+        bool revoked = credentials_revoke(call->catalog, &login, err);
+        if (!revoked && err->kind != ERR_NOT_FOUND) return false;
+    }
     set_cookie(call, "", 0);
     call->status = 204;
     return true;
@@ -131,17 +135,17 @@ static bool change_password(route_call *call, error *err) {
     user u;
     password_hash hash;
     if (!route_body_json(call, &body, err) || !members_check_known(body, "current_password, password", err) ||
-        !member_string(body, "current_password", &current, err) || !member_string(body, "password", &wanted, err) ||
-        !(password_validate(wanted, err) || error_wrap(err, "password")))
+        !member_string(body, "current_password", &current, err) || !member_string(body, "password", &wanted, err))
         return false;
+    if (!password_validate(wanted, err)) return error_wrap(err, "password");
     if (!call->caller.user_id[0]) return route_fail(call, err, 409, "only a user has a password");
     if (!users_find(a, slice_of(call->caller.user_id), &u, err) ||
-        !verify(call, &u, current, 403, "current_password: this password is wrong", err) ||
+        !verify_password(call, &u, current, 403, "current_password: this password is wrong", err) ||
         !passwords_hash(&a->passwords, wanted, &hash, err))
         return false;
 
     catalog_lock(a->catalog);
-    bool ok = refresh(call, &u, err);
+    bool ok = reload_if_unchanged(call, &u, err);
     u.password = hash;
     ok = ok && users_change(a, &u, call->caller.login_id, err);
     catalog_unlock(a->catalog);
@@ -153,9 +157,10 @@ static bool change_password(route_call *call, error *err) {
 
 static const route routes[] = {
     {"GET", API_PREFIX "session", ACCESS_PUBLIC, SCOPE_CALLER, get_session},
-    {"POST", API_PREFIX "login", ACCESS_PUBLIC, SCOPE_CALLER, log_in, LOGIN_BODY_MAX_BYTES},
+    {"POST", API_PREFIX "login", ACCESS_PUBLIC, SCOPE_CALLER, log_in, .max_body_bytes = LOGIN_BODY_MAX_BYTES},
     {"POST", API_PREFIX "logout", ACCESS_PUBLIC, SCOPE_CALLER, log_out},
-    {"POST", API_PREFIX "password", ACCESS_VIEWER, SCOPE_CALLER, change_password, ACCOUNTS_BODY_MAX_BYTES},
+    {"POST", API_PREFIX "password", ACCESS_VIEWER, SCOPE_CALLER, change_password,
+     .max_body_bytes = ACCOUNTS_BODY_MAX_BYTES},
 };
 
 const route_table session_routes = {routes, COUNT(routes)};

@@ -1,11 +1,11 @@
-/* user_routes.c: the users, as admins see and change them. */
+/* The routes by which admins see and change users. */
 #include "accounts/internal.h"
 #include "accounts/members.h"
 #include "accounts/routes.h"
 #include "api/revision.h"
 #include "base/logger.h"
 
-/* Not the password, which a change leaves alone unless it gives one. */
+/* Writes what a revision covers. That leaves out the password, which a change touches only if it gives one. */
 static void write_rights(const void *thing, json_writer *w) {
     const user *u = thing;
     jw_text(jw_key(w, "role"), role_name(u->role));
@@ -76,10 +76,12 @@ static bool read_rights(route_call *call, const json_t *body, user *u, error *er
     if (json_object_get(body, "role") && !member_role(body, "role", &u->role, err)) return false;
     if (u->role == ACCESS_ADMIN && json_is_array(names))
         return error_fail(err, ERR_INVALID, "projects: an admin has them all, so this must be null");
-    return !names || read_projects(call->catalog, names, u, err) || error_wrap(err, "projects");
+    if (!names) return true;
+    if (!read_projects(call->catalog, names, u, err)) return error_wrap(err, "projects");
+    return true;
 }
 
-/* Without one, a user comes in only by the proxy. */
+/* A user may have no password if a proxy logs users in. */
 static bool read_password(accounts *a, const json_t *body, password_hash *hash, error *err) {
     *hash = (password_hash){0};
     slice password;
@@ -95,15 +97,19 @@ static bool add_user(route_call *call, error *err) {
     accounts *a = call->state;
     json_t *body;
     user u = {.all_projects = true};
-    if (!route_body_json(call, &body, err) || !members_check_known(body, "email, password, role, projects", err) ||
-        !(user_set_email(&u, member_text(body, "email"), err) || error_wrap(err, "email")) ||
-        !member_role(body, "role", &u.role, err) || !read_rights(call, body, &u, err) ||
+    if (!route_body_json(call, &body, err) || !members_check_known(body, "email, password, role, projects", err))
+        return false;
+    if (!user_set_email(&u, member_text(body, "email"), err)) return error_wrap(err, "email");
+    if (!member_role(body, "role", &u.role, err) || !read_rights(call, body, &u, err) ||
         !read_password(a, body, &u.password, err))
         return false;
     catalog_lock(a->catalog);
-    bool ok = call->caller.proof == PROOF_NONE && accounts_have_admin(a)
-                  ? route_fail(call, err, 401, "someone has just made the first admin; log in")
-                  : done_or_conflict(call, users_add(a, &u, err), err);
+    bool ok;
+    if (call->caller.proof == PROOF_NONE && accounts_have_admin(a)) {
+        ok = route_fail(call, err, 401, "someone has just made the first admin; log in");
+    } else {
+        ok = done_or_conflict(call, users_add(a, &u, err), err);
+    }
     catalog_unlock(a->catalog);
     if (!ok) return false;
     log_info("%s added the %s %s", caller_name(call), role_name(u.role), u.email);
@@ -149,8 +155,9 @@ static bool remove_user(route_call *call, error *err) {
 
 static const route routes[] = {
     {"GET", API_PREFIX "users", ACCESS_ADMIN, SCOPE_SERVER, list_users},
-    {"POST", API_PREFIX "users", ACCESS_ADMIN, SCOPE_SERVER, add_user, ACCOUNTS_BODY_MAX_BYTES},
-    {"PATCH", API_PREFIX "users/{id}", ACCESS_ADMIN, SCOPE_SERVER, change_user, ACCOUNTS_BODY_MAX_BYTES},
+    {"POST", API_PREFIX "users", ACCESS_ADMIN, SCOPE_SERVER, add_user, .max_body_bytes = ACCOUNTS_BODY_MAX_BYTES},
+    {"PATCH", API_PREFIX "users/{id}", ACCESS_ADMIN, SCOPE_SERVER, change_user,
+     .max_body_bytes = ACCOUNTS_BODY_MAX_BYTES},
     {"DELETE", API_PREFIX "users/{id}", ACCESS_ADMIN, SCOPE_SERVER, remove_user},
 };
 

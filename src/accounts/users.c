@@ -8,9 +8,7 @@
 
 #define COLLECTION "users"
 
-static catalog_collection collection_of(const accounts *a) {
-    return (catalog_collection){a->catalog, COLLECTION, CATALOG_SERVER_WIDE};
-}
+static catalog_collection collection_of(const accounts *a) { return catalog_server_wide(a->catalog, COLLECTION); }
 
 bool user_set_email(user *u, slice email, error *err) {
     email = slice_trim(email);
@@ -35,7 +33,7 @@ bool user_has_project(const user *u, project_id id) {
     return u->all_projects;
 }
 
-/* Records */
+/* Documents */
 
 static bool read_projects(const json_t *list, user *u, error *err) {
     u->all_projects = json_is_null(list) || u->role == ACCESS_ADMIN;
@@ -48,26 +46,32 @@ static bool read_projects(const json_t *list, user *u, error *err) {
     return true;
 }
 
-static bool read_record(const json_t *stored, user *u, error *err) {
+static bool read_members(const json_t *stored, user *u, error *err) {
+    if (!user_set_email(u, member_text(stored, "email"), err)) return error_wrap(err, "email");
+    if (!slice_equal(member_text(stored, "id"), slice_of(u->id)))
+        return error_fail(err, ERR_INVALID, "this email has the id %s", u->id);
+    if (!member_role(stored, "role", &u->role, err)) return false;
+    if (!read_projects(json_object_get(stored, "projects"), u, err)) return error_wrap(err, "projects");
+    if (member_is_given(stored, "password_hash")) {
+        if (!member_copy(stored, "password_hash", u->password.text, sizeof u->password.text, err)) return false;
+    }
+    return member_time(stored, "created", &u->created_ns, err);
+}
+
+static bool read_document(const json_t *stored, user *u, error *err) {
     *u = (user){0};
-    slice id = member_text(stored, "id");
-    if ((user_set_email(u, member_text(stored, "email"), err) || error_wrap(err, "email")) &&
-        (slice_equal(id, slice_of(u->id)) || error_fail(err, ERR_INVALID, "this email has the id %s", u->id)) &&
-        member_role(stored, "role", &u->role, err) &&
-        (read_projects(json_object_get(stored, "projects"), u, err) || error_wrap(err, "projects")) &&
-        (!member_is_given(stored, "password_hash") ||
-         member_copy(stored, "password_hash", u->password.text, sizeof u->password.text, err)) &&
-        member_time(stored, "created", &u->created_ns, err))
-        return true;
+    if (read_members(stored, u, err)) return true;
     err->kind = ERR_CORRUPT;
-    return error_wrap(err, "users.jsonl, '%.*s'", SLICE_ARGS(id));
+    return error_wrap(err, "users.jsonl, '%.*s'", SLICE_ARGS(member_text(stored, "id")));
 }
 
 bool users_check_document(const char *collection, const json_t *stored, error *err) {
-    return strcmp(collection, COLLECTION) != 0 || read_record(stored, &(user){0}, err);
+    if (strcmp(collection, COLLECTION) != 0) return true;
+    return read_document(stored, &(user){0}, err);
 }
 
-static bool write_record(accounts *a, user *u, error *err) {
+static bool write_document(accounts *a, user *u, error *err) {
+    assert(catalog_is_locked(a->catalog));
     u->all_projects |= u->role == ACCESS_ADMIN;
     if (u->all_projects) u->project_count = 0;
     json_t *projects = u->all_projects ? json_null() : json_array();
@@ -77,7 +81,12 @@ static bool write_record(accounts *a, user *u, error *err) {
     json_t *stored = json_pack("{s:s,s:s,s:s,s:o,s:s?,s:o}", "id", u->id, "email", u->email, "role", role_name(u->role),
                                "projects", projects, "password_hash", u->password.text[0] ? u->password.text : NULL,
                                "created", time_json(u->created_ns));
-    bool ok = stored && whole ? catalog_put(collection_of(a), stored, err) : error_no_memory(err);
+    bool ok;
+    if (stored && whole) {
+        ok = catalog_put(collection_of(a), stored, err);
+    } else {
+        ok = error_no_memory(err);
+    }
     json_decref(stored);
     if (ok && u->role == ACCESS_ADMIN) atomic_store(&a->has_admin, true);
     return ok;
@@ -85,7 +94,7 @@ static bool write_record(accounts *a, user *u, error *err) {
 
 bool users_find(accounts *a, slice id, user *out, error *err) {
     json_t *stored;
-    bool ok = catalog_get(collection_of(a), id, &stored, err) && read_record(stored, out, err);
+    bool ok = catalog_get(collection_of(a), id, &stored, err) && read_document(stored, out, err);
     json_decref(stored);
     return ok;
 }
@@ -99,17 +108,18 @@ bool users_list(accounts *a, buffer *out, error *err) {
     bool ok = catalog_list(collection_of(a), &list, err);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         user u;
-        ok = read_record(json_array_get(list, i), &u, err) && (BUFFER_PUSH(out, u) || buffer_ok(out, err));
+        ok = read_document(json_array_get(list, i), &u, err);
+        if (ok) BUFFER_PUSH(out, u);
     }
     json_decref(list);
     buffer_sort(out, sizeof(user), compare_emails);
-    return ok;
+    return ok && buffer_ok(out, err);
 }
 
 bool users_count(accounts *a, user_counts *out, error *err) {
     buffer all = {0};
     bool ok = users_list(a, &all, err);
-    *out = (user_counts){BUFFER_COUNT(&all, user)};
+    *out = (user_counts){.users = BUFFER_COUNT(&all, user)};
     for (size_t i = 0; i < out->users; i++) out->admins += BUFFER_ITEMS(&all, user)[i].role == ACCESS_ADMIN;
     buffer_free(&all);
     return ok;
@@ -118,10 +128,10 @@ bool users_count(accounts *a, user_counts *out, error *err) {
 /* Changes */
 
 static bool revoke_kind(accounts *a, const user *u, credential_kind kind, const char *kept_digest, error *err) {
-    credential like = {kind};
-    memcpy(like.user_id, u->id, sizeof u->id);
-    snprintf(like.digest.text, sizeof like.digest.text, "%s", kept_digest ? kept_digest : "");
-    return credentials_revoke_alike(a->catalog, &like, err);
+    credential pattern = {.kind = kind};
+    memcpy(pattern.user_id, u->id, sizeof u->id);
+    snprintf(pattern.digest.text, sizeof pattern.digest.text, "%s", kept_digest ? kept_digest : "");
+    return credentials_revoke_alike(a->catalog, &pattern, err);
 }
 
 static bool revoke_all(accounts *a, const user *u, error *err) {
@@ -130,11 +140,13 @@ static bool revoke_all(accounts *a, const user *u, error *err) {
 
 /* Without an admin the server would fall open, or refuse to start. */
 static bool check_may_step_down(accounts *a, const user *u, error *err) {
+    assert(catalog_is_locked(a->catalog));
+    if (u->role != ACCESS_ADMIN) return true;
     user_counts counts;
-    return u->role != ACCESS_ADMIN ||
-           (users_count(a, &counts, err) &&
-            (counts.admins > 1 ||
-             error_fail(err, ERR_INVALID, "%s is the only admin; make another one first", u->email)));
+    if (!users_count(a, &counts, err)) return false;
+    if (counts.admins <= 1)
+        return error_fail(err, ERR_INVALID, "%s is the only admin; make another one first", u->email);
+    return true;
 }
 
 static bool add(accounts *a, user *u, error *err) {
@@ -148,7 +160,7 @@ static bool add(accounts *a, user *u, error *err) {
     if (counts.users >= USERS_MAX) return error_fail(err, ERR_LIMIT, "there can be at most %d users", USERS_MAX);
     u->created_ns = clock_wall_ns();
     /* An earlier user with this address had the same id, and a crash may have left some of what was theirs. */
-    return revoke_all(a, u, err) && write_record(a, u, err);
+    return revoke_all(a, u, err) && write_document(a, u, err);
 }
 
 bool users_add(accounts *a, user *u, error *err) {
@@ -163,9 +175,9 @@ bool users_change(accounts *a, user *u, const char *kept_login, error *err) {
     user old;
     if (!users_find(a, slice_of(u->id), &old, err)) return false;
     if (u->role != ACCESS_ADMIN && !check_may_step_down(a, &old, err)) return false;
-    if (strcmp(old.password.text, u->password.text) == 0) return write_record(a, u, err);
+    if (strcmp(old.password.text, u->password.text) == 0) return write_document(a, u, err);
     /* In this order, no crash lets a login outlive the password that it was made with. */
-    if (!revoke_kind(a, u, CREDENTIAL_LOGIN, kept_login, err) || !write_record(a, u, err)) return false;
+    if (!revoke_kind(a, u, CREDENTIAL_LOGIN, kept_login, err) || !write_document(a, u, err)) return false;
     attempts_forget(&a->passwords.failures, u->id);
     return true;
 }

@@ -7,27 +7,27 @@
 #include "accounts/passwords.h"
 
 #define USERS_MAX 1000
-/* For one who does not have them all. */
+/* A user who does not have all projects may have this many. */
 #define USER_PROJECTS_MAX 256
 
 typedef struct {
     char id[USER_ID_BYTES + 1];
     char email[CALLER_EMAIL_MAX + 1];
     access_level role;
-    bool all_projects; /* Later ones too. An admin has them all. */
+    bool all_projects; /* This includes projects that are made later. It is set for every admin. */
     project_id projects[USER_PROJECTS_MAX];
     size_t project_count;
     password_hash password;
     int64_t created_ns;
 } user;
 
-/* Sets the id too. Case, and space around the address, do not count. */
+/* Sets the user's address and id. Case does not count, nor does space around the address. */
 bool user_set_email(user *u, slice email, error *err);
 bool user_has_project(const user *u, project_id id);
 
-/* Never waits for the disk. ERR_NOT_FOUND if there is none. */
+/* Finds a user without waiting for the disk. Fails with ERR_NOT_FOUND if there is none. */
 bool users_find(accounts *a, slice id, user *out, error *err);
-/* Appends each `user`, by email address. */
+/* Appends each `user`, sorted by email address. */
 bool users_list(accounts *a, buffer *out, error *err);
 
 typedef struct {
@@ -36,13 +36,14 @@ typedef struct {
 
 bool users_count(accounts *a, user_counts *out, error *err);
 
-/* These fail with ERR_INVALID where the change does not fit what is there: the address is taken, the first user is no
- * admin, or no admin would be left. Lock the catalog from finding a user to changing them. */
+/* Stores a new user. Fails with ERR_INVALID if the address is taken, or if the first user is no admin. */
 bool users_add(accounts *a, user *u, error *err);
-/* A new password ends the user's logins, but for that with the digest `kept_login`, which may be NULL. */
+/* Stores a change to a user. A new password ends their logins, except the one with the digest `kept_login`, which may
+ * be NULL. Fails with ERR_INVALID if no admin would be left. Hold the catalog's lock from finding the user until this
+ * returns. */
 bool users_change(accounts *a, user *u, const char *kept_login, error *err);
-/* With their logins and API tokens. */
+/* Removes a user with their logins and API tokens. It fails, and needs the lock, as users_change does. */
 bool users_remove(accounts *a, const user *u, error *err);
 
-/* See accounts_check_document. */
+/* Fails if the collection is that of the users and this document of it cannot be read. */
 bool users_check_document(const char *collection, const json_t *stored, error *err);
