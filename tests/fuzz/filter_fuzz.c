@@ -24,9 +24,11 @@ static const char *const requests[SIGNAL_COUNT] = {
 static batch *rows[SIGNAL_COUNT];
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-const-parameter) */
-    (void)argc, (void)argv;
+    (void)argc;
+    (void)argv;
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        otlp_payload payload = {signal, .format = OTLP_JSON, .received_ns = 1, .body = slice_of(requests[signal])};
+        otlp_payload payload = {
+            .signal = signal, .format = OTLP_JSON, .received_ns = 1, .body = slice_of(requests[signal])};
         otlp_result result;
         error err;
         require_ok(otlp_decode(&payload, &(otlp_options){MIB, .newest_ns = INT64_MAX}, &result, &err), &err);
@@ -39,9 +41,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-co
 static match_item item_of(filter_subject subject) {
     static const exception thrown = {.type = SLICE_INIT("KeyError"), .message = SLICE_INIT("no such key")};
     const series *s = rows[SIGNAL_METRICS]->points->series;
-    if (subject == FILTER_SERIES) return (match_item){s->source, .series = s};
+    if (subject == FILTER_SERIES) return (match_item){.source = s->source, .series = s};
     const record *r = rows[subject == FILTER_SPANS ? SIGNAL_SPANS : SIGNAL_LOGS]->records;
-    return (match_item){r->source, r, .exception = subject == FILTER_EXCEPTIONS ? &thrown : NULL};
+    return (match_item){.source = r->source, .record = r, .exception = subject == FILTER_EXCEPTIONS ? &thrown : NULL};
 }
 
 static bool matches(const filter *f) {
@@ -58,6 +60,8 @@ static bool matches(const filter *f) {
 static void try_filter(slice text, filter_subject subject, arena *memory) {
     filter f, negated;
     error err;
+    filter_term key;
+    if (!filter_parse_key(text, subject, memory, &key, &err)) require_refusal(&err);
     if (filter_parse_shared(text, subject, memory, &f, &err)) matches(&f);
     if (!filter_parse(text, subject, memory, &f, &err)) {
         require_refusal(&err);
@@ -90,7 +94,8 @@ static void try_quoting(slice text, arena *memory) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     slice text = {(const char *)data, size};
     arena memory = {0};
-    for (filter_subject subject = 0; subject <= FILTER_EXCEPTIONS; subject++) try_filter(text, subject, &memory);
+    static const filter_subject subjects[] = {FILTER_SPANS, FILTER_LOGS, FILTER_SERIES, FILTER_EXCEPTIONS};
+    for (size_t i = 0; i < COUNT(subjects); i++) try_filter(text, subjects[i], &memory);
     if (utf8_valid(text)) try_quoting(text, &memory);
     arena_free(&memory);
     return 0;

@@ -54,8 +54,8 @@ static void put_word(buffer *out, const filter_term *word, unsigned how) {
     }
 }
 
-/* Writes the filter with `replacement` in place of `replaced`, which may be NULL, and its words changed as `how` says.
- */
+/* Writes the filter with `replacement` in place of `replaced`, which may be NULL, and with its searches for words
+ * loosened as `how` says. */
 static void write_text(rewriter *r, const filter_term *replaced, unsigned how) {
     const char *copied = r->original.ptr;
     for (size_t i = 0; i < r->parsed.term_count; i++) {

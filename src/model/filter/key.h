@@ -29,8 +29,8 @@ static inline bool key_is_of_source(const filter_term *term) {
 bool key_is_named(const filter_term *term, slice name);
 /* Whether a map of this name could hold the value that the term asks for. */
 bool key_is_inside(const filter_term *term, slice name);
-/* Whether the maps among the attributes of this source's records count for the term. They do not if the term would
- * also take the resource's attribute, and the resource has one of exactly that name. */
+/* Whether the maps among the attributes of this source's records count for the term. They do not if the term would also
+ * take the resource's attribute, and the resource has one of exactly that name. */
 bool key_reaches_maps(const filter_term *term, const source *from);
 
 /* These two find the attribute that has the term's name, among some pairs or among a record's attributes. */

@@ -191,8 +191,8 @@ static bool parse_unary(parser *p, unsigned depth, filter_node **out) {
     return *out != NULL;
 }
 
-/* Takes the operator before the list's next operand, and returns false if the list ends here. An AND may be left out.
- */
+/* Takes the operator before the list's next operand, and returns false if the list ends here. The operator AND may be
+ * left out. */
 static bool list_goes_on(parser *p, filter_node_kind kind) {
     if (kind == NODE_OR) return take_keyword(p, SLICE("OR"));
     if (take_keyword(p, SLICE("AND"))) return true;

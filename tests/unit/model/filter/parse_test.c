@@ -6,12 +6,37 @@
 #include "model/filter/match.h"
 
 static void write_term(buffer *out, const filter_term *term) {
-    static const char *const fields[] = {"words", "any",    "key",  "attr",     "resource", "service",
-                                         "scope", "issue",  "text", "endpoint", "event",    "trace",
-                                         "span",  "parent", "kind", "status",   "duration", "severity"};
-    static const char *const tests[] = {"?", "=", "~", " substring ", " pieces ", " ", " ", "<", "<=", ">=", ">"};
+    static const char *const fields[] = {[TERM_WORDS] = "words",
+                                         [TERM_ANY] = "any",
+                                         [TERM_ATTRIBUTE] = "key",
+                                         [TERM_RECORD_ATTRIBUTE] = "attr",
+                                         [TERM_RESOURCE_ATTRIBUTE] = "resource",
+                                         [TERM_SERVICE] = "service",
+                                         [TERM_SCOPE] = "scope",
+                                         [TERM_ISSUE] = "issue",
+                                         [TERM_TEXT] = "text",
+                                         [TERM_ENDPOINT] = "endpoint",
+                                         [TERM_EVENT] = "event",
+                                         [TERM_TRACE_ID] = "trace",
+                                         [TERM_SPAN_ID] = "span",
+                                         [TERM_PARENT_ID] = "parent",
+                                         [TERM_KIND] = "kind",
+                                         [TERM_STATUS] = "status",
+                                         [TERM_DURATION] = "duration",
+                                         [TERM_SEVERITY] = "severity"};
+    static const char *const tests[] = {[TEST_EXISTS] = "?",
+                                        [TEST_EQUAL] = "=",
+                                        [TEST_PATTERN] = "~",
+                                        [TEST_SUBSTRING] = " substring ",
+                                        [TEST_SUBSTRINGS] = " pieces ",
+                                        [TEST_WORDS] = " ",
+                                        [TEST_RANGE] = " ",
+                                        [TEST_LESS] = "<",
+                                        [TEST_AT_MOST] = "<=",
+                                        [TEST_AT_LEAST] = ">=",
+                                        [TEST_GREATER] = ">"};
     buffer_text(out, fields[term->field]);
-    if (term->field >= TERM_ATTRIBUTE && term->field <= TERM_RESOURCE_ATTRIBUTE)
+    if (term->field == TERM_ATTRIBUTE || term->field == TERM_RECORD_ATTRIBUTE || term->field == TERM_RESOURCE_ATTRIBUTE)
         buffer_printf(out, "[%.*s]", SLICE_ARGS(term->key));
     buffer_text(out, tests[term->test]);
     if (term->test == TEST_RANGE) {
