@@ -11,7 +11,7 @@ void grid_free(grid *g) {
 }
 
 void *grid_find_cell(grid *g, size_t series_number, int64_t time_ns) {
-    grid_key key = {series_number, time_ns - time_ns % g->step_ns};
+    grid_key key = {.series = series_number, .start_ns = time_ns - time_ns % g->step_ns};
     grid_key *cell = table_upsert(&g->cells, SLICE_OF_OBJECT(key), NULL);
     if (cell) *cell = key;
     g->recent[series_number % COUNT(g->recent)] = cell;
@@ -28,15 +28,18 @@ void grid_sort(grid *g) { table_sort(&g->cells, by_key); }
 bool grid_plot(grid *g, query *q, bool (*value_of)(void *context, void *cell, double *out), void *context, chart *out,
                error *err) {
     grid_sort(g);
-    chart_point *next = ARENA_ARRAY(&q->results, chart_point, table_count(&g->cells));
+    size_t count = table_count(&g->cells);
+    chart_point *next = ARENA_ARRAY(&q->results, chart_point, count);
     if (!next) return query_no_memory(q, err);
-    for (size_t i = 0; i < table_count(&g->cells); i++) {
+    for (size_t i = 0; i < count; i++) {
         grid_key *cell = table_at(&g->cells, i);
         if (!cancel_check(q->cancel, err)) return false;
         if (!value_of(context, cell, &next->value)) continue;
+        next->time_s = cell->start_ns / SECOND_NS;
         chart_series *line = &out->series[cell->series];
-        if (line->point_count++ == 0) line->points = next;
-        next++->time_s = cell->start_ns / SECOND_NS;
+        if (line->point_count == 0) line->points = next;
+        line->point_count++;
+        next++;
     }
     return true;
 }

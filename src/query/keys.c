@@ -3,7 +3,7 @@
 #include "base/utf8.h"
 #include "query/service_names.h"
 
-/* Where the first key of the list ends. */
+/* Returns the length of the first key of the list. */
 static size_t key_length(slice list) {
     size_t length = 0;
     for (bool quoted = false; length < list.len && (quoted || list.ptr[length] != ','); length++) {
@@ -50,7 +50,8 @@ bool keys_parse(query *q, const char *parameter, slice list, filter_subject subj
         if (out->count == KEYS_MAX) return error_fail(err, ERR_INVALID, "%s: more than %d keys", parameter, KEYS_MAX);
         if (!keys_parse_one(q, parameter, written, subject, &out->terms[out->count], err)) return false;
         out->has_namespace |= is_namespace(&out->terms[out->count]);
-        out->written[out->count++] = written;
+        out->written[out->count] = written;
+        out->count++;
     }
     return true;
 }

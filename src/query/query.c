@@ -4,6 +4,8 @@
 
 #define SHARES_MAX 64
 
+const signal_kind query_record_signals[] = {SIGNAL_SPANS, SIGNAL_LOGS};
+
 size_t query_page_size(query_page *page, size_t count) {
     size_t left = count - MIN(page->offset, count);
     page->total = count;
@@ -14,41 +16,71 @@ size_t query_page_size(query_page *page, size_t count) {
 bool query_scan(query *q, signal_kind signal, filter_subject subject, scan *out, error *err) {
     filter *parsed = ARENA_NEW(&q->results, filter);
     if (!parsed) return query_no_memory(q, err);
-    *out = (scan){q->project, signal, q->from_ns, q->to_ns, 0, parsed, q->cancel, q->memory, &q->caveats};
+    *out = (scan){.project = q->project,
+                  .signal = signal,
+                  .from_ns = q->from_ns,
+                  .to_ns = q->to_ns,
+                  .filter = parsed,
+                  .cancel = q->cancel,
+                  .memory = q->memory,
+                  .caveats = &q->caveats};
     if (q->parsed_filter) {
         *parsed = *q->parsed_filter;
         return true;
     }
-    if (!(q->filter_is_shared ? filter_parse_shared : filter_parse)(q->filter, subject, &q->results, parsed, err))
-        return false;
+    bool ok = q->filter_is_shared ? filter_parse_shared(q->filter, subject, &q->results, parsed, err)
+                                  : filter_parse(q->filter, subject, &q->results, parsed, err);
+    if (!ok) return false;
     parsed->lineage = q->lineage;
     return filter_narrow(parsed, q->narrowing, &q->results, err);
 }
 
+typedef struct {
+    aggregate_sink sink;
+    uint64_t rows;
+} row_counter;
+
+static bool add_rows(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                     error *err) {
+    (void)group_key;
+    (void)encoded_sketch;
+    (void)err;
+    CONTAINER_OF(self, row_counter, sink)->rows += rows->count;
+    return true;
+}
+
+bool query_add_row_count(const query *q, const scan *rows, uint64_t *total, error *err) {
+    row_counter counter = {.sink.add = add_rows};
+    if (!engine_count_rows(q->engine, rows, &counter.sink, err)) return false;
+    *total += counter.rows;
+    return true;
+}
+
 query query_subquery(const query *q, int64_t from_ns, int64_t to_ns) {
-    query part = *q;
-    part.from_ns = from_ns;
-    part.to_ns = to_ns;
-    part.results = (arena){.account = q->memory};
-    return part;
+    query sub = *q;
+    sub.from_ns = from_ns;
+    sub.to_ns = to_ns;
+    sub.results = (arena){.account = q->memory};
+    return sub;
 }
 
-void query_add_caveats(query *q, const query *part) {
-    q->caveats.evicted_until_ns = MAX(q->caveats.evicted_until_ns, part->caveats.evicted_until_ns);
-    q->caveats.hourly_until_ns = MAX(q->caveats.hourly_until_ns, part->caveats.hourly_until_ns);
-    q->caveats.damaged_until_ns = MAX(q->caveats.damaged_until_ns, part->caveats.damaged_until_ns);
-    q->caveats.replica_stale |= part->caveats.replica_stale;
+void query_add_caveats(query *q, const query *sub) {
+    q->caveats.evicted_until_ns = MAX(q->caveats.evicted_until_ns, sub->caveats.evicted_until_ns);
+    q->caveats.hourly_until_ns = MAX(q->caveats.hourly_until_ns, sub->caveats.hourly_until_ns);
+    q->caveats.damaged_until_ns = MAX(q->caveats.damaged_until_ns, sub->caveats.damaged_until_ns);
+    q->caveats.replica_stale |= sub->caveats.replica_stale;
 }
 
-bool query_subquery_end(query *q, query *part, bool ok) {
-    query_add_caveats(q, part);
-    arena_free(&part->results);
+bool query_subquery_end(query *q, query *sub, bool ok) {
+    query_add_caveats(q, sub);
+    arena_free(&sub->results);
     return ok;
 }
 
 bool query_check_fresh(const query *q, error *err) {
-    return !q->caveats.replica_stale ||
-           error_fail(err, ERR_BUSY, "a replica is behind, and its shard has none that is up to date");
+    if (q->caveats.replica_stale)
+        return error_fail(err, ERR_BUSY, "a replica is behind, and its shard has none that is up to date");
+    return true;
 }
 
 const source *query_keep_source(query *q, const source *from) {
@@ -72,8 +104,10 @@ const filter_node *query_build_role(filter_builder *b, span_role role) {
     return filter_build_and(b, is_entry, role == ROLE_ENDPOINT ? is_server : filter_build_not(b, is_server));
 }
 
-/* None is more than 2.5 times the one before. From a minute on, each is a multiple of a width that summaries keep. */
 int64_t query_round_step_ns(int64_t range_ns, unsigned steps) {
+    assert(steps > 0);
+    /* No step is more than 2.5 times the one before. From a minute on, each is a multiple of a width that summaries
+     * keep. */
     static const int32_t round_s[] = {1,   2,   5,    10,   20,   30,    60,    120,  300,
                                       600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
     int64_t most_ns = range_ns / steps;

@@ -2,12 +2,13 @@
 
 #include "base/table.h"
 
+/* Copies the rows of one scan into the query's results. */
 typedef struct {
     record_sink sink;
     query *query;
     signal_kind signal;
-    table sources;
-    buffer found;
+    table sources; /* The copy of each source, by its id. */
+    buffer found;  /* The listed_record of each row, in the order of the scan. */
     scan rows;
 } collector;
 
@@ -18,10 +19,11 @@ static bool collect(record_sink *self, const record *row, row_position position,
     if (!kept) return query_no_memory(c->query, err);
     if (!*kept) *kept = query_keep_source(c->query, row->source);
     if (!*kept) return query_no_memory(c->query, err);
-    listed_record item = {*row, position};
+    listed_record item = {.row = *row, .position = position};
     item.row.source = *kept;
-    return (record_keep(&item.row, c->signal, results) && BUFFER_PUSH(&c->found, item)) ||
-           query_no_memory(c->query, err);
+    if (!record_keep(&item.row, c->signal, results) || !BUFFER_PUSH(&c->found, item))
+        return query_no_memory(c->query, err);
+    return true;
 }
 
 static int newest_first(const void *a, const void *b) {
@@ -32,6 +34,7 @@ static int oldest_first(const void *a, const void *b) { return newest_first(b, a
 
 /* Prepares the scan. collector_finish must follow, even if this fails. */
 static bool collector_start(collector *c, query *q, signal_kind signal, error *err) {
+    assert(signal == SIGNAL_SPANS || signal == SIGNAL_LOGS);
     *c = (collector){.sink.add = collect, .query = q, .signal = signal, .found.account = q->memory};
     table_init(&c->sources, sizeof(source *), q->memory);
     return query_scan(q, signal, query_subject_of(signal), &c->rows, err);
@@ -80,8 +83,8 @@ void record_list_reverse(record_list *list) {
     for (size_t i = 0; i < list->count / 2; i++) SWAP(list->items[i], list->items[list->count - 1 - i]);
 }
 
-/* A client that missed our answer sends its spans again. */
-static bool drop_repeats(query *q, record_list *spans, error *err) {
+/* Keeps only the first arrival of each span id. A client that missed our answer sends its spans again. */
+static bool drop_duplicates(query *q, record_list *spans, error *err) {
     table first_arrivals;
     table_init(&first_arrivals, sizeof(uint64_t), q->memory);
     bool ok = true;
@@ -98,7 +101,8 @@ static bool drop_repeats(query *q, record_list *spans, error *err) {
     }
     spans->count = kept;
     table_free(&first_arrivals);
-    return ok || query_no_memory(q, err);
+    if (!ok) return query_no_memory(q, err);
+    return true;
 }
 
 bool query_trace(query *q, const trace_id *id, record_list *out, error *err) {
@@ -107,7 +111,7 @@ bool query_trace(query *q, const trace_id *id, record_list *out, error *err) {
     q->from_ns = 0;
     q->to_ns = INT64_MAX;
     if (!query_narrow(q, &b, filter_build_trace(&b, id), err) ||
-        !query_records(q, SIGNAL_SPANS, POSITION_LAST, TRACE_SPANS_MAX, out, err) || !drop_repeats(q, out, err))
+        !query_records(q, SIGNAL_SPANS, POSITION_LAST, TRACE_SPANS_MAX, out, err) || !drop_duplicates(q, out, err))
         return false;
     record_list_reverse(out);
     q->trace_cut = out->more;
@@ -127,7 +131,8 @@ bool query_context(query *q, signal_kind signal, row_position at, size_t limit, 
         older.count--;
         older.more = true;
     }
-    *out = (record_list){ARENA_ARRAY(&q->results, listed_record, newer.count + older.count), 0, older.more};
+    *out =
+        (record_list){.items = ARENA_ARRAY(&q->results, listed_record, newer.count + older.count), .more = older.more};
     if (!out->items) return query_no_memory(q, err);
     for (size_t i = newer.count; i-- > 0;) out->items[out->count++] = newer.items[i];
     for (size_t i = 0; i < older.count; i++) out->items[out->count++] = older.items[i];
@@ -136,7 +141,7 @@ bool query_context(query *q, signal_kind signal, row_position at, size_t limit, 
     return true;
 }
 
-bool query_tail_start(query *q, signal_kind signal, tail_cursor *place, size_t limit, record_list *out, error *err) {
+bool query_tail_start(query *q, signal_kind signal, tail_cursor *cursor, size_t limit, record_list *out, error *err) {
     q->to_ns = INT64_MAX;
     collector c;
     uint64_t next_seq = 0;
@@ -145,12 +150,12 @@ bool query_tail_start(query *q, signal_kind signal, tail_cursor *place, size_t l
     if (!collector_finish(&c, ok, newest_first, limit, out, err)) return false;
     record_list_reverse(out);
     out->more = false;
-    *place = (tail_cursor){next_seq};
+    *cursor = (tail_cursor){.first_seq = next_seq};
     return true;
 }
 
-bool query_tail(query *q, signal_kind signal, tail_cursor *place, size_t limit, record_list *out, error *err) {
-    arrival_range range = {.first_seq = place->first_seq, .end_seq = place->end_seq, .after = place->after};
+bool query_tail(query *q, signal_kind signal, tail_cursor *cursor, size_t limit, record_list *out, error *err) {
+    arrival_range range = {.first_seq = cursor->first_seq, .end_seq = cursor->end_seq, .after = cursor->after};
     q->from_ns = 0;
     q->to_ns = INT64_MAX;
     collector c;
@@ -160,9 +165,13 @@ bool query_tail(query *q, signal_kind signal, tail_cursor *place, size_t limit, 
     if (!collector_finish(&c, ok, oldest_first, limit, out, err)) return false;
     /* The other caveats are about times, and a tail is not. */
     q->caveats = (scan_caveats){.replica_stale = q->caveats.replica_stale};
-    uint64_t end_seq = place->end_seq ? place->end_seq : next_seq;
-    *place = out->more ? (tail_cursor){place->first_seq, end_seq, out->items[out->count - 1].position}
-                       : (tail_cursor){end_seq};
+    uint64_t end_seq = cursor->end_seq ? cursor->end_seq : next_seq;
+    if (out->more) {
+        cursor->end_seq = end_seq;
+        cursor->after = out->items[out->count - 1].position;
+    } else {
+        *cursor = (tail_cursor){.first_seq = end_seq};
+    }
     out->more |= end_seq < next_seq;
     return true;
 }

@@ -32,10 +32,12 @@ const filter_node *service_id_build_filter(filter_builder *b, slice id) {
     return condition;
 }
 
+/* What an answer has of one name. */
 typedef struct {
     slice first_id;
-    slice shown; /* For that id, once it is among the results. */
-    bool is_shared, is_kept;
+    bool is_shared; /* Another id has this name too. */
+    bool is_kept;   /* The name is not shared, and `shown` is its copy in the results. */
+    slice shown;
 } name_use;
 
 void service_names_init(service_names *names, query *q) {
@@ -63,10 +65,11 @@ void service_names_add_labels(service_names *names, const key_list *keys, chart_
 
 bool service_names_has(const service_names *names, slice name) { return table_find(&names->by_name, name) != NULL; }
 
-/* False without memory. */
+/* Returns false if the memory is refused. */
 static bool replace_id(service_names *names, slice *id) {
     query *q = names->query;
     name_use *use = table_find(&names->by_name, service_id_name(*id));
+    assert(use);
     if (use->is_kept) {
         *id = use->shown;
         return true;
@@ -89,5 +92,14 @@ bool service_names_finish(service_names *names, error *err) {
         ok = replace_id(names, BUFFER_ITEMS(&names->places, slice *)[i]);
     table_free(&names->by_name);
     buffer_free(&names->places);
-    return ok || query_no_memory(names->query, err);
+    if (!ok) return query_no_memory(names->query, err);
+    return true;
+}
+
+bool service_names_replace_in_table(query *q, const table *rows, size_t id_offset, error *err) {
+    service_names names;
+    service_names_init(&names, q);
+    for (size_t i = 0; i < table_count(rows); i++)
+        service_names_add(&names, (void *)((char *)table_at(rows, i) + id_offset));
+    return service_names_finish(&names, err);
 }

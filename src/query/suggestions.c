@@ -12,7 +12,7 @@
 /* ---- Keys ---- */
 
 void key_set_init(key_set *s, query *q, filter_subject subject) {
-    *s = (key_set){q, subject, .scratch.account = q->memory};
+    *s = (key_set){.query = q, .subject = subject, .scratch.account = q->memory};
     table_init(&s->keys, sizeof(key_row), q->memory);
 }
 
@@ -35,12 +35,12 @@ static void add_key(key_set *s, slice key, key_type type, bool is_member, double
         row->written = key;
         s->failed |= !arena_keep(&s->keys.memory, &row->written);
     }
-    row->type = MIN(type, row->type);
+    if (type == KEY_IS_ATTRIBUTE) row->type = KEY_IS_ATTRIBUTE;
     row->is_member &= is_member;
     row->count += count;
 }
 
-/* The scratch buffer holds the key of the map, and does so again afterwards. */
+/* Adds the members of a map. The scratch buffer must hold the map's own key, and does so again afterwards. */
 static void add_members(key_set *s, value map, key_type type, double count, unsigned depth) {
     size_t length = s->scratch.len;
     value_walk members = value_walk_inside(map);
@@ -91,7 +91,7 @@ bool key_set_list(key_set *s, key_row **rows, size_t *count, error *err) {
     *count = field_count + key_count;
     *rows = ARENA_ARRAY(results, key_row, *count);
     if (!*rows || s->failed) return query_no_memory(s->query, err);
-    for (size_t i = 0; i < field_count; i++) (*rows)[i] = (key_row){fields[i], KEY_IS_FIELD};
+    for (size_t i = 0; i < field_count; i++) (*rows)[i] = (key_row){.written = fields[i], .type = KEY_IS_FIELD};
 
     key_row *keys = *rows + field_count;
     table_sort(&s->keys, commonest_key_first);
@@ -109,7 +109,7 @@ bool key_set_list(key_set *s, key_row **rows, size_t *count, error *err) {
 /* ---- Values ---- */
 
 void value_set_init(value_set *s, query *q, slice contains) {
-    *s = (value_set){q};
+    *s = (value_set){.query = q};
     s->sought.account = s->text.account = s->folded.account = q->memory;
     table_init(&s->values, sizeof(value_row), q->memory);
     words_fold(&s->sought, contains);
@@ -137,11 +137,11 @@ static void add_scalar(value_set *s, value v, double count) {
     if (!is_sought(s, buffer_slice(&s->text))) return;
     value_row *row = table_upsert(&s->values, buffer_slice(&s->text), NULL);
     s->failed |= !row;
-    if (row) *row = (value_row){table_key(&s->values, row), row->count + count};
+    if (row) *row = (value_row){.text = table_key(&s->values, row), .count = row->count + count};
 }
 
-/* Whether one of the array's first items is the same scalar. */
-static bool comes_among(value array, size_t items, value v) {
+/* Whether one of the array's first `items` items is the same scalar as `v`. */
+static bool is_among_first(value array, size_t items, value v) {
     value_walk walk = value_walk_inside(array);
     for (value item; items-- && value_next_item(&walk, &item);) {
         if (item.type != v.type) continue;
@@ -157,7 +157,7 @@ void value_set_add(value_set *s, value v, double count) {
     value_walk walk = value_walk_inside(v);
     value item;
     for (size_t i = 0; i < ITEMS_MAX && value_next_item(&walk, &item); i++) {
-        if (!comes_among(v, i, item)) add_scalar(s, item, count);
+        if (!is_among_first(v, i, item)) add_scalar(s, item, count);
     }
 }
 
@@ -169,7 +169,8 @@ static int commonest_value_first(const void *left, const void *right) {
 bool value_set_list(value_set *s, size_t limit, value_list *out, error *err) {
     arena *results = &s->query->results;
     size_t count = MIN(table_count(&s->values), limit);
-    *out = (value_list){ARENA_ARRAY(results, value_row, count), count, table_count(&s->values) > limit};
+    *out = (value_list){
+        .rows = ARENA_ARRAY(results, value_row, count), .count = count, .more = table_count(&s->values) > limit};
     if (!out->rows || s->failed || s->sought.failed || s->text.failed || s->folded.failed)
         return query_no_memory(s->query, err);
     table_sort(&s->values, commonest_value_first);

@@ -1,4 +1,5 @@
-/* suggestions.h: collects the keys, or one key's values, that a question meets, and puts them into order. */
+/* suggestions.h: counts the keys of some rows, or their values for one key, and lists the commonest. The lists are what
+ * the dashboard suggests while someone types a filter, and what facets show. */
 #pragma once
 
 #include "base/table.h"
@@ -10,30 +11,31 @@
 
 /* ---- Keys ---- */
 
+/* A key is a built-in field, an attribute of rows, or an attribute of their resources. */
 typedef enum { KEY_IS_FIELD, KEY_IS_ATTRIBUTE, KEY_IS_RESOURCE } key_type;
 
 typedef struct {
-    slice written; /* As in a filter. */
+    slice written; /* The key as a filter spells it. */
     key_type type;
-    double count;   /* Of the rows that have it. */
-    bool is_member; /* It was met only inside maps. */
+    double count;   /* How many rows have it. */
+    bool is_member; /* It was found only inside maps. */
 } key_row;
 
 typedef struct {
     query *query;
     filter_subject subject;
-    table keys; /* Of key_row. */
+    table keys; /* The key_row of each key, by its current name. */
     buffer scratch;
     bool failed;
 } key_set;
 
 void key_set_init(key_set *s, query *q, filter_subject subject);
 void key_set_free(key_set *s);
-/* A key that both a record and a resource have is an attribute. The members of a map are added too, by their dotted
- * keys. Failures surface when the set is listed. */
+/* Counts a key for `count` rows. A key that both a record and a resource have is listed as an attribute. The members of
+ * a map are added too, by their dotted keys. If memory runs out, key_set_list reports it. */
 void key_set_add(key_set *s, slice key, value v, key_type type, double count);
 void key_set_add_pairs(key_set *s, value_walk pairs, key_type type, double count);
-/* The built-in fields, and then the commonest keys by name. */
+/* Lists the built-in fields, and then the SUGGESTED_KEYS_MAX commonest keys in order of their names. */
 bool key_set_list(key_set *s, key_row **rows, size_t *count, error *err);
 
 /* ---- Values ---- */
@@ -44,21 +46,23 @@ typedef struct {
 } value_row;
 
 typedef struct {
-    value_row *rows; /* The commonest first. */
+    value_row *rows; /* The commonest comes first. */
     size_t count;
     bool more;
 } value_list;
 
 typedef struct {
     query *query;
-    table values; /* Of value_row. */
+    table values; /* The value_row of each value, by its text. */
     buffer sought, text, folded;
     bool failed;
 } value_set;
 
-/* It takes only values that hold `contains`, in any case. */
+/* The set will take only the values that hold the text `contains`, in upper or lower case. */
 void value_set_init(value_set *s, query *q, slice contains);
 void value_set_free(value_set *s);
-/* Counts what a filter could name: a scalar, or each scalar in an array. Failures surface when the set is listed. */
+/* Counts what a filter could name: a scalar, or each scalar in an array. If the memory is refused, value_set_list
+ * reports that later. */
 void value_set_add(value_set *s, value v, double count);
+/* Lists the `limit` commonest values. */
 bool value_set_list(value_set *s, size_t limit, value_list *out, error *err);

@@ -1,6 +1,7 @@
-/* Reports are joined in passes, from the surest evidence to the weakest. Events form chains: an exception passes from
- * one event to at most one other, in the same span or further out. So three attempts that fail in sibling spans, of
- * which the last fails the request too, stay three. A log then joins a throw that its statement has not yet logged. */
+/* Reports are joined into throws in passes, from the surest evidence to the weakest. Events form chains: an exception
+ * passes from one event to at most one other, in the same span or further out. So three attempts that fail in sibling
+ * spans, of which the last fails the request too, stay three. A log then joins a throw that its statement has not yet
+ * logged. */
 #include "query/issues/correlate.h"
 
 #include <stdlib.h>
@@ -14,20 +15,22 @@
 /* How many statements that log one throw are remembered. */
 #define LOGGERS_MAX 4
 
+/* The reports of one throw form a tree, as in a union-find structure. */
 typedef struct {
-    uint32_t first; /* A report of the same throw that is nearer its start, or else this one. */
+    uint32_t first; /* The index of a report nearer the start of the throw, or else of this one. */
     bool passed_on; /* Another event has taken the exception from this one. */
     uint8_t logger_count;
-    uint16_t loggers[LOGGERS_MAX]; /* The statements that have logged it; for the first report, anywhere. */
+    uint16_t loggers[LOGGERS_MAX]; /* Which statements logged this report, or for a root, any of its throw. */
 } report_link;
 
 typedef struct {
-    const compact_report *reports; /* In order of time. */
+    const compact_report *reports; /* They are in order of time. */
     report_link *links;
     size_t count;
 } trace_reports;
 
-/* Whether report `later` may join the throw of `earlier`. The names say how the exception went, not what clocks say. */
+/* Whether report `later` may join the throw of `earlier`. Those names follow the way that the exception took, which the
+ * reports' times need not agree with. */
 typedef bool join_rule(const trace_reports *t, size_t earlier, size_t later);
 
 static size_t first_of(const trace_reports *t, size_t report) {
@@ -35,12 +38,15 @@ static size_t first_of(const trace_reports *t, size_t report) {
     return report;
 }
 
-static unsigned detail_of(const compact_report *r) { return r->traits & EXCEPTION_DETAIL; }
+static bool has_full_stack(const compact_report *r) {
+    fingerprint_detail detail = r->traits & EXCEPTION_DETAIL;
+    return detail == DETAIL_FULL || detail == DETAIL_FINAL;
+}
 
 /* Two full stack traces with different fingerprints are of two faults, however alike their messages, unless one
  * exception wraps the other. */
 static bool may_be_one_fault(const compact_report *a, const compact_report *b) {
-    return a->group == b->group || detail_of(a) < DETAIL_FULL || detail_of(b) < DETAIL_FULL ||
+    return a->group == b->group || !has_full_stack(a) || !has_full_stack(b) ||
            exception_depth(a->traits) != exception_depth(b->traits);
 }
 
@@ -65,8 +71,8 @@ static size_t events_in_span(const trace_reports *t, size_t report) {
     return count;
 }
 
-/* Of spans that claim one id but start at other times, a trace shows one. */
-static bool are_rival_spans(const compact_report *a, const compact_report *b) {
+/* Whether two spans claim one id but start at different times. A trace shows only one of them. */
+static bool are_conflicting_spans(const compact_report *a, const compact_report *b) {
     bool are_known = a->origin.since_start_ms < UINT16_MAX && b->origin.since_start_ms < UINT16_MAX;
     return are_known && llabs(span_start_ns(a) - span_start_ns(b)) > CLOCK_SLACK_NS;
 }
@@ -75,7 +81,7 @@ static bool are_rival_spans(const compact_report *a, const compact_report *b) {
 static bool is_recorded_again(const trace_reports *t, size_t earlier, size_t later) {
     const compact_report *a = &t->reports[earlier], *b = &t->reports[later];
     if (earlier > later || a->origin.span != b->origin.span) return false;
-    if (a->origin.reporter != b->origin.reporter || are_rival_spans(a, b)) return true;
+    if (a->origin.reporter != b->origin.reporter || are_conflicting_spans(a, b)) return true;
     /* Where that leaves the stack trace as it was, only the times tell it from a retry. */
     return !(b->traits & EXCEPTION_TRACE_GROWS) && b->time_ns - a->time_ns < MILLISECOND_NS &&
            b->origin.until_end_ms * MILLISECOND_NS <= CLOCK_SLACK_NS && events_in_span(t, later) == 2;
@@ -166,8 +172,8 @@ static int by_time(const void *left, const void *right) {
     return memcmp(&a->origin, &b->origin, sizeof a->origin);
 }
 
-/* A client may send a span or a log again. */
-static size_t drop_copies(compact_report *reports, size_t count) {
+/* Drops the duplicates among sorted reports, since a client may send a span or a log again. Returns the new count. */
+static size_t drop_duplicates(compact_report *reports, size_t count) {
     size_t kept = 1;
     for (size_t i = 1; i < count; i++) {
         if (by_time(&reports[kept - 1], &reports[i]) != 0) reports[kept++] = reports[i];
@@ -175,6 +181,7 @@ static size_t drop_copies(compact_report *reports, size_t count) {
     return kept;
 }
 
+/* Whether the report is better suited to stand for a throw than the other. */
 static bool is_better(const compact_report *report, const compact_report *than) {
     unsigned rank = exception_rank(report->traits), other = exception_rank(than->traits);
     if (rank != other) return rank > other;
@@ -201,8 +208,9 @@ void correlate_fill_roots(compact_report *reports, size_t count) {
 }
 
 size_t correlate_reports(compact_report *reports, size_t count, buffer *scratch) {
+    assert(count > 0);
     qsort(reports, count, sizeof *reports, by_time);
-    count = drop_copies(reports, count);
+    count = drop_duplicates(reports, count);
     buffer_clear(scratch);
     trace_reports t = {
         .reports = reports, .links = buffer_extend(scratch, count * sizeof(report_link)), .count = count};

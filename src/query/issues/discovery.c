@@ -1,27 +1,28 @@
-/* News is rare, and news that another report may overrule is rarer. So that is put off, and takes two more scans: one
- * finds the best report of each such error, and one passes on what agrees with that. */
+/* Notable reports are rare, and those that another may overrule are rarer. So the first scan defers them, and only then
+ * are two more needed: one finds the best report of each deferred error, and one passes on the reports that agree with
+ * that. */
 #include "query/issues/discovery.h"
 
 #include "base/table.h"
 #include "query/issues/reports.h"
 
-/* Beyond this many errors that are put off, reports are taken as they come. */
-#define DOUBTED_MAX 16384
+/* Beyond this many deferred errors, reports are passed on as they come. */
+#define DEFERRED_MAX 16384
 /* The better report may lie this far outside the range. */
 #define OVERRULING_REACH_NS MINUTE_NS
 
 typedef struct {
-    unsigned rank; /* 0 until it has a report. */
+    unsigned rank; /* It is 0 until a report is found. */
     unsigned depth;
     uint64_t group;
 } best_report;
 
 typedef struct {
-    exception_sink scanning;
+    exception_sink scan_sink;
     report_scan reports;
     discovery_sink *sink;
-    table doubted; /* Of best_report, by root occurrence. */
-} sighting;
+    table deferred; /* The best_report of each deferred error, by its root occurrence. */
+} discovery;
 
 static fingerprint_detail detail_of(const exception *report) { return report->traits & EXCEPTION_DETAIL; }
 
@@ -31,69 +32,72 @@ static bool may_be_overruled(const exception *report) {
     return report->occurrence && detail_of(report) != DETAIL_FINAL;
 }
 
-static bool must_wait(const sighting *s, const exception *report) {
+static bool must_wait(const discovery *d, const exception *report) {
     /* No span further out will wrap what a trace's root has recorded. */
-    if (detail_of(report) == DETAIL_FULL && s->reports.scan.signal == SIGNAL_SPANS && !report->origin.parent)
+    if (detail_of(report) == DETAIL_FULL && d->reports.scan.signal == SIGNAL_SPANS && !report->origin.parent)
         return false;
-    return report->time_ns >= s->sink->waits_from_ns && report->time_ns < s->sink->waits_to_ns;
+    return report->time_ns >= d->sink->waits_from_ns && report->time_ns < d->sink->waits_to_ns;
 }
 
-static bool take_or_doubt(exception_sink *self, const exception *report, error *err) {
-    sighting *s = CONTAINER_OF(self, sighting, scanning);
-    if (!may_be_overruled(report) || table_count(&s->doubted) == DOUBTED_MAX || !s->sink->is_notable(s->sink, report))
-        return s->sink->add(s->sink, report, err);
-    if (must_wait(s, report)) return true;
+static bool pass_or_defer(exception_sink *self, const exception *report, error *err) {
+    discovery *d = CONTAINER_OF(self, discovery, scan_sink);
+    if (!may_be_overruled(report) || table_count(&d->deferred) == DEFERRED_MAX || !d->sink->is_notable(d->sink, report))
+        return d->sink->add(d->sink, report, err);
+    if (must_wait(d, report)) return true;
     uint64_t root = root_of(report);
-    return table_upsert(&s->doubted, SLICE_OF_OBJECT(root), NULL) || query_no_memory(s->reports.query, err);
+    if (!table_upsert(&d->deferred, SLICE_OF_OBJECT(root), NULL)) return query_no_memory(d->reports.query, err);
+    return true;
 }
 
-static unsigned rank_of(const sighting *s, const exception *report) {
-    return 1 + 2 * exception_rank(report->traits) + (s->reports.scan.signal == SIGNAL_SPANS);
+/* The report that tells more ranks higher, and among equals a span's ranks above a log's. No rank is 0. */
+static unsigned rank_of(const discovery *d, const exception *report) {
+    return 1 + 2 * exception_rank(report->traits) + (d->reports.scan.signal == SIGNAL_SPANS);
 }
 
-static void offer_as_best(sighting *s, uint64_t occurrence, const exception *report) {
-    best_report *best = table_find(&s->doubted, SLICE_OF_OBJECT(occurrence));
-    if (best && rank_of(s, report) > best->rank)
-        *best = (best_report){rank_of(s, report), exception_depth(report->traits), report->group};
+static void offer_as_best(discovery *d, uint64_t occurrence, const exception *report) {
+    best_report *best = table_find(&d->deferred, SLICE_OF_OBJECT(occurrence));
+    if (best && rank_of(d, report) > best->rank)
+        *best =
+            (best_report){.rank = rank_of(d, report), .depth = exception_depth(report->traits), .group = report->group};
 }
 
 /* A wrapper may overrule the reports of its root cause, and those of itself that name no cause. */
 static bool find_best(exception_sink *self, const exception *report, error *err) {
     (void)err;
-    sighting *s = CONTAINER_OF(self, sighting, scanning);
-    offer_as_best(s, report->occurrence, report);
-    if (report->root) offer_as_best(s, root_of(report), report);
+    discovery *d = CONTAINER_OF(self, discovery, scan_sink);
+    offer_as_best(d, report->occurrence, report);
+    if (report->root) offer_as_best(d, root_of(report), report);
     return true;
 }
 
-static bool take_unless_overruled(exception_sink *self, const exception *report, error *err) {
-    sighting *s = CONTAINER_OF(self, sighting, scanning);
+static bool pass_unless_overruled(exception_sink *self, const exception *report, error *err) {
+    discovery *d = CONTAINER_OF(self, discovery, scan_sink);
     uint64_t root = root_of(report);
-    const best_report *best = table_find(&s->doubted, SLICE_OF_OBJECT(root));
+    const best_report *best = table_find(&d->deferred, SLICE_OF_OBJECT(root));
     if (!best || !may_be_overruled(report)) return true;
-    bool stands = report->group == best->group || rank_of(s, report) == best->rank ||
+    bool stands = report->group == best->group || rank_of(d, report) == best->rank ||
                   (detail_of(report) == DETAIL_FULL && exception_depth(report->traits) == best->depth);
-    return !stands || s->sink->add(s->sink, report, err);
+    if (!stands) return true;
+    return d->sink->add(d->sink, report, err);
 }
 
-static bool settle_doubts(sighting *s, error *err) {
-    scan *range = &s->reports.scan;
+static bool resolve_deferred(discovery *d, error *err) {
+    scan *range = &d->reports.scan;
     int64_t from_ns = range->from_ns;
     range->from_ns = MAX(from_ns - OVERRULING_REACH_NS, 0);
-    s->scanning.add = find_best;
-    if (!report_scan_run(&s->reports, REPORTS_AS_STORED, &s->scanning, err)) return false;
+    d->scan_sink.add = find_best;
+    if (!report_scan_run(&d->reports, REPORTS_AS_STORED, &d->scan_sink, err)) return false;
     range->from_ns = from_ns;
-    s->scanning.add = take_unless_overruled;
-    return report_scan_run(&s->reports, REPORTS_AS_STORED, &s->scanning, err);
+    d->scan_sink.add = pass_unless_overruled;
+    return report_scan_run(&d->reports, REPORTS_AS_STORED, &d->scan_sink, err);
 }
 
 bool query_discover_issues(query *q, discovery_sink *sink, error *err) {
-    sighting s = {.scanning.add = take_or_doubt, .sink = sink};
-    table_init(&s.doubted, sizeof(best_report), q->memory);
-    bool ok = report_scan_open(&s.reports, q, err) &&
-              report_scan_run(&s.reports, REPORTS_AS_STORED, &s.scanning, err) &&
-              (table_count(&s.doubted) == 0 || settle_doubts(&s, err));
-    table_free(&s.doubted);
+    discovery d = {.scan_sink.add = pass_or_defer, .sink = sink};
+    table_init(&d.deferred, sizeof(best_report), q->memory);
+    bool ok = report_scan_open(&d.reports, q, err) && report_scan_run(&d.reports, REPORTS_AS_STORED, &d.scan_sink, err);
+    if (ok && table_count(&d.deferred)) ok = resolve_deferred(&d, err);
+    table_free(&d.deferred);
     return ok;
 }
 

@@ -2,7 +2,6 @@
  * before its exception, so only the rows whose request is not found there get a wider search. */
 #include "query/issues/enclosing.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 #include "query/records.h"
@@ -12,18 +11,19 @@
 #define SPREAD_NS (8 * ENCLOSING_BEFORE_NS)
 #define ROWS_AT_ONCE 4096
 #define SPANS_AT_ONCE 65536
-/* A request has at most so many more server spans, so far above or below its own, among so many of its trace. */
+/* The search for a request's other server spans finds at most NESTED_MAX, at most that many levels above or below the
+ * one that counts the request, and looks through at most NESTED_SEARCH_SPANS of the trace. */
 #define NESTED_MAX 32
 #define NESTED_SEARCH_SPANS 4096
 
 typedef struct {
     query *query;
-    const filter *reading;
+    const filter *needed;
     enclosing_visitor *visit;
     void *context;
-    int64_t reach_ns;
-    enclosed_row *unfound; /* Where the next row goes that needs the wider search. */
-    record_list spans;     /* By trace, then by id, and then the latest first. */
+    int64_t reach_ns;         /* How long before a row its spans are looked for. */
+    enclosed_row *unresolved; /* Where the next row goes that needs the wider search. */
+    record_list spans;        /* They are sorted by trace, then by id, and then with the latest first. */
 } span_search;
 
 static int by_time(const void *a, const void *b) {
@@ -41,7 +41,7 @@ static int by_ids(const void *left, const void *right) {
     return order ? order : row_position_compare(b->position, a->position);
 }
 
-/* The place of the first span whose ids are not less than these. */
+/* Returns the index of the first span whose ids are not less than these. */
 static size_t lower_bound(const record_list *spans, const trace_id *trace, const span_id *id) {
     size_t first = 0;
     for (size_t end = spans->count; first < end;) {
@@ -69,6 +69,7 @@ static const record *find_span(const span_search *s, const enclosed_row *row, co
     return NULL;
 }
 
+/* Finds the endpoint or task that started last among those that were running at the row's time. */
 static const record *find_running_request(const span_search *s, const enclosed_row *row) {
     const listed_record *latest = NULL;
     for (size_t i = lower_bound(&s->spans, &row->trace, &(span_id){0}); i < s->spans.count; i++) {
@@ -82,7 +83,7 @@ static const record *find_running_request(const span_search *s, const enclosed_r
     return latest ? &latest->row : NULL;
 }
 
-/* Whether the span's parents lead to that one without leaving their process. */
+/* Whether the span's parents lead to the ancestor without leaving their process. */
 static bool descends_from(const span_search *s, const enclosed_row *row, const record *span, const record *ancestor) {
     for (size_t depth = 0; depth < NESTED_MAX; depth++) {
         span = find_span(s, row, &span->parent);
@@ -99,14 +100,15 @@ static size_t add_nested(const span_search *s, const enclosed_row *row, const re
     for (size_t i = first; i < MIN(s->spans.count, first + NESTED_SEARCH_SPANS) && depth < end; i++) {
         const record *other = &s->spans.items[i].row;
         if (trace_id_compare(&other->trace, &row->trace) != 0) break;
-        /* A server span has no entry if another one counts its request: see model/nesting. */
+        /* A server span has no entry if another one counts its request: see ingest/nesting. */
         if (other->kind != KIND_SERVER || other->entry || !may_enclose(s, other, row)) continue;
         if (descends_from(s, row, other, counted) || descends_from(s, row, counted, other)) chain[depth++] = other;
     }
     return depth;
 }
 
-/* The span that counts a request is inside the request's other server spans if it was sent before them. */
+/* Finds the span below `outer` that counts its request. That span is inside the request's other server spans if it was
+ * sent before them. */
 static const record *find_inner_request(const span_search *s, const enclosed_row *row, const record *outer) {
     size_t first = lower_bound(&s->spans, &row->trace, &(span_id){0});
     for (size_t i = first; i < MIN(s->spans.count, first + NESTED_SEARCH_SPANS); i++) {
@@ -117,6 +119,7 @@ static const record *find_inner_request(const span_search *s, const enclosed_row
     return NULL;
 }
 
+/* Visits the row, or sets it aside if its request is not found and a wider search is still to come. */
 static bool visit_row(span_search *s, const enclosed_row *row, error *err) {
     const record *chain[ENCLOSING_DEPTH_MAX + 1 + NESTED_MAX], *span = NULL;
     size_t depth = 0;
@@ -129,31 +132,32 @@ static bool visit_row(span_search *s, const enclosed_row *row, error *err) {
         if (span->entry || inner) return s->visit(s->context, row, chain, add_nested(s, row, chain, depth), err);
     }
     if (s->reach_ns < ENCLOSING_BEFORE_NS) {
-        *s->unfound++ = *row;
+        *s->unresolved++ = *row;
         return true;
     }
     chain[depth] = find_running_request(s, row);
     return s->visit(s->context, row, chain, depth + (chain[depth] != NULL), err);
 }
 
-/* Fetches the spans of the rows' traces into the results of `part`. */
-static bool fetch_spans(span_search *s, query *part, const enclosed_row *rows, size_t count, error *err) {
-    trace_id *traces = ARENA_ARRAY(&part->results, trace_id, count);
-    if (!traces) return query_no_memory(part, err);
+/* Fetches the spans of the rows' traces into the results of `sub`. */
+static bool fetch_spans(span_search *s, query *sub, const enclosed_row *rows, size_t count, error *err) {
+    trace_id *traces = ARENA_ARRAY(&sub->results, trace_id, count);
+    if (!traces) return query_no_memory(sub, err);
     for (size_t i = 0; i < count; i++) traces[i] = rows[i].trace;
     qsort(traces, count, sizeof *traces, trace_id_compare);
-    /* The tree decides which spans match, and the list of terms what is read of them. */
-    filter of_traces = s->reading ? *s->reading : (filter){.subject = FILTER_SPANS};
+    /* A filter's tree decides which spans match, and its list of terms what is read of them. So this keeps the terms of
+     * `needed`, and replaces the tree. */
+    filter of_traces = s->needed ? *s->needed : (filter){.subject = FILTER_SPANS};
     filter_term among = {.field = TERM_TRACE_ID, .test = TEST_AMONG, .traces = traces, .trace_count = count};
     filter_node root = {.kind = NODE_TERM, .term = &among};
     assert(of_traces.term_count < COUNT(of_traces.terms));
     among.index = of_traces.term_count++;
     of_traces.terms[among.index] = &among;
     of_traces.root = &root;
-    part->parsed_filter = &of_traces;
-    bool ok = s->reading ? query_span_outlines(part, SPANS_AT_ONCE, &s->spans, err)
-                         : query_records(part, SIGNAL_SPANS, POSITION_LAST, SPANS_AT_ONCE, &s->spans, err);
-    part->parsed_filter = NULL;
+    sub->parsed_filter = &of_traces;
+    bool ok = s->needed ? query_span_outlines(sub, SPANS_AT_ONCE, &s->spans, err)
+                        : query_records(sub, SIGNAL_SPANS, POSITION_LAST, SPANS_AT_ONCE, &s->spans, err);
+    sub->parsed_filter = NULL;
     if (ok) qsort(s->spans.items, s->spans.count, sizeof *s->spans.items, by_ids);
     return ok;
 }
@@ -165,37 +169,38 @@ static bool are_of_one_trace(const enclosed_row *rows, size_t count) {
     return true;
 }
 
-/* If their spans are too many at once, it does each half by itself. */
+/* Visits rows that are in order of time. If their spans are too many to fetch at once, it does each half by itself. */
 static bool visit_rows(span_search *s, const enclosed_row *rows, size_t count, error *err) {
+    assert(count > 0);
     query *q = s->query;
     int64_t to_ns = MIN(rows[count - 1].time_ns, INT64_MAX - ENCLOSING_AFTER_NS - 1) + ENCLOSING_AFTER_NS + 1;
-    query part = query_subquery(q, MAX(rows->time_ns - s->reach_ns, 0), to_ns);
-    bool ok = fetch_spans(s, &part, rows, count, err);
+    query sub = query_subquery(q, MAX(rows->time_ns - s->reach_ns, 0), to_ns);
+    bool ok = fetch_spans(s, &sub, rows, count, err);
     bool are_too_many = ok ? s->spans.more : q->memory && q->memory->too_large;
     if (are_too_many && !are_of_one_trace(rows, count)) {
         if (q->memory) q->memory->too_large = false;
-        query_subquery_end(q, &part, true);
+        query_subquery_end(q, &sub, true);
         return visit_rows(s, rows, count / 2, err) && visit_rows(s, rows + count / 2, count - count / 2, err);
     }
     q->traces_too_large |= are_too_many;
     for (size_t i = 0; ok && i < count; i++) ok = cancel_check(q->cancel, err) && visit_row(s, &rows[i], err);
-    return query_subquery_end(q, &part, ok);
+    return query_subquery_end(q, &sub, ok);
 }
 
-bool query_enclosing_spans(query *q, enclosed_row *rows, size_t count, const filter *reading, enclosing_visitor *visit,
+bool query_enclosing_spans(query *q, enclosed_row *rows, size_t count, const filter *needed, enclosing_visitor *visit,
                            void *context, error *err) {
     static const int64_t reaches_ns[] = {NEAR_NS, ENCLOSING_BEFORE_NS};
     if (count == 0) return true;
     qsort(rows, count, sizeof *rows, by_time);
     for (size_t round = 0; round < COUNT(reaches_ns); round++) {
-        span_search s = {.query = q, .reading = reading, .visit = visit, .context = context, .unfound = rows};
+        span_search s = {.query = q, .needed = needed, .visit = visit, .context = context, .unresolved = rows};
         for (size_t first = 0; first < count; first += ROWS_AT_ONCE) {
-            size_t taken = MIN(count - first, ROWS_AT_ONCE);
-            bool is_spread = rows[first + taken - 1].time_ns - rows[first].time_ns >= SPREAD_NS;
+            size_t batch_size = MIN(count - first, ROWS_AT_ONCE);
+            bool is_spread = rows[first + batch_size - 1].time_ns - rows[first].time_ns >= SPREAD_NS;
             s.reach_ns = is_spread ? ENCLOSING_BEFORE_NS : reaches_ns[round];
-            if (!visit_rows(&s, rows + first, taken, err)) return false;
+            if (!visit_rows(&s, rows + first, batch_size, err)) return false;
         }
-        count = (size_t)(s.unfound - rows);
+        count = (size_t)(s.unresolved - rows);
     }
     return true;
 }

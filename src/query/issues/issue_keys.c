@@ -3,17 +3,19 @@
 #include "query/issues/enclosing.h"
 #include "query/records.h"
 
-/* Of spans, and of logs. */
+/* The sample has this many spans, and as many logs. */
 #define SAMPLE_ROWS 256
 
 typedef struct item_sink item_sink;
 struct item_sink {
-    /* Takes an exception with its row, or else an enclosing span. `is_own_span` says that it is a log's. */
+    /* Takes an exception with its row, or else an enclosing span. `is_own_span` marks the span that a log was written
+     * in. */
     void (*add)(item_sink *self, const match_item *item, bool is_own_span);
-    const signal_kind *signals; /* Of each sampled row. */
+    const signal_kind *signals; /* The signal of each sampled row, by its number. */
 };
 
-static bool take_spans(void *context, const enclosed_row *row, const record *const *spans, size_t count, error *err) {
+static bool add_enclosing_spans(void *context, const enclosed_row *row, const record *const *spans, size_t count,
+                                error *err) {
     (void)err;
     item_sink *sink = context;
     for (size_t i = 0; i < count; i++) {
@@ -23,16 +25,17 @@ static bool take_spans(void *context, const enclosed_row *row, const record *con
     return true;
 }
 
-static bool take_sample(query *q, item_sink *sink, error *err) {
-    query part = query_subquery(q, q->from_ns, q->to_ns);
-    part.filter = SLICE("@issue:*");
+static bool scan_sample(query *q, item_sink *sink, error *err) {
+    query sub = query_subquery(q, q->from_ns, q->to_ns);
+    sub.filter = SLICE("@issue:*");
     enclosed_row enclosed[2 * SAMPLE_ROWS];
     signal_kind signals[2 * SAMPLE_ROWS];
     size_t count = 0;
     bool ok = true;
-    for (signal_kind signal = SIGNAL_SPANS; ok && signal <= SIGNAL_LOGS; signal++) {
+    for (size_t k = 0; ok && k < COUNT(query_record_signals); k++) {
+        signal_kind signal = query_record_signals[k];
         record_list rows;
-        ok = query_records(&part, signal, POSITION_LAST, SAMPLE_ROWS, &rows, err);
+        ok = query_records(&sub, signal, POSITION_LAST, SAMPLE_ROWS, &rows, err);
         for (size_t i = 0; ok && i < rows.count; i++) {
             const record *row = &rows.items[i].row;
             exception_walk walk = exception_walk_record(row, signal);
@@ -45,9 +48,9 @@ static bool take_sample(query *q, item_sink *sink, error *err) {
         }
     }
     sink->signals = signals;
-    ok = ok && query_enclosing_spans(q, enclosed, count, NULL, take_spans, sink, err);
+    if (ok) ok = query_enclosing_spans(q, enclosed, count, NULL, add_enclosing_spans, sink, err);
     sink->signals = NULL;
-    return query_subquery_end(q, &part, ok);
+    return query_subquery_end(q, &sub, ok);
 }
 
 /* ---- Keys ---- */
@@ -72,7 +75,7 @@ static void add_keys(item_sink *self, const match_item *item, bool is_own_span) 
 bool query_issue_keys(query *q, key_row **rows, size_t *count, error *err) {
     key_sink keys = {.sink.add = add_keys};
     key_set_init(&keys.set, q, FILTER_EXCEPTIONS);
-    bool ok = take_sample(q, &keys.sink, err) && key_set_list(&keys.set, rows, count, err);
+    bool ok = scan_sample(q, &keys.sink, err) && key_set_list(&keys.set, rows, count, err);
     key_set_free(&keys.set);
     return ok;
 }
@@ -88,6 +91,7 @@ typedef struct {
 static void add_value(item_sink *self, const match_item *item, bool is_own_span) {
     value_sink *values = CONTAINER_OF(self, value_sink, sink);
     const filter_term *key = &values->key;
+    /* A field of spans is that of the exception's own span, except for the endpoint, which is its request's. */
     bool is_span = !item->exception || item->exception->event.len;
     bool is_own = item->exception || is_own_span;
     if (filter_is_of_span(key) && (!is_span || (!is_own && key->field != TERM_ENDPOINT))) return;
@@ -99,7 +103,7 @@ bool query_issue_values(query *q, slice key, slice contains, size_t limit, value
     value_sink values = {.sink.add = add_value};
     if (!keys_parse_one(q, "key", key, FILTER_EXCEPTIONS, &values.key, err)) return false;
     value_set_init(&values.set, q, contains);
-    bool ok = take_sample(q, &values.sink, err) && value_set_list(&values.set, limit, out, err);
+    bool ok = scan_sample(q, &values.sink, err) && value_set_list(&values.set, limit, out, err);
     value_set_free(&values.set);
     return ok;
 }

@@ -4,6 +4,8 @@
 
 #include "query/suggestions.h"
 
+/* Lists the keys as key_set_list does. */
 bool query_issue_keys(query *q, key_row **rows, size_t *count, error *err);
-/* The commonest of the values that hold `contains`, in any case. */
+
+/* Lists the key's commonest values that hold the text `contains`, in upper or lower case. */
 bool query_issue_values(query *q, slice key, slice contains, size_t limit, value_list *out, error *err);

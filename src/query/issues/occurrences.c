@@ -12,7 +12,7 @@ typedef struct {
     uint64_t issue;
     const filter_node *of_issue; /* The condition that a row reports an exception of that issue. */
     const occurrence_key *wanted;
-    occurrence_row *found; /* For each that is wanted. Without a source until it is found. */
+    occurrence_row *found; /* It has an item for each wanted key, whose row has no source until it is found. */
     size_t count;
     matcher matcher;
     buffer scratch;
@@ -20,17 +20,17 @@ typedef struct {
 
 static bool is_found(const row_search *s, size_t i) { return s->found[i].row.source != NULL; }
 
-/* A moment without an occurrence fits any report of its time that the filter selects. Such a report either has no
+/* A key without an occurrence fits any report of its time that the filter selects. Such a report either has no
  * enclosing spans, or was counted by a summary and so without them. */
-static bool fits(row_search *s, const occurrence_key *wanted, const occurrence_key *moment, const match_item *item) {
-    if (wanted->occurrence) return occurrence_key_equal(wanted, moment);
-    return wanted->time_ns == moment->time_ns && wanted->signal == moment->signal &&
-           (!moment->occurrence || s->query->lineage) && match_filter(&s->matcher, item);
+static bool fits(row_search *s, const occurrence_key *wanted, const occurrence_key *key, const match_item *item) {
+    if (wanted->occurrence) return occurrence_key_equal(wanted, key);
+    return wanted->time_ns == key->time_ns && wanted->signal == key->signal &&
+           (!key->occurrence || s->query->lineage) && match_filter(&s->matcher, item);
 }
 
 /* Keeps a copy of the row, with the `number`th of its exceptions. */
 static bool keep(query *q, const record *row, signal_kind signal, size_t number, occurrence_row *out) {
-    *out = (occurrence_row){signal, *row};
+    *out = (occurrence_row){.signal = signal, .row = *row};
     out->row.source = query_keep_source(q, row->source);
     if (!out->row.source || !record_keep(&out->row, signal, &q->results)) return false;
     exception_walk walk = exception_walk_record(&out->row, signal);
@@ -38,7 +38,7 @@ static bool keep(query *q, const record *row, signal_kind signal, size_t number,
     return true;
 }
 
-/* False without memory. */
+/* Keeps the row for each wanted key that one of its exceptions fits. Returns false if the memory is refused. */
 static bool examine(row_search *s, const record *row, signal_kind signal) {
     exception_walk walk = exception_walk_record(row, signal);
     size_t number = 0;
@@ -47,37 +47,37 @@ static bool examine(row_search *s, const record *row, signal_kind signal) {
         if (!exception_identify(&walk, &e, &s->scratch)) return false;
         if (lineage_issue_of(s->query->lineage, &e) != s->issue) continue;
         exception_restore_texts(&e);
-        occurrence_key moment = occurrence_key_of(&e, signal);
+        occurrence_key key = occurrence_key_of(&e, signal);
         size_t i = 0;
-        while (i < s->count && (is_found(s, i) || !fits(s, &s->wanted[i], &moment, &item))) i++;
+        while (i < s->count && (is_found(s, i) || !fits(s, &s->wanted[i], &key, &item))) i++;
         if (i < s->count && !keep(s->query, row, signal, number, &s->found[i])) return false;
     }
     return true;
 }
 
-/* Whether any that could have come from the same row is missing too: exceptions without a trace cannot be told apart.
- */
+/* Whether the sought key, or an equal one after it, still lacks its row. Exceptions without a trace have equal keys if
+ * they have the same time. */
 static bool is_missing(const row_search *s, size_t sought) {
     while (sought + 1 < s->count && occurrence_key_equal(&s->wanted[sought], &s->wanted[sought + 1])) sought++;
     return !is_found(s, sought);
 }
 
-/* Goes back through a range until it has the one that is sought, and takes all that it meets on the way. */
+/* Goes back through a range until it finds the sought key's row, and keeps those of other keys that it passes. */
 static bool search_range(row_search *s, size_t sought, int64_t from_ns, int64_t to_ns, error *err) {
     signal_kind signal = s->wanted[sought].signal;
     bool ok = true, more = true;
     for (row_position before = POSITION_LAST; ok && more && is_missing(s, sought);) {
-        query part = query_subquery(s->query, from_ns, to_ns);
-        part.filter = SLICE("");
-        part.narrowing = s->of_issue;
+        query sub = query_subquery(s->query, from_ns, to_ns);
+        sub.filter = SLICE("");
+        sub.narrowing = s->of_issue;
         record_list rows = {0};
-        ok = query_records(&part, signal, before, ROWS_AT_ONCE, &rows, err);
+        ok = query_records(&sub, signal, before, ROWS_AT_ONCE, &rows, err);
         for (size_t i = 0; ok && i < rows.count; i++) {
-            ok = examine(s, &rows.items[i].row, signal) || query_no_memory(s->query, err);
+            if (!examine(s, &rows.items[i].row, signal)) ok = query_no_memory(s->query, err);
             before = rows.items[i].position;
         }
         more = rows.more;
-        ok = query_subquery_end(s->query, &part, ok);
+        ok = query_subquery_end(s->query, &sub, ok);
     }
     return ok;
 }
@@ -86,13 +86,12 @@ static bool search_rows(row_search *s, error *err) {
     static const int64_t reaches_ns[] = {10 * SECOND_NS, HOUR_NS};
     for (size_t round = 0; round < COUNT(reaches_ns); round++) {
         for (size_t i = 0; i < s->count; i++) {
-            const occurrence_key *moment = &s->wanted[i];
-            if (round > 0 && moment->signal == SIGNAL_LOGS) continue;
-            if (!search_range(s, i, MAX(moment->time_ns - reaches_ns[round], 0), moment->time_ns + 1, err))
-                return false;
+            const occurrence_key *key = &s->wanted[i];
+            if (round > 0 && key->signal == SIGNAL_LOGS) continue;
+            if (!search_range(s, i, MAX(key->time_ns - reaches_ns[round], 0), key->time_ns + 1, err)) return false;
         }
     }
-    /* One search of all time either finds the one that it seeks, or meets every other on its way. */
+    /* One search of all time either finds the row that it seeks, or passes all the others on its way. */
     for (size_t i = 0; i < s->count; i++) {
         if (s->wanted[i].signal == SIGNAL_LOGS || s->wanted[i].time_ns < s->query->caveats.evicted_until_ns) continue;
         if (!search_range(s, i, 0, INT64_MAX, err)) return false;
@@ -101,7 +100,7 @@ static bool search_rows(row_search *s, error *err) {
     return true;
 }
 
-/* Gives a row for each moment, without a source where it is not found. */
+/* Gives a row for each key, without a source where it is not found. */
 static bool find_rows(query *q, uint64_t issue, const occurrence_key *wanted, size_t count, occurrence_row **out,
                       error *err) {
     scan exceptions;
@@ -132,13 +131,13 @@ bool query_latest_occurrence(query *q, const issue_row *issue, occurrence_row **
 }
 
 bool query_occurrences(query *q, uint64_t issue, query_page *page, occurrence_row **rows, size_t *count, error *err) {
-    occurrence_key *moments;
+    occurrence_key *keys;
     size_t end;
-    if (!query_occurrence_keys(q, issue, page, &moments, &end, err)) return false;
-    /* Moments that are the same get their rows in order, so those of earlier pages must have theirs first. */
+    if (!query_occurrence_keys(q, issue, page, &keys, &end, err)) return false;
+    /* Equal keys get their rows in order, so those of earlier pages must have theirs first. */
     size_t shown = MIN(page->offset, end), first = shown;
-    while (first > 0 && first < end && occurrence_key_equal(&moments[first - 1], &moments[first])) first--;
-    if (!find_rows(q, issue, moments + first, end - first, rows, err)) return false;
+    while (first > 0 && first < end && occurrence_key_equal(&keys[first - 1], &keys[first])) first--;
+    if (!find_rows(q, issue, keys + first, end - first, rows, err)) return false;
     *count = 0;
     for (size_t i = shown - first; i < end - first; i++) {
         if ((*rows)[i].row.source) (*rows)[(*count)++] = (*rows)[i];

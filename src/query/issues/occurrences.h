@@ -6,10 +6,12 @@
 typedef struct {
     signal_kind signal;
     record row;
-    exception exception; /* Not identified, so its texts are whole. */
+    exception exception; /* It has not been through exception_identify, so its texts are whole. */
 } occurrence_row;
 
-/* Sets `*out` to NULL if its row is no longer stored. */
+/* Finds the latest exception of an issue that query_issues has listed. Sets `*out` to NULL if its row is gone. */
 bool query_latest_occurrence(query *q, const issue_row *issue, occurrence_row **out, error *err);
-/* The newest first. */
+
+/* Lists one page of an issue's exceptions, newest first. Those whose rows are gone are left out, and the query's
+ * `rows_gone` is then set. */
 bool query_occurrences(query *q, uint64_t issue, query_page *page, occurrence_row **rows, size_t *count, error *err);

@@ -95,8 +95,8 @@ static compact_report keep(const report *r, uint64_t occurrence) {
 /* Each story is told in many traces, whose reports come in any order. */
 static void each_throw_counts_once(void **state) {
     (void)state;
-    static deduplicator sieve;
-    dedup_init(&sieve, NULL);
+    static deduplicator dedup;
+    dedup_init(&dedup, NULL);
     rng random = {1};
     size_t wrong = 0;
     for (size_t story = 0; story < COUNT(stories); story++) {
@@ -106,16 +106,16 @@ static void each_throw_counts_once(void **state) {
             rng traces = random;
             for (size_t trace = 0; trace < TRACES; trace++) {
                 uint64_t occurrence = rng_next(&traces) | 1;
-                compact_report *place = dedup_add(&sieve, occurrence);
+                compact_report *place = dedup_add(&dedup, occurrence);
                 assert_non_null(place);
                 *place = keep(&stories[story].reports[(trace + turn) % count], occurrence);
             }
         }
         for (size_t bin = 0; bin < DEDUP_BINS; bin++) {
-            assert_true(dedup_process_bin(&sieve, bin));
-            kept += BUFFER_COUNT(&sieve.kept, compact_report);
+            assert_true(dedup_process_bin(&dedup, bin));
+            kept += BUFFER_COUNT(&dedup.kept, compact_report);
         }
-        dedup_free(&sieve);
+        dedup_free(&dedup);
         if (kept == stories[story].throws * TRACES) continue;
         print_error("%s: %zu in %d traces\n", stories[story].name, kept, TRACES);
         wrong++;
