@@ -1,6 +1,6 @@
-/* A scan gives one metric's points in no order, so a page keeps the earliest ones that it has seen and lets go of the
- * rest. To spare each page from reading all that is left, it scans only a window of time, as wide as the page before
- * suggests. */
+/* Exports metric points. A scan gives one metric's points in no order, so a page keeps the earliest ones that it has
+ * seen and lets go of the rest. To spare each page from reading all that is left, it scans only a window of time, as
+ * wide as the page before suggests. */
 #include "base/table.h"
 #include "codec/otlp/encode.h"
 #include "query/export/export.h"
@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     point_key key;
-    uint64_t arrival, given; /* Order the points that have one key. */
+    uint64_t arrival, given; /* Points that have one key are ordered by arrival, and then by when the scan gave them. */
     const source *source;
     const metric *metric;
     slice encoded;
@@ -27,15 +27,15 @@ typedef struct {
     point_sink sink;
     account *memory;
     size_t limit;
-    point_key after, ceiling; /* Only points above the one, and up to the other, are wanted. */
+    point_key after, ceiling; /* Only the points after the first key, and if `cut` up to the second, are wanted. */
     bool cut;                 /* There are points above the ceiling. */
-    uint64_t given;
-    buffer points; /* Of kept_point. */
-    size_t trim_at;
-    arena bytes; /* Theirs. */
-    table sources, metrics;
+    uint64_t given;           /* How many points the scan has given. */
+    buffer points;            /* The array of kept_point. */
+    size_t trim_at;           /* That is trimmed when it has this many. */
+    arena bytes;              /* The encoded points live here. */
+    table sources, metrics;   /* The points share these copies. */
     buffer scratch;
-} gathering;
+} point_collector;
 
 static int compare_ids(hash128 a, hash128 b) {
     return a.high != b.high ? COMPARE(a.high, b.high) : COMPARE(a.low, b.low);
@@ -48,69 +48,74 @@ static int compare_keys(point_key a, point_key b) {
 static int by_time(const void *left, const void *right) {
     const kept_point *a = left, *b = right;
     int order = compare_keys(a->key, b->key);
-    return order ? order : a->arrival != b->arrival ? COMPARE(a->arrival, b->arrival) : COMPARE(a->given, b->given);
+    if (!order) order = COMPARE(a->arrival, b->arrival);
+    return order ? order : COMPARE(a->given, b->given);
 }
 
-static int by_stream(const void *left, const void *right) {
+static int by_source_and_metric(const void *left, const void *right) {
     const kept_point *a = left, *b = right;
     if (a->source != b->source) return compare_ids(a->source->id, b->source->id);
     return a->metric != b->metric ? slice_compare(a->metric->encoded, b->metric->encoded) : by_time(a, b);
 }
 
 /* Sorts the points, and keeps `limit` of them and any more that have the last one's key. */
-static bool trim(gathering *g, error *err) {
-    buffer_sort(&g->points, sizeof(kept_point), by_time);
-    kept_point *points = BUFFER_ITEMS(&g->points, kept_point);
-    size_t count = BUFFER_COUNT(&g->points, kept_point), kept = MIN(count, g->limit);
+static bool trim(point_collector *c, error *err) {
+    buffer_sort(&c->points, sizeof(kept_point), by_time);
+    kept_point *points = BUFFER_ITEMS(&c->points, kept_point);
+    size_t count = BUFFER_COUNT(&c->points, kept_point), kept = MIN(count, c->limit);
     while (kept < count && compare_keys(points[kept].key, points[kept - 1].key) == 0) kept++;
-    g->trim_at = 2 * MAX(kept, g->limit);
+    c->trim_at = 2 * MAX(kept, c->limit);
     if (kept == count) return true;
 
-    g->cut = true;
-    g->ceiling = points[kept - 1].key;
-    g->points.len = kept * sizeof(kept_point);
-    arena old = g->bytes;
-    g->bytes = (arena){.account = g->memory};
+    c->cut = true;
+    c->ceiling = points[kept - 1].key;
+    c->points.len = kept * sizeof(kept_point);
+    arena old = c->bytes;
+    c->bytes = (arena){.account = c->memory};
     bool ok = true;
-    for (size_t i = 0; ok && i < kept; i++) ok = arena_keep(&g->bytes, &points[i].encoded);
+    for (size_t i = 0; ok && i < kept; i++) ok = arena_keep(&c->bytes, &points[i].encoded);
     arena_free(&old);
-    return ok || account_fail(g->memory, err);
+    if (!ok) return account_fail(c->memory, err);
+    return true;
 }
 
-static bool keep_stream(gathering *g, const series *s, kept_point *p) {
+static bool keep_source_and_metric(point_collector *c, const series *s, kept_point *p) {
     bool added;
-    source *from = table_upsert(&g->sources, s->source->encoded, &added);
-    if (from && added) source_init(from, table_key(&g->sources, from));
-    metric *m = table_upsert(&g->metrics, s->metric->encoded, &added);
-    if (m && added) metric_init(m, table_key(&g->metrics, m));
+    source *from = table_upsert(&c->sources, s->source->encoded, &added);
+    if (from && added) source_init(from, table_key(&c->sources, from));
+    metric *m = table_upsert(&c->metrics, s->metric->encoded, &added);
+    if (m && added) metric_init(m, table_key(&c->metrics, m));
     p->source = from;
     p->metric = m;
     return from && m;
 }
 
 static bool open_series(point_sink *self, const series *s, void **handle, error *err) {
-    (void)s, (void)err;
+    (void)s;
+    (void)err;
     *handle = self;
     return true;
 }
 
 static bool add_point(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err) {
     (void)handle;
-    gathering *g = CONTAINER_OF(self, gathering, sink);
-    kept_point kept = {{p->time_ns, p->series->id}, arrival, g->given++};
-    if (compare_keys(kept.key, g->after) <= 0 || (g->cut && compare_keys(kept.key, g->ceiling) > 0)) return true;
+    point_collector *c = CONTAINER_OF(self, point_collector, sink);
+    kept_point kept = {.key = {.time_ns = p->time_ns, .series = p->series->id}, .arrival = arrival, .given = c->given};
+    c->given++;
+    if (compare_keys(kept.key, c->after) <= 0 || (c->cut && compare_keys(kept.key, c->ceiling) > 0)) return true;
 
-    buffer_clear(&g->scratch);
-    otlp_put_point(&g->scratch, p);
-    kept.encoded = buffer_slice(&g->scratch);
-    if (g->scratch.failed || !arena_keep(&g->bytes, &kept.encoded) || !keep_stream(g, p->series, &kept) ||
-        !BUFFER_PUSH(&g->points, kept))
-        return account_fail(g->memory, err);
-    return BUFFER_COUNT(&g->points, kept_point) < g->trim_at || trim(g, err);
+    buffer_clear(&c->scratch);
+    otlp_put_point(&c->scratch, p);
+    kept.encoded = buffer_slice(&c->scratch);
+    if (c->scratch.failed || !arena_keep(&c->bytes, &kept.encoded) || !keep_source_and_metric(c, p->series, &kept) ||
+        !BUFFER_PUSH(&c->points, kept))
+        return account_fail(c->memory, err);
+    if (BUFFER_COUNT(&c->points, kept_point) < c->trim_at) return true;
+    return trim(c, err);
 }
 
 static void put_points(buffer *out, buffer *list) {
-    buffer_sort(list, sizeof(kept_point), by_stream);
+    buffer_sort(list, sizeof(kept_point), by_source_and_metric);
     const kept_point *p = BUFFER_ITEMS(list, kept_point);
     for (size_t i = 0, count = BUFFER_COUNT(list, kept_point); i < count;) {
         const source *from = p[i].source;
@@ -125,40 +130,47 @@ static void put_points(buffer *out, buffer *list) {
     }
 }
 
-static int64_t times(int64_t duration_ns, int factor) { return MIN(duration_ns, INT64_MAX / factor) * factor; }
+static int64_t multiply_capped(int64_t duration_ns, int factor) {
+    return MIN(duration_ns, INT64_MAX / factor) * factor;
+}
 
-/* Adds what fits of the next window of the position's metric, and moves the position on: to `to_ns` at the end. */
+/* Adds as many points as fit from the next window of the position's metric, and moves the position behind them. Once
+ * the metric has no more, the position's time is the end of the range. */
 static bool add_window(engine *e, scan window, export_page *page, error *err) {
+    assert(page->count < page->limit);
     export_position *at = &page->position;
     window.from_ns = MAX(window.from_ns, at->row.time_ns);
     if (at->window_ns && at->window_ns < window.to_ns - window.from_ns) window.to_ns = window.from_ns + at->window_ns;
 
-    gathering g = {
+    point_collector c = {
         .sink = {.name = at->name, .open = open_series, .add = add_point},
         .memory = window.memory,
         .limit = page->limit - page->count,
-        .after = {at->row.time_ns, at->series},
+        .after = {.time_ns = at->row.time_ns, .series = at->series},
     };
-    g.points.account = g.bytes.account = g.scratch.account = g.memory;
-    table_init(&g.sources, sizeof(source), g.memory);
-    table_init(&g.metrics, sizeof(metric), g.memory);
-    bool ok = engine_scan_whole_points(e, &window, &g.sink, err) && trim(&g, err);
-    if (ok && g.cut) {
-        int64_t covered_ns = g.ceiling.time_ns - BUFFER_ITEMS(&g.points, kept_point)->key.time_ns;
-        *at = (export_position){
-            {g.ceiling.time_ns}, at->name, g.ceiling.series, MAX(times(covered_ns, 2), WINDOW_MIN_NS)};
+    c.points.account = c.bytes.account = c.scratch.account = c.memory;
+    table_init(&c.sources, sizeof(source), c.memory);
+    table_init(&c.metrics, sizeof(metric), c.memory);
+    bool ok = engine_scan_whole_points(e, &window, &c.sink, err) && trim(&c, err);
+    if (ok && c.cut) {
+        int64_t covered_ns = c.ceiling.time_ns - BUFFER_ITEMS(&c.points, kept_point)->key.time_ns;
+        *at = (export_position){.row.time_ns = c.ceiling.time_ns,
+                                .name = at->name,
+                                .series = c.ceiling.series,
+                                .window_ns = MAX(multiply_capped(covered_ns, 2), WINDOW_MIN_NS)};
     } else if (ok) {
-        *at = (export_position){{window.to_ns}, at->name, .window_ns = times(at->window_ns, 4)};
+        *at = (export_position){
+            .row.time_ns = window.to_ns, .name = at->name, .window_ns = multiply_capped(at->window_ns, 4)};
     }
     if (ok) {
-        page->count += BUFFER_COUNT(&g.points, kept_point);
-        put_points(&page->request, &g.points);
+        page->count += BUFFER_COUNT(&c.points, kept_point);
+        put_points(&page->request, &c.points);
     }
-    buffer_free(&g.points);
-    buffer_free(&g.scratch);
-    arena_free(&g.bytes);
-    table_free(&g.sources);
-    table_free(&g.metrics);
+    buffer_free(&c.points);
+    buffer_free(&c.scratch);
+    arena_free(&c.bytes);
+    table_free(&c.sources);
+    table_free(&c.metrics);
     return ok && buffer_ok(&page->request, err);
 }
 
@@ -183,7 +195,7 @@ bool query_export_points(query *q, slice name, export_page *page, error *err) {
     scan points;
     if (!query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err)) return false;
     metric only = {.name = name};
-    metric_names names = {&only, 1, .listed = name.len > 0};
+    metric_names names = {.rows = &only, .count = 1, .listed = name.len > 0};
     int64_t end_ns = clock_steady_ns() + PAGE_TIME_NS;
     for (bool first = true;; first = false) {
         page->more = page->position.name.len && page->position.row.time_ns < q->to_ns;

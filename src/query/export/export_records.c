@@ -1,3 +1,5 @@
+/* Exports spans and logs. OTLP lists rows under their source, so a page groups them by source as far as their order
+ * allows. */
 #include <stdlib.h>
 
 #include "base/table.h"
@@ -6,8 +8,8 @@
 #include "query/records.h"
 
 typedef struct {
-    size_t group; /* Rows of a group share one copy of their source. */
-    size_t index; /* In the list. */
+    size_t group; /* The rows of one group are written under one copy of their source. */
+    size_t index; /* The row's place in the list. */
 } placement;
 
 static int by_group(const void *left, const void *right) {
@@ -15,7 +17,8 @@ static int by_group(const void *left, const void *right) {
     return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(a->index, b->index);
 }
 
-/* A row joins the latest group of its source, unless that would put it before an earlier row of the same time. */
+/* Sorts the rows into groups. A row joins the latest group of its source, unless that would put it before an earlier
+ * row of the same time. Returns false if the memory is refused. */
 static bool place_rows(query *q, const record_list *list, placement *places) {
     table latest_groups;
     table_init(&latest_groups, sizeof(size_t), q->memory);
@@ -26,11 +29,20 @@ static bool place_rows(query *q, const record_list *list, placement *places) {
         if (!latest) break;
         bool is_tie = i > 0 && list->items[i - 1].row.time_ns == row->time_ns;
         if (*latest == 0 || (is_tie && *latest < places[i - 1].group)) *latest = ++groups;
-        places[i] = (placement){*latest, i};
+        places[i] = (placement){.group = *latest, .index = i};
     }
     table_free(&latest_groups);
     qsort(places, i, sizeof *places, by_group);
     return i == list->count;
+}
+
+static void put_row(buffer *out, signal_kind signal, const record *row) {
+    switch (signal) {
+    case SIGNAL_SPANS: otlp_put_span(out, row); return;
+    case SIGNAL_LOGS: otlp_put_log(out, row); return;
+    case SIGNAL_METRICS: break;
+    }
+    UNREACHABLE();
 }
 
 bool query_export_records(query *q, signal_kind signal, export_page *page, error *err) {
@@ -42,7 +54,7 @@ bool query_export_records(query *q, signal_kind signal, export_page *page, error
     for (size_t first = 0, end; first < list.count; first = end) {
         otlp_open_messages begun = otlp_begin_source(&page->request, list.items[places[first].index].row.source);
         for (end = first; end < list.count && places[end].group == places[first].group; end++)
-            (signal == SIGNAL_SPANS ? otlp_put_span : otlp_put_log)(&page->request, &list.items[places[end].index].row);
+            put_row(&page->request, signal, &list.items[places[end].index].row);
         otlp_end(&page->request, begun);
     }
     page->count = list.count;

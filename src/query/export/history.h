@@ -1,5 +1,5 @@
-/* history.h: what a store's summaries say by the hour, for moving that between servers. The query has no filter, and
- * its range is of whole hours.
+/* history.h: exports what a store's summaries say by the hour, for moving that between servers. A query that is passed
+ * here must have no filter, and a range of whole hours.
  *
  * A page counts every row of its range, whether the store still has that row or not. So it stays the same while rows
  * expire and summaries merge, and the store that receives it adds only what it does not count yet. */
@@ -10,27 +10,27 @@
 
 typedef struct {
     int64_t from_ns;
-    uint64_t rows; /* That pages of it count. A day may have exceptions and no rows. */
+    uint64_t rows; /* How many rows the day's pages count. A day may have exceptions and no rows. */
 } history_day_count;
 
-/* Appends the days in the range of which a page would have anything, in order. */
+/* Appends a history_day_count for each day in the range whose page would not be empty, in order. */
 bool query_history_days(query *q, signal_kind signal, buffer *days, error *err);
 
-/* A day that is too much for one page is divided by hashes, which are the same on every server. */
+/* A day that is too much for one page is divided into `count` shares, by hashes that are the same on every server. */
 typedef struct {
     uint64_t number, count;
 } history_share;
 
 #define HISTORY_SHARES_MAX 65536
 
-/* Appends the page for a range within one day. `rows_from_ns` goes into its header. ERR_LIMIT past about `max_bytes`.
- */
+/* Appends the page for a range within one day. `rows_from_ns` goes into its header. A page of more than about
+ * `max_bytes` is ERR_LIMIT. */
 bool query_history_page(query *q, signal_kind signal, history_share share, int64_t rows_from_ns, size_t max_bytes,
                         buffer *page, error *err);
 
 /* Appends a page with what `offered` has and `stored` has not; both are of the same range and share.
  *
- * A run cannot be divided. One of which the store has only some points is left out, and `*left_out` counts the others.
- */
+ * A downsample cannot be divided. If the store has only some of its points it is left out, and `*left_out` counts the
+ * points that are lost by that. */
 bool history_subtract(const history *offered, const history *stored, history_header header, account *memory,
                       buffer *page, uint64_t *left_out, error *err);

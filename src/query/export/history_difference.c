@@ -1,4 +1,5 @@
-/* The store may count some of a page's rows already: it has got the page before, or it has those rows themselves. */
+/* Subtracts one page of history from another, so that a store adds only what it lacks. The store may count some of a
+ * page's rows already: it has got the page before, or it has those rows themselves. */
 #include "query/export/history.h"
 #include "store/summary/history_writer.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     uint64_t left_out;
 } difference;
 
+/* Subtracts, but stops at 0. */
 #define LESS(a, b) ((a)-MIN(a, b))
 
 /* ---- Aggregates ---- */
@@ -44,28 +46,29 @@ static aggregate subtract_aggregate(aggregate rows, aggregate there) {
 typedef struct {
     const record *group_key;
     aggregate rows;
-    slice sketch; /* The page's, or else in `changed_sketch`. */
+    slice sketch; /* It points into the page, or into `changed_sketch`. */
     buffer changed_sketch;
-} cell_rest;
+} cell_remainder;
 
 /* Makes a table of cell_rest, by history_cell_key. */
 static bool list_cells(difference *d, const history *page, table *out) {
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
-        cell_rest *rest = table_upsert(out, history_cell_key(&d->key, page->signal, &cell->group_key), NULL);
+        cell_remainder *rest = table_upsert(out, history_cell_key(&d->key, page->signal, &cell->group_key), NULL);
         if (!rest) return false;
-        *rest = (cell_rest){.group_key = &cell->group_key, .changed_sketch.account = d->memory};
+        *rest = (cell_remainder){.group_key = &cell->group_key, .changed_sketch.account = d->memory};
         rest->sketch = history_cell_aggregate(page, cell, &rest->rows);
     }
     return true;
 }
 
 static void free_cells(table *cells) {
-    for (size_t i = 0; i < table_count(cells); i++) buffer_free(&((cell_rest *)table_at(cells, i))->changed_sketch);
+    for (size_t i = 0; i < table_count(cells); i++)
+        buffer_free(&((cell_remainder *)table_at(cells, i))->changed_sketch);
     table_free(cells);
 }
 
 /* Takes the rows of the smaller out of both. */
-static bool cancel_out(difference *d, cell_rest *a, cell_rest *b) {
+static bool cancel_out(difference *d, cell_remainder *a, cell_remainder *b) {
     if (a->rows.count < b->rows.count) SWAP(a, b);
     if (b->rows.count == 0) return true;
     a->rows = subtract_aggregate(a->rows, b->rows);
@@ -75,12 +78,13 @@ static bool cancel_out(difference *d, cell_rest *a, cell_rest *b) {
     return !a->changed_sketch.failed;
 }
 
-/* Each of `cells` meets the one of `others` that has its class, or would have with the given names folded. */
+/* Cancels each of `cells` against the one of `others` that has its group key, once the names that `folds` selects are
+ * replaced by SCAN_OTHER. */
 static bool cancel_cells(difference *d, const table *cells, const table *others, unsigned folds) {
     for (size_t i = 0; i < table_count(cells); i++) {
-        cell_rest *cell = table_at(cells, i);
+        cell_remainder *cell = table_at(cells, i);
         if (cell->rows.count == 0) continue;
-        cell_rest *other =
+        cell_remainder *other =
             table_find(others, history_folded_cell_key(&d->key, d->offered->signal, cell->group_key, folds));
         if (other && !cancel_out(d, cell, other)) return false;
     }
@@ -90,14 +94,15 @@ static bool cancel_cells(difference *d, const table *cells, const table *others,
 /* Either server may have folded the names of spans that the other has under their own. */
 static bool subtract_cells(difference *d) {
     table offered, stored;
-    table_init(&offered, sizeof(cell_rest), d->memory);
-    table_init(&stored, sizeof(cell_rest), d->memory);
+    table_init(&offered, sizeof(cell_remainder), d->memory);
+    table_init(&stored, sizeof(cell_remainder), d->memory);
     bool ok = list_cells(d, d->offered, &offered) && list_cells(d, d->stored, &stored) &&
               cancel_cells(d, &offered, &stored, 0);
-    for (unsigned folds = FOLDS_NAME; ok && folds <= FOLDS_BOTH; folds++)
-        ok = cancel_cells(d, &stored, &offered, folds) && cancel_cells(d, &offered, &stored, folds);
+    static const unsigned folds[] = {FOLDS_NAME, FOLDS_ENTRY, FOLDS_BOTH};
+    for (size_t i = 0; ok && i < COUNT(folds); i++)
+        ok = cancel_cells(d, &stored, &offered, folds[i]) && cancel_cells(d, &offered, &stored, folds[i]);
     for (size_t i = 0; ok && i < table_count(&offered); i++) {
-        const cell_rest *rest = table_at(&offered, i);
+        const cell_remainder *rest = table_at(&offered, i);
         if (rest->rows.count) history_add_aggregate(&d->missing, rest->group_key, &rest->rows, rest->sketch);
     }
     free_cells(&offered);
@@ -111,10 +116,11 @@ typedef struct {
     hash128 source;
     int64_t time_ns;
     uint64_t group_v1;
-    uint64_t group, occurrence; /* Zeros in a loose key, since version 1 of the fingerprint had others. */
+    uint64_t group, occurrence; /* They are 0 in a loose key, since version 1 of the fingerprint had others. */
 } report_key;
 
-/* How many reports of the store have the key, and are not yet matched. NULL without memory. */
+/* Returns the count of the store's reports that have this one's key and are not yet matched, or NULL if the memory is
+ * refused. */
 static uint64_t *count_of(table *counts, const exception *report, bool is_loose) {
     report_key key = {.source = report->source->id,
                       .time_ns = report->time_ns,
@@ -124,7 +130,8 @@ static uint64_t *count_of(table *counts, const exception *report, bool is_loose)
     return table_upsert(counts, SLICE_OF_OBJECT(key), NULL);
 }
 
-/* A row that a summary of version 1 counts may be in the store, which has made a report of today's from it. */
+/* A row that a summary of version 1 counts may be in the store, which has made a report with today's fingerprint from
+ * it. So a report of version 1 is matched by a loose key. */
 static bool subtract_reports(difference *d) {
     table counts;
     table_init(&counts, sizeof(uint64_t), d->memory);
@@ -152,22 +159,22 @@ static bool subtract_reports(difference *d) {
     return ok;
 }
 
-/* ---- Runs ---- */
+/* ---- Downsamples ---- */
 
-/* The runs of one series in one hour, in order of their first times. */
+/* The downsamples of one series in one hour, in order of their first times. */
 typedef struct {
     const history_downsample *first, *end;
-} downsample_group;
+} series_hour;
 
-static downsample_group group_from(const history *h, const history_downsample *first) {
-    downsample_group g = {.first = first, .end = first};
+static series_hour hour_from(const history *h, const history_downsample *first) {
+    series_hour g = {.first = first, .end = first};
     while (g.end < h->downsamples + h->downsample_count && g.end->series == first->series &&
            g.end->first_ns / HOUR_NS == first->first_ns / HOUR_NS)
         g.end++;
     return g;
 }
 
-static slice group_key(buffer *out, downsample_group g) {
+static slice hour_key(buffer *out, series_hour g) {
     int64_t hour = g.first->first_ns / HOUR_NS;
     buffer_clear(out);
     BUFFER_PUSH(out, g.first->series->id);
@@ -175,72 +182,78 @@ static slice group_key(buffer *out, downsample_group g) {
     return buffer_slice(out);
 }
 
-static uint64_t points_of(downsample_group g) {
+static uint64_t points_of(series_hour g) {
     uint64_t points = 0;
-    for (const history_downsample *r = g.first; r < g.end; r++) points += r->points;
+    for (const history_downsample *next = g.first; next < g.end; next++) points += next->points;
     return points;
 }
 
 /* A summary keeps only the first and the last marker of an hour. */
-static bool has_marker(downsample_group stored, int64_t time_ns) {
+static bool has_marker(series_hour stored, int64_t time_ns) {
     bool has_earlier = false, has_later = false;
-    for (const history_downsample *r = stored.first; r < stored.end; r++) {
-        has_earlier |= r->points == 0 && r->first_ns <= time_ns;
-        has_later |= r->points == 0 && r->last_ns >= time_ns;
+    for (const history_downsample *next = stored.first; next < stored.end; next++) {
+        has_earlier |= next->points == 0 && next->first_ns <= time_ns;
+        has_later |= next->points == 0 && next->last_ns >= time_ns;
     }
     return has_earlier && has_later;
 }
 
-/* From the surest to be missing. */
+/* How an offered downsample lies to those that the store has of its subseries. */
 typedef enum { DOWNSAMPLE_APART, DOWNSAMPLE_OVERLAPS, DOWNSAMPLE_IS_STORED } downsample_relation;
 
-static downsample_relation relation_of(const history_downsample *own, downsample_group stored) {
+static downsample_relation relation_of(const history_downsample *own, series_hour stored) {
     downsample_relation found = DOWNSAMPLE_APART;
-    for (const history_downsample *r = stored.first; r < stored.end && r->first_ns <= own->last_ns; r++) {
-        if (r->points == 0 || r->track != own->track || r->last_ns < own->first_ns) continue;
-        if (r->first_ns == own->first_ns && r->last_ns == own->last_ns && r->points == own->points)
+    for (const history_downsample *next = stored.first; next < stored.end && next->first_ns <= own->last_ns; next++) {
+        if (next->points == 0 || next->track != own->track || next->last_ns < own->first_ns) continue;
+        if (next->first_ns == own->first_ns && next->last_ns == own->last_ns && next->points == own->points)
             return DOWNSAMPLE_IS_STORED;
         found = DOWNSAMPLE_OVERLAPS;
     }
     return found;
 }
 
-/* Two stores may have joined the same points into different runs. A run that overlaps the store's is therefore missing
- * only if the store lacks that many points, as it does when all that it has of the hour is a point that came late. */
-static void subtract_group(difference *d, downsample_group offered, downsample_group stored) {
+/* Copies the offered downsamples that have this relation to the store's, as far as `*lacking` points suffice. */
+static void copy_lacking(difference *d, series_hour offered, series_hour stored, downsample_relation wanted,
+                         uint64_t *lacking) {
+    for (const history_downsample *next = offered.first; next < offered.end && *lacking; next++) {
+        if (next->points == 0 || next->points > *lacking || relation_of(next, stored) != wanted) continue;
+        history_copy_downsample(&d->missing, d->offered, next);
+        *lacking -= next->points;
+    }
+}
+
+/* Two stores may have joined the same points into different downsamples. One that overlaps the store's is therefore
+ * missing only if the store lacks that many points, as it does when all that it has of the hour is a point that came
+ * late. */
+static void subtract_hour(difference *d, series_hour offered, series_hour stored) {
     uint64_t lacking = LESS(points_of(offered), points_of(stored));
-    for (const history_downsample *r = offered.first; r < offered.end; r++) {
-        if (r->points == 0 && !has_marker(stored, r->first_ns)) history_copy_downsample(&d->missing, d->offered, r);
+    for (const history_downsample *next = offered.first; next < offered.end; next++) {
+        if (next->points == 0 && !has_marker(stored, next->first_ns))
+            history_copy_downsample(&d->missing, d->offered, next);
     }
-    for (downsample_relation wanted = DOWNSAMPLE_APART; wanted < DOWNSAMPLE_IS_STORED; wanted++) {
-        for (const history_downsample *r = offered.first; r < offered.end && lacking; r++) {
-            if (r->points == 0 || r->points > lacking || relation_of(r, stored) != wanted) continue;
-            history_copy_downsample(&d->missing, d->offered, r);
-            lacking -= r->points;
-        }
-    }
+    copy_lacking(d, offered, stored, DOWNSAMPLE_APART, &lacking);
+    copy_lacking(d, offered, stored, DOWNSAMPLE_OVERLAPS, &lacking);
     d->left_out += lacking;
 }
 
 static bool subtract_downsamples(difference *d) {
     const history *offered = d->offered, *stored = d->stored;
-    table groups;
-    table_init(&groups, sizeof(downsample_group), d->memory);
+    table hours;
+    table_init(&hours, sizeof(series_hour), d->memory);
     bool ok = true;
-    for (downsample_group g = {.end = stored->downsamples};
-         ok && g.end < stored->downsamples + stored->downsample_count;) {
-        g = group_from(stored, g.end);
-        downsample_group *listed = table_upsert(&groups, group_key(&d->key, g), NULL);
+    for (series_hour g = {.end = stored->downsamples}; ok && g.end < stored->downsamples + stored->downsample_count;) {
+        g = hour_from(stored, g.end);
+        series_hour *listed = table_upsert(&hours, hour_key(&d->key, g), NULL);
         ok = listed != NULL;
         if (ok) *listed = g;
     }
-    for (downsample_group g = {.end = offered->downsamples};
+    for (series_hour g = {.end = offered->downsamples};
          ok && g.end < offered->downsamples + offered->downsample_count;) {
-        g = group_from(offered, g.end);
-        const downsample_group *listed = table_find(&groups, group_key(&d->key, g));
-        subtract_group(d, g, listed ? *listed : (downsample_group){.first = g.end, .end = g.end});
+        g = hour_from(offered, g.end);
+        const series_hour *listed = table_find(&hours, hour_key(&d->key, g));
+        subtract_hour(d, g, listed ? *listed : (series_hour){.first = g.end, .end = g.end});
     }
-    table_free(&groups);
+    table_free(&hours);
     return ok;
 }
 
@@ -250,9 +263,10 @@ bool history_subtract(const history *offered, const history *stored, history_hea
         .offered = offered, .stored = stored, .memory = memory, .key.account = memory, .sketch.account = memory};
     history_writer_init(&d.missing, offered->signal, memory);
     for (size_t i = 0; i < offered->key_count; i++) history_add_key(&d.missing, offered->keys[i]);
-    bool ok = ((subtract_cells(&d) && subtract_reports(&d) && subtract_downsamples(&d)) || account_fail(memory, err)) &&
-              buffer_ok(&d.key, err) && buffer_ok(&d.sketch, err) &&
-              history_writer_finish(&d.missing, header, page, page, err);
+    bool ok = subtract_cells(&d) && subtract_reports(&d) && subtract_downsamples(&d);
+    if (!ok) account_explain(memory, err);
+    ok = ok && buffer_ok(&d.key, err) && buffer_ok(&d.sketch, err) &&
+         history_writer_finish(&d.missing, header, page, page, err);
     *left_out = d.left_out;
     history_writer_free(&d.missing);
     buffer_free(&d.key);

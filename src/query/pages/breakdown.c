@@ -15,44 +15,46 @@
 
 typedef struct node {
     const record *span;
-    struct node *child, *sibling; /* The one that ends last comes first. */
+    struct node *child, *sibling; /* Of siblings, the one that ends last comes first. */
     int64_t skew_ns;              /* What to add to its times to have them on its parent's clock. */
-    size_t visit;                 /* The last request that reached it. Ids can be wrong, and make a circle. */
+    size_t visit;                 /* The number of the last walk that reached it. Wrong ids can make a cycle. */
 } node;
 
-/* A span, and the stretch of the request that it accounts for, which may be empty. The times are on its clock. */
+/* A span, and the interval of the request that it accounts for, which may be empty. The times are on its clock. */
 typedef struct {
     const record *span;
     node *children;
     int64_t from_ns, to_ns;
-} stretch;
+} span_interval;
 
 typedef struct {
     query *query;
-    table parts;
+    table parts; /* Each breakdown_part, with sums in place of averages until the end. */
     buffer key;
-    double requests, total_ns;
-    size_t visit;
+    double requests, total_ns; /* What the sampled requests stand for. */
+    size_t visit;              /* The number of the request that is being walked. */
 
-    table nodes; /* Of one window's traces, by span_key. */
-    buffer waiting;
-} walking;
+    table nodes;    /* The node of each span in one window's traces, by span_key. */
+    buffer waiting; /* A stack of the span_intervals that are still to be accounted for. */
+} path_walker;
 
-static node *find_node(const walking *w, const trace_id *trace, const span_id *span) {
-    span_key key = {*trace, *span};
+static node *find_node(const path_walker *w, const trace_id *trace, const span_id *span) {
+    span_key key = {.trace = *trace, .span = *span};
     return table_find(&w->nodes, SLICE_OF_OBJECT(key));
 }
 
-/* A caller may have no client span. Its own work is then taken to have waited for a request that fits into it. */
+/* Whether the parent waited for the child. A caller may have no client span; its own work is then taken to have waited
+ * for a request that `fits` into it. */
 static bool is_awaited(const record *child, const record *parent, bool fits) {
     if (child->kind == KIND_CONSUMER || child->kind == KIND_PRODUCER || parent->kind == KIND_PRODUCER) return false;
     if (parent->kind == KIND_CLIENT) return true;
     return child->kind == KIND_SERVER && (parent->kind == KIND_SERVER || fits);
 }
 
-/* Durations are true on any clock, and causality says where a child must lie. No child starts before its parent. One
- * that its parent waited for lies inside it, and if it does not, the way there and the way back are taken to be equally
- * long. But a caller that failed may have given up before its child ended. */
+/* Estimates how far the child's clock is behind its parent's. Durations are true on any clock, and causality says where
+ * a child must lie. No child starts before its parent. One that its parent waited for lies inside it, and if it does
+ * not, the way there and the way back are taken to be equally long. But a caller that failed may have given up before
+ * its child ended. */
 static int64_t skew_of(const record *child, const record *parent) {
     bool is_answer = parent->kind == KIND_CLIENT && child->kind == KIND_SERVER;
     if (!is_answer && slice_equal(child->source->resource, parent->source->resource)) return 0;
@@ -77,8 +79,9 @@ static int by_end(const void *left, const void *right) {
     return order ? order : COMPARE(b->span, a->span);
 }
 
-/* The spans are oldest first. One that was sent twice counts once. */
-static bool make_trees(walking *w, const record_list *spans) {
+/* Links the spans, which are oldest first, to their parents. One that was sent twice counts once. Returns false if the
+ * memory is refused. */
+static bool make_trees(path_walker *w, const record_list *spans) {
     for (size_t i = 0; i < spans->count; i++) {
         const record *span = &spans->items[i].row;
         span_key key = {span->trace, span->span};
@@ -100,7 +103,7 @@ static bool make_trees(walking *w, const record_list *spans) {
     return true;
 }
 
-static breakdown_part *part_of(walking *w, const record *span) {
+static breakdown_part *part_of(path_walker *w, const record *span) {
     span_kind kind = span_kind_shown(span);
     work_category category = span->kind == KIND_CONSUMER ? WORK_CODE : peer_category(span);
     buffer_clear(&w->key);
@@ -119,7 +122,7 @@ static breakdown_part *part_of(walking *w, const record *span) {
     return part;
 }
 
-/* Keeps them in order, the longest first. */
+/* Keeps the part's examples in order, with the longest first and one for each trace. */
 static void offer_example(breakdown_part *part, breakdown_example offered) {
     size_t at = 0;
     while (at < part->example_count && trace_id_compare(&part->examples[at].trace, &offered.trace) != 0) at++;
@@ -131,15 +134,16 @@ static void offer_example(breakdown_part *part, breakdown_example offered) {
     part->examples[at] = offered;
 }
 
-/* Leaves its children waiting. */
-static bool account_for(walking *w, stretch own, double weight) {
+/* Adds a span's own time to its part, and pushes its children onto the stack of those that are waiting. Returns false
+ * if the memory is refused. */
+static bool account_for(path_walker *w, span_interval own, double weight) {
     int64_t self_ns = 0, back_to_ns = own.to_ns;
     for (node *child = own.children; child; child = child->sibling) {
         if (child->visit == w->visit) continue;
         child->visit = w->visit;
         int64_t from_ns = MAX(child->span->time_ns + child->skew_ns, own.from_ns);
         int64_t to_ns = MIN(end_on_parents_clock_ns(child), back_to_ns);
-        stretch inner = {.span = child->span, .children = child->child};
+        span_interval inner = {.span = child->span, .children = child->child};
         if (from_ns < to_ns) {
             self_ns += back_to_ns - to_ns;
             back_to_ns = from_ns;
@@ -158,78 +162,77 @@ static bool account_for(walking *w, stretch own, double weight) {
     return true;
 }
 
-static bool walk_request(walking *w, const record *request, double weight) {
+static bool walk_request(path_walker *w, const record *request, double weight) {
     node *root = find_node(w, &request->trace, &request->span);
     w->visit++;
     if (root) root->visit = w->visit;
     w->requests += weight;
     w->total_ns += weight * (double)(span_end_ns(request) - request->time_ns);
-    bool ok =
-        account_for(w, (stretch){request, root ? root->child : NULL, request->time_ns, span_end_ns(request)}, weight);
+    span_interval whole = {.span = request,
+                           .children = root ? root->child : NULL,
+                           .from_ns = request->time_ns,
+                           .to_ns = span_end_ns(request)};
+    bool ok = account_for(w, whole, weight);
     while (ok && w->waiting.len) {
-        w->waiting.len -= sizeof(stretch);
-        ok = account_for(w, BUFFER_ITEMS(&w->waiting, stretch)[BUFFER_COUNT(&w->waiting, stretch)], weight);
+        w->waiting.len -= sizeof(span_interval);
+        ok = account_for(w, BUFFER_ITEMS(&w->waiting, span_interval)[BUFFER_COUNT(&w->waiting, span_interval)], weight);
     }
     return ok;
 }
 
 typedef struct {
-    query part;
+    query sub;
     const record_list *requests;
     record_list spans;
-} trace_reading;
+} trace_fetch;
 
+/* Reads the spans of the requests' traces. With more shares it reads fewer, so that they fit into memory. */
 static bool read_traces(void *context, unsigned shares, error *err) {
-    trace_reading *r = context;
-    query *part = &r->part;
-    arena_free(&part->results);
-    filter_builder b = {.memory = &part->results};
+    trace_fetch *r = context;
+    query *sub = &r->sub;
+    arena_free(&sub->results);
+    filter_builder b = {.memory = &sub->results};
     const filter_node *of_traces = NULL;
-    part->filter = SLICE("");
+    sub->filter = SLICE("");
     for (size_t i = 0; i < r->requests->count; i++) {
         const record *request = &r->requests->items[i].row;
         of_traces = filter_build_or(&b, of_traces, filter_build_trace(&b, &request->trace));
-        part->from_ns = MIN(part->from_ns, MAX(request->time_ns - CLOCK_SKEW_NS, 0));
-        part->to_ns = MAX(part->to_ns, MIN(span_end_ns(request), INT64_MAX - CLOCK_SKEW_NS) + CLOCK_SKEW_NS);
+        sub->from_ns = MIN(sub->from_ns, MAX(request->time_ns - CLOCK_SKEW_NS, 0));
+        sub->to_ns = MAX(sub->to_ns, MIN(span_end_ns(request), INT64_MAX - CLOCK_SKEW_NS) + CLOCK_SKEW_NS);
     }
-    return query_narrow(part, &b, of_traces, err) &&
-           query_oldest_records(part, SIGNAL_SPANS, POSITION_FIRST, SPANS_MAX / shares, &r->spans, err);
+    return query_narrow(sub, &b, of_traces, err) &&
+           query_oldest_records(sub, SIGNAL_SPANS, POSITION_FIRST, SPANS_MAX / shares, &r->spans, err);
 }
 
-static bool walk_window(walking *w, const sample_window *window, error *err) {
+static bool walk_window(path_walker *w, const sample_window *window, error *err) {
     query *q = w->query;
-    trace_reading traces = {query_subquery(q, INT64_MAX, 0), &window->rows};
-    bool ok =
-        query_in_shares(q, read_traces, &traces, err) && (make_trees(w, &traces.spans) || query_no_memory(q, err));
+    trace_fetch traces = {.sub = query_subquery(q, INT64_MAX, 0), .requests = &window->rows};
+    bool ok = query_in_shares(q, read_traces, &traces, err);
+    if (ok && !make_trees(w, &traces.spans)) ok = query_no_memory(q, err);
     q->traces_too_large |= traces.spans.more;
     for (size_t i = 0; ok && i < window->rows.count; i++) {
         const record *request = &window->rows.items[i].row;
         if (!span_is_timed(request)) continue;
         if (request->marks & MARK_SAMPLED) q->weighted = true;
         double weight = sample_weight(window) * sampling_adjusted_count(request);
-        ok = cancel_check(q->cancel, err) && (walk_request(w, request, weight) || query_no_memory(q, err));
+        ok = cancel_check(q->cancel, err);
+        if (ok && !walk_request(w, request, weight)) ok = query_no_memory(q, err);
     }
     table_free(&w->nodes);
-    return query_subquery_end(q, &traces.part, ok);
+    return query_subquery_end(q, &traces.sub, ok);
 }
 
+/* Parts of equal time get an order that is arbitrary, but always the same. */
 static int largest_first(const void *left, const void *right) {
     const breakdown_part *a = *(breakdown_part *const *)left, *b = *(breakdown_part *const *)right;
     int order = COMPARE(b->self_ns, a->self_ns);
     if (!order) order = slice_compare(a->service, b->service);
     if (!order) order = slice_compare(a->name, b->name);
-    return order ? order : a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->category, b->category);
+    if (!order) order = COMPARE(a->kind, b->kind);
+    return order ? order : COMPARE(a->category, b->category);
 }
 
-static bool name_services(walking *w, error *err) {
-    service_names names;
-    service_names_init(&names, w->query);
-    for (size_t i = 0; i < table_count(&w->parts); i++)
-        service_names_add(&names, &((breakdown_part *)table_at(&w->parts, i))->service);
-    return service_names_finish(&names, err);
-}
-
-static bool list_parts(walking *w, size_t limit, breakdown *out, error *err) {
+static bool list_parts(path_walker *w, size_t limit, breakdown *out, error *err) {
     arena *results = &w->query->results;
     table_sort(&w->parts, largest_first);
     out->mean_ns = w->requests > 0 ? w->total_ns / w->requests : 0;
@@ -237,7 +240,7 @@ static bool list_parts(walking *w, size_t limit, breakdown *out, error *err) {
     out->more = table_count(&w->parts) > limit;
     out->parts = ARENA_ARRAY(results, breakdown_part, out->count);
     if (!out->parts) return query_no_memory(w->query, err);
-    if (!name_services(w, err)) return false;
+    if (!service_names_replace_in_table(w->query, &w->parts, offsetof(breakdown_part, service), err)) return false;
     for (size_t i = 0; i < out->count; i++) {
         breakdown_part *part = &out->parts[i];
         *part = *(breakdown_part *)table_at(&w->parts, i);
@@ -249,14 +252,14 @@ static bool list_parts(walking *w, size_t limit, breakdown *out, error *err) {
 }
 
 bool query_breakdown(query *q, span_role role, size_t limit, breakdown *out, error *err) {
-    walking w = {q, .key.account = q->memory, .waiting.account = q->memory};
+    path_walker w = {.query = q, .key.account = q->memory, .waiting.account = q->memory};
     table_init(&w.parts, sizeof(breakdown_part), q->memory);
     table_init(&w.nodes, sizeof(node), q->memory);
     sample taken;
-    bool ok = sample_take(q, (sample_plan){SIGNAL_SPANS, role, SAMPLE_REQUESTS}, &taken, err);
+    bool ok = sample_take(q, (sample_plan){.signal = SIGNAL_SPANS, .role = role, .rows = SAMPLE_REQUESTS}, &taken, err);
     for (size_t i = 0; ok && i < taken.window_count; i++) ok = walk_window(&w, &taken.windows[i], err);
     out->requests = taken.total;
-    ok = ok && list_parts(&w, limit, out, err);
+    if (ok) ok = list_parts(&w, limit, out, err);
     sample_free(&taken);
     table_free(&w.parts);
     buffer_free(&w.key);

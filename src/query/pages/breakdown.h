@@ -6,29 +6,30 @@
 
 #define BREAKDOWN_EXAMPLES 8
 
-/* One span of a part. */
+/* One of the spans that a part stands for. */
 typedef struct {
     trace_id trace;
     int64_t time_ns, self_ns;
 } breakdown_example;
 
-/* The spans of one service, name and kind. Figures are for one request, on average. */
+/* A part stands for the spans of one service, name and kind. Its figures are averages for one request. */
 typedef struct {
     slice service, name;
     span_kind kind;
     work_category category;
     double calls;
-    double self_ns;                                 /* In which the request waited for nothing but this. */
-    breakdown_example examples[BREAKDOWN_EXAMPLES]; /* Those with the most time of their own, each of another trace. */
+    double self_ns;                                 /* The time in which the request waited for this alone. */
+    breakdown_example examples[BREAKDOWN_EXAMPLES]; /* The spans with the most own time, one for each trace. */
     size_t example_count;
 } breakdown_part;
 
 typedef struct {
-    uint64_t requests;
-    double mean_ns;        /* Of the sampled requests, and the sum of all parts' `self_ns`. */
-    breakdown_part *parts; /* The largest first. */
+    uint64_t requests;     /* How many the range has, sampled or not. */
+    double mean_ns;        /* The mean duration of the sampled requests, which is the sum of all parts' `self_ns`. */
+    breakdown_part *parts; /* The one with the most own time comes first. */
     size_t count;
     bool more;
 } breakdown;
 
+/* Lists the `limit` largest parts of the requests or tasks that the query selects. */
 bool query_breakdown(query *q, span_role role, size_t limit, breakdown *out, error *err);

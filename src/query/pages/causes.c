@@ -24,19 +24,19 @@ typedef struct node {
     struct node *parent, *child, *sibling;
     int64_t last_success_ns; /* The latest start of a child that did not fail. */
 
-    /* These belong to the walk that reached it last. Ids can be wrong, and make a circle. */
+    /* These belong to the walk that reached it last. That walk's number is kept because wrong ids can make a cycle. */
     size_t walk;
     struct node *owner; /* The span on the path whose own work it is. */
-    struct node *above; /* On the path. */
+    struct node *above; /* The span before it on the path. */
     bool went_on;       /* After it ended, its owner did more. */
     const record *log;  /* The last error that its own work logged. */
 } node;
 
 typedef struct {
     query *query;
-    table nodes; /* By span_key. */
-    buffer waiting;
-    size_t walk;
+    table nodes;    /* The node of each span, by span_key. */
+    buffer waiting; /* The queue of the nodes whose children step_down has yet to look at. */
+    size_t walk;    /* The number of the latest walk. */
 } forest;
 
 static void forest_init(forest *f, query *q) {
@@ -65,8 +65,9 @@ static bool forest_fill(forest *f, const record_list *spans, error *err) {
     for (size_t i = 0; i < table_count(&f->nodes); i++) {
         node *child = table_at(&f->nodes, i);
         if (!span_id_is_set(&child->span->parent)) continue;
-        node *parent = child->parent = find_node(f, child->span->trace, child->span->parent);
+        node *parent = find_node(f, child->span->trace, child->span->parent);
         if (!parent) continue;
+        child->parent = parent;
         child->sibling = parent->child;
         parent->child = child;
         if (!child->span->failed) parent->last_success_ns = MAX(parent->last_success_ns, child->span->time_ns);
@@ -76,7 +77,7 @@ static bool forest_fill(forest *f, const record_list *spans, error *err) {
 
 /* ---- One step ---- */
 
-/* Of several, the last is the one that got away. */
+/* Finds a row's last exception. Of several, that is the one that was not handled. */
 static bool last_exception(const record *row, signal_kind signal, exception *out) {
     bool found = false;
     exception_walk walk = exception_walk_record(row, signal);
@@ -84,7 +85,7 @@ static bool last_exception(const record *row, signal_kind signal, exception *out
     return found;
 }
 
-/* A wrapper quotes its cause in its message or in its stack trace. */
+/* Whether `outer` is or wraps `inner`. A wrapper quotes its cause in its message or in its stack trace. */
 static bool carries(const exception *outer, const exception *inner) {
     if (inner->message.len == 0) return slice_equal(outer->type, inner->type);
     slice message = slice_head(inner->message, EXCEPTION_TEXT_MAX);
@@ -95,7 +96,8 @@ static bool share_clock(const record *a, const record *b) {
     return slice_equal(a->source->resource, b->source->resource);
 }
 
-/* Nobody waits for a consumer. A request that was answered well has handled whatever failed under it. */
+/* Whether no failure is passed up through the span. Nobody waits for a consumer. A request that was answered well has
+ * handled whatever failed under it. */
 static bool stops_failures(const record *span) {
     if (span->kind == KIND_CONSUMER) return true;
     return !span->failed && (span->status_code == STATUS_OK || span->kind == KIND_SERVER);
@@ -109,8 +111,9 @@ static bool work_went_on(const node *n, const node *owner) {
     return share_clock(n->span, owner->span) && rest_ns > MAX(span_duration_ns(owner->span) / 2, ERROR_PAGE_NS);
 }
 
-/* How likely it is that `n` made its owner fail, whose exception `thrown` may be NULL. 0 if it did not. */
-static unsigned suspicion_of(const node *n, const exception *thrown) {
+/* Scores how likely it is that `n` made its owner fail, with 0 if it did not. `thrown` is the owner's exception, or
+ * NULL. */
+static unsigned score_as_cause(const node *n, const exception *thrown) {
     enum { POSSIBLE = 1, ENDED_THE_WORK = 2, ENDED_IN_TIME = 4, SAME_EXCEPTION = 8 };
     const record *span = n->span, *owner = n->owner->span;
     exception own;
@@ -123,11 +126,11 @@ static unsigned suspicion_of(const node *n, const exception *thrown) {
 
     bool is_comparable = share_clock(span, owner);
     if (is_comparable && span->time_ns - JITTER_NS > span_end_ns(owner)) return 0;
-    unsigned suspicion = POSSIBLE;
-    if (!n->went_on) suspicion += ENDED_THE_WORK;
-    if (!is_comparable || span_end_ns(span) - JITTER_NS <= span_end_ns(owner)) suspicion += ENDED_IN_TIME;
-    if (is_same) suspicion += SAME_EXCEPTION;
-    return suspicion;
+    unsigned score = POSSIBLE;
+    if (!n->went_on) score += ENDED_THE_WORK;
+    if (!is_comparable || span_end_ns(span) - JITTER_NS <= span_end_ns(owner)) score += ENDED_IN_TIME;
+    if (is_same) score += SAME_EXCEPTION;
+    return score;
 }
 
 static bool was_retried(const node *n) {
@@ -155,20 +158,21 @@ static bool step_down(forest *f, node *owner, node **out, error *err) {
             n->walk = f->walk;
             n->owner = owner;
             n->went_on = work_went_on(n, owner);
-            unsigned suspicion = suspicion_of(n, throws ? &thrown : NULL);
-            if (!suspicion && !n->span->failed) BUFFER_PUSH(&f->waiting, n);
+            unsigned score = score_as_cause(n, throws ? &thrown : NULL);
+            if (!score && !n->span->failed) BUFFER_PUSH(&f->waiting, n);
             bool is_later = likeliest && span_end_ns(n->span) > span_end_ns(likeliest->span);
-            if (suspicion > highest || (suspicion == highest && is_later)) likeliest = n;
-            highest = MAX(highest, suspicion);
+            if (score > highest || (score == highest && is_later)) likeliest = n;
+            highest = MAX(highest, score);
         }
     }
     *out = likeliest && !was_retried(likeliest) ? likeliest : NULL;
     return buffer_ok(&f->waiting, err);
 }
 
-/* Gives the deepest span of the path. */
+/* Follows the failure down from `top`, and gives the deepest span of its path. */
 static bool follow_path(forest *f, node *top, node **deepest, error *err) {
-    top->walk = ++f->walk;
+    f->walk++;
+    top->walk = f->walk;
     *deepest = NULL;
     for (node *next = top; next;) {
         next->owner = next;
@@ -180,7 +184,7 @@ static bool follow_path(forest *f, node *top, node **deepest, error *err) {
     return true;
 }
 
-/* The deepest span of a path that has an exception, or NULL. */
+/* Returns the deepest span of a path that has an exception, or NULL. */
 static const node *find_thrower(const node *deepest, exception *thrown) {
     const node *n = deepest;
     while (n && !last_exception(n->span, SIGNAL_SPANS, thrown)) n = n->above;
@@ -224,7 +228,8 @@ bool query_trace_cause(query *q, const record_list *spans, const record **out, e
 
 /* ---- A list of spans ---- */
 
-/* `logs` are oldest first. One that names no span counts for the top of the path, if it is of that service. */
+/* Gives each span of the latest path the last error that its own work logged. `logs` are oldest first. One that names
+ * no span counts for the top of the path, if it is of that service. */
 static void assign_logs(const forest *f, node *top, const record_list *logs) {
     for (size_t i = 0; i < logs->count; i++) {
         const record *log = &logs->items[i].row;
@@ -237,11 +242,11 @@ static void assign_logs(const forest *f, node *top, const record_list *logs) {
     }
 }
 
-static failure_cause cause_at(const record *span, cause_source told_by, slice message) {
+static failure_cause cause_at(const record *span, cause_source kind, slice message) {
     return (failure_cause){.span = span->span,
                            .service = span->source->service,
                            .name = text_at(span->text),
-                           .source = told_by,
+                           .source = kind,
                            .message = message};
 }
 
@@ -251,8 +256,8 @@ static failure_cause cause_of_exception(const record *span, const exception *thr
     return cause;
 }
 
-/* For a path without an exception. The deepest span that says anything is the nearest to the cause. HTTP's spans have
- * no message, so the last resort is the answer that a call got, which is written into `scratch`. */
+/* Finds the cause on a path without an exception. The deepest span that says anything is the nearest to the cause.
+ * HTTP's spans have no message, so the last resort is the answer that a call got, which is written into `scratch`. */
 static failure_cause describe_path(const node *deepest, char scratch[static HTTP_STATUS_TEXT_SIZE]) {
     exception thrown;
     for (const node *n = deepest; n; n = n->above) {
@@ -276,27 +281,28 @@ typedef struct {
     size_t failed_count;
     failure_cause *causes;
     size_t count;
-} search;
+} cause_search;
 
-static bool keep_cause(search *s, span_key failed, failure_cause cause, error *err) {
+static bool keep_cause(cause_search *s, span_key failed, failure_cause cause, error *err) {
     slice *texts[] = {&cause.service, &cause.name, &cause.type, &cause.message};
     for (size_t i = 0; i < COUNT(texts); i++) {
         *texts[i] = utf8_truncate(*texts[i], EXCEPTION_TEXT_MAX);
         if (!arena_keep(&s->query->results, texts[i])) return query_no_memory(s->query, err);
     }
     cause.failed = failed;
+    assert(s->count < s->failed_count);
     s->causes[s->count++] = cause;
     return true;
 }
 
 /* What one attempt has read of the traces. */
 typedef struct {
-    query part;
+    query sub;
     unsigned shares;
     record_list spans, logs;
     bool has_logs;
     forest forest;
-} evidence;
+} trace_rows;
 
 static bool is_trace_listed(const span_key *failed, size_t count, const trace_id *trace) {
     for (size_t i = 0; i < count; i++) {
@@ -305,60 +311,61 @@ static bool is_trace_listed(const span_key *failed, size_t count, const trace_id
     return false;
 }
 
-static bool read_spans(evidence *e, const span_key *failed, size_t count, error *err) {
-    filter_builder b = {.memory = &e->part.results};
+static bool read_spans(trace_rows *t, const span_key *failed, size_t count, error *err) {
+    filter_builder b = {.memory = &t->sub.results};
     const filter_node *of_traces = NULL;
     for (size_t i = 0; i < count; i++) {
         if (is_trace_listed(failed, i, &failed[i].trace)) continue;
         of_traces = filter_build_or(&b, of_traces, filter_build_trace(&b, &failed[i].trace));
     }
-    e->part.filter = SLICE("");
-    return query_narrow(&e->part, &b, of_traces, err) &&
-           query_oldest_records(&e->part, SIGNAL_SPANS, POSITION_FIRST, SPANS_MAX / e->shares, &e->spans, err) &&
-           forest_fill(&e->forest, &e->spans, err);
+    t->sub.filter = SLICE("");
+    return query_narrow(&t->sub, &b, of_traces, err) &&
+           query_oldest_records(&t->sub, SIGNAL_SPANS, POSITION_FIRST, SPANS_MAX / t->shares, &t->spans, err) &&
+           forest_fill(&t->forest, &t->spans, err);
 }
 
-/* Call it after read_spans, whose traces it keeps to. */
-static bool need_logs(evidence *e, error *err) {
-    if (e->has_logs) return true;
-    e->part.filter = SLICE("severity:>=error OR @issue:*");
-    if (!query_records(&e->part, SIGNAL_LOGS, POSITION_LAST, MAX(LOGS_MAX / e->shares, 1), &e->logs, err)) return false;
-    record_list_reverse(&e->logs);
-    e->has_logs = true;
+/* Reads the error logs, unless that is done. Call it after read_spans, which narrows the subquery to the traces. */
+static bool read_logs(trace_rows *t, error *err) {
+    if (t->has_logs) return true;
+    t->sub.filter = SLICE("severity:>=error OR @issue:*");
+    if (!query_records(&t->sub, SIGNAL_LOGS, POSITION_LAST, MAX(LOGS_MAX / t->shares, 1), &t->logs, err)) return false;
+    record_list_reverse(&t->logs);
+    t->has_logs = true;
     return true;
 }
 
-/* An exception says the most, and spares the reading of the logs. */
-static bool find_cause(search *s, evidence *e, span_key failed, error *err) {
-    node *top = find_node(&e->forest, failed.trace, failed.span), *deepest;
+/* An exception says the most, so the logs are read only for a path that has none. */
+static bool find_cause(cause_search *s, trace_rows *t, span_key failed, error *err) {
+    node *top = find_node(&t->forest, failed.trace, failed.span), *deepest;
     if (!top || !top->span->failed) return true;
-    if (!follow_path(&e->forest, top, &deepest, err)) return false;
+    if (!follow_path(&t->forest, top, &deepest, err)) return false;
     exception thrown;
     const node *thrower = find_thrower(deepest, &thrown);
     if (thrower) return keep_cause(s, failed, cause_of_exception(thrower->span, &thrown), err);
 
-    if (!need_logs(e, err)) return false;
-    assign_logs(&e->forest, top, &e->logs);
+    if (!read_logs(t, err)) return false;
+    assign_logs(&t->forest, top, &t->logs);
     char scratch[HTTP_STATUS_TEXT_SIZE];
     return keep_cause(s, failed, describe_path(deepest, scratch), err);
 }
 
 static bool find_causes(void *context, unsigned shares, error *err) {
-    search *s = context;
+    cause_search *s = context;
     query *q = s->query;
-    evidence e = {.part = query_subquery(q, q->from_ns, q->to_ns), .shares = shares};
-    forest_init(&e.forest, q);
+    trace_rows t = {.sub = query_subquery(q, q->from_ns, q->to_ns), .shares = shares};
+    forest_init(&t.forest, q);
     s->count = 0;
-    bool ok = read_spans(&e, s->failed, s->failed_count, err);
-    for (size_t i = 0; ok && i < s->failed_count; i++) ok = find_cause(s, &e, s->failed[i], err);
-    q->traces_too_large |= e.spans.more || e.logs.more;
-    forest_free(&e.forest);
-    return query_subquery_end(q, &e.part, ok);
+    bool ok = read_spans(&t, s->failed, s->failed_count, err);
+    for (size_t i = 0; ok && i < s->failed_count; i++) ok = find_cause(s, &t, s->failed[i], err);
+    q->traces_too_large |= t.spans.more || t.logs.more;
+    forest_free(&t.forest);
+    return query_subquery_end(q, &t.sub, ok);
 }
 
 bool query_causes(query *q, const span_key *failed, size_t failed_count, failure_cause **causes, size_t *count,
                   error *err) {
-    search s = {.query = q, .failed = failed, .failed_count = failed_count};
+    assert(failed_count <= CAUSES_MAX);
+    cause_search s = {.query = q, .failed = failed, .failed_count = failed_count};
     s.causes = ARENA_ARRAY(&q->results, failure_cause, failed_count);
     if (!s.causes) return query_no_memory(q, err);
     if (!query_in_shares(q, find_causes, &s, err)) return false;

@@ -8,10 +8,10 @@
 
 typedef struct {
     aggregate_sink aggregates;
-    point_count_sink census;
+    point_count_sink point_counts;
     query *query;
     signal_kind signal;
-    table services; /* By id. */
+    table services; /* The service_row of each service, by its id. */
     buffer id;
 } service_counts;
 
@@ -33,8 +33,9 @@ static bool count_records(aggregate_sink *self, const record *group_key, const a
 
 static bool count_points(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                          error *err) {
-    (void)m, (void)arrival;
-    return count_rows(CONTAINER_OF(self, service_counts, census), from, points, err);
+    (void)m;
+    (void)arrival;
+    return count_rows(CONTAINER_OF(self, service_counts, point_counts), from, points, err);
 }
 
 static int by_service(const void *a, const void *b) {
@@ -52,16 +53,23 @@ static bool name_services(service_counts *c, error *err) {
     return service_names_finish(&names, err);
 }
 
+static bool count_signal(service_counts *c, error *err) {
+    query *q = c->query;
+    scan s;
+    if (!query_scan(q, c->signal, query_subject_of(c->signal), &s, err)) return false;
+    switch (c->signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS: return engine_count_rows(q->engine, &s, &c->aggregates, err);
+    case SIGNAL_METRICS: return engine_count_points(q->engine, &s, &c->point_counts, err);
+    }
+    UNREACHABLE();
+}
+
 static bool list_services(service_counts *c, unsigned signals, service_row **rows, size_t *count, error *err) {
     query *q = c->query;
     q->filter_is_shared = true;
     for (c->signal = 0; c->signal < SIGNAL_COUNT; c->signal++) {
-        if (!(signals >> c->signal & 1)) continue;
-        scan s;
-        if (!query_scan(q, c->signal, query_subject_of(c->signal), &s, err) ||
-            !(c->signal == SIGNAL_METRICS ? engine_count_points(q->engine, &s, &c->census, err)
-                                          : engine_count_rows(q->engine, &s, &c->aggregates, err)))
-            return false;
+        if ((signals >> c->signal & 1) && !count_signal(c, err)) return false;
     }
     if (!name_services(c, err)) return false;
     table_sort(&c->services, by_service);
@@ -77,7 +85,7 @@ static bool list_services(service_counts *c, unsigned signals, service_row **row
 
 bool query_services(query *q, unsigned signals, service_row **rows, size_t *count, error *err) {
     service_counts c = {
-        .aggregates.add = count_records, .census.add = count_points, .query = q, .id.account = q->memory};
+        .aggregates.add = count_records, .point_counts.add = count_points, .query = q, .id.account = q->memory};
     table_init(&c.services, sizeof(service_row), q->memory);
     bool ok = list_services(&c, signals, rows, count, err);
     table_free(&c.services);
@@ -92,9 +100,9 @@ bool query_has_data(query *q, bool *any, error *err) {
     record_list newest = {0};
     service_row *services;
     size_t count = 0;
-    bool ok = query_records(&all, SIGNAL_SPANS, POSITION_LAST, 1, &newest, err) &&
-              (newest.count || query_records(&all, SIGNAL_LOGS, POSITION_LAST, 1, &newest, err)) &&
-              (newest.count || query_services(&all, QUERY_ALL_SIGNALS, &services, &count, err));
+    bool ok = query_records(&all, SIGNAL_SPANS, POSITION_LAST, 1, &newest, err);
+    if (ok && newest.count == 0) ok = query_records(&all, SIGNAL_LOGS, POSITION_LAST, 1, &newest, err);
+    if (ok && newest.count == 0) ok = query_services(&all, QUERY_ALL_SIGNALS, &services, &count, err);
     *any = newest.count || count;
     arena_free(&all.results);
     return ok;
@@ -135,19 +143,20 @@ static bool chart_rows(query *q, signal_kind signal, chart *out, uint64_t *total
 }
 
 bool query_log_chart(query *q, chart *out, uint64_t *total, error *err) {
-    *out = (chart){ARENA_ARRAY(&q->results, chart_series, SEVERITY_LEVELS), SEVERITY_LEVELS};
+    *out = (chart){.series = ARENA_ARRAY(&q->results, chart_series, SEVERITY_LEVELS), .count = SEVERITY_LEVELS};
     chart_label *labels = ARENA_ARRAY(&q->results, chart_label, SEVERITY_LEVELS);
     if (!out->series || !labels) return query_no_memory(q, err);
     for (unsigned level = 0; level < SEVERITY_LEVELS; level++) {
         labels[level] = (chart_label){SLICE("severity"), slice_of(severity_level_name(level))};
-        out->series[level] = (chart_series){&labels[level], 1};
+        out->series[level] = (chart_series){.labels = &labels[level], .label_count = 1};
     }
     return chart_rows(q, SIGNAL_LOGS, out, total, err);
 }
 
 bool query_span_chart(query *q, chart *out, uint64_t *total, error *err) {
-    *out = (chart){ARENA_NEW(&q->results, chart_series), 1};
-    return out->series ? chart_rows(q, SIGNAL_SPANS, out, total, err) : query_no_memory(q, err);
+    *out = (chart){.series = ARENA_NEW(&q->results, chart_series), .count = 1};
+    if (!out->series) return query_no_memory(q, err);
+    return chart_rows(q, SIGNAL_SPANS, out, total, err);
 }
 
 /* ---- Metrics ---- */
@@ -187,7 +196,8 @@ static int by_metric(const void *left, const void *right) {
     int order = slice_compare(a->name, b->name);
     if (!order) order = strcmp(metric_type_name(a->type), metric_type_name(b->type));
     if (!order) order = slice_compare(a->unit, b->unit);
-    return order ? order : COMPARE(2 * a->temporality + a->monotonic, 2 * b->temporality + b->monotonic);
+    if (!order) order = COMPARE(a->temporality, b->temporality);
+    return order ? order : COMPARE(a->monotonic, b->monotonic);
 }
 
 bool query_metric_list(query *q, metric **rows, size_t *count, error *err) {
@@ -204,5 +214,6 @@ bool query_metric_list(query *q, metric **rows, size_t *count, error *err) {
     *rows = ok ? ARENA_ARRAY(&q->results, metric, *count) : NULL;
     for (size_t i = 0; *rows && i < *count; i++) (*rows)[i] = ((listed_metric *)table_at(&list.metrics, i))->metric;
     table_free(&list.metrics);
-    return ok && (*rows || query_no_memory(q, err));
+    if (ok && !*rows) return query_no_memory(q, err);
+    return ok;
 }

@@ -11,28 +11,29 @@ typedef struct {
     aggregate_sink sink;
     latency_options options;
     query *query;
-    uint64_t weights[SKETCH_BUCKETS], errors[SKETCH_BUCKETS];
-} spread;
+    uint64_t weights[SKETCH_BUCKETS], errors[SKETCH_BUCKETS]; /* The weights of all spans, and of the failed ones. */
+} distribution;
 
-static bool add_to_spread(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
-                          error *err) {
-    (void)rows, (void)err;
-    spread *s = CONTAINER_OF(self, spread, sink);
+static bool add_to_distribution(aggregate_sink *self, const record *group_key, const aggregate *rows,
+                                slice encoded_sketch, error *err) {
+    (void)rows;
+    (void)err;
+    distribution *s = CONTAINER_OF(self, distribution, sink);
     if (group_key->marks & MARK_STREAM) return true;
     s->query->weighted |= group_key->marks & MARK_SAMPLED;
     uint64_t scale = aggregate_scale_of(group_key);
-    for (sketch_walk w = {pb_open(encoded_sketch)}; sketch_next(&w);) {
+    for (sketch_walk w = {.rest = pb_open(encoded_sketch)}; sketch_next(&w);) {
         if (span_is_timed(group_key)) s->weights[w.bucket] += w.count * scale;
         if (group_key->failed) s->errors[w.bucket] += w.count * scale;
     }
     return true;
 }
 
-/* Of a sketch's bucket that is not the first. */
+/* The shortest duration in a sketch's bucket, which must not be the first. */
 static double lower_edge_ns(size_t bucket) { return exp2((double)(bucket - 1) / SKETCH_BUCKETS_PER_DOUBLING); }
 
 /* Adds up the sketch's buckets from `first` to just before `end`. */
-static duration_bucket merge_buckets(const spread *s, size_t first, size_t end) {
+static duration_bucket merge_buckets(const distribution *s, size_t first, size_t end) {
     uint64_t weight = 0, errors = 0;
     for (size_t i = first; i < MIN(end, SKETCH_BUCKETS); i++) {
         weight += s->weights[i];
@@ -46,10 +47,10 @@ static duration_bucket merge_buckets(const spread *s, size_t first, size_t end) 
 
 bool query_distribution(query *q, span_role role, duration_bucket **buckets, size_t *count, uint64_t *total,
                         error *err) {
-    spread *s = ARENA_NEW(&q->results, spread);
+    distribution *s = ARENA_NEW(&q->results, distribution);
     *buckets = ARENA_ARRAY(&q->results, duration_bucket, SKETCH_BUCKETS / SKETCH_BUCKETS_PER_SHOWN + 2);
     if (!s || !*buckets) return query_no_memory(q, err);
-    s->sink.add = add_to_spread;
+    s->sink.add = add_to_distribution;
     s->options = (latency_options){.role = role, .wants_sketch = true};
     s->query = q;
     scan spans;
@@ -74,7 +75,7 @@ bool query_distribution(query *q, span_role role, duration_bucket **buckets, siz
 /* ---- The slowest ----
  *
  * Aggregates say how long a span must be to have a chance, and which steps hold any that are. Only those steps' rows
- * are searched, the step with the longest span first, and the bar rises as the list fills. */
+ * are searched, the step with the longest span first, and that threshold rises as the list fills. */
 
 #define SEARCH_STEPS 200
 /* A search with few winners costs about the same whatever its limit. */
@@ -90,11 +91,11 @@ typedef struct {
     latency_options options;
     query *query;
     grid steps;
-    uint64_t counts[SKETCH_BUCKETS]; /* There are at least so many rows in each. */
+    uint64_t counts[SKETCH_BUCKETS]; /* Each of a sketch's buckets has at least so many rows. */
 
     size_t limit;
     int64_t least_ns; /* No shorter span can get onto the list. */
-    buffer best;      /* Of listed_record, the longest first. */
+    buffer best;      /* The listed_record of each span on the list, with the longest first. */
 } slow_search;
 
 static bool add_to_steps(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
@@ -104,7 +105,7 @@ static bool add_to_steps(aggregate_sink *self, const record *group_key, const ag
     slow_step *step = grid_cell(&s->steps, 0, group_key->time_ns);
     if (!step) return query_no_memory(s->query, err);
     step->max_ns = MAX(step->max_ns, rows->max_ns);
-    for (sketch_walk w = {pb_open(encoded_sketch)}; sketch_next(&w);)
+    for (sketch_walk w = {.rest = pb_open(encoded_sketch)}; sketch_next(&w);)
         s->counts[w.bucket] += group_key->marks & MARK_SAMPLED ? 1 : w.count; /* A weight does not say how many rows. */
     return true;
 }
@@ -120,10 +121,15 @@ static int longest_first(const void *left, const void *right) {
     return order ? order : row_position_compare(b->position, a->position);
 }
 
-/* A little below the edge of the bucket that holds the last rank, since that edge is rounded. */
+/* Returns a threshold from the sketches. It is a little below the edge of the bucket that holds the last rank, since
+ * that edge is rounded. */
 static int64_t least_by_sketch_ns(const slow_search *s) {
     size_t bucket = SKETCH_BUCKETS - 1;
-    for (uint64_t longer = s->counts[bucket]; bucket > 0 && longer < s->limit;) longer += s->counts[--bucket];
+    uint64_t longer = s->counts[bucket];
+    while (bucket > 0 && longer < s->limit) {
+        bucket--;
+        longer += s->counts[bucket];
+    }
     return bucket ? (int64_t)(lower_edge_ns(bucket) * 0.999) : 0;
 }
 
@@ -148,7 +154,7 @@ static bool narrow_to_candidates(slow_search *s, int64_t max_ns, error *err) {
     return query_narrow(s->query, &b, wanted, err);
 }
 
-/* The query has the step for its range. Whatever is longer than `max_ns` there is a stream. */
+/* Searches one step, which must be the query's range. Any span there that is longer than `max_ns` is a stream. */
 static bool search_step(slow_search *s, int64_t max_ns, error *err) {
     query *q = s->query;
     record_list found = {.more = true};
@@ -167,7 +173,8 @@ static bool search_range(slow_search *s, error *err) {
     scan spans;
     q->narrowing = NULL;
     if (!query_scan(q, SIGNAL_SPANS, FILTER_SPANS, &spans, err)) return false;
-    spans.step_ns = s->steps.step_ns = query_round_step_ns(q->to_ns - q->from_ns, SEARCH_STEPS);
+    spans.step_ns = query_round_step_ns(q->to_ns - q->from_ns, SEARCH_STEPS);
+    s->steps.step_ns = spans.step_ns;
     if (!engine_aggregate_latencies(q->engine, &spans, s->options, &s->sink, err)) return false;
     table_sort(&s->steps.cells, by_longest_span);
     s->least_ns = least_by_sketch_ns(s);
@@ -186,7 +193,8 @@ static bool search_range(slow_search *s, error *err) {
     return ok;
 }
 
-/* Aggregates outlive rows, and those of spans that are gone may have set the bar too high for the rest. */
+/* Aggregates outlive rows, and those of spans that are gone may have set the threshold too high for the rest. So if the
+ * list is short, this searches again from the time on at which all rows are still stored. */
 static bool search_retained(slow_search *s, error *err) {
     query *q = s->query;
     int64_t from_ns = q->from_ns, until_ns = q->caveats.evicted_until_ns;
@@ -215,8 +223,10 @@ bool query_slowest(query *q, span_role role, size_t limit, record_list *out, err
     s->best.account = q->memory;
     grid_init(&s->steps, q, sizeof(slow_step));
     bool ok = search_range(s, err) && search_retained(s, err);
-    *out = (record_list){arena_dup(&q->results, s->best.data, s->best.len), BUFFER_COUNT(&s->best, listed_record)};
+    *out = (record_list){.items = arena_dup(&q->results, s->best.data, s->best.len),
+                         .count = BUFFER_COUNT(&s->best, listed_record)};
     grid_free(&s->steps);
     buffer_free(&s->best);
-    return ok && (out->items || query_no_memory(q, err));
+    if (ok && !out->items) return query_no_memory(q, err);
+    return ok;
 }

@@ -7,7 +7,8 @@
 
 #define SAMPLE_ROWS 2048
 #define SOUGHT_ROWS 1024
-/* Of the facets that are chosen for the caller: how many in all, and the most values that one may have. */
+/* Where the caller names no keys, it gets at most CHOSEN_MAX facets, and none that has more than CHOSEN_VALUES_MAX
+ * values. */
 #define CHOSEN_MAX 12
 #define CHOSEN_VALUES_MAX 200
 
@@ -33,7 +34,7 @@ static bool list_keys(query *q, signal_kind signal, const sample *rows, key_row 
 
 bool query_keys(query *q, signal_kind signal, key_row **rows, size_t *count, error *err) {
     sample taken;
-    bool ok = sample_take(q, (sample_plan){signal, .rows = SAMPLE_ROWS}, &taken, err) &&
+    bool ok = sample_take(q, (sample_plan){.signal = signal, .rows = SAMPLE_ROWS}, &taken, err) &&
               list_keys(q, signal, &taken, rows, count, err);
     sample_free(&taken);
     return ok;
@@ -41,6 +42,7 @@ bool query_keys(query *q, signal_kind signal, key_row **rows, size_t *count, err
 
 /* ---- Values ---- */
 
+/* Whether aggregates count the key's values exactly, so that it needs no sample. */
 static bool is_aggregated(const filter_term *key) { return key_is_of_source(key) || key->field == TERM_SEVERITY; }
 
 static bool some_record_has(const sample *rows, const filter_term *key) {
@@ -122,18 +124,19 @@ bool query_values(query *q, signal_kind signal, slice key, slice contains, size_
 
 static bool make_facet(query *q, const sample *rows, slice written, const filter_term *key, size_t limit, facet *out,
                        error *err) {
-    *out = (facet){written, .exact = is_aggregated(key) || q->sampled_rows == q->sampled_of};
+    *out = (facet){.key = written, .exact = is_aggregated(key) || q->sampled_rows == q->sampled_of};
     return list_values(q, rows, key, SLICE(""), limit, &out->values, err);
 }
 
+/* The attributes of rows come before those of resources. */
 static int commonest_first(const void *left, const void *right) {
     const key_row *a = left, *b = right;
-    int order = COMPARE(a->type, b->type);
+    int order = COMPARE(a->type == KEY_IS_RESOURCE, b->type == KEY_IS_RESOURCE);
     if (!order) order = COMPARE(b->count, a->count);
     return order ? order : slice_compare(a->written, b->written);
 }
 
-/* It says something that the service's facet does not, and its values repeat. */
+/* Whether a facet would say something that the service's does not, and has values that repeat. */
 static bool is_useful(const key_row *key, const value_list *values, const sample *rows) {
     return !slice_equal(key->written, SLICE("service.name")) && !slice_starts_with(key->written, SLICE("telemetry.")) &&
            !values->more &&
@@ -141,17 +144,19 @@ static bool is_useful(const key_row *key, const value_list *values, const sample
            key->count >= 2 * (double)values->count;
 }
 
+/* Adds facets for the commonest useful attributes, up to as many of rows as of resources. */
 static bool choose_facets(query *q, signal_kind signal, const sample *rows, size_t limit, facet *facets, size_t *count,
                           error *err) {
     key_row *keys;
     size_t key_count;
     if (!list_keys(q, signal, rows, &keys, &key_count, err)) return false;
     qsort(keys, key_count, sizeof *keys, commonest_first);
-    size_t of_type[KEY_IS_RESOURCE + 1] = {0}, share = (CHOSEN_MAX - *count) / 2;
+    size_t of_rows = 0, of_resources = 0, most_of_each = (CHOSEN_MAX - *count) / 2;
     for (const key_row *key = keys; key < keys + key_count; key++) {
         filter_term term;
         facet *next = &facets[*count];
-        if (key->type == KEY_IS_FIELD || of_type[key->type] == share) continue;
+        size_t *chosen = key->type == KEY_IS_RESOURCE ? &of_resources : &of_rows;
+        if (key->type == KEY_IS_FIELD || *chosen == most_of_each) continue;
         if (!cancel_check(q->cancel, err) ||
             !keys_parse_one(q, "keys", key->written, query_subject_of(signal), &term, err) ||
             !make_facet(q, rows, key->written, &term, CHOSEN_VALUES_MAX, next, err))
@@ -159,27 +164,37 @@ static bool choose_facets(query *q, signal_kind signal, const sample *rows, size
         if (!is_useful(key, &next->values, rows)) continue;
         next->values.more = next->values.count > limit;
         next->values.count = MIN(next->values.count, limit);
-        of_type[key->type]++;
+        ++*chosen;
         ++*count;
     }
     return true;
 }
 
+static slice usual_keys(signal_kind signal) {
+    switch (signal) {
+    case SIGNAL_SPANS: return SLICE("service,kind,status,name");
+    case SIGNAL_LOGS: return SLICE("service,severity");
+    case SIGNAL_METRICS: break;
+    }
+    UNREACHABLE();
+}
+
 bool query_facets(query *q, signal_kind signal, slice keys, size_t limit, facet **facets, size_t *count,
                   uint64_t *total, error *err) {
-    slice usual = signal == SIGNAL_LOGS ? SLICE("service,severity") : SLICE("service,kind,status,name");
+
     key_list asked;
-    if (!keys_parse(q, "keys", keys.len ? keys : usual, query_subject_of(signal), &asked, err)) return false;
+    if (!keys_parse(q, "keys", keys.len ? keys : usual_keys(signal), query_subject_of(signal), &asked, err))
+        return false;
     *facets = ARENA_ARRAY(&q->results, facet, MAX(asked.count, CHOSEN_MAX));
     if (!*facets) return query_no_memory(q, err);
     bool all_aggregated = keys.len > 0;
     for (size_t i = 0; i < asked.count; i++) all_aggregated &= is_aggregated(&asked.terms[i]);
 
     sample taken;
-    bool ok = sample_take(q, (sample_plan){signal, .rows = all_aggregated ? 0 : SAMPLE_ROWS}, &taken, err);
+    bool ok = sample_take(q, (sample_plan){.signal = signal, .rows = all_aggregated ? 0 : SAMPLE_ROWS}, &taken, err);
     for (*count = 0; ok && *count < asked.count; ++*count)
         ok = make_facet(q, &taken, asked.written[*count], &asked.terms[*count], limit, &(*facets)[*count], err);
-    ok = ok && (keys.len || choose_facets(q, signal, &taken, limit, *facets, count, err));
+    if (ok && keys.len == 0) ok = choose_facets(q, signal, &taken, limit, *facets, count, err);
     *total = taken.total;
     sample_free(&taken);
     return ok;

@@ -7,12 +7,17 @@
 typedef struct {
     slice key;
     value_list values;
-    bool exact;
+    bool exact; /* The counts are of all rows, and not estimated from a sample. */
 } facet;
 
+/* Lists the keys of a sample of the spans or logs, as key_set_list does. */
 bool query_keys(query *q, signal_kind signal, key_row **rows, size_t *count, error *err);
-/* The values that hold `contains` in any case. Their counts give only the order. */
+
+/* Lists the key's commonest values that hold the text `contains`, in upper or lower case. Their counts give only their
+ * order. */
 bool query_values(query *q, signal_kind signal, slice key, slice contains, size_t limit, value_list *out, error *err);
-/* Without `keys`, it chooses some that tell the rows apart. */
+
+/* Counts the `limit` commonest values of each of a list of keys, and gives the `total` of all rows. If the list is
+ * empty, it chooses keys that tell the rows apart. */
 bool query_facets(query *q, signal_kind signal, slice keys, size_t limit, facet **facets, size_t *count,
                   uint64_t *total, error *err);

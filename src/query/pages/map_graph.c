@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/table.h"
 #include "query/pages/peers.h"
 #include "query/service_names.h"
 
@@ -22,23 +23,35 @@ typedef struct {
 typedef struct {
     uint64_t system, server;
     map_vertex *caller;
-} database_clue;
+} database_key;
 
-/* For calls that do not say which server they went to. */
+/* This is the `server` of calls that do not say which server they went to. */
 #define SERVER_NOT_GIVEN 1
 
 typedef struct {
-    database_clue clue;
+    database_key key;
     map_vertex *by_system; /* Where the calls go if no named database fits. */
     call_sum sum;
 } unnamed_calls;
 
-void map_graph_init(map_graph *g, query *q) {
+struct map_graph {
+    query *query;
+    table vertices;  /* Each map_vertex, by its type and name. */
+    table calls;     /* Each edge, by its two ends. */
+    table unnamed;   /* The unnamed_calls to databases whose name they do not give, by their database_key. */
+    table databases; /* A pointer to the vertex of a named database, by each database_key that fits it. */
+    buffer key;
+};
+
+map_graph *map_graph_create(query *q) {
+    map_graph *g = ARENA_NEW(&q->results, map_graph);
+    if (!g) return NULL;
     *g = (map_graph){.query = q, .key.account = q->memory};
     table_init(&g->vertices, sizeof(map_vertex), q->memory);
     table_init(&g->calls, sizeof(edge), q->memory);
     table_init(&g->unnamed, sizeof(unnamed_calls), q->memory);
     table_init(&g->databases, sizeof(map_vertex *), q->memory);
+    return g;
 }
 
 void map_graph_free(map_graph *g) {
@@ -56,7 +69,7 @@ static void begin_key(map_graph *g, map_node_type type) {
     buffer_byte(&g->key, (char)type);
 }
 
-/* The key buffer has the type, and the name after it. */
+/* Finds or adds the vertex whose type and name are in the key buffer. */
 static map_vertex *vertex_of_key(map_graph *g) {
     bool added;
     map_vertex *found = g->key.failed ? NULL : table_upsert(&g->vertices, buffer_slice(&g->key), &added);
@@ -76,6 +89,10 @@ map_vertex *map_graph_service_by_id(map_graph *g, slice id) {
     begin_key(g, MAP_SERVICE);
     buffer_append(&g->key, id);
     return vertex_of_key(g);
+}
+
+const map_vertex *map_graph_vertex_at(const map_graph *g, size_t index) {
+    return index < table_count(&g->vertices) ? table_at(&g->vertices, index) : NULL;
 }
 
 static map_vertex *peer_vertex(map_graph *g, const peer *other) {
@@ -114,17 +131,18 @@ static bool add_calls(map_graph *g, map_vertex *from, map_vertex *to, call_sum s
  * A pool's span for connecting, or one of a library above the driver, often leaves out the database's name. Such a call
  * goes to the database that other calls name on the same server. */
 
-static database_clue clue_of(const peer *database, map_vertex *caller) {
-    return (database_clue){
+static database_key database_key_of(const peer *database, map_vertex *caller) {
+    return (database_key){
         .system = database->system.len ? hash_bytes(database->system) : 0,
         .server = database->host.len ? hash_seeded(database->host, (uint64_t)database->port) : SERVER_NOT_GIVEN,
         .caller = caller,
     };
 }
 
-/* Where a clue fits several databases, it takes the first by name, so that the map is the same on every load. */
-static bool note_database(map_graph *g, database_clue known, map_vertex *database) {
-    const database_clue clues[] = {
+/* Indexes a named database by each combination of what is known of it. Where a key fits several databases, it takes the
+ * first by name, so that the map is the same on every load. */
+static bool index_database(map_graph *g, database_key known, map_vertex *database) {
+    const database_key keys[] = {
         known,
         {.system = known.system, .server = known.server},
         {.system = known.system, .caller = known.caller},
@@ -132,41 +150,41 @@ static bool note_database(map_graph *g, database_clue known, map_vertex *databas
         {.server = known.server},
         {.caller = known.caller},
     };
-    for (size_t i = 0; i < COUNT(clues); i++) {
-        map_vertex **noted = table_upsert(&g->databases, SLICE_OF_OBJECT(clues[i]), NULL);
-        if (!noted) return false;
-        if (!*noted || slice_compare(database->shown.name, (*noted)->shown.name) < 0) *noted = database;
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        map_vertex **indexed = table_upsert(&g->databases, SLICE_OF_OBJECT(keys[i]), NULL);
+        if (!indexed) return false;
+        if (!*indexed || slice_compare(database->shown.name, (*indexed)->shown.name) < 0) *indexed = database;
     }
     return true;
 }
 
 static map_vertex *find_database(const map_graph *g, const unnamed_calls *calls) {
-    database_clue known = calls->clue;
-    const database_clue by_server[] = {
+    database_key known = calls->key;
+    const database_key by_server[] = {
         known,
         {.system = known.system, .server = known.server},
         {.system = known.system, .server = SERVER_NOT_GIVEN, .caller = known.caller},
     };
-    const database_clue by_caller = {.system = known.system, .caller = known.caller};
+    const database_key by_caller = {.system = known.system, .caller = known.caller};
     bool has_server = known.server != SERVER_NOT_GIVEN;
     for (size_t i = 0; i < (has_server ? COUNT(by_server) : 1); i++) {
-        const database_clue *clue = has_server ? &by_server[i] : &by_caller;
-        map_vertex **noted = table_find(&g->databases, SLICE_OF_OBJECT(*clue));
-        if (noted) return *noted;
+        const database_key *key = has_server ? &by_server[i] : &by_caller;
+        map_vertex **indexed = table_find(&g->databases, SLICE_OF_OBJECT(*key));
+        if (indexed) return *indexed;
     }
     return calls->by_system;
 }
 
 static bool add_database_call(map_graph *g, map_vertex *caller, const peer *database, call_sum sum) {
-    database_clue clue = clue_of(database, caller);
+    database_key key = database_key_of(database, caller);
     map_vertex *called = peer_vertex(g, database);
     if (!called) return false;
     if (database->system.len && database->name.len)
-        return note_database(g, clue, called) && add_calls(g, caller, called, sum, false);
+        return index_database(g, key, called) && add_calls(g, caller, called, sum, false);
     if (database->name.len) return add_calls(g, caller, called, sum, false);
-    unnamed_calls *later = table_upsert(&g->unnamed, SLICE_OF_OBJECT(clue), NULL);
+    unnamed_calls *later = table_upsert(&g->unnamed, SLICE_OF_OBJECT(key), NULL);
     if (!later) return false;
-    later->clue = clue;
+    later->key = key;
     later->by_system = called;
     add_sum(&later->sum, sum);
     return true;
@@ -193,7 +211,7 @@ bool map_graph_add_span(map_graph *g, const record *span, const record *parent, 
     peer other = peer_of(span);
     if (!add_peer_call(g, own, &other, sum)) return false;
 
-    /* Who takes or settles a message is not called by the service that sent it, even as its child. */
+    /* A service that takes or settles a message is not called by the service that sent it, even as its child. */
     bool has_message = other.category == WORK_MESSAGING && other.system.len;
     if (!parent || (has_message && other.flow != FLOW_OUT && other.flow != FLOW_PREPARED)) return true;
     map_vertex *caller = map_graph_service(g, parent->source);
@@ -204,14 +222,16 @@ bool map_graph_add_span(map_graph *g, const record *span, const record *parent, 
         if (!alias) return false;
         alias->answers = true;
     }
-    return caller == own || add_calls(g, caller, own, sum, false);
+    if (caller == own) return true;
+    return add_calls(g, caller, own, sum, false);
 }
 
 /* ---- The answer ---- */
 
 static int by_type_and_name(const void *left, const void *right) {
+    static const int rank[] = {[MAP_SERVICE] = 0, [MAP_DATABASE] = 1, [MAP_MESSAGING] = 2, [MAP_EXTERNAL] = 3};
     const map_node *a = &(*(map_vertex *const *)left)->shown, *b = &(*(map_vertex *const *)right)->shown;
-    return a->type != b->type ? COMPARE(a->type, b->type) : slice_compare(a->name, b->name);
+    return a->type != b->type ? COMPARE(rank[a->type], rank[b->type]) : slice_compare(a->name, b->name);
 }
 
 static int by_ends(const void *left, const void *right) {
@@ -226,7 +246,7 @@ static bool is_shown(const map_vertex *v, const service_names *services) {
     return v->linked && !v->answers && !service_names_has(services, v->shown.name);
 }
 
-/* Also gives the number NOT_SHOWN to those that are not. */
+/* Gives each vertex the name to show, and the number NOT_SHOWN if it is not to be a node. */
 static bool name_vertices(map_graph *g, error *err) {
     service_names services;
     service_names_init(&services, g->query);
@@ -243,7 +263,9 @@ static bool name_vertices(map_graph *g, error *err) {
         map_vertex *v = table_at(&g->vertices, i);
         v->number = is_shown(v, &services) ? 0 : NOT_SHOWN;
     }
-    return service_names_finish(&services, err) && (kept || query_no_memory(g->query, err));
+    if (!service_names_finish(&services, err)) return false;
+    if (!kept) return query_no_memory(g->query, err);
+    return true;
 }
 
 static bool list_nodes(map_graph *g, service_map *out, error *err) {
@@ -263,6 +285,7 @@ static void list_edges(map_graph *g, service_map *out) {
     for (size_t i = 0; i < table_count(&g->calls); i++) {
         const edge *next = table_at(&g->calls, i);
         if (next->to->number == NOT_SHOWN) continue;
+        assert(next->from->number != NOT_SHOWN); /* Only an external name is hidden, and none makes a call. */
         call_sum sum = next->main.calls > 0 ? next->main : next->fallback;
         map_edge made = {
             .from = next->from->number,
@@ -281,7 +304,7 @@ static void list_edges(map_graph *g, service_map *out) {
 bool map_graph_finish(map_graph *g, service_map *out, error *err) {
     for (size_t i = 0; i < table_count(&g->unnamed); i++) {
         const unnamed_calls *calls = table_at(&g->unnamed, i);
-        if (!add_calls(g, calls->clue.caller, find_database(g, calls), calls->sum, false))
+        if (!add_calls(g, calls->key.caller, find_database(g, calls), calls->sum, false))
             return query_no_memory(g->query, err);
     }
     arena *results = &g->query->results;

@@ -1,37 +1,36 @@
-/* map_graph.h: gathers the calls of sampled spans, and makes the service map's nodes and edges of them. */
+/* map_graph.h: collects the calls of sampled spans, and makes the service map's nodes and edges of them. A vertex is
+ * anything that a span names; only some of them become nodes. Only service_map.c includes this. */
 #pragma once
 
-#include "base/table.h"
 #include "query/pages/service_map.h"
 
-typedef struct map_vertex map_vertex;
-struct map_vertex {
-    map_node shown; /* A service's name is its id until the map is made. */
-    uint64_t spans; /* Of a service. */
-    bool sampled;   /* One of those is in the sample. */
-
-    /* The rest is the graph's own. */
-    bool linked;
-    bool answers;  /* An external name behind which some service turned out to be. */
-    size_t number; /* Among the nodes. */
-};
-
 typedef struct {
-    query *query;
-    table vertices;
-    table calls;     /* By their ends. */
-    table unnamed;   /* Calls to a database that they do not name. */
-    table databases; /* Named ones, by what else is known of them. */
-    buffer key;
-} map_graph;
+    map_node shown; /* A service's name is its id until map_graph_finish. */
+    uint64_t spans; /* How many spans a service has in all. The caller counts them. */
+    bool sampled;   /* One of those has been given to map_graph_add_span. */
 
-void map_graph_init(map_graph *g, query *q);
+    /* The rest is private. */
+    bool linked;   /* It is one end of a call. */
+    bool answers;  /* It is an external name, behind which some service turned out to be. */
+    size_t number; /* Its index among the nodes. */
+} map_vertex;
+
+typedef struct map_graph map_graph;
+
+/* Returns NULL if the memory is refused. Free the graph before the query's results. */
+map_graph *map_graph_create(query *q);
 void map_graph_free(map_graph *g);
 
-/* These three fail only for lack of memory. */
+/* These two find or add the vertex of a service, which never moves. They return NULL if the memory is refused. */
 map_vertex *map_graph_service(map_graph *g, const source *from);
 map_vertex *map_graph_service_by_id(map_graph *g, slice id);
-/* Adds the calls that a span shows, `weight` times. `parent` is NULL if it is not known. */
+
+/* Returns the vertices in the order in which they were added, and NULL past the last. */
+const map_vertex *map_graph_vertex_at(const map_graph *g, size_t index);
+
+/* Adds the calls that a span shows, `weight` times. `parent` is NULL if it is not known. Returns false if the memory is
+ * refused. */
 bool map_graph_add_span(map_graph *g, const record *span, const record *parent, double weight);
 
+/* Makes the map, in the query's results. Afterwards the graph can only be freed. */
 bool map_graph_finish(map_graph *g, service_map *out, error *err);

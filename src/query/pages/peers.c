@@ -40,6 +40,7 @@ static const struct {
     {"aws.sqs", "aws_sqs"},
 };
 
+/* Returns the first of these attributes that is a string and not empty, or else an empty text. */
 static slice first_of(const record *span, const char *const *keys) {
     for (value found; *keys; keys++) {
         if (record_find_attribute(span, slice_of(*keys), &found) && value_string(found).len) return value_string(found);
@@ -52,7 +53,8 @@ work_category peer_category(const record *span) {
     if (first_of(span, database_system).len || first_of(span, database_query).len) return WORK_DATABASE;
     if (first_of(span, messaging_system).len) return WORK_MESSAGING;
     if (span->kind != KIND_CLIENT) return WORK_CODE;
-    return first_of(span, rpc_system).len ? WORK_RPC : first_of(span, http_method).len ? WORK_HTTP : WORK_CODE;
+    if (first_of(span, rpc_system).len) return WORK_RPC;
+    return first_of(span, http_method).len ? WORK_HTTP : WORK_CODE;
 }
 
 static slice system_of(const record *span, const char *const *keys) {
@@ -63,8 +65,8 @@ static slice system_of(const record *span, const char *const *keys) {
     return system;
 }
 
-/* A namespace may also give a schema after the database, or for SQL Server an instance before it. Only some drivers
- * add those. */
+/* A namespace may also give a schema after the database, or for SQL Server an instance before it. Only some drivers add
+ * those. */
 static slice database_of(const record *span, slice system) {
     slice namespace = first_of(span, database_name);
     size_t bar = slice_find(namespace, 0, SLICE("|"));

@@ -1,19 +1,17 @@
 #include "query/pages/presence.h"
 
-#include <assert.h>
-
 #include "query/service_names.h"
 
 typedef struct {
     aggregate_sink aggregates;
-    point_count_sink census;
+    point_count_sink point_counts;
     query *query;
-    int64_t census_ns; /* The start of the step whose census is being taken. */
-    table services;    /* Of service_presence, by id. */
+    int64_t step_start_ns; /* The start of the step whose points are being counted. */
+    table services;        /* The service_presence of each service, by its id. */
     buffer id;
 } presence_scan;
 
-static bool note(presence_scan *p, const source *from, int64_t time_ns, error *err) {
+static bool mark_present(presence_scan *p, const source *from, int64_t time_ns, error *err) {
     const query *q = p->query;
     if (time_ns < q->from_ns || time_ns >= q->to_ns) return true;
     buffer_clear(&p->id);
@@ -25,25 +23,28 @@ static bool note(presence_scan *p, const source *from, int64_t time_ns, error *e
     return true;
 }
 
-static bool note_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
-                           error *err) {
-    (void)rows, (void)encoded_sketch;
-    return note(CONTAINER_OF(self, presence_scan, aggregates), group_key->source, group_key->time_ns, err);
+static bool add_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
+                          error *err) {
+    (void)rows;
+    (void)encoded_sketch;
+    return mark_present(CONTAINER_OF(self, presence_scan, aggregates), group_key->source, group_key->time_ns, err);
 }
 
-static bool note_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
-                        error *err) {
-    (void)m, (void)points, (void)arrival;
-    presence_scan *p = CONTAINER_OF(self, presence_scan, census);
-    return note(p, from, p->census_ns, err);
+static bool add_point_count(point_count_sink *self, const source *from, const metric *m, uint64_t points,
+                            uint64_t arrival, error *err) {
+    (void)m;
+    (void)points;
+    (void)arrival;
+    presence_scan *p = CONTAINER_OF(self, presence_scan, point_counts);
+    return mark_present(p, from, p->step_start_ns, err);
 }
 
-static bool take_censuses(presence_scan *p, scan points, error *err) {
+static bool count_points_in_each_step(presence_scan *p, scan points, error *err) {
     const query *q = p->query;
-    for (p->census_ns = q->from_ns; p->census_ns < q->to_ns; p->census_ns += q->step_ns) {
-        points.from_ns = p->census_ns;
-        points.to_ns = p->census_ns + q->step_ns;
-        if (!engine_count_points(q->engine, &points, &p->census, err)) return false;
+    for (p->step_start_ns = q->from_ns; p->step_start_ns < q->to_ns; p->step_start_ns += q->step_ns) {
+        points.from_ns = p->step_start_ns;
+        points.to_ns = p->step_start_ns + q->step_ns;
+        if (!engine_count_points(q->engine, &points, &p->point_counts, err)) return false;
     }
     return true;
 }
@@ -52,10 +53,15 @@ static bool scan_signal(presence_scan *p, signal_kind signal, error *err) {
     query *q = p->query;
     scan rows;
     if (!query_scan(q, signal, query_subject_of(signal), &rows, err)) return false;
-    if (signal == SIGNAL_METRICS && !engine_counts_points_by_step(q->engine)) return take_censuses(p, rows, err);
-    rows.step_ns = q->step_ns;
-    if (signal == SIGNAL_METRICS) return engine_count_points_by_step(q->engine, &rows, &p->aggregates, err);
-    return engine_count_rows(q->engine, &rows, &p->aggregates, err);
+    switch (signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS: rows.step_ns = q->step_ns; return engine_count_rows(q->engine, &rows, &p->aggregates, err);
+    case SIGNAL_METRICS:
+        if (!engine_counts_points_by_step(q->engine)) return count_points_in_each_step(p, rows, err);
+        rows.step_ns = q->step_ns;
+        return engine_count_points_by_step(q->engine, &rows, &p->aggregates, err);
+    }
+    UNREACHABLE();
 }
 
 static bool list_services(presence_scan *p, unsigned signals, service_presence **rows, size_t *count, error *err) {
@@ -78,7 +84,7 @@ bool query_presence(query *q, unsigned signals, service_presence **rows, size_t 
     assert(q->from_ns % q->step_ns == 0 && q->to_ns % q->step_ns == 0);
     assert((q->to_ns - q->from_ns) / q->step_ns <= PRESENCE_STEPS_MAX);
     presence_scan p = {
-        .aggregates.add = note_aggregate, .census.add = note_metric, .query = q, .id.account = q->memory};
+        .aggregates.add = add_aggregate, .point_counts.add = add_point_count, .query = q, .id.account = q->memory};
     table_init(&p.services, sizeof(service_presence), q->memory);
     bool ok = list_services(&p, signals, rows, count, err);
     table_free(&p.services);

@@ -3,13 +3,14 @@
 
 #include "query/query.h"
 
-/* A day in steps of five minutes, and a few more. */
+/* This is a day in steps of five minutes, and a few more. */
 #define PRESENCE_STEPS_MAX 300
 
 typedef struct {
-    slice service;                    /* Its id: see service_names.h. */
-    bool in_step[PRESENCE_STEPS_MAX]; /* From the start of the range. */
+    slice service;                    /* The service's id: see service_names.h. */
+    bool in_step[PRESENCE_STEPS_MAX]; /* The first is the step at the start of the range. */
 } service_presence;
 
-/* The range must begin and end at multiples of the step. `signals` has a bit for each that counts. */
+/* Lists the services that sent anything. The range must begin and end at multiples of the step, and have at most
+ * PRESENCE_STEPS_MAX of them. `signals` is as for query_services. It sets the query's `filter_is_shared`. */
 bool query_presence(query *q, unsigned signals, service_presence **rows, size_t *count, error *err);

@@ -5,25 +5,25 @@
 
 typedef enum { MAP_SERVICE, MAP_DATABASE, MAP_MESSAGING, MAP_EXTERNAL } map_node_type;
 
-/* A service's figures are exact, and of its endpoints and tasks. The others' are those of the edges that lead to them.
- */
+/* A service's figures are exact, and are those of its endpoints and tasks. The figures of any other node are the sums
+ * of the edges that lead to it. */
 typedef struct {
     slice name;
     map_node_type type;
     double count, errors;
-    double p95_ms; /* NaN if it has none. */
+    double p95_ms; /* It is NAN if the node has no latency. */
 } map_node;
 
-/* Estimated from a sample. */
+/* An edge's figures are estimated from a sample. */
 typedef struct {
-    size_t from, to; /* Among the nodes. */
+    size_t from, to; /* These are indexes of nodes. */
     double calls, errors, mean_ms;
 } map_edge;
 
 typedef struct {
-    map_node *nodes; /* By type and name. */
+    map_node *nodes; /* They are sorted by type and name. */
     size_t node_count;
-    map_edge *edges; /* By their ends. */
+    map_edge *edges; /* They are sorted by their ends. */
     size_t edge_count;
 } service_map;
 

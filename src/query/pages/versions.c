@@ -8,13 +8,14 @@ typedef struct {
     aggregate_sink sink;
     query *query;
     signal_kind signal;
-    bool is_complete; /* It has all versions of the range, and takes no more. */
-    table sources;    /* The version_row of each, or NULL if it has none. */
-    table versions;
+    bool is_complete; /* The range has been scanned. A version that is found now was there before it. */
+    table sources;    /* A pointer to each source's version_row, or NULL if it has none, by its id. */
+    table versions;   /* Each version_row, by its service and version. */
     buffer key;
 } version_list;
 
-/* False without memory. */
+/* Finds the row for the source's version, or adds it until the list is complete. It leaves `*out` alone if the source
+ * has no version. Returns false if the memory is refused. */
 static bool find_version(version_list *list, const source *from, version_row **out) {
     value version;
     if (!value_find(source_attributes(from), SLICE("service.version"), &version)) return true;
@@ -48,7 +49,8 @@ static bool add_rows(aggregate_sink *self, const record *group_key, const aggreg
     version_list *list = CONTAINER_OF(self, version_list, sink);
     bool added;
     version_row **known = table_upsert(&list->sources, SLICE_OF_OBJECT(group_key->source->id), &added);
-    if (!known || (added && !find_version(list, group_key->source, known))) return query_no_memory(list->query, err);
+    if (!known) return query_no_memory(list->query, err);
+    if (added && !find_version(list, group_key->source, known)) return query_no_memory(list->query, err);
     version_row *row = *known;
     if (!row) return true;
     if (list->is_complete) {
@@ -64,7 +66,8 @@ static bool add_rows(aggregate_sink *self, const record *group_key, const aggreg
 
 static bool scan_both(version_list *list, query *q, error *err) {
     q->filter_is_shared = true;
-    for (list->signal = SIGNAL_SPANS; list->signal <= SIGNAL_LOGS; list->signal++) {
+    for (size_t i = 0; i < COUNT(query_record_signals); i++) {
+        list->signal = query_record_signals[i];
         scan s;
         if (!query_scan(q, list->signal, query_subject_of(list->signal), &s, err)) return false;
         s.step_ns = list->is_complete ? 0 : q->step_ns;
@@ -80,7 +83,7 @@ static int by_first_step(const void *left, const void *right) {
     return order ? order : slice_compare(a->version, b->version);
 }
 
-/* Of one service. */
+/* The version of one service that has the latest step. */
 typedef struct {
     version_row *row;
     bool is_tied; /* Another of its versions has rows in the same last step. */
@@ -90,27 +93,27 @@ typedef struct {
 static bool break_tie(version_list *list, latest_version *latest, error *err) {
     query *q = list->query;
     int64_t step_start_ns = latest->row->last_ns;
-    query part =
+    query sub =
         query_subquery(q, MAX(step_start_ns, q->from_ns), step_start_ns + MIN(q->step_ns, q->to_ns - step_start_ns));
-    filter_builder b = {.memory = &part.results};
+    filter_builder b = {.memory = &sub.results};
     filter_key version = {.field = TERM_RESOURCE_ATTRIBUTE, .name = SLICE("service.version")};
     const filter_node *of_service = service_id_build_filter(&b, latest->row->service);
-    bool ok = query_narrow(&part, &b, filter_build_and(&b, of_service, filter_build_exists(&b, version)), err);
+    bool ok = query_narrow(&sub, &b, filter_build_and(&b, of_service, filter_build_exists(&b, version)), err);
     int64_t newest_ns = 0;
-    for (signal_kind signal = SIGNAL_SPANS; ok && signal <= SIGNAL_LOGS; signal++) {
+    for (size_t i = 0; ok && i < COUNT(query_record_signals); i++) {
         record_list newest;
-        ok = query_records(&part, signal, POSITION_LAST, 1, &newest, err);
+        ok = query_records(&sub, query_record_signals[i], POSITION_LAST, 1, &newest, err);
         if (!ok || newest.count == 0 || newest.items->row.time_ns <= newest_ns) continue;
         newest_ns = newest.items->row.time_ns;
         version_row *found = NULL;
-        ok = find_version(list, newest.items->row.source, &found) || query_no_memory(q, err);
+        if (!find_version(list, newest.items->row.source, &found)) ok = query_no_memory(q, err);
         if (found) latest->row = found;
     }
-    arena_free(&part.results);
+    arena_free(&sub.results);
     return ok;
 }
 
-/* The versions are in order of their first step. */
+/* Marks each service's current version. The versions must be in order of their first step. */
 static bool mark_current(version_list *list, table *services, error *err) {
     for (size_t i = 0; i < table_count(&list->versions); i++) {
         version_row *row = table_at(&list->versions, i);
@@ -127,20 +130,13 @@ static bool mark_current(version_list *list, table *services, error *err) {
     return true;
 }
 
-static bool name_services(version_list *list, error *err) {
-    service_names names;
-    service_names_init(&names, list->query);
-    for (size_t i = 0; i < table_count(&list->versions); i++)
-        service_names_add(&names, &((version_row *)table_at(&list->versions, i))->service);
-    return service_names_finish(&names, err);
-}
-
 static bool list_rows(version_list *list, query_page *page, version_row **rows, size_t *count, error *err) {
     query *q = list->query;
     table services;
     table_init(&services, sizeof(latest_version), q->memory);
     table_sort(&list->versions, by_first_step);
-    bool ok = mark_current(list, &services, err) && name_services(list, err);
+    bool ok = mark_current(list, &services, err) &&
+              service_names_replace_in_table(q, &list->versions, offsetof(version_row, service), err);
     table_free(&services);
     if (!ok) return false;
 
@@ -156,7 +152,7 @@ static bool list_rows(version_list *list, query_page *page, version_row **rows, 
     return true;
 }
 
-/* From a whole hour, which summaries can answer for. */
+/* Finds the versions that were there before the range. It starts at a whole hour, so that summaries can answer. */
 static bool look_back(version_list *list, error *err) {
     query *q = list->query;
     int64_t from_ns = MAX(q->from_ns - VERSIONS_LOOKBACK_NS, 0);
@@ -172,7 +168,8 @@ bool query_versions(query *q, query_page *page, version_row **rows, size_t *coun
     table_init(&list.versions, sizeof(version_row), q->memory);
     bool ok = scan_both(&list, q, err);
     list.is_complete = true;
-    ok = ok && (table_count(&list.versions) == 0 || look_back(&list, err)) && list_rows(&list, page, rows, count, err);
+    if (ok && table_count(&list.versions)) ok = look_back(&list, err);
+    if (ok) ok = list_rows(&list, page, rows, count, err);
     table_free(&list.sources);
     table_free(&list.versions);
     buffer_free(&list.key);

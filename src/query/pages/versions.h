@@ -8,11 +8,11 @@
 
 typedef struct {
     slice service, version;
-    int64_t first_ns, last_ns; /* The starts of the first and the last step that have a row. */
-    uint64_t rows[SIGNAL_METRICS];
-    bool deployed;
-    bool current; /* Of its service's versions, it sent the newest row. */
+    int64_t first_ns, last_ns;   /* The starts of the first and the last step that have a row. */
+    uint64_t rows[SIGNAL_COUNT]; /* Metric points are not counted. */
+    bool deployed;               /* It first appeared within the range. */
+    bool current;                /* Of its service's versions, it sent the newest row. */
 } version_row;
 
-/* In order of their first step. */
+/* Lists one page of the versions, in order of their first step. It sets the query's `filter_is_shared`. */
 bool query_versions(query *q, query_page *page, version_row **rows, size_t *count, error *err);
