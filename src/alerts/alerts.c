@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "alerts/internal.h"
+#include "alerts/runtime/runtime.h"
 #include "base/logger.h"
 #include "catalog/copy.h"
 

@@ -4,7 +4,7 @@
  * the server, is shown with each, and only an admin may change it. */
 #pragma once
 
-#include "alerts/internal.h"
+#include "alerts/runtime/runtime.h"
 
 #define ALERTS_PREFIX API_PREFIX "alerts"
 #define BODY_MAX_BYTES (32 * KIB)

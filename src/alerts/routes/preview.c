@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "alerts/internal.h"
+#include "alerts/runtime/runtime.h"
 
 #define WINDOWS_MAX 48
 #define LOOK_BACK_MAX_NS (14 * DAY_NS)

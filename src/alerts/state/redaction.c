@@ -1,6 +1,6 @@
 /* A notice quotes spans, logs and exceptions, and the history may keep it for much longer than retention keeps those.
  * So the quotes are taken out when the rows of the notice's time are due to go. */
-#include "alerts/internal.h"
+#include "alerts/runtime/runtime.h"
 #include "base/logger.h"
 #include "base/scanning.h"
 

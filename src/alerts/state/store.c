@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "alerts/internal.h"
+#include "alerts/runtime/runtime.h"
 #include "base/logger.h"
 
 /* Times of last sightings change in every round, and are worth a write only this often. */

@@ -2,7 +2,7 @@
  * delay. The tests give their rules no channel, so nothing is sent, and they read the history instead. */
 #pragma once
 
-#include "alerts/internal.h"
+#include "alerts/runtime/runtime.h"
 #include "fs_sim.h"
 #include "temp_dir.h"
 

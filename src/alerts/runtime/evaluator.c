@@ -1,6 +1,6 @@
 /* A round takes each rule in each of its projects: it works on a copy of the watch, without the lock, and commits the
  * copy with its notices. So the routes never wait for a query, and a query that fails changes nothing. */
-#include "alerts/internal.h"
+#include "alerts/runtime/runtime.h"
 #include "base/logger.h"
 
 #define MEMORY_WAIT_NS SECOND_NS

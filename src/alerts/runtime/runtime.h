@@ -1,4 +1,4 @@
-/* internal.h: what the evaluator, the courier and the routes share. Private to this folder.
+/* runtime.h: what the evaluator, the courier and the routes share. Private to this folder.
  *
  * The lock is never held over a query or a delivery, and the catalog's is never taken while it is held. */
 #pragma once

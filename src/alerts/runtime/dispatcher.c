@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "alerts/channels/heartbeat.h"
-#include "alerts/internal.h"
+#include "alerts/runtime/runtime.h"
 #include "base/logger.h"
 
 /* A message that goes out later than this says from when it is. */
