@@ -39,7 +39,7 @@ bool alerts_reload(alerts *a, int64_t now_ns, error *err) {
     ledger_prune(a);
     courier_cancel_orphans(a);
     ledger_forget_deleted(a);
-    outbox_hurry(&a->outbox);
+    outbox_make_all_due(&a->outbox);
     alerts_wake(&a->evaluator);
     alerts_wake(&a->courier);
     mutex_unlock(&a->lock);
@@ -50,7 +50,7 @@ bool alerts_reload(alerts *a, int64_t now_ns, error *err) {
 static bool open_state(alerts *a, error *err) {
     if (!ledger_open(a, err)) return false;
     if (a->journal.is_from_backup) outbox_hold_back(&a->outbox);
-    outbox_recall(&a->outbox);
+    outbox_restore_superseded(&a->outbox);
     return true;
 }
 
@@ -67,7 +67,7 @@ bool alerts_open(const alerts_options *options, int64_t now_ns, alerts **out, er
     if (!a) return error_no_memory(err);
     a->options = *options;
     a->options.base_url = strdup(options->base_url);
-    a->hearing_since_ns = now_ns;
+    a->ingesting_since_ns = now_ns;
     a->courier.cancel.deadline_ns = NEVER_NS;
     lateness_init(&a->late);
     mutex_init(&a->lock);
@@ -115,7 +115,7 @@ static void *run_evaluator(void *context) {
             continue;
         }
         int64_t now_ns = clock_wall_ns();
-        if (now_ns - OVERSLEPT_NS > due_ns) a->hearing_since_ns = now_ns;
+        if (now_ns - OVERSLEPT_NS > due_ns) a->ingesting_since_ns = now_ns;
         mutex_unlock(&a->lock);
         alerts_evaluate(a, now_ns);
         mutex_lock(&a->lock);
@@ -175,7 +175,7 @@ void alerts_close(alerts *a) {
     courier_end_errands(a);
     ledger_close(a);
     settings_release(a->settings);
-    vitals_free(&a->vitals);
+    health_free(&a->health);
     lateness_destroy(&a->late);
     pthread_cond_destroy(&a->evaluator.wake);
     pthread_cond_destroy(&a->courier.wake);

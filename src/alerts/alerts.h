@@ -1,11 +1,11 @@
 /* alerts.h: evaluates rules and delivers what they find. docs/alerts.md describes it for users.
  *
  *     settings     rules, channels and silences, from the catalog and the config file
- *     evaluate     each interval: measure -> watch -> review -> announce                 the thread "alerts"
+ *     evaluate     each interval: measure -> rule state -> review -> announce                 the thread "alerts"
  *     journal      a rule's new state and its notices, in one write
  *     outbox       the history, and what each channel is still owed
- *     courier      channel -> parcel, and the heartbeat                                  the thread "courier", and
- *                                                                                        one for each receiver at work
+ *     dispatcher      channel -> parcel, and the heartbeat                                  the thread "dispatcher",
+ * and one for each receiver at work
  *
  * The threads sleep while they have nothing to do. */
 #pragma once

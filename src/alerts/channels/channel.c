@@ -11,26 +11,26 @@ static const channel_ops *const types[] = {&webhook_channel, &slack_channel, &di
 #define TYPE(name) (1u << CHANNEL_##name)
 #define AT(member) offsetof(alert_channel, member)
 
-static const form_field fields[] = {
-    {"type", FORM_CHOICE, AT(type), .choices = type_names},
-    {"name", FORM_LINE, AT(name), ALERT_NAME_MAX_BYTES},
-    {"url", FORM_LINE, AT(url), URL_MAX_BYTES, .secret = true},
-    {"secret", FORM_LINE, AT(secret), CREDENTIAL_MAX_BYTES, TYPE(WEBHOOK), .secret = true},
-    {"token", FORM_LINE, AT(token), CREDENTIAL_MAX_BYTES, TYPE(NTFY), .secret = true},
-    {"username", FORM_LINE, AT(username), CREDENTIAL_MAX_BYTES, TYPE(NTFY) | TYPE(EMAIL)},
-    {"password", FORM_LINE, AT(password), CREDENTIAL_MAX_BYTES, TYPE(NTFY) | TYPE(EMAIL), .secret = true},
-    {"from", FORM_LINE, AT(from), ADDRESS_MAX_BYTES, TYPE(EMAIL)},
-    {"to", FORM_WORDS, AT(to), ADDRESS_MAX_BYTES, TYPE(EMAIL)},
-    {"tls", FORM_FLAG, AT(tls), .only = TYPE(EMAIL)},
+static const mapping_field fields[] = {
+    {"type", MAPPING_CHOICE, AT(type), .choices = type_names},
+    {"name", MAPPING_LINE, AT(name), ALERT_NAME_MAX_BYTES},
+    {"url", MAPPING_LINE, AT(url), URL_MAX_BYTES, .secret = true},
+    {"secret", MAPPING_LINE, AT(secret), CREDENTIAL_MAX_BYTES, TYPE(WEBHOOK), .secret = true},
+    {"token", MAPPING_LINE, AT(token), CREDENTIAL_MAX_BYTES, TYPE(NTFY), .secret = true},
+    {"username", MAPPING_LINE, AT(username), CREDENTIAL_MAX_BYTES, TYPE(NTFY) | TYPE(EMAIL)},
+    {"password", MAPPING_LINE, AT(password), CREDENTIAL_MAX_BYTES, TYPE(NTFY) | TYPE(EMAIL), .secret = true},
+    {"from", MAPPING_LINE, AT(from), ADDRESS_MAX_BYTES, TYPE(EMAIL)},
+    {"to", MAPPING_WORDS, AT(to), ADDRESS_MAX_BYTES, TYPE(EMAIL)},
+    {"tls", MAPPING_FLAG, AT(tls), .only = TYPE(EMAIL)},
 };
-static const char *const of_replies[] = {"id", "revision", "source", "status", "host", "secrets", NULL};
-static const form channel_form = {fields, COUNT(fields), .of_replies = of_replies};
-static const form public_form = {fields, 2}; /* The type and the name. */
+static const char *const reply_only[] = {"id", "revision", "source", "status", "host", "secrets", NULL};
+static const json_mapping channel_mapping = {fields, COUNT(fields), .reply_only = reply_only};
+static const json_mapping public_mapping = {fields, 2}; /* The type and the name. */
 
-bool channel_read(const json_t *object, const form_reader *r, const alert_channel *before, alert_channel *out,
+bool channel_read(const json_t *object, const mapping_reader *r, const alert_channel *before, alert_channel *out,
                   error *err) {
     unsigned type;
-    if (!form_read_variant(&fields[0], object, &type, err)) return false;
+    if (!mapping_read_variant(&fields[0], object, &type, err)) return false;
     *out = (alert_channel){.type = type, .url = SLICE(""), .tls = true};
     if (before && before->type == type && !json_is_string(json_object_get(object, "url"))) {
         out->url = before->url;
@@ -38,7 +38,7 @@ bool channel_read(const json_t *object, const form_reader *r, const alert_channe
         out->token = before->token;
         out->password = before->password;
     }
-    if (!form_read(&channel_form, type, object, r, out, err)) return false;
+    if (!mapping_read(&channel_mapping, type, object, r, out, err)) return false;
     if (out->name.len == 0) return error_fail(err, ERR_INVALID, "name: is needed");
     if (!outgoing_check_url(out->url.ptr, type == CHANNEL_EMAIL, NULL, err)) return error_wrap(err, "url");
     if ((out->username.len == 0) != (out->password.len == 0))
@@ -49,7 +49,7 @@ bool channel_read(const json_t *object, const form_reader *r, const alert_channe
 /* Which secrets are set, and enough of the address to tell it from others. */
 static void write_hints(const alert_channel *c, json_writer *w) {
     jw_array(jw_key(w, "secrets"));
-    for (const form_field *f = fields; f < fields + COUNT(fields); f++) {
+    for (const mapping_field *f = fields; f < fields + COUNT(fields); f++) {
         if (f->secret && ((const slice *)((const char *)c + f->offset))->len) jw_text(w, f->name);
     }
     jw_array_end(w);
@@ -61,8 +61,8 @@ static void write_hints(const alert_channel *c, json_writer *w) {
 
 void channel_write(const alert_channel *c, channel_audience audience, json_writer *w) {
     jw_string(jw_key(w, "id"), c->id);
-    form_write(audience == CHANNEL_FOR_ANYONE ? &public_form : &channel_form, c->type, c,
-               audience == CHANNEL_FOR_CATALOG, w);
+    mapping_write(audience == CHANNEL_FOR_ANYONE ? &public_mapping : &channel_mapping, c->type, c,
+                  audience == CHANNEL_FOR_CATALOG, w);
     if (audience == CHANNEL_FOR_ADMIN) write_hints(c, w);
 }
 

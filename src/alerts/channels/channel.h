@@ -22,7 +22,7 @@ typedef struct {
 
 /* `before` is the channel that this one replaces, or NULL. Its secrets carry over unless they, or a new address, are
  * given: no credential goes to an address that it was not entered for. The caller sets `id` and `from_config`. */
-bool channel_read(const json_t *object, const form_reader *r, const alert_channel *before, alert_channel *out,
+bool channel_read(const json_t *object, const mapping_reader *r, const alert_channel *before, alert_channel *out,
                   error *err);
 
 typedef enum { CHANNEL_FOR_ANYONE, CHANNEL_FOR_ADMIN, CHANNEL_FOR_CATALOG } channel_audience;

@@ -10,39 +10,39 @@
 
 const char *const notice_status_names[] = {"firing", "resolved", "test", NULL};
 
-static const form_field item_fields[] = {
-    {"id", FORM_ID, offsetof(notice_item, id)},
-    {"labels", FORM_LABELS, offsetof(notice_item, labels)},
-    {"value", FORM_NUMBER, offsetof(notice_item, value)},
-    {"since", FORM_TIME, offsetof(notice_item, since_ns)},
-    {"summary", FORM_TEXT, offsetof(notice_item, summary)},
-    {"evidence", FORM_TEXT, offsetof(notice_item, evidence)},
-    {"link", FORM_TEXT, offsetof(notice_item, link)},
+static const mapping_field item_fields[] = {
+    {"id", MAPPING_ID, offsetof(notice_item, id)},
+    {"labels", MAPPING_LABELS, offsetof(notice_item, labels)},
+    {"value", MAPPING_NUMBER, offsetof(notice_item, value)},
+    {"since", MAPPING_TIME, offsetof(notice_item, since_ns)},
+    {"summary", MAPPING_TEXT, offsetof(notice_item, summary)},
+    {"evidence", MAPPING_TEXT, offsetof(notice_item, evidence)},
+    {"link", MAPPING_TEXT, offsetof(notice_item, link)},
 };
 static const notice_item blank_item = {.value = NAN};
-static const form item_form = {item_fields, COUNT(item_fields), sizeof(notice_item), &blank_item};
+static const json_mapping item_mapping = {item_fields, COUNT(item_fields), sizeof(notice_item), &blank_item};
 
-static const form_field fields[] = {
-    {"id", FORM_ID, offsetof(notice, id)},
-    {"time", FORM_TIME, offsetof(notice, time_ns)},
-    {"status", FORM_CHOICE, offsetof(notice, status), .choices = notice_status_names},
-    {"rule", FORM_TEXT, offsetof(notice, rule)},
-    {"rule_name", FORM_TEXT, offsetof(notice, rule_name)},
-    {"kind", FORM_TEXT, offsetof(notice, kind)},
-    {"project", FORM_TEXT, offsetof(notice, project)},
-    {"title", FORM_TEXT, offsetof(notice, title)},
-    {"link", FORM_TEXT, offsetof(notice, link)},
-    {"count", FORM_COUNT, offsetof(notice, count)},
-    {"alerts", FORM_LIST, offsetof(notice, alerts), .of = &item_form},
+static const mapping_field fields[] = {
+    {"id", MAPPING_ID, offsetof(notice, id)},
+    {"time", MAPPING_TIME, offsetof(notice, time_ns)},
+    {"status", MAPPING_CHOICE, offsetof(notice, status), .choices = notice_status_names},
+    {"rule", MAPPING_TEXT, offsetof(notice, rule)},
+    {"rule_name", MAPPING_TEXT, offsetof(notice, rule_name)},
+    {"kind", MAPPING_TEXT, offsetof(notice, kind)},
+    {"project", MAPPING_TEXT, offsetof(notice, project)},
+    {"title", MAPPING_TEXT, offsetof(notice, title)},
+    {"link", MAPPING_TEXT, offsetof(notice, link)},
+    {"count", MAPPING_COUNT, offsetof(notice, count)},
+    {"alerts", MAPPING_LIST, offsetof(notice, alerts), .of = &item_mapping},
 };
-static const form notice_form = {fields, COUNT(fields)};
+static const json_mapping notice_mapping = {fields, COUNT(fields)};
 
 bool notice_read(const json_t *object, arena *memory, notice *out, error *err) {
     *out = (notice){0};
-    return form_read(&notice_form, 0, object, &(form_reader){memory}, out, err);
+    return mapping_read(&notice_mapping, 0, object, &(mapping_reader){memory}, out, err);
 }
 
-void notice_write(const notice *n, json_writer *w) { form_write(&notice_form, 0, n, false, w); }
+void notice_write(const notice *n, json_writer *w) { mapping_write(&notice_mapping, 0, n, false, w); }
 
 /* Control characters, the separators of lines and paragraphs, and the marks that change the direction of text. */
 static bool is_unsafe(uint32_t c) {

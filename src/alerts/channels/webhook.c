@@ -84,7 +84,7 @@ static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoi
     jw_object_end(&w);
     jw_object_end(&w);
     buffer_append(&out->url, c->url);
-    sign(c->secret, form_format_id(text, n->id), now_ns / SECOND_NS, out);
+    sign(c->secret, mapping_format_id(text, n->id), now_ns / SECOND_NS, out);
 }
 
 const channel_ops webhook_channel = {.check = check, .pack = pack};

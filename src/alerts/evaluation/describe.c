@@ -32,12 +32,12 @@ void describe_subject(const alert_rule *rule, label_set labels, buffer *out) {
 }
 
 /* A P95 has none here, since it stays in the milliseconds in which its bound was set. */
-static slice unit_of(const alert_rule *rule, const watch *w) {
+static slice unit_of(const alert_rule *rule, const rule_state *rs) {
     switch (rule->kind) {
     case RULE_ERROR_RATE:
     case RULE_TRAFFIC_DROP:
     case RULE_DISK: return SLICE("%");
-    case RULE_METRIC: return w->unit;
+    case RULE_METRIC: return rs->unit;
     default: return SLICE("");
     }
 }
@@ -49,31 +49,31 @@ static void put_finding(const alert_rule *rule, slice unit, const alert *a, buff
     buffer amount = {0};
     /* A disk that has room must not read as 100% full. */
     quantity_put_value(&amount, rule->kind == RULE_DISK ? floor(a->value * 10) / 10 : a->value, unit, is_rate(rule));
-    const char *n = buffer_c_string(&amount), *in = units_format_duration(window, rule->window_ns);
+    const char *n = buffer_c_string(&amount), *ev = units_format_duration(window, rule->window_ns);
     if (!n) n = "";
     switch (rule->kind) {
     case RULE_ERROR_RATE:
-        buffer_printf(out, "%s of %" PRIu64 " request%s failed in %s", n, PLURAL(a->count), in);
+        buffer_printf(out, "%s of %" PRIu64 " request%s failed in %s", n, PLURAL(a->count), ev);
         break;
-    case RULE_P95: buffer_printf(out, "P95 was %s ms over %" PRIu64 " request%s in %s", n, PLURAL(a->count), in); break;
+    case RULE_P95: buffer_printf(out, "P95 was %s ms over %" PRIu64 " request%s in %s", n, PLURAL(a->count), ev); break;
     case RULE_APDEX:
-        buffer_printf(out, "Apdex was %s over %" PRIu64 " request%s in %s", n, PLURAL(a->count), in);
+        buffer_printf(out, "Apdex was %s over %" PRIu64 " request%s in %s", n, PLURAL(a->count), ev);
         break;
     case RULE_TRAFFIC_DROP:
-        buffer_printf(out, "%" PRIu64 " request%s in %s, down %s from the usual %.0f", PLURAL(a->count), in, n,
+        buffer_printf(out, "%" PRIu64 " request%s in %s, down %s from the usual %.0f", PLURAL(a->count), ev, n,
                       a->usual);
         break;
-    case RULE_TASK_FAILED: buffer_printf(out, "%s of %" PRIu64 " run%s failed in %s", n, PLURAL(a->count), in); break;
-    case RULE_TASK_OVERDUE: buffer_printf(out, a->count ? "Ran within %s" : "Has not run for more than %s", in); break;
-    case RULE_LOG_COUNT: buffer_printf(out, "%" PRIu64 " matching log%s in %s", PLURAL(a->count), in); break;
+    case RULE_TASK_FAILED: buffer_printf(out, "%s of %" PRIu64 " run%s failed in %s", n, PLURAL(a->count), ev); break;
+    case RULE_TASK_OVERDUE: buffer_printf(out, a->count ? "Ran within %s" : "Has not run for more than %s", ev); break;
+    case RULE_LOG_COUNT: buffer_printf(out, "%" PRIu64 " matching log%s in %s", PLURAL(a->count), ev); break;
     case RULE_METRIC:
-        buffer_printf(out, "%s of ", rule_agg_names[rule->agg]);
+        buffer_printf(out, "%s of ", metric_agg_names[rule->agg]);
         notice_put_plain(out, rule->metric, SUBJECT_MAX_BYTES / 2, false);
-        buffer_printf(out, " was %s over %s", n, in);
+        buffer_printf(out, " was %s over %s", n, ev);
         break;
-    case RULE_NO_DATA: buffer_printf(out, a->count ? "Sent data within %s" : "No data for more than %s", in); break;
+    case RULE_NO_DATA: buffer_printf(out, a->count ? "Sent data within %s" : "No data for more than %s", ev); break;
     case RULE_DISK: buffer_printf(out, "Pintail's disk is %s full", n); break;
-    case RULE_REFUSALS: buffer_printf(out, "%" PRIu64 " refusal%s in %s", PLURAL(a->count), in); break;
+    case RULE_REFUSALS: buffer_printf(out, "%" PRIu64 " refusal%s in %s", PLURAL(a->count), ev); break;
     case RULE_NEW_ISSUE: break;
     }
     out->failed |= amount.failed;
@@ -88,7 +88,7 @@ static void put_bound(const alert_rule *rule, slice unit, const alert *a, buffer
     buffer_text(out, rule->kind == RULE_P95 ? " ms)" : ")");
 }
 
-void describe_alert(const alert_rule *rule, const watch *w, const alert *a, buffer *out) {
+void describe_alert(const alert_rule *rule, const rule_state *rs, const alert *a, buffer *out) {
     if (a->dropped_because) {
         if (!a->is_failure && a->labels.count) {
             describe_subject(rule, a->labels, out);
@@ -118,12 +118,12 @@ void describe_alert(const alert_rule *rule, const watch *w, const alert *a, buff
     describe_subject(rule, a->labels, out);
     if (a->labels.count) buffer_text(out, ": ");
     if (isnan(a->value)) {
-        bool recovered = a->well_ns && rule->kind != RULE_TRAFFIC_DROP;
+        bool recovered = a->good_ns && rule->kind != RULE_TRAFFIC_DROP;
         const char *recovery = rule_waits_for_success(rule) ? "Ran without failing" : "Back within bounds";
         buffer_text(out, recovered ? recovery : "No longer watched, for lack of data");
     } else {
-        put_finding(rule, unit_of(rule, w), a, out);
-        put_bound(rule, unit_of(rule, w), a, out);
+        put_finding(rule, unit_of(rule, rs), a, out);
+        put_bound(rule, unit_of(rule, rs), a, out);
     }
     buffer_byte(out, '.');
 }

@@ -5,7 +5,7 @@
 /* Days of one cause in every round, or hours of all. */
 #define EVENTS_MAX 8192
 
-static void sample_refusals(vitals *v, const alerts_options *server, int64_t now_ns, bool counted) {
+static void sample_refusals(server_health *v, const alerts_options *server, int64_t now_ns, bool counted) {
     const char *cause;
     uint64_t total;
     for (size_t i = 0; i < ALERTS_CAUSES_MAX && server->refusals_at(server->context, i, &cause, &total); i++) {
@@ -20,7 +20,7 @@ static void sample_refusals(vitals *v, const alerts_options *server, int64_t now
     memmove(v->refused.data, v->refused.data + dropped_bytes, v->refused.len);
 }
 
-void vitals_sample(vitals *v, const alerts_options *server, int64_t now_ns, int64_t max_gap_ns) {
+void health_sample(server_health *v, const alerts_options *server, int64_t now_ns, int64_t max_gap_ns) {
     engine_stats stats = {0};
     server->engine->ops->stats(server->engine, &stats);
     v->writable = stats.writable;
@@ -32,15 +32,15 @@ void vitals_sample(vitals *v, const alerts_options *server, int64_t now_ns, int6
     v->sampled_ns = now_ns;
 }
 
-bool vitals_copy(const vitals *v, vitals *out) {
+bool health_copy(const server_health *v, server_health *out) {
     *out = *v;
     out->refused = (buffer){0};
     return buffer_append(&out->refused, buffer_slice(&v->refused));
 }
 
-void vitals_free(vitals *v) { buffer_free(&v->refused); }
+void health_free(server_health *v) { buffer_free(&v->refused); }
 
-double vitals_disk_percent(const vitals *v) {
+double health_disk_percent(const server_health *v) {
     if (!v->writable) return 100;
     size_t usable_bytes = v->free_bytes - MIN(v->reserved_bytes, v->free_bytes);
     return v->disk_bytes ? 100 - 100 * (double)usable_bytes / (double)v->disk_bytes : NAN;

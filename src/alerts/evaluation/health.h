@@ -17,12 +17,12 @@ typedef struct {
     buffer refused;                                /* Of refusal_event, oldest first. */
     uint64_t totals[ALERTS_CAUSES_MAX];
     int64_t sampled_ns;
-} vitals;
+} server_health;
 
 /* Zero is ready for its first sample. Refusals count from the sample before, unless that is older than `max_gap_ns`. */
-void vitals_sample(vitals *v, const alerts_options *server, int64_t now_ns, int64_t max_gap_ns);
-bool vitals_copy(const vitals *v, vitals *out);
-void vitals_free(vitals *v);
+void health_sample(server_health *v, const alerts_options *server, int64_t now_ns, int64_t max_gap_ns);
+bool health_copy(const server_health *v, server_health *out);
+void health_free(server_health *v);
 
 /* The share of the file system that Pintail cannot write to: 100 when ingest stops. NaN if it is not known. */
-double vitals_disk_percent(const vitals *v);
+double health_disk_percent(const server_health *v);

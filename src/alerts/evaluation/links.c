@@ -23,9 +23,9 @@ static void put_param(url_writer *w, const char *name, slice text) {
     }
 }
 
-static void put_range(url_writer *w, const evaluation *in, const alert *a) {
-    int64_t last_ns = a->state == ALERT_OK ? in->now_ns : a->bad_ns;
-    int64_t first_ns = a->since_ns - MAX(2 * in->rule->window_ns, BEFORE_MIN_NS);
+static void put_range(url_writer *w, const evaluation *ev, const alert *a) {
+    int64_t last_ns = a->state == ALERT_OK ? ev->now_ns : a->bad_ns;
+    int64_t first_ns = a->since_ns - MAX(2 * ev->rule->window_ns, BEFORE_MIN_NS);
     buffer_printf(w->out, "%cfrom=%" PRId64 "&to=%" PRId64, w->separator, MAX(first_ns, 0) / SECOND_NS,
                   (last_ns + AFTER_NS) / SECOND_NS);
     w->separator = '&';
@@ -45,13 +45,13 @@ static const char *page_of(const alert_rule *rule) {
     }
 }
 
-static void put_selection(url_writer *w, const evaluation *in, const alert *a) {
-    const alert_rule *rule = in->rule;
-    put_range(w, in, a);
+static void put_selection(url_writer *w, const evaluation *ev, const alert *a) {
+    const alert_rule *rule = ev->rule;
+    put_range(w, ev, a);
     if (rule->kind == RULE_NEW_ISSUE || rule->kind == RULE_NO_DATA) return;
     if (rule->kind == RULE_METRIC) {
         put_param(w, "name", rule->metric);
-        put_param(w, "agg", slice_of(rule_agg_names[rule->agg]));
+        put_param(w, "agg", slice_of(metric_agg_names[rule->agg]));
         put_param(w, "by", rule->by);
     }
     buffer terms = {0};
@@ -61,15 +61,15 @@ static void put_selection(url_writer *w, const evaluation *in, const alert *a) {
     buffer_free(&terms);
 }
 
-void link_to(const evaluation *in, const alert *a, buffer *out) {
+void link_to(const evaluation *ev, const alert *a, buffer *out) {
     if (a && (a->is_failure || a->dropped_because)) a = NULL; /* No page shows these. */
     size_t start = out->len;
     url_writer w = {out, '?'};
-    buffer_printf(out, "%s/%s", in->server->base_url, a ? page_of(in->rule) : "alerts/history");
-    if (a && in->rule->kind == RULE_NEW_ISSUE) buffer_append(out, labels_find(a->labels, SLICE("issue")));
-    if (in->project.id != PROJECT_DEFAULT) put_param(&w, "project", slice_of(in->project.name));
-    if (a && !rule_is_on_server(in->rule)) put_selection(&w, in, a);
+    buffer_printf(out, "%s/%s", ev->server->base_url, a ? page_of(ev->rule) : "alerts/history");
+    if (a && ev->rule->kind == RULE_NEW_ISSUE) buffer_append(out, labels_find(a->labels, SLICE("issue")));
+    if (ev->project.id != PROJECT_DEFAULT) put_param(&w, "project", slice_of(ev->project.name));
+    if (a && !rule_is_on_server(ev->rule)) put_selection(&w, ev, a);
     if (!a || out->len - start <= NOTICE_LINK_MAX_BYTES) return;
     out->len = start;
-    link_to(in, NULL, out);
+    link_to(ev, NULL, out);
 }

@@ -16,15 +16,15 @@
 #define NAME_SHOWN_BYTES 70
 
 typedef struct {
-    const evaluation *in;
-    const table *readings;
+    const evaluation *ev;
+    const table *measurements;
     char window[UNITS_TEXT_MAX];
     const char *matching; /* Follows a plural. */
     buffer words;
 } diagnosis;
 
-static stretch last(const evaluation *in, int64_t length_ns) {
-    return (stretch){.from_ns = in->moment.end_ns - length_ns, .to_ns = in->moment.end_ns};
+static period last(const evaluation *ev, int64_t length_ns) {
+    return (period){.from_ns = ev->time.end_ns - length_ns, .to_ns = ev->time.end_ns};
 }
 
 typedef struct {
@@ -32,17 +32,17 @@ typedef struct {
     char nearest[NAME_SHOWN_BYTES + 1]; /* Otherwise, a name that is spelt much the same, if there is one. */
 } metric_search;
 
-static bool find_metric(const evaluation *in, stretch range, slice selection, metric_search *out, error *err) {
-    query q = evaluation_query(in, range);
+static bool find_metric(const evaluation *ev, period range, slice selection, metric_search *out, error *err) {
+    query q = evaluation_query(ev, range);
     q.filter = selection;
     metric *rows;
     size_t count;
-    spelling guess = {.typed = in->rule->metric};
+    spelling guess = {.typed = ev->rule->metric};
     bool ok = query_metric_list(&q, &rows, &count, err);
     *out = (metric_search){0};
     for (size_t i = 0; ok && i < count; i++) {
         slice name = rows[i].name;
-        out->found |= slice_equal(name, in->rule->metric);
+        out->found |= slice_equal(name, ev->rule->metric);
         char *text = name.len <= NAME_SHOWN_BYTES ? arena_calloc(&q.results, name.len + 1, 1) : NULL;
         if (text) spelling_consider(&guess, memcpy(text, name.ptr, name.len));
     }
@@ -52,25 +52,25 @@ static bool find_metric(const evaluation *in, stretch range, slice selection, me
 }
 
 /* A search that fails finds nothing. */
-static bool has_points(const evaluation *in, stretch range, slice selection) {
+static bool has_points(const evaluation *ev, period range, slice selection) {
     metric_search search;
-    return find_metric(in, range, selection, &search, &(error){0}) && search.found;
+    return find_metric(ev, range, selection, &search, &(error){0}) && search.found;
 }
 
-/* Whether the rule's task or metric has been there lately. Only the time before the watch's first round is searched,
- * and only once: measure notes what comes later. */
-static bool was_seen(const evaluation *in) {
-    watch *w = in->watch;
-    if (!w->matched_ns && !w->looked_back) {
+/* Whether the rule's task or metric has been there lately. Only the time before the rule state's first round is
+ * searched, and only once: measure notes what comes later. */
+static bool was_seen(const evaluation *ev) {
+    rule_state *rs = ev->rule_state;
+    if (!rs->matched_ns && !rs->looked_back) {
         error err;
         metric_search search = {0};
-        stretch past = last(in, LOOK_BACK_NS);
-        bool ok = in->rule->kind == RULE_METRIC ? find_metric(in, past, in->rule->filter, &search, &err)
-                                                : measure_has_spans(in, past, &search.found, &err);
-        w->looked_back = ok || err.kind == ERR_TIMEOUT;
-        if (search.found) w->matched_ns = in->moment.end_ns;
+        period past = last(ev, LOOK_BACK_NS);
+        bool ok = ev->rule->kind == RULE_METRIC ? find_metric(ev, past, ev->rule->filter, &search, &err)
+                                                : measure_has_spans(ev, past, &search.found, &err);
+        rs->looked_back = ok || err.kind == ERR_TIMEOUT;
+        if (search.found) rs->matched_ns = ev->time.end_ns;
     }
-    return w->matched_ns && w->matched_ns > in->moment.end_ns - LOOK_BACK_NS - in->rule->window_ns;
+    return rs->matched_ns && rs->matched_ns > ev->time.end_ns - LOOK_BACK_NS - ev->rule->window_ns;
 }
 
 static bool looks_like_formula(slice name) {
@@ -81,19 +81,19 @@ static bool looks_like_formula(slice name) {
 }
 
 static void explain_metric(diagnosis *d) {
-    const evaluation *in = d->in;
-    const alert_rule *rule = in->rule;
+    const evaluation *ev = d->ev;
+    const alert_rule *rule = ev->rule;
     slice name = utf8_truncate(rule->metric, NAME_SHOWN_BYTES);
-    stretch window = last(in, rule->window_ns);
+    period window = last(ev, rule->window_ns);
     metric_search search;
-    if (!find_metric(in, window, SLICE(""), &search, &(error){0})) search = (metric_search){0};
+    if (!find_metric(ev, window, SLICE(""), &search, &(error){0})) search = (metric_search){0};
 
-    if (search.found && rule->filter.len && !has_points(in, window, rule->filter)) {
+    if (search.found && rule->filter.len && !has_points(ev, window, rule->filter)) {
         buffer_printf(&d->words, "No series of %.*s matched the filter in the last %s.", SLICE_ARGS(name), d->window);
     } else if (search.found) {
         buffer_printf(&d->words, "The points of %.*s in the last %s give no %s.", SLICE_ARGS(name), d->window,
-                      rule_agg_names[rule->agg]);
-    } else if (was_seen(in)) {
+                      metric_agg_names[rule->agg]);
+    } else if (was_seen(ev)) {
         buffer_printf(&d->words, "There were no points of %.*s in the last %s.", SLICE_ARGS(name), d->window);
     } else {
         buffer_printf(&d->words, "No points%s have been seen of a metric named \"%.*s\".", d->matching,
@@ -107,12 +107,12 @@ static void explain_metric(diagnosis *d) {
 }
 
 static void check_requests(diagnosis *d) {
-    const alert_rule *rule = d->in->rule;
+    const alert_rule *rule = d->ev->rule;
     bool is_drop = rule->kind == RULE_TRAFFIC_DROP;
     double most = 0;
-    for (size_t i = 0; i < table_count(d->readings); i++) {
-        const reading *r = table_at(d->readings, i);
-        most = fmax(most, is_drop ? r->usual : (double)r->count);
+    for (size_t i = 0; i < table_count(d->measurements); i++) {
+        const measurement *m = table_at(d->measurements, i);
+        most = fmax(most, is_drop ? m->usual : (double)m->count);
     }
     const char *when = is_drop ? "a usual" : "the last";
     if (most == 0) {
@@ -124,32 +124,32 @@ static void check_requests(diagnosis *d) {
     }
 }
 
-static bool has_rows(const table *readings) {
-    for (size_t i = 0; i < table_count(readings); i++) {
-        if (((const reading *)table_at(readings, i))->count) return true;
+static bool has_rows(const table *measurements) {
+    for (size_t i = 0; i < table_count(measurements); i++) {
+        if (((const measurement *)table_at(measurements, i))->count) return true;
     }
     return false;
 }
 
-static bool expects_any(const watch *w) {
-    for (size_t i = 0; i < watch_count(w); i++) {
-        if (watch_at(w, i)->expected) return true;
+static bool expects_any(const rule_state *rs) {
+    for (size_t i = 0; i < rule_state_alert_count(rs); i++) {
+        if (rule_state_alert_at(rs, i)->expected) return true;
     }
     return false;
 }
 
 static void check_metric(diagnosis *d) {
-    const evaluation *in = d->in;
-    if (has_rows(d->readings)) return;
-    bool has_zero = rule_counts(in->rule) && (!rule_expects_groups(in->rule) || expects_any(in->watch));
-    if (!has_zero || !was_seen(in)) explain_metric(d);
+    const evaluation *ev = d->ev;
+    if (has_rows(d->measurements)) return;
+    bool has_zero = rule_counts(ev->rule) && (!rule_expects_groups(ev->rule) || expects_any(ev->rule_state));
+    if (!has_zero || !was_seen(ev)) explain_metric(d);
 }
 
 static void check_absence(diagnosis *d) {
-    const alert_rule *rule = d->in->rule;
+    const alert_rule *rule = d->ev->rule;
     char steady[UNITS_TEXT_MAX];
-    if (expects_any(d->in->watch)) return;
-    if (rule->steady_ns && has_rows(d->readings)) {
+    if (expects_any(d->ev->rule_state)) return;
+    if (rule->steady_ns && has_rows(d->measurements)) {
         buffer_printf(&d->words, "No service has yet sent for %s without a gap of %s, so none would be missed.",
                       units_format_duration(steady, rule->steady_ns), d->window);
         return;
@@ -159,7 +159,7 @@ static void check_absence(diagnosis *d) {
 }
 
 static void check(diagnosis *d) {
-    const alert_rule *rule = d->in->rule;
+    const alert_rule *rule = d->ev->rule;
     switch (rule->kind) {
     case RULE_ERROR_RATE:
     case RULE_P95:
@@ -167,7 +167,7 @@ static void check(diagnosis *d) {
     case RULE_TRAFFIC_DROP: check_requests(d); break;
     case RULE_METRIC: check_metric(d); break;
     case RULE_TASK_FAILED:
-        if (!was_seen(d->in)) buffer_printf(&d->words, "No tasks%s have been seen.", d->matching);
+        if (!was_seen(d->ev)) buffer_printf(&d->words, "No tasks%s have been seen.", d->matching);
         break;
     case RULE_TASK_OVERDUE:
     case RULE_NO_DATA:
@@ -180,16 +180,17 @@ static void check(diagnosis *d) {
     }
 }
 
-void no_data_note(const evaluation *in, const table *readings) {
-    diagnosis d = {.in = in, .readings = readings, .matching = in->rule->filter.len ? " that match the filter" : ""};
-    units_format_duration(d.window, in->rule->window_ns);
-    int64_t deadline_ns = in->cancel->deadline_ns;
-    in->cancel->deadline_ns -= (deadline_ns - clock_steady_ns()) / 2; /* The rest of the inquiry needs time too. */
+void no_data_note(const evaluation *ev, const table *measurements) {
+    diagnosis d = {
+        .ev = ev, .measurements = measurements, .matching = ev->rule->filter.len ? " that match the filter" : ""};
+    units_format_duration(d.window, ev->rule->window_ns);
+    int64_t deadline_ns = ev->cancel->deadline_ns;
+    ev->cancel->deadline_ns -= (deadline_ns - clock_steady_ns()) / 2; /* The rest of the evaluation needs time too. */
     check(&d);
-    in->cancel->deadline_ns = deadline_ns;
+    ev->cancel->deadline_ns = deadline_ns;
 
-    watch *w = in->watch;
-    slice words = utf8_truncate(buffer_slice(&d.words), sizeof w->no_data - 1);
-    snprintf(w->no_data, sizeof w->no_data, "%.*s", SLICE_ARGS(words));
+    rule_state *rs = ev->rule_state;
+    slice words = utf8_truncate(buffer_slice(&d.words), sizeof rs->no_data - 1);
+    snprintf(rs->no_data, sizeof rs->no_data, "%.*s", SLICE_ARGS(words));
     buffer_free(&d.words);
 }

@@ -10,7 +10,8 @@ bool routes_read(route_call *call, error *err) {
 bool routes_change(route_call *call, error *err) {
     catalog_lock(call->catalog);
     bool ok = routes_read(call, err);
-    if (ok) settings_sweep(call->catalog, call->now_ns, &(error){0}); /* The next change will try again. */
+    if (ok)
+        settings_remove_old_silences(call->catalog, call->now_ns, &(error){0}); /* The next change will try again. */
     ok = ok && alerts_reload(call->state, call->now_ns, err);
     catalog_unlock(call->catalog);
     return ok;

@@ -29,7 +29,7 @@ bool routes_show(const route_call *call, slice project_name);
 bool routes_may_change(route_call *call, slice project_name, error *err);
 bool routes_refuse_configured(route_call *call, bool from_config, error *err);
 
-#define BODY_READER(call) (&(form_reader){&(call)->scratch, (call)->now_ns, true})
+#define BODY_READER(call) (&(mapping_reader){&(call)->scratch, (call)->now_ns, true})
 /* Gives a body the call's project, unless it names one. */
 bool routes_default_project(route_call *call, json_t *body, error *err);
 /* Removes the record that the path names, and answers 204. */

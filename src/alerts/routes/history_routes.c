@@ -15,25 +15,25 @@ static bool is_shown(const route_call *call, uint64_t owner) {
 
 /* ---- Now ---- */
 
-static void write_alert(route_call *call, const evaluation *in, const alert_settings *s, const alert *a) {
+static void write_alert(route_call *call, const evaluation *ev, const alert_settings *s, const alert *a) {
     json_writer *w = &call->json;
     char scratch[UNITS_TEXT_MAX];
     buffer words = {0}, plain = {0};
     jw_object(w);
-    jw_text(jw_key(w, "id"), form_format_id(scratch, a->id));
-    jw_string(jw_key(w, "rule"), in->rule->id);
-    jw_string(jw_key(w, "rule_name"), in->rule->name);
+    jw_text(jw_key(w, "id"), mapping_format_id(scratch, a->id));
+    jw_string(jw_key(w, "rule"), ev->rule->id);
+    jw_string(jw_key(w, "rule_name"), ev->rule->name);
     jw_text(jw_key(w, "state"), alert_state_names[a->state]);
     labels_write(a->labels, jw_key(w, "labels"));
     if (!isnan(a->value)) jw_double(jw_key(w, "value"), a->value);
     jw_text(jw_key(w, "since"), units_format_time(scratch, a->since_ns));
-    jw_bool(jw_key(w, "silenced"), silences_cover(s->silences, s->silence_count, in->rule, slice_of(in->project.name),
+    jw_bool(jw_key(w, "silenced"), silences_cover(s->silences, s->silence_count, ev->rule, slice_of(ev->project.name),
                                                   a->labels, call->now_ns));
-    describe_alert(in->rule, in->watch, a, &words);
+    describe_alert(ev->rule, ev->rule_state, a, &words);
     notice_put_plain(&plain, buffer_slice(&words), NOTICE_SUMMARY_MAX_BYTES, false);
     jw_string(jw_key(w, "summary"), buffer_slice(&plain));
     buffer_clear(&words);
-    link_to(in, a, &words);
+    link_to(ev, a, &words);
     jw_string(jw_key(w, "link"), buffer_slice(&words));
     jw_object_end(w);
     w->out->failed |= words.failed || plain.failed;
@@ -46,13 +46,14 @@ static void write_in_state(route_call *call, const alerts *a, alert_state state,
     alerts_options relative = a->options;
     relative.base_url = "";
     for (size_t i = 0; i < ledger_count(a); i++) {
-        watch *w = ledger_at(a, i);
-        evaluation in = {&relative, .rule = settings_rule(a->settings, w->rule), .watch = w, .now_ns = call->now_ns};
-        if (!in.rule || !is_shown(call, w->project)) continue;
-        if (!rule_is_on_server(in.rule)) in.project = call->project;
-        for (size_t j = 0; j < watch_count(w); j++) {
-            if (watch_at(w, j)->state == state && ++*total <= ACTIVE_SHOWN_MAX)
-                write_alert(call, &in, a->settings, watch_at(w, j));
+        rule_state *rs = ledger_at(a, i);
+        evaluation ev = {&relative, .rule = settings_rule(a->settings, rs->rule), .rule_state = rs,
+                         .now_ns = call->now_ns};
+        if (!ev.rule || !is_shown(call, rs->project)) continue;
+        if (!rule_is_on_server(ev.rule)) ev.project = call->project;
+        for (size_t j = 0; j < rule_state_alert_count(rs); j++) {
+            if (rule_state_alert_at(rs, j)->state == state && ++*total <= ACTIVE_SHOWN_MAX)
+                write_alert(call, &ev, a->settings, rule_state_alert_at(rs, j));
         }
     }
 }
@@ -88,7 +89,7 @@ static bool list_active(route_call *call, error *err) {
     for (size_t i = 0; i < outbox_count(&a->outbox); i++) {
         const outbox_entry *entry = outbox_at(&a->outbox, i);
         undelivered += is_shown(call, entry->project) && has_trouble(entry) &&
-                       entry->time_ns > call->now_ns - 2 * OUTBOX_PATIENCE_NS;
+                       entry->time_ns > call->now_ns - 2 * OUTBOX_RETRY_FOR_NS;
     }
     if (routes_by_admin(call)) write_problems(a, w);
     mutex_unlock(&a->lock);
@@ -120,7 +121,7 @@ static bool read_page(route_call *call, history_page *page, error *err) {
     if (undelivered.len && !page->only_undelivered && !slice_equal(undelivered, SLICE("false")))
         return error_fail(err, ERR_INVALID, "undelivered: must be true or false");
     page->has_cursor = after.len > 0;
-    return !page->has_cursor || form_parse_id(after, &page->cursor) ||
+    return !page->has_cursor || mapping_parse_id(after, &page->cursor) ||
            error_fail(err, ERR_INVALID, "cursor: this is not a next_cursor of this route");
 }
 
@@ -151,9 +152,9 @@ static bool list_history(route_call *call, error *err) {
     }
     mutex_unlock(&a->lock);
     jw_array_end(w);
-    char id[FORM_ID_TEXT_MAX];
+    char id[MAPPING_ID_TEXT_MAX];
     if (listed > page.limit) {
-        jw_text(jw_key(w, "next_cursor"), form_format_id(id, last));
+        jw_text(jw_key(w, "next_cursor"), mapping_format_id(id, last));
     } else {
         jw_null(jw_key(w, "next_cursor"));
     }
@@ -165,7 +166,7 @@ static bool retry_notice(route_call *call, error *err) {
     alerts *a = call->state;
     uint64_t id;
     mutex_lock(&a->lock);
-    outbox_entry *entry = form_parse_id(call->args[0], &id) ? outbox_find(&a->outbox, id) : NULL;
+    outbox_entry *entry = mapping_parse_id(call->args[0], &id) ? outbox_find(&a->outbox, id) : NULL;
     bool found = entry && is_shown(call, entry->project);
     for (size_t i = 0; found && i < entry->delivery_count; i++) {
         delivery *d = &entry->deliveries[i];
@@ -175,7 +176,7 @@ static bool retry_notice(route_call *call, error *err) {
     }
     if (found) {
         write_entry(entry, &call->json);
-        outbox_hurry(&a->outbox);
+        outbox_make_all_due(&a->outbox);
         alerts_wake(&a->courier);
     }
     mutex_unlock(&a->lock);

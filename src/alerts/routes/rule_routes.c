@@ -6,7 +6,7 @@
 /* ---- Rules ---- */
 
 /* `kept` may be NULL. */
-static const char *state_of(const alert_rule *rule, const watch *kept, const uint64_t counts[], bool has_project) {
+static const char *state_of(const alert_rule *rule, const rule_state *kept, const uint64_t counts[], bool has_project) {
     if (!rule->enabled) return "disabled";
     if (!has_project || (kept && kept->failures)) return "error";
     if (counts[ALERT_FIRING]) return "firing";
@@ -23,8 +23,8 @@ static void write_status(route_call *call, const alert_rule *rule) {
     bool has_project = routes_show(call, rule->project);
     jw_object(w);
     mutex_lock(&a->lock);
-    const watch *kept = ledger_find(a, rule->id, rule_is_on_server(rule) ? CATALOG_SERVER_WIDE : call->project.id);
-    for (size_t i = 0; kept && i < watch_count(kept); i++) counts[watch_at(kept, i)->state]++;
+    const rule_state *kept = ledger_find(a, rule->id, rule_is_on_server(rule) ? CATALOG_SERVER_WIDE : call->project.id);
+    for (size_t i = 0; kept && i < rule_state_alert_count(kept); i++) counts[rule_state_alert_at(kept, i)->state]++;
     jw_text(jw_key(w, "state"), state_of(rule, kept, counts, has_project));
     if (kept && kept->no_data[0]) jw_text(jw_key(w, "no_data"), kept->no_data);
     if (kept && kept->end_ns) jw_text(jw_key(w, "evaluated_until"), units_format_time(time, kept->end_ns));

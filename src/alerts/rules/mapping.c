@@ -13,7 +13,7 @@ typedef struct {
     size_t count;
 } any_list;
 
-static bool applies(const form_field *field, unsigned variant) { return !field->only || field->only >> variant & 1; }
+static bool applies(const mapping_field *field, unsigned variant) { return !field->only || field->only >> variant & 1; }
 
 static slice string_of(const json_t *given) {
     return json_is_string(given) ? (slice){json_string_value(given), json_string_length(given)} : SLICE("");
@@ -46,14 +46,14 @@ static bool keep_line(slice text, size_t max_bytes, arena *memory, slice *out, e
     return keep_text(text, memory, out, err);
 }
 
-static bool add_word(word_list *list, slice word, const form_field *field, arena *memory, error *err) {
+static bool add_word(word_list *list, slice word, const mapping_field *field, arena *memory, error *err) {
     if (slice_trim(word).len == 0) return true;
-    if (list->count == FORM_WORDS_MAX) return error_fail(err, ERR_INVALID, "may list at most %d", FORM_WORDS_MAX);
+    if (list->count == MAPPING_WORDS_MAX) return error_fail(err, ERR_INVALID, "may list at most %d", MAPPING_WORDS_MAX);
     return keep_line(word, field->max_bytes, memory, &list->items[list->count++], err);
 }
 
-static bool read_words(const form_field *field, const json_t *given, arena *memory, word_list *out, error *err) {
-    slice words[FORM_WORDS_MAX];
+static bool read_words(const mapping_field *field, const json_t *given, arena *memory, word_list *out, error *err) {
+    slice words[MAPPING_WORDS_MAX];
     word_list list = {words};
     bool is_text = json_is_string(given) || json_is_array(given);
     for (slice rest = string_of(given), word; slice_next(&rest, ',', &word);) {
@@ -84,7 +84,7 @@ static bool read_labels(const json_t *given, arena *memory, label_set *out, erro
     return true;
 }
 
-static bool read_choice(const form_field *field, const json_t *given, unsigned *out, error *err) {
+static bool read_choice(const mapping_field *field, const json_t *given, unsigned *out, error *err) {
     if (find_word(field->choices, slice_trim(string_of(given)), out)) return true;
     buffer listed = {0};
     for (const char *const *choice = field->choices; *choice; choice++)
@@ -127,47 +127,49 @@ static bool read_time(const json_t *given, int64_t now_ns, int64_t *out, error *
     return units_parse_time(string_of(given), now_ns, out, err);
 }
 
-static bool read_list(const form *f, const json_t *given, const form_reader *r, void *out, error *err) {
+static bool read_list(const json_mapping *f, const json_t *given, const mapping_reader *r, void *out, error *err) {
     if (!json_is_array(given)) return error_fail(err, ERR_INVALID, "must be a list");
     any_list list = {arena_calloc(r->memory, json_array_size(given), f->size), json_array_size(given)};
     if (!list.items) return account_fail(r->memory->account, err);
     for (size_t i = 0; i < list.count; i++) {
         if (f->blank) memcpy(list.items + i * f->size, f->blank, f->size);
-        if (!form_read(f, 0, json_array_get(given, i), r, list.items + i * f->size, err)) return false;
+        if (!mapping_read(f, 0, json_array_get(given, i), r, list.items + i * f->size, err)) return false;
     }
     memcpy(out, &list, sizeof list);
     return true;
 }
 
-static bool read_member(const form_field *field, const json_t *given, const form_reader *r, void *out, error *err) {
-    if ((field->type == FORM_LINE || field->type == FORM_TEXT) && !json_is_string(given))
+static bool read_member(const mapping_field *field, const json_t *given, const mapping_reader *r, void *out,
+                        error *err) {
+    if ((field->type == MAPPING_LINE || field->type == MAPPING_TEXT) && !json_is_string(given))
         return error_fail(err, ERR_INVALID, "must be a string");
     switch (field->type) {
-    case FORM_LINE: return keep_line(string_of(given), field->max_bytes, r->memory, out, err);
-    case FORM_TEXT: return keep_text(string_of(given), r->memory, out, err);
-    case FORM_WORDS: return read_words(field, given, r->memory, out, err);
-    case FORM_LABELS: return read_labels(given, r->memory, out, err);
-    case FORM_CHOICE: return read_choice(field, given, out, err);
-    case FORM_FLAG: return read_flag(given, out, err);
-    case FORM_NUMBER: return read_number(given, out, err);
-    case FORM_COUNT: return read_count(given, out, err);
-    case FORM_ID: return form_parse_id(string_of(given), out) || error_fail(err, ERR_INVALID, "must be 16 hex digits");
-    case FORM_DURATION: return read_duration(given, out, err);
-    case FORM_TIME: return read_time(given, r->now_ns, out, err);
+    case MAPPING_LINE: return keep_line(string_of(given), field->max_bytes, r->memory, out, err);
+    case MAPPING_TEXT: return keep_text(string_of(given), r->memory, out, err);
+    case MAPPING_WORDS: return read_words(field, given, r->memory, out, err);
+    case MAPPING_LABELS: return read_labels(given, r->memory, out, err);
+    case MAPPING_CHOICE: return read_choice(field, given, out, err);
+    case MAPPING_FLAG: return read_flag(given, out, err);
+    case MAPPING_NUMBER: return read_number(given, out, err);
+    case MAPPING_COUNT: return read_count(given, out, err);
+    case MAPPING_ID:
+        return mapping_parse_id(string_of(given), out) || error_fail(err, ERR_INVALID, "must be 16 hex digits");
+    case MAPPING_DURATION: return read_duration(given, out, err);
+    case MAPPING_TIME: return read_time(given, r->now_ns, out, err);
     default: return read_list(field->of, given, r, out, err);
     }
 }
 
-static const form_field *find_field(const form *f, unsigned variant, const char *name) {
-    for (const form_field *field = f->fields; field < f->fields + f->count; field++) {
+static const mapping_field *find_field(const json_mapping *f, unsigned variant, const char *name) {
+    for (const mapping_field *field = f->fields; field < f->fields + f->count; field++) {
         if (applies(field, variant) && strcmp(field->name, name) == 0) return field;
     }
     return NULL;
 }
 
-static bool fail_unknown(const form *f, unsigned variant, const char *name, error *err) {
+static bool fail_unknown(const json_mapping *f, unsigned variant, const char *name, error *err) {
     buffer listed = {0};
-    for (const form_field *field = f->fields; field < f->fields + f->count; field++) {
+    for (const mapping_field *field = f->fields; field < f->fields + f->count; field++) {
         if (applies(field, variant)) buffer_printf(&listed, "%s%s", listed.len ? ", " : "", field->name);
     }
     error_set(err, ERR_INVALID, "%.*s: is not a field here; there are %.*s",
@@ -176,22 +178,23 @@ static bool fail_unknown(const form *f, unsigned variant, const char *name, erro
     return false;
 }
 
-bool form_read(const form *f, unsigned variant, const json_t *object, const form_reader *r, void *into, error *err) {
+bool mapping_read(const json_mapping *f, unsigned variant, const json_t *object, const mapping_reader *r, void *into,
+                  error *err) {
     if (!json_is_object(object)) return error_fail(err, ERR_INVALID, "must be an object");
     const char *name;
     json_t *given;
     json_object_foreach((json_t *)object, name, given) {
-        const form_field *field = find_field(f, variant, name);
+        const mapping_field *field = find_field(f, variant, name);
         if (json_is_null(given)) continue;
         if (field && !read_member(field, given, r, (char *)into + field->offset, err))
             return error_wrap(err, "%s", name);
-        if (!field && r->strict && !(f->of_replies && find_word(f->of_replies, slice_of(name), &(unsigned){0})))
+        if (!field && r->strict && !(f->reply_only && find_word(f->reply_only, slice_of(name), &(unsigned){0})))
             return fail_unknown(f, variant, name, err);
     }
     return true;
 }
 
-bool form_read_variant(const form_field *choice, const json_t *object, unsigned *variant, error *err) {
+bool mapping_read_variant(const mapping_field *choice, const json_t *object, unsigned *variant, error *err) {
     return read_choice(choice, json_object_get(object, choice->name), variant, err) ||
            error_wrap(err, "%s", choice->name);
 }
@@ -210,59 +213,59 @@ void labels_write(label_set labels, json_writer *w) {
     jw_object_end(w);
 }
 
-static void write_list(const form *f, const void *from, json_writer *w) {
+static void write_list(const json_mapping *f, const void *from, json_writer *w) {
     any_list list;
     memcpy(&list, from, sizeof list);
     jw_array(w);
     for (size_t i = 0; i < list.count; i++) {
         jw_object(w);
-        form_write(f, 0, list.items + i * f->size, false, w);
+        mapping_write(f, 0, list.items + i * f->size, false, w);
         jw_object_end(w);
     }
     jw_array_end(w);
 }
 
-static void write_member(const form_field *field, const void *from, json_writer *w) {
+static void write_member(const mapping_field *field, const void *from, json_writer *w) {
     char text[UNITS_TEXT_MAX];
     switch (field->type) {
-    case FORM_LINE:
-    case FORM_TEXT: jw_string(w, *(const slice *)from); break;
-    case FORM_WORDS: write_words(from, w); break;
-    case FORM_LABELS: labels_write(*(const label_set *)from, w); break;
-    case FORM_CHOICE: jw_text(w, field->choices[*(const unsigned *)from]); break;
-    case FORM_FLAG: jw_bool(w, *(const bool *)from); break;
-    case FORM_NUMBER: jw_double(w, *(const double *)from); break;
-    case FORM_COUNT: jw_count(w, *(const uint64_t *)from); break;
-    case FORM_ID: jw_text(w, form_format_id(text, *(const uint64_t *)from)); break;
-    case FORM_DURATION: jw_text(w, units_format_duration(text, *(const int64_t *)from)); break;
-    case FORM_TIME: jw_text(w, units_format_time(text, *(const int64_t *)from)); break;
-    case FORM_LIST: write_list(field->of, from, w); break;
+    case MAPPING_LINE:
+    case MAPPING_TEXT: jw_string(w, *(const slice *)from); break;
+    case MAPPING_WORDS: write_words(from, w); break;
+    case MAPPING_LABELS: labels_write(*(const label_set *)from, w); break;
+    case MAPPING_CHOICE: jw_text(w, field->choices[*(const unsigned *)from]); break;
+    case MAPPING_FLAG: jw_bool(w, *(const bool *)from); break;
+    case MAPPING_NUMBER: jw_double(w, *(const double *)from); break;
+    case MAPPING_COUNT: jw_count(w, *(const uint64_t *)from); break;
+    case MAPPING_ID: jw_text(w, mapping_format_id(text, *(const uint64_t *)from)); break;
+    case MAPPING_DURATION: jw_text(w, units_format_duration(text, *(const int64_t *)from)); break;
+    case MAPPING_TIME: jw_text(w, units_format_time(text, *(const int64_t *)from)); break;
+    case MAPPING_LIST: write_list(field->of, from, w); break;
     }
 }
 
-static bool is_absent(const form_field *field, const void *from) {
+static bool is_absent(const mapping_field *field, const void *from) {
     switch (field->type) {
-    case FORM_TEXT: return ((const slice *)from)->len == 0;
-    case FORM_NUMBER: return isnan(*(const double *)from);
-    case FORM_TIME: return *(const int64_t *)from == 0;
+    case MAPPING_TEXT: return ((const slice *)from)->len == 0;
+    case MAPPING_NUMBER: return isnan(*(const double *)from);
+    case MAPPING_TIME: return *(const int64_t *)from == 0;
     default: return false;
     }
 }
 
-void form_write(const form *f, unsigned variant, const void *from, bool with_secrets, json_writer *w) {
-    for (const form_field *field = f->fields; field < f->fields + f->count; field++) {
+void mapping_write(const json_mapping *f, unsigned variant, const void *from, bool with_secrets, json_writer *w) {
+    for (const mapping_field *field = f->fields; field < f->fields + f->count; field++) {
         const char *member = (const char *)from + field->offset;
         if (applies(field, variant) && (with_secrets || !field->secret) && !is_absent(field, member))
             write_member(field, member, jw_key(w, field->name));
     }
 }
 
-const char *form_format_id(char text[static FORM_ID_TEXT_MAX], uint64_t id) {
-    snprintf(text, FORM_ID_TEXT_MAX, "%016" PRIx64, id);
+const char *mapping_format_id(char text[static MAPPING_ID_TEXT_MAX], uint64_t id) {
+    snprintf(text, MAPPING_ID_TEXT_MAX, "%016" PRIx64, id);
     return text;
 }
 
-bool form_parse_id(slice text, uint64_t *id) {
+bool mapping_parse_id(slice text, uint64_t *id) {
     if (!text_from_hex(text, id, sizeof *id)) return false;
     *id = __builtin_bswap64(*id);
     return true;

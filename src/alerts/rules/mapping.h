@@ -9,8 +9,8 @@
 #include "base/json_writer.h"
 #include "query/chart.h"
 
-#define FORM_WORDS_MAX 50
-#define FORM_ID_TEXT_MAX 17
+#define MAPPING_WORDS_MAX 50
+#define MAPPING_ID_TEXT_MAX 17
 /* A group is told from others by all of its labels, but only this much of each is remembered and shown. */
 #define LABEL_MAX_BYTES 256
 
@@ -26,59 +26,60 @@ typedef struct {
 
 /* Text that was read has a NUL after it. What is marked "unless" is left out when it is written. */
 typedef enum {
-    FORM_LINE,     /* slice: trimmed, and without control characters; unless secret */
-    FORM_TEXT,     /* slice: anything; unless empty */
-    FORM_WORDS,    /* word_list: of lines */
-    FORM_LABELS,   /* label_set */
-    FORM_CHOICE,   /* an enum */
-    FORM_FLAG,     /* bool */
-    FORM_NUMBER,   /* double: finite; unless NaN */
-    FORM_COUNT,    /* uint64_t */
-    FORM_ID,       /* uint64_t: as 16 hex digits */
-    FORM_DURATION, /* int64_t: as "5m" */
-    FORM_TIME,     /* int64_t: as RFC 3339; unless 0 */
-    FORM_LIST,     /* A struct of `items` and `count`, as those above are. */
-} form_type;
+    MAPPING_LINE,     /* slice: trimmed, and without control characters; unless secret */
+    MAPPING_TEXT,     /* slice: anything; unless empty */
+    MAPPING_WORDS,    /* word_list: of lines */
+    MAPPING_LABELS,   /* label_set */
+    MAPPING_CHOICE,   /* an enum */
+    MAPPING_FLAG,     /* bool */
+    MAPPING_NUMBER,   /* double: finite; unless NaN */
+    MAPPING_COUNT,    /* uint64_t */
+    MAPPING_ID,       /* uint64_t: as 16 hex digits */
+    MAPPING_DURATION, /* int64_t: as "5m" */
+    MAPPING_TIME,     /* int64_t: as RFC 3339; unless 0 */
+    MAPPING_LIST,     /* A struct of `items` and `count`, as those above are. */
+} mapping_type;
 
-typedef struct form form;
+typedef struct json_mapping json_mapping;
 
 typedef struct {
     const char *name;
-    form_type type;
+    mapping_type type;
     size_t offset;
     size_t max_bytes;           /* Of a line or a word. */
     unsigned only;              /* Unless it is 0: a bit for each variant of the struct that has this member. */
     const char *const *choices; /* Ends with NULL. */
-    const form *of;             /* A list's items. */
+    const json_mapping *of;     /* A list's items. */
     bool secret;
-} form_field;
+} mapping_field;
 
-struct form {
-    const form_field *fields;
+struct json_mapping {
+    const mapping_field *fields;
     size_t count;
     size_t size;       /* Of the struct, for a list of them. */
     const void *blank; /* What a list's item is before it is read; NULL for zeros. */
     /* Members that only replies have, ending with NULL. They are ignored, so that what a GET gave can be sent back. */
-    const char *const *of_replies;
+    const char *const *reply_only;
 };
 
 typedef struct {
     arena *memory;
     int64_t now_ns; /* What "now" means in a time. */
     bool strict;    /* For what a person wrote: a member that the form lacks is then a mistake. */
-} form_reader;
+} mapping_reader;
 
 /* Sets the members that `object` has, and leaves the others, and those that are null, as they are. */
-bool form_read(const form *f, unsigned variant, const json_t *object, const form_reader *r, void *into, error *err);
+bool mapping_read(const json_mapping *f, unsigned variant, const json_t *object, const mapping_reader *r, void *into,
+                  error *err);
 /* Reads the one member that says which variant an object is. */
-bool form_read_variant(const form_field *choice, const json_t *object, unsigned *variant, error *err);
+bool mapping_read_variant(const mapping_field *choice, const json_t *object, unsigned *variant, error *err);
 
 /* Writes the members, without the braces. */
-void form_write(const form *f, unsigned variant, const void *from, bool with_secrets, json_writer *w);
+void mapping_write(const json_mapping *f, unsigned variant, const void *from, bool with_secrets, json_writer *w);
 
-/* As FORM_ID writes it. Returns `text`. */
-const char *form_format_id(char text[static FORM_ID_TEXT_MAX], uint64_t id);
-bool form_parse_id(slice text, uint64_t *id);
+/* As MAPPING_ID writes it. Returns `text`. */
+const char *mapping_format_id(char text[static MAPPING_ID_TEXT_MAX], uint64_t id);
+bool mapping_parse_id(slice text, uint64_t *id);
 
 void labels_write(label_set labels, json_writer *w);
 /* Empty if the set lacks it. */

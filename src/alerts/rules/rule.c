@@ -12,8 +12,8 @@
 const char *const rule_kind_names[] = {"new_issue",   "error_rate",   "p95",       "apdex",  "traffic_drop",
                                        "task_failed", "task_overdue", "log_count", "metric", "no_data",
                                        "disk",        "refusals",     NULL};
-const char *const rule_agg_names[] = {"avg",  "min", "max", "sum", "count", "last", "increase",
-                                      "rate", "p50", "p90", "p95", "p99",   NULL};
+const char *const metric_agg_names[] = {"avg",  "min", "max", "sum", "count", "last", "increase",
+                                        "rate", "p50", "p90", "p95", "p99",   NULL};
 static const char *const signal_names[] = {"spans", "logs", "metrics", "any", NULL};
 
 #define KIND(name) (1u << RULE_##name)
@@ -26,27 +26,27 @@ static const char *const signal_names[] = {"spans", "logs", "metrics", "any", NU
 #define WITH_ABOVE (LASTING & ~(KIND(APDEX) | KIND(TASK_OVERDUE) | KIND(NO_DATA)))
 #define AT(member) offsetof(alert_rule, member)
 
-static const form_field fields[] = {
-    {"kind", FORM_CHOICE, AT(kind), .choices = rule_kind_names},
-    {"name", FORM_LINE, AT(name), ALERT_NAME_MAX_BYTES},
-    {"enabled", FORM_FLAG, AT(enabled)},
-    {"project", FORM_LINE, AT(project), PROJECT_NAME_MAX, ON_TELEMETRY},
-    {"filter", FORM_LINE, AT(filter), FILTER_MAX_BYTES / 2, ON_TELEMETRY},
-    {"by", FORM_LINE, AT(by), 512, GROUPED},
-    {"metric", FORM_LINE, AT(metric), 1024, KIND(METRIC)},
-    {"agg", FORM_CHOICE, AT(agg), .only = KIND(METRIC), .choices = rule_agg_names},
-    {"signal", FORM_CHOICE, AT(signal), .only = KIND(NO_DATA), .choices = signal_names},
-    {"above", FORM_NUMBER, AT(above), .only = WITH_ABOVE},
-    {"below", FORM_NUMBER, AT(below), .only = WITH_BELOW},
-    {"min_count", FORM_COUNT, AT(min_count), .only = ON_REQUESTS},
-    {"window", FORM_DURATION, AT(window_ns), .only = GROUPED | KIND(REFUSALS)},
-    {"steady", FORM_DURATION, AT(steady_ns), .only = KIND(NO_DATA)},
-    {"for", FORM_DURATION, AT(for_ns), .only = LASTING},
-    {"channels", FORM_WORDS, AT(channels), ALERT_NAME_MAX_BYTES},
-    {"send_resolved", FORM_FLAG, AT(send_resolved), .only = LASTING},
+static const mapping_field fields[] = {
+    {"kind", MAPPING_CHOICE, AT(kind), .choices = rule_kind_names},
+    {"name", MAPPING_LINE, AT(name), ALERT_NAME_MAX_BYTES},
+    {"enabled", MAPPING_FLAG, AT(enabled)},
+    {"project", MAPPING_LINE, AT(project), PROJECT_NAME_MAX, ON_TELEMETRY},
+    {"filter", MAPPING_LINE, AT(filter), FILTER_MAX_BYTES / 2, ON_TELEMETRY},
+    {"by", MAPPING_LINE, AT(by), 512, GROUPED},
+    {"metric", MAPPING_LINE, AT(metric), 1024, KIND(METRIC)},
+    {"agg", MAPPING_CHOICE, AT(agg), .only = KIND(METRIC), .choices = metric_agg_names},
+    {"signal", MAPPING_CHOICE, AT(signal), .only = KIND(NO_DATA), .choices = signal_names},
+    {"above", MAPPING_NUMBER, AT(above), .only = WITH_ABOVE},
+    {"below", MAPPING_NUMBER, AT(below), .only = WITH_BELOW},
+    {"min_count", MAPPING_COUNT, AT(min_count), .only = ON_REQUESTS},
+    {"window", MAPPING_DURATION, AT(window_ns), .only = GROUPED | KIND(REFUSALS)},
+    {"steady", MAPPING_DURATION, AT(steady_ns), .only = KIND(NO_DATA)},
+    {"for", MAPPING_DURATION, AT(for_ns), .only = LASTING},
+    {"channels", MAPPING_WORDS, AT(channels), ALERT_NAME_MAX_BYTES},
+    {"send_resolved", MAPPING_FLAG, AT(send_resolved), .only = LASTING},
 };
-static const char *const of_replies[] = {"id", "revision", "source", "status", NULL};
-static const form rule_form = {fields, COUNT(fields), .of_replies = of_replies};
+static const char *const reply_only[] = {"id", "revision", "source", "status", NULL};
+static const json_mapping rule_mapping = {fields, COUNT(fields), .reply_only = reply_only};
 
 /* What a rule has unless it says otherwise, and what its bounds may be. */
 static const struct {
@@ -158,10 +158,10 @@ static bool check_selection(alert_rule *rule, arena *memory, error *err) {
 }
 
 bool rule_read_kind(const json_t *object, unsigned *kind, error *err) {
-    return form_read_variant(&fields[0], object, kind, err);
+    return mapping_read_variant(&fields[0], object, kind, err);
 }
 
-bool rule_read(const json_t *object, const form_reader *r, alert_rule *out, error *err) {
+bool rule_read(const json_t *object, const mapping_reader *r, alert_rule *out, error *err) {
     unsigned kind;
     if (!rule_read_kind(object, &kind, err)) return false;
     *out = (alert_rule){
@@ -176,7 +176,7 @@ bool rule_read(const json_t *object, const form_reader *r, alert_rule *out, erro
         .min_count = 1,
         .send_resolved = true,
     };
-    if (!form_read(&rule_form, kind, object, r, out, err)) return false;
+    if (!mapping_read(&rule_mapping, kind, object, r, out, err)) return false;
     if (out->name.len == 0) return error_fail(err, ERR_INVALID, "name: is needed");
     return check_bounds(out, err) && check_times(out, err) &&
            (rule_is_on_server(out) || check_selection(out, r->memory, err));
@@ -184,7 +184,7 @@ bool rule_read(const json_t *object, const form_reader *r, alert_rule *out, erro
 
 void rule_write(const alert_rule *rule, json_writer *w) {
     jw_string(jw_key(w, "id"), rule->id);
-    form_write(&rule_form, rule->kind, rule, false, w);
+    mapping_write(&rule_mapping, rule->kind, rule, false, w);
 }
 
 bool rule_counts(const alert_rule *rule) {
@@ -192,7 +192,7 @@ bool rule_counts(const alert_rule *rule) {
     return has(rule, KIND(TRAFFIC_DROP) | KIND(TASK_OVERDUE) | KIND(LOG_COUNT) | KIND(NO_DATA) | KIND(REFUSALS));
 }
 
-bool rule_watches_absence(const alert_rule *rule) {
+bool rule_detects_absence(const alert_rule *rule) {
     return has(rule, KIND(TRAFFIC_DROP) | KIND(TASK_OVERDUE) | KIND(NO_DATA)) || (rule_counts(rule) && rule->below > 0);
 }
 
@@ -214,7 +214,7 @@ bool rule_has_label(const alert_rule *rule, slice key) {
 }
 
 uint64_t rule_shape(const alert_rule *rule) {
-    uint32_t choices[] = {rule->kind, rule->agg, rule->signal, rule_watches_absence(rule)};
+    uint32_t choices[] = {rule->kind, rule->agg, rule->signal, rule_detects_absence(rule)};
     return hash_seeded(rule->filter,
                        hash_seeded(rule->by, hash_seeded(rule->metric, hash_bytes(SLICE_OF_OBJECT(choices)))));
 }

@@ -1,4 +1,4 @@
-/* rule.h: what to watch, and when that is bad. docs/alerts.md gives the meaning of each kind and field. */
+/* rule.h: what to rule state, and when that is bad. docs/alerts.md gives the meaning of each kind and field. */
 #pragma once
 
 #include "alerts/rules/mapping.h"
@@ -22,7 +22,7 @@ typedef enum {
     RULE_REFUSALS,
 } rule_kind;
 
-extern const char *const rule_kind_names[], *const rule_agg_names[];
+extern const char *const rule_kind_names[], *const metric_agg_names[];
 
 /* The first three are signal_kind's. */
 typedef enum { RULE_SPANS, RULE_LOGS, RULE_METRICS, RULE_ANY_SIGNAL } rule_signal;
@@ -49,7 +49,7 @@ typedef struct {
 
 bool rule_read_kind(const json_t *object, unsigned *kind, error *err);
 /* Fills in the kind's defaults and checks the whole. The caller sets `id` and `from_config`. */
-bool rule_read(const json_t *object, const form_reader *r, alert_rule *out, error *err);
+bool rule_read(const json_t *object, const mapping_reader *r, alert_rule *out, error *err);
 /* The members, without the braces. */
 void rule_write(const alert_rule *rule, json_writer *w);
 
@@ -65,7 +65,7 @@ static inline bool rule_means_damage(const alert_rule *rule, label_set labels) {
     return rule->kind == RULE_DISK && labels.count;
 }
 /* Whether it fires because rows are missing. Rows that are late or were lost could then set it off in error. */
-bool rule_watches_absence(const alert_rule *rule);
+bool rule_detects_absence(const alert_rule *rule);
 /* Whether a group without rows has the value 0, rather than none. */
 bool rule_counts(const alert_rule *rule);
 /* Whether the alerts of its groups have a label with this key. */

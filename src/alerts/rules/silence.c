@@ -5,28 +5,28 @@
 
 #define AT(member) offsetof(alert_silence, member)
 
-static const form_field fields[] = {
-    {"rule", FORM_LINE, AT(rule), CATALOG_ID_MAX_BYTES},
-    {"project", FORM_LINE, AT(project), PROJECT_NAME_MAX},
-    {"labels", FORM_LABELS, AT(labels)},
-    {"from", FORM_TIME, AT(from_ns)},
-    {"until", FORM_TIME, AT(until_ns)},
-    {"comment", FORM_LINE, AT(comment), 1000},
-    {"author", FORM_LINE, AT(author), 1000},
+static const mapping_field fields[] = {
+    {"rule", MAPPING_LINE, AT(rule), CATALOG_ID_MAX_BYTES},
+    {"project", MAPPING_LINE, AT(project), PROJECT_NAME_MAX},
+    {"labels", MAPPING_LABELS, AT(labels)},
+    {"from", MAPPING_TIME, AT(from_ns)},
+    {"until", MAPPING_TIME, AT(until_ns)},
+    {"comment", MAPPING_LINE, AT(comment), 1000},
+    {"author", MAPPING_LINE, AT(author), 1000},
 };
-static const char *const of_replies[] = {"id", "status", NULL};
-static const form silence_form = {fields, COUNT(fields), .of_replies = of_replies};
+static const char *const reply_only[] = {"id", "status", NULL};
+static const json_mapping silence_mapping = {fields, COUNT(fields), .reply_only = reply_only};
 
-bool silence_read(const json_t *object, const form_reader *r, alert_silence *out, error *err) {
+bool silence_read(const json_t *object, const mapping_reader *r, alert_silence *out, error *err) {
     *out = (alert_silence){.project = SLICE(PROJECT_DEFAULT_NAME), .from_ns = r->now_ns};
-    if (!form_read(&silence_form, 0, object, r, out, err)) return false;
+    if (!mapping_read(&silence_mapping, 0, object, r, out, err)) return false;
     return out->until_ns > MAX(out->from_ns, r->now_ns) ||
            error_fail(err, ERR_INVALID, "until: must be a time after both now and `from`, such as now+2h");
 }
 
 void silence_write(const alert_silence *s, json_writer *w) {
     jw_string(jw_key(w, "id"), s->id);
-    form_write(&silence_form, 0, s, false, w);
+    mapping_write(&silence_mapping, 0, s, false, w);
 }
 
 /* An alert is of a service also if its metric is grouped by the attribute that names it, or its filter lets in no

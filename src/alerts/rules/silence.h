@@ -13,7 +13,7 @@ typedef struct {
 } alert_silence;
 
 /* The caller sets `id`. */
-bool silence_read(const json_t *object, const form_reader *r, alert_silence *out, error *err);
+bool silence_read(const json_t *object, const mapping_reader *r, alert_silence *out, error *err);
 /* The members, without the braces. */
 void silence_write(const alert_silence *s, json_writer *w);
 

@@ -1,4 +1,4 @@
-/* The courier starts an errand for each channel that has a delivery due, and one for the heartbeat. An errand has a
+/* The dispatcher starts an errand for each channel that has a delivery due, and one for the heartbeat. An errand has a
  * thread for as long as it takes, so no receiver waits for another. (libcurl's multi interface would not do: it blocks
  * while a mail server considers a message.)
  *
@@ -44,7 +44,7 @@ static void note_delivery(alerts *a, const errand *e, const error *failure, retr
     delivery *d = entry ? outbox_delivery_to(entry, e->to->id) : NULL;
     if (!d || (failure && d->state == DELIVERY_CANCELLED)) return;
     outbox_note_attempt(&a->outbox, entry, d, failure, advice, e->began_ns, took_ns);
-    if (e->settings != a->settings) outbox_hurry(&a->outbox); /* The channel may have been mended meanwhile. */
+    if (e->settings != a->settings) outbox_make_all_due(&a->outbox); /* The channel may have been mended meanwhile. */
     ledger_save_delivery(a, entry, d);
     if (failure && (d->attempts == 1 || d->state == DELIVERY_FAILED)) {
         log_warn("notice %016" PRIx64 " did not reach '%s', and is %s: %s", e->notice_id, e->to->name.ptr,
@@ -93,7 +93,7 @@ static void *run_errand(void *context) {
     return NULL;
 }
 
-/* ---- On the courier's thread, with the lock ---- */
+/* ---- On the dispatcher's thread, with the lock ---- */
 
 static void free_errand(errand *e) {
     settings_release(e->settings);
@@ -148,7 +148,7 @@ static word_list busy_channels(const alerts *a, slice ids[static ERRANDS_MAX]) {
     return busy;
 }
 
-/* Returns when the next may be due. An errand that ends wakes the courier too. */
+/* Returns when the next may be due. An errand that ends wakes the dispatcher too. */
 static int64_t start_delivery(alerts *a, word_list busy, int64_t now_ns) {
     if (busy.count == SETTINGS_CHANNELS_MAX) return NEVER_NS;
     outbox_entry *entry;

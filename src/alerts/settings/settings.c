@@ -78,7 +78,7 @@ typedef struct {
     alert_settings *settings;
     const alerts_config *config;
     catalog *catalog;
-    form_reader reader; /* Strict for the config file. */
+    mapping_reader reader; /* Strict for the config file. */
 } loader;
 
 typedef bool adder(loader *l, slice id, const json_t *object, error *err);
@@ -203,7 +203,7 @@ bool settings_store(catalog *c, const char *collection, const buffer *object, ar
     return ok;
 }
 
-bool settings_sweep(catalog *c, int64_t now_ns, error *err) {
+bool settings_remove_old_silences(catalog *c, int64_t now_ns, error *err) {
     catalog_collection silences = collection_of(c, SILENCES_COLLECTION);
     json_t *list = NULL;
     bool ok = catalog_list(silences, &list, err);
@@ -219,7 +219,7 @@ bool settings_sweep(catalog *c, int64_t now_ns, error *err) {
 }
 
 /* A rule of the same kind on everything would say the same twice. */
-static bool has_the_like(const alert_settings *s, const json_t *candidate) {
+static bool has_equivalent(const alert_settings *s, const json_t *candidate) {
     for (const alert_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++) {
         if (rule->filter.len == 0 && slice_equal(slice_of(rule_kind_names[rule->kind]), member_text(candidate, "kind")))
             return true;
@@ -241,7 +241,7 @@ bool settings_add_defaults(const alert_settings *s, catalog *c, bool *added, err
     bool ok = *added = (rules && mark) || error_no_memory(err);
     for (size_t i = 0; ok && i < json_array_size(rules); i++) {
         json_t *rule = json_array_get(rules, i);
-        ok = has_the_like(s, rule) || catalog_put(collection_of(c, RULES_COLLECTION), rule, err);
+        ok = has_equivalent(s, rule) || catalog_put(collection_of(c, RULES_COLLECTION), rule, err);
     }
     ok = ok && catalog_put(collection_of(c, SETUP_COLLECTION), mark, err);
     json_decref(rules);

@@ -51,7 +51,7 @@ word_list settings_channels_of(const alert_settings *s, const alert_rule *rule,
  * in `memory`. */
 bool settings_store(catalog *c, const char *collection, const buffer *object, arena *memory, slice *id, error *err);
 /* Removes the silences that ended long ago. */
-bool settings_sweep(catalog *c, int64_t now_ns, error *err);
+bool settings_remove_old_silences(catalog *c, int64_t now_ns, error *err);
 /* Adds the default rules if there is a channel, unless that has been done before. */
 bool settings_add_defaults(const alert_settings *s, catalog *c, bool *added, error *err);
 

@@ -159,7 +159,7 @@ void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, cons
     d->attempts++;
     d->tried_ns = now_ns;
     copy_text(d->error, sizeof d->error, failure ? slice_of(failure->message) : SLICE(""));
-    bool is_final = advice.refused || now_ns - trusted_clock_lag_ns() - entry->time_ns > OUTBOX_PATIENCE_NS;
+    bool is_final = advice.refused || now_ns - trusted_clock_lag_ns() - entry->time_ns > OUTBOX_RETRY_FOR_NS;
     d->state = !failure ? DELIVERY_DELIVERED : is_final ? DELIVERY_FAILED : DELIVERY_PENDING;
     if (!failure || advice.refused) return;
 
@@ -172,7 +172,7 @@ void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, cons
     }
 }
 
-void outbox_hurry(outbox *o) {
+void outbox_make_all_due(outbox *o) {
     for (size_t i = 0; i < outbox_count(o); i++) {
         for (size_t j = 0; j < outbox_at(o, i)->delivery_count; j++) outbox_at(o, i)->deliveries[j].due_ns = 0;
     }
@@ -196,26 +196,26 @@ typedef struct {
 } delivery_view;
 
 static const char *const state_names[] = {"pending", "delivered", "failed", "cancelled", NULL};
-static const form_field delivery_fields[] = {
-    {"channel", FORM_TEXT, offsetof(delivery_view, channel)},
-    {"state", FORM_CHOICE, offsetof(delivery_view, state), .choices = state_names},
-    {"attempts", FORM_COUNT, offsetof(delivery_view, attempts)},
-    {"tried", FORM_TIME, offsetof(delivery_view, tried_ns)},
-    {"error", FORM_TEXT, offsetof(delivery_view, error)},
+static const mapping_field delivery_fields[] = {
+    {"channel", MAPPING_TEXT, offsetof(delivery_view, channel)},
+    {"state", MAPPING_CHOICE, offsetof(delivery_view, state), .choices = state_names},
+    {"attempts", MAPPING_COUNT, offsetof(delivery_view, attempts)},
+    {"tried", MAPPING_TIME, offsetof(delivery_view, tried_ns)},
+    {"error", MAPPING_TEXT, offsetof(delivery_view, error)},
 };
-static const form delivery_form = {delivery_fields, COUNT(delivery_fields)};
+static const json_mapping delivery_mapping = {delivery_fields, COUNT(delivery_fields)};
 
 void outbox_write_delivery(const delivery *d, json_writer *w) {
     delivery_view view = {slice_of(d->channel), slice_of(d->error), d->state, d->attempts, d->tried_ns};
     jw_object(w);
-    form_write(&delivery_form, 0, &view, false, w);
+    mapping_write(&delivery_mapping, 0, &view, false, w);
     jw_object_end(w);
 }
 
 bool outbox_read_delivery(const json_t *object, delivery *out, error *err) {
     arena scratch = {0};
     delivery_view view = {0};
-    bool ok = form_read(&delivery_form, 0, object, &(form_reader){&scratch}, &view, err);
+    bool ok = mapping_read(&delivery_mapping, 0, object, &(mapping_reader){&scratch}, &view, err);
     *out = (delivery){.state = view.state, view.attempts, view.tried_ns};
     copy_text(out->channel, sizeof out->channel, view.channel);
     copy_text(out->error, sizeof out->error, view.error);

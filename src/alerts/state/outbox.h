@@ -8,7 +8,7 @@
 #define OUTBOX_ENTRIES_MAX 2000
 #define OUTBOX_MAX_BYTES (4 * MIB)
 /* After this long, a failure is final. */
-#define OUTBOX_PATIENCE_NS (3 * DAY_NS)
+#define OUTBOX_RETRY_FOR_NS (3 * DAY_NS)
 
 /* A failed delivery can be tried again by hand. A cancelled one is never sent. */
 typedef enum { DELIVERY_PENDING, DELIVERY_DELIVERED, DELIVERY_FAILED, DELIVERY_CANCELLED } delivery_state;
@@ -19,7 +19,7 @@ typedef struct {
     uint64_t attempts;
     int64_t tried_ns; /* 0 before the first attempt. */
     int64_t due_ns;   /* Not stored: a restart tries at once. */
-    /* The alerts of which the channel may have heard something newer. Not stored: see outbox_recall. */
+    /* The alerts of which the channel may have heard something newer. Not stored: see outbox_restore_superseded. */
     notice_item_set superseded;
     char error[160]; /* Of the last attempt, or why there is to be no other. */
 } delivery;
@@ -76,7 +76,7 @@ delivery *outbox_next(outbox *o, word_list busy, int64_t now_ns, outbox_entry **
 /* Call it before an attempt. From then on, the channel gets nothing older that says otherwise of the same alerts. */
 void outbox_supersede(outbox *o, const outbox_entry *entry, const delivery *d);
 /* Once the entries have been read: does the same for each attempt that was made, and each end that is held back. */
-void outbox_recall(outbox *o);
+void outbox_restore_superseded(outbox *o);
 /* For an outbox from a backup: what was waiting is old news, and is sent only if someone asks. But a channel that has
  * heard of an alert still gets its end. */
 void outbox_hold_back(outbox *o);
@@ -84,7 +84,7 @@ void outbox_hold_back(outbox *o);
 void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, const error *failure, retry_advice advice,
                          int64_t now_ns, int64_t took_ns);
 /* Makes every pending delivery due. */
-void outbox_hurry(outbox *o);
+void outbox_make_all_due(outbox *o);
 /* Whether a notice from before `before_ns` has reached no channel, and still could. */
 bool outbox_is_stuck(const outbox *o, int64_t before_ns);
 

@@ -33,7 +33,7 @@ void outbox_supersede(outbox *o, const outbox_entry *entry, const delivery *d) {
     }
 }
 
-void outbox_recall(outbox *o) {
+void outbox_restore_superseded(outbox *o) {
     for (size_t i = 0; i < outbox_count(o); i++) {
         const outbox_entry *entry = outbox_at(o, i);
         for (const delivery *d = entry->deliveries; d < entry->deliveries + entry->delivery_count; d++) {
@@ -44,22 +44,22 @@ void outbox_recall(outbox *o) {
 }
 
 /* Whether it resolves any alert whose firing is not still waiting for the same channel. */
-static bool ends_what_was_told(const outbox *o, const outbox_entry *entry, const delivery *d) {
+static bool resolves_known_alert(const outbox *o, const outbox_entry *entry, const delivery *d) {
     if (entry->status != NOTICE_RESOLVED) return false;
-    notice_item_set untold = 0;
+    notice_item_set unsent = 0;
     for (size_t i = 0; outbox_at(o, i) != entry; i++) {
         const delivery *firing = opposite_in(outbox_at(o, i), entry, d);
-        if (firing && firing->state == DELIVERY_PENDING) untold |= shared_alerts(entry, outbox_at(o, i));
+        if (firing && firing->state == DELIVERY_PENDING) unsent |= shared_alerts(entry, outbox_at(o, i));
     }
-    return untold != all_alerts(entry) || !entry->lists_all;
+    return unsent != all_alerts(entry) || !entry->lists_all;
 }
 
-/* From the newest, so that each is judged while those before it are still as they were. */
+/* From the newest, so that each is evaluated while those before it are still as they were. */
 void outbox_hold_back(outbox *o) {
     for (size_t i = outbox_count(o); i-- > 0;) {
         outbox_entry *entry = outbox_at(o, i);
         for (delivery *d = entry->deliveries; d < entry->deliveries + entry->delivery_count; d++) {
-            if (d->state != DELIVERY_PENDING || ends_what_was_told(o, entry, d)) continue;
+            if (d->state != DELIVERY_PENDING || resolves_known_alert(o, entry, d)) continue;
             d->state = DELIVERY_FAILED;
             snprintf(d->error, sizeof d->error,
                      "it was still waiting in the backup that this server was restored from");

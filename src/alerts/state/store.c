@@ -6,50 +6,50 @@
 /* Times of last sightings change in every round, and are worth a write only this often. */
 #define SAVE_AT_LEAST_NS HOUR_NS
 
-static watch **place_of(const alerts *a, slice rule_id, uint64_t owner) {
+static rule_state **place_of(const alerts *a, slice rule_id, uint64_t owner) {
     for (size_t i = 0; i < ledger_count(a); i++) {
         if (ledger_at(a, i)->project == owner && slice_equal(ledger_at(a, i)->rule, rule_id))
-            return &BUFFER_ITEMS(&a->watches, watch *)[i];
+            return &BUFFER_ITEMS(&a->states, rule_state *)[i];
     }
     return NULL;
 }
 
-watch *ledger_find(const alerts *a, slice rule_id, project_id owner) {
-    watch **place = place_of(a, rule_id, owner);
+rule_state *ledger_find(const alerts *a, slice rule_id, project_id owner) {
+    rule_state **place = place_of(a, rule_id, owner);
     return place ? *place : NULL;
 }
 
-/* Takes the watch. */
-static bool put_watch(alerts *a, watch *w) {
-    w->was_kept = true;
-    watch **place = place_of(a, w->rule, w->project);
-    if (!place && BUFFER_PUSH(&a->watches, w)) return true;
-    if (place) SWAP(*place, w);
-    watch_destroy(w);
-    a->watches.failed = false;
+/* Takes the rule state. */
+static bool put_watch(alerts *a, rule_state *rs) {
+    rs->was_committed = true;
+    rule_state **place = place_of(a, rs->rule, rs->project);
+    if (!place && BUFFER_PUSH(&a->states, rs)) return true;
+    if (place) SWAP(*place, rs);
+    rule_state_destroy(rs);
+    a->states.failed = false;
     return place != NULL;
 }
 
-/* NULL while the settings call for the watch. */
-static const char *why_dropped(const alerts *a, const watch *w) {
+/* NULL while the settings call for the rule state. */
+static const char *why_dropped(const alerts *a, const rule_state *rs) {
     project p = {0};
-    bool is_on_server = w->project == CATALOG_SERVER_WIDE;
-    if (!is_on_server && !projects_find_id(a->options.catalog, (project_id)w->project, &p))
+    bool is_on_server = rs->project == CATALOG_SERVER_WIDE;
+    if (!is_on_server && !projects_find_id(a->options.catalog, (project_id)rs->project, &p))
         return "its project was deleted";
-    const alert_rule *rule = settings_rule(a->settings, w->rule);
+    const alert_rule *rule = settings_rule(a->settings, rs->rule);
     if (!rule) return "its rule was deleted";
     if (!rule->enabled) return "its rule was disabled";
     bool applies = is_on_server || rule_covers(rule, slice_of(p.name));
-    return applies && rule_shape(rule) == w->shape ? NULL : "its rule was changed";
+    return applies && rule_shape(rule) == rs->shape ? NULL : "its rule was changed";
 }
 
 /* Writing */
 
-static void make_line(const watch *w, outbox_entry *const *entries, size_t count, buffer *line) {
+static void make_line(const rule_state *rs, outbox_entry *const *entries, size_t count, buffer *line) {
     json_writer json = {.out = line};
     buffer_clear(line);
     jw_object(&json);
-    if (w) watch_write(w, jw_key(&json, "watch"));
+    if (rs) rule_state_write(rs, jw_key(&json, "watch"));
     jw_array(jw_key(&json, "notices"));
     for (size_t i = 0; i < count; i++) {
         jw_object(&json);
@@ -76,10 +76,10 @@ static void describe_all(alert_journal *j, void *context) {
 }
 
 /* A channel may have been removed while the notices were made. */
-static bool make_entries(const alerts *a, project_id owner, const announcements *made, outbox_entry **entries) {
+static bool make_entries(const alerts *a, project_id owner, const notifications *made, outbox_entry **entries) {
     bool ok = true;
     for (size_t i = 0; i < made->count; i++) {
-        const announcement *next = &made->items[i];
+        const notification *next = &made->items[i];
         slice ids[SETTINGS_CHANNELS_MAX];
         word_list channels = {.items = ids};
         for (size_t j = 0; j < next->channel_count; j++) {
@@ -92,7 +92,7 @@ static bool make_entries(const alerts *a, project_id owner, const announcements 
 }
 
 /* Takes the entries. */
-static void post_entries(alerts *a, const announcements *made, outbox_entry **entries) {
+static void post_entries(alerts *a, const notifications *made, outbox_entry **entries) {
     for (size_t i = 0; i < made->count; i++) {
         log_info("alert%s: %.*s", made->items[i].silenced ? ", not sent" : "", SLICE_ARGS(made->items[i].notice.title));
         outbox_add(&a->outbox, entries[i]);
@@ -100,23 +100,23 @@ static void post_entries(alerts *a, const announcements *made, outbox_entry **en
 }
 
 /* If anything is lacking, the old state stays, and the next round makes the notices again. */
-void ledger_commit(alerts *a, watch *w, const announcements *made, int64_t now_ns) {
+void ledger_commit(alerts *a, rule_state *rs, const notifications *made, int64_t now_ns) {
     /* Its rule was disabled and enabled again during the round, and its alerts have had their end. */
-    bool was_dropped = w->was_kept && !ledger_find(a, w->rule, (project_id)w->project);
-    outbox_entry *entries[ANNOUNCEMENTS_MAX] = {0};
-    bool ok = !was_dropped && !why_dropped(a, w) && make_entries(a, (project_id)w->project, made, entries);
-    if (!ok) watch_destroy(w);
-    if (!ok || !put_watch(a, w)) {
+    bool was_dropped = rs->was_committed && !ledger_find(a, rs->rule, (project_id)rs->project);
+    outbox_entry *entries[NOTIFICATIONS_MAX] = {0};
+    bool ok = !was_dropped && !why_dropped(a, rs) && make_entries(a, (project_id)rs->project, made, entries);
+    if (!ok) rule_state_destroy(rs);
+    if (!ok || !put_watch(a, rs)) {
         for (size_t i = 0; i < made->count; i++) free(entries[i]);
         return;
     }
-    bool holds_any = watch_count(w) || table_count(&w->issues);
-    if (!w->changed && (!holds_any || now_ns < w->saved_ns + SAVE_AT_LEAST_NS)) return;
-    w->changed = false;
-    w->saved_ns = now_ns;
+    bool holds_any = rule_state_alert_count(rs) || table_count(&rs->issues);
+    if (!rs->changed && (!holds_any || now_ns < rs->saved_ns + SAVE_AT_LEAST_NS)) return;
+    rs->changed = false;
+    rs->saved_ns = now_ns;
 
     buffer line = {0};
-    make_line(w, entries, made->count, &line);
+    make_line(rs, entries, made->count, &line);
     post_entries(a, made, entries);
     alert_journal_write(&a->journal, &line);
     buffer_free(&line);
@@ -124,11 +124,11 @@ void ledger_commit(alerts *a, watch *w, const announcements *made, int64_t now_n
 }
 
 void ledger_save_delivery(alerts *a, const outbox_entry *entry, const delivery *d) {
-    char id[FORM_ID_TEXT_MAX];
+    char id[MAPPING_ID_TEXT_MAX];
     buffer line = {0};
     json_writer json = {.out = &line};
     jw_object(&json);
-    jw_text(jw_key(&json, "notice"), form_format_id(id, entry->id));
+    jw_text(jw_key(&json, "notice"), mapping_format_id(id, entry->id));
     outbox_write_delivery(d, jw_key(&json, "delivery"));
     jw_object_end(&json);
     alert_journal_write(&a->journal, &line);
@@ -136,27 +136,27 @@ void ledger_save_delivery(alerts *a, const outbox_entry *entry, const delivery *
 }
 
 /* The rule as its alerts knew it. */
-static alert_rule former_rule(const alerts *a, const watch *w) {
-    const alert_rule *present = settings_rule(a->settings, w->rule);
-    alert_rule rule = {.id = w->rule, .name = w->rule, .kind = w->kind, .send_resolved = w->send_resolved};
+static alert_rule former_rule(const alerts *a, const rule_state *rs) {
+    const alert_rule *present = settings_rule(a->settings, rs->rule);
+    alert_rule rule = {.id = rs->rule, .name = rs->rule, .kind = rs->kind, .send_resolved = rs->send_resolved};
     if (present) rule = *present;
-    if (w->rule_name.len) {
-        rule.name = w->rule_name;
-        rule.kind = w->kind;
+    if (rs->rule_name.len) {
+        rule.name = rs->rule_name;
+        rule.kind = rs->kind;
     }
     return rule;
 }
 
-static void end_alerts(alerts *a, watch *w, const char *why) {
-    alert_rule rule = former_rule(a, w);
-    evaluation in = {.server = &a->options, .rule = &rule, .watch = w, .now_ns = a->settings->loaded_ns};
-    if (w->project != CATALOG_SERVER_WIDE) in.project.id = (project_id)w->project;
-    snprintf(in.project.name, sizeof in.project.name, "%.*s", SLICE_ARGS(w->project_name));
+static void end_alerts(alerts *a, rule_state *rs, const char *why) {
+    alert_rule rule = former_rule(a, rs);
+    evaluation ev = {.server = &a->options, .rule = &rule, .rule_state = rs, .now_ns = a->settings->loaded_ns};
+    if (rs->project != CATALOG_SERVER_WIDE) ev.project.id = (project_id)rs->project;
+    snprintf(ev.project.name, sizeof ev.project.name, "%.*s", SLICE_ARGS(rs->project_name));
 
-    announcements made = {0};
-    outbox_entry *entries[ANNOUNCEMENTS_MAX] = {0};
-    if (announce_drop(&in, a->settings, why, &made, &(error){0}) &&
-        make_entries(a, (project_id)w->project, &made, entries)) {
+    notifications made = {0};
+    outbox_entry *entries[NOTIFICATIONS_MAX] = {0};
+    if (notifier_resolve_all(&ev, a->settings, why, &made, &(error){0}) &&
+        make_entries(a, (project_id)rs->project, &made, entries)) {
         post_entries(a, &made, entries);
     } else {
         log_error("the end of the alerts of '%.*s' cannot be announced: out of memory", SLICE_ARGS(rule.name));
@@ -165,20 +165,21 @@ static void end_alerts(alerts *a, watch *w, const char *why) {
     arena_free(&made.memory);
 }
 
-/* One rewrite drops the watches and stores their last notices, so a crash before it leaves both to the next start. */
+/* One rewrite drops the rule states and stores their last notices, so a crash before it leaves both to the next start.
+ */
 void ledger_prune(alerts *a) {
     size_t kept = 0, count = ledger_count(a);
     for (size_t i = 0; i < count; i++) {
-        watch *w = ledger_at(a, i);
-        const char *why = why_dropped(a, w);
+        rule_state *rs = ledger_at(a, i);
+        const char *why = why_dropped(a, rs);
         if (why) {
-            end_alerts(a, w, why);
-            watch_destroy(w);
+            end_alerts(a, rs, why);
+            rule_state_destroy(rs);
         } else {
-            BUFFER_ITEMS(&a->watches, watch *)[kept++] = w;
+            BUFFER_ITEMS(&a->states, rule_state *)[kept++] = rs;
         }
     }
-    a->watches.len = kept * sizeof(watch *);
+    a->states.len = kept * sizeof(rule_state *);
     if (kept < count) alert_journal_rewrite(&a->journal);
 }
 
@@ -205,7 +206,7 @@ static bool take_delivery(alerts *a, const json_t *line, error *err) {
     uint64_t id = 0;
     delivery stored;
     if (!outbox_read_delivery(json_object_get(line, "delivery"), &stored, err)) return false;
-    outbox_entry *entry = form_parse_id(member_text(line, "notice"), &id) ? outbox_find(&a->outbox, id) : NULL;
+    outbox_entry *entry = mapping_parse_id(member_text(line, "notice"), &id) ? outbox_find(&a->outbox, id) : NULL;
     delivery *d = entry ? outbox_delivery_to(entry, slice_of(stored.channel)) : NULL;
     if (d) *d = stored;
     return true;
@@ -223,8 +224,8 @@ static bool take_line(void *context, const json_t *line, error *err) {
             return false;
         outbox_add(&a->outbox, entry);
     }
-    watch *w;
-    return !state || (watch_read(state, &w, err) && (put_watch(a, w) || error_no_memory(err)));
+    rule_state *rs;
+    return !state || (rule_state_read(state, &rs, err) && (put_watch(a, rs) || error_no_memory(err)));
 }
 
 bool ledger_open(alerts *a, error *err) {
@@ -235,7 +236,7 @@ bool ledger_open(alerts *a, error *err) {
 void ledger_close(alerts *a) {
     if (a->journal.behind) alert_journal_rewrite(&a->journal);
     alert_journal_close(&a->journal);
-    for (size_t i = 0; i < ledger_count(a); i++) watch_destroy(ledger_at(a, i));
-    buffer_free(&a->watches);
+    for (size_t i = 0; i < ledger_count(a); i++) rule_state_destroy(ledger_at(a, i));
+    buffer_free(&a->states);
     outbox_free(&a->outbox);
 }

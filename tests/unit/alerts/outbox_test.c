@@ -102,7 +102,7 @@ static void a_failed_notice_loses_what_a_later_one_contradicts(void **state) {
         delivery *first = add_about(&o, cases[i].first, "ab");
         first->state = DELIVERY_FAILED;
         add_about(&o, cases[i].second, cases[i].second_alerts)->attempts = 1;
-        outbox_recall(&o);
+        outbox_restore_superseded(&o);
         check(first->superseded == cases[i].superseded && first->state == cases[i].state, "%s", cases[i].name);
         outbox_free(&o);
     }
@@ -117,7 +117,7 @@ static void a_restore_sends_only_the_end_of_what_was_told(void **state) {
     const delivery *untold_end = add_about(&o, NOTICE_RESOLVED, "a");
     const delivery *going_on = add_about(&o, NOTICE_FIRING, "b");
     outbox_hold_back(&o);
-    outbox_recall(&o);
+    outbox_restore_superseded(&o);
     assert_int_equal(told_end->state, DELIVERY_PENDING);
     assert_int_equal(over->state, DELIVERY_CANCELLED);
     assert_int_equal(untold_end->state, DELIVERY_FAILED);

@@ -323,8 +323,8 @@ static void an_alert_ends_under_its_first_id_though_its_service_has_gained_a_nam
     world_pass(w, 15, healthy);
     world_pass(w, 15, nothing);
     check_heard(w, "[Firing] r: shop |");
-    char id[FORM_ID_TEXT_MAX];
-    form_format_id(id, watch_at(ledger_at(w->alerts, 0), 0)->id);
+    char id[MAPPING_ID_TEXT_MAX];
+    mapping_format_id(id, rule_state_alert_at(ledger_at(w->alerts, 0), 0)->id);
     world_pass(w, 1, (traffic){.namespace = "north", .count = 1});
     world_restart(w, 0);
     world_pass(w, 5, (traffic){.namespace = "north", .count = 1});
@@ -427,7 +427,7 @@ static void more_groups_than_fit_are_one_message(void **state) {
     world *w = *state;
     world_watch(w, "kind=error_rate;by=service,name");
     char name[32];
-    for (int i = 0; i < WATCH_GROUPS_MAX + 100; i++) {
+    for (int i = 0; i < RULE_STATE_GROUPS_MAX + 100; i++) {
         snprintf(name, sizeof name, "GET /%d", i);
         world_spans(w, (traffic){.name = name, .count = 1, .failed = 1});
     }

@@ -12,14 +12,14 @@
 #define READINGS_AWAITED 50
 
 static atomic_long skipped_s;
-static atomic_uint readings;
+static atomic_uint measurements;
 
 int skipping_clock(clockid_t id, struct timespec *time) __asm__("clock_gettime");
 
 __attribute__((visibility("default"))) int skipping_clock(clockid_t id, struct timespec *time) {
     int result = (int)syscall(SYS_clock_gettime, id, time);
     time->tv_sec += skipped_s;
-    readings++;
+    measurements++;
     return result;
 }
 
@@ -36,7 +36,7 @@ static void say(int fd, int code, const char *rest) {
 
 /* Adds lines to a reply until the client, which each of them wakes, has had a good look at the clock. */
 static void await_readings(mail_server *s, int fd, int code) {
-    for (unsigned before = readings; readings < before + READINGS_AWAITED && !s->client_is_done; usleep(1000))
+    for (unsigned before = measurements; measurements < before + READINGS_AWAITED && !s->client_is_done; usleep(1000))
         say(fd, code, "-wait");
 }
 
