@@ -76,7 +76,8 @@ set(PINTAIL_LAYERS
     query query/metrics query/issues query/pages query/export
     api
     accounts
-    alerts/rules alerts/channels alerts
+    alerts/config alerts/rules alerts/channels alerts/evaluation alerts/kinds
+           alerts/settings alerts/state alerts/runtime alerts/routes alerts
     ingest/nesting ingest
     server/cluster server
     cli/command cli/client

@@ -64,7 +64,7 @@ static void put_versioned_path(buffer *out, slice path) {
     buffer_append(out, path);
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
+static void format_message(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     (void)now_ns;
     json_writer w = {.out = &out->body};
     jw_object(&w);
@@ -86,4 +86,4 @@ static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoi
 }
 
 /* 401 is a wrong token, and 404 a webhook that was deleted. Discord restricts those who go on trying one. */
-const channel_ops discord_channel = {.pack = pack, .replies = {.refusals = {401, 404}}};
+const channel_ops discord_channel = {.format_message = format_message, .replies = {.refusals = {401, 404}}};

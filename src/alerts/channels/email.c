@@ -8,11 +8,11 @@
 #include "base/text.h"
 #include "base/utf8.h"
 
-/* Give lines of at most 76 characters. */
+/* These sizes give lines of at most 76 characters. */
 #define SUBJECT_PIECE_BYTES 39
 #define BODY_PIECE_BYTES 57
 
-/* Only the usual form, which needs no quoting in a header or in a command. */
+/* Accepts only the usual form of an address, which needs no quoting in a header or in a command. */
 static bool is_address(slice text) {
     size_t at = slice_find(text, 0, SLICE("@"));
     for (size_t i = 0; i < text.len; i++) {
@@ -26,7 +26,8 @@ static bool check(const alert_channel *c, error *err) {
         return error_fail(err, ERR_INVALID, "from: must be a bare address in ASCII, such as pintail@example.com");
     bool valid = c->to.count > 0;
     for (size_t i = 0; i < c->to.count; i++) valid &= is_address(c->to.items[i]);
-    return valid || error_fail(err, ERR_INVALID, "to: must list bare addresses in ASCII, such as admin@example.com");
+    if (valid) return true;
+    return error_fail(err, ERR_INVALID, "to: must list bare addresses in ASCII, such as admin@example.com");
 }
 
 static void put_subject(buffer *out, slice title) {
@@ -114,7 +115,7 @@ static void put_url(buffer *out, const alert_channel *c, const notice *n) {
     put_own_name(out, n);
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
+static void format_message(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     (void)now_ns;
     put_headers(&out->body, c, n);
     put_body(&out->body, n);
@@ -125,4 +126,4 @@ static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoi
     out->mail_needs_all = n->status == NOTICE_TEST; /* A test should show a wrong address; an alert should go out. */
 }
 
-const channel_ops email_channel = {.check = check, .pack = pack};
+const channel_ops email_channel = {.check = check, .format_message = format_message};

@@ -3,5 +3,5 @@
 
 #include "base/cancel.h"
 
-/* Blocks as outgoing_send does. Fails unless the service has counted the ping. */
+/* Sends one ping, and blocks as outgoing_send does. Fails unless the service has counted the ping. */
 bool heartbeat_send(const char *url, const cancel *stop, error *err);

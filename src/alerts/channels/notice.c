@@ -8,7 +8,11 @@
 
 #define ELLIPSIS "\u2026"
 
-const char *const notice_status_names[] = {"firing", "resolved", "test", NULL};
+const char *const notice_status_names[] = {
+    [NOTICE_FIRING] = "firing",
+    [NOTICE_RESOLVED] = "resolved",
+    [NOTICE_TEST] = "test",
+};
 
 static const mapping_field item_fields[] = {
     {"id", MAPPING_ID, offsetof(notice_item, id)},
@@ -20,12 +24,13 @@ static const mapping_field item_fields[] = {
     {"link", MAPPING_TEXT, offsetof(notice_item, link)},
 };
 static const notice_item blank_item = {.value = NAN};
-static const json_mapping item_mapping = {item_fields, COUNT(item_fields), sizeof(notice_item), &blank_item};
+static const json_mapping item_mapping = {
+    .fields = item_fields, .count = COUNT(item_fields), .size = sizeof(notice_item), .blank = &blank_item};
 
 static const mapping_field fields[] = {
     {"id", MAPPING_ID, offsetof(notice, id)},
     {"time", MAPPING_TIME, offsetof(notice, time_ns)},
-    {"status", MAPPING_CHOICE, offsetof(notice, status), .choices = notice_status_names},
+    {"status", MAPPING_CHOICE, offsetof(notice, status), MAPPING_CHOICES(notice_status_names)},
     {"rule", MAPPING_TEXT, offsetof(notice, rule)},
     {"rule_name", MAPPING_TEXT, offsetof(notice, rule_name)},
     {"kind", MAPPING_TEXT, offsetof(notice, kind)},
@@ -35,16 +40,28 @@ static const mapping_field fields[] = {
     {"count", MAPPING_COUNT, offsetof(notice, count)},
     {"alerts", MAPPING_LIST, offsetof(notice, alerts), .of = &item_mapping},
 };
-static const json_mapping notice_mapping = {fields, COUNT(fields)};
+static const json_mapping notice_mapping = {.fields = fields, .count = COUNT(fields)};
 
 bool notice_read(const json_t *object, arena *memory, notice *out, error *err) {
     *out = (notice){0};
-    return mapping_read(&notice_mapping, 0, object, &(mapping_reader){memory}, out, err);
+    return mapping_read(&notice_mapping, 0, object, &(mapping_reader){.memory = memory}, out, err);
+}
+
+bool notice_parse_members(slice members, arena *memory, notice *out, error *err) {
+    buffer text = {0};
+    buffer_printf(&text, "{%.*s}", SLICE_ARGS(members));
+    json_t *object = text.failed ? NULL : json_loadb(text.data, text.len, JSON_ALLOW_NUL, NULL);
+    buffer_free(&text);
+    if (!object) return error_no_memory(err);
+    bool ok = notice_read(object, memory, out, err);
+    json_decref(object);
+    return ok;
 }
 
 void notice_write(const notice *n, json_writer *w) { mapping_write(&notice_mapping, 0, n, false, w); }
 
-/* Control characters, the separators of lines and paragraphs, and the marks that change the direction of text. */
+/* Whether this is a control character, a separator of lines or paragraphs, or a mark that changes the direction of
+ * text. */
 static bool is_unsafe(uint32_t c) {
     return c < ' ' || (c >= 0x7F && c < 0xA0) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
@@ -54,7 +71,8 @@ void notice_put_plain(buffer *out, slice text, size_t max_bytes, bool lines) {
     for (text = slice_trim(text); text.len && !out->failed;) {
         uint32_t c = utf8_next(&text);
         if (c == '\r' && slice_starts_with(text, SLICE("\n"))) continue;
-        utf8_put(out, is_unsafe(c) && !(lines && (c == '\n' || c == '\t')) ? ' ' : c);
+        bool is_kept_space = lines && (c == '\n' || c == '\t');
+        utf8_put(out, is_unsafe(c) && !is_kept_space ? ' ' : c);
         if (out->len - start + strlen(ELLIPSIS) <= max_bytes) cut = out->len;
         if (out->len - start <= max_bytes) continue;
         out->len = cut;
@@ -63,7 +81,7 @@ void notice_put_plain(buffer *out, slice text, size_t max_bytes, bool lines) {
     }
 }
 
-/* What comes before the first alert's name, as in "[Firing] Errors (staging)". */
+/* Returns the part of the title before the first alert's name, such as "[Firing] Errors (staging)". */
 static slice heading_of(const notice *n) {
     size_t name_at = slice_find(n->title, 0, n->rule_name);
     if (name_at == SLICE_NOT_FOUND) return n->title; /* It was cut within the rule's name. */
@@ -88,7 +106,8 @@ bool notice_leave_out(notice *n, notice_item_set unwanted, arena *memory, error 
     n->title = buffer_slice(&title);
     bool ok = !title.failed && arena_keep(memory, &n->title);
     buffer_free(&title);
-    return ok || error_no_memory(err);
+    if (!ok) return error_no_memory(err);
+    return true;
 }
 
 void notice_put_rest(const notice *n, buffer *out) {

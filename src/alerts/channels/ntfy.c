@@ -15,9 +15,9 @@ static const struct {
     int64_t priority;
     const char *tag; /* Shown as an emoji. */
 } looks[] = {
-    [NOTICE_FIRING] = {4, "rotating_light"},
-    [NOTICE_RESOLVED] = {3, "white_check_mark"},
-    [NOTICE_TEST] = {3, "test_tube"},
+    [NOTICE_FIRING] = {.priority = 4, .tag = "rotating_light"},
+    [NOTICE_RESOLVED] = {.priority = 3, .tag = "white_check_mark"},
+    [NOTICE_TEST] = {.priority = 3, .tag = "test_tube"},
 };
 
 /* Takes the last segment off a path. */
@@ -33,14 +33,15 @@ static bool check(const alert_channel *c, error *err) {
     slice topic = take_topic(&url.path);
     bool valid = topic.len > 0 && topic.len <= TOPIC_MAX_BYTES;
     for (size_t i = 0; i < topic.len; i++) {
-        char letter = ascii_lower(topic.ptr[i]);
-        valid &= (letter >= 'a' && letter <= 'z') || ascii_is_digit(letter) || letter == '-' || letter == '_';
+        char letter = topic.ptr[i];
+        valid &= ascii_is_alphanumeric(letter) || letter == '-' || letter == '_';
     }
     if (!valid)
         return error_fail(err, ERR_INVALID, "url: must end in the topic: up to %d letters, digits, - and _",
                           TOPIC_MAX_BYTES);
-    return !(c->token.len && c->password.len) ||
-           error_fail(err, ERR_INVALID, "token: cannot go with a username and password");
+    if (c->token.len && c->password.len)
+        return error_fail(err, ERR_INVALID, "token: cannot go with a username and password");
+    return true;
 }
 
 /* ntfy reads "=?" in a title as the start of an encoded word (RFC 2047), which could stand for any bytes. */
@@ -51,7 +52,7 @@ static void put_title(buffer *out, slice title) {
     }
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
+static void format_message(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     (void)now_ns;
     url_parts url = outgoing_split_url(c->url);
     buffer text = {0};
@@ -77,4 +78,4 @@ static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoi
     if (c->token.len) outgoing_add_header(out, "Authorization: Bearer %s", c->token.ptr);
 }
 
-const channel_ops ntfy_channel = {.check = check, .pack = pack};
+const channel_ops ntfy_channel = {.check = check, .format_message = format_message};

@@ -107,15 +107,15 @@ bool outgoing_can_send(error *err) {
     return true;
 }
 
-bool outgoing_send(outgoing_message *p, const cancel *stop, retry_advice *advice, error *err) {
+bool outgoing_send(outgoing_message *message, const cancel *stop, retry_advice *advice, error *err) {
     *advice = (retry_advice){0};
     if (!outgoing_can_send(err)) {
         advice->refused = true;
         return false;
     }
-    if (!buffer_c_string(&p->url) || p->body.failed || p->headers.failed) return error_no_memory(err);
-    if (p->mail_from) return send_mail(p, stop, advice, err);
-    return send_request(p, stop, advice, err);
+    if (!buffer_c_string(&message->url) || message->body.failed || message->headers.failed) return error_no_memory(err);
+    if (message->mail_from) return send_mail(message, stop, advice, err);
+    return send_request(message, stop, advice, err);
 }
 
 static bool has_scheme(const char *url, const char *scheme) {

@@ -37,7 +37,7 @@ static void put_escaped(buffer *out, slice text) {
     }
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
+static void format_message(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     (void)now_ns;
     buffer text = {0};
     json_writer w = {.out = &out->body};
@@ -69,6 +69,6 @@ static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoi
 
 /* 403 is action_prohibited or invalid_token, and 404 no_service or channel_not_found. */
 const channel_ops slack_channel = {
-    .pack = pack,
+    .format_message = format_message,
     .replies = {.refusals = {403, 404}, .check_body = outgoing_check_ok_member},
 };

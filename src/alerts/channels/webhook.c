@@ -27,7 +27,8 @@ static bool check(const alert_channel *c, error *err) {
     buffer key = {0};
     bool ok = put_key(c->secret, &key) && key.len >= KEY_MIN_BYTES;
     buffer_free(&key);
-    return ok || refuse_secret(err);
+    if (!ok) return refuse_secret(err);
+    return true;
 }
 
 /* The libraries read every secret as base64, and not all of them take it without padding, or in its URL-safe form. */
@@ -42,7 +43,10 @@ static bool is_standard(slice secret) {
     return is_same;
 }
 
-bool webhook_check_secret(slice secret, error *err) { return is_standard(secret) || refuse_secret(err); }
+bool webhook_check_secret(slice secret, error *err) {
+    if (!is_standard(secret)) return refuse_secret(err);
+    return true;
+}
 
 void webhook_warn_of_secret(const alert_channel *c) {
     if (is_standard(c->secret)) return;
@@ -72,7 +76,7 @@ static void sign(slice secret, const char *id, int64_t time_s, outgoing_message 
     buffer_free(&signature);
 }
 
-static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
+static void format_message(const alert_channel *c, const notice *n, int64_t now_ns, outgoing_message *out) {
     char text[UNITS_TEXT_MAX];
     json_writer w = {.out = &out->body};
     jw_object(&w);
@@ -87,4 +91,4 @@ static void pack(const alert_channel *c, const notice *n, int64_t now_ns, outgoi
     sign(c->secret, mapping_format_id(text, n->id), now_ns / SECOND_NS, out);
 }
 
-const channel_ops webhook_channel = {.check = check, .pack = pack};
+const channel_ops webhook_channel = {.check = check, .format_message = format_message};

@@ -1,5 +1,5 @@
-/* Rules and channels in the config file. Their lines are gathered into the objects that the API takes. */
-#include "alerts/settings/settings.h"
+#include "alerts/config/config.h"
+
 #include "base/utf8.h"
 
 #define SECTION_MAX_BYTES 64
@@ -13,8 +13,8 @@ struct alert_setting {
 
 static bool is_name(slice text) {
     for (size_t i = 0; i < text.len; i++) {
-        char letter = ascii_lower(text.ptr[i]);
-        if ((letter < 'a' || letter > 'z') && !ascii_is_digit(letter) && letter != '-' && letter != '_') return false;
+        char c = text.ptr[i];
+        if (!ascii_is_alphanumeric(c) && c != '-' && c != '_') return false;
     }
     return text.len > 0 && text.len <= SECTION_MAX_BYTES;
 }
@@ -31,9 +31,9 @@ static bool is_in(const alert_setting *s, const char *prefix, const char *sectio
 bool alerts_config_add(alerts_config *config, arena *memory, size_t line, slice name, slice text, error *err) {
     slice first = {0}, section = {0};
     slice_next(&name, '.', &first);
-    const char *prefix = slice_equal_nocase(first, SLICE("rule"))      ? "rule"
-                         : slice_equal_nocase(first, SLICE("channel")) ? "channel"
-                                                                       : NULL;
+    const char *prefix = NULL;
+    if (slice_equal_nocase(first, SLICE("rule"))) prefix = "rule";
+    if (slice_equal_nocase(first, SLICE("channel"))) prefix = "channel";
     if (!prefix) return error_fail(err, ERR_NOT_FOUND, "it is no rule or channel");
     if (!slice_next(&name, '.', &section) || !is_name(section) || !is_name(name))
         return error_fail(err, ERR_INVALID, "expected %s.NAME.FIELD, with a NAME of letters, digits, - and _", prefix);
@@ -43,7 +43,8 @@ bool alerts_config_add(alerts_config *config, arena *memory, size_t line, slice 
     alert_setting *added = ARENA_NEW(memory, alert_setting);
     if (!field || !added || !arena_keep(memory, &text)) return error_no_memory(err);
     for (char *c = field; *c; c++) *c = *c == '-' ? '_' : ascii_lower(*c);
-    *added = (alert_setting){prefix, keep_string(memory, section), field, text, line};
+    *added = (alert_setting){
+        .prefix = prefix, .section = keep_string(memory, section), .field = field, .text = text, .line = line};
     if (!added->section) return error_no_memory(err);
 
     alert_setting **end = &config->settings;
@@ -56,7 +57,7 @@ bool alerts_config_add(alerts_config *config, arena *memory, size_t line, slice 
     return true;
 }
 
-json_t *config_sections(const alerts_config *config, const char *prefix) {
+json_t *alerts_config_sections(const alerts_config *config, const char *prefix) {
     json_t *sections = json_object();
     for (const alert_setting *s = config->settings; s && sections; s = s->next) {
         if (strcmp(s->prefix, prefix) != 0) continue;
@@ -71,24 +72,11 @@ json_t *config_sections(const alerts_config *config, const char *prefix) {
     return sections;
 }
 
-bool config_blame(const alerts_config *config, const char *prefix, const char *section, error *err) {
+bool alerts_config_locate_error(const alerts_config *config, const char *prefix, const char *section, error *err) {
     slice named = {err->message, strcspn(err->message, ":")};
     size_t line = 0;
     for (const alert_setting *s = config->settings; s; s = s->next) {
         if (is_in(s, prefix, section) && (!line || slice_equal(named, slice_of(s->field)))) line = s->line;
     }
     return error_wrap(err, "%s:%zu: %s.%s", config->config_path, line, prefix, section);
-}
-
-bool alerts_config_check(const alerts_config *config, error *err) {
-    if (config->heartbeat_url &&
-        !(outgoing_can_send(err) && outgoing_check_url(config->heartbeat_url, false, NULL, err)))
-        return error_wrap(err, "--heartbeat-url");
-    if (config->interval_ns < 10 * MILLISECOND_NS || config->interval_ns > HOUR_NS)
-        return error_fail(err, ERR_INVALID, "--alert-interval: must be from 10ms to 1h");
-    if (config->delay_ns > HOUR_NS) return error_fail(err, ERR_INVALID, "--alert-delay: must be at most 1h");
-    alert_settings *loaded;
-    if (!settings_load(config, NULL, 0, &loaded, err)) return false;
-    settings_release(loaded);
-    return true;
 }

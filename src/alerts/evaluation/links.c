@@ -1,7 +1,8 @@
-/* Links into the dashboard, on a fixed range, so that they show the same next week. */
+/* Links into the dashboard. Each has a fixed range of time, so that it shows the same next week. */
 #include <inttypes.h>
 
-#include "alerts/evaluation/evaluation.h"
+#include "alerts/channels/notice.h"
+#include "alerts/evaluation/describe.h"
 
 /* A chart needs some time on both sides to make sense. */
 #define BEFORE_MIN_NS HOUR_NS
@@ -17,8 +18,8 @@ static void put_param(url_writer *w, const char *name, slice text) {
     buffer_printf(w->out, "%c%s=", w->separator, name);
     w->separator = '&';
     for (size_t i = 0; i < text.len; i++) {
-        char c = text.ptr[i], letter = ascii_lower(c);
-        bool is_plain = (letter >= 'a' && letter <= 'z') || ascii_is_digit(c) || c == '-' || c == '.' || c == '_';
+        char c = text.ptr[i];
+        bool is_plain = ascii_is_alphanumeric(c) || c == '-' || c == '.' || c == '_';
         buffer_printf(w->out, is_plain ? "%c" : "%%%02X", (uint8_t)c);
     }
 }
@@ -31,25 +32,12 @@ static void put_range(url_writer *w, const evaluation *ev, const alert *a) {
     w->separator = '&';
 }
 
-static const char *page_of(const alert_rule *rule) {
-    switch (rule->kind) {
-    case RULE_NEW_ISSUE: return "issues/";
-    case RULE_TASK_FAILED:
-    case RULE_TASK_OVERDUE: return "tasks";
-    case RULE_LOG_COUNT: return "logs";
-    case RULE_METRIC: return "metrics/explore";
-    case RULE_NO_DATA: return "";
-    case RULE_DISK:
-    case RULE_REFUSALS: return "status";
-    default: return "endpoints";
-    }
-}
-
 static void put_selection(url_writer *w, const evaluation *ev, const alert *a) {
     const alert_rule *rule = ev->rule;
     put_range(w, ev, a);
-    if (rule->kind == RULE_NEW_ISSUE || rule->kind == RULE_NO_DATA) return;
-    if (rule->kind == RULE_METRIC) {
+    if (rule->kind->source == RULE_ON_EXCEPTIONS || rule->kind->source == RULE_ON_SERVICES)
+        return; /* Their pages take no filter. */
+    if (rule_is_on_metric(rule)) {
         put_param(w, "name", rule->metric);
         put_param(w, "agg", slice_of(metric_agg_names[rule->agg]));
         put_param(w, "by", rule->by);
@@ -61,15 +49,16 @@ static void put_selection(url_writer *w, const evaluation *ev, const alert *a) {
     buffer_free(&terms);
 }
 
-void link_to(const evaluation *ev, const alert *a, buffer *out) {
+void describe_link(const evaluation *ev, const alert *a, buffer *out) {
     if (a && (a->is_failure || a->dropped_because)) a = NULL; /* No page shows these. */
     size_t start = out->len;
     url_writer w = {out, '?'};
-    buffer_printf(out, "%s/%s", ev->server->base_url, a ? page_of(ev->rule) : "alerts/history");
-    if (a && ev->rule->kind == RULE_NEW_ISSUE) buffer_append(out, labels_find(a->labels, SLICE("issue")));
+    buffer_printf(out, "%s/%s", ev->server->base_url, a ? ev->rule->kind->page : "alerts/history");
+    if (a && ev->rule->kind->source == RULE_ON_EXCEPTIONS) buffer_append(out, labels_find(a->labels, SLICE("issue")));
     if (ev->project.id != PROJECT_DEFAULT) put_param(&w, "project", slice_of(ev->project.name));
     if (a && !rule_is_on_server(ev->rule)) put_selection(&w, ev, a);
     if (!a || out->len - start <= NOTICE_LINK_MAX_BYTES) return;
+    /* The link is too long for a notice. */
     out->len = start;
-    link_to(ev, NULL, out);
+    describe_link(ev, NULL, out);
 }

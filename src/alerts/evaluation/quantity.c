@@ -58,7 +58,7 @@ slice quantity_unit_of(const metric_options *asked) {
     return unit.len <= UNIT_MAX_BYTES ? unit : SLICE("");
 }
 
-/* 0 if the list lacks it. */
+/* Returns the size of the multiple with this name, or 0 if the list lacks it. */
 static double size_of(const multiple *list, slice name) {
     while (list->name && !slice_equal(name, slice_of(list->name))) list++;
     return list->size;
@@ -70,7 +70,7 @@ static void put_rounded(buffer *out, double number) {
 
 static void put_exact(buffer *out, double number) { buffer_printf(out, "%.15g", number); }
 
-/* In the largest of the multiples that leaves at least 1, once it is rounded. */
+/* Appends the number in the largest multiple of which it is at least 1, once it is rounded. */
 static void put_scaled(buffer *out, double number, const multiple *list) {
     double magnitude = number == 0 ? 1 : fabs(number);
     while (list[1].name && magnitude >= list[1].size * 0.9995) list++;

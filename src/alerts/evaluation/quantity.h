@@ -1,11 +1,12 @@
-/* quantity.h: a number with its unit, as the dashboard shows it (ui/src/pages/metrics/units.ts). */
+/* quantity.h: writes a number with its unit, as the dashboard does (ui/src/pages/metrics/units.ts). */
 #pragma once
 
 #include "query/metrics/metrics.h"
 
-/* The unit of what a question has found, but for the "/s" of a rate. It borrows from the question. */
+/* Returns the unit of the values that query_metric has found, without the "/s" of a rate. It borrows from `asked`. */
 slice quantity_unit_of(const metric_options *asked);
 
-/* Each appends text such as "68.8 GB". A value has three digits, and a bound all of its own unless it is scaled. */
+/* Each of these appends text such as "68.8 GB". A value is rounded to three digits. A bound keeps all of its digits,
+ * unless it is scaled to another unit. */
 void quantity_put_value(buffer *out, double number, slice unit, bool is_rate);
 void quantity_put_bound(buffer *out, double number, slice unit, bool is_rate);

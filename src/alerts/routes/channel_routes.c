@@ -1,28 +1,29 @@
 /* The routes for channels. Everyone sees their names, to choose among them; all else is for admins, and the secrets
  * are for nobody. */
 #include "alerts/routes/common.h"
+#include "alerts/routes/preview.h"
 #include "api/revision.h"
 
 static void write_status(alerts *a, const alert_channel *c, json_writer *w) {
     uint64_t pending = 0;
     const delivery *last = NULL;
     jw_object(w);
-    mutex_lock(&a->lock);
-    for (size_t i = 0; i < outbox_count(&a->outbox); i++) {
-        const delivery *d = outbox_delivery_to(outbox_at(&a->outbox, i), c->id);
+    alert_store_lock(a->store);
+    for (size_t i = 0; i < outbox_count(alert_store_outbox(a->store)); i++) {
+        const delivery *d = outbox_delivery_to(outbox_at(alert_store_outbox(a->store), i), c->id);
         if (!d) continue;
         pending += d->state == DELIVERY_PENDING;
         if (d->tried_ns && (!last || d->tried_ns >= last->tried_ns)) last = d;
     }
     if (last) outbox_write_delivery(last, jw_key(w, "last"));
-    mutex_unlock(&a->lock);
+    alert_store_unlock(a->store);
     jw_count(jw_key(w, "pending"), pending);
     jw_object_end(w);
 }
 
 static void write_definition(const void *c, json_writer *w) { channel_write(c, CHANNEL_FOR_CATALOG, w); }
 
-/* It covers the secrets, so it is shown only to admins, whose backups hold those anyway. */
+/* A channel's revision covers the secrets, so it is shown only to admins, whose backups hold those anyway. */
 static const revision_kind channel_revision = {.noun = "channel", .write = write_definition};
 
 static void write_channel(route_call *call, const alert_channel *c) {
@@ -30,8 +31,10 @@ static void write_channel(route_call *call, const alert_channel *c) {
     jw_object(w);
     channel_write(c, routes_by_admin(call) ? CHANNEL_FOR_ADMIN : CHANNEL_FOR_ANYONE, w);
     jw_text(jw_key(w, "source"), c->from_config ? "config" : "api");
-    if (routes_by_admin(call)) revision_put(call, &channel_revision, c);
-    if (routes_by_admin(call)) write_status(call->state, c, jw_key(w, "status"));
+    if (routes_by_admin(call)) {
+        revision_put(call, &channel_revision, c);
+        write_status(call->state, c, jw_key(w, "status"));
+    }
     jw_object_end(w);
 }
 
@@ -47,15 +50,18 @@ static bool list_channels(route_call *call, const alert_settings *s, error *err)
 
 static bool find_channel(const alert_settings *s, slice id, const alert_channel **c, error *err) {
     *c = settings_channel_by_id(s, id);
-    return *c || error_fail(err, ERR_NOT_FOUND, "there is no such channel");
+    if (*c) return true;
+    return error_fail(err, ERR_NOT_FOUND, "there is no such channel");
 }
 
 static bool read_channel(route_call *call, const json_t *body, const alert_channel *before, alert_channel *c,
                          error *err) {
-    if (!outgoing_can_send(err) || !channel_read(body, BODY_READER(call), before, c, err)) return false;
+    mapping_reader reader = routes_body_reader(call);
+    if (!outgoing_can_send(err) || !channel_read(body, &reader, before, c, err)) return false;
     c->id = before ? before->id : SLICE("");
     bool enters_secret = c->type == CHANNEL_WEBHOOK && json_is_string(json_object_get(body, "secret"));
-    return !enters_secret || webhook_check_secret(c->secret, err);
+    if (!enters_secret) return true;
+    return webhook_check_secret(c->secret, err);
 }
 
 /* Fails if a rule refers to the channel by this id or name. */
@@ -76,7 +82,9 @@ static bool store_channel(route_call *call, const alert_settings *s, const alert
     if (!route_body_json(call, &body, err) || !read_channel(call, body, before, &c, err)) return false;
     const alert_channel *namesake = settings_channel(s, c.name);
     if (namesake && namesake != before) return route_fail(call, err, 409, "name: another channel has it");
-    if (before && !slice_equal(before->name, c.name) && !check_unused(call, s, before->name, err)) return false;
+    if (before && !slice_equal(before->name, c.name)) {
+        if (!check_unused(call, s, before->name, err)) return false;
+    }
     buffer object = {0};
     json_writer w = {.out = &object};
     jw_object(&w);
@@ -109,7 +117,8 @@ static bool delete_channel(route_call *call, const alert_settings *s, error *err
            check_unused(call, s, c->name, err) && routes_remove(call, CHANNELS_COLLECTION, err);
 }
 
-/* A channel that need not be stored. If the body has the id of one that is, it may leave out that one's secrets. */
+/* Previews or tests a channel that need not be stored. If the body has the id of one that is, it may leave out that
+ * one's secrets. */
 static bool try_channel(route_call *call, const alert_settings *s, bool sends, error *err) {
     json_t *body;
     const alert_channel *before = NULL;
@@ -117,10 +126,12 @@ static bool try_channel(route_call *call, const alert_settings *s, bool sends, e
     notice n;
     if (!route_body_json(call, &body, err)) return false;
     slice id = member_text(body, "id");
-    if ((id.len && !find_channel(s, id, &before, err)) || !read_channel(call, body, before, &c, err) ||
-        !preview_test_notice(call->state, call, NULL, &n, err))
+    if (id.len) {
+        if (!find_channel(s, id, &before, err)) return false;
+    }
+    if (!read_channel(call, body, before, &c, err) || !preview_test_notice(call->state, call, NULL, &n, err))
         return false;
-    routes_send_test(call, &n, (const alert_channel *[]){&c}, sends);
+    routes_send_test(call, &n, (const alert_channel *[]){&c}, sends ? 1 : 0);
     return true;
 }
 
@@ -132,12 +143,12 @@ static bool test_channel(route_call *call, const alert_settings *s, error *err) 
 }
 
 static const route routes[] = {
-    {"GET", ALERTS_PREFIX "/channels", ACCESS_VIEWER, SCOPE_CALLER, READS(list_channels, 0)},
-    {"POST", ALERTS_PREFIX "/channels", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(post_channel, BODY_MAX_BYTES)},
-    {"POST", ALERTS_PREFIX "/channels/preview", ACCESS_ADMIN, SCOPE_SERVER, READS(preview_channel, BODY_MAX_BYTES)},
-    {"POST", ALERTS_PREFIX "/channels/test", ACCESS_ADMIN, SCOPE_SERVER, READS(test_channel, BODY_MAX_BYTES)},
-    {"PUT", ALERTS_PREFIX "/channels/{id}", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(put_channel, BODY_MAX_BYTES)},
-    {"DELETE", ALERTS_PREFIX "/channels/{id}", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(delete_channel, 0)},
+    {"GET", ALERTS_PREFIX "/channels", ACCESS_VIEWER, SCOPE_CALLER, READS(list_channels)},
+    {"POST", ALERTS_PREFIX "/channels", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(post_channel), TAKES_BODY},
+    {"POST", ALERTS_PREFIX "/channels/preview", ACCESS_ADMIN, SCOPE_SERVER, READS(preview_channel), TAKES_BODY},
+    {"POST", ALERTS_PREFIX "/channels/test", ACCESS_ADMIN, SCOPE_SERVER, READS(test_channel), TAKES_BODY},
+    {"PUT", ALERTS_PREFIX "/channels/{id}", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(put_channel), TAKES_BODY},
+    {"DELETE", ALERTS_PREFIX "/channels/{id}", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(delete_channel)},
 };
 
 const route_table alert_channel_routes = {routes, COUNT(routes)};

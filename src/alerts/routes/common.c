@@ -1,7 +1,8 @@
 #include "alerts/routes/common.h"
 
 bool routes_read(route_call *call, error *err) {
-    alert_settings *settings = alerts_settings(call->state);
+    const alerts *a = call->state;
+    alert_settings *settings = alert_store_retain_settings(a->store);
     bool ok = ((const settings_route *)call->route->detail)->answer(call, settings, err);
     settings_release(settings);
     return ok;
@@ -10,9 +11,11 @@ bool routes_read(route_call *call, error *err) {
 bool routes_change(route_call *call, error *err) {
     catalog_lock(call->catalog);
     bool ok = routes_read(call, err);
-    if (ok)
-        settings_remove_old_silences(call->catalog, call->now_ns, &(error){0}); /* The next change will try again. */
-    ok = ok && alerts_reload(call->state, call->now_ns, err);
+    if (ok) {
+        /* If this fails, the next change will try again. */
+        settings_remove_old_silences(call->catalog, call->now_ns, &(error){0});
+        ok = alerts_reload(call->state, call->now_ns, err);
+    }
     catalog_unlock(call->catalog);
     return ok;
 }
@@ -31,23 +34,24 @@ bool routes_may_change(route_call *call, slice project_name, error *err) {
     if (project_name.len && !slice_equal(project_name, SLICE(RULE_ALL_PROJECTS)))
         return error_fail(err, ERR_INVALID,
                           "project: must be " RULE_ALL_PROJECTS ", or that of the parameter `project`");
-    return routes_by_admin(call) ||
-           route_fail(call, err, 403, "only an admin may change what concerns all projects, or the server");
+    if (routes_by_admin(call)) return true;
+    return route_fail(call, err, 403, "only an admin may change what concerns all projects, or the server");
 }
 
 bool routes_refuse_configured(route_call *call, bool from_config, error *err) {
-    return !from_config || route_fail(call, err, 409, "it is set in the config file, and can only be changed there");
+    if (!from_config) return true;
+    return route_fail(call, err, 409, "it is set in the config file, and can only be changed there");
 }
 
 bool routes_default_project(route_call *call, json_t *body, error *err) {
     const json_t *given = json_object_get(body, "project");
     if (given && !json_is_null(given)) return true;
-    return json_object_set_new(body, "project", json_string(call->project.name)) == 0 || error_no_memory(err);
+    if (json_object_set_new(body, "project", json_string(call->project.name)) != 0) return error_no_memory(err);
+    return true;
 }
 
 bool routes_remove(route_call *call, const char *collection, error *err) {
-    if (!catalog_remove((catalog_collection){call->catalog, collection, CATALOG_SERVER_WIDE}, call->args[0], err))
-        return false;
+    if (!catalog_remove(catalog_server_wide(call->catalog, collection), call->args[0], err)) return false;
     call->status = 204;
     return true;
 }

@@ -1,38 +1,44 @@
-/* common.h: what the three tables of routes share. Private to this folder.
+/* common.h: what the tables of routes share. Nothing outside this folder includes it.
  *
  * A rule, a silence or a notice of one project is for those who have that project. One that concerns all projects, or
- * the server, is shown with each, and only an admin may change it. */
+ * the server, is shown with each project, and only an admin may change it. */
 #pragma once
 
+#include "alerts/routes/routes.h"
 #include "alerts/runtime/runtime.h"
 
 #define ALERTS_PREFIX API_PREFIX "alerts"
-#define BODY_MAX_BYTES (32 * KIB)
 
-/* A route's `detail`, for routes_read and routes_change. */
+/* The `detail` of a route that works on the settings. */
 typedef struct {
     bool (*answer)(route_call *call, const alert_settings *settings, error *err);
 } settings_route;
 
-/* Each is a route's function. The second keeps other changes out meanwhile, and then puts its own into effect. */
+/* A route's function that calls its settings_route with the settings in force. */
 bool routes_read(route_call *call, error *err);
+/* Does the same with the catalog locked, and then puts the change that was made in force. */
 bool routes_change(route_call *call, error *err);
-#define READS(function, body_bytes)                                                                                    \
-    routes_read, body_bytes, &(const settings_route) { function }
-#define CHANGES(function, body_bytes)                                                                                  \
-    routes_change, body_bytes, &(const settings_route) { function }
+
+/* These fill in the rest of a route. */
+#define READS(function) .answer = routes_read, .detail = (&(const settings_route){function})
+#define CHANGES(function) .answer = routes_change, .detail = (&(const settings_route){function})
+#define TAKES_BODY .max_body_bytes = 32 * KIB
 
 static inline bool routes_by_admin(const route_call *call) { return call->caller.role == ACCESS_ADMIN; }
-/* Whether the call may see what has this `project`, which is empty for the server. */
+/* Whether the caller may see something with this `project`, which is empty for the server. */
 bool routes_show(const route_call *call, slice project_name);
-/* Fails unless the call may change it. */
+/* Fails unless the caller may change something with this `project`. */
 bool routes_may_change(route_call *call, slice project_name, error *err);
+/* Fails with 409 if `from_config` is set, since the API cannot change the config file. */
 bool routes_refuse_configured(route_call *call, bool from_config, error *err);
 
-#define BODY_READER(call) (&(mapping_reader){&(call)->scratch, (call)->now_ns, true})
+/* Returns the strict reader for a request's body. */
+static inline mapping_reader routes_body_reader(route_call *call) {
+    return (mapping_reader){.memory = &call->scratch, .now_ns = call->now_ns, .strict = true};
+}
 /* Gives a body the call's project, unless it names one. */
 bool routes_default_project(route_call *call, json_t *body, error *err);
-/* Removes the record that the path names, and answers 204. */
+/* Removes the document that the path names, and answers 204. */
 bool routes_remove(route_call *call, const char *collection, error *err);
-/* Sends a test, and writes the reply. */
+/* Sends a test notice to the channels, waits for them all, and writes the reply. */
 void routes_send_test(route_call *call, const notice *n, const alert_channel *const *channels, size_t count);

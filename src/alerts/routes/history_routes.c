@@ -1,6 +1,7 @@
-/* The routes for what is happening and what has happened. */
+/* The routes for the alerts that are active now, and for the history of notices. */
 #include <math.h>
 
+#include "alerts/evaluation/describe.h"
 #include "alerts/routes/common.h"
 #include "api/params.h"
 #include "base/text.h"
@@ -33,7 +34,7 @@ static void write_alert(route_call *call, const evaluation *ev, const alert_sett
     notice_put_plain(&plain, buffer_slice(&words), NOTICE_SUMMARY_MAX_BYTES, false);
     jw_string(jw_key(w, "summary"), buffer_slice(&plain));
     buffer_clear(&words);
-    link_to(ev, a, &words);
+    describe_link(ev, a, &words);
     jw_string(jw_key(w, "link"), buffer_slice(&words));
     jw_object_end(w);
     w->out->failed |= words.failed || plain.failed;
@@ -41,30 +42,36 @@ static void write_alert(route_call *call, const evaluation *ev, const alert_sett
     buffer_free(&plain);
 }
 
-/* Adds to `*total` how many are in this state, and writes them while that is within the bound. */
+/* Adds to `*total` how many alerts are in this state, and writes them while that is within the bound. */
 static void write_in_state(route_call *call, const alerts *a, alert_state state, uint64_t *total) {
     alerts_options relative = a->options;
     relative.base_url = "";
-    for (size_t i = 0; i < ledger_count(a); i++) {
-        rule_state *rs = ledger_at(a, i);
-        evaluation ev = {&relative, .rule = settings_rule(a->settings, rs->rule), .rule_state = rs,
+    for (size_t i = 0; i < alert_store_state_count(a->store); i++) {
+        rule_state *rs = alert_store_state_at(a->store, i);
+        evaluation ev = {.server = &relative,
+                         .rule = settings_rule(alert_store_settings(a->store), rs->rule),
+                         .rule_state = rs,
                          .now_ns = call->now_ns};
         if (!ev.rule || !is_shown(call, rs->project)) continue;
         if (!rule_is_on_server(ev.rule)) ev.project = call->project;
         for (size_t j = 0; j < rule_state_alert_count(rs); j++) {
-            if (rule_state_alert_at(rs, j)->state == state && ++*total <= ACTIVE_SHOWN_MAX)
-                write_alert(call, &ev, a->settings, rule_state_alert_at(rs, j));
+            if (rule_state_alert_at(rs, j)->state != state) continue;
+            ++*total;
+            if (*total <= ACTIVE_SHOWN_MAX)
+                write_alert(call, &ev, alert_store_settings(a->store), rule_state_alert_at(rs, j));
         }
     }
 }
 
 static void write_problems(const alerts *a, json_writer *w) {
-    if (a->journal.behind) jw_text(jw_key(w, "unsaved"), a->journal.problem.message);
+    const error *unsaved = alert_store_problem(a->store);
+    if (unsaved) jw_text(jw_key(w, "unsaved"), unsaved->message);
     if (!a->options.config.heartbeat_url) return;
+    const heartbeat_status *heartbeat = dispatcher_heartbeat(a->dispatcher);
     char time[UNITS_TEXT_MAX];
     jw_object(jw_key(w, "heartbeat"));
-    if (a->pinged_ns) jw_text(jw_key(w, "tried"), units_format_time(time, a->pinged_ns));
-    if (a->ping_failed) jw_text(jw_key(w, "error"), a->ping_problem.message);
+    if (heartbeat->tried_ns) jw_text(jw_key(w, "tried"), units_format_time(time, heartbeat->tried_ns));
+    if (heartbeat->failed) jw_text(jw_key(w, "error"), heartbeat->problem.message);
     jw_object_end(w);
 }
 
@@ -81,18 +88,18 @@ static bool list_active(route_call *call, error *err) {
     json_writer *w = &call->json;
     uint64_t total = 0, undelivered = 0;
     jw_object(w);
-    mutex_lock(&a->lock);
+    alert_store_lock(a->store);
     jw_array(jw_key(w, "alerts"));
     write_in_state(call, a, ALERT_FIRING, &total);
     write_in_state(call, a, ALERT_PENDING, &total);
     jw_array_end(w);
-    for (size_t i = 0; i < outbox_count(&a->outbox); i++) {
-        const outbox_entry *entry = outbox_at(&a->outbox, i);
+    for (size_t i = 0; i < outbox_count(alert_store_outbox(a->store)); i++) {
+        const outbox_entry *entry = outbox_at(alert_store_outbox(a->store), i);
         undelivered += is_shown(call, entry->project) && has_trouble(entry) &&
                        entry->time_ns > call->now_ns - 2 * OUTBOX_RETRY_FOR_NS;
     }
     if (routes_by_admin(call)) write_problems(a, w);
-    mutex_unlock(&a->lock);
+    alert_store_unlock(a->store);
     jw_count(jw_key(w, "total"), total);
     jw_count(jw_key(w, "undelivered"), undelivered);
     jw_object_end(w);
@@ -121,8 +128,9 @@ static bool read_page(route_call *call, history_page *page, error *err) {
     if (undelivered.len && !page->only_undelivered && !slice_equal(undelivered, SLICE("false")))
         return error_fail(err, ERR_INVALID, "undelivered: must be true or false");
     page->has_cursor = after.len > 0;
-    return !page->has_cursor || mapping_parse_id(after, &page->cursor) ||
-           error_fail(err, ERR_INVALID, "cursor: this is not a next_cursor of this route");
+    if (!page->has_cursor) return true;
+    if (mapping_parse_id(after, &page->cursor)) return true;
+    return error_fail(err, ERR_INVALID, "cursor: this is not a next_cursor of this route");
 }
 
 static void write_entry(const outbox_entry *entry, json_writer *w) {
@@ -139,18 +147,20 @@ static bool list_history(route_call *call, error *err) {
     uint64_t listed = 0, last = 0;
     jw_object(w);
     jw_array(jw_key(w, "notices"));
-    mutex_lock(&a->lock);
-    for (size_t i = outbox_count(&a->outbox); i-- > 0 && listed <= page.limit;) {
-        const outbox_entry *entry = outbox_at(&a->outbox, i);
+    alert_store_lock(a->store);
+    for (size_t i = outbox_count(alert_store_outbox(a->store)); i-- > 0;) {
+        const outbox_entry *entry = outbox_at(alert_store_outbox(a->store), i);
         bool is_wanted = !page.has_cursor && is_shown(call, entry->project) &&
                          (page.rule.len == 0 || slice_equal(page.rule, slice_of(entry->rule))) &&
                          (!page.only_undelivered || has_trouble(entry));
         if (entry->id == page.cursor) page.has_cursor = false;
-        if (!is_wanted || ++listed > page.limit) continue;
+        if (!is_wanted) continue;
+        listed++;
+        if (listed > page.limit) break; /* This one only shows that there is a next page. */
         write_entry(entry, w);
         last = entry->id;
     }
-    mutex_unlock(&a->lock);
+    alert_store_unlock(a->store);
     jw_array_end(w);
     char id[MAPPING_ID_TEXT_MAX];
     if (listed > page.limit) {
@@ -165,40 +175,41 @@ static bool list_history(route_call *call, error *err) {
 static bool retry_notice(route_call *call, error *err) {
     alerts *a = call->state;
     uint64_t id;
-    mutex_lock(&a->lock);
-    outbox_entry *entry = mapping_parse_id(call->args[0], &id) ? outbox_find(&a->outbox, id) : NULL;
+    alert_store_lock(a->store);
+    outbox_entry *entry = mapping_parse_id(call->args[0], &id) ? outbox_find(alert_store_outbox(a->store), id) : NULL;
     bool found = entry && is_shown(call, entry->project);
     for (size_t i = 0; found && i < entry->delivery_count; i++) {
         delivery *d = &entry->deliveries[i];
         if (d->state != DELIVERY_FAILED) continue;
         d->state = DELIVERY_PENDING;
-        ledger_save_delivery(a, entry, d);
+        alert_store_save_delivery(a->store, entry, d);
     }
     if (found) {
         write_entry(entry, &call->json);
-        outbox_make_all_due(&a->outbox);
-        alerts_wake(&a->courier);
+        outbox_make_all_due(alert_store_outbox(a->store));
+        dispatcher_wake(a->dispatcher);
     }
-    mutex_unlock(&a->lock);
-    return found || error_fail(err, ERR_NOT_FOUND, "there is no such notice");
+    alert_store_unlock(a->store);
+    if (!found) return error_fail(err, ERR_NOT_FOUND, "there is no such notice");
+    return true;
 }
 
-/* What is still being tried is left alone. */
+/* Cancels the deliveries that have failed. Those that are still being tried are left alone. */
 static bool dismiss_failures(route_call *call, error *err) {
     (void)err;
     alerts *a = call->state;
     bool changed = false;
-    mutex_lock(&a->lock);
-    for (size_t i = 0; i < outbox_count(&a->outbox); i++) {
-        outbox_entry *entry = outbox_at(&a->outbox, i);
+    alert_store_lock(a->store);
+    for (size_t i = 0; i < outbox_count(alert_store_outbox(a->store)); i++) {
+        outbox_entry *entry = outbox_at(alert_store_outbox(a->store), i);
         for (delivery *d = entry->deliveries; d < entry->deliveries + entry->delivery_count; d++) {
             if (d->state != DELIVERY_FAILED || !is_shown(call, entry->project)) continue;
             d->state = DELIVERY_CANCELLED;
             changed = true;
         }
     }
-    if (changed) alert_journal_rewrite(&a->journal);
-    mutex_unlock(&a->lock);
+    if (changed) alert_store_save_all(a->store);
+    alert_store_unlock(a->store);
     call->status = 204;
     return true;
 }

@@ -1,16 +1,21 @@
 /* The routes for rules and silences. */
 #include "alerts/routes/common.h"
+#include "alerts/routes/preview.h"
 #include "api/revision.h"
 #include "base/units.h"
 
 /* ---- Rules ---- */
 
+typedef struct {
+    uint64_t firing, pending;
+} alert_counts;
+
 /* `kept` may be NULL. */
-static const char *state_of(const alert_rule *rule, const rule_state *kept, const uint64_t counts[], bool has_project) {
+static const char *state_of(const alert_rule *rule, const rule_state *kept, alert_counts counts, bool has_project) {
     if (!rule->enabled) return "disabled";
     if (!has_project || (kept && kept->failures)) return "error";
-    if (counts[ALERT_FIRING]) return "firing";
-    if (counts[ALERT_PENDING]) return "pending";
+    if (counts.firing) return "firing";
+    if (counts.pending) return "pending";
     if (!kept || !kept->end_ns) return "unevaluated";
     return kept->no_data[0] ? "no_data" : "ok";
 }
@@ -18,21 +23,25 @@ static const char *state_of(const alert_rule *rule, const rule_state *kept, cons
 static void write_status(route_call *call, const alert_rule *rule) {
     alerts *a = call->state;
     json_writer *w = &call->json;
-    uint64_t counts[ALERT_FIRING + 1] = {0};
+    alert_counts counts = {0};
     char time[UNITS_TEXT_MAX];
     bool has_project = routes_show(call, rule->project);
     jw_object(w);
-    mutex_lock(&a->lock);
-    const rule_state *kept = ledger_find(a, rule->id, rule_is_on_server(rule) ? CATALOG_SERVER_WIDE : call->project.id);
-    for (size_t i = 0; kept && i < rule_state_alert_count(kept); i++) counts[rule_state_alert_at(kept, i)->state]++;
+    alert_store_lock(a->store);
+    const rule_state *kept =
+        alert_store_find_state(a->store, rule->id, rule_is_on_server(rule) ? CATALOG_SERVER_WIDE : call->project.id);
+    for (size_t i = 0; kept && i < rule_state_alert_count(kept); i++) {
+        counts.firing += rule_state_alert_at(kept, i)->state == ALERT_FIRING;
+        counts.pending += rule_state_alert_at(kept, i)->state == ALERT_PENDING;
+    }
     jw_text(jw_key(w, "state"), state_of(rule, kept, counts, has_project));
     if (kept && kept->no_data[0]) jw_text(jw_key(w, "no_data"), kept->no_data);
     if (kept && kept->end_ns) jw_text(jw_key(w, "evaluated_until"), units_format_time(time, kept->end_ns));
     if (kept && kept->failures) jw_text(jw_key(w, "problem"), kept->problem.message);
-    mutex_unlock(&a->lock);
+    alert_store_unlock(a->store);
     if (!has_project) jw_text(jw_key(w, "problem"), "there is no such project");
-    jw_count(jw_key(w, "firing"), counts[ALERT_FIRING]);
-    jw_count(jw_key(w, "pending"), counts[ALERT_PENDING]);
+    jw_count(jw_key(w, "firing"), counts.firing);
+    jw_count(jw_key(w, "pending"), counts.pending);
     jw_object_end(w);
 }
 
@@ -71,7 +80,8 @@ static bool list_rules(route_call *call, const alert_settings *s, error *err) {
 
 static bool find_rule(route_call *call, const alert_settings *s, slice id, const alert_rule **rule, error *err) {
     *rule = settings_rule(s, id);
-    return (*rule && is_shown(call, *rule)) || error_fail(err, ERR_NOT_FOUND, "there is no such rule");
+    if (*rule && is_shown(call, *rule)) return true;
+    return error_fail(err, ERR_NOT_FOUND, "there is no such rule");
 }
 
 static bool get_rule(route_call *call, const alert_settings *s, error *err) {
@@ -83,17 +93,21 @@ static bool get_rule(route_call *call, const alert_settings *s, error *err) {
 
 static bool read_rule(route_call *call, const alert_settings *s, alert_rule *rule, error *err) {
     json_t *body;
-    unsigned kind;
-    return route_body_json(call, &body, err) && rule_read_kind(body, &kind, err) &&
-           (kind >= RULE_DISK || routes_default_project(call, body, err)) &&
-           rule_read(body, BODY_READER(call), rule, err) && settings_check_channels(s, rule, err);
+    const rule_kind *kind;
+    if (!route_body_json(call, &body, err) || !rule_read_kind(body, &kind, err)) return false;
+    if (kind->source != RULE_ON_SERVER) {
+        if (!routes_default_project(call, body, err)) return false;
+    }
+    mapping_reader reader = routes_body_reader(call);
+    return rule_read(body, &reader, rule, err) && settings_check_channels(s, rule, err);
 }
 
 /* A preview shows one project's data, so it is not held back from those who could not store the rule. */
-static bool read_trial(route_call *call, const alert_settings *s, alert_rule *rule, error *err) {
+static bool read_for_preview(route_call *call, const alert_settings *s, alert_rule *rule, error *err) {
     if (!read_rule(call, s, rule, err)) return false;
     rule->id = SLICE("preview");
-    return routes_show(call, rule->project) || routes_may_change(call, rule->project, err);
+    if (routes_show(call, rule->project)) return true;
+    return routes_may_change(call, rule->project, err);
 }
 
 static bool store_rule(route_call *call, const alert_settings *s, slice id, error *err) {
@@ -137,13 +151,13 @@ static bool delete_rule(route_call *call, const alert_settings *s, error *err) {
 
 static bool preview_rule(route_call *call, const alert_settings *s, error *err) {
     alert_rule rule;
-    return read_trial(call, s, &rule, err) && preview_write(call->state, call, &rule, err);
+    return read_for_preview(call, s, &rule, err) && preview_write(call->state, call, &rule, err);
 }
 
 static bool test_rule(route_call *call, const alert_settings *s, error *err) {
     alert_rule rule;
     notice n;
-    if (!read_trial(call, s, &rule, err) || !preview_test_notice(call->state, call, &rule, &n, err)) return false;
+    if (!read_for_preview(call, s, &rule, err) || !preview_test_notice(call->state, call, &rule, &n, err)) return false;
     slice ids[SETTINGS_CHANNELS_MAX];
     const alert_channel *channels[SETTINGS_CHANNELS_MAX];
     word_list chosen = settings_channels_of(s, &rule, ids);
@@ -154,7 +168,7 @@ static bool test_rule(route_call *call, const alert_settings *s, error *err) {
 
 /* ---- Silences ---- */
 
-/* The rules in the caller's list that go on alerting, though the silence is for all. */
+/* Writes the ids of the caller's rules that go on alerting, though the silence names no rule. */
 static void write_left_out(route_call *call, const alert_settings *s, const alert_silence *silence) {
     jw_array(&call->json);
     for (const alert_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++) {
@@ -165,11 +179,12 @@ static void write_left_out(route_call *call, const alert_settings *s, const aler
     jw_array_end(&call->json);
 }
 
-/* Its rule may have changed since the silence was set. */
+/* Fails, with the reason, if the silence has no effect. Its rule may have changed since it was set. */
 static bool check_effect(const alert_settings *s, const alert_silence *silence, error *err) {
     if (!silence_check(silence, s->rules, s->rule_count, err)) return false;
     const alert_rule *rule = settings_rule(s, silence->rule);
-    return !rule || rule->enabled || error_fail(err, ERR_INVALID, "the rule is disabled");
+    if (rule && !rule->enabled) return error_fail(err, ERR_INVALID, "the rule is disabled");
+    return true;
 }
 
 static void write_silence_status(route_call *call, const alert_settings *s, const alert_silence *silence) {
@@ -214,11 +229,14 @@ static bool list_silences(route_call *call, const alert_settings *s, error *err)
 static bool read_silence(route_call *call, const alert_settings *s, alert_silence *silence, error *err) {
     json_t *body;
     const alert_rule *rule = NULL;
+    mapping_reader reader = routes_body_reader(call);
     if (!route_body_json(call, &body, err) || !routes_default_project(call, body, err) ||
-        !silence_read(body, BODY_READER(call), silence, err))
+        !silence_read(body, &reader, silence, err))
         return false;
-    if (silence->rule.len && !find_rule(call, s, silence->rule, &rule, err))
-        return error_fail(err, ERR_INVALID, "rule: is no rule's id");
+    if (silence->rule.len) {
+        if (!find_rule(call, s, silence->rule, &rule, err))
+            return error_fail(err, ERR_INVALID, "rule: is no rule's id");
+    }
     if (rule && rule_is_on_server(rule)) silence->project = SLICE(RULE_ALL_PROJECTS);
     silence->author = slice_of(call->caller.email);
     if (!routes_may_change(call, silence->project, err)) return false;
@@ -252,16 +270,16 @@ static bool delete_silence(route_call *call, const alert_settings *s, error *err
 }
 
 static const route routes[] = {
-    {"GET", ALERTS_PREFIX "/rules", ACCESS_VIEWER, SCOPE_PROJECT, READS(list_rules, 0)},
-    {"POST", ALERTS_PREFIX "/rules", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_rule, BODY_MAX_BYTES)},
-    {"POST", ALERTS_PREFIX "/rules/preview", ACCESS_VIEWER, SCOPE_PROJECT, READS(preview_rule, BODY_MAX_BYTES)},
-    {"POST", ALERTS_PREFIX "/rules/test", ACCESS_EDITOR, SCOPE_PROJECT, READS(test_rule, BODY_MAX_BYTES)},
-    {"GET", ALERTS_PREFIX "/rules/{id}", ACCESS_VIEWER, SCOPE_PROJECT, READS(get_rule, 0)},
-    {"PUT", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(put_rule, BODY_MAX_BYTES)},
-    {"DELETE", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(delete_rule, 0)},
-    {"GET", ALERTS_PREFIX "/silences", ACCESS_VIEWER, SCOPE_PROJECT, READS(list_silences, 0)},
-    {"POST", ALERTS_PREFIX "/silences", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_silence, BODY_MAX_BYTES)},
-    {"DELETE", ALERTS_PREFIX "/silences/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(delete_silence, 0)},
+    {"GET", ALERTS_PREFIX "/rules", ACCESS_VIEWER, SCOPE_PROJECT, READS(list_rules)},
+    {"POST", ALERTS_PREFIX "/rules", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_rule), TAKES_BODY},
+    {"POST", ALERTS_PREFIX "/rules/preview", ACCESS_VIEWER, SCOPE_PROJECT, READS(preview_rule), TAKES_BODY},
+    {"POST", ALERTS_PREFIX "/rules/test", ACCESS_EDITOR, SCOPE_PROJECT, READS(test_rule), TAKES_BODY},
+    {"GET", ALERTS_PREFIX "/rules/{id}", ACCESS_VIEWER, SCOPE_PROJECT, READS(get_rule)},
+    {"PUT", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(put_rule), TAKES_BODY},
+    {"DELETE", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(delete_rule)},
+    {"GET", ALERTS_PREFIX "/silences", ACCESS_VIEWER, SCOPE_PROJECT, READS(list_silences)},
+    {"POST", ALERTS_PREFIX "/silences", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_silence), TAKES_BODY},
+    {"DELETE", ALERTS_PREFIX "/silences/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(delete_silence)},
 };
 
 const route_table alert_rule_routes = {routes, COUNT(routes)};

@@ -1,10 +1,11 @@
-/* Sends a test, past the outbox, to all of its channels at once. */
+/* Sends a test notice to all of its channels at once, bypassing the outbox. */
 #include <assert.h>
 
 #include "alerts/routes/common.h"
+#include "alerts/routes/preview.h"
 
 /* Someone is waiting, so a mail server gets less time than it would for an alert. */
-#define TRIAL_TIMEOUT_NS MINUTE_NS
+#define TEST_TIMEOUT_NS MINUTE_NS
 
 typedef struct {
     const alert_channel *to;
@@ -13,10 +14,10 @@ typedef struct {
     pthread_t thread;
     bool has_thread;
     delivery outcome;
-} trial;
+} test_delivery;
 
-static void *run_trial(void *context) {
-    trial *t = context;
+static void *deliver(void *context) {
+    test_delivery *t = context;
     error failure;
     int64_t now_ns = clock_wall_ns();
     bool sent = channel_deliver(t->to, t->notice, now_ns, t->stop, &(retry_advice){0}, &failure);
@@ -29,13 +30,13 @@ static void *run_trial(void *context) {
 
 void routes_send_test(route_call *call, const notice *n, const alert_channel *const *channels, size_t count) {
     assert(count <= SETTINGS_CHANNELS_MAX);
-    trial trials[SETTINGS_CHANNELS_MAX];
-    call->cancel->deadline_ns = clock_steady_ns() + TRIAL_TIMEOUT_NS;
+    test_delivery tests[SETTINGS_CHANNELS_MAX];
+    call->cancel->deadline_ns = clock_steady_ns() + TEST_TIMEOUT_NS;
     for (size_t i = 0; i < count; i++) {
-        trial *t = &trials[i];
-        *t = (trial){.to = channels[i], .notice = n, .stop = call->cancel};
-        t->has_thread = pthread_create(&t->thread, NULL, run_trial, t) == 0;
-        if (!t->has_thread) run_trial(t);
+        test_delivery *t = &tests[i];
+        *t = (test_delivery){.to = channels[i], .notice = n, .stop = call->cancel};
+        t->has_thread = pthread_create(&t->thread, NULL, deliver, t) == 0;
+        if (!t->has_thread) deliver(t);
     }
 
     json_writer *w = &call->json;
@@ -43,8 +44,8 @@ void routes_send_test(route_call *call, const notice *n, const alert_channel *co
     preview_write_message(n, jw_key(w, "message"));
     jw_array(jw_key(w, "deliveries"));
     for (size_t i = 0; i < count; i++) {
-        if (trials[i].has_thread) pthread_join(trials[i].thread, NULL);
-        outbox_write_delivery(&trials[i].outcome, w);
+        if (tests[i].has_thread) pthread_join(tests[i].thread, NULL);
+        outbox_write_delivery(&tests[i].outcome, w);
     }
     jw_array_end(w);
     jw_object_end(w);

@@ -1,1 +1,1 @@
-pintail_module(alerts_rules pintail_api)
+pintail_module(alerts_rules pintail_alerts_config)

@@ -13,15 +13,15 @@ typedef struct {
     size_t count;
 } any_list;
 
-static bool applies(const mapping_field *field, unsigned variant) { return !field->only || field->only >> variant & 1; }
+static bool applies(const mapping_field *field, unsigned variant) { return !field->only || field->only & variant; }
 
 static slice string_of(const json_t *given) {
     return json_is_string(given) ? (slice){json_string_value(given), json_string_length(given)} : SLICE("");
 }
 
-static bool find_word(const char *const *words, slice word, unsigned *index) {
-    for (*index = 0; words[*index]; ++*index) {
-        if (slice_equal_nocase(word, slice_of(words[*index]))) return true;
+static bool is_among(const char *const *words, slice word) {
+    for (; words && *words; words++) {
+        if (slice_equal_nocase(word, slice_of(*words))) return true;
     }
     return false;
 }
@@ -54,7 +54,7 @@ static bool add_word(word_list *list, slice word, const mapping_field *field, ar
 
 static bool read_words(const mapping_field *field, const json_t *given, arena *memory, word_list *out, error *err) {
     slice words[MAPPING_WORDS_MAX];
-    word_list list = {words};
+    word_list list = {.items = words};
     bool is_text = json_is_string(given) || json_is_array(given);
     for (slice rest = string_of(given), word; slice_next(&rest, ',', &word);) {
         if (!add_word(&list, word, field, memory, err)) return false;
@@ -65,7 +65,8 @@ static bool read_words(const mapping_field *field, const json_t *given, arena *m
     }
     if (!is_text) return error_fail(err, ERR_INVALID, "must be a list of strings");
     *out = (word_list){arena_dup(memory, words, list.count * sizeof *words), list.count};
-    return out->items || account_fail(memory->account, err);
+    if (!out->items) return account_fail(memory->account, err);
+    return true;
 }
 
 static bool read_labels(const json_t *given, arena *memory, label_set *out, error *err) {
@@ -84,41 +85,57 @@ static bool read_labels(const json_t *given, arena *memory, label_set *out, erro
     return true;
 }
 
-static bool read_choice(const mapping_field *field, const json_t *given, unsigned *out, error *err) {
-    if (find_word(field->choices, slice_trim(string_of(given)), out)) return true;
+bool mapping_read_choice(mapping_choices choices, const json_t *given, unsigned *out, error *err) {
+    slice word = slice_trim(string_of(given));
+    for (unsigned i = 0; i < choices.count; i++) {
+        if (!slice_equal_nocase(word, slice_of(choices.names[i]))) continue;
+        *out = i;
+        return true;
+    }
     buffer listed = {0};
-    for (const char *const *choice = field->choices; *choice; choice++)
-        buffer_printf(&listed, "%s%s", listed.len ? ", " : "", *choice);
+    for (size_t i = 0; i < choices.count; i++) buffer_printf(&listed, "%s%s", i ? ", " : "", choices.names[i]);
     error_set(err, ERR_INVALID, "must be one of %.*s", SLICE_ARGS(buffer_slice(&listed)));
     buffer_free(&listed);
     return false;
 }
 
 static bool read_flag(const json_t *given, bool *out, error *err) {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
-    unsigned index = json_is_true(given);
-    if (!json_is_boolean(given) && !find_word(words, string_of(given), &index))
-        return error_fail(err, ERR_INVALID, "must be true or false");
-    *out = index % 2;
+    static const char *const true_words[] = {"true", "yes", "on", "1", NULL};
+    static const char *const false_words[] = {"false", "no", "off", "0", NULL};
+    bool is_true = json_is_true(given) || is_among(true_words, string_of(given));
+    bool is_false = json_is_false(given) || is_among(false_words, string_of(given));
+    if (!is_true && !is_false) return error_fail(err, ERR_INVALID, "must be true or false");
+    *out = is_true;
     return true;
 }
 
 static bool read_number(const json_t *given, double *out, error *err) {
-    *out = json_number_value(given);
-    return json_is_number(given) || (text_to_double(slice_trim(string_of(given)), out) && isfinite(*out)) ||
-           error_fail(err, ERR_INVALID, "must be a number such as 5 or 0.8, without a unit");
+    if (json_is_number(given)) {
+        *out = json_number_value(given);
+        return true;
+    }
+    if (text_to_double(slice_trim(string_of(given)), out) && isfinite(*out)) return true;
+    return error_fail(err, ERR_INVALID, "must be a number such as 5 or 0.8, without a unit");
 }
 
 static bool read_count(const json_t *given, uint64_t *out, error *err) {
-    *out = (uint64_t)json_integer_value(given);
-    return (json_is_integer(given) ? json_integer_value(given) >= 0 : text_to_u64(string_of(given), out)) ||
-           error_fail(err, ERR_INVALID, "must be a whole number, 0 or more");
+    if (json_is_integer(given) && json_integer_value(given) >= 0) {
+        *out = (uint64_t)json_integer_value(given);
+        return true;
+    }
+    if (text_to_u64(string_of(given), out)) return true;
+    return error_fail(err, ERR_INVALID, "must be a whole number, 0 or more");
+}
+
+static bool read_id(const json_t *given, uint64_t *out, error *err) {
+    if (!mapping_parse_id(string_of(given), out)) return error_fail(err, ERR_INVALID, "must be 16 hex digits");
+    return true;
 }
 
 static bool read_duration(const json_t *given, int64_t *out, error *err) {
     bool is_zero = json_is_integer(given) && json_integer_value(given) == 0;
-    return units_parse_duration(is_zero ? SLICE("0") : string_of(given), out, err) ||
-           error_fail(err, ERR_INVALID, "must be a duration with a unit, such as 90s, 5m or 1d");
+    if (units_parse_duration(is_zero ? SLICE("0") : string_of(given), out, err)) return true;
+    return error_fail(err, ERR_INVALID, "must be a duration with a unit, such as 90s, 5m or 1d");
 }
 
 static bool read_time(const json_t *given, int64_t now_ns, int64_t *out, error *err) {
@@ -148,16 +165,17 @@ static bool read_member(const mapping_field *field, const json_t *given, const m
     case MAPPING_TEXT: return keep_text(string_of(given), r->memory, out, err);
     case MAPPING_WORDS: return read_words(field, given, r->memory, out, err);
     case MAPPING_LABELS: return read_labels(given, r->memory, out, err);
-    case MAPPING_CHOICE: return read_choice(field, given, out, err);
+    case MAPPING_CHOICE: return mapping_read_choice(field->choices, given, out, err);
     case MAPPING_FLAG: return read_flag(given, out, err);
     case MAPPING_NUMBER: return read_number(given, out, err);
     case MAPPING_COUNT: return read_count(given, out, err);
-    case MAPPING_ID:
-        return mapping_parse_id(string_of(given), out) || error_fail(err, ERR_INVALID, "must be 16 hex digits");
+    case MAPPING_ID: return read_id(given, out, err);
     case MAPPING_DURATION: return read_duration(given, out, err);
     case MAPPING_TIME: return read_time(given, r->now_ns, out, err);
-    default: return read_list(field->of, given, r, out, err);
+    case MAPPING_LIST: return read_list(field->of, given, r, out, err);
+    case MAPPING_CUSTOM: return field->custom->read(given, out, err);
     }
+    UNREACHABLE();
 }
 
 static const mapping_field *find_field(const json_mapping *f, unsigned variant, const char *name) {
@@ -186,17 +204,13 @@ bool mapping_read(const json_mapping *f, unsigned variant, const json_t *object,
     json_object_foreach((json_t *)object, name, given) {
         const mapping_field *field = find_field(f, variant, name);
         if (json_is_null(given)) continue;
-        if (field && !read_member(field, given, r, (char *)into + field->offset, err))
-            return error_wrap(err, "%s", name);
-        if (!field && r->strict && !(f->reply_only && find_word(f->reply_only, slice_of(name), &(unsigned){0})))
+        if (field) {
+            if (!read_member(field, given, r, (char *)into + field->offset, err)) return error_wrap(err, "%s", name);
+        } else if (r->strict && !is_among(f->reply_only, slice_of(name))) {
             return fail_unknown(f, variant, name, err);
+        }
     }
     return true;
-}
-
-bool mapping_read_variant(const mapping_field *choice, const json_t *object, unsigned *variant, error *err) {
-    return read_choice(choice, json_object_get(object, choice->name), variant, err) ||
-           error_wrap(err, "%s", choice->name);
 }
 
 /* Writing */
@@ -205,12 +219,6 @@ static void write_words(const word_list *list, json_writer *w) {
     jw_array(w);
     for (size_t i = 0; i < list->count; i++) jw_string(w, list->items[i]);
     jw_array_end(w);
-}
-
-void labels_write(label_set labels, json_writer *w) {
-    jw_object(w);
-    for (size_t i = 0; i < labels.count; i++) jw_string(jw_key_slice(w, labels.items[i].key), labels.items[i].value);
-    jw_object_end(w);
 }
 
 static void write_list(const json_mapping *f, const void *from, json_writer *w) {
@@ -232,7 +240,10 @@ static void write_member(const mapping_field *field, const void *from, json_writ
     case MAPPING_TEXT: jw_string(w, *(const slice *)from); break;
     case MAPPING_WORDS: write_words(from, w); break;
     case MAPPING_LABELS: labels_write(*(const label_set *)from, w); break;
-    case MAPPING_CHOICE: jw_text(w, field->choices[*(const unsigned *)from]); break;
+    case MAPPING_CHOICE:
+        assert(*(const unsigned *)from < field->choices.count);
+        jw_text(w, field->choices.names[*(const unsigned *)from]);
+        break;
     case MAPPING_FLAG: jw_bool(w, *(const bool *)from); break;
     case MAPPING_NUMBER: jw_double(w, *(const double *)from); break;
     case MAPPING_COUNT: jw_count(w, *(const uint64_t *)from); break;
@@ -240,6 +251,7 @@ static void write_member(const mapping_field *field, const void *from, json_writ
     case MAPPING_DURATION: jw_text(w, units_format_duration(text, *(const int64_t *)from)); break;
     case MAPPING_TIME: jw_text(w, units_format_time(text, *(const int64_t *)from)); break;
     case MAPPING_LIST: write_list(field->of, from, w); break;
+    case MAPPING_CUSTOM: field->custom->write(from, w); break;
     }
 }
 
@@ -269,23 +281,4 @@ bool mapping_parse_id(slice text, uint64_t *id) {
     if (!text_from_hex(text, id, sizeof *id)) return false;
     *id = __builtin_bswap64(*id);
     return true;
-}
-
-/* Labels */
-
-slice labels_find(label_set labels, slice key) {
-    for (size_t i = 0; i < labels.count; i++) {
-        if (slice_equal(labels.items[i].key, key)) return labels.items[i].value;
-    }
-    return SLICE("");
-}
-
-bool labels_keep(label_set *labels, arena *memory) {
-    chart_label *copies = arena_dup(memory, labels->items, labels->count * sizeof *copies);
-    for (size_t i = 0; copies && i < labels->count; i++) {
-        copies[i].value = utf8_truncate(copies[i].value, LABEL_MAX_BYTES);
-        if (!arena_keep(memory, &copies[i].key) || !arena_keep(memory, &copies[i].value)) return false;
-    }
-    if (copies) labels->items = copies;
-    return copies != NULL;
 }

@@ -6,22 +6,22 @@
 #define AT(member) offsetof(alert_silence, member)
 
 static const mapping_field fields[] = {
-    {"rule", MAPPING_LINE, AT(rule), CATALOG_ID_MAX_BYTES},
-    {"project", MAPPING_LINE, AT(project), PROJECT_NAME_MAX},
+    {"rule", MAPPING_LINE, AT(rule), .max_bytes = CATALOG_ID_MAX_BYTES},
+    {"project", MAPPING_LINE, AT(project), .max_bytes = PROJECT_NAME_MAX},
     {"labels", MAPPING_LABELS, AT(labels)},
     {"from", MAPPING_TIME, AT(from_ns)},
     {"until", MAPPING_TIME, AT(until_ns)},
-    {"comment", MAPPING_LINE, AT(comment), 1000},
-    {"author", MAPPING_LINE, AT(author), 1000},
+    {"comment", MAPPING_LINE, AT(comment), .max_bytes = 1000},
+    {"author", MAPPING_LINE, AT(author), .max_bytes = 1000},
 };
 static const char *const reply_only[] = {"id", "status", NULL};
-static const json_mapping silence_mapping = {fields, COUNT(fields), .reply_only = reply_only};
+static const json_mapping silence_mapping = {.fields = fields, .count = COUNT(fields), .reply_only = reply_only};
 
 bool silence_read(const json_t *object, const mapping_reader *r, alert_silence *out, error *err) {
     *out = (alert_silence){.project = SLICE(PROJECT_DEFAULT_NAME), .from_ns = r->now_ns};
     if (!mapping_read(&silence_mapping, 0, object, r, out, err)) return false;
-    return out->until_ns > MAX(out->from_ns, r->now_ns) ||
-           error_fail(err, ERR_INVALID, "until: must be a time after both now and `from`, such as now+2h");
+    if (out->until_ns > MAX(out->from_ns, r->now_ns)) return true;
+    return error_fail(err, ERR_INVALID, "until: must be a time after both now and `from`, such as now+2h");
 }
 
 void silence_write(const alert_silence *s, json_writer *w) {

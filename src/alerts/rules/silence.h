@@ -1,4 +1,4 @@
-/* silence.h: a stretch of time in which some alerts are recorded, but sent to no channel. */
+/* silence.h: a period in which some alerts are written to the history, but sent to no channel. */
 #pragma once
 
 #include "alerts/rules/rule.h"
@@ -12,9 +12,9 @@ typedef struct {
     slice comment, author;
 } alert_silence;
 
-/* The caller sets `id`. */
+/* Reads and checks a silence. The caller sets `id`. */
 bool silence_read(const json_t *object, const mapping_reader *r, alert_silence *out, error *err);
-/* The members, without the braces. */
+/* Writes the members, without the braces. */
 void silence_write(const alert_silence *s, json_writer *w);
 
 /* Whether the silence is meant for the rule, by its `rule` and its `project`. */
@@ -24,6 +24,6 @@ bool silence_fits(const alert_silence *s, const alert_rule *rule, error *err);
 /* Fails, with the reason, if the silence can cover no alert of any of the rules, be they enabled or not. */
 bool silence_check(const alert_silence *s, const alert_rule *rules, size_t count, error *err);
 
-/* Whether any of them covers an alert. `project_name` is empty for the server's own. */
+/* Whether any silence in the list covers an alert at `now_ns`. `project_name` is empty for a rule on the server. */
 bool silences_cover(const alert_silence *list, size_t count, const alert_rule *rule, slice project_name,
                     label_set labels, int64_t now_ns);

@@ -1,213 +1,269 @@
-/* The dispatcher starts an errand for each channel that has a delivery due, and one for the heartbeat. An errand has a
- * thread for as long as it takes, so no receiver waits for another. (libcurl's multi interface would not do: it blocks
- * while a mail server considers a message.)
+/* The dispatcher starts a job for each channel that has a delivery due, and one for the heartbeat. A job has a thread
+ * for as long as it takes, so no receiver waits for another. (libcurl's multi interface would not do: it blocks while a
+ * mail server considers a message.)
  *
  * A delivery is noted only after the receiver has answered, so a crash in between repeats it, under the same id. */
-#include <assert.h>
+#include "alerts/runtime/dispatcher.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "alerts/channels/heartbeat.h"
-#include "alerts/runtime/runtime.h"
+#include "alerts/runtime/worker.h"
 #include "base/logger.h"
 
-/* A message that goes out later than this says from when it is. */
+/* A notice that goes out later than this says from when it is. */
 #define DELAYED_NS (10 * MINUTE_NS)
+#define JOBS_MAX (SETTINGS_CHANNELS_MAX + 1)
 
-struct errand {
-    alerts *alerts;
+/* A delivery or a ping that is under way. */
+typedef struct {
+    alert_dispatcher *dispatcher;
     pthread_t thread;
     cancel cancel;
-    int64_t began_ns; /* Wall time. */
-    bool is_done;     /* Under the lock. */
+    int64_t began_ns; /* On the wall clock. */
+    bool is_done;     /* The store's lock guards this. */
 
-    /* The heartbeat has none of these. */
+    /* A ping has none of these. */
     alert_settings *settings;
-    const alert_channel *to; /* One of those settings. */
+    const alert_channel *to; /* It points into `settings`. */
     uint64_t notice_id;
-    buffer notice; /* As JSON. */
+    buffer notice; /* A copy of the entry's `members`, since the entry may go while the job runs. */
     notice_item_set superseded;
+} delivery_job;
+
+struct alert_dispatcher {
+    const alerts_options *options;
+    alert_store *store;
+    alerts_worker worker;
+
+    /* The store's lock guards the members below. */
+    delivery_job *jobs[JOBS_MAX];
+    size_t job_count;
+    bool ping_due;
+    heartbeat_status heartbeat;
 };
 
-/* ---- On an errand's thread ---- */
+/* ---- On a job's thread ---- */
 
-static void note_ping(alerts *a, const errand *e, const error *failure) {
-    if (failure && !a->ping_failed) log_warn("the heartbeat failed: %s", failure->message);
-    if (!failure && a->ping_failed) log_info("the heartbeat works again");
-    if (failure) a->ping_problem = *failure;
-    a->ping_failed = failure != NULL;
-    a->pinged_ns = e->began_ns;
+static void note_ping(const delivery_job *job, const error *failure) {
+    heartbeat_status *status = &job->dispatcher->heartbeat;
+    if (failure && !status->failed) log_warn("the heartbeat failed: %s", failure->message);
+    if (!failure && status->failed) log_info("the heartbeat works again");
+    if (failure) status->problem = *failure;
+    status->failed = failure != NULL;
+    status->tried_ns = job->began_ns;
 }
 
-static void note_delivery(alerts *a, const errand *e, const error *failure, retry_advice advice, int64_t took_ns) {
-    outbox_entry *entry = outbox_find(&a->outbox, e->notice_id);
-    delivery *d = entry ? outbox_delivery_to(entry, e->to->id) : NULL;
-    if (!d || (failure && d->state == DELIVERY_CANCELLED)) return;
-    outbox_note_attempt(&a->outbox, entry, d, failure, advice, e->began_ns, took_ns);
-    if (e->settings != a->settings) outbox_make_all_due(&a->outbox); /* The channel may have been mended meanwhile. */
-    ledger_save_delivery(a, entry, d);
-    if (failure && (d->attempts == 1 || d->state == DELIVERY_FAILED)) {
-        log_warn("notice %016" PRIx64 " did not reach '%s', and is %s: %s", e->notice_id, e->to->name.ptr,
-                 d->state == DELIVERY_FAILED ? "given up" : "tried again", failure->message);
+static void note_delivery(const delivery_job *job, const error *failure, retry_advice advice, int64_t took_ns) {
+    alert_store *store = job->dispatcher->store;
+    outbox *queue = alert_store_outbox(store);
+    outbox_entry *entry = outbox_find(queue, job->notice_id);
+    if (!entry) return;
+    delivery *tried = outbox_delivery_to(entry, job->to->id);
+    if (!tried || (failure && tried->state == DELIVERY_CANCELLED)) return;
+    outbox_note_attempt(queue, entry, tried, failure, advice, job->began_ns, took_ns);
+    /* The channel may have been mended meanwhile. */
+    if (job->settings != alert_store_settings(store)) outbox_make_all_due(queue);
+    alert_store_save_delivery(store, entry, tried);
+    if (failure && (tried->attempts == 1 || tried->state == DELIVERY_FAILED)) {
+        log_warn("notice %016" PRIx64 " did not reach '%s', and is %s: %s", job->notice_id, job->to->name.ptr,
+                 tried->state == DELIVERY_FAILED ? "given up" : "tried again", failure->message);
     }
-    if (entry->status == NOTICE_RESOLVED) ledger_forget_deleted(a);
+    if (entry->status == NOTICE_RESOLVED) alert_store_forget_deleted(store);
 }
 
-/* With the lock. `failure` is NULL for a success. */
-static void note_outcome(alerts *a, const errand *e, const error *failure, retry_advice advice, int64_t took_ns) {
+/* `failure` is NULL for a success. */
+static void note_outcome(const delivery_job *job, const error *failure, retry_advice advice, int64_t took_ns) {
+    assert(mutex_is_held(job->dispatcher->worker.lock));
     if (failure && failure->kind == ERR_CANCELLED) return;
-    if (e->to) {
-        note_delivery(a, e, failure, advice, took_ns);
+    if (job->to) {
+        note_delivery(job, failure, advice, took_ns);
     } else {
-        note_ping(a, e, failure);
+        note_ping(job, failure);
     }
 }
 
-static bool send_notice(const errand *e, retry_advice *advice, error *err) {
-    json_t *object = e->notice.failed ? NULL : json_loadb(e->notice.data, e->notice.len, JSON_ALLOW_NUL, NULL);
-    if (!object) return error_no_memory(err);
+static bool send_notice(const delivery_job *job, retry_advice *advice, error *err) {
+    if (job->notice.failed) return error_no_memory(err);
     arena memory = {0};
     notice n;
-    bool ok = notice_read(object, &memory, &n, err) && notice_leave_out(&n, e->superseded, &memory, err);
-    n.is_delayed = e->began_ns - n.time_ns > DELAYED_NS;
-    ok = ok && channel_deliver(e->to, &n, e->began_ns, &e->cancel, advice, err);
+    bool ok = notice_parse_members(buffer_slice(&job->notice), &memory, &n, err) &&
+              notice_leave_out(&n, job->superseded, &memory, err);
+    if (ok) {
+        n.is_delayed = job->began_ns - n.time_ns > DELAYED_NS;
+        ok = channel_deliver(job->to, &n, job->began_ns, &job->cancel, advice, err);
+    }
     arena_free(&memory);
-    json_decref(object);
     return ok;
 }
 
-static void *run_errand(void *context) {
-    errand *e = context;
-    alerts *a = e->alerts;
+static void *run_job(void *context) {
+    delivery_job *job = context;
+    alert_dispatcher *d = job->dispatcher;
     retry_advice advice = {0};
     error err;
     int64_t began_ns = clock_steady_ns();
-    bool sent =
-        e->to ? send_notice(e, &advice, &err) : heartbeat_send(a->options.config.heartbeat_url, &e->cancel, &err);
+    bool sent;
+    if (job->to) {
+        sent = send_notice(job, &advice, &err);
+    } else {
+        sent = heartbeat_send(d->options->config.heartbeat_url, &job->cancel, &err);
+    }
 
-    mutex_lock(&a->lock);
-    note_outcome(a, e, sent ? NULL : &err, advice, clock_steady_ns() - began_ns);
-    e->is_done = true;
-    alerts_wake(&a->courier);
-    mutex_unlock(&a->lock);
+    alert_store_lock(d->store);
+    note_outcome(job, sent ? NULL : &err, advice, clock_steady_ns() - began_ns);
+    job->is_done = true;
+    dispatcher_wake(d);
+    alert_store_unlock(d->store);
     return NULL;
 }
 
 /* ---- On the dispatcher's thread, with the lock ---- */
 
-static void free_errand(errand *e) {
-    settings_release(e->settings);
-    buffer_free(&e->notice);
-    free(e);
+static delivery_job *create_job(alert_dispatcher *d, int64_t now_ns) {
+    delivery_job *job = malloc(sizeof *job);
+    if (job) *job = (delivery_job){.dispatcher = d, .cancel = {.deadline_ns = NEVER_NS}, .began_ns = now_ns};
+    return job;
 }
 
-static errand *create_errand(alerts *a, int64_t now_ns) {
-    errand *e = malloc(sizeof *e);
-    if (e) *e = (errand){.alerts = a, .cancel = {.deadline_ns = NEVER_NS}, .began_ns = now_ns};
-    return e;
+static void destroy_job(delivery_job *job) {
+    settings_release(job->settings);
+    buffer_free(&job->notice);
+    free(job);
 }
 
-/* Takes the errand. One that cannot start has failed as any attempt may. */
-static void start_errand(alerts *a, errand *e) {
-    assert(a->errand_count < ERRANDS_MAX);
-    int cause = pthread_create(&e->thread, NULL, run_errand, e);
+/* Takes the job over. One that cannot start counts as an attempt that failed. */
+static void start_job(alert_dispatcher *d, delivery_job *job) {
+    assert(d->job_count < JOBS_MAX);
+    int cause = pthread_create(&job->thread, NULL, run_job, job);
     if (cause == 0) {
-        a->errands[a->errand_count++] = e;
+        d->jobs[d->job_count++] = job;
         return;
     }
     error err;
     error_set(&err, ERR_IO, "cannot start a thread: %s", strerror(cause));
-    note_outcome(a, e, &err, (retry_advice){0}, 0);
-    free_errand(e);
+    note_outcome(job, &err, (retry_advice){0}, 0);
+    destroy_job(job);
 }
 
-/* Whether it goes to an address that its channel no longer has. */
-static bool is_astray(const alerts *a, const errand *e) {
-    const alert_channel *now = settings_channel_by_id(a->settings, e->to->id);
-    return !now || !slice_equal(now->url, e->to->url);
+static bool has_stale_address(const alert_dispatcher *d, const delivery_job *job) {
+    const alert_channel *now = settings_channel_by_id(alert_store_settings(d->store), job->to->id);
+    return !now || !slice_equal(now->url, job->to->url);
 }
 
-static void review_errands(alerts *a) {
-    for (size_t i = a->errand_count; i-- > 0;) {
-        errand *e = a->errands[i];
-        if (e->is_done) {
-            pthread_join(e->thread, NULL); /* It has let go of the lock, which is the last thing that it does. */
-            free_errand(e);
-            a->errands[i] = a->errands[--a->errand_count];
-        } else if (e->to && is_astray(a, e)) {
-            cancel_request(&e->cancel);
+/* Frees the jobs that are done, and cancels those that go to an address that their channel no longer has. */
+static void reap_jobs(alert_dispatcher *d) {
+    for (size_t i = d->job_count; i-- > 0;) {
+        delivery_job *job = d->jobs[i];
+        if (job->is_done) {
+            pthread_join(job->thread, NULL); /* It has let go of the lock, which is the last thing that it does. */
+            destroy_job(job);
+            d->jobs[i] = d->jobs[--d->job_count];
+        } else if (job->to && has_stale_address(d, job)) {
+            cancel_request(&job->cancel);
         }
     }
 }
 
-static word_list busy_channels(const alerts *a, slice ids[static ERRANDS_MAX]) {
+static word_list busy_channels(const alert_dispatcher *d, slice ids[static JOBS_MAX]) {
     word_list busy = {.items = ids};
-    for (size_t i = 0; i < a->errand_count; i++) {
-        if (a->errands[i]->to) ids[busy.count++] = a->errands[i]->to->id;
+    for (size_t i = 0; i < d->job_count; i++) {
+        if (d->jobs[i]->to) ids[busy.count++] = d->jobs[i]->to->id;
     }
     return busy;
 }
 
-/* Returns when the next may be due. An errand that ends wakes the dispatcher too. */
-static int64_t start_delivery(alerts *a, word_list busy, int64_t now_ns) {
+/* Returns when the next delivery may be due. A job that ends wakes the dispatcher too. */
+static int64_t start_delivery(alert_dispatcher *d, word_list busy, int64_t now_ns) {
     if (busy.count == SETTINGS_CHANNELS_MAX) return NEVER_NS;
+    outbox *queue = alert_store_outbox(d->store);
+    alert_settings *settings = alert_store_settings(d->store);
     outbox_entry *entry;
     int64_t next_ns;
-    const delivery *due = outbox_next(&a->outbox, busy, now_ns, &entry, &next_ns);
+    const delivery *due = outbox_next(queue, busy, now_ns, &entry, &next_ns);
     if (!due) return next_ns;
-    const alert_channel *to = settings_channel_by_id(a->settings, slice_of(due->channel));
+    const alert_channel *to = settings_channel_by_id(settings, slice_of(due->channel));
     if (!to) {
-        courier_cancel_orphans(a);
+        alert_store_cancel_orphans(d->store);
         return now_ns;
     }
-    errand *e = create_errand(a, now_ns);
-    if (!e) return now_ns + SECOND_NS;
-    e->settings = settings_retain(a->settings);
-    e->to = to;
-    e->notice_id = entry->id;
-    buffer_printf(&e->notice, "{%.*s}", SLICE_ARGS(entry->members));
-    e->superseded = due->superseded;
-    outbox_supersede(&a->outbox, entry, due);
-    start_errand(a, e);
+    delivery_job *job = create_job(d, now_ns);
+    if (!job) return now_ns + SECOND_NS;
+    job->settings = settings_retain(settings);
+    job->to = to;
+    job->notice_id = entry->id;
+    buffer_append(&job->notice, entry->members);
+    job->superseded = due->superseded;
+    outbox_supersede(queue, entry, due);
+    start_job(d, job);
     return now_ns;
 }
 
-int64_t alerts_deliver(alerts *a, int64_t now_ns) {
-    mutex_lock(&a->lock);
-    review_errands(a);
-    slice ids[ERRANDS_MAX];
-    word_list busy = busy_channels(a, ids);
-    bool is_pinging = busy.count < a->errand_count;
-    if (a->ping_due && !is_pinging) {
-        a->ping_due = false;
-        errand *ping = create_errand(a, now_ns);
-        if (ping) start_errand(a, ping);
+/* Starts the ping and one delivery, if they are due, and waits for neither. Returns when to call it again. */
+static int64_t dispatch(alert_dispatcher *d, int64_t now_ns) {
+    reap_jobs(d);
+    slice ids[JOBS_MAX];
+    word_list busy = busy_channels(d, ids);
+    bool is_pinging = busy.count < d->job_count;
+    if (d->ping_due && !is_pinging) {
+        d->ping_due = false;
+        delivery_job *ping = create_job(d, now_ns);
+        if (ping) start_job(d, ping);
     }
-    int64_t next_ns = start_delivery(a, busy, now_ns);
-    mutex_unlock(&a->lock);
-    return next_ns;
+    return start_delivery(d, busy, now_ns);
 }
 
-/* ---- For other threads ---- */
-
-void courier_cancel_orphans(alerts *a) {
-    bool changed = false;
-    for (size_t i = 0; i < outbox_count(&a->outbox); i++) {
-        outbox_entry *entry = outbox_at(&a->outbox, i);
-        for (delivery *d = entry->deliveries; d < entry->deliveries + entry->delivery_count; d++) {
-            if (!delivery_is_owed(d) || settings_channel_by_id(a->settings, slice_of(d->channel))) continue;
-            delivery_cancel(d, "the channel has been removed");
-            changed = true;
-        }
+/* The lock is given up between any two deliveries, so that a long queue keeps no other thread waiting. */
+static void *run(void *context) {
+    alert_dispatcher *d = context;
+    int64_t due_ns = NEVER_NS;
+    for (bool runs = true; runs;) {
+        alert_store_lock(d->store);
+        runs = alerts_worker_await(&d->worker, due_ns);
+        if (runs) due_ns = dispatch(d, clock_wall_ns());
+        alert_store_unlock(d->store);
     }
-    if (changed) alert_journal_rewrite(&a->journal);
+    return NULL;
 }
 
-void courier_end_errands(alerts *a) {
-    for (size_t i = 0; i < a->errand_count; i++) cancel_request(&a->errands[i]->cancel);
-    for (size_t i = 0; i < a->errand_count; i++) {
-        pthread_join(a->errands[i]->thread, NULL);
-        free_errand(a->errands[i]);
+/* ---- On other threads ---- */
+
+alert_dispatcher *dispatcher_create(const alerts_options *options, alert_store *store) {
+    alert_dispatcher *d = calloc(1, sizeof *d);
+    if (!d) return NULL;
+    d->options = options;
+    d->store = store;
+    alerts_worker_init(&d->worker, alert_store_mutex(store));
+    return d;
+}
+
+bool dispatcher_start(alert_dispatcher *d, error *err) {
+    return alerts_worker_start(&d->worker, run, d, "dispatcher", err);
+}
+
+void dispatcher_destroy(alert_dispatcher *d) {
+    if (!d) return;
+    alerts_worker_stop(&d->worker);
+    /* The list of jobs no longer changes. The lock is not held here, since each job needs it to end. */
+    for (size_t i = 0; i < d->job_count; i++) cancel_request(&d->jobs[i]->cancel);
+    for (size_t i = 0; i < d->job_count; i++) {
+        pthread_join(d->jobs[i]->thread, NULL);
+        destroy_job(d->jobs[i]);
     }
-    a->errand_count = 0;
+    alerts_worker_destroy(&d->worker);
+    free(d);
+}
+
+void dispatcher_wake(alert_dispatcher *d) { alerts_worker_wake(&d->worker); }
+
+void dispatcher_set_ping_due(alert_dispatcher *d, bool is_due) {
+    assert(mutex_is_held(d->worker.lock));
+    d->ping_due = is_due;
+    if (is_due) dispatcher_wake(d);
+}
+
+const heartbeat_status *dispatcher_heartbeat(const alert_dispatcher *d) {
+    assert(mutex_is_held(d->worker.lock));
+    return &d->heartbeat;
 }

@@ -6,13 +6,8 @@
 #include "base/trusted_clock.h"
 #include "base/units.h"
 
-#define SETUP_COLLECTION "alert_setup"
-#define DEFAULTS_MARK "default-rules"
+/* A silence that has ended is kept for this long. */
 #define SILENCE_KEPT_NS (7 * DAY_NS)
-
-static catalog_collection collection_of(catalog *c, const char *collection) {
-    return (catalog_collection){c, collection, CATALOG_SERVER_WIDE};
-}
 
 const alert_rule *settings_rule(const alert_settings *s, slice id) {
     for (size_t i = 0; i < s->rule_count; i++) {
@@ -60,12 +55,15 @@ bool settings_check_channels(const alert_settings *s, const alert_rule *rule, er
 /* A rule whose channels have all left the config file goes to every channel, rather than to none. */
 word_list settings_channels_of(const alert_settings *s, const alert_rule *rule,
                                slice ids[static SETTINGS_CHANNELS_MAX]) {
-    bool chosen[SETTINGS_CHANNELS_MAX] = {0}, any = false;
+    bool chosen[SETTINGS_CHANNELS_MAX] = {0};
+    bool any = false;
     for (size_t i = 0; i < rule->channels.count; i++) {
         const alert_channel *named = settings_channel(s, rule->channels.items[i]);
-        if (named) any = chosen[named - s->channels] = true;
+        if (!named) continue;
+        chosen[named - s->channels] = true;
+        any = true;
     }
-    word_list list = {ids};
+    word_list list = {.items = ids};
     for (size_t i = 0; i < s->channel_count; i++) {
         if (chosen[i] || !any) ids[list.count++] = s->channels[i].id;
     }
@@ -78,12 +76,12 @@ typedef struct {
     alert_settings *settings;
     const alerts_config *config;
     catalog *catalog;
-    mapping_reader reader; /* Strict for the config file. */
+    mapping_reader reader; /* It is strict while the config file is read, and only then. */
 } loader;
 
 typedef bool adder(loader *l, slice id, const json_t *object, error *err);
 
-/* The config file comes first, and hides a stored one with the same id. */
+/* The config file comes first, and hides a stored channel or rule with the same id. */
 static bool add_channel(loader *l, slice id, const json_t *object, error *err) {
     alert_settings *s = l->settings;
     if (settings_channel_by_id(s, id)) return true;
@@ -104,7 +102,9 @@ static bool add_rule(loader *l, slice id, const json_t *object, error *err) {
         return error_fail(err, ERR_LIMIT, "there may be at most %d rules", SETTINGS_RULES_MAX);
     alert_rule *rule = &s->rules[s->rule_count];
     if (!rule_read(object, &l->reader, rule, err)) return false;
-    if (l->reader.strict && l->catalog && !settings_check_channels(s, rule, err)) return false;
+    if (l->reader.strict && l->catalog) {
+        if (!settings_check_channels(s, rule, err)) return false;
+    }
     rule->id = id;
     rule->from_config = l->reader.strict;
     s->rule_count++;
@@ -120,41 +120,68 @@ static bool add_silence(loader *l, slice id, const json_t *object, error *err) {
     return true;
 }
 
+static bool load_section(loader *l, const char *prefix, const char *name, const json_t *section, adder *add,
+                         error *err) {
+    slice id = slice_of(name);
+    if (!arena_keep(l->reader.memory, &id)) return error_no_memory(err);
+    if (!add(l, id, section, err)) return alerts_config_locate_error(l->config, prefix, name, err);
+    return true;
+}
+
 static bool load_configured(loader *l, const char *prefix, adder *add, error *err) {
-    json_t *sections = config_sections(l->config, prefix), *section;
-    bool ok = sections || error_no_memory(err);
-    const char *name;
+    json_t *sections = alerts_config_sections(l->config, prefix);
+    if (!sections) return error_no_memory(err);
     l->reader.strict = true;
+    bool ok = true;
+    const char *name;
+    json_t *section;
     json_object_foreach(sections, name, section) {
-        slice id = slice_of(name);
-        ok = ok && (arena_keep(l->reader.memory, &id) || error_no_memory(err)) &&
-             (add(l, id, section, err) || config_blame(l->config, prefix, name, err));
+        ok = load_section(l, prefix, name, section, add, err);
+        if (!ok) break;
     }
     json_decref(sections);
     return ok;
 }
 
-/* A name may be given to a new project, but an id never is. */
+/* Whether the document's project has been deleted. Its name may have gone to a new project, but an id never does. */
 static bool is_orphan(catalog *c, const json_t *stored) {
     const json_t *id = json_object_get(stored, "project_id");
     return id && !projects_find_id(c, (project_id)json_integer_value(id), &(project){0});
 }
 
-/* One that cannot be read must not keep the server from starting, or the others from working. */
+/* A document that cannot be read must not keep the server from starting, or the others from working. */
+static bool load_document(loader *l, const char *collection, const json_t *stored, adder *add, error *err) {
+    slice id = member_text(stored, "id");
+    if (!arena_keep(l->reader.memory, &id)) return error_no_memory(err);
+    if (is_orphan(l->catalog, stored)) return true;
+    if (add(l, id, stored, err)) return true;
+    if (err->kind == ERR_BUSY) return false;
+    log_error("%s: %.*s is passed over: %s", collection, SLICE_ARGS(id), err->message);
+    return true;
+}
+
 static bool load_stored(loader *l, const char *collection, adder *add, error *err) {
-    json_t *list = NULL;
-    bool ok = !l->catalog || catalog_list(collection_of(l->catalog, collection), &list, err);
+    if (!l->catalog) return true;
     l->reader.strict = false;
-    for (size_t i = 0; ok && i < json_array_size(list); i++) {
-        const json_t *stored = json_array_get(list, i);
-        slice id = member_text(stored, "id");
-        ok = arena_keep(l->reader.memory, &id) || error_no_memory(err);
-        if (!ok || is_orphan(l->catalog, stored) || add(l, id, stored, err)) continue;
-        ok = err->kind != ERR_BUSY;
-        if (ok) log_error("%s: %.*s is passed over: %s", collection, SLICE_ARGS(id), err->message);
-    }
+    json_t *list;
+    bool ok = catalog_list(catalog_server_wide(l->catalog, collection), &list, err);
+    for (size_t i = 0; ok && i < json_array_size(list); i++)
+        ok = load_document(l, collection, json_array_get(list, i), add, err);
     json_decref(list);
     return ok;
+}
+
+/* Channels come first, since rules name them. */
+static bool load_all(loader *l, error *err) {
+    alert_settings *s = l->settings;
+    s->rules = ARENA_ARRAY(&s->memory, alert_rule, SETTINGS_RULES_MAX);
+    s->channels = ARENA_ARRAY(&s->memory, alert_channel, SETTINGS_CHANNELS_MAX);
+    s->silences = ARENA_ARRAY(&s->memory, alert_silence, SETTINGS_SILENCES_MAX);
+    if (!s->rules || !s->channels || !s->silences) return error_no_memory(err);
+    if (!load_configured(l, "channel", add_channel, err) || !load_stored(l, CHANNELS_COLLECTION, add_channel, err))
+        return false;
+    if (!load_configured(l, "rule", add_rule, err) || !load_stored(l, RULES_COLLECTION, add_rule, err)) return false;
+    return load_stored(l, SILENCES_COLLECTION, add_silence, err);
 }
 
 bool settings_load(const alerts_config *config, catalog *c, int64_t now_ns, alert_settings **out, error *err) {
@@ -162,18 +189,13 @@ bool settings_load(const alerts_config *config, catalog *c, int64_t now_ns, aler
     if (!s) return error_no_memory(err);
     s->references = 1;
     s->loaded_ns = now_ns;
-    s->rules = ARENA_ARRAY(&s->memory, alert_rule, SETTINGS_RULES_MAX);
-    s->channels = ARENA_ARRAY(&s->memory, alert_channel, SETTINGS_CHANNELS_MAX);
-    s->silences = ARENA_ARRAY(&s->memory, alert_silence, SETTINGS_SILENCES_MAX);
-    loader l = {s, config, c, {&s->memory}};
-    bool ok = ((s->rules && s->channels && s->silences) || error_no_memory(err)) &&
-              load_configured(&l, "channel", add_channel, err) &&
-              load_stored(&l, CHANNELS_COLLECTION, add_channel, err) && load_configured(&l, "rule", add_rule, err) &&
-              load_stored(&l, RULES_COLLECTION, add_rule, err) &&
-              load_stored(&l, SILENCES_COLLECTION, add_silence, err);
-    if (ok) *out = s;
-    if (!ok) settings_release(s);
-    return ok;
+    loader l = {.settings = s, .config = config, .catalog = c, .reader.memory = &s->memory};
+    if (!load_all(&l, err)) {
+        settings_release(s);
+        return false;
+    }
+    *out = s;
+    return true;
 }
 
 alert_settings *settings_retain(alert_settings *s) {
@@ -189,22 +211,31 @@ void settings_release(alert_settings *s) {
 
 /* Changing */
 
+static bool store_document(catalog_collection into, json_t *stored, arena *memory, slice *id, error *err) {
+    if (id->len == 0) json_object_del(stored, "id");
+    /* With its project's id, the document is removed with that project. */
+    project owner;
+    if (projects_find(into.catalog, member_text(stored, "project"), &owner)) {
+        if (json_object_set_new(stored, "project_id", json_integer(owner.id)) != 0) return error_no_memory(err);
+    }
+    if (!catalog_put(into, stored, err)) return false;
+    *id = member_text(stored, "id");
+    if (!arena_keep(memory, id)) return account_fail(memory->account, err);
+    return true;
+}
+
 bool settings_store(catalog *c, const char *collection, const buffer *object, arena *memory, slice *id, error *err) {
+    assert(catalog_is_locked(c));
     json_t *stored = object->failed ? NULL : json_loadb(object->data, object->len, JSON_ALLOW_NUL, NULL);
     if (!stored) return error_no_memory(err);
-    if (id->len == 0) json_object_del(stored, "id");
-    project owner;
-    bool ok = !projects_find(c, member_text(stored, "project"), &owner) ||
-              json_object_set_new(stored, "project_id", json_integer(owner.id)) == 0 || error_no_memory(err);
-    ok = ok && catalog_put(collection_of(c, collection), stored, err);
-    *id = member_text(stored, "id");
-    ok = ok && (arena_keep(memory, id) || account_fail(memory->account, err));
+    bool ok = store_document(catalog_server_wide(c, collection), stored, memory, id, err);
     json_decref(stored);
     return ok;
 }
 
 bool settings_remove_old_silences(catalog *c, int64_t now_ns, error *err) {
-    catalog_collection silences = collection_of(c, SILENCES_COLLECTION);
+    assert(catalog_is_locked(c));
+    catalog_collection silences = catalog_server_wide(c, SILENCES_COLLECTION);
     json_t *list = NULL;
     bool ok = catalog_list(silences, &list, err);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
@@ -215,36 +246,5 @@ bool settings_remove_old_silences(catalog *c, int64_t now_ns, error *err) {
         if (is_old) ok = catalog_remove(silences, member_text(stored, "id"), err);
     }
     json_decref(list);
-    return ok;
-}
-
-/* A rule of the same kind on everything would say the same twice. */
-static bool has_equivalent(const alert_settings *s, const json_t *candidate) {
-    for (const alert_rule *rule = s->rules; rule < s->rules + s->rule_count; rule++) {
-        if (rule->filter.len == 0 && slice_equal(slice_of(rule_kind_names[rule->kind]), member_text(candidate, "kind")))
-            return true;
-    }
-    return false;
-}
-
-/* The mark is stored last, and the rules have fixed ids, so a crash half-way is mended by the next start. */
-bool settings_add_defaults(const alert_settings *s, catalog *c, bool *added, error *err) {
-    json_t *mark = NULL;
-    *added = false;
-    if (s->channel_count == 0 || catalog_get(collection_of(c, SETUP_COLLECTION), SLICE(DEFAULTS_MARK), &mark, err)) {
-        json_decref(mark);
-        return true;
-    }
-    if (err->kind != ERR_NOT_FOUND) return false;
-    json_t *rules = json_loads(rule_defaults, 0, NULL);
-    mark = json_pack("{ss}", "id", DEFAULTS_MARK);
-    bool ok = *added = (rules && mark) || error_no_memory(err);
-    for (size_t i = 0; ok && i < json_array_size(rules); i++) {
-        json_t *rule = json_array_get(rules, i);
-        ok = has_equivalent(s, rule) || catalog_put(collection_of(c, RULES_COLLECTION), rule, err);
-    }
-    ok = ok && catalog_put(collection_of(c, SETUP_COLLECTION), mark, err);
-    json_decref(rules);
-    json_decref(mark);
     return ok;
 }

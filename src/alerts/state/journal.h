@@ -1,7 +1,8 @@
 /* journal.h: a file of JSON lines, each a change that is kept whole or not at all (docs/formats/alerts.md).
  *
  * The truth is in memory. A write that fails loses nothing and stops nothing: the journal is then behind, and the next
- * write replaces the whole file. So an alert about a full disk still goes out. One thread at a time. */
+ * write replaces the whole file. So an alert about a full disk still goes out. One thread at a time may use a journal.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -13,33 +14,31 @@
 #define ALERT_JOURNAL_PATH ALERT_JOURNAL_DIR "/" ALERT_JOURNAL_NAME
 
 typedef struct alert_journal alert_journal;
-struct alert_journal {
-    fs *disk;
-    fs_path dir;
+
+/* How a journal reaches the state that it stores. */
+typedef struct {
+    /* Applies one line of the file. A line that is damaged, or that this refuses, is reported and passed over. */
+    bool (*replay)(void *context, const json_t *line, error *err);
     /* Calls alert_journal_add with lines that give the whole of the present state. */
-    void (*describe)(alert_journal *j, void *context);
+    void (*snapshot)(void *context, alert_journal *j);
     void *context;
+} alert_journal_owner;
 
-    bool is_from_backup; /* The file that was opened was made by alert_journal_copy. */
-    buffer *copy;        /* Takes the lines in place of the file, while that function runs. */
-
-    bool behind; /* If so, `problem` says why. */
-    error problem;
-    int fd; /* -1 until the file has been rewritten. */
-    size_t bytes, rewritten_bytes;
-};
-
-typedef bool alert_journal_reader(void *context, const json_t *line, error *err);
-
-/* Calls `take` for each line. One that is damaged, or that it refuses, is reported and passed over. Writes nothing. */
-bool alert_journal_open(alert_journal *j, const char *data_dir, alert_journal_reader *take, error *err);
+/* Replays the file, if there is one, and writes nothing. Fails with ERR_UNSUPPORTED if a newer Pintail wrote it. */
+bool alert_journal_open(fs *disk, const char *data_dir, alert_journal_owner owner, alert_journal **out, error *err);
+/* Does nothing if `j` is NULL. */
 void alert_journal_close(alert_journal *j);
+
+/* Whether the file that was opened was made by alert_journal_copy. */
+bool alert_journal_is_from_backup(const alert_journal *j);
+/* Returns why the file is behind the state in memory, or NULL if it is not. */
+const error *alert_journal_problem(const alert_journal *j);
 
 /* Makes a change durable, after it has been made in memory. */
 void alert_journal_write(alert_journal *j, const buffer *line);
-/* For changes that no line can say, and to catch up. */
+/* Replaces the file with a snapshot. This stores changes that no line can express, and catches up after a failure. */
 void alert_journal_rewrite(alert_journal *j);
-/* Appends what a rewrite would write, marked as a backup. It needs no disk, and so also works while behind. */
+/* Appends to `out` what a rewrite would write, marked as a backup. It needs no disk, and so also works while behind. */
 void alert_journal_copy(alert_journal *j, buffer *out);
-/* For `describe`. */
+/* Adds one line of a snapshot. Only the owner's `snapshot` function calls this. */
 void alert_journal_add(alert_journal *j, const buffer *line);

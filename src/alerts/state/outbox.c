@@ -57,6 +57,7 @@ static bool has_delivery(const outbox_entry *entry, delivery_state state) {
 }
 
 void outbox_remove(outbox *o, size_t index) {
+    assert(index < outbox_count(o));
     outbox_entry **entries = BUFFER_ITEMS(&o->entries, outbox_entry *);
     o->bytes -= size_of(entries[index]->delivery_count, entries[index]->members.len);
     free(entries[index]);
@@ -64,7 +65,7 @@ void outbox_remove(outbox *o, size_t index) {
     o->entries.len -= sizeof *entries;
 }
 
-/* The newest does not count: it would be dropped at once if all before it were pending. */
+/* The newest entry is no candidate, or it would be dropped at once if all before it were pending. */
 static void drop_one(outbox *o) {
     size_t last = outbox_count(o) - 1, i = 0;
     while (i < last && has_delivery(outbox_at(o, i), DELIVERY_PENDING)) i++;
@@ -100,7 +101,8 @@ bool outbox_replace_notice(outbox *o, size_t index, const notice *n, error *err)
         free(old);
     }
     buffer_free(&members);
-    return entry || error_no_memory(err);
+    if (!entry) return error_no_memory(err);
+    return true;
 }
 
 outbox_entry *outbox_find(const outbox *o, uint64_t id) {
@@ -159,9 +161,13 @@ void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, cons
     d->attempts++;
     d->tried_ns = now_ns;
     copy_text(d->error, sizeof d->error, failure ? slice_of(failure->message) : SLICE(""));
+    if (!failure) {
+        d->state = DELIVERY_DELIVERED;
+        return;
+    }
     bool is_final = advice.refused || now_ns - trusted_clock_lag_ns() - entry->time_ns > OUTBOX_RETRY_FOR_NS;
-    d->state = !failure ? DELIVERY_DELIVERED : is_final ? DELIVERY_FAILED : DELIVERY_PENDING;
-    if (!failure || advice.refused) return;
+    d->state = is_final ? DELIVERY_FAILED : DELIVERY_PENDING;
+    if (advice.refused) return;
 
     int64_t backoff_ns = MIN(SECOND_NS << MIN(d->attempts - 1, 10), BACKOFF_MAX_NS);
     int64_t pause_ns = MAX(MIN(backoff_ns, CHANNEL_PAUSE_MAX_NS), advice.retry_after_ns);
@@ -184,64 +190,4 @@ bool outbox_is_stuck(const outbox *o, int64_t before_ns) {
             return true;
     }
     return false;
-}
-
-/* As JSON */
-
-typedef struct {
-    slice channel, error;
-    delivery_state state;
-    uint64_t attempts;
-    int64_t tried_ns;
-} delivery_view;
-
-static const char *const state_names[] = {"pending", "delivered", "failed", "cancelled", NULL};
-static const mapping_field delivery_fields[] = {
-    {"channel", MAPPING_TEXT, offsetof(delivery_view, channel)},
-    {"state", MAPPING_CHOICE, offsetof(delivery_view, state), .choices = state_names},
-    {"attempts", MAPPING_COUNT, offsetof(delivery_view, attempts)},
-    {"tried", MAPPING_TIME, offsetof(delivery_view, tried_ns)},
-    {"error", MAPPING_TEXT, offsetof(delivery_view, error)},
-};
-static const json_mapping delivery_mapping = {delivery_fields, COUNT(delivery_fields)};
-
-void outbox_write_delivery(const delivery *d, json_writer *w) {
-    delivery_view view = {slice_of(d->channel), slice_of(d->error), d->state, d->attempts, d->tried_ns};
-    jw_object(w);
-    mapping_write(&delivery_mapping, 0, &view, false, w);
-    jw_object_end(w);
-}
-
-bool outbox_read_delivery(const json_t *object, delivery *out, error *err) {
-    arena scratch = {0};
-    delivery_view view = {0};
-    bool ok = mapping_read(&delivery_mapping, 0, object, &(mapping_reader){&scratch}, &view, err);
-    *out = (delivery){.state = view.state, view.attempts, view.tried_ns};
-    copy_text(out->channel, sizeof out->channel, view.channel);
-    copy_text(out->error, sizeof out->error, view.error);
-    arena_free(&scratch);
-    return ok;
-}
-
-void outbox_write_entry(const outbox_entry *entry, json_writer *w) {
-    jw_raw(w, entry->members);
-    jw_bool(jw_key(w, "silenced"), entry->silenced);
-    jw_array(jw_key(w, "deliveries"));
-    for (size_t i = 0; i < entry->delivery_count; i++) outbox_write_delivery(&entry->deliveries[i], w);
-    jw_array_end(w);
-}
-
-bool outbox_read_entry(const json_t *object, project_id owner, outbox_entry **out, error *err) {
-    const json_t *deliveries = json_object_get(object, "deliveries");
-    arena scratch = {0};
-    word_list unnamed = {ARENA_ARRAY(&scratch, slice, json_array_size(deliveries)), json_array_size(deliveries)};
-    notice n;
-    bool ok = notice_read(object, &scratch, &n, err), silenced = json_is_true(json_object_get(object, "silenced"));
-    *out = ok && unnamed.items ? outbox_entry_create(&n, owner, silenced, unnamed) : NULL;
-    arena_free(&scratch);
-    ok = ok && (*out || error_no_memory(err));
-    for (size_t i = 0; ok && i < unnamed.count; i++)
-        ok = outbox_read_delivery(json_array_get(deliveries, i), &(*out)->deliveries[i], err);
-    if (!ok) free(*out);
-    return ok;
 }

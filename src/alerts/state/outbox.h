@@ -1,5 +1,5 @@
 /* outbox.h: the latest notices, which are the history, and how far each has come with each of its channels. It knows no
- * clock and no network. One thread at a time. */
+ * clock and no network. One thread at a time may use an outbox. */
 #pragma once
 
 #include "alerts/channels/channel.h"
@@ -7,7 +7,7 @@
 
 #define OUTBOX_ENTRIES_MAX 2000
 #define OUTBOX_MAX_BYTES (4 * MIB)
-/* After this long, a failure is final. */
+/* A delivery that fails is tried again until its notice is this old. */
 #define OUTBOX_RETRY_FOR_NS (3 * DAY_NS)
 
 /* A failed delivery can be tried again by hand. A cancelled one is never sent. */
@@ -21,9 +21,10 @@ typedef struct {
     int64_t due_ns;   /* Not stored: a restart tries at once. */
     /* The alerts of which the channel may have heard something newer. Not stored: see outbox_restore_superseded. */
     notice_item_set superseded;
-    char error[160]; /* Of the last attempt, or why there is to be no other. */
+    char error[160]; /* Why the last attempt failed, or why there will be no other. */
 } delivery;
 
+/* Whether the delivery may still be made, by itself or by hand. */
 static inline bool delivery_is_owed(const delivery *d) {
     return d->state == DELIVERY_PENDING || d->state == DELIVERY_FAILED;
 }
@@ -33,21 +34,21 @@ typedef struct {
     uint64_t id;
     int64_t time_ns;
     char rule[CATALOG_ID_MAX_BYTES + 1];
-    project_id project; /* CATALOG_SERVER_WIDE for the server's own. */
+    project_id project; /* It is CATALOG_SERVER_WIDE for a rule on the server. */
     bool silenced;
     bool is_redacted; /* Not stored: see redaction.c. */
     notice_status status;
     uint64_t alert_ids[NOTICE_ITEMS_MAX];
-    size_t alert_count; /* Of those ids. */
-    bool lists_all;     /* Otherwise it is about more alerts than those. */
-    slice members;      /* Of the notice, as JSON without the braces. */
+    size_t alert_count; /* How many of `alert_ids` are set. */
+    bool lists_all;     /* If not, the notice is about more alerts than those. */
+    slice members;      /* The notice, as notice_write gives it. */
     size_t delivery_count;
     delivery deliveries[];
 } outbox_entry;
 
-/* Zero is an empty one. */
+/* Zero is an empty outbox. */
 typedef struct {
-    buffer entries; /* Of pointers, oldest first. */
+    buffer entries; /* Holds a pointer to each entry, oldest first. */
     size_t bytes;
 } outbox;
 
@@ -57,30 +58,33 @@ static inline outbox_entry *outbox_at(const outbox *o, size_t i) {
 }
 void outbox_free(outbox *o);
 
-/* With a pending delivery to each of `channels`, which are ids. NULL without memory. Free it, or give it to outbox_add.
- */
+/* Creates an entry with a pending delivery to each of `channels`, which are ids. Returns NULL if there is no memory.
+ * The caller frees it, or gives it to outbox_add. */
 outbox_entry *outbox_entry_create(const notice *n, project_id owner, bool silenced, word_list channels);
-/* Takes the entry. To make room, it drops the oldest of those that are done. */
+/* Takes the entry over. If the outbox is then too large, this drops the oldest entries that have no pending delivery,
+ * or failing that the oldest of all. */
 void outbox_add(outbox *o, outbox_entry *entry);
 /* Frees the entry. Those after it move up. */
 void outbox_remove(outbox *o, size_t index);
-/* Gives an entry another form of its notice, and so moves it. */
+/* Replaces the text of an entry's notice. The entry moves in memory. */
 bool outbox_replace_notice(outbox *o, size_t index, const notice *n, error *err);
-/* These give NULL if there is none. */
+/* These two functions return NULL if there is none. */
 outbox_entry *outbox_find(const outbox *o, uint64_t id);
 delivery *outbox_delivery_to(outbox_entry *entry, slice channel);
 
-/* The delivery to make next to a channel that is not `busy`, if one is due. Otherwise `*next_ns` is when one will be,
- * or NEVER_NS. */
+/* Returns the next delivery that is due to a channel that is not `busy`, and gives its entry. If none is due, it
+ * returns NULL, and `*next_ns` is when one will be, or NEVER_NS. */
 delivery *outbox_next(outbox *o, word_list busy, int64_t now_ns, outbox_entry **entry, int64_t *next_ns);
-/* Call it before an attempt. From then on, the channel gets nothing older that says otherwise of the same alerts. */
+/* Call this before an attempt. From then on, the channel gets no older notice that says otherwise of the same alerts.
+ */
 void outbox_supersede(outbox *o, const outbox_entry *entry, const delivery *d);
-/* Once the entries have been read: does the same for each attempt that was made, and each end that is held back. */
+/* Call this once the entries have been read. It calls outbox_supersede for each attempt that was made, and for each
+ * resolved notice that is held back. */
 void outbox_restore_superseded(outbox *o);
-/* For an outbox from a backup: what was waiting is old news, and is sent only if someone asks. But a channel that has
- * heard of an alert still gets its end. */
+/* Call this for an outbox from a backup. What was pending is old news, so it is marked as failed and sent only if
+ * someone asks. But a channel that has heard of an alert still gets its end. */
 void outbox_hold_back(outbox *o);
-/* Notes an attempt that began at `now_ns`. `failure` is NULL for a success. */
+/* Notes an attempt that began at `now_ns`, and schedules the next. `failure` is NULL for a success. */
 void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, const error *failure, retry_advice advice,
                          int64_t now_ns, int64_t took_ns);
 /* Makes every pending delivery due. */
@@ -88,8 +92,9 @@ void outbox_make_all_due(outbox *o);
 /* Whether a notice from before `before_ns` has reached no channel, and still could. */
 bool outbox_is_stuck(const outbox *o, int64_t before_ns);
 
-/* The notice's members, with `silenced` and `deliveries`, but without the braces. */
+/* Writes the notice's members, with `silenced` and `deliveries`, but without the braces. */
 void outbox_write_entry(const outbox_entry *entry, json_writer *w);
+/* Writes a whole JSON object. */
 void outbox_write_delivery(const delivery *d, json_writer *w);
 bool outbox_read_entry(const json_t *object, project_id owner, outbox_entry **out, error *err);
 bool outbox_read_delivery(const json_t *object, delivery *out, error *err);

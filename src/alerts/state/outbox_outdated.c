@@ -1,10 +1,10 @@
-/* What a channel must no longer be told. Pending notices go out in order, but one that has failed is passed by later
+/* Keeps outdated notices from a channel. Pending notices go out in order, but one that has failed is overtaken by later
  * ones, and may then be tried again by hand; and a backup may be restored long after it was taken. */
 #include "alerts/state/outbox.h"
 
 static notice_item_set all_alerts(const outbox_entry *entry) { return ((notice_item_set)1 << entry->alert_count) - 1; }
 
-/* Those of the entry's alerts that the other lists too. */
+/* Returns those of the entry's alerts that the other lists too. */
 static notice_item_set shared_alerts(const outbox_entry *entry, const outbox_entry *other) {
     notice_item_set shared = 0;
     for (size_t i = 0; i < entry->alert_count; i++) {
@@ -15,7 +15,7 @@ static notice_item_set shared_alerts(const outbox_entry *entry, const outbox_ent
     return shared;
 }
 
-/* The older entry's delivery to the same channel as `d`, if it is of the same rule and has the other status. */
+/* Returns the older entry's delivery to the same channel as `d`, if it is of the same rule and has the other status. */
 static delivery *opposite_in(outbox_entry *older, const outbox_entry *entry, const delivery *d) {
     if (older->status == entry->status || older->project != entry->project || strcmp(older->rule, entry->rule) != 0)
         return NULL;
@@ -54,7 +54,7 @@ static bool resolves_known_alert(const outbox *o, const outbox_entry *entry, con
     return unsent != all_alerts(entry) || !entry->lists_all;
 }
 
-/* From the newest, so that each is evaluated while those before it are still as they were. */
+/* This starts from the newest entry, so that each is decided while those before it are still as they were. */
 void outbox_hold_back(outbox *o) {
     for (size_t i = outbox_count(o); i-- > 0;) {
         outbox_entry *entry = outbox_at(o, i);

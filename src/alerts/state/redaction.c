@@ -1,6 +1,6 @@
-/* A notice quotes spans, logs and exceptions, and the history may keep it for much longer than retention keeps those.
- * So the quotes are taken out when the rows of the notice's time are due to go. */
-#include "alerts/runtime/runtime.h"
+#include "alerts/state/redaction.h"
+
+#include "alerts/kinds/kinds.h"
 #include "base/logger.h"
 #include "base/scanning.h"
 
@@ -14,8 +14,8 @@ static slice without_message(slice summary) {
 static bool take_out_quotes(notice *n) {
     bool changed = false;
     for (notice_item *item = n->alerts.items; item < n->alerts.items + n->alerts.count; item++) {
-        bool is_issue = slice_equal(n->kind, slice_of(rule_kind_names[RULE_NEW_ISSUE])) &&
-                        labels_find(item->labels, SLICE("issue")).len;
+        bool is_issue =
+            slice_equal(n->kind, slice_of(new_issue_rule.name)) && labels_find(item->labels, SLICE("issue")).len;
         slice summary = is_issue ? without_message(item->summary) : item->summary;
         changed |= item->evidence.len > 0 || summary.len < item->summary.len;
         item->summary = summary;
@@ -24,39 +24,34 @@ static bool take_out_quotes(notice *n) {
     return changed;
 }
 
-static bool redact(alerts *a, size_t index, bool *changed, error *err) {
-    buffer text = {0};
-    buffer_printf(&text, "{%.*s}", SLICE_ARGS(outbox_at(&a->outbox, index)->members));
-    json_t *object = text.failed ? NULL : json_loadb(text.data, text.len, JSON_ALLOW_NUL, NULL);
-    buffer_free(&text);
-    if (!object) return error_no_memory(err);
+static bool redact(outbox *history, size_t index, bool *changed, error *err) {
     arena memory = {0};
     notice n;
-    bool ok = notice_read(object, &memory, &n, err);
+    bool ok = notice_parse_members(outbox_at(history, index)->members, &memory, &n, err);
     if (ok && take_out_quotes(&n)) {
-        ok = outbox_replace_notice(&a->outbox, index, &n, err);
+        ok = outbox_replace_notice(history, index, &n, err);
         *changed |= ok;
     }
     arena_free(&memory);
-    json_decref(object);
     return ok;
 }
 
-bool redaction_run(alerts *a) {
+bool redaction_run(alert_store *store, const alerts_options *options) {
+    outbox *history = alert_store_outbox(store);
     bool changed = false, has_more = false;
-    for (size_t i = 0; i < outbox_count(&a->outbox); i++) {
-        const outbox_entry *entry = outbox_at(&a->outbox, i);
+    for (size_t i = 0; i < outbox_count(history); i++) {
+        const outbox_entry *entry = outbox_at(history, i);
         if (entry->is_redacted || entry->project == CATALOG_SERVER_WIDE) continue;
-        if (entry->time_ns >= a->options.rows_kept_from_ns(a->options.context, entry->project)) {
+        if (entry->time_ns >= options->rows_kept_from_ns(options->context, entry->project)) {
             has_more = true;
             continue;
         }
         error err;
-        bool ok = redact(a, i, &changed, &err);
+        bool ok = redact(history, i, &changed, &err);
         if (!ok) log_warn("cannot take the quotes out of an old notice: %s", err.message);
-        outbox_at(&a->outbox, i)->is_redacted = ok;
+        outbox_at(history, i)->is_redacted = ok;
         has_more |= !ok;
     }
-    if (changed) alert_journal_rewrite(&a->journal);
+    if (changed) alert_store_save_all(store);
     return has_more;
 }

@@ -324,13 +324,13 @@ static void an_alert_ends_under_its_first_id_though_its_service_has_gained_a_nam
     world_pass(w, 15, nothing);
     check_heard(w, "[Firing] r: shop |");
     char id[MAPPING_ID_TEXT_MAX];
-    mapping_format_id(id, rule_state_alert_at(ledger_at(w->alerts, 0), 0)->id);
+    mapping_format_id(id, rule_state_alert_at(world_rule_state(w), 0)->id);
     world_pass(w, 1, (traffic){.namespace = "north", .count = 1});
     world_restart(w, 0);
     world_pass(w, 5, (traffic){.namespace = "north", .count = 1});
     check_heard(w, "[Resolved] r: shop in north");
     for (size_t i = 0; i < 2; i++)
-        check(slice_contains(outbox_at(&w->alerts->outbox, i)->members, slice_of(id)), "notice %zu lacks %s", i, id);
+        check(slice_contains(outbox_at(world_outbox(w), i)->members, slice_of(id)), "notice %zu lacks %s", i, id);
 }
 
 static void an_issue_is_new_once_however_late(void **state) {
@@ -435,7 +435,7 @@ static void more_groups_than_fit_are_one_message(void **state) {
     check_heard(w, "and 2099 more", "And 2092 more.", "/alerts/history");
 }
 
-static const char *lack_of(const world *w) { return ledger_at(w->alerts, 0)->no_data; }
+static const char *lack_of(const world *w) { return world_rule_state(w)->no_data; }
 
 static void a_daily_task_is_data_between_its_runs_and_across_a_restart(void **state) {
     world *w = *state;
@@ -508,13 +508,13 @@ static void a_notice_is_neither_held_back_nor_lost_by_a_failing_disk(void **stat
             fs_sim_fail(w->alerts_disk, call, span);
             world_logs(w, "shop", "x", 1, 0);
             world_pass(w, 1, nothing);
-            check(outbox_count(&w->alerts->outbox) == w->heard + 1, "call %zu held the notice back", call);
-            uint64_t id = outbox_at(&w->alerts->outbox, w->heard)->id;
-            bool was_saved = !w->alerts->journal.behind;
+            check(outbox_count(world_outbox(w)) == w->heard + 1, "call %zu held the notice back", call);
+            uint64_t id = outbox_at(world_outbox(w), w->heard)->id;
+            bool was_saved = world_is_saved(w);
             reached = fs_sim_has_failed(w->alerts_disk);
 
             world_restart(w, 0);
-            check(!was_saved || outbox_find(&w->alerts->outbox, id), "call %zu lost a saved notice", call);
+            check(!was_saved || outbox_find(world_outbox(w), id), "call %zu lost a saved notice", call);
             check_heard(w, "[Firing]");
             world_pass(w, 3, nothing);
             check(count_news(w) == 1, "call %zu: it was not resolved once", call);

@@ -87,7 +87,7 @@ static void open_alerts(world *w) {
     };
     error err;
     check_ok(alerts_open(&options, w->now_s * SECOND_NS, &w->alerts, &err), &err);
-    alerts_evaluate(w->alerts, w->now_s * SECOND_NS);
+    evaluator_run_round(w->alerts->evaluator, w->now_s * SECOND_NS);
 }
 
 void world_watch(world *w, const char *fields) {
@@ -206,30 +206,50 @@ void world_pass(world *w, int64_t minutes, traffic each_minute) {
     for (int64_t i = 0; i < minutes; i++) {
         if (each_minute.count) world_spans(w, each_minute);
         w->now_s += MINUTE;
-        if (w->alerts) alerts_evaluate(w->alerts, w->now_s * SECOND_NS);
+        if (w->alerts) evaluator_run_round(w->alerts->evaluator, w->now_s * SECOND_NS);
     }
+}
+
+const outbox *world_outbox(const world *w) {
+    alert_store_lock(w->alerts->store);
+    const outbox *history = alert_store_outbox(w->alerts->store);
+    alert_store_unlock(w->alerts->store);
+    return history;
+}
+
+const rule_state *world_rule_state(const world *w) {
+    alert_store_lock(w->alerts->store);
+    const rule_state *only = alert_store_state_at(w->alerts->store, 0);
+    alert_store_unlock(w->alerts->store);
+    return only;
+}
+
+bool world_is_saved(const world *w) {
+    alert_store_lock(w->alerts->store);
+    bool is_saved = !alert_store_problem(w->alerts->store);
+    alert_store_unlock(w->alerts->store);
+    return is_saved;
 }
 
 static void put_notice(const outbox_entry *entry, buffer *out) {
     buffer text = {0};
-    buffer_printf(&text, "{%.*s}", SLICE_ARGS(entry->members));
-    json_t *object = json_loadb(text.data, text.len, 0, NULL);
+
     arena memory = {0};
     notice n;
     error err;
-    check_ok(notice_read(object, &memory, &n, &err), &err);
-    buffer_clear(&text);
+    check_ok(notice_parse_members(entry->members, &memory, &n, &err), &err);
+
     notice_put_text(&n, &text);
     buffer_printf(out, "%.*s | ", SLICE_ARGS(n.title));
     notice_put_plain(out, buffer_slice(&text), MIB, false);
     buffer_printf(out, " | %.*s\n", SLICE_ARGS(n.link));
     arena_free(&memory);
-    json_decref(object);
+
     buffer_free(&text);
 }
 
 const char *world_news(world *w) {
-    const outbox *history = &w->alerts->outbox;
+    const outbox *history = world_outbox(w);
     buffer_clear(&w->news);
     while (w->heard < outbox_count(history)) put_notice(outbox_at(history, w->heard++), &w->news);
     return buffer_c_string(&w->news);

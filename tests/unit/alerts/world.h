@@ -2,6 +2,7 @@
  * delay. The tests give their rules no channel, so nothing is sent, and they read the history instead. */
 #pragma once
 
+#include "alerts/alerts.h"
 #include "alerts/runtime/runtime.h"
 #include "fs_sim.h"
 #include "temp_dir.h"
@@ -49,6 +50,11 @@ void world_point(world *w, const char *room, double number, int64_t ago_s);
 
 /* For each minute, sends the traffic, if it has a count, and then makes a round. */
 void world_pass(world *w, int64_t minutes, traffic each_minute);
+
+/* These three look into the store. No other thread runs, so what they return stays valid without its lock. */
+const outbox *world_outbox(const world *w);
+const rule_state *world_rule_state(const world *w);
+bool world_is_saved(const world *w);
 
 /* The notices since the last call, as their titles and texts, a line each. */
 const char *world_news(world *w);

@@ -1,0 +1,1 @@
+pintail_module(alerts_config pintail_api)

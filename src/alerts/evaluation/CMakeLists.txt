@@ -1,0 +1,1 @@
+pintail_module(alerts_evaluation pintail_alerts_channels)

@@ -1,0 +1,1 @@
+pintail_module(alerts_kinds pintail_alerts_evaluation)

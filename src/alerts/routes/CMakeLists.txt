@@ -1,0 +1,1 @@
+pintail_module(alerts_routes pintail_alerts_runtime)

@@ -1,0 +1,1 @@
+pintail_module(alerts_runtime pintail_alerts_state)

@@ -1,0 +1,1 @@
+pintail_module(alerts_settings pintail_alerts_kinds)

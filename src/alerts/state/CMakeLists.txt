@@ -1,0 +1,1 @@
+pintail_module(alerts_state pintail_alerts_settings)
