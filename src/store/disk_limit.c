@@ -3,39 +3,61 @@
 #include "base/units.h"
 #include "store/retention.h"
 
-/* Each is one of so many shares of the limit, at most. */
-#define WORKING_SHARES 4
-#define CHECKPOINT_SHARES 16
-#define FIXED_SHARES 4
-#define REQUEST_SHARES 6
-#define MARGIN_SHARES 64
+/* Each of these things gets at most the limit divided by its number. */
+#define WORKING_SPACE_DIVISOR 4
+#define CHECKPOINT_DIVISOR 16
+#define FIXED_FILES_DIVISOR 4
+#define REQUEST_DIVISOR 6
+#define MARGIN_DIVISOR 64
+
 #define MARGIN_MAX_BYTES (4 * MIB)
 
-size_t disk_limit_working_room(const engine_config *config, size_t max_bytes) {
-    return MIN(config->disk_limit_bytes / WORKING_SHARES, max_bytes);
+disk_limit disk_limit_divide(const engine_config *config, size_t working_max_bytes) {
+    size_t working_bytes = MIN(config->disk_limit_bytes / WORKING_SPACE_DIVISOR, working_max_bytes);
+    return (disk_limit){.config = config, .working_bytes = working_bytes};
 }
 
-size_t disk_limit_checkpoint_bytes(const engine_config *config) {
-    return MIN(config->checkpoint_bytes, config->disk_limit_bytes / CHECKPOINT_SHARES);
-}
-
-size_t disk_limit_fixed_bytes(const engine_config *config, size_t own_bytes) {
-    size_t bytes = own_bytes + MIN(config->disk_limit_bytes / MARGIN_SHARES, MARGIN_MAX_BYTES);
+size_t disk_limit_measure_fixed(const engine_config *config, size_t own_bytes) {
+    size_t bytes = own_bytes + MIN(config->disk_limit_bytes / MARGIN_DIVISOR, MARGIN_MAX_BYTES);
     for (const char *const *name = config->server_folders; name && *name; name++) {
         fs_path path;
         bytes += fs_folder_bytes(fs_join(&path, config->dir, "%s", *name), NULL);
     }
-    return MIN(bytes, config->disk_limit_bytes / FIXED_SHARES);
+    return MIN(bytes, config->disk_limit_bytes / FIXED_FILES_DIVISOR);
 }
 
-size_t disk_limit_less(const engine_config *config, size_t bytes) {
-    size_t limit = disk_limit_in_force(config);
-    return limit - MIN(limit, bytes);
+size_t disk_limit_free_bytes(const disk_limit *limit, size_t used_bytes) {
+    size_t total = disk_limit_in_force(limit->config);
+    return total - MIN(total, limit->fixed_bytes + used_bytes);
+}
+
+size_t disk_limit_allowance(const disk_limit *limit, size_t wanted_bytes, bool has_ordinary_rows) {
+    size_t reserved = limit->working_bytes;
+    if (has_ordinary_rows) reserved = MAX(reserved, wanted_bytes);
+    return disk_limit_free_bytes(limit, reserved);
+}
+
+size_t disk_limit_in_force(const engine_config *config) {
+    return retention_is_held(config) ? ENGINE_NO_LIMIT : config->disk_limit_bytes;
+}
+
+size_t disk_limit_checkpoint_bytes(const engine_config *config) {
+    return MIN(config->checkpoint_bytes, config->disk_limit_bytes / CHECKPOINT_DIVISOR);
+}
+
+bool disk_limit_check_min_free(const engine_config *config, error *err) {
+    if (config->disk_min_free_bytes == 0) return true;
+    size_t total, available;
+    if (!fs_space(config->dir, &total, &available, err)) return false;
+    if (available >= config->disk_min_free_bytes) return true;
+    char have[UNITS_TEXT_MAX], want[UNITS_TEXT_MAX];
+    return error_fail(err, ERR_IO, "the disk has %s free, less than --disk-min-free %s",
+                      units_format_size(have, available), units_format_size(want, config->disk_min_free_bytes));
 }
 
 bool disk_limit_admits(const engine_config *config, const engine_write *write, error *err) {
-    return write->payload.body.len <= disk_limit_in_force(config) / REQUEST_SHARES ||
-           disk_limit_fail_too_large(config, err);
+    if (write->payload.body.len <= disk_limit_in_force(config) / REQUEST_DIVISOR) return true;
+    return disk_limit_fail_too_large(config, err);
 }
 
 bool disk_limit_fail_too_large(const engine_config *config, error *err) {

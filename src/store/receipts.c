@@ -11,7 +11,7 @@
 #define CAPACITY_MIN 256
 
 typedef struct {
-    receipt held;
+    receipt receipt;
     uint64_t older; /* The position of the next in its chain. */
     uint64_t chain; /* The position of the newest receipt whose hash leads to this slot. */
 } slot;
@@ -29,7 +29,7 @@ static bool is_recent(int64_t time_ns, int64_t now_ns) {
     return time_ns > now_ns - RECEIPT_LIFE_NS && time_ns < now_ns + RECEIPT_LIFE_NS;
 }
 
-/* False if it is recent by neither clock. */
+/* Finds the age of a wall time. Returns false if it is recent by neither the wall clock nor the measured time. */
 static bool find_age(int64_t time_ns, int64_t *age_ns) {
     int64_t now_ns = clock_wall_ns();
     if (!is_recent(time_ns, now_ns)) now_ns = trusted_clock_measure().time_ns;
@@ -57,29 +57,34 @@ static slot *slot_at(const receipt_set *set, uint64_t number) { return &set->slo
 
 static void put(receipt_set *set, const receipt *added) {
     assert(set->end - set->first < set->capacity);
-    slot *own = slot_at(set, set->end), *home = slot_at(set, added->request.low);
-    own->held = *added;
-    own->older = home->chain;
-    home->chain = set->end++;
+    slot *own = slot_at(set, set->end);
+    slot *bucket = slot_at(set, added->request.low);
+    own->receipt = *added;
+    own->older = bucket->chain;
+    bucket->chain = set->end++;
 }
 
 /* Leaves the set as it is if there is no memory. */
 static void resize(receipt_set *set, size_t capacity) {
+    assert((capacity & (capacity - 1)) == 0);
+    assert(set->end - set->first < capacity);
     slot *slots = account_realloc(&set->memory, NULL, 0, capacity * sizeof(slot));
     if (!slots) return;
     receipt_set old = *set;
-    set->slots = memset(slots, 0, capacity * sizeof(slot));
+    memset(slots, 0, capacity * sizeof(slot));
+    set->slots = slots;
     set->capacity = capacity;
     set->end = set->first;
-    for (uint64_t position = old.first; position < old.end; position++) put(set, &slot_at(&old, position)->held);
+    for (uint64_t position = old.first; position < old.end; position++) put(set, &slot_at(&old, position)->receipt);
     account_free(&set->memory, old.slots, old.capacity * sizeof(slot));
 }
 
 void receipt_set_add(receipt_set *set, const receipt *added, int64_t now_ns) {
     if (!is_recent(added->time_ns, now_ns)) return;
-    while (set->first < set->end && !is_recent(slot_at(set, set->first)->held.time_ns, now_ns)) set->first++;
+    while (set->first < set->end && !is_recent(slot_at(set, set->first)->receipt.time_ns, now_ns)) set->first++;
 
-    size_t count = set->end - set->first, doubled = MAX(2 * set->capacity, CAPACITY_MIN);
+    size_t count = set->end - set->first;
+    size_t doubled = MAX(2 * set->capacity, CAPACITY_MIN);
     if (count == set->capacity && doubled <= set->max_capacity) resize(set, doubled);
     if (count < set->capacity / 4 && set->capacity > CAPACITY_MIN) resize(set, set->capacity / 2);
     if (set->capacity == 0) return;
@@ -100,8 +105,8 @@ bool receipt_set_find(const receipt_set *set, hash128 request, int64_t now_ns, r
     if (set->capacity == 0) return false;
     for (uint64_t position = slot_at(set, request.low)->chain; position >= set->first;) {
         const slot *candidate = slot_at(set, position);
-        if (hash128_equal(candidate->held.request, request)) {
-            *out = candidate->held;
+        if (hash128_equal(candidate->receipt.request, request)) {
+            *out = candidate->receipt;
             return is_recent(out->time_ns, now_ns);
         }
         position = candidate->older;

@@ -9,7 +9,7 @@
 
 typedef struct {
     char magic[sizeof MAGIC - 1];
-    uint64_t checksum; /* Of the mark. */
+    uint64_t checksum; /* It covers `mark`. */
     watermark mark;
 } stored_mark;
 
@@ -38,7 +38,8 @@ void watermark_open(watermark_file *f, fs *disk, const char *dir) {
     *f = (watermark_file){.disk = disk, .dir = dir, .fd = -1};
     fs_path path;
     error err;
-    if (!read_mark(fs_join(&path, dir, WATERMARK_NAME), &f->mark, &err) && err.kind != ERR_NOT_FOUND)
+    if (read_mark(fs_join(&path, dir, WATERMARK_NAME), &f->mark, &err)) return;
+    if (err.kind != ERR_NOT_FOUND)
         log_warn("%s; so this start cannot tell whether the write-ahead log is whole", err.message);
 }
 

@@ -1,4 +1,5 @@
-/* A file of the log, as it is and with the checksums of its records made right. Nothing in it may stop a start. */
+/* Replays a file of the write-ahead log, as it is and with the checksums of its entries made right. Nothing in it may
+ * stop a start. */
 #include "fuzz.h"
 #include "store/native/wal/wal_format.h"
 #include "stored.h"
@@ -21,15 +22,22 @@ static bool visit(void *context, const wal_entry *r, error *err) {
     return true;
 }
 
-/* Returns how many records it has. */
-static size_t replay(slice contents) {
-    wal w;
-    size_t count = 0;
+/* Opens and replays the folder's WAL, and adds its entries to `*count`. */
+static wal *open_wal(size_t *count) {
+    wal *w = wal_create(stored_disk(), folder, MIB);
+    require(w, "out of memory");
     error err;
+    require_ok(wal_make_dir(w, &err) && wal_replay(w, FILE_SEQ, visit, count, &err), &err);
+    return w;
+}
+
+/* Returns how many entries the contents have. */
+static size_t replay(slice contents) {
+    size_t count = 0;
     stored_write(file.text, contents);
-    require_ok(wal_open(&w, stored_disk(), folder, MIB, &err) && wal_replay(&w, FILE_SEQ, visit, &count, &err), &err);
-    require(w.next_seq > FILE_SEQ, "the next file would have this one's name");
-    wal_close(&w);
+    wal *w = open_wal(&count);
+    require(wal_next_seq(w) > FILE_SEQ, "the next file would have this one's name");
+    wal_destroy(w);
     return count;
 }
 
@@ -37,25 +45,25 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-co
     (void)argc;
     folder = stored_start();
     fs_join(&file, folder, WAL_DIR "/" WAL_NAME_FORMAT, FILE_SEQ);
-    wal w;
+    wal *w = open_wal(&(size_t){0});
     error err;
     buffer bytes = {0};
-    require_ok(wal_open(&w, stored_disk(), folder, MIB, &err) && wal_replay(&w, FILE_SEQ, visit, NULL, &err), &err);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         buffer_clear(&bytes);
         stored_put_sample(&bytes, signal, signal == SIGNAL_METRICS ? 1 : 2);
-        engine_write write = {{signal, .format = OTLP_JSON, .received_ns = 1, .body = buffer_slice(&bytes)},
-                              .refused_rows = SLICE("\x01")};
+        engine_write write = {
+            .payload = {.signal = signal, .format = OTLP_JSON, .received_ns = 1, .body = buffer_slice(&bytes)},
+            .refused_rows = SLICE("\x01")};
         otlp_result result;
         require_ok(decode(&write.payload, &write.refused_rows, &result, &err), &err);
         write.rows = result.rows;
-        require_ok(wal_append(&w, &write, &err), &err);
+        require_ok(wal_append(w, &write, &err), &err);
         batch_release(result.rows);
     }
-    wal_close(&w);
+    wal_destroy(w);
     buffer_clear(&bytes);
     require_ok(fs_read_file(file.text, MIB, &bytes, &err), &err);
-    require(replay(buffer_slice(&bytes)) == SIGNAL_COUNT, "the seed is not a sound log");
+    require(replay(buffer_slice(&bytes)) == SIGNAL_COUNT, "the seed is not an intact WAL");
     stored_add_seed(*argv, buffer_slice(&bytes));
     buffer_free(&bytes);
     return 0;
@@ -64,8 +72,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-co
 static void mend_checksums(buffer *contents) {
     slice all = buffer_slice(contents);
     wal_header h;
-    for (size_t at = 0; (at = slice_find(all, at, SLICE(WAL_MAGIC))) != SLICE_NOT_FOUND && at + sizeof h <= all.len;
-         at++) {
+    for (size_t at = 0;; at++) {
+        at = slice_find(all, at, SLICE(WAL_MAGIC));
+        if (at == SLICE_NOT_FOUND || at + sizeof h > all.len) return;
         memcpy(&h, all.ptr + at, sizeof h);
         slice rest = slice_tail(all, at + wal_header_size(&h));
         h.checksum =

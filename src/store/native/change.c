@@ -1,99 +1,137 @@
-/* A change commits by replacing the manifest. Until then its new files are garbage, and afterwards the old ones are. */
+#include "store/native/change.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "store/native/native_store.h"
+/* Under a flood of small requests, ten minutes of receipts could be more than the disk limit. So their files get no
+ * more than the limit divided by this. */
+#define RECEIPT_FILES_DIVISOR 16
 
-/* Under a flood of small requests, ten minutes of receipts could be more than the disk limit. They get this share. */
-#define RECEIPT_DISK_SHARES 16
+typedef enum { CHANGE_IDLE, CHANGE_OPEN, CHANGE_UNSAVED } change_state;
 
-bool change_begin(store *s, error *err) {
-    s->pending.fate = DISPOSAL_REMOVE;
-    s->room.refused_bytes = 0;
-    return manifest_copy(&s->manifest, &s->pending.next) || error_no_memory(err);
+struct change {
+    native_store *store;
+    change_state state;
+
+    manifest next;
+    buffer written, removed;   /* Each has references to segments. The written ones join `next` at the commit. */
+    segment_disposal disposal; /* What becomes of the removed segments' files. */
+
+    signal_kind sealed_signal;
+    size_t sealed_batches; /* It is 0 unless the change is a seal. */
+
+    char description[256];
+    logger_level level;
+};
+
+static bool is_in_state(const change *c, change_state state) {
+    assert(store_lock_is_sealer(&c->store->lock));
+    return c->state == state;
 }
 
-bool change_remove(change *c, segment *listed, error *err) {
-    if (!BUFFER_PUSH(&c->removed, listed)) return error_no_memory(err); /* It takes over the manifest's reference. */
-    segment **all = BUFFER_ITEMS(&c->next.segments, segment *), **place = all;
-    while (*place != listed) place++;
-    c->next.segments.len -= sizeof *place;
-    memmove(place, place + 1, c->next.segments.len - (size_t)(place - all) * sizeof *place);
+/* Lets go of all that the change holds, and makes it idle. */
+static void reset(change *c) {
+    native_store *s = c->store;
+    manifest_free(&c->next);
+    segments_free(&c->written);
+    segments_free(&c->removed);
+    *c = (change){.store = s, .state = CHANGE_IDLE};
+    disk_space_end_change(s->space);
+}
+
+change *change_create(native_store *s) {
+    change *c = malloc(sizeof *c);
+    if (c) *c = (change){.store = s, .state = CHANGE_IDLE};
+    return c;
+}
+
+void change_destroy(change *c) {
+    if (!c) return;
+    assert(!is_in_state(c, CHANGE_OPEN));
+    if (c->state == CHANGE_UNSAVED) reset(c);
+    free(c);
+}
+
+bool change_begin(change *c, error *err) {
+    native_store *s = c->store;
+    assert(is_in_state(c, CHANGE_IDLE));
+    assert(!store_lock_is_held(&s->lock));
+    disk_space_begin_change(s->space);
+    if (!manifest_copy(segment_set_manifest(s->segments), &c->next, err)) {
+        reset(c);
+        return false;
+    }
+    c->state = CHANGE_OPEN;
+    c->disposal = DISPOSAL_REMOVE;
     return true;
 }
 
-void change_note(change *c, logger_level level, const char *format, ...) {
+/* ---- Filling the open change ---- */
+
+manifest *change_manifest(change *c) {
+    assert(!is_in_state(c, CHANGE_IDLE)); /* Recovery adds its losses to a seal that is unsaved. */
+    return &c->next;
+}
+
+buffer *change_new_segments(change *c) {
+    assert(is_in_state(c, CHANGE_OPEN));
+    return &c->written;
+}
+
+bool change_remove(change *c, segment *listed, error *err) {
+    assert(is_in_state(c, CHANGE_OPEN));
+    if (!segments_add(&c->removed, listed)) return error_no_memory(err);
+    manifest_remove(&c->next, listed);
+    return true;
+}
+
+void change_set_aside(change *c) {
+    assert(is_in_state(c, CHANGE_OPEN));
+    c->disposal = DISPOSAL_SET_ASIDE;
+}
+
+void change_seal_batches(change *c, signal_kind signal, size_t count) {
+    assert(is_in_state(c, CHANGE_OPEN));
+    assert(c->sealed_batches == 0 && count > 0);
+    c->sealed_signal = signal;
+    c->sealed_batches = count;
+}
+
+void change_describe(change *c, logger_level level, const char *format, ...) {
+    assert(is_in_state(c, CHANGE_OPEN));
     va_list args;
     va_start(args, format);
-    vsnprintf(c->note, sizeof c->note, format, args);
+    vsnprintf(c->description, sizeof c->description, format, args);
     va_end(args);
     c->level = level;
 }
 
-static void doom_all(const buffer *list, segment_disposal fate) {
+bool change_is_described(const change *c) {
+    assert(!is_in_state(c, CHANGE_IDLE));
+    return c->description[0] != '\0';
+}
+
+/* ---- Ending it ---- */
+
+bool change_is_unsaved(const change *c) { return is_in_state(c, CHANGE_UNSAVED); }
+
+bool change_is_seal(const change *c) {
+    assert(!is_in_state(c, CHANGE_IDLE));
+    return c->sealed_batches > 0;
+}
+
+/* A rollup has nothing of its own, so it is never worth setting aside. */
+static void retire_all(const buffer *list, segment_disposal disposal) {
     for (size_t i = 0; i < segments_count(list); i++) {
-        segment *doomed = segments_at(list, i);
-        segment_retire(doomed, segment_is_rollup(doomed) ? DISPOSAL_REMOVE : fate);
+        segment *retired = segments_at(list, i);
+        segment_retire(retired, segment_is_rollup(retired) ? DISPOSAL_REMOVE : disposal);
     }
 }
 
-void change_abandon(store *s) {
-    change *c = &s->pending;
-    /* A save that fails may still have happened, so after one the files stay until the next start knows better. */
-    if (!c->ready) doom_all(&c->written, DISPOSAL_REMOVE);
-    manifest_free(&c->next);
-    segments_free(&c->written);
-    segments_free(&c->removed);
-    *c = (change){0};
-    room_end_draft(s);
-}
-
-void store_count_sealed(store *s) {
-    memset(s->sealed_rows, 0, sizeof s->sealed_rows);
-    memset(s->held_bytes, 0, sizeof s->held_bytes);
-    for (size_t i = 0; i < manifest_count(&s->manifest); i++) {
-        const segment *listed = manifest_at(&s->manifest, i);
-        if (segment_has_rows(listed)) s->sealed_rows[listed->signal] += (uint64_t)listed->facts.rows;
-        s->held_bytes[listed->facts.holds] += (size_t)listed->facts.bytes;
-    }
-    s->losses = 0;
-    for (size_t i = 0; i < manifest_gap_count(&s->manifest); i++) {
-        const gap *g = manifest_gap_at(&s->manifest, i);
-        /* Damage to the log has a gap for each signal. */
-        s->losses += g->cause == GAP_DAMAGE && (g->segment || g->signal == SIGNAL_SPANS);
-    }
-}
-
-void store_drop_sealed_log(store *s) {
-    mutex_lock(&s->lock);
-    uint64_t needed_seq = s->published_seq;
-    for (const head *h = s->heads; h < s->heads + SIGNAL_COUNT; h++) {
-        if (head_count(h)) needed_seq = MIN(needed_seq, head_at(h, 0)->rows->first_seq);
-    }
-    mutex_unlock(&s->lock);
-    wal_drop_before(&s->log, needed_seq, s->config.disk_limit_bytes / RECEIPT_DISK_SHARES);
-}
-
-/* `sealed` has room for the change's batches. */
-static void switch_over(store *s, head_entry *sealed) {
-    change *c = &s->pending;
-    mutex_lock(&s->lock);
-    SWAP(s->manifest, c->next);
-    store_count_sealed(s);
-    s->upkeep_wanted = true;
-    if (c->batches) {
-        head *h = &s->heads[c->signal];
-        memcpy(sealed, h->entries.data, c->batches * sizeof *sealed);
-        h->entries.len -= c->batches * sizeof *sealed;
-        memmove(h->entries.data, head_at(h, c->batches), h->entries.len);
-        for (size_t i = 0; i < c->batches; i++) {
-            h->bytes -= batch_bytes(sealed[i].rows);
-            h->rows -= sealed[i].rows->count;
-        }
-        s->memory_wanted = false;
-    }
-    mutex_unlock(&s->lock);
-    for (size_t i = 0; i < c->batches; i++) batch_release(sealed[i].rows);
+void change_abandon(change *c) {
+    assert(is_in_state(c, CHANGE_OPEN));
+    retire_all(&c->written, DISPOSAL_REMOVE);
+    reset(c);
 }
 
 static bool covers_any(const segment *rollup, const buffer *list) {
@@ -107,37 +145,76 @@ static bool covers_any(const segment *rollup, const buffer *list) {
 static bool remove_stale_rollups(change *c, error *err) {
     for (size_t i = manifest_count(&c->next); i-- > 0;) {
         segment *listed = manifest_at(&c->next, i);
-        if (segment_is_rollup(listed) && covers_any(listed, &c->removed) && !change_remove(c, listed, err))
-            return false;
+        if (!segment_is_rollup(listed) || !covers_any(listed, &c->removed)) continue;
+        if (!change_remove(c, listed, err)) return false;
     }
     return true;
 }
 
-static bool make_ready(store *s, error *err) {
-    change *c = &s->pending;
+/* Completes the next manifest, and makes all the files that it lists durable. */
+static bool prepare(change *c, error *err) {
+    native_store *s = c->store;
     if (!remove_stale_rollups(c, err)) return false;
     for (size_t i = 0; i < segments_count(&c->written); i++) {
-        if (!segments_add(&c->next.segments, segments_at(&c->written, i))) return error_no_memory(err);
+        if (!manifest_add(&c->next, segments_at(&c->written, i), err)) return false;
     }
+    assert(c->next.next_id <= s->writer.next_id); /* It is lower if an abandoned change has used up ids. */
     c->next.next_id = s->writer.next_id;
-    c->ready = c->written.len == 0 || s->config.disk->sync_dir(s->config.disk, s->segments.path.text, err);
-    return c->ready;
+    if (segments_count(&c->written) == 0) return true;
+    return s->config.disk->sync_dir(s->config.disk, s->segment_dir.path.text, err);
 }
 
-bool change_commit(store *s, error *err) {
-    change *c = &s->pending;
-    if (!c->ready && !make_ready(s, err)) return change_abandon(s), false;
-    buffer sealed = {0};
-    bool ok = (buffer_reserve(&sealed, c->batches * sizeof(head_entry)) || error_no_memory(err)) &&
-              manifest_save(&c->next, s->config.disk, s->dir.text, err);
-    if (ok) {
-        switch_over(s, BUFFER_ITEMS(&sealed, head_entry));
-        doom_all(&c->removed, c->fate);
-        logger_write(c->level, "%s", c->note);
-        change_abandon(s);
-        store_drop_sealed_log(s);
-        room_measure(s);
+/* Shows the saved change to scans. The rows of a seal leave the head and enter the segments under one hold of the lock,
+ * so no scan sees them twice or not at all. `sealed` has space for the seal's batches. */
+static void publish(change *c, batch **sealed) {
+    native_store *s = c->store;
+    store_lock_acquire(&s->lock);
+    if (change_is_seal(c)) {
+        head_remove_oldest(s->head, c->sealed_signal, c->sealed_batches, sealed);
+        /* A replay skips the rows before this number, so they must be just those that have left the head. */
+        const batch *last = sealed[c->sealed_batches - 1];
+        assert((uint64_t)c->next.sealed_seq[c->sealed_signal] == last->first_seq + last->count);
+        schedule_note_memory_freed(s->schedule);
     }
+    segment_set_swap(s->segments, &c->next);
+    schedule_request_maintenance(s->schedule);
+    store_lock_release(&s->lock);
+    for (size_t i = 0; i < c->sealed_batches; i++) batch_release(sealed[i]);
+}
+
+/* The memory is found first, because nothing may fail once the manifest is saved. */
+static bool save_and_publish(change *c, error *err) {
+    native_store *s = c->store;
+    buffer sealed = {0};
+    if (!buffer_reserve(&sealed, c->sealed_batches * sizeof(batch *))) return error_no_memory(err);
+    bool is_saved = manifest_save(&c->next, s->config.disk, s->config.dir, err);
+    if (is_saved) publish(c, BUFFER_ITEMS(&sealed, batch *));
     buffer_free(&sealed);
-    return ok;
+    return is_saved;
+}
+
+bool change_commit(change *c, error *err) {
+    native_store *s = c->store;
+    assert(change_is_described(c));
+    assert(!store_lock_is_held(&s->lock));
+    if (c->state == CHANGE_OPEN && !prepare(c, err)) {
+        change_abandon(c);
+        return false;
+    }
+    c->state = CHANGE_UNSAVED;
+    if (!save_and_publish(c, err)) return false;
+    retire_all(&c->removed, c->disposal);
+    logger_write(c->level, "%s", c->description);
+    reset(c);
+    change_reclaim_wal(s);
+    return true;
+}
+
+void change_reclaim_wal(native_store *s) {
+    assert(store_lock_is_sealer(&s->lock));
+    store_lock_acquire(&s->lock);
+    uint64_t unsealed_seq = head_unsealed_seq(s->head);
+    store_lock_release(&s->lock);
+    wal_drop_before(s->wal, unsealed_seq, s->config.disk_limit_bytes / RECEIPT_FILES_DIVISOR);
+    disk_space_measure(s->space, &s->segment_dir);
 }

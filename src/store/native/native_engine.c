@@ -1,187 +1,213 @@
 #include "store/native/native_engine.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "store/disk_limit.h"
-#include "store/native/native_store.h"
+#include "store/native/change.h"
+#include "store/native/committer.h"
+#include "store/native/recovery.h"
+#include "store/native/repair.h"
+#include "store/native/retention.h"
+#include "store/native/scans.h"
+#include "store/native/seal.h"
+#include "store/native/sealer.h"
+#include "store/native/snapshot.h"
+#include "store/native/sql.h"
 
-/* A failed append makes the engine unwritable for this long. A balancer that then sends nothing must not keep it so. */
-#define APPEND_FAILURE_SHOWN_NS (10 * SECOND_NS)
+/* The WAL is dropped a file at a time, so a file is a quarter of the size that forces a seal, or else this. */
+#define WAL_FILE_MAX_BYTES (64 * MIB)
 
-static void stop_thread(store *s, pthread_t thread, bool *downsamples, pthread_cond_t *wake) {
-    mutex_lock(&s->lock);
-    bool ran = *downsamples;
-    *downsamples = false;
-    pthread_cond_signal(wake);
-    mutex_unlock(&s->lock);
-    if (ran) pthread_join(thread, NULL);
+/* ---- Opening and closing ---- */
+
+static segment_writer make_writer(native_store *s) {
+    size_t seal_bytes = s->config.seal_memory_bytes;
+    return (segment_writer){.dir = &s->segment_dir,
+                            .reader = &s->reader,
+                            .memory_bytes = seal_bytes / 3 * 2, /* The rest is for a row group and the index. */
+                            .row_group_bytes = CLAMP(seal_bytes / 8, 4 * MIB, 32 * MIB),
+                            .apdex_ns = s->config.apdex_ns};
 }
 
-static bool start_thread(store *s, pthread_t *thread, bool *downsamples, void *(*main)(void *), const char *name,
-                         error *err) {
-    *downsamples = true;
-    errno = pthread_create(thread, NULL, main, s);
-    if (errno == 0) return pthread_setname_np(*thread, name), true;
-    *downsamples = false;
-    return error_errno(err, "start a thread");
+/* Creates each module after those that it borrows. Returns false if there is no memory. */
+static bool create_modules(native_store *s) {
+    const engine_config *config = &s->config;
+    s->writer = make_writer(s);
+    s->wal = wal_create(config->disk, config->dir, MIN(config->checkpoint_bytes / 4, WAL_FILE_MAX_BYTES));
+    s->head = head_create(&s->lock);
+    s->segments = segment_set_create(&s->lock);
+    s->projects = project_list_create(config, &s->lock);
+    s->space = disk_space_create(config, &s->lock, s->wal, s->segments);
+    s->schedule = schedule_create((schedule_inputs){.config = config,
+                                                    .lock = &s->lock,
+                                                    .wal = s->wal,
+                                                    .head = s->head,
+                                                    .projects = s->projects,
+                                                    .space = s->space,
+                                                    .writer_memory_bytes = s->writer.memory_bytes});
+    s->change = change_create(s);
+    s->committer = committer_create(s);
+    s->sealer = sealer_create(s);
+    return s->wal && s->head && s->segments && s->projects && s->space && s->schedule && s->change && s->committer &&
+           s->sealer;
 }
 
-void store_stop_threads(store *s) {
-    stop_thread(s, s->committer, &s->committer_runs, &s->wake_committer);
-    stop_thread(s, s->sealer, &s->sealer_runs, &s->wake_sealer);
-    budget_on_wait(s->config.row_memory, NULL, NULL);
-}
-
-static void destroy(store *s) {
-    change_abandon(s);
-    buffer_free(&s->projects);
-    buffer_free(&s->next_projects);
-    for (head *h = s->heads; h < s->heads + SIGNAL_COUNT; h++) {
-        for (size_t i = 0; i < head_count(h); i++) batch_release(head_at(h, i)->rows);
-        buffer_free(&h->entries);
-    }
-    manifest_free(&s->manifest);
+/* The threads do not run. Segments go before their folder, and before the disk through which they are removed. */
+static void destroy(native_store *s) {
+    sealer_destroy(s->sealer);
+    committer_destroy(s->committer);
+    change_destroy(s->change);
+    schedule_destroy(s->schedule);
+    project_list_destroy(s->projects);
+    head_destroy(s->head);
+    segment_set_destroy(s->segments);
     segment_writer_release_memory(&s->writer);
     parquet_reader_close(&s->reader);
-    wal_close(&s->log);
+    wal_destroy(s->wal);
     watermark_close(&s->acknowledged);
-    segment_dir_close(&s->segments);
-    fs_meter_destroy(&s->room.segments);
-    pthread_cond_destroy(&s->wake_committer);
-    pthread_cond_destroy(&s->wake_sealer);
-    pthread_cond_destroy(&s->imported);
-    mutex_destroy(&s->lock);
+    segment_dir_close(&s->segment_dir);
+    disk_space_destroy(s->space);
+    mutex_destroy(&s->lock.mutex);
     free(s);
 }
 
-static void want_memory(void *context) {
-    store *s = context;
-    mutex_lock(&s->lock);
-    s->memory_wanted = true;
-    pthread_cond_signal(&s->wake_sealer);
-    mutex_unlock(&s->lock);
+static void on_memory_wait(void *store) {
+    native_store *s = store;
+    store_lock_acquire(&s->lock);
+    schedule_request_memory(s->schedule);
+    store_lock_release(&s->lock);
+}
+
+static bool start_threads(native_store *s, error *err) {
+    if (!committer_start(s->committer, err)) return false;
+    if (!sealer_start(s->sealer, err)) {
+        committer_stop(s->committer);
+        return false;
+    }
+    budget_on_wait(s->config.row_memory, on_memory_wait, s);
+    return true;
+}
+
+/* The committer goes first, since its last writes may need the sealer to free disk space. Afterwards the calling thread
+ * is the sealer. */
+static void stop_threads(native_store *s) {
+    committer_stop(s->committer);
+    sealer_stop(s->sealer);
+    budget_on_wait(s->config.row_memory, NULL, NULL);
+}
+
+static bool start(native_store *s, error *err) {
+    if (!create_modules(s)) return error_no_memory(err);
+    return parquet_reader_open(&s->reader, s->config.reader_memory_bytes, err) && recovery_run(s, err) &&
+           start_threads(s, err);
 }
 
 static bool open_store(const engine_config *config, engine **out, error *err) {
     if (strlen(config->dir) > FS_DIR_MAX) return error_fail(err, ERR_LIMIT, "the data folder's path is too long");
-    store *s = calloc(1, sizeof *s);
+    native_store *s = calloc(1, sizeof *s);
     if (!s) return error_no_memory(err);
     s->base.ops = &native_engine;
-    s->config = *config;
-    s->config.checkpoint_bytes = disk_limit_checkpoint_bytes(config);
     snprintf(s->dir.text, sizeof s->dir.text, "%s", config->dir);
+    s->config = *config;
     s->config.dir = s->dir.text;
-    room_init(s);
-    s->writer =
-        (segment_writer){.dir = &s->segments,
-                         .reader = &s->reader,
-                         .memory_bytes = config->seal_memory_bytes / 3 * 2, /* The rest: a row group, the index. */
-                         .row_group_bytes = CLAMP(config->seal_memory_bytes / 8, 4 * MIB, 32 * MIB),
-                         .apdex_ns = config->apdex_ns};
-    s->seal_again_bytes = SIZE_MAX;
-    s->queue_end = &s->queue;
-    mutex_init(&s->lock);
-    pthread_cond_init(&s->wake_committer, NULL);
-    pthread_cond_init(&s->wake_sealer, NULL);
-    pthread_cond_init(&s->imported, NULL);
-
-    if (!parquet_reader_open(&s->reader, config->reader_memory_bytes, err) || !store_recover(s, err) ||
-        !start_thread(s, &s->committer, &s->committer_runs, committer_main, "committer", err) ||
-        !start_thread(s, &s->sealer, &s->sealer_runs, sealer_main, "sealer", err)) {
-        store_stop_threads(s);
+    s->config.checkpoint_bytes = disk_limit_checkpoint_bytes(config);
+    mutex_init(&s->lock.mutex);
+    store_lock_become_sealer(&s->lock);
+    if (!start(s, err)) {
         destroy(s);
         return false;
     }
-    budget_on_wait(config->row_memory, want_memory, s);
     *out = &s->base;
     return true;
 }
 
-bool store_seal_all(store *s, error *err) {
-    bool ok = true;
-    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        while (ok && head_count(&s->heads[signal])) ok = sealer_step(s, signal, err);
-    }
-    return ok;
-}
-
 static bool close_store(engine *e, error *err) {
-    store *s = CONTAINER_OF(e, store, base);
-    store_stop_threads(s);
-    /* Rows that find no room within the disk limit are as safe in the log. */
-    bool ok = store_seal_all(s, err) || s->room.refused_bytes > 0;
+    native_store *s = native_store_of(e);
+    stop_threads(s);
+    bool ok = seal_all(s, err);
+    if (disk_space_was_refused(s->space)) ok = true; /* Rows that the disk limit keeps out are as safe in the WAL. */
     destroy(s);
     return ok;
 }
 
+/* ---- The other operations of engine_ops ---- */
+
 static void append(engine *e, engine_write *write) {
-    store *s = CONTAINER_OF(e, store, base);
+    native_store *s = native_store_of(e);
     write->next = NULL;
     error err;
     if (!disk_limit_admits(&s->config, write, &err)) {
         engine_answer(write, &err);
         return;
     }
-    mutex_lock(&s->lock);
-    *s->queue_end = write;
-    s->queue_end = &write->next;
-    mutex_unlock(&s->lock);
-    pthread_cond_signal(&s->wake_committer);
+    committer_submit(s->committer, write);
 }
 
 static void seal(engine *e) {
-    store *s = CONTAINER_OF(e, store, base);
-    mutex_lock(&s->lock);
-    s->seal_before_seq = s->published_seq;
-    if (!atomic_exchange(&s->may_renew, true)) s->upkeep_wanted = true;
-    s->sealing.retry_ns = s->upkeep.retry_ns = 0;
-    pthread_cond_signal(&s->wake_sealer);
-    mutex_unlock(&s->lock);
+    native_store *s = native_store_of(e);
+    store_lock_acquire(&s->lock);
+    schedule_request_seal(s->schedule, head_end_seq(s->head));
+    schedule_cancel_delays(s->schedule);
+    if (!schedule_upgrades_are_allowed(s->schedule)) { /* This counts as the first seal, even if the head is empty. */
+        schedule_allow_upgrades(s->schedule);
+        schedule_request_maintenance(s->schedule);
+    }
+    store_lock_release(&s->lock);
 }
 
 static bool retain(engine *e, const project_retention *projects, size_t count, error *err) {
-    store *s = CONTAINER_OF(e, store, base);
+    native_store *s = native_store_of(e);
     buffer list = {0};
     if (!retention_list_copy(projects, count, &list, err)) return false;
-    mutex_lock(&s->lock);
-    SWAP(s->next_projects, list);
-    s->has_projects = s->upkeep_wanted = true;
-    pthread_cond_signal(&s->wake_sealer);
-    mutex_unlock(&s->lock);
+    store_lock_acquire(&s->lock);
+    project_list_propose(s->projects, &list);
+    schedule_request_maintenance(s->schedule);
+    store_lock_release(&s->lock);
     buffer_free(&list);
     return true;
 }
 
+static bool import_history(engine *e, history_import *asked) {
+    return sealer_import_history(native_store_of(e)->sealer, asked);
+}
+
+static bool check(engine *e, engine_check *asked, error *err) {
+    native_store *s = native_store_of(e);
+    stop_threads(s);
+    return repair_check_all(s, asked, err);
+}
+
+static void count_stored(const native_store *s, engine_stats *out) {
+    const segment_totals *sealed = segment_set_totals(s->segments);
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++)
+        out->rows[signal] = sealed->rows[signal] + head_list_of(s->head, signal).rows;
+    out->unsealed_rows = head_rows(s->head);
+    out->segments = sealed->segments;
+    out->db_bytes = sealed->bytes;
+    out->kept_bytes = sealed->usage.kept_bytes;
+    out->summary_bytes = sealed->usage.summary_bytes;
+    out->losses = sealed->losses;
+    out->wal_bytes = wal_bytes(s->wal);
+}
+
 static void stats(engine *e, engine_stats *out) {
-    store *s = CONTAINER_OF(e, store, base);
+    native_store *s = native_store_of(e);
     *out = (engine_stats){0};
-    bool has_space = disk_limit_check_min_free(&s->config, &out->problem);
-    bool nearly_full = budget_used(s->config.row_memory) > s->config.row_memory->limit / 4 * 3;
+    out->writable = disk_limit_check_min_free(&s->config, &out->problem);
+    budget *row_memory = s->config.row_memory;
+    bool memory_is_nearly_full = budget_used(row_memory) > row_memory->limit / 4 * 3;
 
-    mutex_lock(&s->lock);
-    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        out->rows[signal] = s->sealed_rows[signal] + s->heads[signal].rows;
-        out->unsealed_rows += s->heads[signal].rows;
+    store_lock_acquire(&s->lock);
+    count_stored(s, out);
+    native_forecast(s, out);
+    out->insert_failures = committer_failed_writes(s->committer);
+    out->digesting = sealer_has_work(s->sealer);
+    /* Seals that fail keep nobody from writing until the head is about to fill. */
+    const error *failure = committer_recent_failure(s->committer);
+    if (!failure && memory_is_nearly_full) failure = sealer_blocking_failure(s->sealer);
+    if (failure && out->writable) {
+        out->writable = false;
+        out->problem = *failure;
     }
-    out->segments = manifest_count(&s->manifest) - manifest_rollup_count(&s->manifest);
-    out->db_bytes = store_db_bytes(s);
-    out->kept_bytes = s->held_bytes[SEGMENT_KEPT];
-    out->summary_bytes = s->held_bytes[SEGMENT_SUMMARY_ONLY];
-    out->losses = s->losses;
-    retention_forecast(s, out);
-    out->wal_bytes = atomic_load(&s->log.bytes);
-    out->insert_failures = s->insert_failures;
-    int64_t next_ns;
-    out->digesting = s->changing || schedule_seal(s, &next_ns) != SIGNAL_COUNT || schedule_upkeep(s, &next_ns);
-
-    bool append_fails = s->append_failed_ns && clock_steady_ns() < s->append_failed_ns + APPEND_FAILURE_SHOWN_NS;
-    const effort *blocked = s->sealing.failures ? &s->sealing : &s->upkeep;
-    bool stuck = blocked->failures && nearly_full && (blocked == &s->sealing || s->save_fails);
-    if (has_space && (append_fails || stuck)) out->problem = append_fails ? s->append_problem : blocked->problem;
-    out->writable = has_space && !append_fails && !stuck;
-    mutex_unlock(&s->lock);
+    store_lock_release(&s->lock);
 }
 
 const engine_ops native_engine = {
@@ -191,14 +217,14 @@ const engine_ops native_engine = {
     .append = append,
     .seal = seal,
     .retain = retain,
-    .import_history = store_import_history,
-    .snapshot = store_snapshot,
-    .check = store_check,
+    .import_history = import_history,
+    .snapshot = native_snapshot,
+    .check = check,
     .stats = stats,
-    .scan_aggregates = store_scan_aggregates,
-    .scan_records = store_scan_records,
-    .scan_exceptions = store_scan_exceptions,
-    .scan_point_counts = store_scan_point_counts,
-    .scan_points = store_scan_points,
-    .run_sql = store_run_sql,
+    .scan_aggregates = native_scan_aggregates,
+    .scan_records = native_scan_records,
+    .scan_exceptions = native_scan_exceptions,
+    .scan_point_counts = native_scan_point_counts,
+    .scan_points = native_scan_points,
+    .run_sql = native_run_sql,
 };

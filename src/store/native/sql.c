@@ -1,73 +1,87 @@
-/* The rows of SQL's views: the heads and segments as they were when the query began.
+/* SQL sees the head and the segments as they were when its query began.
  *
- * A query may read a view again at any time, so it keeps its batches, unlike a scan. But it must not keep memory that
- * ingest is waiting for. It then lets go of them, and fails if it turns out to need them after all. Each view starts
- * with its batches to make that rare. */
+ * A query may read a view again at any time, so unlike a scan it keeps its batches. But it must not keep memory that
+ * ingest is waiting for. It then releases them, and fails if it turns out to need them after all. Each view starts with
+ * its batches to make that rare. */
+#include "store/native/sql.h"
+
 #include "store/console/console.h"
 #include "store/native/view.h"
 #include "store/segment/read/rows.h"
 
-/* Well within the time that an export waits for memory. */
+/* The batches are kept this long even if ingest waits, which is well within the time that an export waits for memory.
+ */
 #define BATCHES_KEPT_NS SECOND_NS
 #define ROWS_BETWEEN_CHECKS 4096
 
 typedef struct {
     row_source base;
-    store *store;
+    native_store *store;
     const sql_query *query;
     view views[SIGNAL_COUNT];
-    int64_t taken_ns; /* Steady time. */
-    bool batches_gone;
-} moment;
+    int64_t opened_ns; /* Steady time. */
+    bool batches_are_released;
+} query_rows;
 
-/* A view's parts are its batches and then its segments, each the newest first. */
-static size_t batch_count(const view *v) { return view_batch_count(v); }
-static batch *batch_at(const view *v, size_t i) { return view_batch(v, batch_count(v) - 1 - i); }
-static size_t segment_count(const view *v) { return segments_count(&v->segments); }
-static segment *segment_at(const view *v, size_t i) { return segments_at(&v->segments, segment_count(v) - 1 - i); }
+/* The `part` of a row_place counts through a view's batches and then its segments, each from the newest. */
+static batch *batch_of_part(const view *v, uint64_t part) { return view_batch(v, view_batch_count(v) - 1 - part); }
+
+static segment *segment_of_part(const view *v, uint64_t part) {
+    return view_segment(v, view_segment_count(v) - 1 - (part - view_batch_count(v)));
+}
 
 static uint64_t count_rows(const view *v) {
     uint64_t rows = 0;
-    for (size_t i = 0; i < batch_count(v); i++) rows += batch_at(v, i)->count;
-    for (size_t i = 0; i < segment_count(v); i++) rows += (uint64_t)segment_at(v, i)->facts.rows;
+    for (size_t i = 0; i < view_batch_count(v); i++) rows += view_batch(v, i)->count;
+    for (size_t i = 0; i < view_segment_count(v); i++) rows += (uint64_t)view_segment(v, i)->facts.rows;
     return rows;
 }
 
-static void release_batches(moment *m) {
-    for (view *v = m->views; v < m->views + SIGNAL_COUNT; v++) view_release_batches(v);
-    m->batches_gone = true;
+static void release_batches_if_wanted(row_source *self) {
+    query_rows *q = CONTAINER_OF(self, query_rows, base);
+    if (clock_steady_ns() - q->opened_ns <= BATCHES_KEPT_NS) return;
+    if (!budget_has_waiters(q->store->config.row_memory)) return;
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) view_release_batches(&q->views[signal]);
+    q->batches_are_released = true;
 }
 
-static void tend(row_source *self) {
-    moment *m = CONTAINER_OF(self, moment, base);
-    if (clock_steady_ns() - m->taken_ns > BATCHES_KEPT_NS && budget_has_waiters(m->store->config.row_memory))
-        release_batches(m);
+/* ---- The head ---- */
+
+/* Returns the batch's point or record, or NULL if the filter does not match it. */
+static const void *matching_row(feed *f, const batch *b, size_t i) {
+    switch (b->signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS: return match_record(&f->matcher, &b->records[i]) ? &b->records[i] : NULL;
+    case SIGNAL_METRICS: return match_series(&f->matcher, b->points[i].series) ? &b->points[i] : NULL;
+    }
+    UNREACHABLE();
 }
 
-/* Leaves `*at` where the batches end. */
-static bool read_batches(const moment *m, feed *f, row_place *at, row_sink *sink, error *err) {
-    const view *v = &m->views[f->scan->signal];
-    for (size_t seen = 0; at->part < batch_count(v); seen++) {
-        if (m->batches_gone) {
+/* Leaves `*at` where the batches end. The sink may have the batches released, so each row looks its batch up again. */
+static bool read_batches(const query_rows *q, feed *f, row_place *at, row_sink *sink, error *err) {
+    const view *v = &q->views[f->scan->signal];
+    for (size_t seen = 0; at->part < view_batch_count(v); seen++) {
+        if (q->batches_are_released) {
             return error_fail(err, ERR_BUSY,
                               "ingest needed the memory of unsealed rows that the query had yet to read; try again");
         }
         if (seen % ROWS_BETWEEN_CHECKS == 0 && !cancel_check(f->scan->cancel, err)) return false;
-        const batch *b = batch_at(v, at->part);
+        const batch *b = batch_of_part(v, at->part);
         size_t i = at->row++;
-        if (at->row >= b->count) *at = (row_place){at->part + 1, 0};
+        if (at->row >= b->count) *at = (row_place){.part = at->part + 1};
         if (i >= b->count || !scan_covers(f->scan, batch_time_ns(b, i))) continue;
-        bool ok = b->signal == SIGNAL_METRICS
-                      ? !match_series(&f->matcher, b->points[i].series) || sink->add(sink, &b->points[i], *at, err)
-                      : !match_record(&f->matcher, &b->records[i]) || sink->add(sink, &b->records[i], *at, err);
-        if (!ok) return false;
+        const void *row = matching_row(f, b, i);
+        if (row && !sink->add(sink, row, *at, err)) return false;
     }
     return matcher_ok(&f->matcher, err);
 }
 
-/* Whether a point is a gap depends on these. */
+/* ---- The segments ---- */
+
+/* Whether a point is a gap depends on these columns, so every cell of its value needs them. */
 #define MEASURED (COLUMN(FLAGS) | COLUMN(SCALED) | COLUMN(DECIMALS) | COLUMN(DOUBLE))
 
+/* The columns of a segment from which each kind of cell is made. */
 static const column_set columns_of_cell[CELL_KINDS] = {
     [CELL_TIME] = COLUMN(TIME),
     [CELL_TIME_NS] = COLUMN(TIME),
@@ -104,6 +118,7 @@ static const column_set columns_of_cell[CELL_KINDS] = {
     [CELL_EXEMPLARS] = COLUMN(EXEMPLARS),
 };
 
+/* It passes the rows of one segment on to the sink, each with its place. */
 typedef struct {
     row_visitor visitor;
     row_sink *sink;
@@ -112,46 +127,63 @@ typedef struct {
 
 static bool relay_row(row_visitor *self, const void *row, size_t number, error *err) {
     const relay *r = CONTAINER_OF(self, relay, visitor);
-    return r->sink->add(r->sink, row, (row_place){r->part, number + 1}, err);
+    return r->sink->add(r->sink, row, (row_place){.part = r->part, .row = number + 1}, err);
 }
 
-static bool read_segments(store *s, const view *v, segment_reader *reader, row_place at, row_sink *sink, error *err) {
-    relay r = {{.attributes = sink->kinds >> CELL_RECORD_ATTRIBUTES & 1, .visit = relay_row}, sink, at.part};
-    for (cell_kind kind = 0; kind < CELL_KINDS; kind++) {
-        if (sink->kinds >> kind & 1) r.visitor.columns |= columns_of_cell[kind];
+static bool wants_cell(const row_sink *sink, cell_kind kind) { return sink->kinds >> kind & 1; }
+
+static row_visitor visitor_for(const row_sink *sink) {
+    row_visitor visitor = {.attributes = wants_cell(sink, CELL_RECORD_ATTRIBUTES), .visit = relay_row};
+    for (size_t kind = 0; kind < COUNT(columns_of_cell); kind++) {
+        if (wants_cell(sink, (cell_kind)kind)) visitor.columns |= columns_of_cell[kind];
     }
-    for (size_t first = at.row; r.part - batch_count(v) < segment_count(v); r.part++, first = 0) {
-        if (!sink->flush(sink, err) ||
-            (!segment_read_rows(reader, segment_at(v, r.part - batch_count(v)), first, &r.visitor, err) &&
-             !view_survive(s, reader, err)))
-            return false;
+    return visitor;
+}
+
+static bool read_segments(native_store *s, const view *v, segment_reader *reader, row_place at, row_sink *sink,
+                          error *err) {
+    assert(at.part >= view_batch_count(v));
+    relay r = {.visitor = visitor_for(sink), .sink = sink};
+    for (r.part = at.part; r.part < view_batch_count(v) + view_segment_count(v); r.part++) {
+        if (!sink->flush(sink, err)) return false;
+        size_t first_row = r.part == at.part ? at.row : 0;
+        if (segment_read_rows(reader, segment_of_part(v, r.part), first_row, &r.visitor, err)) continue;
+        if (!view_skip_damage(s, reader, err)) return false;
     }
     return true;
 }
 
+/* ---- The query ---- */
+
 static bool read_view(row_source *self, signal_kind signal, row_place at, row_sink *sink, error *err) {
-    const moment *m = CONTAINER_OF(self, moment, base);
-    const scan *asked = &m->query->views[signal];
-    const view *v = &m->views[signal];
+    const query_rows *q = CONTAINER_OF(self, query_rows, base);
+    const scan *asked = &q->query->views[signal];
+    const view *v = &q->views[signal];
     view_add_caveats(v, asked->caveats);
     segment_reader reader;
-    segment_reader_init(&reader, asked, &m->store->reader);
-    bool ok = read_batches(m, &reader.feed, &at, sink, err) && read_segments(m->store, v, &reader, at, sink, err);
+    segment_reader_init(&reader, asked, &q->store->reader);
+    bool ok = read_batches(q, &reader.feed, &at, sink, err) && read_segments(q->store, v, &reader, at, sink, err);
     return segment_reader_finish(&reader, ok, err);
 }
 
-bool store_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
-    store *s = CONTAINER_OF(e, store, base);
-    moment m = {{.read = read_view, .tend = tend}, s, query, .taken_ns = clock_steady_ns()};
+/* All three are opened under one hold of the lock, so that they show the same moment. */
+static bool open_views(query_rows *q, error *err) {
     bool ok = true;
-    mutex_lock(&s->lock);
+    store_lock_acquire(&q->store->lock);
     for (signal_kind signal = 0; ok && signal < SIGNAL_COUNT; signal++)
-        ok = view_open(&m.views[signal], s, &query->views[signal], VIEW_ROWS, err);
-    mutex_unlock(&s->lock);
+        ok = view_open(&q->views[signal], q->store, &q->query->views[signal], VIEW_ROWS, err);
+    store_lock_release(&q->store->lock);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++)
-        m.base.rows_at_most[signal] = count_rows(&m.views[signal]);
+        q->base.rows_at_most[signal] = count_rows(&q->views[signal]);
+    return ok;
+}
 
-    ok = ok && console_run(query, &m.base, sink, err);
-    for (view *v = m.views; v < m.views + SIGNAL_COUNT; v++) view_close(v);
+bool native_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
+    query_rows q = {.base = {.read = read_view, .tend = release_batches_if_wanted},
+                    .store = native_store_of(e),
+                    .query = query,
+                    .opened_ns = clock_steady_ns()};
+    bool ok = open_views(&q, err) && console_run(query, &q.base, sink, err);
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) view_close(&q.views[signal]);
     return ok;
 }

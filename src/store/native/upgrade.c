@@ -1,37 +1,50 @@
-/* The index and summary that an earlier release wrote may lack what today's rules need. Answers are right all the same,
- * but come from rows. So such segments are written anew, the newest first, when there is nothing else to do. So are
- * its summaries without rows, which have whole messages; those do not wait for the first seal. */
+/* Writes the segments of earlier releases anew, the newest first, when there is nothing else to do.
+ *
+ * Their indexes and summaries may lack what today's rules need. Answers are right all the same, but come from rows, so
+ * these wait for the first seal. Their summaries without rows have whole messages, where today's have masked ones, and
+ * those do not wait. */
 #include <inttypes.h>
 
-#include "store/native/native_store.h"
-#include "store/segment/compact/compact.h"
+#include "store/native/maintenance.h"
 
-static bool is_due(const store *s, const segment *listed) {
+static bool has_unmasked_messages(const segment *listed) {
     const segment_facts *facts = &listed->facts;
-    if (facts->holds == SEGMENT_SUMMARY_ONLY) return facts->exceptions && facts->revision < REVISION_OF_MASKED_MESSAGES;
-    return listed->signal != SIGNAL_METRICS && segment_has_rows(listed) &&
-           facts->revision < REVISION_OF_FINGERPRINT_2 && atomic_load(&s->may_renew);
+    return facts->holds == SEGMENT_SUMMARY_ONLY && facts->exceptions && facts->revision < REVISION_OF_MASKED_MESSAGES;
 }
 
-static bool has_room(const store *s) {
+static bool has_outdated_index(const segment *listed) {
+    return listed->signal != SIGNAL_METRICS && segment_has_rows(listed) &&
+           listed->facts.revision < REVISION_OF_FINGERPRINT_2;
+}
+
+/* Returns the segment to upgrade next, or NULL. */
+static segment *choose(native_store *s) {
+    store_lock_acquire(&s->lock);
+    bool has_sealed = schedule_upgrades_are_allowed(s->schedule);
+    store_lock_release(&s->lock);
+
+    const manifest *m = segment_set_manifest(s->segments);
+    segment *newest = NULL;
+    for (size_t i = 0; i < manifest_count(m); i++) {
+        segment *listed = manifest_at(m, i);
+        bool is_due = has_unmasked_messages(listed) || (has_sealed && has_outdated_index(listed));
+        if (!is_due || listed->renewal_failed || atomic_load(&listed->trust->suspect)) continue;
+        if (!newest || listed->facts.max_ns > newest->facts.max_ns) newest = listed;
+    }
+    return newest;
+}
+
+static bool has_memory_and_space_to_spare(const native_store *s) {
     budget *rows = s->config.row_memory;
     return budget_used(rows) < rows->limit / 2 && disk_limit_check_min_free(&s->config, &(error){0});
 }
 
-bool renewal_step(store *s, error *err) {
-    segment *newest = NULL;
-    for (size_t i = 0; i < manifest_count(&s->manifest); i++) {
-        segment *next = manifest_at(&s->manifest, i);
-        if (!is_due(s, next) || next->renewal_failed || atomic_load(&next->trust->suspect)) continue;
-        if (!newest || next->facts.max_ns > newest->facts.max_ns) newest = next;
-    }
-    if (!newest || !has_room(s)) return true;
-    change *c = &s->pending;
-    newest->renewal_failed = true; /* If it works, the segment is gone. If not, the next start tries again. */
-    if (!(segment_has_rows(newest) ? compact_merge_rows : compact_merge_summaries)(&s->writer, &newest, 1, &c->written,
-                                                                                   err) ||
-        !change_remove(c, newest, err))
-        return error_wrap(err, "renew segment %" PRId64, newest->facts.id);
-    change_note(c, LOGGER_DEBUG, "renewed segment %" PRId64, newest->facts.id);
+bool upgrade_step(native_store *s, error *err) {
+    segment *outdated = choose(s);
+    if (!outdated || !has_memory_and_space_to_spare(s)) return true;
+    outdated->renewal_failed = true; /* If it works, the segment is gone. If not, the next start tries again. */
+    if (!maintenance_rewrite(s, &outdated, 1, err))
+        return error_wrap(err, "renew segment %" PRId64, outdated->facts.id);
+    change_describe(s->change, LOGGER_DEBUG, "renewed segment %" PRId64, outdated->facts.id);
     return true;
 }

@@ -1,54 +1,78 @@
 #include "store/native/view.h"
 
-static bool segment_is_wanted(const segment *listed, const scan *asked, bool for_exceptions, segment_kind remains) {
+#include "store/native/maintenance.h"
+
+static void add_batches(view *v, head_list unsealed, const scan *asked, view_purpose purpose) {
+    /* A span's event has a time of its own, which may lie outside those of its batch. */
+    bool takes_any_time = purpose == VIEW_EXCEPTIONS && asked->signal == SIGNAL_SPANS;
+    for (size_t i = 0; i < unsealed.count; i++) {
+        batch *b = unsealed.entries[i].rows;
+        if (b->project != asked->project) continue;
+        if (!takes_any_time && !scan_overlaps(asked, b->min_time_ns, b->max_time_ns)) continue;
+        if (BUFFER_PUSH(&v->batches, b)) batch_retain(b);
+    }
+}
+
+static bool overlaps(const segment *listed, const scan *asked, view_purpose purpose) {
     const segment_facts *facts = &listed->facts;
-    if (listed->signal != asked->signal || facts->project != asked->project ||
-        (facts->holds != SEGMENT_FULL && facts->holds != remains))
-        return false;
-    if (!for_exceptions) return scan_overlaps(asked, facts->min_ns, facts->max_ns);
+    if (purpose != VIEW_EXCEPTIONS) return scan_overlaps(asked, facts->min_ns, facts->max_ns);
     return facts->exceptions && scan_overlaps(asked, facts->exceptions_min_ns, facts->exceptions_max_ns);
 }
 
-/* Nearly all of its rows are of its last day. It may have been made when there was more memory to read it in. */
-static bool rollup_is_wanted(const store *s, const segment *listed, const scan *asked) {
-    const segment_facts *facts = &listed->facts;
+static bool rollup_may_answer(const native_store *s, const segment *rollup, const scan *asked) {
+    const segment_facts *facts = &rollup->facts;
+    /* Nearly all of its rows are of its last day. */
     level_piece day = {MAX(facts->min_ns, facts->max_ns / DAY_NS * DAY_NS), facts->max_ns + 1};
-    return listed->signal == asked->signal && facts->project == asked->project &&
-           level_piece_fits(&day, asked->from_ns, asked->to_ns, asked->step_ns) &&
-           (size_t)facts->merge_bytes <= merge_summary_weight_max(s) && !atomic_load(&listed->trust->suspect);
+    if (!level_piece_fits(&day, asked->from_ns, asked->to_ns, asked->step_ns)) return false;
+    /* It may have been made when there was more memory to read it in. */
+    if ((size_t)facts->merge_bytes > maintenance_summary_weight_max(s)) return false;
+    return !atomic_load(&rollup->trust->suspect);
 }
 
-static void note_gaps(const manifest *m, const scan *asked, gap_cause eviction, scan_caveats *out) {
+static void add_segments(view *v, const native_store *s, const scan *asked, view_purpose purpose, bool needs_rows) {
+    const manifest *m = segment_set_manifest(s->segments);
+    segment_kind remains = needs_rows ? SEGMENT_KEPT : SEGMENT_SUMMARY_ONLY;
+    bool takes_rollups = purpose == VIEW_COUNTS && !needs_rows;
+    for (size_t i = 0; i < manifest_count(m); i++) {
+        segment *listed = manifest_at(m, i);
+        if (listed->signal != asked->signal || listed->facts.project != asked->project) continue;
+        if (segment_is_rollup(listed)) {
+            if (takes_rollups && rollup_may_answer(s, listed, asked)) segments_add(&v->rollups, listed);
+        } else if (listed->facts.holds == SEGMENT_FULL || listed->facts.holds == remains) {
+            if (overlaps(listed, asked, purpose)) segments_add(&v->segments, listed);
+        }
+    }
+}
+
+/* `removal` is the cause of the gaps that matter to a scan of rows, or to one of summaries. */
+static scan_caveats find_missed(const manifest *m, const scan *asked, gap_cause removal) {
+    scan_caveats missed = {0};
     for (size_t i = 0; i < manifest_gap_count(m); i++) {
-        const gap *g = manifest_gap_at(m, i);
-        if (g->signal != asked->signal || (g->project != asked->project && g->project != GAP_EVERY_PROJECT)) continue;
-        if (g->cause == eviction) out->evicted_until_ns = g->to_ns;
-        if (g->cause == GAP_DAMAGE && scan_overlaps(asked, g->from_ns, g->to_ns - 1))
-            out->damaged_until_ns = MAX(out->damaged_until_ns, g->to_ns);
+        const manifest_gap *gap = manifest_gap_at(m, i);
+        if (gap->signal != asked->signal) continue;
+        if (gap->project != asked->project && gap->project != GAP_EVERY_PROJECT) continue;
+        if (gap->cause == removal) missed.evicted_until_ns = gap->to_ns;
+        if (gap->cause == GAP_DAMAGE && scan_overlaps(asked, gap->from_ns, gap->to_ns - 1))
+            missed.damaged_until_ns = MAX(missed.damaged_until_ns, gap->to_ns);
     }
+    return missed;
 }
 
-bool view_open(view *v, const store *s, const scan *asked, view_purpose purpose, error *err) {
-    *v = (view){.next_seq = s->published_seq};
-    bool any_time = purpose == VIEW_EXCEPTIONS && asked->signal == SIGNAL_SPANS; /* An event has its own time. */
-    const head *h = &s->heads[asked->signal];
-    for (size_t i = 0; i < head_count(h); i++) {
-        batch *b = head_at(h, i)->rows;
-        bool wanted =
-            b->project == asked->project && (any_time || scan_overlaps(asked, b->min_time_ns, b->max_time_ns));
-        if (wanted && BUFFER_PUSH(&v->batches, b)) batch_retain(b);
-    }
+bool view_open(view *v, const native_store *s, const scan *asked, view_purpose purpose, error *err) {
+    assert(store_lock_is_held(&s->lock)); /* Otherwise a seal could come between the batches and the segments. */
     bool needs_rows = purpose == VIEW_ROWS || summary_needs_rows(asked->filter, asked->signal);
-    for (size_t i = 0; i < manifest_count(&s->manifest); i++) {
-        segment *listed = manifest_at(&s->manifest, i);
-        if (segment_is_wanted(listed, asked, purpose == VIEW_EXCEPTIONS,
-                              needs_rows ? SEGMENT_KEPT : SEGMENT_SUMMARY_ONLY))
-            segments_add(&v->segments, listed);
-        if (segment_is_rollup(listed) && purpose == VIEW_COUNTS && !needs_rows && rollup_is_wanted(s, listed, asked))
-            segments_add(&v->rollups, listed);
-    }
-    note_gaps(&s->manifest, asked, needs_rows ? GAP_ROWS : GAP_SUMMARIES, &v->missed);
+    *v = (view){.next_seq = head_end_seq(s->head)};
+    add_batches(v, head_list_of(s->head, asked->signal), asked, purpose);
+    add_segments(v, s, asked, purpose, needs_rows);
+    v->missed = find_missed(segment_set_manifest(s->segments), asked, needs_rows ? GAP_ROWS : GAP_SUMMARIES);
     return buffer_ok(&v->batches, err) && buffer_ok(&v->segments, err) && buffer_ok(&v->rollups, err);
+}
+
+void view_close(view *v) {
+    view_release_batches(v);
+    buffer_free(&v->batches);
+    segments_free(&v->segments);
+    segments_free(&v->rollups);
 }
 
 void view_add_caveats(const view *v, scan_caveats *caveats) {
@@ -64,9 +88,10 @@ void view_release_batches(view *v) {
 }
 
 void view_drop_covered(view *v, const segment *rollup) {
+    assert(segment_is_rollup(rollup));
     segment **all = BUFFER_ITEMS(&v->segments, segment *);
     size_t kept = 0;
-    for (size_t i = 0; i < segments_count(&v->segments); i++) {
+    for (size_t i = 0; i < view_segment_count(v); i++) {
         if (segment_rollup_covers(rollup, all[i])) {
             segment_release(all[i]);
         } else {
@@ -76,18 +101,10 @@ void view_drop_covered(view *v, const segment *rollup) {
     v->segments.len = kept * sizeof *all;
 }
 
-void view_close(view *v) {
-    view_release_batches(v);
-    buffer_free(&v->batches);
-    segments_free(&v->segments);
-    segments_free(&v->rollups);
-}
-
-bool view_survive(store *s, segment_reader *r, const error *err) {
+bool view_skip_damage(native_store *s, segment_reader *r, const error *err) {
     if (!segment_reader_skip_damage(r, err)) return false;
-    mutex_lock(&s->lock);
-    s->upkeep_wanted = true;
-    pthread_cond_signal(&s->wake_sealer);
-    mutex_unlock(&s->lock);
+    store_lock_acquire(&s->lock);
+    schedule_request_maintenance(s->schedule);
+    store_lock_release(&s->lock);
     return true;
 }

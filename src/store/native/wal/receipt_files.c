@@ -5,7 +5,9 @@
 #include "base/logger.h"
 #include "base/text.h"
 
-/* The time of its latest receipt, so that a listing tells what has expired; and a number that makes it unique. */
+#define RECEIPT_FILES_DIR "receipts"
+/* A name has the time of the file's latest receipt, so that a listing tells what has expired, and a sequence number,
+ * which makes it unique. */
 #define NAME_FORMAT "%" PRId64 "-%" PRIu64
 #define FILE_MAX_BYTES (64 * MIB)
 
@@ -19,7 +21,8 @@ static bool list_file(void *names, const char *text, error *err) {
     file_name name;
     if (!slice_next(&rest, '-', &time) || !text_to_i64(time, &name.latest_ns) || !text_to_u64(rest, &name.first_seq))
         return true;
-    return BUFFER_PUSH((buffer *)names, name) || error_no_memory(err);
+    if (!BUFFER_PUSH((buffer *)names, name)) return error_no_memory(err);
+    return true;
 }
 
 static int by_seq(const void *a, const void *b) {
@@ -38,7 +41,7 @@ static bool read_file(const char *path, receipt_set *set, error *err) {
 
 /* Removes the files that have expired, and the oldest others while there is more than `max_bytes`. Reads the rest into
  * `set`, unless that is NULL. */
-static void sift(fs *disk, const char *data_dir, size_t max_bytes, receipt_set *set) {
+static void prune_and_load(fs *disk, const char *data_dir, size_t max_bytes, receipt_set *set) {
     fs_path folder, path;
     buffer names = {0};
     error err;
@@ -63,10 +66,17 @@ static void sift(fs *disk, const char *data_dir, size_t max_bytes, receipt_set *
     buffer_free(&names);
 }
 
-void receipt_files_load(fs *disk, const char *data_dir, receipt_set *set) { sift(disk, data_dir, SIZE_MAX, set); }
+void receipt_files_load(fs *disk, const char *data_dir, receipt_set *set) {
+    prune_and_load(disk, data_dir, SIZE_MAX, set);
+}
+
+size_t receipt_files_measure(const char *data_dir) {
+    fs_path folder;
+    return fs_folder_bytes(fs_join(&folder, data_dir, RECEIPT_FILES_DIR), NULL);
+}
 
 void receipt_files_save(fs *disk, const char *data_dir, uint64_t first_seq, slice receipts, size_t max_bytes) {
-    sift(disk, data_dir, max_bytes - MIN(max_bytes, receipts.len), NULL);
+    prune_and_load(disk, data_dir, max_bytes - MIN(max_bytes, receipts.len), NULL);
     int64_t latest_ns = 0;
     const receipt *all = (const void *)receipts.ptr;
     for (size_t i = 0; i < receipts.len / sizeof *all; i++) latest_ns = MAX(latest_ns, all[i].time_ns);

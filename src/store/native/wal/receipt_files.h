@@ -7,10 +7,10 @@
 #include "base/fs.h"
 #include "store/receipts.h"
 
-#define RECEIPT_FILES_DIR "receipts"
-
-/* `receipts` is an array of them, from the file of the log that began at `first_seq`. The oldest files are removed to
- * keep all within `max_bytes`. */
+/* Saves an array of receipts, which come from the WAL file that began at `first_seq`. It first removes the files that
+ * have expired, and then the oldest, as far as is needed to keep all within `max_bytes`. */
 void receipt_files_save(fs *disk, const char *data_dir, uint64_t first_seq, slice receipts, size_t max_bytes);
-/* Adds the recent ones to `set`, which may be NULL, and removes the files that hold no others. */
+/* Adds the recent receipts to `set`, which may be NULL, and removes the files that have expired. */
 void receipt_files_load(fs *disk, const char *data_dir, receipt_set *set);
+/* Returns the size of all the files. */
+size_t receipt_files_measure(const char *data_dir);

@@ -1,4 +1,4 @@
-/* disk_space.h: keeps the data folder within the disk limit.
+/* disk_space.h: keeps the data folder within the disk limit. store/disk_limit.h says how that is divided.
  *
  * A transaction writes only to the WAL, and the database file takes its new size at the next checkpoint, while the WAL
  * is still there. So the WAL's quota is what the larger of the file's two sizes leaves of the limit. */
@@ -6,8 +6,8 @@
 
 #include "store/sqlite/write/writer_internal.h"
 
-/* Returns NULL if there is no memory. */
-struct sqlite_disk_space *sqlite_disk_space_create(void);
+/* Borrows `config`. Returns NULL if there is no memory. */
+struct sqlite_disk_space *sqlite_disk_space_create(const engine_config *config);
 /* The writer's connection must be closed first. Accepts NULL. */
 void sqlite_disk_space_destroy(struct sqlite_disk_space *space);
 

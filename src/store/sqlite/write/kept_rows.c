@@ -15,7 +15,7 @@ static bool copy_rows(sqlite_writer *w, const part *from, record_predicate *want
 
 static bool is_error(void *context, const record *log) {
     (void)context;
-    return log->severity >= SEVERITY_ERROR;
+    return log->severity >= RETENTION_KEEP_SEVERITY;
 }
 
 /* In all that follows, `traces` maps the key of each trace in the part to a bool, which says whether it is notable. */

@@ -1,6 +1,5 @@
 #include "store/sqlite/write/retention.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/logger.h"
@@ -15,24 +14,23 @@
 #include "store/sqlite/write/stats.h"
 #include "store/sqlite/write/transaction.h"
 
-/* The most that one step takes: of parts, and of full ones if their rows are read. */
+/* One step removes at most so many parts. If their rows have to be read, it takes only as much as so many full ones. */
 #define STEP_PARTS 64
 #define STEP_FULL_PARTS 2
-/* Eviction frees this share of the allowance beyond the need, so that new parts find room without the file growing. */
-#define SLACK_SHARES 64
+/* Eviction frees the allowance divided by this beyond the need, so that new parts fit without the file growing. */
+#define SLACK_DIVISOR 64
 
-/* While upkeep keeps failing, ever less is saved from a part that has to go, since that takes room too. */
-#define FAILURES_WITHOUT_KEEPING 3
-#define FAILURES_WITHOUT_SUMMARY 6
+/* See retention_remains_after_failures. */
+#define PATIENCE 3
 
-/* A log line for each part would drown all others. */
-#define NOTE_EVERY_NS (10 * MINUTE_NS)
+/* A line in the log for each part would drown all others. */
+#define LOG_EVERY_NS (10 * MINUTE_NS)
 
 struct sqlite_retention {
     buffer projects;
     bool has_projects;
     int64_t next_expiry_ns;
-    int64_t removal_noted_ns[SIGNAL_COUNT]; /* The steady time of the last line in the log about each signal, or 0. */
+    int64_t removal_logged_ns[SIGNAL_COUNT]; /* The steady time of the last line in the log about each signal, or 0. */
 };
 
 struct sqlite_retention *sqlite_retention_create(void) {
@@ -65,27 +63,36 @@ bool sqlite_retention_expiry_is_due(const sqlite_writer *w) {
     return retention_now_ns(w->config) >= w->retention->next_expiry_ns;
 }
 
-/* Returns when a part that ends at `max_ns` is to go. */
-static int64_t expiry_of(const sqlite_writer *w, const part_totals *of, int64_t max_ns) {
-    if (retention_is_deleted(&w->retention->projects, of->project)) return 0;
-    return retention_time_after(max_ns, (of->content == PART_SUMMARY ? retention_of_summaries : retention_of_rows)(
-                                            w->config, &w->retention->projects, of->project, of->signal));
+/* ---- Parts in the terms of store/retention.h ---- */
+
+static retention_tier tier_of(int64_t content) {
+    switch ((part_content)content) {
+    case PART_ROWS: return TIER_ORDINARY;
+    case PART_KEPT_ROWS: return TIER_KEPT;
+    case PART_SUMMARY: return TIER_SUMMARY;
+    }
+    UNREACHABLE();
 }
 
-void sqlite_retention_note_part(sqlite_writer *w, const part *stored) {
-    const partition_key *partition = &stored->partition;
-    part_totals of = {.project = partition->project, .signal = partition->signal, .content = partition->content};
-    int64_t expiry_ns = expiry_of(w, &of, stored->max_ns);
-    w->retention->next_expiry_ns = MIN(w->retention->next_expiry_ns, expiry_ns);
+static retention_rule rule_for(const sqlite_writer *w, int64_t project, int64_t signal) {
+    return retention_rule_for(w->config, &w->retention->projects, project, signal);
 }
 
-bool sqlite_retention_is_over_limit(const sqlite_writer *w) {
-    size_t allowance = sqlite_disk_space_allowance(w);
-    return sqlite_inventory_count(&w->inventory) &&
-           w->inventory.file_bytes - w->inventory.free_bytes > allowance - allowance / SLACK_SHARES;
+static retention_usage usage_of(const sqlite_inventory *inventory) {
+    return (retention_usage){.ordinary_bytes = inventory->content_bytes[PART_ROWS],
+                             .kept_bytes = inventory->content_bytes[PART_KEPT_ROWS],
+                             .summary_bytes = inventory->content_bytes[PART_SUMMARY]};
 }
 
-/* Appends at most `limit` of them, the oldest first. */
+/* Returns what is to stay of a part, given how maintenance has fared while disk space is short. */
+static retention_remains affordable_remains(const sqlite_writer *w, retention_remains wanted) {
+    bool space_is_short = sqlite_retention_is_over_limit(w) || sqlite_stats_appends_are_failing(w);
+    return retention_remains_after_failures(wanted, space_is_short ? sqlite_maintenance_failures(w) : 0, PATIENCE);
+}
+
+/* ---- Finding the oldest parts ---- */
+
+/* Appends at most `limit` of the parts that the totals count, the oldest first. */
 static bool list_oldest(sqlite_writer *w, const part_totals *of, int64_t limit, part_list *out, error *err) {
     return part_list_read(out,
                           DB_QUERY(w->db,
@@ -95,191 +102,252 @@ static bool list_oldest(sqlite_writer *w, const part_totals *of, int64_t limit, 
                           err);
 }
 
+/* Finds the time at which the oldest of them ends. */
 static bool find_oldest_ns(sqlite_writer *w, const part_totals *of, int64_t *max_ns, error *err) {
     db_query q = DB_QUERY(
         w->db, "SELECT max_ns FROM parts WHERE project = ? AND signal = ? AND holds = ? ORDER BY max_ns LIMIT 1",
         of->project, of->signal, of->content);
     bool found = db_next(&q);
     *max_ns = found ? db_int(&q, 0) : NEVER_NS;
-    return db_end(&q, true, err) &&
-           (found || error_fail(err, ERR_CORRUPT, "the table `totals` counts parts that are not there"));
+    if (!db_end(&q, true, err)) return false;
+    if (!found) return error_fail(err, ERR_CORRUPT, "the table `totals` counts parts that are not there");
+    return true;
 }
 
-static void note_removal(sqlite_writer *w, const part *last, const char *flag) {
-    static const char *const kinds[PART_CONTENT_COUNT] = {"", "kept ", "summaries of "};
-    int64_t *noted_ns = &w->retention->removal_noted_ns[last->partition.signal], now_ns = clock_steady_ns();
-    bool quiet = *noted_ns && now_ns < *noted_ns + NOTE_EVERY_NS;
-    if (!quiet) *noted_ns = now_ns;
+/* ---- Removing parts ---- */
+
+/* `cause` is the setting that the log names. */
+static void log_removal(sqlite_writer *w, const part *last, const char *cause) {
+    static const char *const prefixes[PART_CONTENT_COUNT] = {
+        [PART_ROWS] = "", [PART_KEPT_ROWS] = "kept ", [PART_SUMMARY] = "summaries of "};
+    int64_t *logged_ns = &w->retention->removal_logged_ns[last->partition.signal];
+    int64_t now_ns = clock_steady_ns();
+    bool is_repeat = *logged_ns && now_ns < *logged_ns + LOG_EVERY_NS;
+    if (!is_repeat) *logged_ns = now_ns;
     char until[UNITS_TEXT_MAX];
-    logger_write(quiet ? LOGGER_DEBUG : LOGGER_INFO, "removed %s%s from before %s, for %s",
-                 kinds[last->partition.content], signal_name((signal_kind)last->partition.signal),
-                 units_format_time(until, last->max_ns + 1), flag);
+    logger_write(is_repeat ? LOGGER_DEBUG : LOGGER_INFO, "removed %s%s from before %s, for %s",
+                 prefixes[last->partition.content], signal_name((signal_kind)last->partition.signal),
+                 units_format_time(until, last->max_ns + 1), cause);
 }
 
-/* Removes a part, and saves nothing of it. */
+/* The bytes of a part's whole messages leave the files only at a seal, so one must follow its removal. */
+static void seal_if_it_had_messages(sqlite_writer *w, const part *removed) {
+    if (removed->exceptions_max_ns) sqlite_compaction_ensure_seal(w);
+}
+
+/* Removes a part, and leaves nothing of it. */
 static bool drop(sqlite_writer *w, const part *p, error *err) {
-    if (p->exceptions_max_ns) sqlite_compaction_ensure_seal(w);
-    return (p->partition.content == PART_SUMMARY || gaps_add(w->db, p, GAP_ROWS_REMOVED, err)) &&
-           (p->partition.content == PART_KEPT_ROWS || gaps_add(w->db, p, GAP_SUMMARIES_REMOVED, err)) &&
-           parts_remove(w->db, p, err);
+    retention_tier tier = tier_of(p->partition.content);
+    seal_if_it_had_messages(w, p);
+    if (retention_tier_has_rows(tier) && !gaps_add(w->db, p, GAP_ROWS_REMOVED, err)) return false;
+    if (retention_tier_has_counts(tier) && !gaps_add(w->db, p, GAP_SUMMARIES_REMOVED, err)) return false;
+    return parts_remove(w->db, p, err);
 }
 
-/* Begins a summary with the latest of its partition, if that has room. */
+/* Begins a summary in the partition. It takes the place of the latest one there, if that is small. */
 static bool begin_summary(sqlite_writer *w, partition_key of, error *err) {
     of.content = PART_SUMMARY;
     part_writer_begin(w->part_writer, &of);
     db_query q = parts_query_partition(w->db, PARTS_OF_PARTITION "ORDER BY id DESC LIMIT 1", &of);
     part latest;
-    bool has_room = parts_next(&q, &latest) && (size_t)latest.weight < PART_WEIGHT_MAX / 4, joined;
+    bool is_small = parts_next(&q, &latest) && (size_t)latest.weight < PART_WEIGHT_MAX / 4;
     if (!db_end(&q, true, err)) return false;
-    if (!has_room) return true;
+    if (!is_small) return true;
     latest.partition = of;
-    if (part_writer_merge_summary(w->part_writer, &latest, &joined, err))
-        return !joined || parts_remove(w->db, &latest, err);
-    write_queue_report_damage(w->queue, latest.id, err);
-    return false;
+    bool is_merged;
+    if (!part_writer_merge_summary(w->part_writer, &latest, &is_merged, err)) {
+        write_queue_report_damage(w->queue, latest.id, err);
+        return false;
+    }
+    if (!is_merged) return true;
+    return parts_remove(w->db, &latest, err);
 }
 
 static int by_arrival(const void *a, const void *b) {
     return COMPARE(((const part *)a)->first_seq, ((const part *)b)->first_seq);
 }
 
-/* Replaces the first of the parts, and some more of its partition, with their summary. Leaves just those in the list.
- */
-static bool thin(sqlite_writer *w, buffer *list, bool keeps, error *err) {
-    part *parts = BUFFER_ITEMS(list, part);
-    partition_key of = parts->partition;
+/* Cuts the list down to its first part and as many more of that partition as one step takes, in order of arrival. */
+static void narrow_to_one_step(part_list *list) {
+    part *parts = BUFFER_ITEMS(&list->parts, part);
+    partition_key of = parts[0].partition;
     int64_t rows = 0, weight = 0;
     size_t count = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(list, part); i++) {
+    for (size_t i = 0; i < part_list_count(list); i++) {
         if (parts[i].partition.day != of.day || !slice_equal(parts[i].partition.name, of.name)) continue;
         rows += parts[i].rows;
         weight += parts[i].weight;
-        if (count &&
-            (rows > STEP_FULL_PARTS * part_rows_max(of.signal) || (size_t)weight > STEP_FULL_PARTS * PART_WEIGHT_MAX))
-            break;
+        bool is_too_much =
+            rows > STEP_FULL_PARTS * part_rows_max(of.signal) || (size_t)weight > STEP_FULL_PARTS * PART_WEIGHT_MAX;
+        if (count > 0 && is_too_much) break;
         parts[count++] = parts[i];
     }
-    list->len = count * sizeof *parts;
-    buffer_sort(list, sizeof *parts, by_arrival);
+    list->parts.len = count * sizeof *parts;
+    buffer_sort(&list->parts, sizeof *parts, by_arrival);
+}
 
-    bool ok = true;
-    for (size_t i = 0; ok && keeps && i < count; i++) ok = sqlite_kept_rows_copy(w, &parts[i], err);
-    ok = ok && begin_summary(w, of, err);
-    for (size_t i = 0; ok && i < count; i++) {
-        if (parts[i].exceptions_max_ns) sqlite_compaction_ensure_seal(w);
-        ok = sqlite_transaction_copy_rows(w, &parts[i], NULL, NULL, err) &&
-             gaps_add(w->db, &parts[i], GAP_ROWS_REMOVED, err) && parts_remove(w->db, &parts[i], err);
+/* The parts are ordinary ones of one partition, in order of arrival. */
+static bool replace_with_remains(sqlite_writer *w, const part *parts, size_t count, retention_remains remains,
+                                 error *err) {
+    assert(count > 0 && remains.summary);
+    for (size_t i = 0; remains.kept_rows && i < count; i++) {
+        if (!sqlite_kept_rows_copy(w, &parts[i], err)) return false;
     }
-    return ok && sqlite_transaction_end_part(w, err);
+    if (!begin_summary(w, parts[0].partition, err)) return false;
+    for (size_t i = 0; i < count; i++) {
+        seal_if_it_had_messages(w, &parts[i]);
+        if (!sqlite_transaction_copy_rows(w, &parts[i], NULL, NULL, err)) return false;
+        if (!gaps_add(w->db, &parts[i], GAP_ROWS_REMOVED, err)) return false;
+        if (!parts_remove(w->db, &parts[i], err)) return false;
+    }
+    return sqlite_transaction_end_part(w, err);
 }
 
-static bool room_is_short(const sqlite_writer *w) {
-    return sqlite_retention_is_over_limit(w) || sqlite_stats_appends_are_failing(w);
+/* Removes parts from a list that is not empty: all if nothing is to remain of them, and otherwise one step's worth. */
+static bool remove_parts(sqlite_writer *w, part_list *list, retention_remains remains, const char *cause, error *err) {
+    if (remains.summary) narrow_to_one_step(list);
+    const part *parts = part_list_items(list);
+    size_t count = part_list_count(list);
+    if (remains.summary) {
+        if (!replace_with_remains(w, parts, count, remains, err)) return false;
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            if (!drop(w, &parts[i], err)) return false;
+        }
+    }
+    log_removal(w, &parts[count - 1], cause);
+    return true;
 }
-static unsigned failures_for_room(const sqlite_writer *w) {
-    return room_is_short(w) ? sqlite_maintenance_failures(w) : 0;
+
+/* ---- Expiry ---- */
+
+void sqlite_retention_note_part(sqlite_writer *w, const part *stored) {
+    const partition_key *of = &stored->partition;
+    int64_t expiry_ns = retention_expiry_ns(rule_for(w, of->project, of->signal), tier_of(of->content), stored->max_ns);
+    w->retention->next_expiry_ns = MIN(w->retention->next_expiry_ns, expiry_ns);
+}
+
+/* Cuts a list of the oldest parts down to the first ones that have expired and leave the same remains, and returns
+ * those remains. */
+static retention_remains narrow_to_expired(const sqlite_writer *w, const part_totals *of, part_list *list,
+                                           int64_t now_ns) {
+    retention_rule rule = rule_for(w, of->project, of->signal);
+    retention_tier tier = tier_of(of->content);
+    const part *parts = part_list_items(list);
+    retention_remains first = {0};
+    size_t count = 0;
+    for (; count < part_list_count(list); count++) {
+        int64_t max_ns = parts[count].max_ns;
+        if (retention_expiry_ns(rule, tier, max_ns) > now_ns) break;
+        retention_remains remains = affordable_remains(w, retention_remains_of_expiry(rule, tier, max_ns, now_ns));
+        if (count == 0) first = remains;
+        if (remains.summary != first.summary) break;
+    }
+    list->parts.len = count * sizeof *parts;
+    return first;
 }
 
 static bool expire(sqlite_writer *w, const part_totals *of, int64_t now_ns, error *err) {
-    part_totals summaries = {of->project, of->signal, PART_SUMMARY};
     part_list list = {0};
     bool ok = list_oldest(w, of, STEP_PARTS, &list, err);
-    const part *parts = part_list_items(&list);
-    size_t expired = 0, unwanted = 0; /* The latter leave no summary. */
-    while (expired < part_list_count(&list) && expiry_of(w, of, parts[expired].max_ns) <= now_ns) expired++;
-    bool summarises = of->content == PART_ROWS && failures_for_room(w) < FAILURES_WITHOUT_SUMMARY;
-    while (unwanted < expired && (!summarises || expiry_of(w, &summaries, parts[unwanted].max_ns) <= now_ns))
-        unwanted++;
-    list.parts.len = (unwanted ? unwanted : expired) * sizeof *parts;
-    for (size_t i = 0; ok && i < unwanted; i++) ok = drop(w, &parts[i], err);
-    if (ok && expired && !unwanted) ok = thin(w, &list.parts, false, err);
-    if (ok && expired) note_removal(w, &parts[part_list_count(&list) - 1], "retention");
+    if (ok) {
+        retention_remains remains = narrow_to_expired(w, of, &list, now_ns);
+        if (part_list_count(&list) > 0) ok = remove_parts(w, &list, remains, "retention", err);
+    }
     part_list_free(&list);
     return ok;
 }
 
-/* A loss no longer matters once what was lost would have expired anyway. */
-static bool forget_gaps(sqlite_writer *w, const part_totals *of, int64_t now_ns, error *err) {
-    if (retention_is_deleted(&w->retention->projects, of->project)) {
-        sqlite_purge_cancel(w); /* It starts again when all of these parts have gone. */
+static bool remove_obsolete_gaps(sqlite_writer *w, const part_totals *of, int64_t now_ns, error *err) {
+    retention_rule rule = rule_for(w, of->project, of->signal);
+    if (rule.is_deleted) {
+        sqlite_purge_cancel(w); /* The purge removes the gaps, and starts again when all of these parts have gone. */
         return true;
     }
-    int64_t longest_ns = 0;
-    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++)
-        longest_ns = MAX(longest_ns, retention_of_summaries(w->config, &w->retention->projects, GAP_ANY, signal));
-    if (!db_run(DB_QUERY(w->db, "DELETE FROM gaps WHERE project = ? AND to_ns <= ?", GAP_ANY, now_ns - longest_ns),
-                err))
+    /* A gap that is of no known project and signal lasts as long as any signal's would. */
+    int64_t shared_horizon_ns = now_ns;
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
+        int64_t horizon_ns = retention_damage_horizon_ns(rule_for(w, GAP_ANY, signal), now_ns);
+        shared_horizon_ns = MIN(shared_horizon_ns, horizon_ns);
+    }
+    if (!db_run(DB_QUERY(w->db, "DELETE FROM gaps WHERE project = ? AND to_ns <= ?", GAP_ANY, shared_horizon_ns), err))
         return false;
-    return db_run(
-        DB_QUERY(w->db, "DELETE FROM gaps WHERE project = ? AND signal = ? AND cause = ? AND to_ns <= ?", of->project,
-                 of->signal, GAP_DAMAGE,
-                 now_ns - retention_of_summaries(w->config, &w->retention->projects, of->project, of->signal)),
-        err);
+    return db_run(DB_QUERY(w->db, "DELETE FROM gaps WHERE project = ? AND signal = ? AND cause = ? AND to_ns <= ?",
+                           of->project, of->signal, GAP_DAMAGE, retention_damage_horizon_ns(rule, now_ns)),
+                  err);
 }
 
 bool sqlite_retention_expire_step(sqlite_writer *w, error *err) {
-    int64_t now_ns = retention_now_ns(w->config), next_ns = NEVER_NS;
+    int64_t now_ns = retention_now_ns(w->config);
+    int64_t next_ns = NEVER_NS;
     for (size_t i = 0; i < sqlite_inventory_count(&w->inventory); i++) {
         part_totals of = sqlite_inventory_at(&w->inventory, i);
         int64_t max_ns;
         if (!find_oldest_ns(w, &of, &max_ns, err)) return false;
-        next_ns = MIN(next_ns, expiry_of(w, &of, max_ns));
-        if (next_ns <= now_ns) return expire(w, &of, now_ns, err) && forget_gaps(w, &of, now_ns, err);
+        int64_t expiry_ns = retention_expiry_ns(rule_for(w, of.project, of.signal), tier_of(of.content), max_ns);
+        if (expiry_ns <= now_ns) return expire(w, &of, now_ns, err) && remove_obsolete_gaps(w, &of, now_ns, err);
+        next_ns = MIN(next_ns, expiry_ns);
     }
     w->retention->next_expiry_ns = next_ns;
     return sqlite_purge_plan(w, err);
 }
 
-static part_content next_to_go(const sqlite_writer *w) {
-    const size_t *held = w->inventory.content_bytes;
-    size_t percent = w->config->disk_limit_bytes / 100;
-    if (held[PART_KEPT_ROWS] > KEPT_PERCENT * percent) return PART_KEPT_ROWS;
-    if (held[PART_SUMMARY] > SUMMARY_PERCENT * percent) return PART_SUMMARY;
-    return held[PART_ROWS] ? PART_ROWS : held[PART_KEPT_ROWS] ? PART_KEPT_ROWS : PART_SUMMARY;
+/* ---- Eviction ---- */
+
+bool sqlite_retention_is_over_limit(const sqlite_writer *w) {
+    if (sqlite_inventory_count(&w->inventory) == 0) return false;
+    size_t allowance = sqlite_disk_space_allowance(w);
+    return w->inventory.file_bytes - w->inventory.free_bytes > allowance - allowance / SLACK_DIVISOR;
+}
+
+/* Appends the oldest part of the tier, whatever its project and signal. */
+static bool list_oldest_of_tier(sqlite_writer *w, retention_tier tier, part_list *out, error *err) {
+    part_totals oldest = {0};
+    int64_t oldest_ns = NEVER_NS;
+    for (size_t i = 0; i < sqlite_inventory_count(&w->inventory); i++) {
+        part_totals of = sqlite_inventory_at(&w->inventory, i);
+        if (tier_of(of.content) != tier) continue;
+        int64_t max_ns;
+        if (!find_oldest_ns(w, &of, &max_ns, err)) return false;
+        if (max_ns > oldest_ns) continue;
+        oldest = of;
+        oldest_ns = max_ns;
+    }
+    if (oldest.parts > 0 && !list_oldest(w, &oldest, 1, out, err)) return false;
+    if (part_list_count(out) == 0)
+        return error_fail(err, ERR_CORRUPT, "the table `totals` counts bytes that are not there");
+    return true;
 }
 
 bool sqlite_retention_evict_step(sqlite_writer *w, error *err) {
-    part_totals oldest = {.content = next_to_go(w)};
-    int64_t oldest_ns = NEVER_NS, max_ns;
-    for (size_t i = 0; i < sqlite_inventory_count(&w->inventory); i++) {
-        part_totals of = sqlite_inventory_at(&w->inventory, i);
-        if (of.content != oldest.content) continue;
-        if (!find_oldest_ns(w, &of, &max_ns, err)) return false;
-        if (max_ns <= oldest_ns) oldest = of, oldest_ns = max_ns;
-    }
+    retention_tier tier = retention_tier_to_evict(w->config, usage_of(&w->inventory));
+    retention_remains remains = affordable_remains(w, retention_remains_of_eviction(tier));
     part_list list = {0};
-    unsigned failures = failures_for_room(w);
-    bool ok = list_oldest(w, &oldest, 1, &list, err) &&
-              (list.parts.len || error_fail(err, ERR_CORRUPT, "the table `totals` counts bytes that are not there"));
-    const part *p = part_list_items(&list);
-    ok = ok && (oldest.content == PART_ROWS && failures < FAILURES_WITHOUT_SUMMARY
-                    ? thin(w, &list.parts, failures < FAILURES_WITHOUT_KEEPING, err)
-                    : drop(w, p, err));
-    if (ok) note_removal(w, p, "--disk-limit");
+    bool ok = list_oldest_of_tier(w, tier, &list, err) && remove_parts(w, &list, remains, "--disk-limit", err);
     part_list_free(&list);
     return ok;
 }
 
-/* A part that began before the last day counts by its share within it. */
+/* ---- The forecast ---- */
+
+/* A part that began before the window counts by its share within it. */
 static bool forecast_totals(sqlite_writer *w, const part_totals *of, int64_t now_ns, engine_stats *out, error *err) {
     db_query q = DB_QUERY(w->db,
                           "SELECT min(max(min_ns, ?4)), CAST(total(bytes * (min(max_ns, ?5) - max(min_ns, ?4) + 1.0)"
                           " / (max_ns - min_ns + 1)) AS INTEGER) FROM parts"
                           " WHERE project = ?1 AND signal = ?2 AND holds = ?3 AND max_ns >= ?4 AND min_ns <= ?5",
-                          of->project, of->signal, of->content, now_ns - DAY_NS, now_ns);
-    if (db_next(&q) && db_int(&q, 1) && now_ns - db_int(&q, 0) >= FORECAST_MIN_NS) {
-        double bytes_per_ns = (double)db_int(&q, 1) / (double)(now_ns - db_int(&q, 0));
-        int64_t retention_ns = retention_of_rows(w->config, &w->retention->projects, of->project, of->signal);
-        out->bytes_per_day += bytes_per_ns * (double)DAY_NS;
-        out->settled_bytes += retention_ns == NEVER_NS ? INFINITY : bytes_per_ns * (double)retention_ns;
+                          of->project, of->signal, of->content, now_ns - RETENTION_FORECAST_WINDOW_NS, now_ns);
+    if (db_next(&q) && db_int(&q, 1)) {
+        int64_t first_ns = db_int(&q, 0), recent_bytes = db_int(&q, 1);
+        retention_growth growth = {0};
+        retention_growth_add(&growth, (double)recent_bytes, rule_for(w, of->project, of->signal));
+        retention_forecast_add(out, growth, now_ns - first_ns);
     }
     return db_end(&q, true, err);
 }
 
 bool sqlite_retention_forecast(sqlite_writer *w, engine_stats *out, error *err) {
-    out->settled_bytes =
-        (double)(w->inventory.content_bytes[PART_KEPT_ROWS] + w->inventory.content_bytes[PART_SUMMARY]);
+    retention_forecast_begin(out, usage_of(&w->inventory));
     for (size_t i = 0; i < sqlite_inventory_count(&w->inventory); i++) {
         part_totals of = sqlite_inventory_at(&w->inventory, i);
         if (of.content == PART_ROWS && !forecast_totals(w, &of, clock_wall_ns(), out, err)) return false;

@@ -1,7 +1,6 @@
 /* retention.h: removes data for its age, which is expiry, and for the disk limit, which is eviction.
  *
- * Data leaves in whole parts. Rows leave first, and a summary of them by the hour stays. When it is the disk limit that
- * takes them, and not their age, the rows worth keeping stay too. docs/storage.md */
+ * store/retention.h decides what leaves and what stays of it. This module finds those parts and removes them. */
 #pragma once
 
 #include "store/sqlite/write/writer_internal.h"

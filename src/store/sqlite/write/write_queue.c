@@ -3,14 +3,15 @@
 #include <stdlib.h>
 
 #include "base/mutex.h"
+#include "store/summary/history_handoff.h"
 
 struct write_queue {
     mutex lock; /* It guards all other fields. */
-    pthread_cond_t arrived, imported;
+    pthread_cond_t arrived;
     bool has_news; /* Something has arrived since the writer last waited. */
     bool is_stopping;
     engine_write *writes, **writes_end;
-    history_import *import;
+    history_handoff import;
     write_requests requests;
     engine_stats stats;
     int64_t unwritable_until_ns;
@@ -21,17 +22,17 @@ write_queue *write_queue_create(void) {
     if (!q) return NULL;
     mutex_init(&q->lock);
     pthread_cond_init(&q->arrived, NULL);
-    pthread_cond_init(&q->imported, NULL);
+    history_handoff_init(&q->import, &q->lock);
     q->writes_end = &q->writes;
     return q;
 }
 
 void write_queue_destroy(write_queue *q) {
     if (!q) return;
-    assert(!q->writes && !q->import);
+    assert(!q->writes);
     buffer_free(&q->requests.projects);
     pthread_cond_destroy(&q->arrived);
-    pthread_cond_destroy(&q->imported);
+    history_handoff_destroy(&q->import);
     mutex_destroy(&q->lock);
     free(q);
 }
@@ -88,10 +89,8 @@ bool write_queue_report_damage(write_queue *q, int64_t part_id, const error *err
 
 void write_queue_import(write_queue *q, history_import *import) {
     mutex_lock(&q->lock);
-    assert(!q->import);
-    q->import = import;
     wake_writer(q);
-    while (q->import) mutex_wait(&q->lock, &q->imported);
+    history_handoff_submit(&q->import, import);
     mutex_unlock(&q->lock);
 }
 
@@ -139,16 +138,14 @@ engine_write *write_queue_take_writes(write_queue *q, size_t max_bytes) {
 
 history_import *write_queue_peek_import(write_queue *q) {
     mutex_lock(&q->lock);
-    history_import *import = q->import;
+    history_import *import = history_handoff_waiting(&q->import);
     mutex_unlock(&q->lock);
     return import;
 }
 
-void write_queue_finish_import(write_queue *q) {
+void write_queue_finish_import(write_queue *q, bool ok) {
     mutex_lock(&q->lock);
-    assert(q->import);
-    q->import = NULL;
-    pthread_cond_signal(&q->imported);
+    history_handoff_finish(&q->import, ok);
     mutex_unlock(&q->lock);
 }
 

@@ -50,7 +50,7 @@ write_requests write_queue_take_requests(write_queue *q, bool can_repair);
 engine_write *write_queue_take_writes(write_queue *q, size_t max_bytes);
 /* Returns the import that waits, or NULL. It stays in the queue until write_queue_finish_import wakes its caller. */
 history_import *write_queue_peek_import(write_queue *q);
-void write_queue_finish_import(write_queue *q);
+void write_queue_finish_import(write_queue *q, bool ok);
 /* Replaces the statistics. The store counts as unwritable until the steady clock reaches `unwritable_until_ns`. */
 void write_queue_publish(write_queue *q, const engine_stats *stats, int64_t unwritable_until_ns);
 /* Whether the writer has been told to stop and no write is left. */

@@ -34,9 +34,9 @@
 static void serve_import(sqlite_writer *w) {
     history_import *import = write_queue_peek_import(w->queue);
     if (!import) return;
-    import->ok = sqlite_history_store(w, import, &import->problem);
+    bool ok = sqlite_history_store(w, import, &import->problem);
     sqlite_stats_publish(w); /* The statistics count the page by the time that its sender is answered. */
-    write_queue_finish_import(w->queue);
+    write_queue_finish_import(w->queue, ok);
 }
 
 static void apply_requests(sqlite_writer *w) {
@@ -109,7 +109,7 @@ static bool create_modules(sqlite_writer *w, error *err) {
     w->checkpointer = sqlite_checkpoint_create();
     w->appender = sqlite_append_create();
     w->compaction = sqlite_compaction_create();
-    w->disk_space = sqlite_disk_space_create();
+    w->disk_space = sqlite_disk_space_create(w->config);
     w->maintenance = sqlite_maintenance_create();
     w->purge = sqlite_purge_create();
     w->retention = sqlite_retention_create();

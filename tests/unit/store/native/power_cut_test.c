@@ -143,7 +143,7 @@ typedef struct {
     record_sink records;
     aggregate_sink aggregates;
     downsample_sink downsamples;
-    point_count_sink census;
+    point_count_sink point_counts;
 } audit;
 
 static bool note_row(audit *a, value number, error *err) {
@@ -162,32 +162,41 @@ static bool add_record(record_sink *self, const record *row, row_position positi
 }
 
 static bool open_series(downsample_sink *self, const series *s, void **handle, error *err) {
-    (void)s, (void)err;
+    (void)s;
+    (void)err;
     *handle = self;
     return true;
 }
 
-static bool add_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
-    (void)handle, (void)arrival;
-    return note_row(CONTAINER_OF(self, audit, downsamples), r->first.value, err);
+static bool add_downsample(downsample_sink *self, void *handle, const downsample *points, uint64_t arrival,
+                           error *err) {
+    (void)handle;
+    (void)arrival;
+    return note_row(CONTAINER_OF(self, audit, downsamples), points->first.value, err);
 }
 
 static bool add_aggregate(aggregate_sink *self, const record *group_key, const aggregate *rows, slice encoded_sketch,
                           error *err) {
-    (void)group_key, (void)encoded_sketch, (void)err;
+    (void)group_key;
+    (void)encoded_sketch;
+    (void)err;
     CONTAINER_OF(self, audit, aggregates)->counted += rows->count;
     return true;
 }
 
-static bool add_census(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
-                       error *err) {
-    (void)from, (void)m, (void)arrival, (void)err;
-    CONTAINER_OF(self, audit, census)->counted += points;
+static bool add_point_count(point_count_sink *self, const source *from, const metric *m, uint64_t points,
+                            uint64_t arrival, error *err) {
+    (void)from;
+    (void)m;
+    (void)arrival;
+    (void)err;
+    CONTAINER_OF(self, audit, point_counts)->counted += points;
     return true;
 }
 
 static bool scan_signal(audit *a, error *err) {
-    static const filter_subject subjects[SIGNAL_COUNT] = {FILTER_SPANS, FILTER_LOGS, FILTER_SERIES};
+    static const filter_subject subjects[SIGNAL_COUNT] = {
+        [SIGNAL_SPANS] = FILTER_SPANS, [SIGNAL_LOGS] = FILTER_LOGS, [SIGNAL_METRICS] = FILTER_SERIES};
     engine *e = a->trial->engine;
     filter everything = {subjects[a->signal]};
     cancel patience = {clock_steady_ns() + PATIENCE_NS};
@@ -201,18 +210,27 @@ static bool scan_signal(audit *a, error *err) {
     row_position last = {INT64_MAX, UINT64_MAX};
     size_t limit = (size_t)2 * REQUESTS_MAX * ROWS_PER_REQUEST;
     a->aggregates = (aggregate_sink){.add = add_aggregate};
-    a->downsamples = (downsample_sink){SLICE("number"), true, open_series, add_downsample};
-    a->census = (point_count_sink){add_census};
-    bool ok = a->signal == SIGNAL_METRICS ? engine_scan_downsamples(e, &all, &a->downsamples, err) &&
-                                                engine_count_points(e, &all, &a->census, err)
-                                          : engine_scan_newest(e, &all, last, limit, &a->records, err) &&
-                                                engine_count_rows(e, &all, &a->aggregates, err);
-    return ok && (!caveats.damaged_until_ns || error_fail(err, ERR_CORRUPT, "some data is damaged"));
+    a->downsamples =
+        (downsample_sink){.name = SLICE("number"), .wants_points = true, .open = open_series, .add = add_downsample};
+    a->point_counts = (point_count_sink){add_point_count};
+    switch (a->signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS:
+        if (!engine_scan_newest(e, &all, last, limit, &a->records, err)) return false;
+        if (!engine_count_rows(e, &all, &a->aggregates, err)) return false;
+        break;
+    case SIGNAL_METRICS:
+        if (!engine_scan_downsamples(e, &all, &a->downsamples, err)) return false;
+        if (!engine_count_points(e, &all, &a->point_counts, err)) return false;
+        break;
+    }
+    if (caveats.damaged_until_ns) return error_fail(err, ERR_CORRUPT, "some data is damaged");
+    return true;
 }
 
 static void check_rows(trial *t) {
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        audit a = {t, signal};
+        audit a = {.trial = t, .signal = signal};
         error err;
         check(scan_signal(&a, &err), "%s: scan %s: %s", t->name, signal_name(signal), err.message);
         uint64_t rows = 0;
@@ -253,7 +271,8 @@ static bool start(trial *t, error *err) {
 }
 
 static bool stop(trial *t, error *err) {
-    bool ok = !t->engine || t->engine->ops->close(t->engine, err);
+    if (!t->engine) return true;
+    bool ok = t->engine->ops->close(t->engine, err);
     t->engine = NULL;
     return ok;
 }
@@ -300,8 +319,10 @@ static bool live_until(trial *t, size_t call, size_t steps) {
     error err;
     fs_sim_fail(t->sim, call, FAULT_FOR_GOOD);
     bool ok = start(t, &err);
-    if (ok) work(t, steps);
-    ok = ok && stop(t, &err);
+    if (ok) {
+        work(t, steps);
+        ok = stop(t, &err);
+    }
     bool died = fs_sim_has_failed(t->sim);
     check(ok || died, "%s: %s", t->name, err.message);
     fs_sim_heal(t->sim);
