@@ -7,7 +7,7 @@
 #include "accounts/routes.h"
 #include "base/logger.h"
 
-/* Anyone may send one, so it has room for an address and a password, both escaped, and no more. */
+/* Anyone may send one, so it allows for an address and a password, both escaped, and no more. */
 #define LOGIN_BODY_MAX_BYTES (4 * KIB)
 
 static const char *mode_name(const accounts *a) {

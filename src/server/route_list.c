@@ -31,6 +31,7 @@ bool route_list_at(const route_states *states, size_t index, listed_routes *out)
         {&project_routes, states->accounts},
         {&token_routes, states->accounts},
         {&alert_rule_routes, states->alerts, .forwarding = FORWARD_ALL},
+        {&alert_silence_routes, states->alerts, .forwarding = FORWARD_ALL},
         {&alert_channel_routes, states->alerts, .forwarding = FORWARD_ALL},
         {&alert_history_routes, states->alerts, .forwarding = FORWARD_ALL},
     };

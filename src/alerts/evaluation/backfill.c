@@ -71,10 +71,13 @@ typedef struct {
 static bool is_unreported(const evaluation *ev, const measurement *m, int64_t end_ns) {
     const alert *a = rule_state_find(ev->rule_state, m->id);
     bool is_absence = rule_detects_absence(ev->rule) && m->value < ev->rule->below;
-    return m->verdict == MEASURED_BAD && !is_absence &&
-           (!a || end_ns - (a->state == ALERT_FIRING ? 0 : ev->rule->window_ns) > a->fired_until_ns);
+    if (m->verdict != MEASURED_BAD || is_absence) return false;
+    if (!a) return true;
+    int64_t new_from_ns = a->state == ALERT_FIRING ? end_ns : end_ns - ev->rule->window_ns;
+    return new_from_ns > a->fired_until_ns;
 }
 
+/* Applies one group's measurement of an earlier window, and fires its alert if the streak has lasted. */
 static bool extend_streak(backfill *b, const measurement *m, int64_t end_ns, error *err) {
     const evaluation *ev = b->ev;
     alert *a = rule_state_find(ev->rule_state, m->id);
@@ -96,6 +99,7 @@ static bool extend_streak(backfill *b, const measurement *m, int64_t end_ns, err
     return true;
 }
 
+/* Whether any streak needs the windows after the one that ends at `end_ns`. */
 static bool has_undecided(const backfill *b, int64_t end_ns) {
     for (size_t i = 0; i < table_count(&b->streaks); i++) {
         const streak *run = table_at(&b->streaks, i);
@@ -119,8 +123,7 @@ static bool back_up(backfill *b, int64_t *first_ns, error *err) {
     return ok;
 }
 
-/* Measures the windows that hold any of `rows`, and shortens it as it goes. It is left with what there was no time for.
- */
+/* Measures the windows that overlap `*rows`. Afterwards `*rows` is the part that there was no time for. */
 static bool backfill_period(backfill *b, period *rows, error *err) {
     const evaluation *ev = b->ev;
     int64_t first_ns = rows->from_ns - rows->from_ns % b->stride_ns + b->stride_ns;
@@ -143,6 +146,7 @@ static bool backfill_period(backfill *b, period *rows, error *err) {
     return true;
 }
 
+/* Backfills as much of the period as there is time for, and adds the rest to the backlog. */
 static void backfill_or_defer(backfill *b, period rows) {
     evaluation *ev = b->ev;
     error err;
@@ -166,6 +170,7 @@ void backfill_run(evaluation *ev, const late_minutes *late) {
     /* First come the windows since the last round. There are none, unless rounds were missed or a window is shorter
      * than an interval. */
     backfill_or_defer(&b, (period){MAX(MAX(rs->end_ns, rs->started_ns), end_ns - CATCH_UP_NS), end_ns});
+    /* Late minutes that are less than a window apart make one period. */
     const int32_t *minutes = late->minutes[signal_of(ev->rule)];
     for (size_t i = 0, count = late->count[signal_of(ev->rule)]; i < count;) {
         period rows = period_of_minute(minutes[i++]);

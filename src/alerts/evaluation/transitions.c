@@ -7,8 +7,9 @@
 /* An alert must stay good for this many intervals. Otherwise a value that hovers at its bound would fire and resolve by
  * turns. */
 #define GOOD_INTERVALS 2
-/* An alert without rows is not over: they may only be late. After this long it is given up. */
+/* An alert whose group has no rows is not over, since they may only be late. After this long it is given up. */
 #define HOLD_NS HOUR_NS
+/* A task that has failed may not run again for a month. */
 #define HOLD_TASK_NS (35 * DAY_NS)
 #define FAILURES_TO_FIRE 5
 /* A service may send with and without a namespace for this many windows, and still count as one. */
@@ -25,6 +26,7 @@ static void take_value(alert *a, const measurement *m) {
     a->usual = m->usual;
 }
 
+/* A window that is older than the last bad one changes nothing. */
 static void note_bad(rule_state *rs, alert *a, const measurement *m, int64_t end_ns) {
     if (a->state == ALERT_OK) {
         set_state(rs, a, ALERT_PENDING);
@@ -54,6 +56,7 @@ static void note_good(rule_state *rs, alert *a, const measurement *m, evaluation
     take_value(a, m);
 }
 
+/* Ends an alert for lack of data, without its group having been seen to be good. */
 static void give_up(rule_state *rs, alert *a) {
     if (!may_resolve(a)) return;
     set_state(rs, a, ALERT_OK);
@@ -61,6 +64,7 @@ static void give_up(rule_state *rs, alert *a) {
     a->expected = false;
 }
 
+/* Tracks whether a group of a rule on absence has been steady for long enough to be missed. */
 static void note_presence(rule_state *rs, alert *a, const alert_rule *rule, const measurement *m, int64_t end_ns) {
     if (m->count) {
         a->seen_ns = end_ns;
@@ -82,6 +86,7 @@ static bool is_long_gone(const alert *a, const alert_rule *rule, evaluation_time
     return overdue_ns > 0 && overdue_ns > trusted_clock_lag_ns();
 }
 
+/* Applies a window in which the group has a measurement. */
 static void step_with(rule_state *rs, alert *a, const alert_rule *rule, const measurement *m, evaluation_time at) {
     if (rule_expects_groups(rule)) {
         note_presence(rs, a, rule, m, at.end_ns);
@@ -99,6 +104,7 @@ static void step_with(rule_state *rs, alert *a, const alert_rule *rule, const me
     }
 }
 
+/* Applies a window in which the group has none. */
 static void step_without(rule_state *rs, alert *a, const alert_rule *rule, evaluation_time at) {
     bool waits = rule->kind->waits_for_success;
     if (a->good_ns || (a->state == ALERT_PENDING && !waits)) {
@@ -115,8 +121,12 @@ void rule_state_step(rule_state *rs, const alert_rule *rule, const table *measur
     for (size_t i = 0; i < table_count(measurements); i++) {
         const measurement *m = table_at(measurements, i);
         bool is_bad = m->verdict == MEASURED_BAD;
-        alert *a =
-            is_bad || rule_expects_groups(rule) ? rule_state_add(rs, m->id, m->labels) : rule_state_find(rs, m->id);
+        alert *a;
+        if (is_bad || rule_expects_groups(rule)) {
+            a = rule_state_add(rs, m->id, m->labels);
+        } else {
+            a = rule_state_find(rs, m->id);
+        }
         if (a) step_with(rs, a, rule, m, at);
         rs->unlisted += is_bad && !a;
     }
@@ -153,10 +163,12 @@ void rule_state_note_outcome(rule_state *rs, const error *failure, int64_t now_n
 
     /* This alert is let in even if the groups have reached the limit. */
     rs->alerts_max++;
-    alert *a = rs->failures >= FAILURES_TO_FIRE ? rule_state_add(rs, id, labels) : rule_state_find(rs, id);
+    alert *a = rule_state_find(rs, id);
+    if (rs->failures >= FAILURES_TO_FIRE) a = rule_state_add(rs, id, labels);
     rs->alerts_max--;
-    if (a && !failure && may_resolve(a)) set_state(rs, a, ALERT_OK);
-    if (a && rs->failures >= FAILURES_TO_FIRE && a->state != ALERT_FIRING) {
+    if (!a) return;
+    if (!failure && may_resolve(a)) set_state(rs, a, ALERT_OK);
+    if (rs->failures >= FAILURES_TO_FIRE && a->state != ALERT_FIRING) {
         a->is_failure = true;
         a->since_ns = now_ns;
         rule_state_set_detail(rs, a, slice_of(rs->problem.message));

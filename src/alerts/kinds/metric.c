@@ -45,7 +45,7 @@ static void describe_metric(const alert_finding *f, buffer *out) {
 
 typedef struct {
     bool found;
-    char nearest[NAME_SHOWN_BYTES + 1]; /* Otherwise, a name that is spelt much the same, if there is one. */
+    char nearest[NAME_SHOWN_BYTES + 1]; /* If it was not found, a name that is spelt much the same, if there is one. */
 } metric_search;
 
 static period latest(const evaluation *ev, int64_t length_ns) {

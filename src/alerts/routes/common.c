@@ -29,6 +29,18 @@ bool routes_show(const route_call *call, slice project_name) {
     return is_own(call, project_name) || slice_equal(project_name, SLICE(RULE_ALL_PROJECTS));
 }
 
+/* The config file may name a project that is not there, and an admin should hear of it. */
+bool routes_show_rule(const route_call *call, const alert_rule *rule) {
+    return routes_show(call, rule->project) ||
+           (routes_by_admin(call) && !projects_find(call->catalog, rule->project, &(project){0}));
+}
+
+bool routes_find_rule(route_call *call, const alert_settings *s, slice id, const alert_rule **rule, error *err) {
+    *rule = settings_rule(s, id);
+    if (*rule && routes_show_rule(call, *rule)) return true;
+    return error_fail(err, ERR_NOT_FOUND, "there is no such rule");
+}
+
 bool routes_may_change(route_call *call, slice project_name, error *err) {
     if (is_own(call, project_name)) return true;
     if (project_name.len && !slice_equal(project_name, SLICE(RULE_ALL_PROJECTS)))

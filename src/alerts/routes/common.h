@@ -27,6 +27,9 @@ bool routes_change(route_call *call, error *err);
 static inline bool routes_by_admin(const route_call *call) { return call->caller.role == ACCESS_ADMIN; }
 /* Whether the caller may see something with this `project`, which is empty for the server. */
 bool routes_show(const route_call *call, slice project_name);
+bool routes_show_rule(const route_call *call, const alert_rule *rule);
+/* Fails with ERR_NOT_FOUND unless there is such a rule and the caller may see it. */
+bool routes_find_rule(route_call *call, const alert_settings *s, slice id, const alert_rule **rule, error *err);
 /* Fails unless the caller may change something with this `project`. */
 bool routes_may_change(route_call *call, slice project_name, error *err);
 /* Fails with 409 if `from_config` is set, since the API cannot change the config file. */

@@ -3,4 +3,4 @@
 
 #include "api/route.h"
 
-extern const route_table alert_rule_routes, alert_channel_routes, alert_history_routes;
+extern const route_table alert_rule_routes, alert_silence_routes, alert_channel_routes, alert_history_routes;

@@ -5,8 +5,8 @@
 
 typedef struct {
     slice id;
-    slice rule;       /* An id, or empty for any. */
-    slice project;    /* A name, or RULE_ALL_PROJECTS, which also covers the server's own alerts. */
+    slice rule;       /* A rule's id, or empty for any rule. */
+    slice project;    /* A project's name, or RULE_ALL_PROJECTS, which also covers the server's own alerts. */
     label_set labels; /* An alert must have them all. */
     int64_t from_ns, until_ns;
     slice comment, author;

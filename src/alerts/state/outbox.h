@@ -18,7 +18,7 @@ typedef struct {
     delivery_state state;
     uint64_t attempts;
     int64_t tried_ns; /* 0 before the first attempt. */
-    int64_t due_ns;   /* Not stored: a restart tries at once. */
+    int64_t due_ns;   /* This is not stored, so a restart tries at once. */
     /* The alerts of which the channel may have heard something newer. Not stored: see outbox_restore_superseded. */
     notice_item_set superseded;
     char error[160]; /* Why the last attempt failed, or why there will be no other. */
@@ -36,7 +36,7 @@ typedef struct {
     char rule[CATALOG_ID_MAX_BYTES + 1];
     project_id project; /* It is CATALOG_SERVER_WIDE for a rule on the server. */
     bool silenced;
-    bool is_redacted; /* Not stored: see redaction.c. */
+    bool is_redacted; /* redaction_run has dealt with it. This is not stored. */
     notice_status status;
     uint64_t alert_ids[NOTICE_ITEMS_MAX];
     size_t alert_count; /* How many of `alert_ids` are set. */
