@@ -10,7 +10,8 @@
 
 #define QUOTED_MAX 80
 
-/* False if the brackets are wrong, or if an IPv6 address lacks them. `port` is empty if there is none. */
+/* Splits HOST:PORT. Returns false if the brackets are wrong, or if an IPv6 address lacks them. `port` is left empty if
+ * there is none. */
 static bool split(slice text, slice *host, slice *port) {
     if (slice_starts_with(text, SLICE("["))) {
         const char *end = memchr(text.ptr, ']', text.len);
@@ -71,18 +72,19 @@ bool http_host_is_loopback(slice host) {
 
 static bool resolve(const http_address *address, struct addrinfo **found, error *err) {
     int status = getaddrinfo(address->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, found);
-    return status == 0 ||
-           error_fail(err, ERR_NOT_FOUND, "cannot resolve '%s': %s", address->host, gai_strerror(status));
+    if (status != 0)
+        return error_fail(err, ERR_NOT_FOUND, "cannot resolve '%s': %s", address->host, gai_strerror(status));
+    return true;
 }
 
 typedef union {
     struct sockaddr any;
     struct sockaddr_in ipv4;
     struct sockaddr_in6 ipv6;
-} endpoint;
+} socket_address;
 
-static endpoint endpoint_of(const struct addrinfo *info) {
-    endpoint e = {.ipv6 = {0}};
+static socket_address socket_address_of(const struct addrinfo *info) {
+    socket_address e = {.ipv6 = {0}};
     memcpy(&e, info->ai_addr, MIN(info->ai_addrlen, sizeof e));
     return e;
 }
@@ -92,9 +94,10 @@ bool http_address_is_loopback(const http_address *address, bool *loopback, error
     if (!resolve(address, &found, err)) return false;
     *loopback = true;
     for (const struct addrinfo *info = found; info; info = info->ai_next) {
-        endpoint e = endpoint_of(info);
-        *loopback &=
+        socket_address e = socket_address_of(info);
+        bool is_loopback =
             info->ai_family == AF_INET ? ipv4_is_loopback(e.ipv4.sin_addr) : ipv6_is_loopback(&e.ipv6.sin6_addr);
+        if (!is_loopback) *loopback = false;
     }
     freeaddrinfo(found);
     return true;
@@ -102,7 +105,7 @@ bool http_address_is_loopback(const http_address *address, bool *loopback, error
 
 /* Returns 0 or an errno. */
 static int add_socket(http_listener *listener, const struct addrinfo *info) {
-    endpoint e = endpoint_of(info);
+    socket_address e = socket_address_of(info);
     in_port_t *port = info->ai_family == AF_INET ? &e.ipv4.sin_port : &e.ipv6.sin6_port;
     *port = htons(listener->address.port);
     socklen_t size = info->ai_addrlen;
@@ -114,6 +117,7 @@ static int add_socket(http_listener *listener, const struct addrinfo *info) {
         close(fd);
         return cause;
     }
+    assert(listener->socket_count < HTTP_LISTENER_SOCKETS_MAX);
     listener->address.port = ntohs(*port);
     listener->sockets[listener->socket_count++] = fd;
     return 0;

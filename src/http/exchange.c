@@ -52,7 +52,7 @@ bool http_next_header(const http_request *request, size_t *position, slice *name
 }
 
 /* A proxy may send "http://host/path", whose host then counts in place of the header. */
-static slice take_authority(slice target, slice *host) {
+static slice strip_authority(slice target, slice *host) {
     const char *separator = target.len && target.ptr[0] != '/' ? memmem(target.ptr, target.len, "://", 3) : NULL;
     if (!separator) return target;
     target = slice_tail(target, (size_t)(separator - target.ptr) + 3);
@@ -83,14 +83,14 @@ bool exchange_parse_head(exchange *x, error *err) {
                 return error_fail(err, ERR_INVALID, "the Content-Length is not a number of bytes");
         }
     }
-    r->query = take_authority(target, &r->host);
+    r->query = strip_authority(target, &r->host);
     if (!slice_next(&r->query, '?', &r->path) || r->path.len == 0) r->path = SLICE("/");
     return true;
 }
 
 void exchange_start(exchange *x) {
-    x->owed = x->server->phase == SERVER_RUNNING;
-    x->server->owed_count += x->owed;
+    x->precedes_stop = x->server->phase == HTTP_SERVER_RUNNING;
+    if (x->precedes_stop) x->server->preceding_stop_count++;
     x->server->request_count++;
     const http_handler *handler = &x->connection->handler;
     handler->on_request(handler->context, &x->request);
@@ -103,19 +103,20 @@ void http_read_body(http_request *request, buffer *into, void (*done)(http_reque
     assert(request->on_abandon && !x->abandoned && !x->into);
     x->into = into;
     x->on_body = done;
-    x->body_deadline_ns = server_read_deadline_ns(x->server);
+    x->body_deadline_ns = http_server_read_deadline_ns(x->server);
     connection_wake(x->connection);
 }
 
 void exchange_add_body(exchange *x, slice bytes) {
-    assert(bytes.len <= exchange_room(x));
+    assert(bytes.len <= exchange_body_space(x));
     if (bytes.len == 0) return;
     if (bytes.ptr != exchange_body_end(x)) memcpy(exchange_body_end(x), bytes.ptr, bytes.len);
     x->into->len += bytes.len;
-    x->body_deadline_ns = server_paced_deadline_ns(x->server, x->body_deadline_ns, bytes.len);
+    x->body_deadline_ns = http_server_paced_deadline_ns(x->server, x->body_deadline_ns, bytes.len);
 }
 
 void exchange_deliver(exchange *x, bool ended) {
+    assert(x->into);
     x->into = NULL;
     x->on_body(&x->request, ended);
 }
@@ -139,14 +140,16 @@ void exchange_orphan(exchange *x) {
 /* The answer */
 
 bool exchange_sends_body(const exchange *x, const http_response *response) {
-    return response->body.len && status_has_length(response->status) && !slice_equal(x->request.method, SLICE("HEAD"));
+    return response->body.len && http_status_has_length(response->status) &&
+           !slice_equal(x->request.method, SLICE("HEAD"));
 }
 
 void http_add_header(http_request *request, const char *name, slice value) {
     buffer_printf(&exchange_of(request)->added_headers, "%s%c%.*s%c", name, 0, SLICE_ARGS(value), 0);
 }
 
-/* Without memory the answer goes out as the handler made it. */
+/* Returns the response with the headers of http_add_header, for which `fields` gives the memory. If there is none, the
+ * answer goes out as the handler made it. */
 static http_response with_added_headers(const exchange *x, http_response response, buffer *fields) {
     if (x->added_headers.len == 0 || x->added_headers.failed) return response;
     buffer_write(fields, response.headers, response.header_count * sizeof(http_field));
@@ -171,7 +174,8 @@ void http_respond(http_request *request, const http_response *response) {
     } else if (response->release) {
         response->release(response->release_context);
     }
-    x->server->owed_count -= x->owed;
+    assert(x->server->request_count > 0);
+    if (x->precedes_stop) x->server->preceding_stop_count--;
     x->server->request_count--;
     exchange_discard(x);
 }

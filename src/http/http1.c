@@ -1,6 +1,6 @@
 /* http1.c: HTTP/1.1 and 1.0, one request at a time; pipelined ones wait in the connection's input.
  *
- * llhttp gets either one line or one run of body bytes at a time. So it never runs ahead of what the handler has asked
+ * llhttp gets either one line or one piece of the body at a time. So it never runs ahead of what the handler has asked
  * for, and the handler is never called from inside it. */
 #include <llhttp.h>
 #include <stdio.h>
@@ -23,8 +23,9 @@ typedef enum {
 
 /* What is known of the current request. */
 typedef struct {
-    size_t data_left;     /* Of the body, or of its current chunk. */
-    size_t framing_bytes; /* Since the last byte of data: a head, a chunk's size and extensions, or trailers. */
+    size_t data_left; /* What is still to come of the body, or of its current chunk. */
+    size_t
+        framing_bytes; /* The bytes since the last byte of data: a head, a chunk's size and extensions, or trailers. */
     size_t discarded_bytes;
     bool mid_line, in_size_line, in_extensions;
     bool url_ended, head_ended, ended, keep_alive, awaits_continue;
@@ -34,7 +35,7 @@ typedef struct {
     llhttp_t parser;
     phase phase;
     int64_t phase_end_ns; /* NEVER_NS until the clock of the phase starts. */
-    exchange *current;    /* While IN_HEAD or HANDLING. */
+    exchange *current;    /* The request, while the phase is IN_HEAD or HANDLING. */
     progress message;
 } http1;
 
@@ -107,13 +108,16 @@ static const llhttp_settings_t parser_settings = {
 static bool parse(http1 *h, slice *input, size_t length, error *err) {
     llhttp_errno_t status = llhttp_execute(&h->parser, input->ptr, length);
     *input = slice_tail(*input, length);
-    return status == HPE_OK || error_fail(err, ERR_INVALID, "malformed HTTP: %s", llhttp_get_error_reason(&h->parser));
+    if (status != HPE_OK)
+        return error_fail(err, ERR_INVALID, "malformed HTTP: %s", llhttp_get_error_reason(&h->parser));
+    return true;
 }
 
 /* Chunk extensions mean nothing to us, and llhttp 8.1 fails on one that follows an unquoted value, so it sees none. */
 static bool parse_size_line(http1 *h, slice *input, size_t length, error *err) {
     progress *m = &h->message;
-    const char *end = input->ptr + length, *first = m->in_extensions ? input->ptr : memchr(input->ptr, ';', length);
+    const char *end = input->ptr + length;
+    const char *first = m->in_extensions ? input->ptr : memchr(input->ptr, ';', length);
     if (!first) return parse(h, input, length, err);
     const char *last = first;
     while (last < end && *last != '\r' && *last != '\n') last++;
@@ -151,13 +155,14 @@ static bool parse_line(http1 *h, slice *input, error *err) {
     size_t length = newline ? (size_t)(newline - input->ptr) + 1 : input->len;
     m->mid_line = !newline;
     m->framing_bytes += length;
-    if (m->framing_bytes <= HTTP_HEAD_MAX_BYTES) {
-        if (!m->url_ended) return parse_request_line(h, input, length, err);
-        return m->in_size_line ? parse_size_line(h, input, length, err) : parse(h, input, length, err);
+    if (m->framing_bytes > HTTP_HEAD_MAX_BYTES) {
+        if (m->head_ended) return error_fail(err, ERR_INVALID, "the chunk extensions or trailers are too long");
+        *err = exchange_large_head;
+        return false;
     }
-    if (m->head_ended) return error_fail(err, ERR_INVALID, "the chunk extensions or trailers are too long");
-    *err = exchange_large_head;
-    return false;
+    if (!m->url_ended) return parse_request_line(h, input, length, err);
+    if (m->in_size_line) return parse_size_line(h, input, length, err);
+    return parse(h, input, length, err);
 }
 
 /* Takes a line or at most `max_bytes` of data off `input`. */
@@ -220,9 +225,9 @@ static void write_head(connection *c, const http_response *response) {
     buffer_byte(out, ' ');
     buffer_text(out, reason_phrase(response->status));
     buffer_append(out, SLICE("\r\n"));
-    write_header(out, "Date", slice_of(server_date(c->server)));
+    write_header(out, "Date", slice_of(http_server_date(c->server)));
     if (response->content_type) write_header(out, "Content-Type", slice_of(response->content_type));
-    if (status_has_length(response->status))
+    if (http_status_has_length(response->status))
         write_header(out, "Content-Length", text_from_i64(number, (int64_t)response->body.len));
     for (size_t i = 0; i < response->header_count; i++)
         write_header(out, response->headers[i].name, slice_of(response->headers[i].value));
@@ -231,25 +236,26 @@ static void write_head(connection *c, const http_response *response) {
     buffer_append(out, SLICE("\r\n"));
 }
 
-static bool can_go_on(const connection *c, const progress *m) {
+static bool can_keep_alive(const connection *c, const progress *m) {
     /* A client that was never told to continue may send its body or not, so where its next request starts is unknown.
      */
     bool finds_next = m->ended || (!m->awaits_continue && m->data_left <= CONNECTION_DISCARD_MAX_BYTES);
-    return m->keep_alive && finds_next && c->server->phase == SERVER_RUNNING;
+    return m->keep_alive && finds_next && c->server->phase == HTTP_SERVER_RUNNING;
 }
 
 static void respond(connection *c, exchange *x, const http_response *response) {
     http1 *h = c->state;
+    assert(h->phase == HANDLING && h->current == x);
     h->current = NULL;
-    enter(h, DISCARDING, server_read_deadline_ns(c->server));
-    if (!can_go_on(c, &h->message)) connection_finish(c);
+    enter(h, DISCARDING, http_server_read_deadline_ns(c->server));
+    if (!can_keep_alive(c, &h->message)) connection_finish(c);
 
     write_head(c, response);
-    loan body = {response->body, response->release, response->release_context};
+    borrowed_body body = {.bytes = response->body, .release = response->release, .context = response->release_context};
     if (!exchange_sends_body(x, response)) {
-        loan_end(&body);
+        borrowed_body_release(&body);
     } else if (body.release) {
-        c->out_loan = body;
+        c->out_body = body;
     } else {
         buffer_append(&c->out, body.bytes);
     }
@@ -261,8 +267,14 @@ static void reject(connection *c, int status, const error *why) {
     connection_finish(c);
     slice message = slice_of(why->message);
     static const http_field retry = {"Retry-After", "1"};
-    write_head(c, &(http_response){status, "text/plain; charset=utf-8", &retry, .header_count = status == 503,
-                                   .body = {.len = message.len + 1}});
+    http_response response = {
+        .status = status,
+        .content_type = "text/plain; charset=utf-8",
+        .headers = &retry,
+        .header_count = status == 503 ? 1 : 0,
+        .body.len = message.len + 1,
+    };
+    write_head(c, &response);
     buffer_append(&c->out, message);
     buffer_byte(&c->out, '\n');
 }
@@ -275,11 +287,12 @@ static bool step_between(connection *c, http1 *h, const slice *input) {
         llhttp_reset(&h->parser);
         h->current = exchange_create(c);
         if (!h->current) connection_finish(c);
-        enter(h, IN_HEAD, server_read_deadline_ns(c->server));
+        enter(h, IN_HEAD, http_server_read_deadline_ns(c->server));
         return true;
     }
     if (connection_has_output(c)) return false;
-    if (h->phase_end_ns == NEVER_NS) h->phase_end_ns = server_now_ns(c->server) + c->server->options.idle_timeout_ns;
+    if (h->phase_end_ns == NEVER_NS)
+        h->phase_end_ns = http_server_now_ns(c->server) + c->server->options.idle_timeout_ns;
     if (c->input_ended || connection_is_overdue(c, h->phase_end_ns)) connection_finish(c);
     return false;
 }
@@ -334,7 +347,7 @@ static bool step_head(connection *c, http1 *h, slice *input) {
     return true;
 }
 
-static bool step_reading(connection *c, http1 *h, slice *input) {
+static bool step_body(connection *c, http1 *h, slice *input) {
     exchange *x = h->current;
     progress *m = &h->message;
     if (m->awaits_continue) buffer_append(&c->out, SLICE("HTTP/1.1 100 Continue\r\n\r\n"));
@@ -342,7 +355,7 @@ static bool step_reading(connection *c, http1 *h, slice *input) {
 
     slice data;
     error err;
-    if (m->ended || (m->data_left && exchange_room(x) == 0)) {
+    if (m->ended || (m->data_left && exchange_body_space(x) == 0)) {
         exchange_deliver(x, m->ended);
     } else if (connection_is_overdue(c, x->body_deadline_ns) && input->len == 0) {
         m->keep_alive = false;
@@ -351,7 +364,7 @@ static bool step_reading(connection *c, http1 *h, slice *input) {
         if (!c->input_ended) return false;
         m->keep_alive = false;
         exchange_abandon(x, &(error){ERR_CANCELLED, "the client left before the end of the request's body"});
-    } else if (parse_body(h, input, exchange_room(x), &data, &err)) {
+    } else if (parse_body(h, input, exchange_body_space(x), &data, &err)) {
         exchange_add_body(x, data);
     } else {
         m->keep_alive = false;
@@ -361,12 +374,12 @@ static bool step_reading(connection *c, http1 *h, slice *input) {
 }
 
 static bool step_handling(connection *c, http1 *h, slice *input) {
-    if (h->current->into) return step_reading(c, h, input);
+    if (h->current->into) return step_body(c, h, input);
     if (!c->hung_up || h->current->abandoned) {
         h->phase_end_ns = NEVER_NS;
         return false;
     }
-    if (h->phase_end_ns == NEVER_NS) h->phase_end_ns = server_now_ns(c->server) + HANG_UP_GRACE_NS;
+    if (h->phase_end_ns == NEVER_NS) h->phase_end_ns = http_server_now_ns(c->server) + HANG_UP_GRACE_NS;
     if (!connection_is_overdue(c, h->phase_end_ns)) return false;
     exchange_abandon(h->current, &(error){ERR_CANCELLED, "the client left before the answer"});
     return true;
@@ -398,25 +411,24 @@ static bool step(connection *c, http1 *h, slice *input) {
     case HANDLING: return step_handling(c, h, input);
     case DISCARDING: return step_discarding(c, h, input);
     }
-    return false;
+    UNREACHABLE();
 }
 
 static size_t advance(connection *c, slice input) {
     http1 *h = c->state;
     slice rest = input;
-    while (!c->finishing && step(c, h, &rest)) {
-    }
+    while (!c->finishing && step(c, h, &rest)) continue;
 
     c->deadline_ns = h->phase == HANDLING && h->current->into ? h->current->body_deadline_ns : h->phase_end_ns;
     bool idle = (h->phase == BETWEEN || h->phase == IN_HEAD) && !connection_has_output(c);
-    c->idle_since_ns = idle ? MIN(c->idle_since_ns, server_now_ns(c->server)) : NEVER_NS;
+    c->idle_since_ns = idle ? MIN(c->idle_since_ns, http_server_now_ns(c->server)) : NEVER_NS;
     return input.len - rest.len;
 }
 
 static struct iovec destination(connection *c) {
     http1 *h = c->state;
-    size_t room = h->phase == HANDLING ? MIN(exchange_room(h->current), h->message.data_left) : 0;
-    return (struct iovec){room ? exchange_body_end(h->current) : NULL, room};
+    size_t space = h->phase == HANDLING ? MIN(exchange_body_space(h->current), h->message.data_left) : 0;
+    return (struct iovec){space ? exchange_body_end(h->current) : NULL, space};
 }
 
 static bool open_http1(connection *c) {
@@ -439,4 +451,11 @@ static void close_http1(connection *c) {
     free(h);
 }
 
-const protocol http1_protocol = {READ_BYTES, open_http1, advance, destination, respond, close_http1};
+const http_protocol http1_protocol = {
+    .read_bytes = READ_BYTES,
+    .open = open_http1,
+    .advance = advance,
+    .destination = destination,
+    .respond = respond,
+    .close = close_http1,
+};

@@ -1,10 +1,11 @@
 /* http2.c: HTTP/2 for a client that opens with its preface, as gRPC does, and browsers over TLS.
  *
- * nghttp2's callbacks only note what has happened to a stream; `serve` acts on that afterwards, so the handler is never
- * called from inside nghttp2.
+ * nghttp2's callbacks only record what has happened to a stream; `serve` acts on that afterwards, so the handler is
+ * never called from inside nghttp2.
  *
- * A stream's window is what the handler has room for, plus the initial window. What comes ahead of the room is kept
- * with the stream. The connection's window is always given back at once, so that a paused stream holds up no other. */
+ * A stream's window is the free space in the handler's buffer, plus the initial window. What does not fit there yet is
+ * kept with the stream. The connection's window is always given back at once, so that a paused stream holds up no
+ * other. */
 #include <nghttp2/nghttp2.h>
 #include <stdlib.h>
 
@@ -17,13 +18,16 @@
 
 typedef struct stream {
     int32_t id;
-    exchange *exchange; /* Until it is answered or orphaned. */
+    exchange *exchange; /* NULL once it is answered. */
     buffer cookies;     /* Browsers send each in a field of its own (RFC 9113, 8.2.3), and the handler gets one. */
-    buffer early;       /* Body that the handler has had no room for. */
-    bool head_ended, head_too_large, started, continued, body_ended, closed;
-    int64_t deadline_ns; /* For the head, and later for the answer to be taken. */
+    buffer early;       /* The part of the body that has not fitted into the handler's buffer yet. */
+    bool head_ended, head_too_large, body_ended;
+    bool started;        /* The request has been given to the handler, or rejected. */
+    bool continued;      /* "100 Continue" has been sent, if the client wanted that. */
+    bool closed;         /* nghttp2 is done with the stream. */
+    int64_t deadline_ns; /* When the head must have arrived, and later when more of the answer must have gone. */
 
-    loan answer;
+    borrowed_body answer;
     buffer answer_copy; /* What `answer` points to, unless the handler lent it. */
     buffer trailers;    /* Names and values, each ended by a NUL. */
     TAILQ_ENTRY(stream) link;
@@ -33,7 +37,7 @@ typedef struct {
     nghttp2_session *session;
     TAILQ_HEAD(, stream) streams;
     int64_t idle_since_ns; /* NEVER_NS while there are streams. */
-    bool stream_closed, said_goodbye;
+    bool stream_closed, sent_goaway;
 } http2;
 
 /* What nghttp2 tells us */
@@ -51,7 +55,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     *s = (stream){.id = frame->hd.stream_id,
                   .exchange = x,
                   .early.account = &c->server->early_account,
-                  .deadline_ns = server_read_deadline_ns(c->server)};
+                  .deadline_ns = http_server_read_deadline_ns(c->server)};
     x->stream = s;
     TAILQ_INSERT_TAIL(&h->streams, s, link);
     h->idle_since_ns = NEVER_NS;
@@ -61,11 +65,12 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
 
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name, size_t name_length,
                      const uint8_t *value, size_t value_length, uint8_t flags, void *user) {
-    (void)flags, (void)user;
+    (void)flags;
+    (void)user;
     stream *s = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
     if (!s || s->head_ended) return 0;
     buffer *head = &s->exchange->head;
-    s->head_too_large |= head->len + s->cookies.len + name_length + value_length + 2 > HTTP_HEAD_MAX_BYTES;
+    if (head->len + s->cookies.len + name_length + value_length + 2 > HTTP_HEAD_MAX_BYTES) s->head_too_large = true;
     if (s->head_too_large) return 0;
     if (slice_equal((slice){(const char *)name, name_length}, SLICE("cookie"))) {
         buffer_printf(&s->cookies, "%s%s", s->cookies.len ? "; " : "", value);
@@ -78,15 +83,17 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
 
 static int on_data(nghttp2_session *session, uint8_t flags, int32_t id, const uint8_t *data, size_t length,
                    void *user) {
-    (void)flags, (void)user;
+    (void)flags;
+    (void)user;
     stream *s = nghttp2_session_get_stream_user_data(session, id);
     if (s && s->exchange && !s->exchange->abandoned && !s->early.failed) {
         slice bytes = {(const char *)data, length};
-        size_t placed = s->early.len ? 0 : MIN(length, exchange_room(s->exchange));
+        size_t placed = s->early.len ? 0 : MIN(length, exchange_body_space(s->exchange));
         exchange_add_body(s->exchange, slice_head(bytes, placed));
         if (placed < length) buffer_append(&s->early, slice_tail(bytes, placed));
     }
-    return nghttp2_session_consume_connection(session, length) == 0 ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
+    if (nghttp2_session_consume_connection(session, length) != 0) return NGHTTP2_ERR_CALLBACK_FAILURE;
+    return 0;
 }
 
 static bool ends_stream(const nghttp2_frame *frame) {
@@ -98,8 +105,8 @@ static int on_frame_received(nghttp2_session *session, const nghttp2_frame *fram
     (void)user;
     stream *s = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
     if (!s) return 0;
-    s->head_ended |= frame->hd.type == NGHTTP2_HEADERS;
-    s->body_ended |= ends_stream(frame);
+    if (frame->hd.type == NGHTTP2_HEADERS) s->head_ended = true;
+    if (ends_stream(frame)) s->body_ended = true;
     return 0;
 }
 
@@ -115,7 +122,9 @@ static int on_stream_closed(nghttp2_session *session, int32_t id, uint32_t code,
     (void)code;
     http2 *h = ((connection *)user)->state;
     stream *s = nghttp2_session_get_stream_user_data(session, id);
-    if (s) s->closed = h->stream_closed = true;
+    if (!s) return 0;
+    s->closed = true;
+    h->stream_closed = true;
     return 0;
 }
 
@@ -123,7 +132,8 @@ static int on_stream_closed(nghttp2_session *session, int32_t id, uint32_t code,
 
 /* `fields` is an array of nghttp2_nv, which borrow their text until they are submitted. */
 static void add_field(buffer *fields, slice name, slice value) {
-    nghttp2_nv field = {(uint8_t *)name.ptr, (uint8_t *)value.ptr, name.len, value.len, NGHTTP2_NV_FLAG_NONE};
+    nghttp2_nv field = {
+        .name = (uint8_t *)name.ptr, .value = (uint8_t *)value.ptr, .namelen = name.len, .valuelen = value.len};
     BUFFER_PUSH(fields, field);
 }
 
@@ -139,28 +149,37 @@ static bool submit_trailers(nghttp2_session *session, const stream *s) {
     return submitted;
 }
 
-static ssize_t give_answer(nghttp2_session *session, int32_t id, uint8_t *into, size_t room, uint32_t *flags,
+static ssize_t read_answer(nghttp2_session *session, int32_t id, uint8_t *into, size_t space, uint32_t *flags,
                            nghttp2_data_source *source, void *user) {
     (void)id;
     stream *s = source->ptr;
-    slice piece = slice_head(s->answer.bytes, room);
+    slice piece = slice_head(s->answer.bytes, space);
     if (piece.len) memcpy(into, piece.ptr, piece.len);
     s->answer.bytes = slice_tail(s->answer.bytes, piece.len);
-    s->deadline_ns = server_paced_deadline_ns(((connection *)user)->server, s->deadline_ns, piece.len);
+    s->deadline_ns = http_server_paced_deadline_ns(((connection *)user)->server, s->deadline_ns, piece.len);
     if (s->answer.bytes.len) return (ssize_t)piece.len;
 
-    *flags |= NGHTTP2_DATA_FLAG_EOF | (s->trailers.len ? NGHTTP2_DATA_FLAG_NO_END_STREAM : 0);
-    return !s->trailers.len || submit_trailers(session, s) ? (ssize_t)piece.len : NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    *flags |= NGHTTP2_DATA_FLAG_EOF;
+    if (s->trailers.len) {
+        *flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
+        if (!submit_trailers(session, s)) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    }
+    return (ssize_t)piece.len;
 }
 
-/* Keeps what is sent after the head. False if there is no memory. */
+/* Keeps what is sent after the head. Returns false if there is no memory. */
 static bool keep_answer(stream *s, const http_response *response, bool sends_body) {
-    s->answer = (loan){sends_body ? response->body : SLICE(""), response->release, response->release_context};
+    s->answer = (borrowed_body){
+        .bytes = sends_body ? response->body : SLICE(""),
+        .release = response->release,
+        .context = response->release_context,
+    };
     if (sends_body && !response->release) {
         buffer_append(&s->answer_copy, response->body);
         s->answer.bytes = buffer_slice(&s->answer_copy);
     }
-    for (const http_field *f = response->trailers; f && f < response->trailers + response->trailer_count; f++) {
+    for (size_t i = 0; i < response->trailer_count; i++) {
+        const http_field *f = &response->trailers[i];
         buffer_write(&s->trailers, f->name, strlen(f->name) + 1);
         buffer_write(&s->trailers, f->value, strlen(f->value) + 1);
     }
@@ -172,15 +191,15 @@ static bool submit_head(connection *c, stream *s, const http_response *response)
     char status[TEXT_NUMBER_MAX], length[TEXT_NUMBER_MAX];
     buffer fields = {0};
     add_field(&fields, SLICE(":status"), text_from_i64(status, response->status));
-    add_field(&fields, SLICE("date"), slice_of(server_date(c->server)));
+    add_field(&fields, SLICE("date"), slice_of(http_server_date(c->server)));
     if (response->content_type) add_field(&fields, SLICE("content-type"), slice_of(response->content_type));
     /* Some clients stop listening once they have that many bytes, and would miss the trailers. */
-    if (response->body.len && !response->trailer_count && status_has_length(response->status))
+    if (response->body.len && !response->trailer_count && http_status_has_length(response->status))
         add_field(&fields, SLICE("content-length"), text_from_i64(length, (int64_t)response->body.len));
     for (size_t i = 0; i < response->header_count; i++)
         add_field(&fields, slice_of(response->headers[i].name), slice_of(response->headers[i].value));
 
-    nghttp2_data_provider rest = {.source.ptr = s, .read_callback = give_answer};
+    nghttp2_data_provider rest = {.source.ptr = s, .read_callback = read_answer};
     bool has_rest = s->answer.bytes.len || s->trailers.len;
     bool submitted =
         !fields.failed && nghttp2_submit_response(h->session, s->id, FIELD_ARGS(&fields), has_rest ? &rest : NULL) == 0;
@@ -191,11 +210,13 @@ static bool submit_head(connection *c, stream *s, const http_response *response)
 static void respond(connection *c, exchange *x, const http_response *response) {
     http2 *h = c->state;
     stream *s = x->stream;
+    assert(s->exchange == x);
     s->exchange = NULL;
-    s->deadline_ns = server_read_deadline_ns(c->server);
+    s->deadline_ns = http_server_read_deadline_ns(c->server);
     buffer_free(&s->early);
     bool kept = keep_answer(s, response, exchange_sends_body(x, response));
-    if (!s->closed && !(kept && submit_head(c, s, response)))
+    if (s->closed) return;
+    if (!kept || !submit_head(c, s, response))
         nghttp2_submit_rst_stream(h->session, NGHTTP2_FLAG_NONE, s->id, NGHTTP2_INTERNAL_ERROR);
 }
 
@@ -205,7 +226,7 @@ static void remove_stream(http2 *h, stream *s) {
     if (s->started && s->exchange) exchange_orphan(s->exchange);
     if (!s->started) exchange_discard(s->exchange);
     TAILQ_REMOVE(&h->streams, s, link);
-    loan_end(&s->answer);
+    borrowed_body_release(&s->answer);
     buffer_free(&s->early);
     buffer_free(&s->cookies);
     buffer_free(&s->answer_copy);
@@ -216,7 +237,9 @@ static void remove_stream(http2 *h, stream *s) {
 static void reject(connection *c, stream *s, int status, const error *why) {
     exchange *x = s->exchange;
     connection_report(c, why);
-    respond(c, x, &(http_response){status, "text/plain; charset=utf-8", .body = slice_of(why->message)});
+    respond(c, x,
+            &(http_response){
+                .status = status, .content_type = "text/plain; charset=utf-8", .body = slice_of(why->message)});
     exchange_discard(x);
 }
 
@@ -247,8 +270,8 @@ static bool step_head(connection *c, stream *s) {
     return true;
 }
 
-static void take_early(stream *s) {
-    size_t length = MIN(s->early.len, exchange_room(s->exchange));
+static void move_early_body(stream *s) {
+    size_t length = MIN(s->early.len, exchange_body_space(s->exchange));
     if (length == 0) return;
     exchange_add_body(s->exchange, slice_head(buffer_slice(&s->early), length));
     s->early.len -= length;
@@ -256,13 +279,17 @@ static void take_early(stream *s) {
     if (s->early.len == 0) buffer_free(&s->early);
 }
 
+/* Lets the client send as much as the handler's buffer holds, by widening the stream's window. */
 static void invite_body(http2 *h, stream *s) {
     if (!s->continued && slice_equal_nocase(http_header(&s->exchange->request, "expect"), SLICE("100-continue"))) {
-        nghttp2_nv status = {(uint8_t *)":status", (uint8_t *)"100", strlen(":status"), strlen("100")};
+        nghttp2_nv status = {.name = (uint8_t *)":status",
+                             .value = (uint8_t *)"100",
+                             .namelen = strlen(":status"),
+                             .valuelen = strlen("100")};
         nghttp2_submit_headers(h->session, NGHTTP2_FLAG_NONE, s->id, NULL, &status, 1, NULL);
     }
     s->continued = true;
-    int32_t wanted = (int32_t)MIN(exchange_room(s->exchange) + STREAM_WINDOW_BYTES, WINDOW_MAX_BYTES);
+    int32_t wanted = (int32_t)MIN(exchange_body_space(s->exchange) + STREAM_WINDOW_BYTES, WINDOW_MAX_BYTES);
     int32_t missing = wanted - nghttp2_session_get_stream_local_window_size(h->session, s->id);
     if (missing >= (int32_t)STREAM_WINDOW_BYTES / 2)
         nghttp2_submit_window_update(h->session, NGHTTP2_FLAG_NONE, s->id, missing);
@@ -275,7 +302,7 @@ static bool step_body(connection *c, stream *s) {
         return true;
     }
     if (!x->into) return false;
-    take_early(s);
+    move_early_body(s);
     if (s->early.len || s->body_ended) {
         exchange_deliver(x, s->early.len == 0);
     } else if (connection_is_overdue(c, x->body_deadline_ns)) {
@@ -309,10 +336,10 @@ static void serve(connection *c, http2 *h) {
         again = false;
         for (stream *s = TAILQ_FIRST(&h->streams), *next; s; s = next) {
             next = TAILQ_NEXT(s, link);
-            again |= step(c, h, s);
+            if (step(c, h, s)) again = true;
         }
     }
-    if (TAILQ_EMPTY(&h->streams)) h->idle_since_ns = MIN(h->idle_since_ns, server_now_ns(c->server));
+    if (TAILQ_EMPTY(&h->streams)) h->idle_since_ns = MIN(h->idle_since_ns, http_server_now_ns(c->server));
 }
 
 static int64_t next_deadline_ns(const connection *c, const http2 *h) {
@@ -326,10 +353,10 @@ static int64_t next_deadline_ns(const connection *c, const http2 *h) {
 }
 
 /* The client learns which of its requests were taken, and sends the others elsewhere. */
-static void say_goodbye_if_due(connection *c, http2 *h) {
+static void send_goaway_if_due(connection *c, http2 *h) {
     bool idled_out = h->idle_since_ns != NEVER_NS && connection_is_overdue(c, next_deadline_ns(c, h));
-    if (h->said_goodbye || !(idled_out || c->server->phase != SERVER_RUNNING)) return;
-    h->said_goodbye = true;
+    if (h->sent_goaway || !(idled_out || c->server->phase != HTTP_SERVER_RUNNING)) return;
+    h->sent_goaway = true;
     nghttp2_submit_goaway(h->session, NGHTTP2_FLAG_NONE, nghttp2_session_get_last_proc_stream_id(h->session),
                           NGHTTP2_NO_ERROR, NULL, 0);
 }
@@ -362,7 +389,7 @@ static size_t advance(connection *c, slice input) {
     do {
         h->stream_closed = false;
         serve(c, h);
-        say_goodbye_if_due(c, h);
+        send_goaway_if_due(c, h);
         send_frames(c, h);
     } while (h->stream_closed && !c->finishing);
 
@@ -409,7 +436,7 @@ static bool open_http2(connection *c) {
         return false;
     }
     TAILQ_INIT(&h->streams);
-    h->idle_since_ns = server_now_ns(c->server);
+    h->idle_since_ns = http_server_now_ns(c->server);
     c->state = h;
     return true;
 }
@@ -427,4 +454,10 @@ static void close_http2(connection *c) {
     free(h);
 }
 
-const protocol http2_protocol = {HTTP_READ_MAX_BYTES, open_http2, advance, NULL, respond, close_http2};
+const http_protocol http2_protocol = {
+    .read_bytes = HTTP_READ_MAX_BYTES,
+    .open = open_http2,
+    .advance = advance,
+    .respond = respond,
+    .close = close_http2,
+};

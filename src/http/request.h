@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 
 #define HTTP_LENGTH_UNKNOWN SIZE_MAX
-/* The request line and all headers. Browsers with many cookies stay under 16 KiB. */
+/* The limit on the request line and all headers together. Browsers with many cookies stay under 16 KiB. */
 #define HTTP_HEAD_MAX_BYTES (64 * KIB)
 #define HTTP_HEAD_MAX_TEXT "64 KiB"
 
@@ -20,8 +20,8 @@ struct http_request {
     slice method;
     slice path, query;     /* Still percent-encoded; the query is without its "?". */
     slice host;            /* As the client named us, perhaps with a port. May be empty. */
-    size_t content_length; /* Or HTTP_LENGTH_UNKNOWN. */
-    bool takes_trailers;   /* Whether the answer can have any. */
+    size_t content_length; /* HTTP_LENGTH_UNKNOWN if the client has not said. */
+    bool takes_trailers;   /* Whether the answer can have trailers. */
     bool secure;           /* Whether it came over TLS. */
     char peer[INET6_ADDRSTRLEN];
     bool via_trusted_proxy; /* The handler sets it, and then makes `peer` the address of the proxy's client. */
@@ -36,17 +36,18 @@ struct http_request {
     void (*on_abandon)(http_request *request, const error *why);
 };
 
-/* The first header with this name, in any case, without the space around it. Empty if there is none. */
+/* Returns the value of the first header with this name, in any case, without the space around it. It is empty if there
+ * is none, and lasts until the request is answered. */
 slice http_header(const http_request *request, const char *name);
-/* Each header in turn. `*position` starts at 0. */
+/* Gives each header in turn, and returns false after the last. Set `*position` to 0 before the first call. */
 bool http_next_header(const http_request *request, size_t *position, slice *name, slice *text);
 
 /* Reads the body into the spare capacity of `into`, which is never grown. `done` runs when the body has `ended`, or
- * when there is more of it and no room; ask again to go on. If neither comes about, on_abandon runs, and so must be
- * set. */
+ * when there is more of it and the buffer is full; call this again to go on. If neither comes about, on_abandon runs,
+ * so that must be set. */
 void http_read_body(http_request *request, buffer *into, void (*done)(http_request *request, bool ended));
 
-/* From any thread: runs `next` on the loop's thread. The request must stay unanswered until then. */
+/* Has `next` run on the loop's thread. Any thread may call this. The request must stay unanswered until then. */
 void http_resume(http_request *request, void (*next)(http_request *request));
 
 typedef struct {
@@ -58,14 +59,15 @@ typedef struct {
     const char *content_type; /* May be NULL. */
     const http_field *headers, *trailers;
     size_t header_count, trailer_count;
-    slice body; /* Left out of the answer to HEAD. */
+    slice body; /* It is left out of the answer to HEAD. */
     /* If set, the body is borrowed until this runs, which may be at once. All else is copied. */
     void (*release)(void *context);
     void *release_context;
 } http_response;
 
-/* Gives the answer this header too, whoever makes it. Neither text may hold a control character. */
+/* Adds a header to the request's answer, whichever code makes that later. It copies both texts. Neither text may hold a
+ * control character. */
 void http_add_header(http_request *request, const char *name, slice value);
 
-/* Frees the request. What is unread of its body is dropped. */
+/* Sends the answer and frees the request. What is unread of its body is dropped. */
 void http_respond(http_request *request, const http_response *response);

@@ -10,6 +10,7 @@
 #include "http/connection.h"
 #include "http/exchange.h"
 
+/* The limit on the bodies that all HTTP/2 clients together have sent before a handler asked for them. */
 #define EARLY_MAX_BYTES (16 * MIB)
 #define ACCEPT_BATCH 64
 #define ACCEPT_PAUSE_MS 100
@@ -24,7 +25,7 @@ typedef struct acceptor {
     SLIST_ENTRY(acceptor) link;
 } acceptor;
 
-const char *server_date(http_server *s) {
+const char *http_server_date(http_server *s) {
     time_t second = time(NULL);
     if (second != s->date_second) {
         struct tm parts;
@@ -51,9 +52,10 @@ static void pause_accepting(http_server *s) {
     uv_timer_start(&s->accept_timer, resume_accepting, ACCEPT_PAUSE_MS, 0);
 }
 
+/* Closes the connection that has been idle longest. Returns false if none has been idle for long enough. */
 static bool evict_idlest(http_server *s) {
     connection *idlest = NULL, *c;
-    int64_t since_ns = server_now_ns(s) - EVICTION_MIN_IDLE_NS;
+    int64_t since_ns = http_server_now_ns(s) - EVICTION_MIN_IDLE_NS;
     LIST_FOREACH(c, &s->connections, link) {
         if (c->idle_since_ns > since_ns) continue;
         idlest = c;
@@ -67,7 +69,9 @@ static void on_acceptable(uv_poll_t *poll, int status, int events) {
     (void)events;
     acceptor *a = poll->data;
     http_server *s = a->server;
-    if (status < 0 || (s->connection_count >= s->options.max_connections && !evict_idlest(s))) {
+    bool can_accept = status >= 0;
+    if (can_accept && s->connection_count >= s->options.max_connections) can_accept = evict_idlest(s);
+    if (!can_accept) {
         pause_accepting(s);
         return;
     }
@@ -110,12 +114,13 @@ static void free_acceptor(uv_handle_t *handle) { free(handle->data); }
 
 static void stop_listening(http_server *s) {
     uv_timer_stop(&s->accept_timer);
-    for (acceptor *a; (a = SLIST_FIRST(&s->acceptors));) {
+    while (!SLIST_EMPTY(&s->acceptors)) {
+        acceptor *a = SLIST_FIRST(&s->acceptors);
         SLIST_REMOVE_HEAD(&s->acceptors, link);
         uv_close((uv_handle_t *)&a->poll, free_acceptor);
         close(a->fd);
     }
-    s->phase = SERVER_CLOSING;
+    s->phase = HTTP_SERVER_CLOSING;
 }
 
 static void wake_all(http_server *s) {
@@ -130,8 +135,8 @@ static void on_grace_over(uv_timer_t *timer) {
 }
 
 void http_server_stop(http_server *s, int64_t grace_ns) {
-    if (s->phase != SERVER_RUNNING) return;
-    s->phase = SERVER_DRAINING;
+    if (s->phase != HTTP_SERVER_RUNNING) return;
+    s->phase = HTTP_SERVER_DRAINING;
     uv_timer_start(&s->grace_timer, on_grace_over, (uint64_t)(grace_ns / MILLISECOND_NS), 0);
     wake_all(s);
 }
@@ -147,7 +152,8 @@ static void on_handle_closed(uv_handle_t *handle) {
 static void close_handles(http_server *s) {
     uv_handle_t *handles[] = {(uv_handle_t *)&s->accept_timer, (uv_handle_t *)&s->grace_timer,
                               (uv_handle_t *)&s->before_sleep, (uv_handle_t *)&s->resumed_signal};
-    s->phase = SERVER_CLOSED;
+    assert(LIST_EMPTY(&s->connections) && TAILQ_EMPTY(&s->woken));
+    s->phase = HTTP_SERVER_CLOSED;
     s->open_handles = COUNT(handles);
     for (size_t i = 0; i < COUNT(handles); i++) uv_close(handles[i], on_handle_closed);
 }
@@ -161,16 +167,17 @@ static void run_woken(http_server *s) {
 static void before_sleep(uv_prepare_t *prepare) {
     http_server *s = prepare->data;
     run_woken(s);
-    if (s->phase == SERVER_DRAINING && s->owed_count == 0) {
+    if (s->phase == HTTP_SERVER_DRAINING && s->preceding_stop_count == 0) {
         stop_listening(s);
         wake_all(s);
         run_woken(s);
     }
-    if (s->phase == SERVER_CLOSING && s->connection_count == 0 && s->request_count == 0) close_handles(s);
+    if (s->phase == HTTP_SERVER_CLOSING && s->connection_count == 0 && s->request_count == 0) close_handles(s);
 }
 
 static void on_resumed(uv_async_t *async) { exchange_run_resumed(async->data); }
 
+/* Returns how many files the process may open afterwards. */
 static size_t raise_file_limit(void) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) != 0) return SIZE_MAX;

@@ -14,14 +14,15 @@
 typedef struct http_server http_server;
 
 typedef struct {
-    /* At this many, the connection that has been idle longest makes way, or else new ones wait to be accepted. It is
-     * lowered to half of the files that the process may open. */
+    /* With this many open, the connection that has been idle longest makes way, or else new ones wait to be accepted.
+     * It is lowered to half of the files that the process may open. */
     size_t max_connections;
-    int64_t idle_timeout_ns; /* Between requests. */
-    /* For a whole head; and how far a body or an answer may fall behind HTTP_MIN_BYTES_PER_SECOND. */
+    int64_t idle_timeout_ns; /* How long a connection stays open between requests. */
+    /* How long the whole head of a request may take, and how far a body or an answer may fall behind
+     * HTTP_MIN_BYTES_PER_SECOND. */
     int64_t read_timeout_ns;
-    /* May be NULL, and is borrowed. Clients may then open with TLS; what to tell the others is up to the handler. The
-     * process must ignore SIGPIPE. */
+    /* This may be NULL, and is borrowed. If it is set, clients may open with TLS, and the process must ignore SIGPIPE.
+     * What to tell clients that use plain text is up to the handler. */
     tls_identity *tls;
 } http_options;
 
@@ -29,17 +30,18 @@ typedef struct {
 
 typedef struct {
     void (*on_request)(void *context, http_request *request);
-    /* May be NULL. The server itself turned a client away before there was a request: what it sent was malformed
-     * (ERR_INVALID), too large (ERR_LIMIT), too slow (ERR_TIMEOUT) or TLS that we lack or that failed
-     * (ERR_UNSUPPORTED). */
+    /* This may be NULL. It runs when the server itself has turned a client away before there was a request: what it
+     * sent was malformed (ERR_INVALID), too large (ERR_LIMIT), too slow (ERR_TIMEOUT) or TLS that we lack or that
+     * failed (ERR_UNSUPPORTED). */
     void (*on_reject)(void *context, const char *peer, const error *why);
     void *context;
 } http_handler;
 
-/* Also raises the process's limit on open files as far as it may. */
+/* Returns a server that listens nowhere yet, or NULL. It also raises the process's limit on open files as far as it
+ * may. This and the functions below belong to the loop's thread. */
 http_server *http_server_create(uv_loop_t *loop, const http_options *options, error *err);
 
-/* Takes the listener's sockets and serves their clients. */
+/* Takes over the listener's sockets, and gives their clients' requests to `handler`. A server may have several. */
 bool http_server_accept(http_server *server, http_listener *listener, http_handler handler, error *err);
 
 /* Lets the requests in flight finish, for at most `grace_ns`, and listens until they have, so that the handler can tell

@@ -10,24 +10,24 @@
 
 #include "base/logger.h"
 
-/* Of TLS 1.2, the suites that HTTP/2 allows. Those of 1.3 are all good. */
+/* These are the suites of TLS 1.2 that HTTP/2 allows. Those of 1.3 are all good. */
 #define CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
-/* In order of preference, each after its length. gRPC insists on h2. */
+/* The protocols for ALPN, in order of preference and each after its length. gRPC insists on h2. */
 #define PROTOCOLS "\x02h2\x08http/1.1"
 
-/* Changes when a file is written or replaced, or a link to it is pointed elsewhere. */
+/* This changes when a file is written or replaced, or a link to it is pointed elsewhere. */
 typedef struct {
     uint64_t inode, size, changed_seconds, changed_ns;
 } file_version;
 
 struct tls_identity {
     const char *certificate_path, *key_path;
-    file_version tried[2];
+    file_version tried[2]; /* The certificate and the key when they were last read, with or without success. */
     SSL_CTX *context;
 };
 
 /* The oldest error in OpenSSL's queue is the cause of the others. Empties the queue. */
-static const char *take_reason(void) {
+static const char *pop_error_reason(void) {
     unsigned long code = ERR_get_error();
     ERR_clear_error();
     const char *reason = ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
@@ -38,7 +38,8 @@ static const char *take_reason(void) {
 
 static int choose_protocol(SSL *ssl, const unsigned char **chosen, unsigned char *length, const unsigned char *offered,
                            unsigned offered_length, void *context) {
-    (void)ssl, (void)context;
+    (void)ssl;
+    (void)context;
     int outcome = SSL_select_next_proto((unsigned char **)chosen, length, (const unsigned char *)PROTOCOLS,
                                         sizeof PROTOCOLS - 1, offered, offered_length);
     return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
@@ -46,7 +47,10 @@ static int choose_protocol(SSL *ssl, const unsigned char **chosen, unsigned char
 
 /* OpenSSL would otherwise ask at the terminal. NOLINTNEXTLINE(readability-non-const-parameter) */
 static int refuse_passphrase(char *passphrase, int size, int writing, void *context) {
-    (void)passphrase, (void)size, (void)writing, (void)context;
+    (void)passphrase;
+    (void)size;
+    (void)writing;
+    (void)context;
     return -1;
 }
 
@@ -56,17 +60,18 @@ static bool read_files(const tls_identity *identity, SSL_CTX *context, error *er
     if (access(key, R_OK) != 0) return error_errno(err, "cannot read the key %s", key);
     /* In this order, a key that does not match is found by the last step and not by the first. */
     if (!SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM))
-        return error_fail(err, ERR_INVALID, "%s is not a PEM key without a passphrase (%s)", key, take_reason());
+        return error_fail(err, ERR_INVALID, "%s is not a PEM key without a passphrase (%s)", key, pop_error_reason());
     if (!SSL_CTX_use_certificate_chain_file(context, certificate))
-        return error_fail(err, ERR_INVALID, "%s is not a usable PEM certificate (%s)", certificate, take_reason());
+        return error_fail(err, ERR_INVALID, "%s is not a usable PEM certificate (%s)", certificate, pop_error_reason());
     bool matches = SSL_CTX_check_private_key(context);
     ERR_clear_error();
-    return matches || error_fail(err, ERR_INVALID, "%s is not the key of the certificate %s", key, certificate);
+    if (!matches) return error_fail(err, ERR_INVALID, "%s is not the key of the certificate %s", key, certificate);
+    return true;
 }
 
 static bool load(tls_identity *identity, error *err) {
     SSL_CTX *context = SSL_CTX_new(TLS_server_method());
-    if (!context) return error_fail(err, ERR_IO, "cannot start TLS (%s)", take_reason());
+    if (!context) return error_fail(err, ERR_IO, "cannot start TLS (%s)", pop_error_reason());
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_cipher_list(context, CIPHERS);
     /* HTTP has its own framing, so a client that just closes its socket cuts nothing off unnoticed. */
@@ -85,10 +90,14 @@ static bool load(tls_identity *identity, error *err) {
 static file_version version_of(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0) return (file_version){0};
-    return (file_version){status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+    return (file_version){.inode = status.st_ino,
+                          .size = status.st_size,
+                          .changed_seconds = status.st_ctim.tv_sec,
+                          .changed_ns = status.st_ctim.tv_nsec};
 }
 
-static bool note_change(tls_identity *identity) {
+/* Returns whether either file has changed since the last call. */
+static bool files_have_changed(tls_identity *identity) {
     file_version now[] = {version_of(identity->certificate_path), version_of(identity->key_path)};
     bool changed = memcmp(now, identity->tried, sizeof now) != 0;
     memcpy(identity->tried, now, sizeof now);
@@ -96,9 +105,9 @@ static bool note_change(tls_identity *identity) {
 }
 
 /* A look at two files costs little beside a handshake, and an idle server needs no timer. */
-static void renew(tls_identity *identity) {
+static void reload_if_changed(tls_identity *identity) {
     error err;
-    if (!note_change(identity)) return;
+    if (!files_have_changed(identity)) return;
     if (load(identity, &err)) {
         log_info("read the new certificate in %s", identity->certificate_path);
     } else {
@@ -112,8 +121,8 @@ tls_identity *tls_identity_open(const char *certificate_path, const char *key_pa
         error_set(err, ERR_BUSY, "out of memory");
         return NULL;
     }
-    *identity = (tls_identity){certificate_path, key_path};
-    note_change(identity);
+    *identity = (tls_identity){.certificate_path = certificate_path, .key_path = key_path};
+    files_have_changed(identity);
     if (load(identity, err)) return identity;
     free(identity);
     return NULL;
@@ -129,7 +138,7 @@ void tls_identity_close(tls_identity *identity) {
 static SSL *ssl_of(const tls_session *t) { return (SSL *)t; }
 
 tls_session *tls_open(tls_identity *identity, int fd) {
-    renew(identity);
+    reload_if_changed(identity);
     SSL *ssl = SSL_new(identity->context);
     if (!ssl || !SSL_set_fd(ssl, fd)) {
         SSL_free(ssl);
@@ -142,14 +151,14 @@ tls_session *tls_open(tls_identity *identity, int fd) {
 
 void tls_close(tls_session *t) { SSL_free(ssl_of(t)); }
 
-/* For a call that moved no bytes: what the system call that it stands for would return. */
-static ssize_t stopped(SSL *ssl, error *err) {
+/* After a call that moved no bytes, returns what the system call that it stands for would, and sets errno likewise. */
+static ssize_t explain_stop(SSL *ssl, error *err) {
     switch (SSL_get_error(ssl, 0)) {
     case SSL_ERROR_ZERO_RETURN: return 0;
     case SSL_ERROR_WANT_READ:
     case SSL_ERROR_WANT_WRITE: errno = EAGAIN; return -1;
     case SSL_ERROR_SSL:
-        error_set(err, ERR_INVALID, "TLS failed: %s", take_reason());
+        error_set(err, ERR_INVALID, "TLS failed: %s", pop_error_reason());
         errno = EPROTO;
         return -1;
     default: errno = ECONNRESET; return -1;
@@ -166,7 +175,7 @@ ssize_t tls_read(tls_session *t, struct iovec into, error *err) {
             continue;
         }
         /* An end that follows data is met again by the next read. */
-        ssize_t outcome = stopped(ssl_of(t), err);
+        ssize_t outcome = explain_stop(ssl_of(t), err);
         if (total == 0 || (outcome < 0 && errno == EPROTO)) return outcome;
         break;
     }
@@ -181,7 +190,7 @@ ssize_t tls_write(tls_session *t, const struct iovec *parts, size_t count) {
     for (const struct iovec *part = parts; part < parts + count; part++) {
         for (size_t at = 0, sent; at < part->iov_len; at += sent, total += sent) {
             if (SSL_write_ex(ssl_of(t), (char *)part->iov_base + at, part->iov_len - at, &sent)) continue;
-            if (stopped(ssl_of(t), &(error){0}) == 0) errno = EPIPE;
+            if (explain_stop(ssl_of(t), &(error){0}) == 0) errno = EPIPE;
             return total && errno == EAGAIN ? (ssize_t)total : -1;
         }
     }

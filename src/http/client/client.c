@@ -205,7 +205,7 @@ static bool run_to_end(const transfer *t) {
 static http_client_failure perform(transfer *t) {
     http_client *c = t->client;
     if (!set_client_options(c) || !set_request_options(t) || curl_multi_add_handle(c->multi, c->easy) != CURLM_OK) {
-        (void)error_no_memory(t->err);
+        error_set(t->err, ERR_BUSY, "out of memory");
         return HTTP_FAILURE_LOCAL;
     }
     if (!run_to_end(t) || t->body_failed) return HTTP_FAILURE_LOCAL;
