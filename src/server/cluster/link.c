@@ -76,7 +76,7 @@ static bool send_request(primary_link *l, const link_request *request, const cha
 
 /* A reply without a revision is from a proxy, or from a server that does not take us for its follower. */
 static bool read_revision(const primary_link *l, link_reply *reply, error *err) {
-    const char *revision = link_reply_header(l, HEADER_REVISION);
+    const char *revision = link_reply_header(l, CLUSTER_HEADER_REVISION);
     if (revision && text_to_i64(slice_of(revision), &reply->revision)) return true;
 
     json_t *refusal = json_loadb(buffer_slice(reply->body).ptr, reply->body->len, 0, NULL);
@@ -91,7 +91,7 @@ static bool read_revision(const primary_link *l, link_reply *reply, error *err) 
 bool link_call(primary_link *l, const link_request *request, link_reply *reply, error *err) {
     buffer url = {0}, headers = {0};
     buffer_printf(&url, "%s%.*s?%.*s", l->url, SLICE_ARGS(request->path), SLICE_ARGS(request->query));
-    http_client_put_header(&headers, HEADER_SECRET, slice_of(l->secret));
+    http_client_put_header(&headers, CLUSTER_HEADER_SECRET, slice_of(l->secret));
     for (size_t i = 0; i < request->header_count; i++)
         http_client_put_header(&headers, request->headers[i].name, request->headers[i].value);
 

@@ -16,18 +16,22 @@ typedef struct {
     void *context;
 } primary_options;
 
+/* Starts to watch the catalog for changes. Every function below takes NULL for a server that is no primary. */
 bool primary_open(const primary_options *options, primary **out, error *err);
-/* Resumes the requests that it holds, and holds no more. Takes NULL, as do all that follow. */
+/* Resumes the requests that it holds, and holds no more.   */
 void primary_stop(primary *p);
-/* After that. The loop must run once more. */
+/* Call this after primary_stop. The loop must run once more to free the primary. */
 void primary_close(primary *p);
 
 /* Sets the request's `relay`, and for one that was forwarded, the client's address and scheme. Fails if it claims to be
  * from a follower and is not. */
 bool primary_recognise(const primary *p, http_request *request, error *err);
-/* Takes a follower's request for the settings, if it has the latest, until they change. It occupies no thread. */
+/* If the request is a follower's for the settings, and that has the latest, this returns true and keeps it. It is
+ * resumed when they change or after some seconds, and occupies no thread meanwhile. */
 bool primary_hold(primary *p, http_request *request);
-/* Just before the answer to any request: tells a follower which revision its copy must have to agree with it. */
+/* Call this just before any request is answered. It tells a follower which revision its copy must have to agree with
+ * it. */
 void primary_mark_answer(const primary *p, http_request *request);
 
+/* The route from which followers get the settings. */
 extern const route_table primary_routes;

@@ -3,12 +3,12 @@
 
 #include "api/route.h"
 
-#define SETTINGS_PATH API_PREFIX "cluster/settings"
+#define CLUSTER_SETTINGS_PATH API_PREFIX "cluster/settings"
 /* The longest that the primary holds a request for settings that have not changed. */
-#define SETTINGS_HOLD_NS (10 * SECOND_NS)
+#define CLUSTER_SETTINGS_HOLD_NS (10 * SECOND_NS)
 
-#define HEADER_SECRET "Pintail-Cluster-Secret"
-#define HEADER_REVISION "Pintail-Revision"
-/* Only in requests that are forwarded. So is GUARD_USER_HEADER. */
-#define HEADER_CLIENT "Pintail-Client"
-#define HEADER_SCHEME "Pintail-Scheme"
+#define CLUSTER_HEADER_SECRET "Pintail-Cluster-Secret"
+#define CLUSTER_HEADER_REVISION "Pintail-Revision"
+/* These two, and GUARD_USER_HEADER, are only in requests that a follower forwards for a client. */
+#define CLUSTER_HEADER_CLIENT "Pintail-Client"
+#define CLUSTER_HEADER_SCHEME "Pintail-Scheme"
