@@ -1,9 +1,9 @@
-/* check_command.c: `pintail check`. */
+#include "cli/check_command.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/command/command.h"
 #include "cli/serve/serve_options.h"
 
 static void print_help(void) {
@@ -18,8 +18,8 @@ static void print_help(void) {
         "It takes the flags, variables and config file of `pintail serve`, and removes nothing for its age or size.");
 }
 
-/* Leaves the others in `rest`, with NULL after them. */
-static bool take_own_flags(char *const *arguments, engine_check *check, buffer *rest, error *err) {
+/* Reads the flags that `pintail serve` does not have, and leaves the others in `rest`, with NULL after them. */
+static bool read_own_flags(char *const *arguments, engine_check *check, buffer *rest, error *err) {
     for (; *arguments; arguments++) {
         if (strcmp(*arguments, "--rebuild") == 0) {
             check->rebuild = true;
@@ -40,11 +40,11 @@ static bool check_folder(const serve_settings *settings, engine_check *check, er
     printf("Checked %zu segments, %s, and rebuilt %zu.\n", check->parts, units_format_size(size, check->bytes),
            check->rebuilt);
     if (check->losses == 0) puts("No data is lost.");
-    return check->losses == 0 || check->accept_losses ||
-           error_fail(
-               err, ERR_CORRUPT,
-               "damage has cost data in %zu place%s; restore a backup, or pass --accept-losses to go on without it",
-               check->losses, check->losses == 1 ? "" : "s");
+    if (check->losses == 0 || check->accept_losses) return true;
+    return error_fail(
+        err, ERR_CORRUPT,
+        "damage has cost data in %zu place%s; restore a backup, or pass --accept-losses to go on without it",
+        check->losses, check->losses == 1 ? "" : "s");
 }
 
 static int run_check(char *const *arguments, error *err) {
@@ -53,7 +53,7 @@ static int run_check(char *const *arguments, error *err) {
     engine_check check = {0};
     serve_settings settings;
     int status = EXIT_USAGE;
-    if (take_own_flags(arguments, &check, &rest, err) &&
+    if (read_own_flags(arguments, &check, &rest, err) &&
         serve_options_parse(BUFFER_ITEMS(&rest, char *), environ, &memory, &settings, err))
         status = check_folder(&settings, &check, err) ? EXIT_SUCCESS : EXIT_FAILURE;
     buffer_free(&rest);
@@ -61,4 +61,9 @@ static int run_check(char *const *arguments, error *err) {
     return status;
 }
 
-const command check_command = {"check", "Verify and repair a data folder", print_help, run_check};
+const command check_command = {
+    .name = "check",
+    .summary = "Verify and repair a data folder",
+    .print_help = print_help,
+    .run = run_check,
+};

@@ -1,8 +1,17 @@
-/* main.c: the program `pintail`. */
+/* main.c: the program `pintail`, and the list of its commands. */
 #include <string.h>
 
 #include "base/build.h"
+#include "cli/backup/backup_command.h"
+#include "cli/check_command.h"
 #include "cli/command/program.h"
+#include "cli/export_command.h"
+#include "cli/import/import_command.h"
+#include "cli/logs/logs_command.h"
+#include "cli/migrate/migrate_command.h"
+#include "cli/serve/serve_command.h"
+#include "cli/sql/sql_command.h"
+#include "cli/user_command.h"
 #include "store/console/worker_main.h"
 
 static const command *const commands[] = {&serve_command,   &import_command, &export_command, &logs_command,
@@ -18,6 +27,11 @@ static worker_answer *const dialects[DIALECT_COUNT] = {
 
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], CONSOLE_WORKER_COMMAND) == 0) console_worker_main(dialects);
-    const char *summary = "Pintail is a self-hosted backend for OpenTelemetry traces, logs and metrics.";
-    return program_run(&(program){"pintail", summary, commands, COUNT(commands)}, argc, argv);
+    program self = {
+        .name = "pintail",
+        .summary = "Pintail is a self-hosted backend for OpenTelemetry traces, logs and metrics.",
+        .commands = commands,
+        .command_count = COUNT(commands),
+    };
+    return program_run(&self, argc, argv);
 }

@@ -1,4 +1,5 @@
-/* user_command.c: `pintail user`, which works on the data folder, and so needs no login. */
+#include "cli/user_command.h"
+
 #include <errno.h>
 #include <grp.h>
 #include <signal.h>
@@ -10,7 +11,6 @@
 #include "accounts/control.h"
 #include "accounts/members.h"
 #include "accounts/users.h"
-#include "cli/command/command.h"
 #include "cli/command/terminal.h"
 #include "cli/serve/serve_options.h"
 #include "server/data_lock.h"
@@ -23,10 +23,12 @@ typedef struct {
 } action;
 
 static const action actions[] = {
-    {"list", "", 0, false, "Show the users and their roles"},
-    {"add", "EMAIL ROLE", 2, true, "Add an admin, editor or viewer, with all projects"},
-    {"reset-password", "EMAIL", 1, true, "Set a new password, and end the user's logins"},
-    {"remove", "EMAIL", 1, false, "Remove a user, with their logins and API tokens"},
+    {"list", "", .help = "Show the users and their roles"},
+    {"add", "EMAIL ROLE", .operand_count = 2, .takes_password = true,
+     .help = "Add an admin, editor or viewer, with all projects"},
+    {"reset-password", "EMAIL", .operand_count = 1, .takes_password = true,
+     .help = "Set a new password, and end the user's logins"},
+    {"remove", "EMAIL", .operand_count = 1, .help = "Remove a user, with their logins and API tokens"},
 };
 
 static void print_help(void) {
@@ -58,26 +60,27 @@ static void restore_terminal(int number) {
     raise(number);
 }
 
-static slice ask_unseen(const char *prompt, line *into) {
-    struct termios unseen = usual_terminal;
-    unseen.c_lflag = (unseen.c_lflag & ~(tcflag_t)ECHO) | ECHONL;
+static slice ask_without_echo(const char *prompt, line *into) {
+    struct termios silent = usual_terminal;
+    silent.c_lflag = (silent.c_lflag & ~(tcflag_t)ECHO) | ECHONL;
     signal(SIGINT, restore_terminal);
-    tcsetattr(STDIN_FILENO, TCSANOW, &unseen);
+    tcsetattr(STDIN_FILENO, TCSANOW, &silent);
     fputs(prompt, stderr);
     slice text = read_line(into);
     tcsetattr(STDIN_FILENO, TCSANOW, &usual_terminal);
     return text;
 }
 
-static bool read_password(json_t *order, error *err) {
+static bool read_password(json_t *request, error *err) {
     line first, second;
     bool is_terminal = tcgetattr(STDIN_FILENO, &usual_terminal) == 0;
-    slice password = is_terminal ? ask_unseen("New password: ", &first) : read_line(&first);
+    slice password = is_terminal ? ask_without_echo("New password: ", &first) : read_line(&first);
     if (!password_validate(password, err)) return false;
-    if (is_terminal && !slice_equal(password, ask_unseen("The same again: ", &second)))
+    if (is_terminal && !slice_equal(password, ask_without_echo("The same again: ", &second)))
         return error_fail(err, ERR_INVALID, "the two passwords differ");
-    return json_object_set_new(order, "password", json_stringn(password.ptr, password.len)) == 0 ||
-           error_no_memory(err);
+    if (json_object_set_new(request, "password", json_stringn(password.ptr, password.len)) != 0)
+        return error_no_memory(err);
+    return true;
 }
 
 /* The command line */
@@ -95,18 +98,21 @@ static const action *find_action(char *const *operands, error *err) {
     return NULL;
 }
 
-static bool make_order(const action *a, char *const *operands, json_t **order, error *err) {
+static bool make_request(const action *a, char *const *operands, json_t **request, error *err) {
     user named;
-    const char *email = a->operand_count > 0 ? operands[1] : NULL, *role = a->operand_count > 1 ? operands[2] : NULL;
+    const char *email = a->operand_count > 0 ? operands[1] : NULL;
+    const char *role = a->operand_count > 1 ? operands[2] : NULL;
     if (email && !user_set_email(&named, slice_of(email), err)) return error_wrap(err, "'%.80s'", email);
     if (role && !role_parse(slice_of(role), &named.role, err)) return error_wrap(err, "the role");
-    *order = json_pack("{s:s,s:s*,s:s*}", "action", a->name, "email", email, "role", role);
-    return *order || error_no_memory(err);
+    *request = json_pack("{s:s,s:s*,s:s*}", "action", a->name, "email", email, "role", role);
+    if (!*request) return error_no_memory(err);
+    return true;
 }
 
 /* The folder */
 
-/* Only `add` starts a new one. Under sudo this becomes its owner, since the server could not open root's files. */
+/* Checks the data folder. Only `add` may start a new one. Under sudo the process becomes the owner of the folder, since
+ * the server could not open root's files. */
 static bool enter_folder(const char *dir, const action *a, error *err) {
     fs_path path;
     struct stat found;
@@ -119,27 +125,33 @@ static bool enter_folder(const char *dir, const action *a, error *err) {
         if (stat(dir, &found) != 0) return true;
     }
     if (geteuid() != 0 || found.st_uid == 0) return true;
-    return (setgroups(0, NULL) == 0 && setgid(found.st_gid) == 0 && setuid(found.st_uid) == 0) ||
-           error_errno(err, "cannot become the owner of %s", dir);
+    if (setgroups(0, NULL) != 0 || setgid(found.st_gid) != 0 || setuid(found.st_uid) != 0)
+        return error_errno(err, "cannot become the owner of %s", dir);
+    return true;
 }
 
-static bool carry_out(const char *dir, const json_t *order, buffer *out, error *err) {
+/* Has the server that holds the folder run the request, or runs it here if there is none. */
+static bool run_request(const char *dir, const json_t *request, buffer *out, error *err) {
     int lock_fd;
-    if (!data_lock_take(dir, &lock_fd, err)) return err->kind == ERR_BUSY && control_send(dir, order, out, err);
+    if (!data_lock_take(dir, &lock_fd, err)) {
+        if (err->kind != ERR_BUSY) return false;
+        return control_send(dir, request, out, err);
+    }
     accounts_config config = {0};
     accounts *opened = NULL;
     bool ok = catalog_open(fs_posix(), dir, &config.catalog, err) && accounts_open(&config, &opened, err) &&
-              control_run(opened, order, out, err);
+              control_run(opened, request, out, err);
     accounts_close(opened);
     catalog_close(config.catalog);
     close(lock_fd);
     return ok;
 }
 
-static bool run_action(const char *dir, const action *a, json_t *order, error *err) {
+static bool run_action(const char *dir, const action *a, json_t *request, error *err) {
+    if (!enter_folder(dir, a, err)) return false;
+    if (a->takes_password && !read_password(request, err)) return false;
     buffer output = {0}, shown = {0};
-    bool ok = enter_folder(dir, a, err) && (!a->takes_password || read_password(order, err)) &&
-              carry_out(dir, order, &output, err);
+    bool ok = run_request(dir, request, &output, err);
     for (slice rest = buffer_slice(&output), text; ok && slice_next(&rest, '\n', &text);) {
         buffer_clear(&shown);
         terminal_put_line(&shown, text);
@@ -151,21 +163,26 @@ static bool run_action(const char *dir, const action *a, json_t *order, error *e
 }
 
 static int run_user(char *const *arguments, error *err) {
-    /* All of the server's settings, so that its config file can be read. */
-    option_table table = {"pintail user", serve_options.options, serve_options.count};
+    /* The command takes all of the server's settings, so that its config file can be read. */
+    option_table table = {.command = "pintail user", .options = serve_options.options, .count = serve_options.count};
     serve_settings settings = {0};
     arena memory = {0};
     char *const *operands;
-    json_t *order = NULL;
+    json_t *request = NULL;
     int status = EXIT_USAGE;
     if (options_parse_operands(&table, arguments, environ, &memory, &settings, &operands, err)) {
         const action *a = find_action(operands, err);
-        if (a && make_order(a, operands, &order, err))
-            status = run_action(settings.server.data_dir, a, order, err) ? EXIT_SUCCESS : EXIT_FAILURE;
+        if (a && make_request(a, operands, &request, err))
+            status = run_action(settings.server.data_dir, a, request, err) ? EXIT_SUCCESS : EXIT_FAILURE;
     }
-    json_decref(order);
+    json_decref(request);
     arena_free(&memory);
     return status;
 }
 
-const command user_command = {"user", "Add a user, or reset a lost password", print_help, run_user};
+const command user_command = {
+    .name = "user",
+    .summary = "Add a user, or reset a lost password",
+    .print_help = print_help,
+    .run = run_user,
+};

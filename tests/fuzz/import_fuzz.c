@@ -13,7 +13,7 @@ static void import_into(const char *path, const import_options *options, char **
     FILE *real_out = stdout, *real_err = stderr;
     stdout = open_memstream(printed, printed_size);
     stderr = fopen("/dev/null", "w");
-    import_report report = {0};
+    transfer_report report = {0};
     import_job job = {*options, .report = &report, .stop = &never};
     error err;
     bool ok = shipper_open(&(shipper_config){.report = &report}, &job.out, &err) && import_file(&job, path, &err);

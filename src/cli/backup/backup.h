@@ -4,20 +4,22 @@
 #include "cli/backup/archive.h"
 #include "cli/client/client.h"
 
-typedef struct transfer transfer;
-struct transfer {
-    size_t files, bytes;               /* That have to be copied. */
-    size_t copied_files, copied_bytes; /* So far. */
-    size_t total_files, total_bytes;   /* Of the whole backup. */
-    void (*show)(transfer *self);      /* Is called as the copy goes on. */
+/* The counts of a backup or a restore. The caller zeroes them, and sets `show`. */
+typedef struct backup_progress backup_progress;
+struct backup_progress {
+    size_t total_files, total_bytes;     /* The whole backup. */
+    size_t files, bytes;                 /* The part of it that has to be copied. */
+    size_t copied_files, copied_bytes;   /* The part of that which has been copied so far. */
+    void (*show)(backup_progress *self); /* This is called after each piece of a file. */
 };
 
 typedef struct {
     bool verify;  /* Read the files that the archive has, and replace damaged ones. */
     bool replace; /* Go on though the archive's backup is of another data folder. */
-} backup_choices;
+} backup_options;
 
-/* Copies the files that the archive lacks. */
-bool backup_take(client *from, archive *into, backup_choices choices, transfer *t, error *err);
-/* Verifies each file as it copies it. The caller holds the folder's lock. */
-bool backup_restore(const archive *from, const char *data_dir, transfer *t, error *err);
+/* Has the server make a snapshot, copies those of its files that the archive lacks, and commits the archive. If it
+ * fails, the archive's earlier backup is still whole. */
+bool backup_take(client *from, archive *into, backup_options options, backup_progress *progress, error *err);
+/* Copies every file into a data folder, verifies it on the way, and syncs it. The caller holds the folder's lock. */
+bool backup_restore(const archive *from, const char *data_dir, backup_progress *progress, error *err);

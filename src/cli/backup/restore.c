@@ -1,16 +1,17 @@
+/* Copies the files of an archive into a data folder. */
 #include <unistd.h>
 
 #include "cli/backup/backup.h"
 
 typedef struct {
     archive_copy copy;
-    transfer *transfer;
-} restoring;
+    backup_progress *progress;
+} restored_file;
 
-static bool take_piece(void *context, slice piece, error *err) {
-    restoring *r = context;
-    r->transfer->copied_bytes += piece.len;
-    r->transfer->show(r->transfer);
+static bool write_piece(void *context, slice piece, error *err) {
+    restored_file *r = context;
+    r->progress->copied_bytes += piece.len;
+    r->progress->show(r->progress);
     return archive_copy_add(&r->copy, piece, err);
 }
 
@@ -19,29 +20,34 @@ static const char *folder_of(const char *data_dir, const archive_file *file, fs_
     return fs_join(path, data_dir, "%.*s", slash ? (int)(slash - file->name) : 0, file->name);
 }
 
-static bool restore_file(const archive *from, const archive_file *file, const char *data_dir, transfer *t, error *err) {
+static bool restore_file(const archive *from, const archive_file *file, const char *data_dir, backup_progress *progress,
+                         error *err) {
     fs_path path;
     int fd;
     size_t size;
     if (!fs_make_dirs(fs_posix(), folder_of(data_dir, file, &path), err) ||
         !fs_open_read(archive_path(from, file, &path), &fd, &size, err))
         return false;
-    restoring r = {.transfer = t};
-    bool ok = archive_copy_begin(&r.copy, file, fs_join(&path, data_dir, "%s", file->name), err) &&
-              archive_copy_end(&r.copy, fs_read_pieces(fd, size, 0, take_piece, &r, err), err);
+    restored_file r = {.progress = progress};
+    bool ok = archive_copy_begin(&r.copy, file, fs_join(&path, data_dir, "%s", file->name), err);
+    if (ok) {
+        bool was_read = fs_read_pieces(fd, size, 0, write_piece, &r, err);
+        ok = archive_copy_end(&r.copy, was_read, err);
+    }
     close(fd);
-    t->copied_files += ok;
+    if (ok) progress->copied_files++;
     return ok;
 }
 
-bool backup_restore(const archive *from, const char *data_dir, transfer *t, error *err) {
-    for (size_t i = 0; i < archive_count(from); i++) t->bytes += archive_at(from, i)->size;
-    t->total_files = t->files = archive_count(from);
-    t->total_bytes = t->bytes;
+bool backup_restore(const archive *from, const char *data_dir, backup_progress *progress, error *err) {
+    for (size_t i = 0; i < archive_count(from); i++) progress->bytes += archive_at(from, i)->size;
+    progress->files = archive_count(from);
+    progress->total_files = progress->files;
+    progress->total_bytes = progress->bytes;
     for (size_t i = 0; i < archive_count(from); i++) {
-        if (restore_file(from, archive_at(from, i), data_dir, t, err)) continue;
-        return err->kind == ERR_CORRUPT || err->kind == ERR_NOT_FOUND ? error_wrap(err, "the backup is damaged")
-                                                                      : false;
+        if (restore_file(from, archive_at(from, i), data_dir, progress, err)) continue;
+        if (err->kind == ERR_CORRUPT || err->kind == ERR_NOT_FOUND) error_prefix(err, "the backup is damaged");
+        return false;
     }
     fs_path folder, synced = {""};
     for (size_t i = 0; i < archive_count(from); i++) {

@@ -19,7 +19,7 @@
 struct client {
     client_config config;
     http_client *http;
-    http_url base;           /* Its forms that are used have no slash at the end. */
+    http_url base;           /* `whole` and `without_password` have no slash at the end. */
     int64_t linger_until_ns; /* 0 until the command has been told to stop. */
 
     /* These belong to the request that is under way, or to the last one. */
@@ -137,13 +137,13 @@ static void write_headers(client *c, const client_request *request) {
 
 /* Sending it */
 
-static bool take_piece(void *context, int status, slice piece, error *err) {
+static bool keep_piece(void *context, int status, slice piece, error *err) {
     client *c = context;
     if (!is_success(status)) {
         buffer_append(&c->reply, slice_head(piece, REFUSAL_MAX_BYTES - c->reply.len));
         return true;
     }
-    if (c->request->take) return c->request->take(c->request->context, piece, err);
+
     if (c->reply.len + piece.len > CLIENT_REPLY_MAX_BYTES)
         return error_fail(err, ERR_LIMIT, "the reply is larger than %zuGB", CLIENT_REPLY_MAX_BYTES / GIB);
     if (!buffer_append(&c->reply, piece)) return error_no_memory(err);
@@ -182,7 +182,7 @@ static bool attempt(client *c, const http_client_request *outgoing, error *err) 
 }
 
 static bool attempt_while_busy(client *c, const http_client_request *outgoing, error *err) {
-    int64_t deadline_ns = clock_steady_ns() + CLIENT_PATIENCE_NS;
+    int64_t deadline_ns = clock_steady_ns() + CLIENT_RETRY_FOR_NS;
     while (!attempt(c, outgoing, err)) {
         if (c->result.status != 429 && c->result.status != 503) return false;
         int64_t wait_ns = CLAMP(c->result.retry_after_ns, SECOND_NS, RETRY_AFTER_MAX_NS);
@@ -204,7 +204,7 @@ bool client_call(client *c, const client_request *request, slice *reply, error *
         .headers = buffer_slice(&c->headers),
         .content_type = request->content_type,
         .body = request->content_type ? &request->body : NULL,
-        .take = take_piece,
+        .take = keep_piece,
         .may_go_on = may_go_on,
         .poll_ns = POLL_NS,
         .context = c,

@@ -5,7 +5,8 @@
 #include "cli/command/terminal.h"
 
 #define JSON_DEPTH_MAX 8
-enum { STATUS_CODE = 1, STATUS_TEXT };
+/* The field numbers of google.rpc.Status. */
+enum { STATUS_CODE = 1, STATUS_TEXT = 2 };
 
 static error_kind kind_of(int status) {
     switch (status) {
@@ -21,7 +22,7 @@ static error_kind kind_of(int status) {
     }
 }
 
-/* "message", in the object just entered or in its "error". */
+/* Appends the member "message" of the object that was just entered, or of its member "error". */
 static void find_json_message(json_reader *r, buffer *out) {
     for (jr_token key, item; jr_pair(r, &key, &item);) {
         if (item.type == JR_STRING && slice_equal(key.text, SLICE("message"))) {

@@ -25,7 +25,8 @@ bool remote_parse_with_filter(const option_table *table, char *const *arguments,
     for (; *terms; terms++) buffer_printf(&joined, "%s%s", *terms, terms[1] ? " " : "");
     *filter = buffer_c_string(&joined) ? arena_dup(memory, joined.data, joined.len + 1) : NULL;
     buffer_free(&joined);
-    return *filter || error_no_memory(err);
+    if (!*filter) return error_no_memory(err);
+    return true;
 }
 
 bool remote_parse_time(slice text, void *field, error *err) {

@@ -5,25 +5,27 @@
 #include "cli/client/client.h"
 #include "cli/command/options.h"
 
-/* Three rows of an option table, for settings of this type that have a client_config `field`. */
+/* The rows of an option table for --url, --token and --project. The settings are a `type`, whose member `field` is a
+ * client_config. */
 // NOLINTBEGIN(bugprone-macro-parentheses): a member designator can have none.
 // clang-format off
 #define REMOTE_OPTIONS(type, field)                                                                                    \
-    {"url", "URL", option_text, offsetof(type, field.url), "http://127.0.0.1:4318",                                    \
-     "The server's address. Also PINTAIL_URL."},                                                                       \
-    {"token", "TOKEN", option_text, offsetof(type, field.token), NULL,                                                 \
-     "Needed once the server has an admin. Also PINTAIL_TOKEN, which other users cannot see."},                        \
-    {"project", "NAME", option_text, offsetof(type, field.project), NULL,                                              \
-     "The project, unless it is the default one or the token's own. Also PINTAIL_PROJECT."}
+    {"url", "URL", option_text, offsetof(type, field.url), .fallback = "http://127.0.0.1:4318",                        \
+     .help = "The server's address. Also PINTAIL_URL."},                                                               \
+    {"token", "TOKEN", option_text, offsetof(type, field.token),                                                       \
+     .help = "Needed once the server has an admin. Also PINTAIL_TOKEN, which other users cannot see."},                \
+    {"project", "NAME", option_text, offsetof(type, field.project),                                                    \
+     .help = "The project, unless it is the default one or the token's own. Also PINTAIL_PROJECT."}
 // clang-format on
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* As options_parse_operands, but of the environment only those three are read, and their like for `pintail migrate`: a
- * flag such as --format means something else to each command. */
+/* Works as options_parse_operands does, but reads only the variables for --url, --token, --project, --new-url and
+ * --new-token. A flag such as --format means something else to each command. */
 bool remote_parse(const option_table *table, char *const *arguments, arena *memory, void *settings,
                   char *const **operands, error *err);
 
-/* The same for a command whose operands are the terms of a filter. */
+/* Works as remote_parse does, for a command whose operands are the terms of a filter. They are joined by spaces, in
+ * `memory`. */
 bool remote_parse_with_filter(const option_table *table, char *const *arguments, arena *memory, void *settings,
                               const char **filter, error *err);
 
@@ -32,9 +34,11 @@ typedef struct {
     char text[UNITS_TEXT_MAX];
 } remote_time;
 
+/* Parses a flag into a remote_time. */
 option_parse remote_parse_time;
 static inline bool remote_time_is_given(const remote_time *t) { return t->text[0] != '\0'; }
-/* Unlike the API, a command looks at all time unless it is told otherwise. */
+/* These return the parameters `from` and `to`. Unlike the API, a command looks at all time unless it is told otherwise.
+ */
 static inline const char *remote_from(const remote_time *t) { return remote_time_is_given(t) ? t->text : "0"; }
 static inline const char *remote_to(const remote_time *t) { return remote_time_is_given(t) ? t->text : "9999999999"; }
 

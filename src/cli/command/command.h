@@ -1,4 +1,4 @@
-/* command.h: a subcommand of `pintail`. */
+/* command.h: one command of a program, such as the "serve" of `pintail serve`. */
 #pragma once
 
 #include "base/error.h"
@@ -8,15 +8,9 @@
 
 typedef struct {
     const char *name;
-    const char *summary;
+    const char *summary; /* One line for the program's help. */
     void (*print_help)(void);
-    /* `arguments` follow the command's name and end with NULL. Returns the exit status, and fills `err` unless that is
-     * 0. */
+    /* Runs the command. `arguments` are those after its name, and end with NULL. Returns the exit status, and fills
+     * `err` unless that is 0. */
     int (*run)(char *const *arguments, error *err);
 } command;
-
-extern const command serve_command;
-extern const command user_command;
-extern const command sql_command;
-extern const command import_command, export_command, logs_command;
-extern const command check_command, backup_command, restore_command, migrate_command;

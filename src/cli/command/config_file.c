@@ -6,18 +6,14 @@
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define QUOTED_MAX 80
 
-static bool ends_with(slice text, slice suffix) {
-    return text.len >= suffix.len && slice_equal(slice_tail(text, text.len - suffix.len), suffix);
-}
-
-/* Also of the no-break spaces that come along when a line is copied from a web page. */
+/* Trims white space, and also the no-break spaces that come along when a line is copied from a web page. */
 static slice trim(slice text) {
     const slice space = SLICE(NO_BREAK_SPACE);
     for (;;) {
         text = slice_trim(text);
         if (slice_starts_with(text, space)) {
             text = slice_tail(text, space.len);
-        } else if (ends_with(text, space)) {
+        } else if (slice_ends_with(text, space)) {
             text.len -= space.len;
         } else {
             return text;
@@ -29,7 +25,8 @@ static slice trim(slice text) {
 static slice take_line(slice *rest) {
     size_t length = 0;
     while (length < rest->len && rest->ptr[length] != '\n' && rest->ptr[length] != '\r') length++;
-    slice line = slice_head(*rest, length), end = slice_tail(*rest, length);
+    slice line = slice_head(*rest, length);
+    slice end = slice_tail(*rest, length);
     *rest = slice_tail(end, slice_starts_with(end, SLICE("\r\n")) ? 2 : 1);
     return line;
 }
@@ -51,8 +48,9 @@ static bool parse_value(slice text, slice *value, error *err) {
         const char *close = memchr(trimmed.ptr + 1, trimmed.ptr[0], trimmed.len - 1);
         if (!close) return error_fail(err, ERR_INVALID, "the value's quote is not closed");
         *value = (slice){trimmed.ptr + 1, (size_t)(close - trimmed.ptr) - 1};
-        return is_blank_or_comment(trim(slice_tail(trimmed, value->len + 2))) ||
-               error_fail(err, ERR_INVALID, "there is text after the closing quote");
+        if (!is_blank_or_comment(trim(slice_tail(trimmed, value->len + 2))))
+            return error_fail(err, ERR_INVALID, "there is text after the closing quote");
+        return true;
     }
     size_t length = 0;
     while (length < text.len && !starts_with_comment(slice_tail(text, length))) length++;
@@ -102,17 +100,22 @@ static bool decode(const char *path, slice *contents, buffer *scratch, error *er
 bool config_file_parse(const char *path, slice contents, config_visit *visit, void *context, error *err) {
     buffer decoded = {0};
     bool ok = decode(path, &contents, &decoded, err);
-    for (size_t number = 1; ok && contents.len; number++)
-        ok = parse_line(take_line(&contents), number, visit, context, err) || error_wrap(err, "%s:%zu", path, number);
+    for (size_t number = 1; ok && contents.len; number++) {
+        ok = parse_line(take_line(&contents), number, visit, context, err);
+        if (!ok) error_prefix(err, "%s:%zu", path, number);
+    }
     buffer_free(&decoded);
     return ok;
 }
 
 bool config_file_read(const char *path, config_visit *visit, void *context, error *err) {
     buffer contents = {0};
-    bool ok =
-        (fs_read_file(path, CONFIG_FILE_MAX_BYTES, &contents, err) || error_wrap(err, "cannot read the config file")) &&
-        config_file_parse(path, buffer_slice(&contents), visit, context, err);
+    bool ok = fs_read_file(path, CONFIG_FILE_MAX_BYTES, &contents, err);
+    if (ok) {
+        ok = config_file_parse(path, buffer_slice(&contents), visit, context, err);
+    } else {
+        error_prefix(err, "cannot read the config file");
+    }
     buffer_free(&contents);
     return ok;
 }

@@ -15,11 +15,12 @@
 
 typedef enum { FROM_DEFAULT, FROM_FILE, FROM_ENVIRONMENT, FROM_FLAG } source;
 
+/* The text that an option will be given, and where that is from. */
 typedef struct {
     const char *text; /* NULL if no source has given any. */
     source source;
-    const char *variable; /* If from the environment: "NAME=text". */
-    size_t line;          /* Of the config file, if it names this option. */
+    const char *variable; /* The whole "NAME=text", if it is from the environment. */
+    size_t line;          /* The line of the config file that names this option, or 0. */
 } choice;
 
 typedef struct {
@@ -53,10 +54,12 @@ static bool fail_unknown(const option_table *table, const char *kind, slice type
 /* Flags */
 
 static bool read_flag(parser *p, char *const **arguments, error *err) {
-    const char *argument = *(*arguments)++, *equals = strchr(argument, '=');
+    const char *argument = *(*arguments)++;
+    const char *equals = strchr(argument, '=');
     if (argument[0] != '-')
         return error_fail(err, ERR_INVALID, "unexpected argument '%.80s'; see %s --help", argument, p->table->command);
-    slice typed = {argument, strcspn(argument, "=")}, name = slice_tail(typed, strspn(argument, "-"));
+    slice typed = {argument, strcspn(argument, "=")};
+    slice name = slice_tail(typed, strspn(argument, "-"));
     const option *o = typed.len - name.len == 2 ? find(p->table, name) : NULL;
     if (!o) return fail_unknown(p->table, "flag", typed, name, "--", err);
 
@@ -66,10 +69,11 @@ static bool read_flag(parser *p, char *const **arguments, error *err) {
         if (!text || slice_starts_with(slice_of(text), SLICE("--")))
             return error_fail(err, ERR_INVALID, "--%s needs a value: --%s %s", o->name, o->name, o->placeholder);
     }
-    *choice_of(p, o) = (choice){text, FROM_FLAG};
+    *choice_of(p, o) = (choice){.text = text, .source = FROM_FLAG};
     return true;
 }
 
+/* Returns whether an argument cannot be a flag. A term of a filter such as -service:cart starts with a dash too. */
 static bool is_operand(const char *argument) {
     char after_name = argument[strcspn(argument, "=:\"*( ")];
     return argument[0] != '-' || argument[1] == '\0' || (after_name != '\0' && after_name != '=');
@@ -78,9 +82,12 @@ static bool is_operand(const char *argument) {
 static bool read_arguments(parser *p, char *const *arguments, char *const **operands, error *err) {
     size_t count = 0;
     while (arguments[count]) count++;
-    char **found = operands ? ARENA_ARRAY(p->memory, char *, count + 1) : NULL;
-    if (operands && !found) return error_no_memory(err);
-    if (operands) *operands = found;
+    char **found = NULL;
+    if (operands) {
+        found = ARENA_ARRAY(p->memory, char *, count + 1);
+        if (!found) return error_no_memory(err);
+        *operands = found;
+    }
     for (bool flags_ended = false; *arguments;) {
         if (found && !flags_ended && strcmp(*arguments, "--") == 0) {
             flags_ended = true;
@@ -102,7 +109,7 @@ static void take_variable(choice *c, char *const *environment, const char *name)
         const char *entry = *environment;
         /* Compose files and unit files pass on a variable that is not set as an empty one. */
         if (strncmp(entry, name, length) == 0 && entry[length] == '=' && entry[length + 1])
-            *c = (choice){entry + length + 1, FROM_ENVIRONMENT, entry};
+            *c = (choice){.text = entry + length + 1, .source = FROM_ENVIRONMENT, .variable = entry};
     }
 }
 
@@ -110,7 +117,7 @@ static void read_environment(parser *p, const option *o, char *const *environmen
     char name[sizeof VARIABLE_PREFIX + NAME_MAX_BYTES];
     snprintf(name, sizeof name, VARIABLE_PREFIX "%s", o->name);
     for (char *c = name; *c; c++) {
-        if (*c >= 'a' && *c <= 'z') *c = (char)(*c - 'a' + 'A');
+        if (ascii_is_lower(*c)) *c = (char)(*c - 'a' + 'A');
         if (*c == '-') *c = '_';
     }
     take_variable(choice_of(p, o), environment, name);
@@ -129,8 +136,8 @@ static slice plain_name(slice typed, char text[static NAME_MAX_BYTES]) {
 
 static bool read_setting(void *context, size_t line, slice typed, slice value, error *err) {
     parser *p = context;
-    if (p->table->take_dotted && slice_contains(typed, SLICE("."))) {
-        if (p->table->take_dotted(p->settings, p->memory, line, typed, value, err)) return true;
+    if (p->table->add_dotted && slice_contains(typed, SLICE("."))) {
+        if (p->table->add_dotted(p->settings, p->memory, line, typed, value, err)) return true;
         if (err->kind != ERR_NOT_FOUND) return false;
     }
     char scratch[NAME_MAX_BYTES];
@@ -154,13 +161,15 @@ static bool read_setting(void *context, size_t line, slice typed, slice value, e
 static bool read_file(parser *p, error *err) {
     const option *o = find(p->table, SLICE("config"));
     p->config_path = o ? choice_of(p, o)->text : NULL;
-    return !p->config_path || config_file_read(p->config_path, read_setting, p, err);
+    if (!p->config_path) return true;
+    return config_file_read(p->config_path, read_setting, p, err);
 }
 
 static bool apply(parser *p, const option *o, void *settings, error *err) {
     const choice *c = choice_of(p, o);
     const char *text = c->text ? c->text : o->fallback;
-    if (!text || o->parse(slice_of(text), (char *)settings + o->offset, err)) return true;
+    if (!text) return true;
+    if (o->parse(slice_of(text), (char *)settings + o->offset, err)) return true;
     if (c->source == FROM_FILE) return error_wrap(err, "%s:%zu: %s", p->config_path, c->line, o->name);
     if (c->source == FROM_ENVIRONMENT) return error_wrap(err, "%.*s", (int)strcspn(c->variable, "="), c->variable);
     return error_wrap(err, "--%s", o->name);
@@ -201,8 +210,8 @@ static int print_wrapped(FILE *out, int column, const char *text) {
 void options_print_help(const option_table *table, FILE *out) {
     for (const option *o = table->options; o < table->options + table->count; o++) {
         char note[2 * NAME_MAX_BYTES];
-        int column =
-            print_wrapped(out, fprintf(out, "  --%s %s", o->name, o->placeholder ? o->placeholder : ""), o->help);
+        int column = fprintf(out, "  --%s %s", o->name, o->placeholder ? o->placeholder : "");
+        column = print_wrapped(out, column, o->help);
         if (o->other_variable) {
             snprintf(note, sizeof note, "Also read from %s.", o->other_variable);
             column = print_wrapped(out, column, note);
@@ -219,14 +228,18 @@ void options_print_help(const option_table *table, FILE *out) {
 
 bool option_text(slice text, void *field, error *err) {
     *(const char **)field = text.ptr;
-    return text.len || error_fail(err, ERR_INVALID, "the value is empty");
+    if (text.len == 0) return error_fail(err, ERR_INVALID, "the value is empty");
+    return true;
 }
 
 bool option_switch(slice text, void *field, error *err) {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    static const struct {
+        const char *on, *off;
+    } words[] = {{"true", "false"}, {"yes", "no"}, {"on", "off"}, {"1", "0"}};
     for (size_t i = 0; i < COUNT(words); i++) {
-        if (!slice_equal_nocase(text, slice_of(words[i]))) continue;
-        *(bool *)field = i % 2;
+        bool is_on = slice_equal_nocase(text, slice_of(words[i].on));
+        if (!is_on && !slice_equal_nocase(text, slice_of(words[i].off))) continue;
+        *(bool *)field = is_on;
         return true;
     }
     return error_fail(err, ERR_INVALID, "'%.80s' is neither true nor false", text.ptr);
@@ -237,8 +250,10 @@ bool option_choose(slice text, const char *const *names, size_t count, unsigned 
         if (slice_equal_nocase(text, slice_of(names[*chosen]))) return true;
     }
     buffer listed = {0};
-    for (size_t i = 0; i < count; i++)
-        buffer_printf(&listed, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " and ", names[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) buffer_text(&listed, i + 1 < count ? ", " : " and ");
+        buffer_text(&listed, names[i]);
+    }
     error_set(err, ERR_INVALID, "'%.*s' is not one of %.*s", SLICE_ARGS(slice_head(text, NAME_MAX_BYTES)),
               SLICE_ARGS(buffer_slice(&listed)));
     buffer_free(&listed);
@@ -248,16 +263,20 @@ bool option_choose(slice text, const char *const *names, size_t count, unsigned 
 bool option_size(slice text, void *field, error *err) { return units_parse_size(text, field, err); }
 
 bool option_positive_size(slice text, void *field, error *err) {
-    return option_size(text, field, err) && (*(size_t *)field || error_fail(err, ERR_INVALID, "must be more than 0"));
+    if (!option_size(text, field, err)) return false;
+    if (*(size_t *)field == 0) return error_fail(err, ERR_INVALID, "must be more than 0");
+    return true;
 }
 
 bool option_duration(slice text, void *field, error *err) {
-    return units_parse_duration(text, field, err) &&
-           (*(int64_t *)field <= DAY_NS * 366 * DURATION_MAX_YEARS ||
-            error_fail(err, ERR_INVALID, "must be at most %d years", DURATION_MAX_YEARS));
+    if (!units_parse_duration(text, field, err)) return false;
+    if (*(int64_t *)field > DAY_NS * 366 * DURATION_MAX_YEARS)
+        return error_fail(err, ERR_INVALID, "must be at most %d years", DURATION_MAX_YEARS);
+    return true;
 }
 
 bool option_positive_duration(slice text, void *field, error *err) {
-    return option_duration(text, field, err) &&
-           (*(int64_t *)field || error_fail(err, ERR_INVALID, "must be more than 0"));
+    if (!option_duration(text, field, err)) return false;
+    if (*(int64_t *)field == 0) return error_fail(err, ERR_INVALID, "must be more than 0");
+    return true;
 }

@@ -9,5 +9,6 @@ typedef struct {
     size_t command_count;
 } program;
 
-/* Also answers --help and --version, and reports a command's error. Returns the exit status. */
+/* Runs the command that the arguments name, or answers --help or --version. It prints a command's error on standard
+ * error. Returns the exit status. */
 int program_run(const program *p, int argc, char **argv);

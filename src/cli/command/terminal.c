@@ -17,8 +17,12 @@ void terminal_put_line(buffer *out, slice text) {
         if (text.len == 0) break;
 
         uint32_t c = utf8_next(&text);
-        if (c == '\n' || c == '\r' || c == '\t') {
-            buffer_text(out, c == '\n' ? "\\n" : c == '\r' ? "\\r" : "\\t");
+        if (c == '\n') {
+            buffer_text(out, "\\n");
+        } else if (c == '\r') {
+            buffer_text(out, "\\r");
+        } else if (c == '\t') {
+            buffer_text(out, "\\t");
         } else if (is_control(c)) {
             buffer_printf(out, "\\u%04x", c);
         } else {
@@ -28,5 +32,6 @@ void terminal_put_line(buffer *out, slice text) {
 }
 
 bool terminal_write(FILE *out, slice text, error *err) {
-    return (fwrite(text.ptr, 1, text.len, out) == text.len && fflush(out) == 0) || error_errno(err, "cannot write");
+    if (fwrite(text.ptr, 1, text.len, out) != text.len || fflush(out) != 0) return error_errno(err, "cannot write");
+    return true;
 }

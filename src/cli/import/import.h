@@ -6,7 +6,7 @@
 typedef struct {
     import_options options;
     shipper *out;
-    import_report *report;
+    transfer_report *report;
     const volatile sig_atomic_t *stop;
 } import_job;
 

@@ -1,11 +1,11 @@
-/* import_command.c: `pintail import`. */
+#include "cli/import/import_command.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/fs.h"
 #include "cli/client/remote.h"
-#include "cli/command/command.h"
 #include "cli/import/follow.h"
 
 typedef struct {
@@ -40,24 +40,25 @@ static bool parse_encoding(slice text, void *field, error *err) {
 #define FIELD(name) offsetof(import_settings, name)
 
 static const option options[] = {
-    {"service", "NAME", option_text, FIELD(reading.service), NULL,
-     "The service of the log lines, and of any OTLP resource that names none."},
-    {"follow", NULL, option_switch, FIELD(reading.live), NULL,
-     "Keep shipping as the files grow: through rotation, restarts and the server's outages."},
-    {"state-dir", "DIR", option_text, FIELD(state_dir), NULL,
-     "Where --follow keeps its place. By default systemd's StateDirectory, or else ~/.local/state/pintail."},
-    {"timezone", "ZONE", parse_timezone, FIELD(reading.zone), NULL,
-     "Of times that name none: UTC, local, an offset, or a name such as Europe/Berlin."},
-    {"date-order", "dmy|mdy|ymd", parse_date_order, FIELD(reading.order), NULL, "Of dates such as 01/02/2026."},
-    {"encoding", "NAME", parse_encoding, FIELD(reading.encoding), NULL,
-     "Of files without a byte order mark, such as WINDOWS-1251 or SHIFT_JIS. By default UTF-8."},
-    {"format", "NAME", parse_format, FIELD(reading.format), "auto",
-     "json reports what is no JSON object, mixed takes that as text, and text takes everything so."},
-    {"dry-run", NULL, option_switch, FIELD(dry_run), NULL, "Print what would be sent, as OTLP/JSON, and send nothing."},
+    {"service", "NAME", option_text, FIELD(reading.service),
+     .help = "The service of the log lines, and of any OTLP resource that names none."},
+    {"follow", .parse = option_switch, .offset = FIELD(reading.live),
+     .help = "Keep shipping as the files grow: through rotation, restarts and the server's outages."},
+    {"state-dir", "DIR", option_text, FIELD(state_dir),
+     .help = "Where --follow keeps its place. By default systemd's StateDirectory, or else ~/.local/state/pintail."},
+    {"timezone", "ZONE", parse_timezone, FIELD(reading.zone),
+     .help = "Of times that name none: UTC, local, an offset, or a name such as Europe/Berlin."},
+    {"date-order", "dmy|mdy|ymd", parse_date_order, FIELD(reading.order), .help = "Of dates such as 01/02/2026."},
+    {"encoding", "NAME", parse_encoding, FIELD(reading.encoding),
+     .help = "Of files without a byte order mark, such as WINDOWS-1251 or SHIFT_JIS. By default UTF-8."},
+    {"format", "NAME", parse_format, FIELD(reading.format), .fallback = "auto",
+     .help = "json reports what is no JSON object, mixed takes that as text, and text takes everything so."},
+    {"dry-run", .parse = option_switch, .offset = FIELD(dry_run),
+     .help = "Print what would be sent, as OTLP/JSON, and send nothing."},
     REMOTE_OPTIONS(import_settings, server),
 };
 
-static const option_table flags = {"pintail import", options, COUNT(options)};
+static const option_table flags = {.command = "pintail import", .options = options, .count = COUNT(options)};
 
 static void print_help(void) {
     puts("Usage: pintail import [FLAGS] [FILE...]\n\n"
@@ -106,7 +107,7 @@ static bool import_all(const import_settings *s, const import_job *job, char *co
 }
 
 static bool run_job(const import_settings *s, client *server, char *const *paths, error *err) {
-    import_report report = {0};
+    transfer_report report = {0};
     import_job job = {s->reading, .report = &report, .stop = s->server.stop};
     if (!shipper_open(&(shipper_config){s->dry_run ? NULL : server, s->reading.live, &report}, &job.out, err))
         return false;
@@ -139,4 +140,9 @@ static int run_import(char *const *arguments, error *err) {
     return status;
 }
 
-const command import_command = {"import", "Send log files and OTLP/JSON to a server", print_help, run_import};
+const command import_command = {
+    .name = "import",
+    .summary = "Send log files and OTLP/JSON to a server",
+    .print_help = print_help,
+    .run = run_import,
+};

@@ -28,7 +28,7 @@ enum {
 };
 
 void parser_init(parser *p, const import_options *options, slice resource, int64_t modified_ns, shipper *out,
-                 import_report *report) {
+                 transfer_report *report) {
     *p = (parser){
         .options = options,
         .format = options->live && options->format == FORMAT_AUTO ? FORMAT_MIXED : options->format,

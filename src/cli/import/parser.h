@@ -26,7 +26,7 @@ typedef struct {
     const import_options *options;
     import_format format;
     shipper *out;
-    import_report *report;
+    transfer_report *report;
     slice resource; /* A Resource message with all but the service's name. */
     calendar dates;
     framer framer;
@@ -45,7 +45,7 @@ typedef struct {
 
 /* Borrows all that it is given. `modified_ns` is when the file was last written, or 0. */
 void parser_init(parser *p, const import_options *options, slice resource, int64_t modified_ns, shipper *out,
-                 import_report *report);
+                 transfer_report *report);
 void parser_free(parser *p);
 
 /* Settles FORMAT_AUTO, by what has been read so far. */

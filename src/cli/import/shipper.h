@@ -8,7 +8,7 @@
 typedef struct {
     client *server;        /* If NULL, the requests go to standard output as OTLP/JSON. */
     bool outlasts_outages; /* It then tries for ever, until the client is told to stop. */
-    import_report *report;
+    transfer_report *report;
 } shipper_config;
 
 typedef struct shipper shipper;

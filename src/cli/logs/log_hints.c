@@ -5,17 +5,17 @@
 #include "model/filter/alternatives.h"
 
 #define HINTS_MAX 3
-/* For all tries together. A pattern reads every row, and nobody asked for these. */
-#define PATIENCE_NS (10 * SECOND_NS)
+/* The limit for all tries together. A pattern reads every row, and nobody asked for these. */
+#define TIME_LIMIT_NS (10 * SECOND_NS)
 
 typedef struct {
     client *server;
     int64_t deadline_ns; /* Steady time. */
     size_t printed;
-} hinting;
+} hint_search;
 
-/* A failure ends the tries. */
-static bool finds_any(hinting *h, const char *filter_text, const remote_time *from, const remote_time *to) {
+/* Returns whether a search finds any log. A failure ends all further tries. */
+static bool finds_any(hint_search *h, const char *filter_text, const remote_time *from, const remote_time *to) {
     client_param params[] = {{"q", filter_text}, {"from", remote_from(from)}, {"to", remote_to(to)}, {"limit", "1"}};
     int64_t left_ns = h->deadline_ns - clock_steady_ns();
     if (left_ns <= 0) return false;
@@ -36,7 +36,7 @@ static bool finds_any(hinting *h, const char *filter_text, const remote_time *fr
     return false;
 }
 
-/* As one word of a shell's. */
+/* Appends text, quoted as one word for a shell. */
 static void put_quoted(buffer *out, slice text) {
     buffer_byte(out, '\'');
     for (size_t i = 0; i < text.len; i++) {
@@ -46,7 +46,7 @@ static void put_quoted(buffer *out, slice text) {
     buffer_byte(out, '\'');
 }
 
-static void print_hint(hinting *h, const filter_alternative *found, bool leaves_range) {
+static void print_hint(hint_search *h, const filter_alternative *found, bool leaves_range) {
     buffer line = {0}, shown = {0};
     buffer_printf(&line, "  %.*s%s", SLICE_ARGS(found->title), leaves_range ? ", without --from and --to" : "");
     if (found->text.len) {
@@ -60,7 +60,7 @@ static void print_hint(hinting *h, const filter_alternative *found, bool leaves_
     buffer_free(&shown);
 }
 
-static void try_each(hinting *h, const filter_alternatives *all, const remote_time *from, const remote_time *to,
+static void try_each(hint_search *h, const filter_alternatives *all, const remote_time *from, const remote_time *to,
                      bool leaves_range) {
     buffer text = {0};
     for (size_t i = 0; i < all->count && h->printed < HINTS_MAX; i++) {
@@ -73,7 +73,7 @@ static void try_each(hinting *h, const filter_alternatives *all, const remote_ti
 
 void log_hints_print(client *server, const char *filter_text, const remote_time *from, const remote_time *to) {
     static const remote_time unbounded = {0};
-    hinting h = {.server = server, .deadline_ns = clock_steady_ns() + PATIENCE_NS};
+    hint_search h = {.server = server, .deadline_ns = clock_steady_ns() + TIME_LIMIT_NS};
     arena memory = {0};
     filter_alternatives others;
     if (!filter_list_alternatives(slice_of(filter_text), FILTER_LOGS, &memory, &others, &(error){0})) others.count = 0;

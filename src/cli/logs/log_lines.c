@@ -18,7 +18,8 @@ typedef struct {
 static member find_member(slice object, const char *name) {
     json_reader r = jr_open(object, PAGE_DEPTH_MAX);
     jr_token key, item;
-    for (bool is_object = jr_read(&r, &item) && item.type == JR_OBJECT; is_object && jr_pair(&r, &key, &item);) {
+    bool is_object = jr_read(&r, &item) && item.type == JR_OBJECT;
+    while (is_object && jr_pair(&r, &key, &item)) {
         slice json = page_take_json(&r, item);
         if (slice_equal(key.text, slice_of(name))) return (member){item, json};
     }
@@ -26,7 +27,8 @@ static member find_member(slice object, const char *name) {
 }
 
 static slice text_of(member m, buffer *scratch) {
-    return m.token.type == JR_STRING ? jr_text(m.token, scratch) : m.token.type == JR_NULL ? SLICE("") : m.json;
+    if (m.token.type == JR_STRING) return jr_text(m.token, scratch);
+    return m.token.type == JR_NULL ? SLICE("") : m.json;
 }
 
 static void put_time(buffer *out, slice number) {
@@ -78,7 +80,8 @@ static void put_pair(buffer *out, slice key, member m) {
 static void put_attributes(buffer *out, slice object, slice stack_json) {
     json_reader r = jr_open(object, PAGE_DEPTH_MAX);
     jr_token key, item;
-    for (bool is_object = jr_read(&r, &item) && item.type == JR_OBJECT; is_object && jr_pair(&r, &key, &item);) {
+    bool is_object = jr_read(&r, &item) && item.type == JR_OBJECT;
+    while (is_object && jr_pair(&r, &key, &item)) {
         member m = {item, page_take_json(&r, item)};
         if (!slice_equal(m.json, stack_json)) put_pair(out, key.text, m);
     }
@@ -91,13 +94,15 @@ void log_lines_put(buffer *out, slice json) {
     terminal_put_line(out, text_of(find_member(json, "service"), &scratch[0]));
     buffer_text(out, ": ");
 
-    slice body = text_of(find_member(json, "body"), &scratch[0]), first = SLICE("");
+    slice body = text_of(find_member(json, "body"), &scratch[0]);
     if (body.len == 0) body = text_of(find_member(json, "event_name"), &scratch[0]);
-    slice rest = body, attributes = find_member(json, "attributes").json;
+    slice rest = body, first = SLICE("");
     slice_next(&rest, '\n', &first);
     put_line(out, first);
 
-    member stack = find_member(attributes, STACK_KEY), trace = find_member(json, "trace_id");
+    slice attributes = find_member(json, "attributes").json;
+    member stack = find_member(attributes, STACK_KEY);
+    member trace = find_member(json, "trace_id");
     put_attributes(out, attributes, stack.json);
     if (trace.token.type == JR_STRING) put_pair(out, SLICE("trace_id"), trace);
     buffer_byte(out, '\n');

@@ -4,4 +4,5 @@
 
 #include "base/buffer.h"
 
+/* Appends one log, given as the API's JSON, with a line end after it. The text is safe to print. */
 void log_lines_put(buffer *out, slice json);

@@ -1,8 +1,8 @@
-/* migrate_command.c: `pintail migrate`. */
+#include "cli/migrate/migrate_command.h"
+
 #include <stdlib.h>
 
 #include "cli/client/remote.h"
-#include "cli/command/command.h"
 #include "cli/migrate/migrate.h"
 
 static bool parse_time(slice text, void *field, error *err) {
@@ -12,22 +12,23 @@ static bool parse_time(slice text, void *field, error *err) {
 #define FIELD(name) offsetof(migrate_options, name)
 
 static const option options[] = {
-    {"url", "URL", option_text, FIELD(old_server.url), "http://127.0.0.1:4318",
-     "The old server's address. Also PINTAIL_URL."},
-    {"token", "TOKEN", option_text, FIELD(old_server.token), NULL,
-     "An admin's API token, once it has an admin. Also PINTAIL_TOKEN, which other users cannot see."},
-    {"new-url", "URL", option_text, FIELD(new_server.url), NULL, "The new server's address. Also PINTAIL_NEW_URL."},
-    {"new-token", "TOKEN", option_text, FIELD(new_server.token), NULL,
-     "For a new server with an admin of its own; otherwise --token serves both. Also PINTAIL_NEW_TOKEN."},
-    {"settings-only", NULL, option_switch, FIELD(settings_only), NULL,
-     "Copy no rows. The new server then takes the old one's tokens and logins."},
-    {"from", "TIME", parse_time, FIELD(from_ns), NULL, "Only rows from this time on: now-7d, or 2026-01-31T12:00:00Z."},
-    {"only-project", "NAME", option_text, FIELD(project), NULL, "Only this project's rows."},
-    {"state", "FILE", option_text, FIELD(state_path), "pintail-migrate.json",
-     "Where it notes how far it has come. The file is removed at the end."},
+    {"url", "URL", option_text, FIELD(old_server.url), .fallback = "http://127.0.0.1:4318",
+     .help = "The old server's address. Also PINTAIL_URL."},
+    {"token", "TOKEN", option_text, FIELD(old_server.token),
+     .help = "An admin's API token, once it has an admin. Also PINTAIL_TOKEN, which other users cannot see."},
+    {"new-url", "URL", option_text, FIELD(new_server.url), .help = "The new server's address. Also PINTAIL_NEW_URL."},
+    {"new-token", "TOKEN", option_text, FIELD(new_server.token),
+     .help = "For a new server with an admin of its own; otherwise --token serves both. Also PINTAIL_NEW_TOKEN."},
+    {"settings-only", .parse = option_switch, .offset = FIELD(settings_only),
+     .help = "Copy no rows. The new server then takes the old one's tokens and logins."},
+    {"from", "TIME", parse_time, FIELD(from_ns),
+     .help = "Only rows from this time on: now-7d, or 2026-01-31T12:00:00Z."},
+    {"only-project", "NAME", option_text, FIELD(project), .help = "Only this project's rows."},
+    {"state", "FILE", option_text, FIELD(state_path), .fallback = "pintail-migrate.json",
+     .help = "Where it notes how far it has come. The file is removed at the end."},
 };
 
-static const option_table flags = {"pintail migrate", options, COUNT(options)};
+static const option_table flags = {.command = "pintail migrate", .options = options, .count = COUNT(options)};
 
 static void print_help(void) {
     puts("Usage: pintail migrate --new-url URL [FLAGS]\n\n"
@@ -57,4 +58,9 @@ static int run_migrate(char *const *arguments, error *err) {
     return status;
 }
 
-const command migrate_command = {"migrate", "Copy everything to another server", print_help, run_migrate};
+const command migrate_command = {
+    .name = "migrate",
+    .summary = "Copy everything to another server",
+    .print_help = print_help,
+    .run = run_migrate,
+};

@@ -20,7 +20,7 @@ bool calls_may_repeat(migration *m, client *server, int64_t *since_ns, error *er
         *since_ns = clock_steady_ns();
         progress_note(m, "%s; waiting", err->message);
     }
-    return clock_steady_ns() < *since_ns + CLIENT_PATIENCE_NS && client_pause(server, PAUSE_NS, err);
+    return clock_steady_ns() < *since_ns + CLIENT_RETRY_FOR_NS && client_pause(server, PAUSE_NS, err);
 }
 
 bool calls_make(migration *m, client *server, client_request request, slice *reply, error *err) {

@@ -5,6 +5,11 @@
 static const command *const commands[] = {&records_serve_command, &records_seed_command};
 
 int main(int argc, char **argv) {
-    const char *summary = "Keeps collections of JSON records in plain files, and serves them over HTTP.";
-    return program_run(&(program){"pintail-records", summary, commands, COUNT(commands)}, argc, argv);
+    program self = {
+        .name = "pintail-records",
+        .summary = "Keeps collections of JSON records in plain files, and serves them over HTTP.",
+        .commands = commands,
+        .command_count = COUNT(commands),
+    };
+    return program_run(&self, argc, argv);
 }

@@ -117,11 +117,13 @@ static bool parse_count(slice text, void *field, error *err) { return units_pars
 static const option flags[] = {
     {"dir", "DIR", option_text, offsetof(settings, dir), RECORDS_DIR_DEFAULT,
      "The folder, which no server may be using."},
-    {"collections", "LIST", parse_collections, offsetof(settings, wanted), "users,products,orders", "Which to add to."},
-    {"count", "N", parse_count, offsetof(settings, count), "10k", "Records to add to each, such as 500, 10k or 1M."},
+    {"collections", "LIST", parse_collections, offsetof(settings, wanted), .fallback = "users,products,orders",
+     .help = "Which to add to."},
+    {"count", "N", parse_count, offsetof(settings, count), .fallback = "10k",
+     .help = "Records to add to each, such as 500, 10k or 1M."},
 };
 
-static const option_table flag_table = {"pintail-records seed", flags, COUNT(flags)};
+static const option_table flag_table = {.command = "pintail-records seed", .options = flags, .count = COUNT(flags)};
 
 static void print_help(void) {
     puts("Usage: pintail-records seed [FLAGS]\n\n"
@@ -139,4 +141,9 @@ static int run_seed(char *const *arguments, error *err) {
     return status;
 }
 
-const command records_seed_command = {"seed", "Add made-up records", print_help, run_seed};
+const command records_seed_command = {
+    .name = "seed",
+    .summary = "Add made-up records",
+    .print_help = print_help,
+    .run = run_seed,
+};

@@ -34,17 +34,17 @@ static bool parse_lines(slice text, void *field, error *err) {
 static const option flags[] = {
     {"dir", "DIR", option_text, offsetof(settings, store.dir), RECORDS_DIR_DEFAULT,
      "The folder that holds a file NAME.jsonl for each collection."},
-    {"strategy", "NAME", parse_strategy, offsetof(settings, store.strategy), "memory",
-     "How records are found: scan, memory, sorted or sqlite. Each start may pick another."},
-    {"listen", "HOST:PORT", parse_address, offsetof(settings, listen), "127.0.0.1:8080",
-     "Port 0 picks a free one. There are no logins: whoever can connect can read and write."},
-    {"compact-min", "SIZE", option_positive_size, offsetof(settings, store.compact_min_bytes), "64KB",
-     "A file is rewritten once its dead lines outweigh both this and its live ones."},
-    {"buffer-lines", "N", parse_lines, offsetof(settings, store.buffer_lines), "8192",
-     "How many writes sorted gathers before it merges them into its index."},
+    {"strategy", "NAME", parse_strategy, offsetof(settings, store.strategy), .fallback = "memory",
+     .help = "How records are found: scan, memory, sorted or sqlite. Each start may pick another."},
+    {"listen", "HOST:PORT", parse_address, offsetof(settings, listen), .fallback = "127.0.0.1:8080",
+     .help = "Port 0 picks a free one. There are no logins: whoever can connect can read and write."},
+    {"compact-min", "SIZE", option_positive_size, offsetof(settings, store.compact_min_bytes), .fallback = "64KB",
+     .help = "A file is rewritten once its dead lines outweigh both this and its live ones."},
+    {"buffer-lines", "N", parse_lines, offsetof(settings, store.buffer_lines), .fallback = "8192",
+     .help = "How many writes sorted gathers before it merges them into its index."},
 };
 
-static const option_table flag_table = {"pintail-records serve", flags, COUNT(flags)};
+static const option_table flag_table = {.command = "pintail-records serve", .options = flags, .count = COUNT(flags)};
 
 static void print_help(void) {
     puts("Usage: pintail-records serve [FLAGS]\n\n"
@@ -134,4 +134,9 @@ static int run_serve(char *const *arguments, error *err) {
     return status;
 }
 
-const command records_serve_command = {"serve", "Serve the collections of a folder", print_help, run_serve};
+const command records_serve_command = {
+    .name = "serve",
+    .summary = "Serve the collections of a folder",
+    .print_help = print_help,
+    .run = run_serve,
+};

@@ -6,8 +6,9 @@
 
 option_parse option_email, option_password, option_projects, option_ingest_tokens, option_api_tokens, option_networks,
     option_header_name;
-/* Only checks it. public_url_settle then makes it regular. */
+/* This only checks the URL. account_options_resolve_public_url then puts it into its normal form. */
 option_parse option_public_url;
 
-/* If only one of the public URL and the base path has a path, the other gets it too. */
-bool public_url_settle(server_config *config, arena *memory, error *err);
+/* Call this once all flags are read. If only one of the public URL and the base path has a path, the other gets it too.
+ */
+bool account_options_resolve_public_url(server_config *config, arena *memory, error *err);

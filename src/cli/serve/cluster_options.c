@@ -7,7 +7,7 @@ bool option_cluster_secret(slice text, void *field, error *err) {
     return declarations_check_secret(text, err) && option_text(text, field, err);
 }
 
-bool cluster_options_settle(server_config *config, arena *memory, error *err) {
+bool cluster_options_resolve(server_config *config, arena *memory, error *err) {
     if (!config->primary_url && !config->cluster_secret) return true;
     if (!config->engine->shared)
         return error_fail(err, ERR_INVALID,

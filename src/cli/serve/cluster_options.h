@@ -6,5 +6,5 @@
 
 option_parse option_cluster_secret;
 
-/* Once all flags are read: checks that they go together, and takes the slash off the primary's address. */
-bool cluster_options_settle(server_config *config, arena *memory, error *err);
+/* Call this once all flags are read. It checks that they go together, and takes the slash off the primary's address. */
+bool cluster_options_resolve(server_config *config, arena *memory, error *err);

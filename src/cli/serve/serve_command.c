@@ -1,11 +1,11 @@
-/* serve_command.c: `pintail serve`. */
+#include "cli/serve/serve_command.h"
+
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/scratch_dir.h"
 #include "base/units.h"
-#include "cli/command/command.h"
 #include "cli/demo/demo.h"
 #include "cli/serve/serve_options.h"
 
@@ -17,7 +17,7 @@ static void print_help(void) {
          "environment, and that over the config file. Sizes look like 512MB, and times like 500ms or 30d.");
 }
 
-/* An address that a client on this machine can connect to. */
+/* Formats an address that a client on this machine can connect to. */
 static const char *format_reachable(char text[static HTTP_ADDRESS_TEXT_MAX], http_address address) {
     if (strcmp(address.host, "0.0.0.0") == 0) address = (http_address){"127.0.0.1", address.port};
     if (strcmp(address.host, "::") == 0) address = (http_address){"::1", address.port};
@@ -63,10 +63,12 @@ static bool serve(const serve_settings *settings, error *err) {
     server *s;
     if (!server_open(&settings->server, &s, err)) return false;
     demo *shop = NULL;
-    if (settings->demo) log_info("making a day of history for the demo; all data is removed when the server stops");
-    if (settings->demo && !demo_start(s, &shop, err)) {
-        server_close(s, &(error){0});
-        return false;
+    if (settings->demo) {
+        log_info("making a day of history for the demo; all data is removed when the server stops");
+        if (!demo_start(s, &shop, err)) {
+            server_close(s, &(error){0});
+            return false;
+        }
     }
     announce(s);
     server_run(s);
@@ -87,18 +89,26 @@ static bool serve_demo(serve_settings settings, error *err) {
     settings.server.data_dir = dir.text;
     /* Closing its terminal is a usual end for a demo, and should not leave the folder behind. nohup still works. */
     if (signal(SIGHUP, on_hangup) == SIG_IGN) signal(SIGHUP, SIG_IGN);
-    bool ok = serve(&settings, err);
-    return scratch_dir_remove(&dir, ok ? err : &(error){0}) && ok;
+    if (serve(&settings, err)) return scratch_dir_remove(&dir, err);
+    scratch_dir_remove(&dir, &(error){0});
+    return false;
 }
 
 static int run_serve(char *const *arguments, error *err) {
     arena memory = {0};
     serve_settings settings;
     int status = EXIT_USAGE;
-    if (serve_options_parse(arguments, environ, &memory, &settings, err))
-        status = (settings.demo ? serve_demo(settings, err) : serve(&settings, err)) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (serve_options_parse(arguments, environ, &memory, &settings, err)) {
+        bool ok = settings.demo ? serve_demo(settings, err) : serve(&settings, err);
+        status = ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
     arena_free(&memory);
     return status;
 }
 
-const command serve_command = {"serve", "Run the server", print_help, run_serve};
+const command serve_command = {
+    .name = "serve",
+    .summary = "Run the server",
+    .print_help = print_help,
+    .run = run_serve,
+};

@@ -1,11 +1,11 @@
-/* sql_command.c: `pintail sql`. */
+#include "cli/sql/sql_command.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/json_writer.h"
 #include "base/utf8.h"
 #include "cli/client/remote.h"
-#include "cli/command/command.h"
 #include "cli/sql/sql_output.h"
 
 /* The server takes less, and says how much. */
@@ -21,9 +21,10 @@ typedef struct {
 static bool parse_format(slice text, void *field, error *err) {
     static const char *const names[] = {
         [SQL_AS_TABLE] = "table", [SQL_AS_CSV] = "csv", [SQL_AS_JSON] = "json", [SQL_AS_JSONL] = "jsonl"};
-    for (sql_format format = 0; format < COUNT(names); format++) {
-        *(sql_format *)field = format;
-        if (slice_equal_nocase(text, slice_of(names[format]))) return true;
+    for (size_t i = 0; i < COUNT(names); i++) {
+        if (!slice_equal_nocase(text, slice_of(names[i]))) continue;
+        *(sql_format *)field = (sql_format)i;
+        return true;
     }
     return error_fail(err, ERR_INVALID, "'%.80s' is not one of table, csv, json and jsonl", text.ptr);
 }
@@ -31,16 +32,16 @@ static bool parse_format(slice text, void *field, error *err) {
 #define OWN(field) offsetof(sql_settings, field)
 
 static const option options[] = {
-    {"format", "FORMAT", parse_format, OWN(format), "table",
-     "table, csv, json (the API's reply) or jsonl (an object for each row)."},
-    {"from", "TIME", option_text, OWN(from), NULL, "Only rows from this time on: now-1h, or 2025-01-31T12:00:00Z."},
-    {"to", "TIME", option_text, OWN(to), NULL, "Only rows before this time."},
-    {"filter", "FILTER", option_text, OWN(filter), NULL, "Only rows that match. Unlike WHERE, it uses the indexes."},
-    {"limit", "COUNT", option_text, OWN(limit), NULL, "The most rows of the result: 10000, or up to 1000000."},
+    {"format", "FORMAT", parse_format, OWN(format), .fallback = "table",
+     .help = "table, csv, json (the API's reply) or jsonl (an object for each row)."},
+    {"from", "TIME", option_text, OWN(from), .help = "Only rows from this time on: now-1h, or 2025-01-31T12:00:00Z."},
+    {"to", "TIME", option_text, OWN(to), .help = "Only rows before this time."},
+    {"filter", "FILTER", option_text, OWN(filter), .help = "Only rows that match. Unlike WHERE, it uses the indexes."},
+    {"limit", "COUNT", option_text, OWN(limit), .help = "The most rows of the result: 10000, or up to 1000000."},
     REMOTE_OPTIONS(sql_settings, server),
 };
 
-static const option_table sql_options = {"pintail sql", options, COUNT(options)};
+static const option_table sql_options = {.command = "pintail sql", .options = options, .count = COUNT(options)};
 
 static void print_help(void) {
     puts("Usage: pintail sql [FLAGS] [QUERY]\n\n"
@@ -54,25 +55,29 @@ static void print_help(void) {
 
 static bool read_input(buffer *out, error *err) {
     char piece[BUFSIZ];
-    for (size_t size; out->len <= INPUT_MAX_BYTES && (size = fread(piece, 1, sizeof piece, stdin));)
+    while (out->len <= INPUT_MAX_BYTES) {
+        size_t size = fread(piece, 1, sizeof piece, stdin);
+        if (size == 0) break;
         buffer_write(out, piece, size);
+    }
     if (ferror(stdin)) return error_errno(err, "cannot read standard input");
-    return out->len <= INPUT_MAX_BYTES || error_fail(err, ERR_LIMIT, "standard input is too long to be a query");
+    if (out->len > INPUT_MAX_BYTES) return error_fail(err, ERR_LIMIT, "standard input is too long to be a query");
+    return buffer_ok(out, err);
 }
 
-/* `*text` may borrow from `input`. */
+/* Finds the query in the operands or on standard input. `*text` may borrow from `input`. */
 static bool find_query(char *const *operands, buffer *input, slice *text, error *err) {
     if (operands[0] && operands[1])
         return error_fail(err, ERR_INVALID, "the query must be one argument; put it in quotes");
     if (!operands[0] && isatty(STDIN_FILENO))
         return error_fail(err, ERR_INVALID, "give a query, as in: pintail sql 'DESCRIBE spans'");
     bool from_input = !operands[0] || strcmp(operands[0], "-") == 0;
-    if (from_input && !(read_input(input, err) && buffer_ok(input, err))) return false;
+    if (from_input && !read_input(input, err)) return false;
     *text = from_input ? buffer_slice(input) : slice_of(operands[0]);
     if (slice_starts_with(*text, BYTE_ORDER_MARK)) *text = slice_tail(*text, BYTE_ORDER_MARK.len);
     if (slice_trim(*text).len == 0) return error_fail(err, ERR_INVALID, "the query is empty");
-    return (utf8_valid(*text) && !slice_contains(*text, SLICE("\0"))) ||
-           error_fail(err, ERR_INVALID, "the query is not UTF-8 text; save it as UTF-8");
+    if (utf8_valid(*text) && !slice_contains(*text, SLICE("\0"))) return true;
+    return error_fail(err, ERR_INVALID, "the query is not UTF-8 text; save it as UTF-8");
 }
 
 static bool ask(client *server, const sql_settings *s, slice text, error *err) {
@@ -82,7 +87,10 @@ static bool ask(client *server, const sql_settings *s, slice text, error *err) {
     jw_object(&w);
     jw_string(jw_key(&w, "sql"), text);
     jw_object_end(&w);
-    client_request request = {"/api/v1/sql", params, COUNT(params), .content_type = "application/json",
+    client_request request = {.path = "/api/v1/sql",
+                              .params = params,
+                              .param_count = COUNT(params),
+                              .content_type = "application/json",
                               .body = buffer_slice(&body)};
     slice reply;
     bool ok = buffer_ok(&body, err) && client_call(server, &request, &reply, err) &&
@@ -108,4 +116,9 @@ static int run_sql(char *const *arguments, error *err) {
     return status;
 }
 
-const command sql_command = {"sql", "Query spans, logs and metrics with SQL", print_help, run_sql};
+const command sql_command = {
+    .name = "sql",
+    .summary = "Query spans, logs and metrics with SQL",
+    .print_help = print_help,
+    .run = run_sql,
+};

@@ -21,18 +21,19 @@ typedef struct {
 typedef struct {
     FILE *out;
     buffer columns;
-    slice rows; /* As JSON. */
-    jr_token partial;
-    buffer line, decoded, shown;
+    slice rows;            /* As JSON. */
+    jr_token partial;      /* Why the result is partial, if this is a string. */
+    buffer line;           /* The line that is being built. */
+    buffer decoded, shown; /* One cell, without its escapes and then made safe to print. */
 } printer;
 
 static size_t column_count(const printer *p) { return BUFFER_COUNT(&p->columns, column); }
 static column *column_at(const printer *p, size_t i) { return &BUFFER_ITEMS(&p->columns, column)[i]; }
 
-/* As jr_read, but the text of an array or object is all of it. */
+/* Reads as jr_read does, but the text of an array or object is all of it. */
 static bool read_whole(json_reader *r, jr_token *token) {
     if (!jr_read(r, token) || !jr_skip(r, *token)) return false;
-    if (token->type >= JR_ARRAY) token->text.len = (size_t)(r->at - token->text.ptr);
+    if (token->type == JR_ARRAY || token->type == JR_OBJECT) token->text.len = (size_t)(r->at - token->text.ptr);
     return true;
 }
 
@@ -57,9 +58,10 @@ static bool read_reply(printer *p, slice reply, error *err) {
     if (!jr_finish(&r, err) || !names.len || !p->rows.len)
         return error_fail(err, ERR_INVALID, "the answer is not the result of a query; is --url that of Pintail?");
     json_reader next_name = open_array(names), next_type = open_array(types);
-    for (column c = {0}; jr_item(&next_name) && read_whole(&next_name, &c.name); BUFFER_PUSH(&p->columns, c)) {
+    for (column c = {0}; jr_item(&next_name) && read_whole(&next_name, &c.name);) {
         c.is_number = jr_item(&next_type) && read_whole(&next_type, &member) &&
                       (slice_equal(member.text, SLICE("integer")) || slice_equal(member.text, SLICE("real")));
+        BUFFER_PUSH(&p->columns, c);
     }
     return buffer_ok(&p->columns, err);
 }
@@ -92,7 +94,7 @@ static size_t visit_rows(printer *p, cell_visit *visit, void (*after_row)(printe
     return count;
 }
 
-/* ---- A table ---- */
+/* A table */
 
 /* Leaves the cell in p->shown, and returns its width on a terminal. */
 static size_t show(printer *p, jr_token cell) {
@@ -116,7 +118,8 @@ static void repeat(buffer *out, char c, size_t count) {
 
 static void put_table_cell(printer *p, size_t index, jr_token cell) {
     const column *c = column_at(p, index);
-    size_t width = show(p, cell), padding = c->width - MIN(width, c->width);
+    size_t width = show(p, cell);
+    size_t padding = c->width - MIN(width, c->width);
     repeat(&p->line, ' ', (index ? 2 : 0) + (c->is_number ? padding : 0));
     buffer_append(&p->line, buffer_slice(&p->shown));
     if (!c->is_number && index + 1 < column_count(p)) repeat(&p->line, ' ', padding);
@@ -136,7 +139,7 @@ static void print_table(printer *p) {
     fprintf(p->out, "(%zu row%s)\n", count, count == 1 ? "" : "s");
 }
 
-/* ---- CSV ---- */
+/* CSV */
 
 /* Line feeds and tabs are part of a cell, and stay. */
 static slice without_controls(printer *p, slice text) {
@@ -171,7 +174,7 @@ static void print_csv(printer *p) {
     visit_rows(p, put_csv_cell, end_line);
 }
 
-/* ---- JSON ---- */
+/* JSON */
 
 static void put_token(buffer *out, jr_token token) {
     if (token.type == JR_STRING) buffer_byte(out, '"');
@@ -204,11 +207,11 @@ static void print(printer *p, slice reply, sql_format format) {
 }
 
 bool sql_output_print(slice reply, sql_format format, FILE *out, FILE *remarks, error *err) {
-    printer p = {out};
+    printer p = {.out = out};
     bool ok = read_reply(&p, reply, err);
     if (ok) print(&p, reply, format);
-    ok = ok && buffer_ok(&p.line, err) && buffer_ok(&p.decoded, err) && buffer_ok(&p.shown, err) &&
-         ((fflush(out) == 0 && !ferror(out)) || error_errno(err, "cannot write the result"));
+    ok = ok && buffer_ok(&p.line, err) && buffer_ok(&p.decoded, err) && buffer_ok(&p.shown, err);
+    if (ok && (fflush(out) != 0 || ferror(out))) ok = error_errno(err, "cannot write the result");
     if (ok && p.partial.type == JR_STRING) {
         show(&p, p.partial);
         fprintf(remarks, "pintail: the result is not whole. %.*s\n", SLICE_ARGS(buffer_slice(&p.shown)));

@@ -7,5 +7,5 @@
 
 typedef enum { SQL_AS_TABLE, SQL_AS_CSV, SQL_AS_JSON, SQL_AS_JSONL } sql_format;
 
-/* If the reply is not whole, `remarks` is told why. */
+/* Prints the result to `out`. If the reply is partial, it also prints why to `remarks`. */
 bool sql_output_print(slice reply, sql_format format, FILE *out, FILE *remarks, error *err);
