@@ -16,3 +16,6 @@ int64_t clock_wall_ns(void);
 int64_t clock_steady_ns(void);
 /* Returns a time that is steady too, but goes on while the machine is suspended. */
 int64_t clock_uptime_ns(void);
+
+/* Returns the first whole hour at or after a time that is not negative. */
+static inline int64_t clock_round_up_to_hour(int64_t time_ns) { return (time_ns + HOUR_NS - 1) / HOUR_NS * HOUR_NS; }

@@ -1,9 +1,10 @@
-/* Pages of the old server's export go to the new server, which keeps the rows that it lacks.
+/* Copies the rows of one task. Pages of the old server's export go to the new server, which keeps the rows that it
+ * lacks.
  *
  * Two spans or logs may be alike in every way, and a page may end between them. The new server would then take the
- * second for the first, so each page says how many like each of its rows came before. Only rows of one time can be
- * alike, so only those of the latest time are remembered, and a later run starts with that time. A page of points never
- * ends between two that are alike. */
+ * second for the first, so each page says how many rows equal to each of its own came before. Only rows of one time can
+ * be alike, so only those of the latest time are remembered, and a later run starts with that time. A page of points
+ * never ends between two that are alike. */
 #include <stdio.h>
 
 #include "base/table.h"
@@ -19,15 +20,25 @@
 
 typedef struct {
     migration *migration;
-    task *task;
+    migration_task *task;
     char from[UNITS_TEXT_MAX];
-    size_t limit;
-    buffer cursor; /* Of the next page that is to be stored. */
+    size_t limit;  /* How many rows to ask for. */
+    buffer cursor; /* The cursor of the next page that is to be stored. */
     reply_page page;
-    buffer request; /* The page, as protobuf. */
-    table ties;     /* By likeness: how many of the rows at the place's last time have been stored. */
-    uint64_t tie_count;
+    buffer request;     /* The page, as protobuf. */
+    table ties;         /* For each identity, how many such rows at the position's last time have been stored. */
+    uint64_t tie_count; /* The sum of those. */
 } copier;
+
+/* Returns whether a later run goes on from the export's cursor, and not from the latest time that was read. */
+static bool resumes_by_cursor(signal_kind signal) {
+    switch (signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS: return false;
+    case SIGNAL_METRICS: return true;
+    }
+    UNREACHABLE();
+}
 
 static bool fetch_page(copier *c, error *err) {
     migration *m = c->migration;
@@ -40,40 +51,47 @@ static bool fetch_page(copier *c, error *err) {
         buffer_clear(&c->page.cursor);
         buffer_append(&c->page.cursor, buffer_slice(&c->cursor));
         if (page_get_next(m->old_server, path, params, COUNT(params), "request", &c->page, err)) break;
-        if (!calls_may_repeat(m, m->old_server, &since_ns, err)) return false;
+        if (!requests_may_retry(m, m->old_server, &since_ns, err)) return false;
     }
     buffer_clear(&c->request);
     return otlp_json_to_protobuf(c->task->signal, c->page.contents, &c->request, err);
 }
 
 static bool decode_page(copier *c, batch **rows, error *err) {
-    otlp_payload payload = {c->task->signal, .received_ns = clock_wall_ns(), .body = buffer_slice(&c->request)};
-    otlp_options anything = {payload.body.len, .oldest_ns = INT64_MIN, .newest_ns = INT64_MAX};
+    otlp_payload payload = {
+        .signal = c->task->signal, .received_ns = clock_wall_ns(), .body = buffer_slice(&c->request)};
+    otlp_options anything = {.max_inflated_bytes = payload.body.len, .oldest_ns = INT64_MIN, .newest_ns = INT64_MAX};
     otlp_result decoded;
     if (!otlp_decode(&payload, &anything, &decoded, err)) return false;
     *rows = decoded.rows;
-    return decoded.refused_total == 0 || error_fail(err, ERR_INVALID, "%s", decoded.message);
+    if (decoded.refused_total) return error_fail(err, ERR_INVALID, "%s", decoded.message);
+    return true;
 }
 
 static void put_earlier_rows(copier *c, const batch *rows) {
-    if (c->tie_count == 0 || rows->min_time_ns > c->task->place.last_ns) return;
+    if (c->tie_count == 0 || rows->min_time_ns > c->task->position.last_ns) return;
     size_t begun = pb_begin(&c->request, REQUEST_EARLIER_ROWS);
     for (size_t i = 0; i < rows->count; i++) {
-        hash128 likeness = row_identity_in_batch(rows, i);
-        const uint64_t *count = table_find(&c->ties, SLICE_OF_OBJECT(likeness));
+        hash128 identity = row_identity_in_batch(rows, i);
+        const uint64_t *count = table_find(&c->ties, SLICE_OF_OBJECT(identity));
         pb_write_varint(&c->request, count ? *count : 0);
     }
     pb_end(&c->request, begun);
 }
 
-static bool offer_page(copier *c, const batch *rows, error *err) {
-    task *t = c->task;
+static bool send_page(copier *c, const batch *rows, error *err) {
+    migration_task *t = c->task;
     rows_path path;
     json_t *reply;
     put_earlier_rows(c, rows);
-    client_request request = {calls_path(&path, t->signal, ""), &(client_param){"project", t->project}, 1,
-                              .content_type = "application/x-protobuf", .body = buffer_slice(&c->request)};
-    if (!buffer_ok(&c->request, err) || !calls_json(c->migration, c->migration->new_server, request, &reply, err))
+    client_param project = {"project", t->project};
+    client_request request = {.path = requests_path(&path, t->signal, ""),
+                              .params = &project,
+                              .param_count = 1,
+                              .content_type = "application/x-protobuf",
+                              .body = buffer_slice(&c->request)};
+    if (!buffer_ok(&c->request, err) ||
+        !requests_send_for_json(c->migration, c->migration->new_server, request, &reply, err))
         return false;
     json_int_t stored = 0, present = 0, too_old = 0;
     json_unpack(reply, "{s:I,s:I,s:I}", "stored", &stored, "present", &present, "too_old", &too_old);
@@ -81,36 +99,36 @@ static bool offer_page(copier *c, const batch *rows, error *err) {
     t->stored += stored;
     t->present += present;
     t->too_old += too_old;
-    return (size_t)(stored + present + too_old) == rows->count ||
-           error_fail(err, ERR_INVALID, "the new server did not account for every row of a page");
+    if ((size_t)(stored + present + too_old) == rows->count) return true;
+    return error_fail(err, ERR_INVALID, "the new server did not account for every row of a page");
 }
 
-static void count_read(task_place *place, int64_t time_ns, uint64_t rows) {
-    place->read += rows;
-    if (time_ns >= place->counted_from_ns) place->counted += rows;
+static void count_read(task_position *position, int64_t time_ns, uint64_t rows) {
+    position->read += rows;
+    if (time_ns >= position->counted_from_ns) position->counted += rows;
 }
 
-static void pass_ties(copier *c) {
-    count_read(&c->task->place, c->task->place.last_ns, c->tie_count);
+static void commit_ties(copier *c) {
+    count_read(&c->task->position, c->task->position.last_ns, c->tie_count);
     c->tie_count = 0;
     table_free(&c->ties);
     table_init(&c->ties, sizeof(uint64_t), NULL);
 }
 
-/* Moves the place past rows that the new server has. */
-static bool pass_rows(copier *c, const batch *rows, error *err) {
-    task_place *place = &c->task->place;
-    if (rows->max_time_ns > place->last_ns) {
-        pass_ties(c);
-        place->last_ns = rows->max_time_ns;
+/* Moves the position past rows that the new server has. */
+static bool commit_rows(copier *c, const batch *rows, error *err) {
+    task_position *position = &c->task->position;
+    if (rows->max_time_ns > position->last_ns) {
+        commit_ties(c);
+        position->last_ns = rows->max_time_ns;
     }
     for (size_t i = 0; i < rows->count; i++) {
-        if (rows->signal == SIGNAL_METRICS || batch_time_ns(rows, i) < place->last_ns) {
-            count_read(place, batch_time_ns(rows, i), 1);
+        if (resumes_by_cursor(rows->signal) || batch_time_ns(rows, i) < position->last_ns) {
+            count_read(position, batch_time_ns(rows, i), 1);
             continue;
         }
-        hash128 likeness = row_identity_in_batch(rows, i);
-        uint64_t *count = table_upsert(&c->ties, SLICE_OF_OBJECT(likeness), NULL);
+        hash128 identity = row_identity_in_batch(rows, i);
+        uint64_t *count = table_upsert(&c->ties, SLICE_OF_OBJECT(identity), NULL);
         if (!count) return error_no_memory(err);
         ++*count;
         c->tie_count++;
@@ -118,20 +136,21 @@ static bool pass_rows(copier *c, const batch *rows, error *err) {
     return true;
 }
 
-static bool pass_page(copier *c, error *err) {
-    task_place *place = &c->task->place;
+static bool commit_page(copier *c, error *err) {
+    task_position *position = &c->task->position;
     SWAP(c->cursor, c->page.cursor);
-    place->done = c->cursor.len == 0;
-    if (place->done) pass_ties(c);
-    buffer_clear(&place->cursor);
-    if (c->task->signal == SIGNAL_METRICS) buffer_append(&place->cursor, buffer_slice(&c->cursor));
-    return buffer_ok(&place->cursor, err);
+    position->done = c->cursor.len == 0;
+    if (position->done) commit_ties(c);
+    buffer_clear(&position->cursor);
+    if (resumes_by_cursor(c->task->signal)) buffer_append(&position->cursor, buffer_slice(&c->cursor));
+    return buffer_ok(&position->cursor, err);
 }
 
 static bool copy_page(copier *c, error *err) {
     batch *rows = NULL;
-    bool ok = fetch_page(c, err) && decode_page(c, &rows, err) &&
-              (rows->count == 0 || (offer_page(c, rows, err) && pass_rows(c, rows, err))) && pass_page(c, err);
+    bool ok = fetch_page(c, err) && decode_page(c, &rows, err);
+    if (ok && rows->count) ok = send_page(c, rows, err) && commit_rows(c, rows, err);
+    if (ok) ok = commit_page(c, err);
     /* The new server may have less memory than the old one. */
     size_t count = rows ? MIN(rows->count, c->limit) : 0;
     bool shortens = !ok && err->kind == ERR_LIMIT && count > 1;
@@ -146,13 +165,15 @@ static bool save_if_due(migration *m, error *err) {
     return state_save(m, err);
 }
 
-bool task_copy(migration *m, task *t, error *err) {
-    task_place *place = &t->place;
-    copier c = {m, t, .limit = PAGE_ROWS_MAX};
+bool task_copy(migration *m, migration_task *t, error *err) {
+    task_position *position = &t->position;
+    copier c = {.migration = m, .task = t, .limit = PAGE_ROWS_MAX};
     table_init(&c.ties, sizeof(uint64_t), NULL);
-    units_format_time(c.from, t->signal == SIGNAL_METRICS ? place->from_ns : MAX(place->from_ns, place->last_ns));
-    bool ok = buffer_append(&c.cursor, buffer_slice(&place->cursor)) || error_no_memory(err);
-    while (ok && !place->done) {
+    units_format_time(c.from,
+                      resumes_by_cursor(t->signal) ? position->from_ns : MAX(position->from_ns, position->last_ns));
+    buffer_append(&c.cursor, buffer_slice(&position->cursor));
+    bool ok = buffer_ok(&c.cursor, err);
+    while (ok && !position->done) {
         ok = copy_page(&c, err) && save_if_due(m, err);
         progress_show(m, t);
     }
@@ -160,5 +181,6 @@ bool task_copy(migration *m, task *t, error *err) {
     buffer_free(&c.cursor);
     buffer_free(&c.request);
     table_free(&c.ties);
-    return ok || error_wrap(err, "the %s of %s", signal_name(t->signal), t->project);
+    if (!ok) return error_wrap(err, "the %s of %s", signal_name(t->signal), t->project);
+    return true;
 }

@@ -8,11 +8,11 @@
 
 typedef struct {
     client_config old_server, new_server; /* Neither has a project. */
-    const char *project;                  /* NULL for all. */
-    int64_t from_ns;                      /* Negative unless it was asked for. */
+    const char *project;                  /* The only project whose rows are copied, or NULL for all. */
+    int64_t from_ns; /* The time from which rows are copied. It is negative unless the user has given one. */
     bool settings_only;
     const char *state_path;
 } migrate_options;
 
-/* Reports on standard error as it goes, and gives the counts on standard output. */
+/* Runs the migration. It reports on standard error as it goes, and gives the counts on standard output. */
 bool migrate_run(const migrate_options *options, client *old_server, client *new_server, error *err);

@@ -40,13 +40,18 @@ static void print_help(void) {
 static bool parse(char *const *arguments, arena *memory, migrate_options *o, error *err) {
     if (!remote_parse(&flags, arguments, memory, o, NULL, err)) return false;
     if (!o->new_server.token) o->new_server.token = o->old_server.token;
-    return o->new_server.url || error_fail(err, ERR_INVALID, "give the new server's address as --new-url");
+    if (o->new_server.url) return true;
+    return error_fail(err, ERR_INVALID, "give the new server's address as --new-url");
 }
 
 static int run_migrate(char *const *arguments, error *err) {
     arena memory = {0};
     const volatile sig_atomic_t *stop = remote_catch_interrupts();
-    migrate_options o = {{.stop = stop}, {.stop = stop, .flag_prefix = "new-"}, .from_ns = -1};
+    migrate_options o = {
+        .old_server = {.stop = stop},
+        .new_server = {.stop = stop, .flag_prefix = "new-"},
+        .from_ns = -1,
+    };
     client *old_server = NULL, *new_server = NULL;
     int status = EXIT_USAGE;
     if (parse(arguments, &memory, &o, err) && client_open(&o.old_server, &old_server, err) &&

@@ -1,15 +1,17 @@
+/* Shows how far a migration has come. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/command/terminal.h"
 #include "cli/migrate/internal.h"
 
 #define TERMINAL_INTERVAL_NS (200 * MILLISECOND_NS)
 #define LOG_INTERVAL_NS (10 * SECOND_NS)
 
 void progress_clear(migration *m) {
-    if (m->progress_is_shown) fputs("\r\033[K", stderr);
+    if (m->progress_is_shown) fputs(TERMINAL_CLEAR_LINE, stderr);
     m->progress_is_shown = false;
 }
 
@@ -31,7 +33,7 @@ static void end_progress(migration *m) {
     m->progress_due_ns = clock_steady_ns() + (on_terminal ? TERMINAL_INTERVAL_NS : LOG_INTERVAL_NS);
 }
 
-void progress_show_history(migration *m, const task *current, size_t days_done, size_t days) {
+void progress_show_history(migration *m, const migration_task *current, size_t days_done, size_t days) {
     if (clock_steady_ns() < m->progress_due_ns) return;
     progress_clear(m);
     fprintf(stderr, "%zu of %zu days of the history of the %s of %.20s", days_done, days, signal_name(current->signal),
@@ -39,12 +41,12 @@ void progress_show_history(migration *m, const task *current, size_t days_done, 
     end_progress(m);
 }
 
-void progress_show(migration *m, const task *current) {
+void progress_show(migration *m, const migration_task *current) {
     if (clock_steady_ns() < m->progress_due_ns) return;
     uint64_t done = 0, total = 0;
     for (size_t i = 0; i < migration_task_count(m); i++) {
-        const task *t = migration_task(m, i);
-        done += MIN(t->place.counted, t->expected);
+        const migration_task *t = migration_task_at(m, i);
+        done += MIN(t->position.counted, t->expected);
         total += t->expected;
     }
     if (done == 0) return;

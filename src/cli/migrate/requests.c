@@ -11,7 +11,7 @@ static const char *name_of(const migration *m, const client *server) {
     return server == m->old_server ? "the old server" : "the new server";
 }
 
-bool calls_may_repeat(migration *m, client *server, int64_t *since_ns, error *err) {
+bool requests_may_retry(migration *m, client *server, int64_t *since_ns, error *err) {
     if (err->kind == ERR_CANCELLED) return false;
     error_prefix(err, "%s", name_of(m, server));
     /* Until there are tasks, silence is more likely a wrong address than a restart. */
@@ -20,30 +20,32 @@ bool calls_may_repeat(migration *m, client *server, int64_t *since_ns, error *er
         *since_ns = clock_steady_ns();
         progress_note(m, "%s; waiting", err->message);
     }
-    return clock_steady_ns() < *since_ns + CLIENT_RETRY_FOR_NS && client_pause(server, PAUSE_NS, err);
+    if (clock_steady_ns() >= *since_ns + CLIENT_RETRY_FOR_NS) return false;
+    return client_pause(server, PAUSE_NS, err);
 }
 
-bool calls_make(migration *m, client *server, client_request request, slice *reply, error *err) {
+bool requests_send(migration *m, client *server, client_request request, slice *reply, error *err) {
     request.stall_ns = STALL_NS;
     for (int64_t since_ns = 0; !client_call(server, &request, reply, err);) {
-        if (!calls_may_repeat(m, server, &since_ns, err)) return false;
+        if (!requests_may_retry(m, server, &since_ns, err)) return false;
     }
     return true;
 }
 
-bool calls_fail_foreign(const migration *m, const client *server, error *err) {
+bool requests_fail_unexpected(const migration *m, const client *server, error *err) {
     return error_fail(err, ERR_INVALID, "%s does not answer as this release of Pintail does", name_of(m, server));
 }
 
-bool calls_json(migration *m, client *server, client_request request, json_t **reply, error *err) {
+bool requests_send_for_json(migration *m, client *server, client_request request, json_t **reply, error *err) {
     slice text;
     *reply = NULL;
-    if (!calls_make(m, server, request, &text, err)) return false;
+    if (!requests_send(m, server, request, &text, err)) return false;
     *reply = json_loadb(text.ptr, text.len, 0, NULL);
-    return *reply || calls_fail_foreign(m, server, err);
+    if (!*reply) return requests_fail_unexpected(m, server, err);
+    return true;
 }
 
-const char *calls_path(rows_path *path, signal_kind signal, const char *suffix) {
+const char *requests_path(rows_path *path, signal_kind signal, const char *suffix) {
     snprintf(path->text, sizeof path->text, "/api/v1/migration/%s%s", signal_name(signal), suffix);
     return path->text;
 }
@@ -53,16 +55,17 @@ static bool read_time(const json_t *reply, const char *name, int64_t *time_ns) {
     return text && units_parse_time(slice_of(text), 0, time_ns, &(error){0});
 }
 
-bool calls_holdings(migration *m, client *server, const task *t, int64_t from_ns, int64_t to_ns, holdings *out,
-                    error *err) {
+bool requests_get_inventory(migration *m, client *server, const migration_task *t, int64_t from_ns, int64_t to_ns,
+                            server_inventory *out, error *err) {
     rows_path path;
     char from[UNITS_TEXT_MAX], to[UNITS_TEXT_MAX];
     client_param params[] = {{"project", t->project},
                              {"from", units_format_time(from, from_ns)},
                              {"to", to_ns == NEVER_NS ? END_OF_TIME : units_format_time(to, MAX(from_ns, to_ns))}};
+    client_request request = {
+        .path = requests_path(&path, t->signal, ""), .params = params, .param_count = COUNT(params)};
     json_t *reply;
-    if (!calls_json(m, server, (client_request){calls_path(&path, t->signal, ""), params, COUNT(params)}, &reply, err))
-        return false;
+    if (!requests_send_for_json(m, server, request, &reply, err)) return false;
     json_int_t count = 0;
     bool ok = json_unpack(reply, "{s:I}", "count", &count) == 0 && read_time(reply, "kept_from", &out->kept_from_ns) &&
               read_time(reply, "summaries_kept_from", &out->summaries_kept_from_ns) &&
@@ -70,5 +73,12 @@ bool calls_holdings(migration *m, client *server, const task *t, int64_t from_ns
               read_time(reply, "whole_from", &out->whole_from_ns);
     out->count = (uint64_t)count;
     json_decref(reply);
-    return ok || calls_fail_foreign(m, server, err);
+    if (!ok) return requests_fail_unexpected(m, server, err);
+    return true;
+}
+
+bool requests_get_inventories(migration *m, const migration_task *t, server_inventory *old, server_inventory *new,
+                              error *err) {
+    return requests_get_inventory(m, m->old_server, t, 0, 0, old, err) &&
+           requests_get_inventory(m, m->new_server, t, 0, 0, new, err);
 }

@@ -1,4 +1,4 @@
-/* The state file: docs/formats/migration.md. */
+/* Reads and writes the state file, whose format is in docs/formats/migration.md. */
 #include <inttypes.h>
 #include <jansson.h>
 #include <libgen.h>
@@ -10,19 +10,19 @@
 #include "cli/migrate/internal.h"
 
 #define FORMAT_VERSION 1
-/* Every project there can be, with the longest cursors. */
+/* This is enough for every project there can be, with the longest cursors. */
 #define FILE_MAX_BYTES (64 * MIB)
 
 typedef struct {
     char text[TASK_PROJECT_MAX_BYTES + 16];
 } short_text;
 
-static const char *key_of(const task *t, short_text *key) {
+static const char *key_of(const migration_task *t, short_text *key) {
     snprintf(key->text, sizeof key->text, "%s/%s", t->project, signal_name(t->signal));
     return key->text;
 }
 
-/* A hash, because an address may hold a password. */
+/* Returns what identifies the two servers. It is a hash, because an address may hold a password. */
 static const char *identity_of(const migration *m, short_text *identity) {
     const migrate_options *o = m->options;
     uint64_t hash = hash_seeded(slice_of(o->new_server.url), hash_bytes(slice_of(o->old_server.url)));
@@ -30,8 +30,8 @@ static const char *identity_of(const migration *m, short_text *identity) {
     return identity->text;
 }
 
-/* A place counts only if it began no later than this run would. */
-static bool read_place(json_t *stored, task_place *place, error *err) {
+/* A stored position counts only if it began no later than this run would. */
+static bool read_position(json_t *stored, task_position *position, error *err) {
     json_int_t from, counted_from, last, read, counted;
     const char *cursor;
     int done;
@@ -39,26 +39,35 @@ static bool read_place(json_t *stored, task_place *place, error *err) {
                     "last_ns", &last, "cursor", &cursor, "read", &read, "counted", &counted, "done", &done) != 0 ||
         from < 0 || counted_from < from || last < 0)
         return error_fail(err, ERR_INVALID, "it is damaged");
-    if (from > place->from_ns) return true;
-    *place = (task_place){from, counted_from, last, place->cursor, read, counted, done};
-    return buffer_text(&place->cursor, cursor) || error_no_memory(err);
+    if (from > position->from_ns) return true;
+    *position = (task_position){
+        .from_ns = from,
+        .counted_from_ns = counted_from,
+        .last_ns = last,
+        .cursor = position->cursor,
+        .read = read,
+        .counted = counted,
+        .done = done,
+    };
+    if (!buffer_text(&position->cursor, cursor)) return error_no_memory(err);
+    return true;
 }
 
-static bool read_places(migration *m, json_t *state, error *err) {
+static bool read_positions(migration *m, json_t *state, error *err) {
     json_int_t version;
     const char *servers;
-    json_t *places;
+    json_t *positions;
     short_text own, key;
     if (json_unpack(state, "{s:I}", "version", &version) == 0 && version > FORMAT_VERSION)
         return error_fail(err, ERR_UNSUPPORTED, "it was written by a newer Pintail");
-    if (json_unpack(state, "{s:s,s:o}", "servers", &servers, "places", &places) != 0)
+    if (json_unpack(state, "{s:s,s:o}", "servers", &servers, "places", &positions) != 0)
         return error_fail(err, ERR_INVALID, "it is not the state of a migration");
     if (strcmp(servers, identity_of(m, &own)) != 0)
         return error_fail(err, ERR_INVALID, "it is of a migration between other addresses");
     for (size_t i = 0; i < migration_task_count(m); i++) {
-        task *t = migration_task(m, i);
-        json_t *stored = json_object_get(places, key_of(t, &key));
-        if (stored && !read_place(stored, &t->place, err)) return false;
+        migration_task *t = migration_task_at(m, i);
+        json_t *stored = json_object_get(positions, key_of(t, &key));
+        if (stored && !read_position(stored, &t->position, err)) return false;
     }
     return true;
 }
@@ -68,11 +77,12 @@ bool state_load(migration *m, error *err) {
     buffer text = {0};
     bool found = fs_read_file(path, FILE_MAX_BYTES, &text, err);
     json_t *state = found ? json_loadb(buffer_slice(&text).ptr, text.len, 0, NULL) : NULL;
-    bool ok = found ? read_places(m, state, err) : err->kind == ERR_NOT_FOUND;
+    bool ok = found ? read_positions(m, state, err) : err->kind == ERR_NOT_FOUND;
     if (ok && found) progress_note(m, "going on from %s", path);
     json_decref(state);
     buffer_free(&text);
-    return ok || error_wrap(err, "cannot go on from %s (pass another --state; no row is copied twice)", path);
+    if (ok) return true;
+    return error_wrap(err, "cannot go on from %s (pass another --state; no row is copied twice)", path);
 }
 
 static bool replace_file(const char *path, slice contents, error *err) {
@@ -89,8 +99,8 @@ bool state_save(const migration *m, error *err) {
         json_pack("{s:i,s:s,s:{}}", "version", FORMAT_VERSION, "servers", identity_of(m, &identity), "places");
     bool whole = state != NULL;
     for (size_t i = 0; whole && i < migration_task_count(m); i++) {
-        const task *t = migration_task(m, i);
-        const task_place *p = &t->place;
+        const migration_task *t = migration_task_at(m, i);
+        const task_position *p = &t->position;
         slice cursor = buffer_slice(&p->cursor);
         if (p->last_ns == 0) continue;
         json_t *stored =
@@ -103,7 +113,8 @@ bool state_save(const migration *m, error *err) {
     bool ok = text ? replace_file(m->options->state_path, slice_of(text), err) : error_no_memory(err);
     free(text);
     json_decref(state);
-    return ok || error_wrap(err, "--state");
+    if (!ok) return error_wrap(err, "--state");
+    return true;
 }
 
 bool state_remove(const migration *m, error *err) {
