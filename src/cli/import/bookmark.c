@@ -34,6 +34,7 @@ static void write_mark(json_writer *w, line_mark mark) {
 }
 
 bool bookmark_save(const bookmark_file *f, const bookmark *b, error *err) {
+    assert(f->lock_fd >= 0 && b->finished_count <= BOOKMARK_FINISHED_MAX);
     buffer text = {0};
     json_writer w = {.out = &text};
     jw_object(&w);
@@ -49,7 +50,8 @@ bool bookmark_save(const bookmark_file *f, const bookmark *b, error *err) {
     buffer_byte(&text, '\n');
     bool ok = buffer_ok(&text, err) && fs_replace_file(fs_posix(), f->dir, f->name, buffer_slice(&text), err);
     buffer_free(&text);
-    return ok || error_wrap(err, "cannot save how far it has been read");
+    if (!ok) return error_wrap(err, "cannot save how far it has been read");
+    return true;
 }
 
 static bool read_mark(json_reader *r, jr_token begun, line_mark *out) {
@@ -68,8 +70,9 @@ static bool read_member(json_reader *r, slice key, jr_token item, bookmark *out,
     if (slice_equal(key, SLICE("finished_until_ns"))) return jr_to_i64(item.text, &out->finished_until_ns);
     if (!slice_equal(key, SLICE("finished")) || item.type != JR_ARRAY) return jr_skip(r, item);
     while (jr_item(r) && jr_read(r, &item)) {
-        if (out->finished_count == BOOKMARK_FINISHED_MAX || !read_mark(r, item, &out->finished[out->finished_count++]))
-            return false;
+        if (out->finished_count == BOOKMARK_FINISHED_MAX) return false;
+        if (!read_mark(r, item, &out->finished[out->finished_count])) return false;
+        out->finished_count++;
     }
     return true;
 }
@@ -81,28 +84,29 @@ static bool parse(slice text, bookmark *out, error *err) {
     bool ok = jr_read(&r, &item) && item.type == JR_OBJECT;
     while (ok && jr_pair(&r, &key, &item)) ok = read_member(&r, key.text, item, out, &version);
     if (version > VERSION) return error_fail(err, ERR_UNSUPPORTED, "a later release of Pintail wrote it");
-    return (ok && jr_finish(&r, err) && version == VERSION) ||
-           error_fail(err, ERR_CORRUPT, "it is damaged; without it, the file is shipped again from its start");
+    if (ok && jr_finish(&r, err) && version == VERSION) return true;
+    return error_fail(err, ERR_CORRUPT, "it is damaged; without it, the file is shipped again from its start");
 }
 
-bool bookmark_open(bookmark_file *f, const char *dir, const char *path, slice audience, bookmark *out, bool *found,
+bool bookmark_open(bookmark_file *f, const char *dir, const char *path, slice destination, bookmark *out, bool *found,
                    error *err) {
-    *f = (bookmark_file){dir, path, .lock_fd = -1};
+    *f = (bookmark_file){.dir = dir, .path = path, .lock_fd = -1};
     *out = (bookmark){0};
-    uint64_t id = hash_seeded(audience, hash_bytes(slice_of(path)));
+    uint64_t id = hash_seeded(destination, hash_bytes(slice_of(path)));
     snprintf(f->name, sizeof f->name, "follow-%016" PRIx64 ".json", id);
     fs_path own;
     if (!fs_make_dirs(fs_posix(), dir, err)) return error_wrap(err, "--state-dir");
     f->lock_fd = open(fs_join(&own, dir, "follow-%016" PRIx64 ".lock", id), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (f->lock_fd < 0) return error_errno(err, "--state-dir: cannot open %s", own.text);
-    if (flock(f->lock_fd, LOCK_EX | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK ? error_fail(err, ERR_BUSY, "it is being followed already")
-                                    : error_errno(err, "cannot lock %s", own.text);
+    if (flock(f->lock_fd, LOCK_EX | LOCK_NB) != 0) {
+        if (errno == EWOULDBLOCK) return error_fail(err, ERR_BUSY, "it is being followed already");
+        return error_errno(err, "cannot lock %s", own.text);
+    }
 
     buffer text = {0};
     *found = fs_read_file(fs_join(&own, dir, "%s", f->name), FILE_MAX_BYTES, &text, err);
-    bool ok =
-        *found ? parse(buffer_slice(&text), out, err) || error_wrap(err, "%s", own.text) : err->kind == ERR_NOT_FOUND;
+    bool ok = *found || err->kind == ERR_NOT_FOUND;
+    if (*found && !parse(buffer_slice(&text), out, err)) ok = error_wrap(err, "%s", own.text);
     buffer_free(&text);
     return ok;
 }

@@ -1,4 +1,5 @@
-/* bookmark.h: how far a followed file has been shipped, kept across restarts. docs/formats/bookmark.md */
+/* bookmark.h: how far a followed file has been shipped, kept across restarts. Its format is in
+ * docs/formats/bookmark.md. */
 #pragma once
 
 #include "base/fs.h"
@@ -7,8 +8,8 @@
 #define BOOKMARK_FINISHED_MAX 8
 
 typedef struct {
-    line_mark mark; /* In the file that is being read. All before it has been stored. */
-    uint64_t inode;
+    line_mark mark;            /* The place in the file that is being read. The server has stored all before it. */
+    uint64_t inode;            /* The file that the mark was last in. It only says where to look first. */
     int64_t finished_until_ns; /* A rotated file that was last written before this is not read. */
     size_t finished_count;
     line_mark finished[BOOKMARK_FINISHED_MAX]; /* The ends of the files before it, the latest first. */
@@ -16,17 +17,19 @@ typedef struct {
 
 typedef struct {
     const char *dir;
-    const char *path; /* Of the followed file. */
-    char name[48];
+    const char *path; /* The path of the followed file. */
+    char name[48];    /* The bookmark's own name in `dir`. */
     int lock_fd;
 } bookmark_file;
 
-/* Borrows `dir` and `path`. The same file has a bookmark for each `audience`. Fails if another process has this one,
- * and must be closed even then. `*found` says whether there was one to load. */
-bool bookmark_open(bookmark_file *f, const char *dir, const char *path, slice audience, bookmark *out, bool *found,
+/* Locks and loads the bookmark of `path`. It borrows `dir` and `path`. A file has one bookmark for each `destination`,
+ * which names the project and the service. This fails if another process has the bookmark, and bookmark_close must
+ * follow even then. `*found` says whether there was one to load. */
+bool bookmark_open(bookmark_file *f, const char *dir, const char *path, slice destination, bookmark *out, bool *found,
                    error *err);
 void bookmark_close(bookmark_file *f);
+/* Replaces the stored bookmark, atomically and durably. */
 bool bookmark_save(const bookmark_file *f, const bookmark *b, error *err);
 
-/* The file has been read to its end, which is at the mark. */
+/* Records that the file has been read to its end, which is at the mark, and clears the mark for the next file. */
 void bookmark_finish_file(bookmark *b, int64_t modified_ns);

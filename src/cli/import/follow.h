@@ -7,9 +7,10 @@
 #include "cli/import/import.h"
 
 typedef struct {
-    const char *state_dir;
-    const char *project; /* May be NULL. */
+    const char *state_dir; /* The folder for the bookmarks. */
+    const char *project;   /* May be NULL. */
 } follow_config;
 
-/* `paths` has at least one, and ends with NULL. */
+/* Follows the files in `paths`, which has at least one and ends with NULL. It returns true once the job is told to
+ * stop, and fails if any file cannot go on. */
 bool follow_files(const import_job *job, const follow_config *config, char *const *paths, error *err);

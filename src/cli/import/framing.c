@@ -11,7 +11,7 @@ void framer_free(framer *f) { buffer_free(&f->open); }
 bool framer_finish(framer *f, frame *out) {
     if (!framer_is_open(f)) return false;
     f->depth = 0;
-    *out = (frame){FRAME_CUT_SHORT, buffer_slice(&f->open), f->start};
+    *out = (frame){.kind = FRAME_CUT_SHORT, .text = buffer_slice(&f->open), .start = f->start};
     return true;
 }
 
@@ -40,52 +40,59 @@ static bool can_continue(const framer *f, slice line) {
            (!f->is_one_line && strchr("[,:", f->last));
 }
 
-static bool take_open(framer *f, slice *rest, size_t skipped, frame *out) {
-    bool in_string, began_here = skipped > 0;
+/* Adds to the open object what `*rest` has of it, of which the first `skipped` bytes have been scanned. Returns whether
+ * that gives a frame. */
+static bool extend_object(framer *f, slice *rest, size_t skipped, frame *out) {
+    bool in_string;
+    bool began_here = skipped > 0;
     slice own = slice_head(*rest, skipped + scan(f, slice_tail(*rest, skipped), &in_string));
     *rest = slice_tail(*rest, own.len);
     if (!began_here || f->depth > 0) {
-        f->too_long |= f->open.len + own.len > IMPORT_LINE_MAX_BYTES;
+        if (f->open.len + own.len > IMPORT_LINE_MAX_BYTES) f->too_long = true;
         if (!f->too_long && !began_here) buffer_byte(&f->open, '\n');
         if (!f->too_long) buffer_append(&f->open, own);
         own = buffer_slice(&f->open);
     }
     f->is_one_line = began_here;
     if (in_string) return framer_finish(f, out);
-    *out = (frame){f->too_long || f->open.failed ? FRAME_TOO_LONG : FRAME_OBJECT, own, f->start};
+    *out =
+        (frame){.kind = f->too_long || f->open.failed ? FRAME_TOO_LONG : FRAME_OBJECT, .text = own, .start = f->start};
     return f->depth == 0;
 }
 
 bool framer_next(framer *f, const file_line *line, slice *rest, frame *out) {
-    if (framer_is_open(f)) return can_continue(f, *rest) ? take_open(f, rest, 0, out) : framer_finish(f, out);
+    if (framer_is_open(f)) {
+        if (can_continue(f, *rest)) return extend_object(f, rest, 0, out);
+        return framer_finish(f, out);
+    }
 
     slice before = *rest, text = line->text;
-    while (take_spaces(rest) || take_any(rest, "[],\x1A" RECORD_SEPARATOR)) {
-    }
+    while (take_spaces(rest) || take_any(rest, "[],\x1A" RECORD_SEPARATOR)) continue;
     *rest = trim_end(*rest);
     if (rest->len == 0) return false;
     if (rest->ptr[0] != '{') {
-        *out = (frame){FRAME_NO_OBJECT, slice_trim(before), line->start};
+        *out = (frame){.kind = FRAME_NO_OBJECT, .text = slice_trim(before), .start = line->start};
         rest->len = 0;
         return true;
     }
     buffer_clear(&f->open);
-    *f = (framer){f->open, line->start, .depth = 1, .indent = take_all(&text, ascii_is_blank).len, .last = '{'};
-    return take_open(f, rest, 1, out);
+    *f = (framer){
+        .open = f->open, .start = line->start, .depth = 1, .indent = take_all(&text, ascii_is_blank).len, .last = '{'};
+    return extend_object(f, rest, 1, out);
 }
 
-bool framer_suits(line_reader *lines, bool ended) {
+bool framer_looks_like_json(line_reader *lines, bool ended) {
     line_cursor before = lines->cursor;
     size_t count = 0, objects = 0, insides = 0;
-    for (file_line line; count < SAMPLE_LINES && lines_next(lines, ended, &line);) {
+    for (file_line line; count < SAMPLE_LINES && line_reader_next(lines, ended, &line);) {
         slice text = slice_trim(line.text);
         if (text.len == 0 || slice_starts_with(text, SLICE("```"))) continue;
         /* The first line settles it if it can, since indented JSON is mostly lines that could be anything. */
-        bool opens_all = count++ == 0 && (slice_equal(text, SLICE("{")) || slice_equal(text, SLICE("[")) ||
-                                          slice_starts_with(text, SLICE("{\"")));
+        count++;
+        bool opens_all = count == 1 && (slice_equal(text, SLICE("{")) || slice_equal(text, SLICE("[")) ||
+                                        slice_starts_with(text, SLICE("{\"")));
         if (opens_all) objects = SAMPLE_LINES;
-        while (take_spaces(&text) || take_any(&text, "[" RECORD_SEPARATOR)) {
-        }
+        while (take_spaces(&text) || take_any(&text, "[" RECORD_SEPARATOR)) continue;
         objects += next_is_one_of(text, "{");
         insides += text.len == 0 || next_is_one_of(text, "\"}]");
     }

@@ -4,29 +4,30 @@
 
 #include "cli/import/line_reader.h"
 
-/* Zero is ready for the first line. */
+/* A zeroed framer is ready for the first line. */
 typedef struct {
-    buffer open; /* The lines so far of an object that has not ended. */
-    line_mark start;
-    size_t depth;  /* 0 if there is none. */
-    size_t indent; /* Of its first line. */
-    bool is_one_line;
+    buffer open;      /* The lines so far of an object that has not ended. */
+    line_mark start;  /* Where that object starts. */
+    size_t depth;     /* How many brackets are open, so 0 between objects. */
+    size_t indent;    /* The indentation of the object's first line. */
+    bool is_one_line; /* The object has had only that line so far. */
     bool too_long;
-    char last; /* That is no white space. */
+    char last; /* The object's last byte that is outside a string and is not white space. */
 } framer;
 
 typedef struct {
     enum { FRAME_OBJECT, FRAME_CUT_SHORT, FRAME_TOO_LONG, FRAME_NO_OBJECT } kind;
-    slice text; /* Lasts until the next call. */
+    slice text; /* It lasts until the next call. */
     line_mark start;
 } frame;
 
-/* Call it until it is false, with `*rest` as the line's text at first. */
+/* Finds the next frame that ends in this line. Set `*rest` to the line's text, and call this until it returns false. */
 bool framer_next(framer *f, const file_line *line, slice *rest, frame *out);
-/* At the end of the file: an object that is still open. */
+/* Call this at the end of the file. If an object is still open, it gives that as FRAME_CUT_SHORT and returns true. */
 bool framer_finish(framer *f, frame *out);
 static inline bool framer_is_open(const framer *f) { return f->depth > 0; }
 void framer_free(framer *f);
 
-/* Whether the first or else most of the lines that have been read, and not taken yet, look like JSON. */
-bool framer_suits(line_reader *lines, bool ended);
+/* Returns whether the first, or else most, of the lines that are waiting in the reader look like JSON. It consumes none
+ * of them. */
+bool framer_looks_like_json(line_reader *lines, bool ended);

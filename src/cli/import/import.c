@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* What the format is chosen by. */
+/* The format is chosen by this much of the start of a file. */
 #define SAMPLE_BYTES (64 * KIB)
 
 typedef struct {
@@ -16,79 +16,83 @@ typedef struct {
     parser parser;
     uint64_t size;       /* 0 unless it is a regular file. */
     int64_t send_due_ns; /* When what a slow pipe has given is sent, though it fills no request. */
-} reading;
+} import_state;
 
-/* False if a pipe stays silent for as long as a record is held. */
-static bool wait_for_input(const reading *r) {
-    struct pollfd wanted = {r->lines.fd, POLLIN};
-    bool has_work = !shipper_is_empty(r->job->out) || (r->job->options.live && parser_is_waiting(&r->parser)) ||
-                    (r->parser.format == FORMAT_AUTO && r->lines.raw.len);
-    return r->size || input_has_more(r->lines.in) ||
-           poll(&wanted, 1, has_work ? (int)(IMPORT_SETTLE_NS / MILLISECOND_NS) : -1) > 0;
+/* Returns false if a pipe stays silent for IMPORT_FLUSH_AFTER_NS while something waits to be sent. */
+static bool wait_for_input(const import_state *s) {
+    if (s->size || input_has_more(s->lines.in)) return true;
+    struct pollfd wanted = {s->lines.fd, POLLIN};
+    bool has_work = !shipper_is_empty(s->job->out) || (s->job->options.live && parser_is_waiting(&s->parser)) ||
+                    (s->parser.format == FORMAT_AUTO && s->lines.raw.len);
+    return poll(&wanted, 1, has_work ? (int)(IMPORT_FLUSH_AFTER_NS / MILLISECOND_NS) : -1) > 0;
 }
 
-static bool flush(reading *r, error *err) {
-    r->send_due_ns = clock_steady_ns() + IMPORT_SETTLE_NS;
-    return shipper_flush(r->job->out, err);
+static bool flush(import_state *s, error *err) {
+    s->send_due_ns = clock_steady_ns() + IMPORT_FLUSH_AFTER_NS;
+    return shipper_flush(s->job->out, err);
 }
 
-static bool has_sample(reading *r) {
-    line_cursor before = r->lines.cursor;
-    bool has_line = lines_next(&r->lines, false, &(file_line){0});
-    if (has_line) r->lines.cursor = before;
+static bool has_sample(import_state *s) {
+    line_cursor before = s->lines.cursor;
+    bool has_line = line_reader_next(&s->lines, false, &(file_line){0});
+    if (has_line) s->lines.cursor = before;
     return has_line;
 }
 
-static bool take_lines(reading *r, bool ended, bool silent, error *err) {
-    if (r->parser.format == FORMAT_AUTO && !ended) {
-        bool is_enough = r->lines.raw.len >= SAMPLE_BYTES || silent || clock_steady_ns() >= r->send_due_ns;
-        if (!is_enough || !has_sample(r)) return true;
+static bool parse_lines(import_state *s, bool ended, bool silent, error *err) {
+    if (s->parser.format == FORMAT_AUTO && !ended) {
+        bool is_enough = s->lines.raw.len >= SAMPLE_BYTES || silent || clock_steady_ns() >= s->send_due_ns;
+        if (!is_enough || !has_sample(s)) return true;
     }
-    parser_choose_format(&r->parser, &r->lines, ended);
-    for (file_line line; lines_next(&r->lines, ended, &line);) {
-        if (!parser_take(&r->parser, &line, err) || (shipper_is_full(r->job->out) && !flush(r, err))) return false;
+    parser_choose_format(&s->parser, &s->lines, ended);
+    for (file_line line; line_reader_next(&s->lines, ended, &line);) {
+        if (!parser_add_line(&s->parser, &line, err)) return false;
+        if (shipper_is_full(s->job->out) && !flush(s, err)) return false;
     }
     return true;
 }
 
-static bool read_all(reading *r, error *err) {
-    const import_job *job = r->job;
+static bool read_all(import_state *s, error *err) {
+    const import_job *job = s->job;
     for (bool grew = true; grew && !*job->stop;) {
-        bool silent = !wait_for_input(r);
-        if (!silent && !lines_fill(&r->lines, &grew, err)) {
+        bool silent = !wait_for_input(s);
+        if (!silent && !line_reader_fill(&s->lines, &grew, err)) {
             if (err->kind == ERR_CANCELLED) break;
             /* The last line may be half of one. */
             error why = *err;
-            if (!take_lines(r, false, true, err)) return false;
-            report_problem(job->report, r->lines.cursor.lines ? r->lines.cursor.lines + 1 : 0, 1, "%s", why.message);
+            if (!parse_lines(s, false, true, err)) return false;
+            report_problem(job->report, s->lines.cursor.lines ? s->lines.cursor.lines + 1 : 0, 1, "%s", why.message);
             break;
         }
-        if (!take_lines(r, !grew, silent, err)) return false;
-        if (silent && job->options.live && !parser_settle(&r->parser, false, err)) return false;
-        if (!r->size && (silent || clock_steady_ns() >= r->send_due_ns) && !flush(r, err)) return false;
-        if (!job->options.live) report_progress(job->report, input_progress(r->lines.in), r->size);
+        if (!parse_lines(s, !grew, silent, err)) return false;
+        if (silent && job->options.live && !parser_flush(&s->parser, false, err)) return false;
+        if (!s->size && (silent || clock_steady_ns() >= s->send_due_ns) && !flush(s, err)) return false;
+        if (!job->options.live) report_progress(job->report, input_progress(s->lines.in), s->size);
     }
-    if (!parser_settle(&r->parser, true, err) || !flush(r, err)) return false;
-    return !*job->stop || job->options.live ||
-           error_fail(err, ERR_CANCELLED, "interrupted after line %" PRIu64, r->lines.cursor.lines);
+    if (!parser_flush(&s->parser, true, err) || !flush(s, err)) return false;
+    if (!*job->stop || job->options.live) return true;
+    return error_fail(err, ERR_CANCELLED, "interrupted after line %" PRIu64, s->lines.cursor.lines);
 }
 
 static bool import_descriptor(const import_job *job, int fd, const struct stat *about, error *err) {
     bool is_file = S_ISREG(about->st_mode);
-    reading r = {job, .size = is_file ? (uint64_t)about->st_size : 0,
-                 .send_due_ns = clock_steady_ns() + IMPORT_SETTLE_NS};
+    import_state s = {.job = job,
+                      .size = is_file ? (uint64_t)about->st_size : 0,
+                      .send_due_ns = clock_steady_ns() + IMPORT_FLUSH_AFTER_NS};
     int64_t modified_ns =
         is_file && about->st_mtime > 0 && about->st_mtime < INT64_MAX / SECOND_NS ? about->st_mtime * SECOND_NS : 0;
-    parser_init(&r.parser, &job->options, SLICE(""), modified_ns, job->out, job->report);
-    bool ok = lines_open(&r.lines, fd, job->options.encoding, err) && read_all(&r, err);
-    if (ok && input_progress(r.lines.in) == 0 && !job->options.live) report_note(job->report, 0, "it is empty");
-    parser_free(&r.parser);
-    lines_close(&r.lines);
-    return ok || error_wrap(err, "%s", job->report->file);
+    parser_init(&s.parser, &job->options, SLICE(""), modified_ns, job->out, job->report);
+    bool ok = line_reader_open(&s.lines, fd, job->options.encoding, err) && read_all(&s, err);
+    if (ok && input_progress(s.lines.in) == 0 && !job->options.live) report_note(job->report, 0, "it is empty");
+    parser_free(&s.parser);
+    line_reader_close(&s.lines);
+    if (!ok) return error_wrap(err, "%s", job->report->file);
+    return true;
 }
 
 bool import_file(const import_job *job, const char *path, error *err) {
-    bool is_stdin = strcmp(path, "-") == 0, ok = true;
+    bool is_stdin = strcmp(path, "-") == 0;
+    bool ok = true;
     job->report->file = is_stdin ? "standard input" : path;
     int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     struct stat about;

@@ -3,16 +3,17 @@
 
 #include "cli/import/parser.h"
 
+/* What all the files of one `pintail import` share. */
 typedef struct {
     import_options options;
     shipper *out;
     transfer_report *report;
-    const volatile sig_atomic_t *stop;
+    const volatile sig_atomic_t *stop; /* It becomes non-zero on SIGINT or SIGTERM. */
 } import_job;
 
 /* A record of text that has had no more lines for this long is taken to be whole. */
-#define IMPORT_SETTLE_NS SECOND_NS
+#define IMPORT_FLUSH_AFTER_NS SECOND_NS
 
-/* "-" is standard input. What is wrong with the file is reported; failing means that no other file would go in either.
- */
+/* Ships one file, or for "-" standard input. What is wrong with the file goes to the job's report. It fails only if no
+ * other file would go in either. */
 bool import_file(const import_job *job, const char *path, error *err);

@@ -20,9 +20,9 @@ struct input {
     coding coding;
     z_stream gzip;
     ZSTD_DStream *zstd;
-    bool in_frame;   /* The end of the file may not come now. */
-    bool holds_back; /* The inflater filled the last chunk, so it may have more. */
-    slice unread;    /* Of `raw`. */
+    bool in_frame;        /* A compressed frame is open, so the file must not end here. */
+    bool has_more_output; /* The inflater filled the last chunk, so it may have more. */
+    slice unread;         /* The part of `raw` that has not been used. */
     char raw[CHUNK_BYTES];
 };
 
@@ -41,15 +41,16 @@ void input_close(input *in) {
     free(in);
 }
 
-bool input_has_more(const input *in) { return in->unread.len || in->holds_back; }
-bool input_is_compressed(const input *in) { return in->coding > CODING_PLAIN; }
+bool input_has_more(const input *in) { return in->unread.len || in->has_more_output; }
+bool input_is_compressed(const input *in) { return in->coding == CODING_GZIP || in->coding == CODING_ZSTD; }
 uint64_t input_progress(const input *in) { return in->progress; }
 
 /* Adds to what is unread, which must be at the start of `raw` unless it is nothing. */
 static bool read_raw(input *in, bool *ended, error *err) {
+    assert(in->unread.len == 0 || in->unread.ptr == in->raw);
     ssize_t got = read(in->fd, in->raw + in->unread.len, sizeof in->raw - in->unread.len);
-    if (got < 0)
-        return errno == EINTR ? error_fail(err, ERR_CANCELLED, "interrupted") : error_errno(err, "cannot read");
+    if (got < 0 && errno == EINTR) return error_fail(err, ERR_CANCELLED, "interrupted");
+    if (got < 0) return error_errno(err, "cannot read");
     in->unread = (slice){in->raw, in->unread.len + (size_t)got};
     in->progress += (uint64_t)got;
     *ended = got == 0;
@@ -90,19 +91,33 @@ static bool inflate_gzip(input *in, buffer *out, error *err) {
     out->len += CHUNK_BYTES - z->avail_out;
     in->in_frame = status != Z_STREAM_END;
     if (status == Z_STREAM_END) status = inflateReset(z);
-    return status == Z_OK || status == Z_BUF_ERROR ||
-           error_fail(err, ERR_CORRUPT, "the gzip data is damaged: %s", z->msg ? z->msg : zError(status));
+    if (status == Z_OK || status == Z_BUF_ERROR) return true;
+    return error_fail(err, ERR_CORRUPT, "the gzip data is damaged: %s", z->msg ? z->msg : zError(status));
 }
 
 static bool inflate_zstd(input *in, buffer *out, error *err) {
-    ZSTD_inBuffer from = {in->unread.ptr, in->unread.len, 0};
-    ZSTD_outBuffer to = {out->data + out->len, CHUNK_BYTES, 0};
+    ZSTD_inBuffer from = {.src = in->unread.ptr, .size = in->unread.len};
+    ZSTD_outBuffer to = {.dst = out->data + out->len, .size = CHUNK_BYTES};
     size_t status = ZSTD_decompressStream(in->zstd, &to, &from);
     in->unread = slice_tail(in->unread, from.pos);
     out->len += to.pos;
     in->in_frame = status != 0;
-    return !ZSTD_isError(status) ||
-           error_fail(err, ERR_CORRUPT, "the zstd data is damaged: %s", ZSTD_getErrorName(status));
+    if (!ZSTD_isError(status)) return true;
+    return error_fail(err, ERR_CORRUPT, "the zstd data is damaged: %s", ZSTD_getErrorName(status));
+}
+
+/* Appends at most CHUNK_BYTES, for which `out` must have the capacity. */
+static bool decode_unread(input *in, buffer *out, error *err) {
+    switch (in->coding) {
+    case CODING_PLAIN:
+        buffer_append(out, in->unread);
+        in->unread.len = 0;
+        return true;
+    case CODING_GZIP: return inflate_gzip(in, out, err);
+    case CODING_ZSTD: return inflate_zstd(in, out, err);
+    case CODING_UNKNOWN: break;
+    }
+    UNREACHABLE();
 }
 
 bool input_read(input *in, buffer *out, error *err) {
@@ -111,14 +126,10 @@ bool input_read(input *in, buffer *out, error *err) {
     for (size_t before = out->len; in->coding != CODING_UNKNOWN && out->len == before;) {
         bool ended = false;
         if (!input_has_more(in) && !read_raw(in, &ended, err)) return false;
-        if (ended) return !in->in_frame || error_fail(err, ERR_CORRUPT, "the compressed data is cut short");
-        if (in->coding == CODING_PLAIN) {
-            buffer_append(out, in->unread);
-            in->unread.len = 0;
-        } else if (!(in->coding == CODING_GZIP ? inflate_gzip : inflate_zstd)(in, out, err)) {
-            return false;
-        }
-        in->holds_back = in->in_frame && out->len - before == CHUNK_BYTES;
+        if (ended && in->in_frame) return error_fail(err, ERR_CORRUPT, "the compressed data is cut short");
+        if (ended) return true;
+        if (!decode_unread(in, out, err)) return false;
+        in->has_more_output = in->in_frame && out->len - before == CHUNK_BYTES;
     }
     return true;
 }

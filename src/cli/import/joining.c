@@ -8,7 +8,7 @@
 static bool is_goroutine(slice line) { return STARTS_WITH(line, "goroutine ") && slice_ends_with(line, SLICE("]:")); }
 static bool is_python_group(slice line) { return STARTS_WITH(line, "+ Exception Group " STACK_PYTHON_START); }
 
-/* "main.(*Cart).Add(0xc000012345)", or without its arguments as zap writes it. */
+/* Recognises "main.(*Cart).Add(0xc000012345)", or without its arguments as zap writes it. */
 static bool is_go_call(slice line) {
     slice rest = line, name = line;
     slice_next(&rest, ' ', &name);
@@ -16,7 +16,7 @@ static bool is_go_call(slice line) {
 }
 
 /* Before Rust 1.73 the message was on the line of the place. */
-static join_place inside_rust(slice line) {
+static join_context inside_rust(slice line) {
     return slice_ends_with(line, SLICE(":")) ? INSIDE_RUST_PLACE : INSIDE_RUST;
 }
 
@@ -34,7 +34,7 @@ join_state joining_begin(const line_shape *first, unsigned severity) {
         .first_hash = hash_bytes(line),
         .tags_hash = hash_bytes(tags_of(line)),
         .author = first->author,
-        .is_trouble = first->has_level && severity >= SEVERITY_WARN,
+        .is_warning_or_worse = first->has_level && severity >= SEVERITY_WARN,
         .has_time = first->has_time,
         .has_level = first->has_level && severity > 0,
     };
@@ -48,57 +48,62 @@ join_state joining_begin(const line_shape *first, unsigned severity) {
 
 /* The first line of a stack belongs to the record before it only if that could have been logged for it. */
 static bool expects_stack(const join_state *s) {
-    return s->inside == INSIDE_MESSAGE && (s->is_trouble || (s->has_time && !s->has_level));
+    return s->inside == INSIDE_MESSAGE && (s->is_warning_or_worse || (s->has_time && !s->has_level));
 }
 
-/* Is always true. */
-static bool enter(join_state *s, join_place inside) {
+/* Accepts a line as part of the record, which it takes into a new context. Always returns true. */
+static bool join_as(join_state *s, join_context inside) {
     s->inside = inside;
     return true;
 }
 
-static bool take_indented(join_state *s, slice line) {
-    if (is_python_group(line))
-        return (s->inside == INSIDE_PYTHON_CHAIN || expects_stack(s)) && enter(s, INSIDE_PYTHON_GROUP);
+/* Accepts the first line of a Python traceback, if one can start here. */
+static bool join_python_start(join_state *s, join_context inside) {
+    if (s->inside != INSIDE_PYTHON_CHAIN && !expects_stack(s)) return false;
+    return join_as(s, inside);
+}
+
+static bool continues_indented(join_state *s, slice line) {
+    if (is_python_group(line)) return join_python_start(s, INSIDE_PYTHON_GROUP);
     if (s->inside == INSIDE_MESSAGE) s->inside = INSIDE_FRAMES;
     if (s->inside == INSIDE_RUBY_MESSAGE && STARTS_WITH(line, "from ")) s->inside = INSIDE_RUBY;
     return true;
 }
 
 /* A frame with a message starts a crash, or after one its cause. The same crash again is a record of its own. */
-static bool take_ruby_frame(join_state *s, slice line, slice message) {
+static bool continues_with_ruby_frame(join_state *s, slice line, slice message) {
     bool is_in_ruby = s->inside == INSIDE_RUBY || s->inside == INSIDE_RUBY_MESSAGE;
-    if (message.len == 0) return enter(s, INSIDE_RUBY);
+    if (message.len == 0) return join_as(s, INSIDE_RUBY);
     bool is_cause = is_in_ruby && hash_bytes(line) != s->first_hash;
-    return (is_cause || expects_stack(s)) && enter(s, INSIDE_RUBY_MESSAGE);
+    if (!is_cause && !expects_stack(s)) return false;
+    return join_as(s, INSIDE_RUBY_MESSAGE);
 }
 
-/* For a line that has no header and is not indented. */
-static bool take_unindented(join_state *s, slice line, bool has_timestamp) {
+/* Decides about a line that has no header and is not indented. */
+static bool continues_unindented(join_state *s, slice line, bool has_timestamp) {
     slice message;
-    if (s->inside == INSIDE_PYTHON) return enter(s, INSIDE_FRAMES); /* What was raised comes last. */
+    if (s->inside == INSIDE_PYTHON) return join_as(s, INSIDE_FRAMES); /* What was raised comes last. */
     if (s->inside == INSIDE_PYTHON_GROUP && next_is_one_of(line, "|+")) return true;
     if (STARTS_WITH(line, "During handling of the above exception", "The above exception was the direct cause"))
-        return enter(s, INSIDE_PYTHON_CHAIN);
-    if (slice_equal(line, SLICE(STACK_PYTHON_START)))
-        return (s->inside == INSIDE_PYTHON_CHAIN || expects_stack(s)) && enter(s, INSIDE_PYTHON);
+        return join_as(s, INSIDE_PYTHON_CHAIN);
+    if (slice_equal(line, SLICE(STACK_PYTHON_START))) return join_python_start(s, INSIDE_PYTHON);
 
     if (stack_is_go_panic(line) || stack_is_rust_panic(line)) return false;
-    if (is_goroutine(line)) return enter(s, INSIDE_GO);
+    if (is_goroutine(line)) return join_as(s, INSIDE_GO);
     if (s->inside == INSIDE_GO)
         return is_go_call(line) ||
                STARTS_WITH(line, "created by ", "[signal ", "panic(", "...", "exit status ", "runtime stack:");
     if (s->inside == INSIDE_RUST)
         return STARTS_WITH(line, "note: ", "stack backtrace:", "Stack backtrace:", "Caused by:", "right: ");
 
-    if (stack_is_ruby_frame(line, &message)) return take_ruby_frame(s, line, message);
+    if (stack_is_ruby_frame(line, &message)) return continues_with_ruby_frame(s, line, message);
     if (tags_of(line).len == line.len && hash_bytes(line) == s->tags_hash) return true;
     /* Ruby quotes the line of code after a blank one. */
     if (s->inside == INSIDE_RUBY_MESSAGE && (s->blank_lines || STARTS_WITH(line, "Did you mean?", "^"))) return true;
 
     if (STARTS_WITH(line, "Caused by:", "Stack trace:", "stack backtrace:", "Stack backtrace:", "--- End of ",
                     "[stacktrace]"))
-        return enter(s, INSIDE_FRAMES);
+        return join_as(s, INSIDE_FRAMES);
     /* Some of .NET's own exceptions have these between the message and the frames. */
     if (STARTS_WITH(line, "File name: '", "Parameter name: ", "Object name: '", "Actual value was ")) return true;
     bool is_numbered = line.len > 1 && line.ptr[0] == '#' && ascii_is_digit(line.ptr[1]);
@@ -108,15 +113,16 @@ static bool take_unindented(join_state *s, slice line, bool has_timestamp) {
 
     if (stack_names_error(line) || STARTS_WITH(line, "** (")) return expects_stack(s);
     /* The rest of an error's message, or a frame in some other manner. */
-    return s->has_time && s->is_trouble && !has_timestamp;
+    return s->has_time && s->is_warning_or_worse && !has_timestamp;
 }
 
 bool joining_continues(join_state *s, const line_shape *next, bool has_timestamp) {
     if (next->has_fields) return false;
     if (next->is_detail) return next->author == s->author;
     /* The message of a panic can start with anything. */
-    if (s->inside == INSIDE_RUST_PLACE && !next->has_time) return enter(s, INSIDE_RUST);
+    if (s->inside == INSIDE_RUST_PLACE && !next->has_time) return join_as(s, INSIDE_RUST);
     if (next->is_header) return false;
     slice line = slice_trim(next->text);
-    return indent_of(next->text) > s->indent ? take_indented(s, line) : take_unindented(s, line, has_timestamp);
+    if (indent_of(next->text) > s->indent) return continues_indented(s, line);
+    return continues_unindented(s, line, has_timestamp);
 }

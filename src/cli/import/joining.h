@@ -1,8 +1,10 @@
-/* joining.h: knows the further lines of a record, such as those of a stack trace, from the start of the next. */
+/* joining.h: tells the further lines of a record, such as those of a stack trace, from the first line of the next
+ * record. */
 #pragma once
 
 #include "codec/lines/line.h"
 
+/* What the last lines of a record were: its message, or some part of a language's stack trace. */
 typedef enum {
     INSIDE_MESSAGE,
     INSIDE_FRAMES,
@@ -14,21 +16,23 @@ typedef enum {
     INSIDE_RUBY,
     INSIDE_RUST_PLACE,
     INSIDE_RUST,
-} join_place;
+} join_context;
 
 /* What is known of a record of text, for deciding about its next line. */
 typedef struct {
-    size_t indent;       /* Of its first line. */
-    uint64_t first_hash; /* Of that line's text. */
-    uint64_t tags_hash;  /* Of the tags in brackets that it starts with. */
+    size_t indent;       /* The indentation of its first line. */
+    uint64_t first_hash; /* The hash of that line's text. */
+    uint64_t tags_hash;  /* The hash of the tags in brackets that the line starts with. */
     uint64_t author;
-    bool is_trouble; /* Its level is warn or worse. */
+    bool is_warning_or_worse;
     bool has_time;
     bool has_level;
-    join_place inside;
-    size_t blank_lines; /* Since its last line. The caller counts them. */
+    join_context inside;
+    size_t blank_lines; /* The blank lines since its last line, which the caller counts. */
 } join_state;
 
+/* Returns the state of a record that has only its first line. */
 join_state joining_begin(const line_shape *first, unsigned severity);
-/* Whether a line that is not blank belongs to the record. `has_timestamp` is that of the line's envelope. */
+/* Returns whether a line that is not blank belongs to the record, and if so updates the state. `has_timestamp` is that
+ * of the line's envelope. */
 bool joining_continues(join_state *s, const line_shape *next, bool has_timestamp);

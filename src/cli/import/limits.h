@@ -3,9 +3,9 @@
 
 #include "base/macros.h"
 
-/* Of a line, or of a JSON value on several. One line of the Collector's can hold some tens of megabytes. */
+/* The longest line, or JSON value on several lines. One line of the Collector's can hold some tens of megabytes. */
 #define IMPORT_LINE_MAX_BYTES (256 * MIB)
-/* Lines or pieces that are joined into one record. The JVM prints at most 1,024 frames for each cause. */
+/* The most that is joined into one record from lines or pieces. The JVM prints at most 1,024 frames for each cause. */
 #define IMPORT_JOINED_MAX_BYTES MIB
-/* The records of other writers that may come between two lines of one record, and that record itself. */
-#define IMPORT_HELD_MAX 128
+/* How many records may be pending: one that waits for its next line, and those of other writers that come between. */
+#define IMPORT_PENDING_MAX 128

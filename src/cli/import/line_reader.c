@@ -8,12 +8,12 @@
 #define SAMPLE_BYTES KIB
 #define TAR_MAGIC_OFFSET 257
 
-bool lines_open(line_reader *l, int fd, const char *named_encoding, error *err) {
+bool line_reader_open(line_reader *l, int fd, const char *named_encoding, error *err) {
     *l = (line_reader){.fd = fd, .named_encoding = named_encoding};
     return input_open(fd, &l->in, err);
 }
 
-void lines_close(line_reader *l) {
+void line_reader_close(line_reader *l) {
     input_close(l->in);
     encoding_close(&l->encoding);
     buffer_free(&l->raw);
@@ -21,22 +21,28 @@ void lines_close(line_reader *l) {
     *l = (line_reader){.fd = -1};
 }
 
-/* Up to MARK_SPAN_BYTES that end at this index of `raw`. */
+/* Returns up to LINE_MARK_SPAN_BYTES that end at this index of `raw`. */
 static slice span_before(const line_reader *l, size_t end) {
-    return slice_tail(slice_head(buffer_slice(&l->raw), end), end - MIN(end, MARK_SPAN_BYTES));
+    return slice_tail(slice_head(buffer_slice(&l->raw), end), end - MIN(end, LINE_MARK_SPAN_BYTES));
 }
 
 static uint64_t hash_head(const line_reader *l, uint64_t offset) {
-    return hash_bytes((slice){l->head, MIN(offset, MARK_SPAN_BYTES)});
+    return hash_bytes((slice){l->head, MIN(offset, LINE_MARK_SPAN_BYTES)});
 }
 
-line_mark lines_mark(const line_reader *l) {
+line_mark line_reader_mark(const line_reader *l) {
     uint64_t offset = l->raw_from + l->cursor.at;
-    return (line_mark){offset, l->cursor.lines, hash_head(l, offset), hash_bytes(span_before(l, l->cursor.at))};
+    return (line_mark){
+        .offset = offset,
+        .lines = l->cursor.lines,
+        .head_hash = hash_head(l, offset),
+        .tail_hash = hash_bytes(span_before(l, l->cursor.at)),
+    };
 }
 
-static void drop_taken(line_reader *l) {
+static void drop_consumed(line_reader *l) {
     line_cursor *c = &l->cursor;
+    assert(c->at <= c->scanned && c->scanned <= l->raw.len);
     if (c->scanned - c->at > IMPORT_LINE_MAX_BYTES) c->skipping = true;
     if (c->skipping) c->at = c->scanned;
     size_t dropped = c->at - span_before(l, c->at).len;
@@ -82,16 +88,17 @@ static bool choose_encoding(line_reader *l, error *err) {
     return encoding_open(&l->encoding, start, l->named_encoding, err);
 }
 
-bool lines_fill(line_reader *l, bool *grew, error *err) {
+bool line_reader_fill(line_reader *l, bool *grew, error *err) {
     if (l->decoded.failed) return error_no_memory(err);
-    drop_taken(l);
-    uint64_t before = lines_read_offset(l);
+    drop_consumed(l);
+    uint64_t before = line_reader_read_offset(l);
     if (!input_read(l->in, &l->raw, err)) return false;
-    *grew = lines_read_offset(l) > before;
-    if (*grew && before < MARK_SPAN_BYTES) memcpy(l->head, l->raw.data, MIN(l->raw.len, MARK_SPAN_BYTES));
+    *grew = line_reader_read_offset(l) > before;
+    if (*grew && before < LINE_MARK_SPAN_BYTES) memcpy(l->head, l->raw.data, MIN(l->raw.len, LINE_MARK_SPAN_BYTES));
     /* One byte might be half of a byte order mark. */
     bool can_choose = l->raw.len > 1 || (l->raw.len == 1 && (uint8_t)l->raw.data[0] < 0xEF);
-    return l->encoding.name || !can_choose || choose_encoding(l, err);
+    if (l->encoding.name || !can_choose) return true;
+    return choose_encoding(l, err);
 }
 
 /* Passes what belongs to no line: the second half of a CRLF, and the NULs that a crash leaves, or a writer that goes on
@@ -127,7 +134,7 @@ static uint32_t find_end(line_reader *l) {
     return end;
 }
 
-bool lines_next(line_reader *l, bool ended, file_line *out) {
+bool line_reader_next(line_reader *l, bool ended, file_line *out) {
     line_cursor *c = &l->cursor;
     if (!l->encoding.name) return false;
     skip_between_lines(l);
@@ -135,7 +142,9 @@ bool lines_next(line_reader *l, bool ended, file_line *out) {
     if (!end && !(ended && (c->at < l->raw.len || c->skipping))) return false;
 
     slice bytes = {l->raw.data + c->at, (end ? c->scanned : l->raw.len) - c->at};
-    *out = (file_line){SLICE(""), lines_mark(l), .too_long = c->skipping || bytes.len > IMPORT_LINE_MAX_BYTES,
+    *out = (file_line){.text = SLICE(""),
+                       .start = line_reader_mark(l),
+                       .too_long = c->skipping || bytes.len > IMPORT_LINE_MAX_BYTES,
                        .bytes = bytes};
     if (!out->too_long)
         out->is_undecodable =
@@ -146,7 +155,7 @@ bool lines_next(line_reader *l, bool ended, file_line *out) {
         out->text = slice_tail(out->text, strlen(ENCODING_UTF8_MARK));
 
     size_t next = end ? c->scanned + l->encoding.unit_bytes : l->raw.len;
-    *c = (line_cursor){next, next, c->lines + 1, .after_cr = end == '\r'};
+    *c = (line_cursor){.at = next, .scanned = next, .lines = c->lines + 1, .after_cr = end == '\r'};
     return true;
 }
 
@@ -161,33 +170,34 @@ static bool jump(line_reader *l, uint64_t offset, error *err) {
 
 /* Reads until `raw` reaches the offset or the file ends, and keeps only what a mark needs. */
 static bool read_until(line_reader *l, uint64_t offset, error *err) {
-    for (bool grew = true; grew && lines_read_offset(l) < offset;) {
+    for (bool grew = true; grew && line_reader_read_offset(l) < offset;) {
         l->cursor.at = l->cursor.scanned = l->raw.len;
-        if (!lines_fill(l, &grew, err)) return false;
+        if (!line_reader_fill(l, &grew, err)) return false;
     }
     return true;
 }
 
-bool lines_seek(line_reader *l, line_mark mark, bool *found, error *err) {
+bool line_reader_seek(line_reader *l, line_mark mark, bool *found, error *err) {
     *found = false;
-    if (!read_until(l, MIN(mark.offset, MARK_SPAN_BYTES), err)) return false;
+    if (!read_until(l, MIN(mark.offset, LINE_MARK_SPAN_BYTES), err)) return false;
     if (hash_head(l, mark.offset) != mark.head_hash) return true;
-    bool is_far = mark.offset > lines_read_offset(l) + MARK_SPAN_BYTES;
-    if (is_far && !input_is_compressed(l->in) && !jump(l, mark.offset - MARK_SPAN_BYTES, err)) return false;
+    bool is_far = mark.offset > line_reader_read_offset(l) + LINE_MARK_SPAN_BYTES;
+    if (is_far && !input_is_compressed(l->in) && !jump(l, mark.offset - LINE_MARK_SPAN_BYTES, err)) return false;
     if (!read_until(l, mark.offset, err)) return false;
-    if (lines_read_offset(l) < mark.offset) return true;
+    if (line_reader_read_offset(l) < mark.offset) return true;
 
-    size_t at = mark.offset - l->raw_from, size = l->encoding.unit_bytes;
+    size_t at = mark.offset - l->raw_from;
+    size_t size = l->encoding.unit_bytes;
     bool after_cr = size && at >= size && encoding_unit(&l->encoding, l->raw.data + at - size) == '\r';
-    l->cursor = (line_cursor){at, at, mark.lines, after_cr};
-    *found = lines_mark(l).tail_hash == mark.tail_hash;
+    l->cursor = (line_cursor){.at = at, .scanned = at, .lines = mark.lines, .after_cr = after_cr};
+    *found = line_reader_mark(l).tail_hash == mark.tail_hash;
     return true;
 }
 
-bool lines_are_intact(const line_reader *l, uint64_t offset) {
-    char now[MARK_SPAN_BYTES];
+bool line_reader_is_intact(const line_reader *l, uint64_t offset) {
+    if (input_is_compressed(l->in)) return true;
+    char now[LINE_MARK_SPAN_BYTES];
     slice then = span_before(l, offset - l->raw_from);
-    return input_is_compressed(l->in) ||
-           (pread(l->fd, now, then.len, (off_t)(offset - then.len)) == (ssize_t)then.len &&
-            slice_equal((slice){now, then.len}, then));
+    if (pread(l->fd, now, then.len, (off_t)(offset - then.len)) != (ssize_t)then.len) return false;
+    return slice_equal((slice){now, then.len}, then);
 }

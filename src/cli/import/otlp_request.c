@@ -7,7 +7,7 @@
 #define SERVICE_KEY "service.name"
 enum { RESOURCE_ATTRIBUTES = 1 };
 
-bool request_find_signal(slice object, signal_kind *signal) {
+bool otlp_request_find_signal(slice object, signal_kind *signal) {
     static const slice keys[SIGNAL_COUNT][2] = {
         [SIGNAL_SPANS] = {SLICE_INIT("resourceSpans"), SLICE_INIT("resource_spans")},
         [SIGNAL_LOGS] = {SLICE_INIT("resourceLogs"), SLICE_INIT("resource_logs")},
@@ -30,7 +30,7 @@ bool request_find_signal(slice object, signal_kind *signal) {
     return found;
 }
 
-void request_name_service(buffer *out, slice request, slice service) {
+void otlp_request_name_service(buffer *out, slice request, slice service) {
     value_walk groups = value_walk_field(request, REQUEST_RESOURCES);
     for (slice group; value_next_message(&groups, &group);) {
         slice resource = value_field(group, PB_LEN(GROUP_HEAD)).bytes;

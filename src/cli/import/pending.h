@@ -9,43 +9,43 @@
 #include "cli/import/line_reader.h"
 
 typedef enum {
-    HELD_PIECES, /* Its first line is not whole yet, and `body` has what there is of it. */
-    HELD_QUOTED, /* The same for a record of CSV that is inside a quote. */
-    HELD_OPEN,   /* It is text that more lines may join, and `body` has its message. */
-    HELD_WHOLE,
-    HELD_GONE, /* It has joined another record, or turned out to be none. */
-} held_state;
+    PENDING_PIECES, /* Its first line is not whole yet, and `body` has what there is of it. */
+    PENDING_QUOTED, /* It is a record of CSV that is inside a quote, and `body` has what there is of it. */
+    PENDING_OPEN,   /* It is text that more lines may join, and `body` has its message. */
+    PENDING_WHOLE,  /* It can be shipped. */
+    PENDING_EMPTY,  /* The slot holds nothing: its line has joined another record, or turned out to be none. */
+} pending_state;
 
 typedef struct {
-    held_state state;
+    pending_state state;
     line_mark start;
-    envelope from;
+    envelope from; /* What Docker, the journal or syslog had put around its first line. */
     buffer body;
     join_state joining;
-    int64_t observed_ns;  /* Set in the place of a time. */
+    int64_t observed_ns;  /* When it was read, if it has no time of its own. */
     int64_t last_line_ns; /* The time of its last line's envelope, or 0. */
-    int64_t last_read_ns; /* Steady time, and only in a live import. */
+    int64_t last_read_ns; /* The steady time at which its last line was read. Only a live import sets it. */
     log_builder entry;
-} held_record;
+} pending_record;
 
-/* Zero is an empty queue. */
+/* A ring of records. Zeroed, it is empty. */
 typedef struct {
-    held_record slots[IMPORT_HELD_MAX];
+    pending_record slots[IMPORT_PENDING_MAX];
     size_t first, count;
-} held_queue;
+} pending_queue;
 
-void held_free(held_queue *q);
+void pending_free(pending_queue *q);
 
-/* The oldest record is at index 0. */
-held_record *held_at(held_queue *q, size_t index);
-/* Whether the oldest record must go before another line is read, whatever it waits for. */
-bool held_is_full(held_queue *q);
+/* Returns a record by its age. The oldest is at index 0. */
+pending_record *pending_at(pending_queue *q, size_t index);
+/* Returns whether the oldest record must go before another line is read, whatever it waits for. */
+bool pending_is_full(pending_queue *q);
 
-/* Adds an empty record that is HELD_GONE until the caller makes more of it. The queue must have room. */
-held_record *held_push(held_queue *q, line_mark start);
-void held_drop_oldest(held_queue *q);
-/* Gives back the places of the newest records, as far as they are HELD_GONE. */
-void held_drop_gone(held_queue *q);
+/* Adds an empty record that is PENDING_EMPTY until the caller makes more of it. The queue must have a free slot. */
+pending_record *pending_push(pending_queue *q, line_mark start);
+void pending_drop_oldest(pending_queue *q);
+/* Frees the slots of the newest records, as far as they are PENDING_EMPTY. */
+void pending_drop_empty(pending_queue *q);
 
-/* The writer's record in this state, or NULL. */
-held_record *held_find(held_queue *q, uint64_t writer, held_state state);
+/* Returns the writer's record in this state, or NULL. */
+pending_record *pending_find(pending_queue *q, uint64_t writer, pending_state state);

@@ -13,7 +13,7 @@
 #include "codec/otlp/split.h"
 #include "codec/otlp/to_json.h"
 
-/* Large enough that the server's sync costs little, and small enough for a server with the least memory. */
+/* A batch is large enough that the server's sync costs little, and small enough for a server with the least memory. */
 #define BATCH_BYTES (2 * MIB)
 #define COMPRESSION_LEVEL 1
 #define STALL_NS (2 * MINUTE_NS)
@@ -21,7 +21,8 @@
 #define RETRY_MAX_NS (5 * SECOND_NS)
 #define HTTP_TOO_LARGE 413
 
-enum { RESPONSE_PARTIAL = 1, PARTIAL_REJECTED = 1, PARTIAL_MESSAGE };
+/* The field numbers of OTLP's export responses. */
+enum { RESPONSE_PARTIAL = 1, PARTIAL_REJECTED = 1, PARTIAL_MESSAGE = 2 };
 
 typedef struct {
     size_t offset, size; /* In the queue's bytes. */
@@ -32,11 +33,12 @@ typedef struct {
     uint64_t line;
     bool is_request;
     extent resource, contents;
-    size_t rows, known_refusals;
-} outgoing_message;
+    size_t rows;
+    size_t known_refusals; /* Rows that the server will refuse, and that have been reported already. */
+} queue_entry;
 
 typedef struct {
-    buffer parcels, bytes;
+    buffer entries, bytes;
 } queue;
 
 struct shipper {
@@ -50,9 +52,9 @@ struct shipper {
 typedef struct {
     signal_kind signal;
     uint64_t first_line, last_line;
-    uint64_t refused; /* By a server that took the others. */
-    uint64_t too_large;
-    error why; /* The first of those was refused. */
+    uint64_t refused;   /* Rows that the server refused, while it took the others. */
+    uint64_t too_large; /* Rows that fit into no request. */
+    error why;          /* Why the first row was refused. */
 } delivery;
 
 bool shipper_open(const shipper_config *config, shipper **out, error *err) {
@@ -65,7 +67,7 @@ bool shipper_open(const shipper_config *config, shipper **out, error *err) {
 void shipper_close(shipper *s) {
     if (!s) return;
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        buffer_free(&s->queues[signal].parcels);
+        buffer_free(&s->queues[signal].entries);
         buffer_free(&s->queues[signal].bytes);
     }
     otlp_cache_clear(&s->cache);
@@ -74,12 +76,10 @@ void shipper_close(shipper *s) {
     free(s);
 }
 
-/* Gathering */
+/* Queueing */
 
-static size_t parcel_count(const queue *q) { return BUFFER_COUNT(&q->parcels, outgoing_message); }
-static const outgoing_message *parcel_at(const queue *q, size_t i) {
-    return &BUFFER_ITEMS(&q->parcels, outgoing_message)[i];
-}
+static size_t entry_count(const queue *q) { return BUFFER_COUNT(&q->entries, queue_entry); }
+static const queue_entry *entry_at(const queue *q, size_t i) { return &BUFFER_ITEMS(&q->entries, queue_entry)[i]; }
 static slice bytes_of(const queue *q, extent e) {
     return slice_head(slice_tail(buffer_slice(&q->bytes), e.offset), e.size);
 }
@@ -92,12 +92,12 @@ static extent store(queue *q, slice bytes) {
 
 void shipper_add_log(shipper *s, uint64_t line, slice resource, slice item) {
     queue *q = &s->queues[SIGNAL_LOGS];
-    const outgoing_message *before = parcel_count(q) ? parcel_at(q, parcel_count(q) - 1) : NULL;
-    outgoing_message added = {line, .rows = 1};
+    const queue_entry *before = entry_count(q) ? entry_at(q, entry_count(q) - 1) : NULL;
+    queue_entry added = {.line = line, .rows = 1};
     bool is_same = before && !before->is_request && slice_equal(bytes_of(q, before->resource), resource);
     added.resource = is_same ? before->resource : store(q, resource);
     added.contents = store(q, item);
-    BUFFER_PUSH(&q->parcels, added);
+    BUFFER_PUSH(&q->entries, added);
 }
 
 bool shipper_add_request(shipper *s, uint64_t line, signal_kind signal, slice request, error *err) {
@@ -107,8 +107,14 @@ bool shipper_add_request(shipper *s, uint64_t line, signal_kind signal, slice re
     if (result.refused_total) report_problem(s->config.report, line, result.refused_total, "%s", result.message);
     if (result.rows->count) {
         queue *q = &s->queues[signal];
-        outgoing_message added = {line, true, .contents = store(q, request), result.rows->count, result.refused_total};
-        BUFFER_PUSH(&q->parcels, added);
+        queue_entry added = {
+            .line = line,
+            .is_request = true,
+            .contents = store(q, request),
+            .rows = result.rows->count,
+            .known_refusals = result.refused_total,
+        };
+        BUFFER_PUSH(&q->entries, added);
     }
     batch_release(result.rows);
     return true;
@@ -137,7 +143,7 @@ static bool print_request(shipper *s, signal_kind signal, slice request, error *
     return ok;
 }
 
-static bool call_patiently(shipper *s, const client_request *request, slice *reply, error *err) {
+static bool call_with_retries(shipper *s, const client_request *request, slice *reply, error *err) {
     int64_t pause_ns = 0;
     while (!client_call(s->config.server, request, reply, err)) {
         if (!s->config.outlasts_outages || !client_may_recover(err)) return false;
@@ -156,7 +162,8 @@ static bool post(shipper *s, slice request, delivery *d, error *err) {
     size_t size = ZSTD_compress(s->packed.data, s->packed.capacity, request.ptr, request.len, COMPRESSION_LEVEL);
     if (ZSTD_isError(size)) return error_no_memory(err);
 
-    /* A file may hold the same lines twice, which must not pass for a resend. A retry keeps its key, and so does. */
+    /* A file may hold the same lines twice, which must not pass for a resend. A retry keeps its key, and so is known
+     * for one. */
     uint64_t unique;
     if (getrandom(&unique, sizeof unique, 0) < 0) return error_errno(err, "cannot get random bytes");
     char key[TEXT_NUMBER_MAX];
@@ -171,7 +178,7 @@ static bool post(shipper *s, slice request, delivery *d, error *err) {
         .lingers = true,
     };
     slice reply;
-    if (!call_patiently(s, &call, &reply, err)) return false;
+    if (!call_with_retries(s, &call, &reply, err)) return false;
     /* A login page or a catch-all route in front of the server answers 200 as well, and stores nothing. */
     const char *type = client_header(s->config.server, "Content-Type");
     if (!type || !slice_contains(slice_of(type), SLICE("protobuf")))
@@ -192,17 +199,20 @@ static bool was_too_large(const shipper *s, const error *err) {
 static bool send_in_parts(shipper *s, slice request, delivery *d, error *err) {
     buffer halves[2] = {0};
     bool is_split = request.len > 2 * BATCH_BYTES && otlp_split(d->signal, request, halves);
-    bool ok = is_split || post(s, request, d, err);
+    bool ok = true;
+    if (!is_split) ok = post(s, request, d, err);
     if (!ok && was_too_large(s, err)) {
         buffer_clear(&halves[0]);
         buffer_clear(&halves[1]);
         is_split = otlp_split(d->signal, request, halves);
-        if (!is_split) report_problem(s->config.report, d->first_line, 1, "%s", err->message);
-        d->too_large += !is_split;
+        if (!is_split) {
+            report_problem(s->config.report, d->first_line, 1, "%s", err->message);
+            d->too_large++;
+        }
         ok = true;
     }
     for (size_t i = 0; i < COUNT(halves); i++) {
-        ok = ok && (!is_split || (buffer_ok(&halves[i], err) && send_in_parts(s, buffer_slice(&halves[i]), d, err)));
+        if (ok && is_split) ok = buffer_ok(&halves[i], err) && send_in_parts(s, buffer_slice(&halves[i]), d, err);
         buffer_free(&halves[i]);
     }
     return ok;
@@ -212,24 +222,24 @@ static bool send_in_parts(shipper *s, slice request, delivery *d, error *err) {
 static void build_request(buffer *out, const queue *q, size_t first, size_t end) {
     buffer_clear(out);
     for (size_t i = first; i < end;) {
-        const outgoing_message *lead = parcel_at(q, i);
+        const queue_entry *lead = entry_at(q, i);
         if (lead->is_request) {
-            buffer_append(out, bytes_of(q, parcel_at(q, i++)->contents));
+            buffer_append(out, bytes_of(q, lead->contents));
+            i++;
             continue;
         }
         otlp_open_messages begun = otlp_begin_source(out, &(source){.resource = bytes_of(q, lead->resource)});
-        for (; i < end && !parcel_at(q, i)->is_request && parcel_at(q, i)->resource.offset == lead->resource.offset;
-             i++)
-            buffer_append(out, bytes_of(q, parcel_at(q, i)->contents));
+        for (; i < end && !entry_at(q, i)->is_request && entry_at(q, i)->resource.offset == lead->resource.offset; i++)
+            buffer_append(out, bytes_of(q, entry_at(q, i)->contents));
         otlp_end(out, begun);
     }
 }
 
-static void account_for(shipper *s, const queue *q, size_t first, size_t end, const delivery *d) {
+static void report_delivery(shipper *s, const queue *q, size_t first, size_t end, const delivery *d) {
     uint64_t rows = 0, known = 0;
     for (size_t i = first; i < end; i++) {
-        rows += parcel_at(q, i)->rows;
-        known += parcel_at(q, i)->known_refusals;
+        rows += entry_at(q, i)->rows;
+        known += entry_at(q, i)->known_refusals;
     }
     uint64_t refused = MIN(d->refused - MIN(known, d->refused), rows);
     s->config.report->rows[d->signal] += rows - MIN(refused + d->too_large, rows);
@@ -241,33 +251,36 @@ static void account_for(shipper *s, const queue *q, size_t first, size_t end, co
     }
 }
 
-static bool send_parcels(shipper *s, signal_kind signal, size_t first, size_t end, error *err) {
+static bool send_entries(shipper *s, signal_kind signal, size_t first, size_t end, error *err) {
     const queue *q = &s->queues[signal];
-    delivery d = {signal, parcel_at(q, first)->line, parcel_at(q, end - 1)->line};
+    assert(first < end && end <= entry_count(q));
+    delivery d = {.signal = signal, .first_line = entry_at(q, first)->line, .last_line = entry_at(q, end - 1)->line};
     build_request(&s->request, q, first, end);
     if (!buffer_ok(&s->request, err)) return false;
-    if ((end - first == 1 ? send_in_parts : post)(s, buffer_slice(&s->request), &d, err)) {
-        account_for(s, q, first, end, &d);
+    slice request = buffer_slice(&s->request);
+    bool was_sent = end - first == 1 ? send_in_parts(s, request, &d, err) : post(s, request, &d, err);
+    if (was_sent) {
+        report_delivery(s, q, first, end, &d);
         return true;
     }
     if (!was_too_large(s, err)) return error_wrap(err, "stopped at line %" PRIu64, d.first_line);
     size_t middle = first + (end - first) / 2;
-    return send_parcels(s, signal, first, middle, err) && send_parcels(s, signal, middle, end, err);
+    return send_entries(s, signal, first, middle, err) && send_entries(s, signal, middle, end, err);
 }
 
 bool shipper_flush(shipper *s, error *err) {
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         queue *q = &s->queues[signal];
-        if (!buffer_ok(&q->parcels, err) || !buffer_ok(&q->bytes, err)) return false;
-        for (size_t first = 0, end; first < parcel_count(q); first = end) {
-            size_t bytes = parcel_at(q, first)->contents.size;
-            for (end = first + 1; end < parcel_count(q); end++) {
-                bytes += parcel_at(q, end)->contents.size;
+        if (!buffer_ok(&q->entries, err) || !buffer_ok(&q->bytes, err)) return false;
+        for (size_t first = 0, end; first < entry_count(q); first = end) {
+            size_t bytes = entry_at(q, first)->contents.size;
+            for (end = first + 1; end < entry_count(q); end++) {
+                bytes += entry_at(q, end)->contents.size;
                 if (bytes > 2 * BATCH_BYTES) break;
             }
-            if (!send_parcels(s, signal, first, end, err)) return false;
+            if (!send_entries(s, signal, first, end, err)) return false;
         }
-        buffer_clear(&q->parcels);
+        buffer_clear(&q->entries);
         buffer_clear(&q->bytes);
     }
     return true;

@@ -35,8 +35,8 @@ static void make_sample(sample *s, rng *random, size_t unit_bytes) {
 static void take_lines(line_reader *l, buffer *text, line_mark *marks) {
     error err;
     for (bool grew = true; grew;) {
-        check_ok(lines_fill(l, &grew, &err), &err);
-        for (file_line line; lines_next(l, false, &line);) {
+        check_ok(line_reader_fill(l, &grew, &err), &err);
+        for (file_line line; line_reader_next(l, false, &line);) {
             check(line.start.lines < LINE_COUNT, "too many lines");
             if (marks) marks[line.start.lines] = line.start;
             buffer_printf(text, "%.*s\n", SLICE_ARGS(line.text));
@@ -50,7 +50,7 @@ static void check_resuming(int fd, const sample *s, line_mark mark, bool should_
     bool found;
     error err;
     lseek(fd, 0, SEEK_SET);
-    check_ok(lines_open(&l, fd, NULL, &err) && lines_seek(&l, mark, &found, &err), &err);
+    check_ok(line_reader_open(&l, fd, NULL, &err) && line_reader_seek(&l, mark, &found, &err), &err);
     check(found == should_find, "at line %zu", (size_t)mark.lines);
     if (found) {
         take_lines(&l, &rest, NULL);
@@ -59,7 +59,7 @@ static void check_resuming(int fd, const sample *s, line_mark mark, bool should_
         check(slice_equal(buffer_slice(&rest), want), "other lines after line %zu", (size_t)mark.lines);
     }
     buffer_free(&rest);
-    lines_close(&l);
+    line_reader_close(&l);
 }
 
 static void gives_the_same_lines_however_a_file_grows(void **state) {
@@ -72,7 +72,7 @@ static void gives_the_same_lines_however_a_file_grows(void **state) {
         line_reader l;
         buffer got = {0};
         error err;
-        check_ok(lines_open(&l, fd, NULL, &err), &err);
+        check_ok(line_reader_open(&l, fd, NULL, &err), &err);
         for (size_t at = 0, size; at < s.bytes.len; at += size) {
             size = 1 + rng_below(&random, 9);
             size = MIN(size, s.bytes.len - at);
@@ -82,14 +82,14 @@ static void gives_the_same_lines_however_a_file_grows(void **state) {
         check(slice_equal(buffer_slice(&got), buffer_slice(&s.text)), "other lines with seed %d", (int)seed);
         for (size_t i = 0; i < LINE_COUNT; i += 13) check_resuming(fd, &s, s.marks[i], true);
 
-        check(lines_are_intact(&l, s.bytes.len), "nothing has changed yet");
+        check(line_reader_is_intact(&l, s.bytes.len), "nothing has changed yet");
         check(pwrite(fd, "#", 1, (off_t)s.bytes.len - 20) == 1, "cannot write");
-        check(!lines_are_intact(&l, s.bytes.len), "a change was missed");
-        check_resuming(fd, &s, lines_mark(&l), false);
+        check(!line_reader_is_intact(&l, s.bytes.len), "a change was missed");
+        check_resuming(fd, &s, line_reader_mark(&l), false);
         check(ftruncate(fd, (off_t)s.marks[100].offset - 1) == 0, "cannot truncate");
         check_resuming(fd, &s, s.marks[100], false);
 
-        lines_close(&l);
+        line_reader_close(&l);
         close(fd);
         buffer_free(&got);
         buffer_free(&s.bytes);
@@ -111,10 +111,10 @@ static void knows_rotated_files_from_other_logs(void **state) {
                                          "app.error.log", "app.log.pos", "app.log-2",       "app.log.1.swp",
                                          "app2.log.1",    "app",         "app-20260131.txt"};
     for (size_t i = 0; i < COUNT(rotated); i++)
-        check(rotation_is_its_name(SLICE("app.log"), slice_of(rotated[i])), "%s", rotated[i]);
+        check(rotation_is_rotated_name(SLICE("app.log"), slice_of(rotated[i])), "%s", rotated[i]);
     for (size_t i = 0; i < COUNT(others); i++)
-        check(!rotation_is_its_name(SLICE("app.log"), slice_of(others[i])), "%s", others[i]);
-    check(rotation_is_its_name(SLICE("syslog"), SLICE("syslog.2.gz")), "a name without an extension");
+        check(!rotation_is_rotated_name(SLICE("app.log"), slice_of(others[i])), "%s", others[i]);
+    check(rotation_is_rotated_name(SLICE("syslog"), SLICE("syslog.2.gz")), "a name without an extension");
 }
 
 int main(void) {
