@@ -7,7 +7,7 @@
 #include "cli/demo/shop.h"
 #include "ingest/local_export.h"
 
-/* Of the three requests together. They must fit in the least memory that a server may have. */
+/* The limit on the three requests together. They must fit in the least memory that a server may have. */
 #define BATCH_BYTES (3 * MIB)
 /* Real senders report a span once it has ended, and the shop does as it starts; so the shop stays behind. */
 #define LAG_NS (4 * SECOND_NS)
@@ -18,8 +18,8 @@ struct demo {
     buffer requests[SIGNAL_COUNT];
     pthread_t thread;
     mutex lock;
-    pthread_cond_t told;
-    bool running;
+    pthread_cond_t stopped;
+    bool running; /* The thread exists, and has not been told to stop. The lock guards this. */
 };
 
 static size_t pending_bytes(const demo *d) {
@@ -47,34 +47,46 @@ static bool catch_up(demo *d, error *err) {
     return send_pending(d, err);
 }
 
-/* False once the demo has been told to stop. */
+/* Returns false once the demo has been told to stop. */
 static bool pause_a_second(demo *d) {
     int64_t deadline_ns = clock_steady_ns() + SECOND_NS;
     mutex_lock(&d->lock);
-    while (d->running && mutex_wait_until(&d->lock, &d->told, deadline_ns)) continue;
+    while (d->running && mutex_wait_until(&d->lock, &d->stopped, deadline_ns)) continue;
     bool running = d->running;
     mutex_unlock(&d->lock);
     return running;
 }
 
-static void *keep_moving(void *context) {
+static void *run_shop(void *context) {
     error err;
-    for (bool was_well = true; pause_a_second(context);) {
-        bool is_well = catch_up(context, &err);
-        if (was_well && !is_well) log_warn("the demo's telemetry is being refused: %s", err.message);
-        was_well = is_well;
+    for (bool was_ok = true; pause_a_second(context);) {
+        bool is_ok = catch_up(context, &err);
+        if (was_ok && !is_ok) log_warn("the demo's telemetry is being refused: %s", err.message);
+        was_ok = is_ok;
     }
     return NULL;
+}
+
+static bool start(demo *d, error *err) {
+    if (!d->shop) return error_no_memory(err);
+    if (!catch_up(d, err)) return false;
+    d->running = true;
+    int code = pthread_create(&d->thread, NULL, run_shop, d);
+    if (code == 0) return true;
+    d->running = false;
+    return error_fail(err, ERR_IO, "cannot start a thread: %s", strerror(code));
 }
 
 bool demo_start(server *s, demo **out, error *err) {
     demo *d = malloc(sizeof *d);
     if (!d) return error_no_memory(err);
-    *d = (demo){s, shop_create(clock_wall_ns()), .lock = MUTEX_INITIALIZER, .told = PTHREAD_COND_INITIALIZER};
-    d->running = (d->shop || error_no_memory(err)) && catch_up(d, err);
-    int code = d->running ? pthread_create(&d->thread, NULL, keep_moving, d) : 0;
-    if (code) d->running = error_fail(err, ERR_IO, "cannot start a thread: %s", strerror(code));
-    if (!d->running) {
+    *d = (demo){
+        .server = s,
+        .shop = shop_create(clock_wall_ns()),
+        .lock = MUTEX_INITIALIZER,
+        .stopped = PTHREAD_COND_INITIALIZER,
+    };
+    if (!start(d, err)) {
         demo_stop(d);
         return error_wrap(err, "--demo");
     }
@@ -87,7 +99,7 @@ void demo_stop(demo *d) {
     mutex_lock(&d->lock);
     bool was_running = d->running;
     d->running = false;
-    pthread_cond_signal(&d->told);
+    pthread_cond_signal(&d->stopped);
     mutex_unlock(&d->lock);
     if (was_running) pthread_join(d->thread, NULL);
     shop_destroy(d->shop);

@@ -5,7 +5,7 @@
 
 typedef struct demo demo;
 
-/* Returns once the history is stored. The server need not be running yet. */
+/* Stores the history, and then starts a thread that sends more every second. The server need not be running yet. */
 bool demo_start(server *s, demo **out, error *err);
-/* Before the server is closed. Takes NULL. */
+/* Stops the thread and frees the demo, which may be NULL. Call it before the server is closed. */
 void demo_stop(demo *d);

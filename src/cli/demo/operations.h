@@ -31,7 +31,7 @@ typedef enum {
     OP_JOB,
     OP_CODE,
     OP_POSTGRES, /* `detail` is the statement. */
-    OP_REDIS,    /* So it is here. */
+    OP_REDIS,    /* `detail` is the command. */
     OP_EXTERNAL, /* `name` is the method, and `detail` the host. */
 } operation_kind;
 
@@ -39,9 +39,10 @@ typedef struct {
     const char *type;
     const char *message; /* A template, as for fleet_put_template. */
     const char *frame;
-    int status; /* That the routes above it answer. Below 500 it is the customer's trouble, and fails none of them. */
+    int status; /* The status with which the routes above it answer. Below 500 it is the customer's trouble, and fails
+                   none of them. */
     double chance;
-    double wait_ms; /* Before it is thrown. */
+    double wait_ms; /* How long the operation takes before it is thrown. */
 } operation_fault;
 
 #define OPERATION_CALLS_MAX 7
@@ -50,17 +51,17 @@ typedef struct {
     operation_kind kind;
     fleet_service service;
     const char *name, *detail;
-    double median_ms; /* Of its own work, without its calls. */
+    double median_ms; /* The time of its own work, without its calls. */
     operation_id calls[OPERATION_CALLS_MAX];
     const char *log; /* May be NULL. A template for what it says when it has done well. */
     operation_fault fault;
-    double share;    /* Of the visitors' requests, for those that they make. */
-    double period_s; /* Of a job. */
+    double share;    /* Its share of the visitors' requests, if they make it. */
+    double period_s; /* How often it runs, if it is a job. */
 } operation;
 
 extern const operation OPERATIONS[OPERATION_COUNT];
 
 #define OPERATION_METHOD_BYTES 8
 
-/* Of an OP_ROUTE: copies the method, and returns the route. */
+/* Splits the name of an OP_ROUTE: it copies the method, and returns the route. */
 const char *operation_split_route(const operation *op, char method[static OPERATION_METHOD_BYTES]);

@@ -1,3 +1,4 @@
+/* Moves the shop on step by step: it starts instances, draws visits and jobs, and collects what they write. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +13,17 @@ static void put_host(unsigned number, buffer *out) {
     synth_put_string(out, RESOURCE_ATTRIBUTE, "deployment.environment.name", "production");
 }
 
-static void start_instance(shop *s, instance *in, const char *version) {
-    *in = (instance){in->service, in->number, in->host, version, s->at_ns, in->resource, in->spans, in->logs};
+static void start_instance(shop *s, shop_instance *in, const char *version) {
+    *in = (shop_instance){
+        .service = in->service,
+        .number = in->number,
+        .host = in->host,
+        .version = version,
+        .started_ns = s->at_ns,
+        .resource = in->resource,
+        .spans = in->spans,
+        .logs = in->logs,
+    };
     char text[64];
     buffer *out = &in->resource;
     buffer_clear(out);
@@ -24,7 +34,7 @@ static void start_instance(shop *s, instance *in, const char *version) {
     synth_put_string(out, RESOURCE_ATTRIBUTE, "telemetry.sdk.language", "java");
     put_host(in->host, out);
     snprintf(text, sizeof text, "version %s started in {n} ms", version);
-    shop_say(s, in, SEVERITY_INFO, text, s->at_ns);
+    shop_log(s, in, SEVERITY_INFO, text, s->at_ns);
 }
 
 shop *shop_create(int64_t start_ns) {
@@ -46,7 +56,7 @@ shop *shop_create(int64_t start_ns) {
 
 void shop_destroy(shop *s) {
     if (!s) return;
-    for (instance *in = s->instances; in < s->instances + FLEET_RESOURCES; in++) {
+    for (shop_instance *in = s->instances; in < s->instances + FLEET_RESOURCES; in++) {
         buffer_free(&in->resource);
         buffer_free(&in->spans);
         buffer_free(&in->logs);
@@ -55,9 +65,11 @@ void shop_destroy(shop *s) {
     free(s);
 }
 
-/* Charts of the longer ranges have wider buckets, and need fewer points. Each divides the one before it. */
+/* Charts of the longer ranges have wider buckets, and need fewer points. Each interval divides the one before it. */
 static int64_t metric_interval_ns(int64_t at_ns) {
-    return at_ns < -6 * HOUR_NS ? 4 * MINUTE_NS : at_ns < -HOUR_NS ? MINUTE_NS : 10 * SECOND_NS;
+    if (at_ns < -6 * HOUR_NS) return 4 * MINUTE_NS;
+    if (at_ns < -HOUR_NS) return MINUTE_NS;
+    return 10 * SECOND_NS;
 }
 
 static operation_id draw_visit(shop *s) {
@@ -83,7 +95,7 @@ static void run_traffic(shop *s, int64_t end_ns) {
     }
 }
 
-static void deliver(const instance *in, buffer *records, buffer *request) {
+static void deliver(const shop_instance *in, buffer *records, buffer *request) {
     request->failed |= records->failed || in->resource.failed;
     if (records->len == 0) return;
     synth_envelope begun = synth_begin_envelope(buffer_slice(&in->resource), "com.shop", request);
@@ -93,19 +105,19 @@ static void deliver(const instance *in, buffer *records, buffer *request) {
 }
 
 bool shop_step(shop *s, int64_t until_ns, buffer requests[static SIGNAL_COUNT]) {
-    int64_t interval_ns = metric_interval_ns(s->at_ns),
-            end_ns = s->at_ns + (s->at_ns < -MINUTE_NS ? interval_ns : SECOND_NS);
+    int64_t interval_ns = metric_interval_ns(s->at_ns);
+    int64_t end_ns = s->at_ns + (s->at_ns < -MINUTE_NS ? interval_ns : SECOND_NS);
     if (s->start_ns + end_ns > until_ns) return false;
-    instance *const instances_end = s->instances + FLEET_RESOURCES;
-    for (instance *in = s->instances; in < instances_end; in++) {
+    shop_instance *const instances_end = s->instances + FLEET_RESOURCES;
+    for (shop_instance *in = s->instances; in < instances_end; in++) {
         const char *version = story_version(in->service, in->number, s->at_ns);
         if (version != in->version) start_instance(s, in, version);
         if (story_leak(in->service, in->number, s->at_ns) > 0.3)
-            shop_say(s, in, SEVERITY_WARN, "payments-pool - connection {id} was never returned; is there a leak?",
+            shop_log(s, in, SEVERITY_WARN, "payments-pool - connection {id} was never returned; is there a leak?",
                      s->at_ns + (int64_t)rng_below(&s->random, end_ns - s->at_ns));
     }
     run_traffic(s, end_ns);
-    for (instance *in = s->instances; in < instances_end; in++) {
+    for (shop_instance *in = s->instances; in < instances_end; in++) {
         deliver(in, &in->spans, &requests[SIGNAL_SPANS]);
         deliver(in, &in->logs, &requests[SIGNAL_LOGS]);
     }

@@ -1,4 +1,5 @@
-/* shop.h: the demo's simulation of a web shop, which moves on in steps and says what its SDKs and agents would. */
+/* shop.h: the demo's simulation of a web shop, which moves on in steps and writes what its SDKs and agents would send.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,11 +7,11 @@
 
 typedef struct shop shop;
 
-/* Its history starts a day before `start_ns`, a wall time. NULL if there is no memory. */
+/* Returns a shop whose history starts a day before `start_ns`, a wall time, or NULL if there is no memory. */
 shop *shop_create(int64_t start_ns);
-/* Takes NULL. */
+/* Frees the shop, which may be NULL. */
 void shop_destroy(shop *s);
 
-/* Makes one step, unless that would pass `until_ns`, and appends to an OTLP request in protobuf for each signal. Check
- * the buffers for failure. */
+/* Makes one step, and appends its telemetry to an OTLP request in protobuf for each signal. Check the buffers for
+ * failure. Returns false, and does nothing, if the step would pass `until_ns`. */
 bool shop_step(shop *s, int64_t until_ns, buffer requests[static SIGNAL_COUNT]);

@@ -1,5 +1,5 @@
-/* The metrics of the Java SDK and of the Collector's host receiver, under their standard names. Those of requests count
- * the spans that were sent; the rest follow the story's traffic and its leak. */
+/* Writes the metrics of the Java SDK and of the Collector's host receiver, under their standard names. Those of
+ * requests count the spans that were sent; the rest follow the story's traffic and its leak. */
 #include <math.h>
 
 #include "cli/demo/shop_internal.h"
@@ -16,7 +16,8 @@ enum { EXEMPLAR_TIME = 2, EXEMPLAR_DOUBLE = 3, EXEMPLAR_SPAN_ID = 4, EXEMPLAR_TR
 static const double DURATION_BOUNDS_S[SHOP_DURATION_BUCKETS - 1] = {0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25,
                                                                     0.5,   0.75, 1,     2.5,  5,     7.5, 10};
 
-void shop_count_answer(instance *in, operation_id route, int status, span_ids ids, int64_t at_ns, int64_t duration_ns) {
+void shop_count_answer(shop_instance *in, operation_id route, int status, span_ids ids, int64_t at_ns,
+                       int64_t duration_ns) {
     route_durations *d = &in->durations[route][status >= 500];
     double seconds = (double)duration_ns / SECOND_NS;
     size_t bucket = 0;
@@ -44,12 +45,14 @@ typedef struct {
 } meter;
 
 static void begin_metric(meter *m, metric_kind kind, const char *name, const char *unit, const char *description) {
+    static const uint32_t data_fields[] = {
+        [GAUGE] = METRIC_GAUGE, [COUNTER] = METRIC_SUM, [UP_DOWN_COUNTER] = METRIC_SUM, [HISTOGRAM] = METRIC_HISTOGRAM};
     m->kind = kind;
     m->metric = pb_begin(m->out, SCOPE_RECORD);
     pb_put_bytes(m->out, METRIC_NAME, slice_of(name));
     pb_put_bytes(m->out, METRIC_DESCRIPTION, slice_of(description));
     pb_put_bytes(m->out, METRIC_UNIT, slice_of(unit));
-    m->data = pb_begin(m->out, kind == GAUGE ? METRIC_GAUGE : kind == HISTOGRAM ? METRIC_HISTOGRAM : METRIC_SUM);
+    m->data = pb_begin(m->out, data_fields[kind]);
     if (kind != GAUGE) pb_put_varint(m->out, SUM_TEMPORALITY, TEMPORALITY_CUMULATIVE);
     if (kind == COUNTER) pb_put_varint(m->out, SUM_MONOTONIC, true);
 }
@@ -76,7 +79,7 @@ static void put_point_with(meter *m, double value, const char *const *attributes
 
 #define put_point(m, value, ...) put_point_with(m, value, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Of a metric with one series. */
+/* Writes a metric that has one series. */
 static void put_metric(meter *m, metric_kind kind, const char *name, const char *unit, const char *description,
                        double value) {
     begin_metric(m, kind, name, unit, description);
@@ -84,7 +87,7 @@ static void put_metric(meter *m, metric_kind kind, const char *name, const char 
     end_metric(m);
 }
 
-/* About 1. */
+/* Returns a random factor near 1. */
 static double jitter(shop *s) { return 0.9 + 0.2 * rng_unit(&s->random); }
 
 /* Services. */
@@ -112,7 +115,7 @@ static void put_durations(meter *m, const operation *op, bool failed, route_dura
     pb_end(out, point);
 }
 
-static void measure_requests(meter *m, instance *in) {
+static void measure_requests(meter *m, shop_instance *in) {
     begin_metric(m, HISTOGRAM, "http.server.request.duration", "s", "How long requests took.");
     for (operation_id id = 0; id < OPERATION_COUNT; id++) {
         for (int failed = 0; failed < 2; failed++) {
@@ -125,9 +128,10 @@ static void measure_requests(meter *m, instance *in) {
 }
 
 /* Returns the cores that it uses. */
-static double measure_instance(meter *m, instance *in, double traffic, double seconds) {
+static double measure_instance(meter *m, shop_instance *in, double traffic, double seconds) {
     shop *s = m->shop;
-    double leak = story_leak(in->service, in->number, s->measured_ns), size = 1 + in->service * 7 % 5 / 4.0;
+    double leak = story_leak(in->service, in->number, s->measured_ns);
+    double size = 1 + in->service * 7 % 5 / 4.0;
     double cores = (0.02 + 0.04 * size * traffic + 1.3 * leak * leak) * jitter(s);
     in->allocated_bytes += (uint64_t)(cores * seconds * 2 * MIB);
     double young_bytes = (double)(in->allocated_bytes % (96 * MIB));
@@ -153,7 +157,7 @@ static double measure_instance(meter *m, instance *in, double traffic, double se
 
 /* Hosts. */
 
-static void measure_processor(meter *m, host *h, double cores, double seconds) {
+static void measure_processor(meter *m, shop_host *h, double cores, double seconds) {
     double user = 0.8 * cores / HOST_CORES, system = 0.2 * cores / HOST_CORES * jitter(m->shop);
     h->user_s += user * HOST_CORES * seconds;
     h->system_s += system * HOST_CORES * seconds;
@@ -196,7 +200,7 @@ static void measure_space(meter *m, unsigned number, double cores) {
     end_metric(m);
 }
 
-static void measure_transfers(meter *m, host *h, double requests) {
+static void measure_transfers(meter *m, shop_host *h, double requests) {
     h->read_bytes += requests * 9 * KIB * jitter(m->shop);
     h->written_bytes += requests * 31 * KIB * jitter(m->shop);
     h->received_bytes += requests * 22 * KIB * jitter(m->shop);
@@ -212,16 +216,18 @@ static void measure_transfers(meter *m, host *h, double requests) {
 }
 
 void shop_measure(shop *s, buffer *request) {
-    double seconds = (double)(s->at_ns - s->measured_ns) / SECOND_NS, traffic = story_traffic(s->at_ns);
+    double seconds = (double)(s->at_ns - s->measured_ns) / SECOND_NS;
+    double traffic = story_traffic(s->at_ns);
     double cores[SHOP_HOSTS] = {0};
-    for (instance *in = s->instances; in < s->instances + FLEET_RESOURCES; in++) {
+    for (shop_instance *in = s->instances; in < s->instances + FLEET_RESOURCES; in++) {
         synth_envelope begun = synth_begin_envelope(buffer_slice(&in->resource), "com.shop", request);
-        cores[in->host] += measure_instance(&(meter){s, request, in->started_ns}, in, traffic, seconds);
+        meter m = {.shop = s, .out = request, .started_ns = in->started_ns};
+        cores[in->host] += measure_instance(&m, in, traffic, seconds);
         synth_end_envelope(begun, request);
     }
     for (unsigned number = 0; number < SHOP_HOSTS; number++) {
-        host *h = &s->hosts[number];
-        meter m = {s, request, -STORY_HISTORY_NS};
+        shop_host *h = &s->hosts[number];
+        meter m = {.shop = s, .out = request, .started_ns = -STORY_HISTORY_NS};
         double busy = fmin(cores[number], 0.95 * HOST_CORES);
         request->failed |= h->resource.failed;
         synth_envelope begun = synth_begin_envelope(buffer_slice(&h->resource), "hostmetrics", request);

@@ -18,7 +18,7 @@ typedef struct {
 } trace;
 
 typedef struct {
-    instance *in;
+    shop_instance *in;
     span_ids ids;
     uint64_t parent;
     int64_t start_ns;
@@ -30,12 +30,12 @@ static void work(trace *t, double median_ms) {
     t->at_ns += fleet_log_normal(&t->shop->random, median_ms * MILLISECOND_NS, SPREAD);
 }
 
-static instance *pick_instance(shop *s, fleet_service service) {
+static shop_instance *pick_instance(shop *s, fleet_service service) {
     return &s->instances[service * FLEET_INSTANCES + rng_below(&s->random, FLEET_INSTANCES)];
 }
 
-static span begin_span(trace *t, instance *in, const span *parent) {
-    span begun = {in, parent->ids, parent->ids.span, t->at_ns};
+static span begin_span(trace *t, shop_instance *in, const span *parent) {
+    span begun = {.in = in, .ids = parent->ids, .parent = parent->ids.span, .start_ns = t->at_ns};
     begun.ids.span = rng_next(&t->shop->random) | 1;
     return begun;
 }
@@ -54,7 +54,8 @@ static void put_log(const trace *t, const span *within, uint8_t severity, const 
     pb_put_fixed64(out, LOG_TIME, shop_wall_ns(t->shop, t->at_ns));
     pb_put_varint(out, LOG_SEVERITY, severity);
     pb_put_bytes(out, LOG_SEVERITY_TEXT, synth_severity_text(severity));
-    size_t body = pb_begin(out, LOG_BODY), string = pb_begin(out, VALUE_STRING);
+    size_t body = pb_begin(out, LOG_BODY);
+    size_t string = pb_begin(out, VALUE_STRING);
     fleet_put_template(text, t->detail, out);
     pb_end(out, string);
     pb_end(out, body);
@@ -66,8 +67,9 @@ static void put_log(const trace *t, const span *within, uint8_t severity, const 
     pb_end(out, record);
 }
 
-void shop_say(shop *s, instance *in, uint8_t severity, const char *text, int64_t at_ns) {
-    put_log(&(trace){s, rng_next(&s->random), .at_ns = at_ns}, &(span){in}, severity, text);
+void shop_log(shop *s, shop_instance *in, uint8_t severity, const char *text, int64_t at_ns) {
+    trace t = {.shop = s, .detail = rng_next(&s->random), .at_ns = at_ns};
+    put_log(&t, &(span){.in = in}, severity, text);
 }
 
 /* Spans. */
@@ -133,7 +135,8 @@ static size_t open_messaging_span(const trace *t, const span *s, int kind, const
 
 static size_t open_own_span(const trace *t, const span *s, const operation *op, int status) {
     if (op->kind == OP_CONSUMER) return open_messaging_span(t, s, KIND_CONSUMER, op->name);
-    int kind = op->kind == OP_ROUTE ? KIND_SERVER : op->detail ? KIND_CLIENT : KIND_INTERNAL;
+    int kind = op->detail ? KIND_CLIENT : KIND_INTERNAL;
+    if (op->kind == OP_ROUTE) kind = KIND_SERVER;
     size_t record = open_span(t, s, kind, slice_of(op->name));
     buffer *out = &s->in->spans;
     if (op->kind == OP_ROUTE) {
@@ -158,7 +161,7 @@ static size_t open_own_span(const trace *t, const span *s, const operation *op, 
 
 /* Running. */
 
-static void say_how_it_went(const trace *t, const span *s, const operation *op, const operation_fault *fault) {
+static void log_outcome(const trace *t, const span *s, const operation *op, const operation_fault *fault) {
     char text[256];
     int64_t duration_ns = t->at_ns - s->start_ns;
     if (fault == &op->fault) {
@@ -178,7 +181,7 @@ static void say_how_it_went(const trace *t, const span *s, const operation *op, 
 }
 
 /* Returns what went wrong, in it or in one of its calls, or NULL. */
-static const operation_fault *perform(trace *t, operation_id id, instance *in, const span *parent) {
+static const operation_fault *perform(trace *t, operation_id id, shop_instance *in, const span *parent) {
     const operation *op = &OPERATIONS[id];
     /* An instance changes its version between steps, and must not act on the next one before then. */
     story_behaviour now = story_behaviour_of(id, in->service, in->number, t->shop->at_ns);
@@ -192,7 +195,7 @@ static const operation_fault *perform(trace *t, operation_id id, instance *in, c
         fault = &op->fault;
         t->at_ns = MAX(t->at_ns, own.start_ns + (int64_t)(fault->wait_ms * MILLISECOND_NS));
     }
-    say_how_it_went(t, &own, op, fault);
+    log_outcome(t, &own, op, fault);
     size_t record = open_own_span(t, &own, op, status_of(fault));
     if (throws) put_exception(t, id, &in->spans);
     close_span(&own, record, is_error(fault));
@@ -233,7 +236,7 @@ static const operation_fault *run(trace *t, operation_id id, const span *caller)
 }
 
 void shop_trace(shop *s, operation_id id, int64_t at_ns) {
-    trace t = {s, rng_next(&s->random), .at_ns = at_ns};
+    trace t = {.shop = s, .detail = rng_next(&s->random), .at_ns = at_ns};
     if (OPERATIONS[id].kind == OP_ROUTE) snprintf(t.user, sizeof t.user, "u%u", (unsigned)rng_below(&s->random, USERS));
     span none = {0};
     for (size_t i = 0; i < COUNT(none.ids.trace); i++) none.ids.trace[i] = rng_next(&s->random);

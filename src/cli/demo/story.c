@@ -8,8 +8,11 @@
 #define CARRIER_PERIOD_NS (53 * MINUTE_NS)
 #define CARRIER_TROUBLE_NS (2 * MINUTE_NS)
 
-static const char *const FIRST_VERSIONS[FLEET_SERVICES] = {"3.2.0",  "1.12.4", "1.8.0", "1.4.2", "4.0.7",
-                                                           "2.14.1", "1.6.0",  "0.9.3", "1.1.0", "2.3.5"};
+static const char *const FIRST_VERSIONS[FLEET_SERVICES] = {
+    [FLEET_GATEWAY] = "3.2.0",  [FLEET_ACCOUNTS] = "1.12.4", [FLEET_CATALOG] = "1.8.0",  [FLEET_CART] = "1.4.2",
+    [FLEET_CHECKOUT] = "4.0.7", [FLEET_PAYMENTS] = "2.14.1", [FLEET_SHIPPING] = "1.6.0", [FLEET_SEARCH] = "0.9.3",
+    [FLEET_REVIEWS] = "1.1.0",  [FLEET_NOTIFIER] = "2.3.5",
+};
 
 typedef enum { FASTER_SEARCH, LEAKY_PAYMENTS, MENDED_PAYMENTS, NEW_DISCOUNTS, DEPLOY_COUNT } deploy_id;
 
@@ -24,14 +27,15 @@ static const struct {
     [NEW_DISCOUNTS] = {FLEET_CATALOG, "1.9.0", -12 * MINUTE_NS},
 };
 
-/* Negative until the instance has it. */
+/* Returns how long an instance has had a deploy, which is negative until it gets it. */
 static int64_t since_deploy_ns(deploy_id deploy, unsigned instance, int64_t at_ns) {
     return at_ns - DEPLOYS[deploy].at_ns - instance * ROLLOUT_STEP_NS;
 }
 
 /* The day's rush is always when the demo starts. */
 double story_traffic(int64_t at_ns) {
-    double days = (double)at_ns / DAY_NS, rush = (1 + cos(2 * M_PI * days)) / 2;
+    double days = (double)at_ns / DAY_NS;
+    double rush = (1 + cos(2 * M_PI * days)) / 2;
     return (0.2 + 2.3 * pow(rush, 6)) * (1 + 0.10 * sin(2 * M_PI * 31 * days) + 0.06 * sin(2 * M_PI * 137 * days));
 }
 

@@ -12,15 +12,16 @@
 #define STORY_HISTORY_NS (25 * HOUR_NS)
 #define STORY_POOL_SIZE 20
 
-/* The visitors' requests in a second. */
+/* Returns how many requests the visitors make in a second. */
 double story_traffic(int64_t at_ns);
+/* Returns the version that an instance runs. The pointer changes only when the version does. */
 const char *story_version(fleet_service service, unsigned instance, int64_t at_ns);
-/* The share of an instance's database connections that it has leaked. */
+/* Returns the share of an instance's database connections that it has leaked. */
 double story_leak(fleet_service service, unsigned instance, int64_t at_ns);
 
 typedef struct {
     double median_ms, fault_chance;
 } story_behaviour;
 
-/* Of an operation that runs in this instance. */
+/* Returns how slow and how faulty an operation is in this instance, at this time. */
 story_behaviour story_behaviour_of(operation_id id, fleet_service service, unsigned instance, int64_t at_ns);

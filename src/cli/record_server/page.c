@@ -6,16 +6,16 @@
 #include "base/text.h"
 
 typedef struct {
-    size_t id_length, record_length;
-    char bytes[]; /* The id, and then the record. */
+    size_t id_length, document_length;
+    char bytes[]; /* The id, and then the document. */
 } candidate;
 
 typedef struct {
     size_t limit;
-    slice after;
+    slice after; /* The id from the cursor. The page starts after it. */
     char after_bytes[FLATFILE_ID_MAX_BYTES];
-    buffer candidates; /* Of pointers. Up to two pages are gathered, and then cut back to one. */
-    size_t bytes;
+    buffer candidates;        /* An array of pointers. Up to two pages are collected, and then cut back to one. */
+    size_t bytes;             /* The size of their documents. */
     candidate *first_dropped; /* Neither it nor any later id is on the page. */
 } page;
 
@@ -29,28 +29,28 @@ static void cut_back(page *p) {
     buffer_sort(&p->candidates, sizeof(candidate *), compare_candidates);
     candidate **all = BUFFER_ITEMS(&p->candidates, candidate *);
     size_t count = BUFFER_COUNT(&p->candidates, candidate *);
-    while (count > p->limit || p->bytes > PAGE_MAX_BYTES) {
+    while (count > p->limit || p->bytes > LISTING_MAX_BYTES) {
         free(p->first_dropped);
         p->first_dropped = all[--count];
-        p->bytes -= p->first_dropped->record_length;
+        p->bytes -= p->first_dropped->document_length;
     }
     p->candidates.len = count * sizeof *all;
 }
 
-static bool consider(void *context, slice id, slice record, error *err) {
+static bool consider(void *context, slice id, slice document, error *err) {
     page *p = context;
     if (slice_compare(id, p->after) <= 0 || (p->first_dropped && slice_compare(id, id_of(p->first_dropped)) > 0))
         return true;
-    candidate *c = malloc(sizeof *c + id.len + record.len);
+    candidate *c = malloc(sizeof *c + id.len + document.len);
     if (!c || !BUFFER_PUSH(&p->candidates, c)) {
         free(c);
         return error_no_memory(err);
     }
-    *c = (candidate){id.len, record.len};
+    *c = (candidate){.id_length = id.len, .document_length = document.len};
     memcpy(c->bytes, id.ptr, id.len);
-    memcpy(c->bytes + id.len, record.ptr, record.len);
-    p->bytes += record.len;
-    if (BUFFER_COUNT(&p->candidates, candidate *) > 2 * p->limit || p->bytes > 2 * PAGE_MAX_BYTES) cut_back(p);
+    memcpy(c->bytes + id.len, document.ptr, document.len);
+    p->bytes += document.len;
+    if (BUFFER_COUNT(&p->candidates, candidate *) > 2 * p->limit || p->bytes > 2 * LISTING_MAX_BYTES) cut_back(p);
     return true;
 }
 
@@ -58,8 +58,8 @@ static bool read_parameters(slice query_string, page *p, error *err) {
     for (slice value, key; slice_next(&query_string, '&', &value);) {
         if (!slice_next(&value, '=', &key) || value.len == 0) continue;
         if (slice_equal(key, SLICE("limit"))) {
-            if (!text_to_u64(value, &p->limit) || p->limit < 1 || p->limit > PAGE_LIMIT_MAX)
-                return error_fail(err, ERR_INVALID, "limit: must be a whole number from 1 to %d", PAGE_LIMIT_MAX);
+            if (!text_to_u64(value, &p->limit) || p->limit < 1 || p->limit > LISTING_LIMIT_MAX)
+                return error_fail(err, ERR_INVALID, "limit: must be a whole number from 1 to %d", LISTING_LIMIT_MAX);
         } else if (slice_equal(key, SLICE("cursor"))) {
             p->after = (slice){p->after_bytes, value.len / 2};
             if (p->after.len > sizeof p->after_bytes || !text_from_hex(value, p->after_bytes, p->after.len))
@@ -77,7 +77,7 @@ static void write_json(const page *p, buffer *out) {
     json_writer w = {.out = out};
     jw_object(&w);
     jw_array(jw_key(&w, "records"));
-    for (size_t i = 0; i < count; i++) jw_raw(&w, (slice){all[i]->bytes + all[i]->id_length, all[i]->record_length});
+    for (size_t i = 0; i < count; i++) jw_raw(&w, (slice){all[i]->bytes + all[i]->id_length, all[i]->document_length});
     jw_array_end(&w);
     jw_key(&w, "next_cursor");
     if (p->first_dropped && count) {
@@ -88,8 +88,8 @@ static void write_json(const page *p, buffer *out) {
     jw_object_end(&w);
 }
 
-bool page_write(flatfile *store, const char *name, slice query_string, buffer *out, error *err) {
-    page p = {.limit = PAGE_LIMIT_DEFAULT};
+bool listing_write(flatfile *store, const char *name, slice query_string, buffer *out, error *err) {
+    page p = {.limit = LISTING_LIMIT_DEFAULT};
     bool ok = read_parameters(query_string, &p, err) && flatfile_list(store, name, consider, &p, err);
     if (ok) {
         cut_back(&p);

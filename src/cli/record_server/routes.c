@@ -68,13 +68,18 @@ static void finish(http_request *request) {
     free(c);
 }
 
-/* On a worker. */
+/* What runs on a worker. These return the status, or 0 after a failure. */
 
 static int store_body(call *c) {
     if (c->kind == CALL_POST) c->id = flatfile_new_id(c->id_bytes);
-    flatfile_change change = {c->kind == CALL_POST ? FLATFILE_ADD : FLATFILE_PUT, c->id, buffer_slice(&c->body),
-                              &c->answer};
-    return !flatfile_write(c->routes->store, c->name, &change, 1, &c->err) ? 0 : change.existed ? 200 : 201;
+    flatfile_change change = {
+        .action = c->kind == CALL_POST ? FLATFILE_ADD : FLATFILE_PUT,
+        .id = c->id,
+        .object = buffer_slice(&c->body),
+        .stored = &c->answer,
+    };
+    if (!flatfile_write(c->routes->store, c->name, &change, 1, &c->err)) return 0;
+    return change.existed ? 200 : 201;
 }
 
 static int perform(call *c) {
@@ -82,10 +87,12 @@ static int perform(call *c) {
     if (c->abandoned && (c->kind == CALL_GET || c->kind == CALL_LIST)) return 204; /* No one will see it. */
     switch (c->kind) {
     case CALL_GET: return flatfile_get(store, c->name, c->id, &c->answer, &c->err) ? 200 : 0;
-    case CALL_LIST: return page_write(store, c->name, c->request->query, &c->answer, &c->err) ? 200 : 0;
+    case CALL_LIST: return listing_write(store, c->name, c->request->query, &c->answer, &c->err) ? 200 : 0;
     case CALL_DELETE: return flatfile_delete(store, c->name, c->id, &c->err) ? 204 : 0;
-    default: return store_body(c);
+    case CALL_POST:
+    case CALL_PUT: return store_body(c);
     }
+    UNREACHABLE();
 }
 
 static void run_call(job *self) {
@@ -94,7 +101,7 @@ static void run_call(job *self) {
     http_resume(c->request, finish);
 }
 
-/* On the loop. */
+/* What runs on the loop's thread */
 
 static void submit(call *c) {
     c->submitted = true;
@@ -117,7 +124,7 @@ static void on_body(http_request *request, bool ended) {
     } else if (ended) {
         submit(c);
         return;
-    } else if (buffer_reserve(&c->body, MAX(c->body.len, BODY_FIRST_BYTES))) { /* Room is earned by sending. */
+    } else if (buffer_reserve(&c->body, MAX(c->body.len, BODY_FIRST_BYTES))) { /* It grows only as the client sends. */
         http_read_body(request, &c->body, on_body);
         return;
     } else {
@@ -137,7 +144,9 @@ static void start_call(record_routes *routes, http_request *request, call_kind k
     c->request = request;
     c->kind = kind;
     snprintf(c->name, sizeof c->name, "%s", name);
-    c->id = (slice){memcpy(c->id_bytes, id.ptr, id.len), id.len};
+    assert(id.len <= sizeof c->id_bytes);
+    memcpy(c->id_bytes, id.ptr, id.len);
+    c->id = (slice){c->id_bytes, id.len};
     c->memory.from = &routes->memory;
     c->body.account = c->answer.account = &c->memory;
     request->context = c;
@@ -197,7 +206,8 @@ static void handle_collection(record_routes *routes, http_request *request, slic
         return;
     }
     char name[FLATFILE_NAME_MAX_BYTES + 1];
-    *(char *)mempcpy(name, word.ptr, word.len) = '\0';
+    memcpy(name, word.ptr, word.len);
+    name[word.len] = '\0';
     arena memory = {0};
     if (slice_contains(rest, SLICE("/"))) {
         reply_error(request, 404, "the paths are /{collection} and /{collection}/{id}; write a \"/\" in an id as %%2F");
@@ -210,7 +220,7 @@ static void handle_collection(record_routes *routes, http_request *request, slic
 }
 
 /* There are no logins, so a web page must not be able to use its visitor's browser: it could post a form here, or read
- * records through a name of its own that it points at loopback. */
+ * documents through a name of its own that it points at loopback. */
 static bool is_from_a_web_page(const record_routes *routes, const http_request *request) {
     if (routes->loopback_only && request->host.len && !http_host_is_loopback(request->host)) return true;
     slice origin = is_read(request) ? SLICE("") : http_header(request, "Origin");

@@ -1,4 +1,4 @@
-/* seed.c: `pintail-records seed`, which adds the made-up records of a small shop. */
+/* seed.c: `pintail-records seed`, which adds the made-up documents of a small shop. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -9,11 +9,11 @@
 #include "cli/record_server/commands.h"
 #include "flatfile/flatfile.h"
 
-#define BATCH_RECORDS 8192
+#define BATCH_DOCUMENTS 8192
 #define SAMPLE_IDS 1024
 
-typedef enum { USERS, PRODUCTS, ORDERS, KIND_COUNT } record_kind;
-static const char *const names[KIND_COUNT] = {"users", "products", "orders"};
+typedef enum { USERS, PRODUCTS, ORDERS, KIND_COUNT } document_kind;
+static const char *const names[KIND_COUNT] = {[USERS] = "users", [PRODUCTS] = "products", [ORDERS] = "orders"};
 
 typedef struct {
     const char *dir;
@@ -28,15 +28,15 @@ typedef struct {
     rng random;
     int64_t now_ns;
     /* Some of the users and products that have been made, for orders to refer to. */
-    uuid_text samples[ORDERS][SAMPLE_IDS];
-    size_t sample_counts[ORDERS];
+    uuid_text samples[KIND_COUNT][SAMPLE_IDS];
+    size_t sample_counts[KIND_COUNT];
 
-    uuid_text ids[BATCH_RECORDS];
-    flatfile_change changes[BATCH_RECORDS];
+    uuid_text ids[BATCH_DOCUMENTS];
+    flatfile_change changes[BATCH_DOCUMENTS];
     buffer objects;
 } seeder;
 
-static void write_reference(seeder *s, record_kind to, json_writer *w) {
+static void write_reference(seeder *s, document_kind to, json_writer *w) {
     if (s->sample_counts[to]) {
         jw_text(w, s->samples[to][rng_below(&s->random, s->sample_counts[to])]);
     } else {
@@ -44,7 +44,7 @@ static void write_reference(seeder *s, record_kind to, json_writer *w) {
     }
 }
 
-static void write_object(seeder *s, record_kind kind, uint64_t number) {
+static void write_object(seeder *s, document_kind kind, uint64_t number) {
     json_writer w = {.out = &s->objects};
     char text[64];
     jw_object(&w);
@@ -67,13 +67,13 @@ static void write_object(seeder *s, record_kind kind, uint64_t number) {
     buffer_byte(&s->objects, '\n');
 }
 
-static bool add_batch(seeder *s, record_kind kind, uint64_t first, size_t count, error *err) {
+static bool add_batch(seeder *s, document_kind kind, uint64_t first, size_t count, error *err) {
     buffer_clear(&s->objects);
     for (size_t i = 0; i < count; i++) write_object(s, kind, first + i + 1);
     if (!buffer_ok(&s->objects, err)) return false;
     slice rest = buffer_slice(&s->objects), object;
     for (size_t i = 0; slice_next(&rest, '\n', &object); i++) {
-        s->changes[i] = (flatfile_change){FLATFILE_ADD, flatfile_new_id(s->ids[i]), object};
+        s->changes[i] = (flatfile_change){.action = FLATFILE_ADD, .id = flatfile_new_id(s->ids[i]), .object = object};
         if (kind != ORDERS && s->sample_counts[kind] < SAMPLE_IDS)
             memcpy(s->samples[kind][s->sample_counts[kind]++], s->ids[i], sizeof(uuid_text));
     }
@@ -86,11 +86,11 @@ static bool seed(const settings *given, error *err) {
     s->random.state = (uint64_t)clock_wall_ns();
     s->now_ns = clock_wall_ns() / SECOND_NS * SECOND_NS;
     /* The other strategies catch up with the files when they next start. */
-    bool ok = flatfile_open(&(flatfile_options){given->dir, &flatfile_scan}, &s->store, err);
-    for (record_kind kind = 0; ok && kind < KIND_COUNT; kind++) {
+    bool ok = flatfile_open(&(flatfile_options){.dir = given->dir, .strategy = &flatfile_scan}, &s->store, err);
+    for (document_kind kind = 0; ok && kind < KIND_COUNT; kind++) {
         if (!given->wanted[kind]) continue;
-        for (uint64_t done = 0; ok && done < given->count; done += BATCH_RECORDS)
-            ok = add_batch(s, kind, done, MIN(BATCH_RECORDS, given->count - done), err);
+        for (uint64_t done = 0; ok && done < given->count; done += BATCH_DOCUMENTS)
+            ok = add_batch(s, kind, done, MIN(BATCH_DOCUMENTS, given->count - done), err);
         if (ok) printf("Added %" PRIu64 " records to %s/%s.jsonl\n", given->count, given->dir, names[kind]);
     }
     flatfile_close(s->store);
@@ -102,7 +102,7 @@ static bool seed(const settings *given, error *err) {
 static bool parse_collections(slice text, void *field, error *err) {
     if (text.len == 0) return error_fail(err, ERR_INVALID, "the value is empty");
     for (slice name; slice_next(&text, ',', &name);) {
-        record_kind kind = 0;
+        document_kind kind = 0;
         while (kind < KIND_COUNT && !slice_equal(name, slice_of(names[kind]))) kind++;
         if (kind == KIND_COUNT)
             return error_fail(err, ERR_INVALID, "'%.*s' is not users, products or orders",

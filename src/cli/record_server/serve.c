@@ -14,7 +14,7 @@
 #define CONNECTIONS_MAX 4096
 #define BODIES_MAX_BYTES (256 * MIB)
 #define STOP_GRACE_NS (10 * SECOND_NS)
-/* They spend their time waiting for the disk, and this many writes can share a sync. */
+/* Writers spend their time waiting for the disk, and this many writes can share a sync. */
 #define WRITER_COUNT 64
 
 typedef struct {
@@ -27,8 +27,8 @@ static bool parse_address(slice text, void *field, error *err) { return http_add
 
 static bool parse_lines(slice text, void *field, error *err) {
     size_t *lines = field;
-    return (text_to_u64(text, lines) && *lines >= 1 && *lines <= 1000000) ||
-           error_fail(err, ERR_INVALID, "must be a whole number from 1 to 1000000");
+    if (text_to_u64(text, lines) && *lines >= 1 && *lines <= 1000000) return true;
+    return error_fail(err, ERR_INVALID, "must be a whole number from 1 to 1000000");
 }
 
 static const option flags[] = {
@@ -84,18 +84,26 @@ static void watch_signals(record_server *s) {
 static bool start(record_server *s, const settings *given, error *err) {
     record_routes *routes = &s->routes;
     routes->lookups_are_slow = given->store.strategy == &flatfile_scan;
-    http_options limits = {CONNECTIONS_MAX, 2 * MINUTE_NS, 30 * SECOND_NS};
+    http_options limits = {
+        .max_connections = CONNECTIONS_MAX,
+        .idle_timeout_ns = 2 * MINUTE_NS,
+        .read_timeout_ns = 30 * SECOND_NS,
+    };
     /* The server comes first, since it raises the limit on open files. */
-    if (!(s->http = http_server_create(&s->loop, &limits, err)) ||
-        !http_address_is_loopback(&given->listen, &routes->loopback_only, err) ||
-        !flatfile_open(&given->store, &routes->store, err) || !http_listener_open(&given->listen, &s->listener, err) ||
-        !(routes->readers = workers_start("read", process_core_count(), err)) ||
-        !(routes->writers = workers_start("write", WRITER_COUNT, err)))
+    s->http = http_server_create(&s->loop, &limits, err);
+    if (!s->http) return false;
+    if (!http_address_is_loopback(&given->listen, &routes->loopback_only, err) ||
+        !flatfile_open(&given->store, &routes->store, err) || !http_listener_open(&given->listen, &s->listener, err))
         return false;
+    routes->readers = workers_start("read", process_core_count(), err);
+    if (!routes->readers) return false;
+    routes->writers = workers_start("write", WRITER_COUNT, err);
+    if (!routes->writers) return false;
+
     char address[HTTP_ADDRESS_TEXT_MAX];
     http_address_format(address, &s->listener.address);
-    if (!http_server_accept(s->http, &s->listener, (http_handler){record_routes_handle, NULL, routes}, err))
-        return false;
+    http_handler handler = {.on_request = record_routes_handle, .context = routes};
+    if (!http_server_accept(s->http, &s->listener, handler, err)) return false;
     if (!routes->loopback_only) log_warn("there are no logins: whoever can reach %s can read and write", address);
     printf("pintail-records " PINTAIL_VERSION " is listening on http://%s\n", address);
     fflush(stdout);

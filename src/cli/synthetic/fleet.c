@@ -6,7 +6,10 @@
 #include "cli/synthetic/writer.h"
 
 const char *const FLEET_SERVICE_NAMES[FLEET_SERVICES] = {
-    "gateway", "accounts", "catalog", "cart", "checkout", "payments", "shipping", "search", "reviews", "notifier",
+    [FLEET_GATEWAY] = "gateway",   [FLEET_ACCOUNTS] = "accounts", [FLEET_CATALOG] = "catalog",
+    [FLEET_CART] = "cart",         [FLEET_CHECKOUT] = "checkout", [FLEET_PAYMENTS] = "payments",
+    [FLEET_SHIPPING] = "shipping", [FLEET_SEARCH] = "search",     [FLEET_REVIEWS] = "reviews",
+    [FLEET_NOTIFIER] = "notifier",
 };
 
 void fleet_put_id(uint64_t id, buffer *out) { text_put_hex(out, slice_head(SLICE_OF_OBJECT(id), 6)); }
@@ -20,7 +23,7 @@ static void put_address(rng *r, buffer *out) {
 
 void fleet_put_template(const char *text, uint64_t detail, buffer *out) {
     rng r = {detail};
-    for (const char *hole; (hole = strchr(text, '{')); text = strchr(hole, '}') + 1) {
+    for (const char *hole = strchr(text, '{'); hole; hole = strchr(text, '{')) {
         buffer_write(out, text, (size_t)(hole - text));
         if (hole[1] == 'n') {
             synth_put_number(rng_below(&r, 2000), out);
@@ -29,6 +32,7 @@ void fleet_put_template(const char *text, uint64_t detail, buffer *out) {
         } else {
             fleet_put_id(fleet_id(detail), out);
         }
+        text = strchr(hole, '}') + 1;
     }
     buffer_text(out, text);
 }

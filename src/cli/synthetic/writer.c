@@ -44,7 +44,8 @@ void synth_put_string(buffer *out, uint32_t field, const char *key, const char *
 }
 
 void synth_put_int(buffer *out, uint32_t field, const char *key, uint64_t value) {
-    size_t pair = begin_pair(out, field, key), any = pb_begin(out, 2);
+    size_t pair = begin_pair(out, field, key);
+    size_t any = pb_begin(out, 2);
     pb_put_varint(out, VALUE_INT, value);
     pb_end(out, any);
     pb_end(out, pair);

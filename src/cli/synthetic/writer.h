@@ -35,7 +35,7 @@ typedef struct {
 synth_envelope synth_begin_envelope(slice resource, const char *scope, buffer *out);
 void synth_end_envelope(synth_envelope begun, buffer *out);
 
-/* Attributes, as the field `field` of whatever is being written. */
+/* These two append an attribute, as the field `field` of whatever is being written. */
 void synth_put_string(buffer *out, uint32_t field, const char *key, const char *value);
 void synth_put_int(buffer *out, uint32_t field, const char *key, uint64_t value);
 
@@ -46,6 +46,7 @@ typedef struct {
 synth_string synth_begin_string(buffer *out, uint32_t field, const char *key);
 void synth_end_string(buffer *out, synth_string begun);
 
-/* In decimal digits. */
+/* Appends a number in decimal digits. */
 void synth_put_number(uint64_t number, buffer *out);
+/* Returns the name of one of the four severities above. */
 slice synth_severity_text(uint8_t severity);
