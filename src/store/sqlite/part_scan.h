@@ -1,54 +1,72 @@
-/* part_scan.h: one scan's read transaction, and its way through the parts. For this folder only. */
+/* part_scan.h: what all the scans share: a read transaction, and the way through the parts that it sees. For this
+ * folder only. */
 #pragma once
 
 #include "store/feed.h"
 #include "store/sqlite/part/parts.h"
 #include "store/sqlite/store_internal.h"
 
-#define ROWS_BETWEEN_CHECKS 4096
+/* What a scan needs of the times whose rows have been removed. */
+typedef enum {
+    PART_SCAN_ROWS,      /* It reads the kept rows. */
+    PART_SCAN_SUMMARIES, /* It reads the summaries, unless its filter can only be judged on rows. */
+} part_scan_mode;
 
 typedef struct {
     sqlite_store *store;
     db *db;
+    bool owns_db;
+    uint64_t next_seq; /* The first sequence number that its own connection does not see. */
     const scan *scan;
     feed feed;
-    arena memory; /* For the part at hand. */
-    buffer keys;
-    part_content fallback; /* What it reads where the rows are gone: the kept ones, or the summaries. */
-    uint64_t next_seq;
+    part_content fallback; /* The kind of part that it reads besides PART_ROWS. */
+    arena memory;          /* It holds what has been read of the current part, and is freed after each. */
+    buffer bloom_keys;
 } part_scan;
 
-/* On a connection that stays the caller's. Each must be finished or closed even if it fails. */
-bool part_scan_start(part_scan *r, sqlite_store *d, db *reader, const scan *s, bool wants_rows, error *err);
-bool part_scan_finish(part_scan *r, bool ok, error *err);
-/* The same, on a connection of its own. */
-bool part_scan_open(part_scan *r, engine *e, const scan *s, bool wants_rows, error *err);
-bool part_scan_close(part_scan *r, bool ok, error *err);
+/* Each of these starts a scan, and adds the gaps that concern it to its caveats. It must be closed even if that fails.
+ * The first takes a connection of its own, and the second borrows one that is in a read transaction. */
+bool part_scan_open(part_scan *ps, engine *e, const scan *s, part_scan_mode mode, error *err);
+bool part_scan_open_on(part_scan *ps, sqlite_store *store, db *reader, const scan *s, part_scan_mode mode, error *err);
+/* Returns `ok`, unless finishing the feed fails. */
+bool part_scan_close(part_scan *ps, bool ok, error *err);
 
-/* Starts a statement for part_scan_query: the parts that overlap the scan. ?6 is left for the caller. */
+/* ---- Visiting parts ---- */
+
+/* A statement for the parts that overlap a scan begins with this. Its own parameters start at ?6. */
 #define PARTS_OF_SCAN                                                                                                  \
     PARTS_SELECT "WHERE project = ?1 AND signal = ?2 AND day BETWEEN ?3 / 86400000000000 AND ?4 / 86400000000000"      \
                  " AND max_ns >= ?3 AND min_ns < ?4 AND +holds IN (0, ?5) "
-_Static_assert(DAY_NS == 86400000000000 && PART_ROWS == 0, "the statement has these");
+_Static_assert(DAY_NS == 86400000000000 && PART_ROWS == 0, "the statement has these numbers");
 
-db_query part_scan_query(part_scan *r, const char *sql, int64_t from_ns, int64_t to_ns);
+/* Starts a statement whose first five parameters are those of PARTS_OF_SCAN, for this range of time. */
+db_query part_scan_query(part_scan *ps, const char *sql, int64_t from_ns, int64_t to_ns);
 
-/* Visits each part that the statement gives, and ends it. */
-typedef bool part_visitor(part_scan *r, const part *p, void *context, error *err);
-bool part_scan_visit_all(part_scan *r, db_query q, part_visitor *visit, void *context, error *err);
-/* Visits one. Damage does not fail the scan, but marks its answer. */
-bool part_scan_visit(part_scan *r, const part *p, part_visitor *visit, void *context, error *err);
+typedef bool part_visitor(part_scan *ps, const part *p, void *context, error *err);
+/* Visits one part. If that fails because the part is damaged, the scan goes on: its answer is marked as partial, and
+ * the writer is asked to repair the part. */
+bool part_scan_visit(part_scan *ps, const part *p, part_visitor *visit, void *context, error *err);
+/* Visits each part that a query gives in that way, and finishes the query. */
+bool part_scan_visit_all(part_scan *ps, db_query q, part_visitor *visit, void *context, error *err);
 
-/* For a summary or a sieve that could not be read: whether the rows can stand in for it. */
-bool part_scan_can_use_rows(part_scan *r, const part *p, const error *err);
-/* Clears `*may_match` only if no row of the part can match the filter. */
-bool part_scan_may_match(part_scan *r, const part *p, bool *may_match, error *err);
+/* ---- For visitors ---- */
 
-/* Notes that the answer lacks what only the rows of a lasting summary could say. */
-void part_scan_mark_rows_missing(const part_scan *r, const part *p);
-/* The level of a summary that answers the scan. False if the rows must; if they are gone, the finest stands in. */
-bool part_scan_find_level(const part_scan *r, const part *p, slice levels, slice *level);
+/* Call this when a blob other than the rows could not be read, for the reason in `err`. It returns true if that is
+ * damage and the part has rows to answer from instead. The writer is then asked to repair the part. */
+bool part_scan_can_use_rows(part_scan *ps, const part *p, const error *err);
+/* Sets `*may_match` to false if the part's Bloom filter shows that no row can match, and otherwise to true. */
+bool part_scan_may_match(part_scan *ps, const part *p, bool *may_match, error *err);
 
-static inline bool part_scan_check_cancel(const part_scan *r, size_t row, error *err) {
-    return row % ROWS_BETWEEN_CHECKS != 0 || cancel_check(r->scan->cancel, err);
+/* Marks the answer as lacking what only the removed rows of this part could have said. */
+void part_scan_mark_rows_missing(const part_scan *ps, const part *p);
+/* Finds the level of a part's summary that answers the scan exactly. If there is none, it returns false, so that the
+ * rows are read. If they are gone, it gives the finest level instead, and marks the answer as being by the hour. */
+bool part_scan_find_level(const part_scan *ps, const part *p, slice levels, slice *level);
+
+#define PART_SCAN_ROWS_PER_CHECK 4096
+
+/* Call this with the count of each row. Once in so many rows it fails if the scan has been cancelled. */
+static inline bool part_scan_check_cancel(const part_scan *ps, size_t row, error *err) {
+    if (row % PART_SCAN_ROWS_PER_CHECK != 0) return true;
+    return cancel_check(ps->scan->cancel, err);
 }

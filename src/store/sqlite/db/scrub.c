@@ -1,9 +1,11 @@
-/* It changes no byte that SQLite reads, so readers may go on and a crash does no harm. A page that is not as the format
- * says is left alone. */
+/* Scrubbing changes no byte that SQLite reads, so readers may go on and a crash does no harm. A page that is not as the
+ * format says is left alone. */
 #include "store/sqlite/db/scrub.h"
 
 #include <stdlib.h>
 
+/* All of these numbers are from SQLite's file format. First come sizes and offsets in the headers of the file and of a
+ * page, and then the kinds of B-tree page. */
 enum { HEADER_BYTES = 100, HEADER_PAGE_SIZE = 16, HEADER_RESERVED_BYTES = 20, HEADER_LARGEST_ROOT = 52 };
 enum { PAGE_CELL_COUNT = 3, PAGE_CONTENT_START = 5, LEAF_HEADER_BYTES = 8, INTERIOR_HEADER_BYTES = 12 };
 enum { INDEX_INTERIOR = 2, TABLE_INTERIOR = 5, INDEX_LEAF = 10, TABLE_LEAF = 13 };
@@ -15,14 +17,14 @@ enum { ROOT_PAGE = 1, FIRST_OVERFLOW_PAGE = 3, LATER_OVERFLOW_PAGE = 4, TREE_PAG
 #define MAP_ENTRY_BYTES 5
 #define VARINT_MAX_BYTES 9
 #define LOCK_BYTE_OFFSET GIB
-/* No row has more, so a longer chain is a loop. */
+/* No row has more overflow pages than this, so a longer chain is a loop. */
 #define OVERFLOW_PAGES_MAX (1 << 20)
 
 typedef struct {
     fs *disk;
     int fd;
     size_t page_bytes, usable_bytes;
-    /* With room for the start of a cell that a damaged pointer puts at the very end. */
+    /* It has extra bytes for the start of a cell that a damaged pointer puts at the very end. */
     uint8_t page[PAGE_MAX_BYTES + PAGE_NUMBER_BYTES + 2 * VARINT_MAX_BYTES];
 } scrubber;
 
@@ -50,7 +52,7 @@ static bool read_page(scrubber *s, uint32_t page, error *err) {
     return fs_read_at(s->fd, s->page, s->page_bytes, offset_of(s, page), err);
 }
 
-/* The type is 0 for the first page, and for the map's own. */
+/* Reads a page's entry in the pointer map. The type is 0 for the first page, and for the pages of the map itself. */
 static bool look_up(const scrubber *s, uint32_t page, map_entry *out, error *err) {
     *out = (map_entry){0};
     if (page < 2) return true;
@@ -64,7 +66,7 @@ static bool look_up(const scrubber *s, uint32_t page, map_entry *out, error *err
     return true;
 }
 
-/* Of the page that has been read. */
+/* Zeroes a range of the page that has been read, in the file too. It writes nothing if the range is zero already. */
 static bool clear(scrubber *s, uint32_t page, size_t from, size_t to, error *err) {
     while (from < to && s->page[from] == 0) from++;
     if (from >= to) return true;
@@ -73,7 +75,8 @@ static bool clear(scrubber *s, uint32_t page, size_t from, size_t to, error *err
                              offset_of(s, page) + from, err);
 }
 
-/* Where the pointers to cells start in the page that has been read, and where they end. False if it is no tree's. */
+/* Finds where the pointers to cells start and end in the page that has been read. Returns false if that is no page of a
+ * B-tree. */
 static bool find_cell_pointers(const scrubber *s, size_t *start, size_t *end) {
     unsigned kind = s->page[0];
     bool is_leaf = kind == INDEX_LEAF || kind == TABLE_LEAF;
@@ -97,7 +100,8 @@ static bool scrub_tree_page(scrubber *s, uint32_t page, error *err) {
     return clear(s, page, end, gap_end, err);
 }
 
-/* How many bytes a cell of the page that has been read keeps in the chain from `first_page`; 0 if none has that. */
+/* Looks in the page that has been read for the cell whose overflow chain starts at `first_page`. Returns how many bytes
+ * it keeps in that chain, or 0 if there is no such cell. */
 static uint64_t find_overflow_bytes(const scrubber *s, uint32_t first_page) {
     size_t start, end, usable = s->usable_bytes;
     unsigned kind = s->page[0];
@@ -118,7 +122,7 @@ static uint64_t find_overflow_bytes(const scrubber *s, uint32_t first_page) {
     return 0;
 }
 
-/* Only the last page of a chain has bytes to spare. How many, the cell at the chain's start says. */
+/* Only the last page of a chain has bytes to spare. The cell that the chain belongs to says how many. */
 static bool scrub_overflow_page(scrubber *s, uint32_t page, map_entry entry, error *err) {
     if (!read_page(s, page, err)) return false;
     if (read_u32(s->page) != 0) return true;
@@ -160,8 +164,10 @@ bool scrub_pages(fs *disk, int fd, uint32_t first, uint32_t last, error *err) {
     if (s->page_bytes == 1) s->page_bytes = PAGE_MAX_BYTES;
     s->usable_bytes = s->page_bytes - header[HEADER_RESERVED_BYTES];
     bool ok = true;
-    for (uint32_t page = last; ok && page >= MAX(first, 2); page--)
-        ok = scrub_page(s, page, err) || err->kind == ERR_CORRUPT;
+    for (uint32_t page = last; ok && page >= MAX(first, 2); page--) {
+        /* A damaged page is left as it is, and the others are still scrubbed. */
+        if (!scrub_page(s, page, err) && err->kind != ERR_CORRUPT) ok = false;
+    }
     free(s);
     return ok;
 }

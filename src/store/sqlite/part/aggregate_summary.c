@@ -7,14 +7,15 @@
 /* A level is kept if its cells stand for this many rows on average. */
 #define ROWS_PER_CELL 8
 
-/* A cell of an earlier summary. */
+/* A cell of a stored summary that is being merged into this one. */
 typedef struct {
     int64_t last_ns;
     aggregate_cell cell;
 } stored_cell;
 
+/* A row, or a stored cell, as far as the summary needs it. */
 typedef struct {
-    uint32_t group_number; /* From 0. */
+    uint32_t group_number; /* Groups count from 0. */
     bool failed, sampled;
     int64_t time_ns, duration_ns;
     uint64_t weight;
@@ -23,81 +24,94 @@ typedef struct {
 
 /* ---- Writing ---- */
 
-void aggregate_summary_builder_init(aggregate_summary_builder *t, signal_kind signal, int64_t apdex_ns) {
-    memset(t, 0, sizeof *t);
-    t->signal = signal;
-    t->apdex_ns = apdex_ns;
-    for (size_t i = 0; i < AGGREGATE_LISTS; i++) part_dictionary_init(&t->lists[i]);
+void aggregate_summary_builder_init(aggregate_summary_builder *b, signal_kind signal, int64_t apdex_ns) {
+    assert(signal != SIGNAL_METRICS);
+    memset(b, 0, sizeof *b);
+    b->signal = signal;
+    b->apdex_ns = apdex_ns;
+    for (size_t i = 0; i < AGGREGATE_DICTIONARIES; i++) part_dictionary_init(&b->dictionaries[i]);
 }
 
-void aggregate_summary_builder_free(aggregate_summary_builder *t) {
-    for (size_t i = 0; i < AGGREGATE_LISTS; i++) part_dictionary_free(&t->lists[i]);
-    buffer_free(&t->samples);
-    buffer_free(&t->levels);
+void aggregate_summary_builder_free(aggregate_summary_builder *b) {
+    for (size_t i = 0; i < AGGREGATE_DICTIONARIES; i++) part_dictionary_free(&b->dictionaries[i]);
+    buffer_free(&b->samples);
+    buffer_free(&b->levels);
 }
 
-static uint32_t class_of(aggregate_summary_builder *t, const record *row) {
+/* Returns the number of the row's group, which it adds if it is new. */
+static uint32_t group_of(aggregate_summary_builder *b, const record *row) {
     char entry[4 * PB_VARINT_MAX_BYTES];
-    size_t size = pb_encode_varint(entry, part_dictionary_number(&t->lists[AGGREGATE_SOURCES], &row->source->encoded));
-    size += pb_encode_varint(entry + size, t->signal == SIGNAL_SPANS ? record_traits(row, t->signal) : row->severity);
-    if (t->signal == SIGNAL_SPANS) {
-        size += pb_encode_varint(entry + size, part_dictionary_number(&t->lists[AGGREGATE_NAMES], row->text));
-        size += pb_encode_varint(entry + size, part_dictionary_number(&t->lists[AGGREGATE_NAMES], row->entry));
+    size_t size =
+        pb_encode_varint(entry, part_dictionary_number(&b->dictionaries[AGGREGATE_SOURCES], &row->source->encoded));
+    switch (b->signal) {
+    case SIGNAL_SPANS:
+        size += pb_encode_varint(entry + size, record_traits(row, SIGNAL_SPANS));
+        size += pb_encode_varint(entry + size, part_dictionary_number(&b->dictionaries[AGGREGATE_NAMES], row->text));
+        size += pb_encode_varint(entry + size, part_dictionary_number(&b->dictionaries[AGGREGATE_NAMES], row->entry));
+        break;
+    case SIGNAL_LOGS: size += pb_encode_varint(entry + size, row->severity); break;
+    case SIGNAL_METRICS: UNREACHABLE();
     }
-    return (uint32_t)part_dictionary_add(&t->lists[AGGREGATE_GROUPS], NULL, (slice){entry, size}) - 1;
+    return (uint32_t)part_dictionary_add(&b->dictionaries[AGGREGATE_GROUPS], NULL, (slice){entry, size}) - 1;
 }
 
-static sample sample_like(aggregate_summary_builder *t, const record *group_key, int64_t time_ns) {
-    bool span = t->signal == SIGNAL_SPANS;
-    return (sample){.group_number = class_of(t, group_key),
-                    .failed = span && group_key->failed,
-                    .sampled = span && group_key->marks & MARK_SAMPLED,
+static sample sample_of_group(aggregate_summary_builder *b, const record *group_key, int64_t time_ns) {
+    bool is_span = b->signal == SIGNAL_SPANS;
+    return (sample){.group_number = group_of(b, group_key),
+                    .failed = is_span && group_key->failed,
+                    .sampled = is_span && group_key->marks & MARK_SAMPLED,
                     .time_ns = time_ns};
 }
 
-void aggregate_summary_builder_add(aggregate_summary_builder *t, const record *row) {
+void aggregate_summary_builder_add(aggregate_summary_builder *b, const record *row) {
     for (size_t i = 0; i < row->attribute_count; i++)
-        part_dictionary_number(&t->lists[AGGREGATE_KEYS], &row->attributes[i]->key->name);
-    sample one = sample_like(t, row, row->time_ns);
-    if (t->signal == SIGNAL_SPANS) {
+        part_dictionary_number(&b->dictionaries[AGGREGATE_KEYS], &row->attributes[i]->key->name);
+    sample one = sample_of_group(b, row, row->time_ns);
+    if (b->signal == SIGNAL_SPANS) {
         one.duration_ns = span_duration_ns(row);
         one.weight = aggregate_weight_of(row);
     }
-    BUFFER_PUSH(&t->samples, one);
+    BUFFER_PUSH(&b->samples, one);
 }
 
-static bool add_cell(aggregate_summary_builder *t, const record *group_key, int64_t first_ns, stored_cell stored) {
-    sample many = sample_like(t, group_key, first_ns);
-    many.stored = arena_dup(&t->lists[AGGREGATE_GROUPS].numbers.memory, &stored, sizeof stored);
-    return many.stored && BUFFER_PUSH(&t->samples, many);
+/* Returns false if there is no memory. */
+static bool add_cell(aggregate_summary_builder *b, const record *group_key, int64_t first_ns, stored_cell stored) {
+    sample many = sample_of_group(b, group_key, first_ns);
+    many.stored = arena_dup(&b->dictionaries[AGGREGATE_GROUPS].numbers.memory, &stored, sizeof stored);
+    if (!many.stored) return false;
+    return BUFFER_PUSH(&b->samples, many);
 }
 
-bool aggregate_summary_builder_add_history(aggregate_summary_builder *t, const history *page, error *err) {
-    for (size_t i = 0; i < page->key_count; i++) part_dictionary_number(&t->lists[AGGREGATE_KEYS], &page->keys[i]);
+bool aggregate_summary_builder_add_history(aggregate_summary_builder *b, const history *page, error *err) {
+    for (size_t i = 0; i < page->key_count; i++)
+        part_dictionary_number(&b->dictionaries[AGGREGATE_KEYS], &page->keys[i]);
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
         stored_cell stored = {.last_ns = cell->last_ns, .cell = cell->stored};
-        if (!add_cell(t, &cell->group_key, cell->group_key.time_ns, stored)) return error_no_memory(err);
+        if (!add_cell(b, &cell->group_key, cell->group_key.time_ns, stored)) return error_no_memory(err);
     }
     return true;
 }
 
-bool aggregate_summary_builder_add_summary(aggregate_summary_builder *t, const aggregate_summary *s, error *err) {
-    for (size_t i = 0; i < s->keys.count; i++) part_dictionary_number(&t->lists[AGGREGATE_KEYS], &s->keys.items[i]);
+bool aggregate_summary_builder_add_summary(aggregate_summary_builder *b, const aggregate_summary *s, error *err) {
+    for (size_t i = 0; i < s->keys.count; i++)
+        part_dictionary_number(&b->dictionaries[AGGREGATE_KEYS], &s->keys.items[i]);
     pb_reader levels = pb_open(s->levels), blocks = pb_open(pb_read_bytes(&levels));
     for (level_piece block; level_next_block(&blocks, &block);) {
         pb_reader cells = pb_open(block.cells);
-        for (stored_cell next = {block.to_ns - 1}; aggregate_decode(&cells, s->signal, s->group_count, &next.cell);) {
-            if (!add_cell(t, &s->classes[next.cell.group_number], block.from_ns, next)) return error_no_memory(err);
+        stored_cell next = {.last_ns = block.to_ns - 1};
+        while (aggregate_decode(&cells, s->signal, s->group_count, &next.cell)) {
+            if (!add_cell(b, &s->group_keys[next.cell.group_number], block.from_ns, next)) return error_no_memory(err);
         }
         if (cells.broken) return blob_malformed(err);
     }
-    return !blocks.broken || blob_malformed(err);
+    if (blocks.broken) return blob_malformed(err);
+    return true;
 }
 
-static int by_class_and_time(const void *left, const void *right) {
+static int by_group_and_time(const void *left, const void *right) {
     const sample *a = left, *b = right;
-    return a->group_number != b->group_number ? COMPARE(a->group_number, b->group_number)
-                                              : COMPARE(a->time_ns, b->time_ns);
+    if (a->group_number != b->group_number) return COMPARE(a->group_number, b->group_number);
+    return COMPARE(a->time_ns, b->time_ns);
 }
 
 static void add_stored(const sample *s, aggregate *total, sketch_builder *durations) {
@@ -107,8 +121,9 @@ static void add_stored(const sample *s, aggregate *total, sketch_builder *durati
     aggregate_add(total, &rows);
 }
 
-/* Of the samples from `first` on that share its class and block. Returns the next. */
-static const sample *put_cell(aggregate_summary_builder *t, level_writer *level, const sample *first, const sample *end,
+/* Writes one cell for the samples from `first` on that share its group and its block, and returns the sample after
+ * them. `durations` is NULL for logs. */
+static const sample *put_cell(aggregate_summary_builder *b, level_writer *level, const sample *first, const sample *end,
                               sketch_builder *durations) {
     int64_t end_ns = level_block_end(first->time_ns, level->width_ns), last_ns = 0;
     aggregate total = {0};
@@ -118,58 +133,59 @@ static const sample *put_cell(aggregate_summary_builder *t, level_writer *level,
         if (s->stored) {
             add_stored(s, &total, durations);
         } else if (durations) {
-            aggregate_add_span(&total, s->duration_ns, s->failed, t->apdex_ns, s->weight);
+            aggregate_add_span(&total, s->duration_ns, s->failed, b->apdex_ns, s->weight);
             sketch_builder_add(durations, sketch_bucket(s->duration_ns), s->weight);
         } else {
             total.count++;
         }
-    } while (++s < end && s->group_number == first->group_number && s->time_ns < end_ns);
+        s++;
+    } while (s < end && s->group_number == first->group_number && s->time_ns < end_ns);
     level_block *block = level_writer_block(level, first->time_ns, last_ns);
     if (block) aggregate_encode(block, first->group_number, &total, first->sampled, durations);
-    t->levels.failed |= !block;
+    b->levels.failed |= !block;
     return s;
 }
 
-void aggregate_summary_builder_finish(aggregate_summary_builder *t, bool hours_only,
+void aggregate_summary_builder_finish(aggregate_summary_builder *b, bool hours_only,
                                       const buffer *sections[static AGGREGATE_SECTIONS]) {
-    buffer_sort(&t->samples, sizeof(sample), by_class_and_time);
-    const sample *samples = BUFFER_ITEMS(&t->samples, sample);
-    size_t count = BUFFER_COUNT(&t->samples, sample);
-    level_planner census = {0};
+    buffer_sort(&b->samples, sizeof(sample), by_group_and_time);
+    const sample *samples = BUFFER_ITEMS(&b->samples, sample);
+    size_t count = BUFFER_COUNT(&b->samples, sample);
+    level_planner planner = {0};
     for (size_t i = 0; i < count; i++) {
-        if (i && samples[i].group_number != samples[i - 1].group_number) level_planner_start_group(&census);
-        level_planner_count(&census, samples[i].time_ns);
+        if (i && samples[i].group_number != samples[i - 1].group_number) level_planner_start_group(&planner);
+        level_planner_count(&planner, samples[i].time_ns);
     }
     int64_t widths_ns[LEVEL_COUNT] = {HOUR_NS};
-    size_t levels = hours_only ? 1 : level_planner_choose(&census, ROWS_PER_CELL, widths_ns);
+    size_t levels = hours_only ? 1 : level_planner_choose(&planner, ROWS_PER_CELL, widths_ns);
 
     sketch_builder durations = {0};
-    pb_write_varint(&t->levels, (uint64_t)t->apdex_ns);
+    pb_write_varint(&b->levels, (uint64_t)b->apdex_ns);
     for (size_t i = 0; count && i < levels; i++) {
         level_writer level;
         level_writer_init(&level, widths_ns[i]);
         for (const sample *s = samples; s < samples + count;)
-            s = put_cell(t, &level, s, samples + count, t->signal == SIGNAL_SPANS ? &durations : NULL);
-        level_append(&level, &t->levels);
+            s = put_cell(b, &level, s, samples + count, b->signal == SIGNAL_SPANS ? &durations : NULL);
+        part_levels_append(&level, &b->levels);
     }
     buffer_free(&durations.encoded);
-    t->levels.failed |= t->samples.failed;
-    for (size_t i = 0; i < AGGREGATE_LISTS; i++) sections[i] = &t->lists[i].listed;
-    sections[AGGREGATE_LEVELS] = &t->levels;
+    b->levels.failed |= b->samples.failed;
+    for (size_t i = 0; i < AGGREGATE_DICTIONARIES; i++) sections[i] = &b->dictionaries[i].section;
+    sections[AGGREGATE_LEVELS] = &b->levels;
 }
 
 /* ---- Reading ---- */
 
-static bool read_classes(aggregate_summary *s, const slice *sections, arena *memory, error *err) {
-    text_list names, classes;
+static bool read_groups(aggregate_summary *s, const slice *sections, arena *memory, error *err) {
+    text_list names, groups;
     if (!text_list_read(sections[AGGREGATE_NAMES], memory, &names, err) ||
-        !text_list_read(sections[AGGREGATE_GROUPS], memory, &classes, err))
+        !text_list_read(sections[AGGREGATE_GROUPS], memory, &groups, err))
         return false;
-    s->classes = ARENA_ARRAY(memory, record, classes.count);
-    if (!s->classes) return account_fail(memory->account, err);
-    for (; s->group_count < classes.count; s->group_count++) {
-        record *group_key = &s->classes[s->group_count];
-        pb_reader r = pb_open(classes.items[s->group_count]);
+    s->group_keys = ARENA_ARRAY(memory, record, groups.count);
+    if (!s->group_keys) return account_fail(memory->account, err);
+    for (; s->group_count < groups.count; s->group_count++) {
+        record *group_key = &s->group_keys[s->group_count];
+        pb_reader r = pb_open(groups.items[s->group_count]);
         group_key->source = source_list_at(&s->sources, pb_read_varint(&r), &r);
         if (!record_set_traits(group_key, s->signal, pb_read_varint(&r))) pb_break(&r);
         if (s->signal == SIGNAL_SPANS) {
@@ -189,7 +205,7 @@ bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *m
     s->apdex_ns = (int64_t)pb_read_varint(&r);
     s->levels = pb_read_raw(&r, pb_left(&r));
     return source_list_read(sections[AGGREGATE_SOURCES], memory, &s->sources, err) &&
-           text_list_read(sections[AGGREGATE_KEYS], memory, &s->keys, err) && read_classes(s, sections, memory, err);
+           text_list_read(sections[AGGREGATE_KEYS], memory, &s->keys, err) && read_groups(s, sections, memory, err);
 }
 
 verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed *f, span_role role,
@@ -197,32 +213,38 @@ verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed 
     const filter *asked = f->scan->filter;
     group_judge judge = {.matcher = &f->matcher};
     for (size_t i = 0; i < asked->term_count; i++) {
-        group_unknowns unknown = {text_list_has_key(&s->keys, &s->sources, asked->terms[i]), p->exceptions_max_ns > 0};
+        group_unknowns unknown = {.has_key = text_list_has_key(&s->keys, &s->sources, asked->terms[i]),
+                                  .has_exceptions = p->exceptions_max_ns > 0};
         judge.decided[i] = summary_group_decides(asked->terms[i], s->signal, unknown);
     }
-    bool seen[VERDICT_YES + 1] = {0};
+    bool any_may_match = false, any_matches = false;
     for (size_t i = 0; i < s->group_count; i++) {
-        group_verdicts[i] = summary_judge_group(&judge, &s->classes[i], role);
-        seen[group_verdicts[i]] = true;
+        group_verdicts[i] = summary_judge_group(&judge, &s->group_keys[i], role);
+        any_may_match |= group_verdicts[i] == VERDICT_MAYBE;
+        any_matches |= group_verdicts[i] == VERDICT_YES;
     }
-    return seen[VERDICT_MAYBE] ? VERDICT_MAYBE : seen[VERDICT_YES] ? VERDICT_YES : VERDICT_NO;
+    if (any_may_match) return VERDICT_MAYBE;
+    return any_matches ? VERDICT_YES : VERDICT_NO;
 }
 
 bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
                             aggregate_spec *spec, error *err) {
     pb_reader blocks = pb_open(level);
     for (level_piece block; level_next_block(&blocks, &block);) {
-        pb_reader cells = pb_open(scan_covers(f->scan, block.from_ns) ? block.cells : SLICE(""));
+        if (!scan_covers(f->scan, block.from_ns)) continue;
+        pb_reader cells = pb_open(block.cells);
         for (aggregate_cell cell = {0}; aggregate_decode(&cells, s->signal, s->group_count, &cell);) {
             if (group_verdicts[cell.group_number] != VERDICT_YES) continue;
-            record *group_key = &s->classes[cell.group_number];
+            record *group_key = &s->group_keys[cell.group_number];
             group_key->time_ns = block.from_ns;
             aggregate rows = {.count = cell.count};
-            slice encoded_sketch =
-                spec->role ? aggregate_decode_latency(cell.latency, group_key->marks & MARK_SAMPLED, &rows) : SLICE("");
+            slice encoded_sketch = SLICE("");
+            if (spec->role)
+                encoded_sketch = aggregate_decode_latency(cell.latency, group_key->marks & MARK_SAMPLED, &rows);
             if (!feed_stored_aggregate(f, spec, group_key, rows, encoded_sketch, s->apdex_ns, err)) return false;
         }
         if (cells.broken) return blob_malformed(err);
     }
-    return !blocks.broken || blob_malformed(err);
+    if (blocks.broken) return blob_malformed(err);
+    return true;
 }

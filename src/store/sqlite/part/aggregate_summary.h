@@ -1,58 +1,58 @@
-/* aggregate_summary.h: the summary of a part's spans or logs: their classes, and each class's aggregates at a few
- * resolutions.
- */
+/* aggregate_summary.h: the summary of a part's spans or logs. It lists their groups, and has each group's aggregates at
+ * a few resolutions of time. docs/formats/sqlite.md */
 #pragma once
 
 #include "store/feed.h"
 #include "store/sqlite/part/coding.h"
-#include "store/sqlite/part/parts.h"
 #include "store/summary/history.h"
 
-enum {
-    AGGREGATE_SOURCES,
-    AGGREGATE_KEYS,
-    AGGREGATE_NAMES,
-    AGGREGATE_GROUPS,
-    AGGREGATE_LISTS,
-    AGGREGATE_LEVELS = AGGREGATE_LISTS,
-    AGGREGATE_SECTIONS
-};
+/* These are the places of the blob's sections, and so are part of the format. The dictionaries come first. */
+enum { AGGREGATE_SOURCES = 0, AGGREGATE_KEYS = 1, AGGREGATE_NAMES = 2, AGGREGATE_GROUPS = 3, AGGREGATE_LEVELS = 4 };
+#define AGGREGATE_DICTIONARIES 4
+#define AGGREGATE_SECTIONS 5
+
+/* ---- Reading ---- */
 
 typedef struct {
     signal_kind signal;
     int64_t apdex_ns;
     source_list sources;
-    text_list keys; /* Of the rows' attributes. */
-    record *classes;
+    text_list keys;     /* These are the names of all attributes that the rows have. */
+    record *group_keys; /* Each has only the fields that the rows of its group share. */
     size_t group_count;
     slice levels;
 } aggregate_summary;
 
+/* Reads the summary of a part that has one. It lives in `memory`. */
 bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *memory, error *err);
 
-/* Judges each class by the feed's filter, and by a role unless that is ROLE_NONE. Returns VERDICT_MAYBE if the rows of
- * some class may differ, and else VERDICT_NO if none matches. */
+/* Fills in each group's verdict by the feed's filter, and by a role unless that is ROLE_NONE. Returns VERDICT_MAYBE if
+ * the rows of some group may differ, and otherwise VERDICT_YES or VERDICT_NO for whether any group matches. */
 verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed *f, span_role role,
                                 verdict *group_verdicts);
-/* Gives the sink those cells of a level that begin in the scan's range, of the classes that match for certain. */
+/* Feeds those cells of a level that begin in the scan's range, and whose groups match for certain. */
 bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
                             aggregate_spec *spec, error *err);
+
+/* ---- Writing. Whatever is added, and all that it points to, must last as long as the builder. ---- */
 
 typedef struct {
     signal_kind signal;
     int64_t apdex_ns;
-    part_dictionary lists[AGGREGATE_LISTS];
+    part_dictionary dictionaries[AGGREGATE_DICTIONARIES];
     buffer samples;
     buffer levels;
 } aggregate_summary_builder;
 
-void aggregate_summary_builder_init(aggregate_summary_builder *t, signal_kind signal, int64_t apdex_ns);
-void aggregate_summary_builder_free(aggregate_summary_builder *t);
-/* What these point to must last as long as the aggregator. The summary is one by hours alone, for the same threshold.
- */
-void aggregate_summary_builder_add(aggregate_summary_builder *t, const record *row);
-bool aggregate_summary_builder_add_summary(aggregate_summary_builder *t, const aggregate_summary *s, error *err);
-bool aggregate_summary_builder_add_history(aggregate_summary_builder *t, const history *page, error *err);
-/* A failure shows in a section. */
-void aggregate_summary_builder_finish(aggregate_summary_builder *t, bool hours_only,
+void aggregate_summary_builder_init(aggregate_summary_builder *b, signal_kind signal, int64_t apdex_ns);
+void aggregate_summary_builder_free(aggregate_summary_builder *b);
+
+void aggregate_summary_builder_add(aggregate_summary_builder *b, const record *row);
+/* The summary must have only the level of hours, and for spans the builder's Apdex threshold. */
+bool aggregate_summary_builder_add_summary(aggregate_summary_builder *b, const aggregate_summary *s, error *err);
+bool aggregate_summary_builder_add_history(aggregate_summary_builder *b, const history *page, error *err);
+
+/* Encodes the summary, once, and gives its sections, which belong to the builder. It has the levels that are worth
+ * their size, or only that of hours if `hours_only` is set. */
+void aggregate_summary_builder_finish(aggregate_summary_builder *b, bool hours_only,
                                       const buffer *sections[static AGGREGATE_SECTIONS]);

@@ -2,12 +2,11 @@
 
 #include <stdlib.h>
 
-#include "model/words.h"
-#include "store/sqlite/part/coding.h"
+#include "store/sqlite/part/blob.h"
 
-/* About one key in 700 that was not added then passes. */
+/* With this many, about one in 700 of the keys that were not added passes. */
 #define KEYS_PER_LINE 16
-/* More words of a phrase would rule out little more. */
+/* Looking up more words of a phrase would rule out little more. */
 #define WORDS_PROBED_MAX 8
 
 /* A key sets one bit in each word of one line. Lines are read one at a time, so each has its own checksum. */
@@ -15,6 +14,7 @@ typedef struct {
     uint32_t words[8];
     uint32_t checksum;
 } line;
+_Static_assert(sizeof(line) == 36, "lines are stored as they lie in memory");
 
 static size_t line_of(uint64_t key, size_t line_count) { return (size_t)((key >> 32) * line_count >> 32); }
 static uint32_t checksum_of(const line *l) { return (uint32_t)hash_bytes(SLICE_OF_OBJECT(l->words)); }
@@ -23,12 +23,10 @@ static uint32_t bit_of(uint64_t key, size_t word) {
     return UINT32_C(1) << (key * UINT64_C(0x9E3779B97F4A7C15) >> (24 + 5 * word) & 31);
 }
 
-void part_bloom_add_values(buffer *keys, value_walk pairs) {
-    slice key;
-    for (value v; value_next_pair(&pairs, &key, &v);) words_hash_value(keys, v);
-}
+/* ---- Building ---- */
 
-/* A little too few, where keys collide. */
+/* Counts the distinct keys by the bits that they set in a table, which gives a little too few where they collide.
+ * Returns false if there is no memory. */
 static bool count_distinct(const uint64_t *keys, size_t count, size_t *distinct) {
     size_t size = count / 4 + 1;
     uint64_t *seen = calloc(size, sizeof *seen);
@@ -61,123 +59,109 @@ bool part_bloom_build(const buffer *keys, buffer *out, error *err) {
     return true;
 }
 
+/* ---- Reading lines ---- */
+
 typedef struct {
     db *db;
     const part *part;
-    buffer *keys;
-    sqlite3_blob *blob; /* Opened when first needed. */
+    sqlite3_blob *blob; /* It is NULL until the reader has been opened. */
     size_t line_count;
     unsigned words_version;
-    error *err;
-    bool failed;
-} probe;
+} line_reader;
 
-/* A byte after the lines has the version of the words, unless that is 1. */
-static bool read_layout(probe *p) {
-    size_t size = (size_t)sqlite3_blob_bytes(p->blob), after_lines = size % sizeof(line);
-    p->line_count = size / sizeof(line);
-    if (p->line_count == 0 || after_lines > 1) return blob_malformed(p->err);
-    uint8_t version = 1;
-    if (after_lines && sqlite3_blob_read(p->blob, &version, 1, (int)size - 1) != SQLITE_OK)
-        return db_fail(p->db, p->err);
-    p->words_version = version;
-    return !after_lines || version == WORDS_VERSION || blob_malformed(p->err);
+/* The caller closes `r->blob`, even if this fails. */
+static bool open_lines(line_reader *r, error *err) {
+    if (!blob_open(r->db, r->part->id, BLOB_BLOOM, &r->blob, err)) return false;
+    size_t size = (size_t)sqlite3_blob_bytes(r->blob), after_lines = size % sizeof(line);
+    r->line_count = size / sizeof(line);
+    if (r->line_count == 0 || after_lines > 1) return blob_malformed(err);
+    /* A byte after the lines has the version of the tokens, unless that is 1. */
+    r->words_version = 1;
+    if (after_lines == 0) return true;
+    uint8_t version;
+    if (sqlite3_blob_read(r->blob, &version, 1, (int)size - 1) != SQLITE_OK) return db_fail(r->db, err);
+    if (version != WORDS_VERSION) return blob_malformed(err);
+    r->words_version = version;
+    return true;
 }
 
-static bool probe_open(probe *p) {
-    if (!p->blob && !p->failed)
-        p->failed = !blob_open(p->db, p->part->id, BLOB_BLOOM, &p->blob, p->err) || !read_layout(p);
-    return !p->failed;
+static bool read_line(const line_reader *r, size_t number, line *out, error *err) {
+    if (sqlite3_blob_read(r->blob, out, sizeof *out, (int)(number * sizeof *out)) != SQLITE_OK)
+        return db_fail(r->db, err);
+    if (out->checksum != checksum_of(out)) return blob_malformed(err);
+    return true;
 }
 
-static bool read_line(probe *p, size_t number, line *out) {
-    bool ok = sqlite3_blob_read(p->blob, out, sizeof *out, (int)(number * sizeof *out)) == SQLITE_OK
-                  ? out->checksum == checksum_of(out) || blob_malformed(p->err)
-                  : db_fail(p->db, p->err);
-    p->failed = !ok;
+bool part_bloom_verify(db *d, const part *p, error *err) {
+    assert(part_has(p, BLOB_BLOOM));
+    line_reader r = {.db = d, .part = p};
+    bool ok = open_lines(&r, err);
+    for (size_t i = 0; ok && i < r.line_count; i++) ok = read_line(&r, i, &(line){0}, err);
+    sqlite3_blob_close(r.blob);
     return ok;
 }
 
-static bool may_have(probe *p, uint64_t key) {
+/* ---- Searching ---- */
+
+/* One filter's search of one part. Once it has failed, every key counts as present. */
+typedef struct {
+    line_reader lines; /* It is opened when it is first needed. */
+    filter_subject subject;
+    buffer *keys;
+    bool failed;
+    error *err;
+} probe;
+
+static bool ensure_open(probe *p) {
+    if (!p->lines.blob && !p->failed) p->failed = !open_lines(&p->lines, p->err);
+    return !p->failed;
+}
+
+static bool may_have_key(probe *p, uint64_t key) {
+    if (!ensure_open(p)) return true;
     line l;
-    if (!probe_open(p) || !read_line(p, line_of(key, p->line_count), &l)) return true;
+    p->failed = !read_line(&p->lines, line_of(key, p->lines.line_count), &l, p->err);
+    if (p->failed) return true;
     for (size_t word = 0; word < COUNT(l.words); word++) {
         if (!(l.words[word] & bit_of(key, word))) return false;
     }
     return true;
 }
 
-static bool may_have_words(probe *p, slice text, words_fit fit) {
-    if (!probe_open(p)) return true;
+static bool may_have_phrase(probe *p, index_phrase phrase) {
+    /* Only pairs of characters rule out a pattern, and the filter is not worth opening for one that has none. */
+    if (phrase.fit == WORDS_FIT_ANYWHERE && words_are_plain(phrase.text)) return true;
+    if (!ensure_open(p)) return true;
     buffer_clear(p->keys);
-    words_hash_required(p->keys, text, fit, p->words_version);
+    words_hash_required(p->keys, phrase.text, phrase.fit, p->lines.words_version);
     for (size_t i = 0; i < MIN(BUFFER_COUNT(p->keys, uint64_t), WORDS_PROBED_MAX); i++) {
-        if (!may_have(p, BUFFER_ITEMS(p->keys, uint64_t)[i])) return false;
+        if (!may_have_key(p, BUFFER_ITEMS(p->keys, uint64_t)[i])) return false;
     }
     return true;
 }
 
-static bool may_have_trace(probe *p, const filter_term *term) {
-    return may_have(p, hash_bytes((slice){(const char *)term->id, term->id_size}));
-}
-
-static bool may_have_text(probe *p, const filter_term *term) {
-    words_fit fit = filter_term_fit(term);
-    /* Only pairs of characters rule out a pattern, and the sieve is not worth opening for one that has none. */
-    return (fit == WORDS_FIT_ANYWHERE && words_are_plain(term->text)) || may_have_words(p, term->text, fit);
-}
-
-/* A number matches however it is written, and the sieve knows it as an integer or a double prints. */
-static bool may_have_value(probe *p, const filter_term *term) {
-    char scratch[TEXT_NUMBER_MAX];
-    if (may_have_text(p, term)) return true;
-    if (!term->is_number) return false;
-    bool in_range = term->number >= (long double)INT64_MIN && term->number <= (long double)INT64_MAX;
-    return (in_range && may_have_words(p, text_from_i64(scratch, (int64_t)term->number), WORDS_FIT_EXACTLY)) ||
-           may_have_words(p, text_from_double(scratch, (double)term->number), WORDS_FIT_EXACTLY);
-}
-
-static bool may_have_any_trace(probe *p, const filter_term *term) {
-    for (size_t i = 0; i < term->trace_count; i++) {
-        if (may_have(p, hash_bytes(SLICE_OF_OBJECT(term->traces[i])))) return true;
+static verdict evaluate_term(void *context, const filter_term *term) {
+    probe *p = context;
+    if (term->field == TERM_ISSUE) return p->lines.part->exceptions_max_ns > 0 ? VERDICT_MAYBE : VERDICT_NO;
+    index_lookup lookup;
+    index_lookup_init(&lookup, term, p->subject);
+    if (lookup.scope == INDEX_IN_NOTHING) return VERDICT_MAYBE; /* The one filter covers every other scope. */
+    for (size_t i = 0; i < lookup.trace_count; i++) {
+        if (may_have_key(p, index_trace_key(&lookup.traces[i]))) return VERDICT_MAYBE;
     }
-    return false;
-}
-
-static bool may_match_term(probe *p, const filter_term *term) {
-    switch (term->field) {
-    case TERM_TRACE_ID:
-        if (term->test == TEST_AMONG) return may_have_any_trace(p, term);
-        return term->test != TEST_EQUAL || may_have_trace(p, term);
-    case TERM_ANY:
-        return term->id_size == sizeof(span_id) || (term->id_size && may_have_trace(p, term)) || may_have_text(p, term);
-    case TERM_WORDS:
-    case TERM_TEXT:
-    case TERM_ENDPOINT:
-    case TERM_EVENT: return may_have_text(p, term);
-    case TERM_ATTRIBUTE:
-    case TERM_RECORD_ATTRIBUTE:
-    case TERM_RESOURCE_ATTRIBUTE: return may_have_value(p, term);
-    case TERM_ISSUE: return p->part->exceptions_max_ns > 0;
-    default: return true;
+    for (size_t i = 0; i < lookup.phrase_count; i++) {
+        if (may_have_phrase(p, lookup.phrases[i])) return VERDICT_MAYBE;
     }
+    return VERDICT_NO;
 }
 
-static verdict judge_term(void *context, const filter_term *term) {
-    return may_match_term(context, term) ? VERDICT_MAYBE : VERDICT_NO;
-}
-
-bool part_bloom_may_match(db *d, const part *p, const filter *f, buffer *keys, bool *may_match, error *err) {
-    probe asking = {d, p, keys, .err = err};
-    if (part_has(p, BLOB_BLOOM) && filter_evaluate(f, judge_term, &asking) == VERDICT_NO) *may_match = false;
-    sqlite3_blob_close(asking.blob);
-    return !asking.failed && buffer_ok(keys, err);
-}
-
-bool part_bloom_verify(db *d, const part *p, error *err) {
-    probe all = {d, p, .err = err};
-    bool ok = probe_open(&all);
-    for (size_t i = 0; ok && i < all.line_count; i++) ok = read_line(&all, i, &(line){0});
-    sqlite3_blob_close(all.blob);
-    return ok;
+bool part_bloom_may_match(db *d, const part *p, const filter *f, buffer *scratch, bool *may_match, error *err) {
+    *may_match = true;
+    if (!part_has(p, BLOB_BLOOM)) return true;
+    probe search = {.lines = {.db = d, .part = p}, .subject = f->subject, .keys = scratch, .err = err};
+    verdict result = filter_evaluate(f, evaluate_term, &search);
+    sqlite3_blob_close(search.lines.blob);
+    if (search.failed || !buffer_ok(scratch, err)) return false;
+    *may_match = result != VERDICT_NO;
+    return true;
 }

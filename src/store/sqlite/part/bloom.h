@@ -1,17 +1,18 @@
-/* bloom.h: a Bloom filter of a part's trace ids and words. A search reads one line of it for each key, and only then
- * the rows, so it is the index for all three of traces, text and attribute values. */
+/* bloom.h: the Bloom filter of a part's spans or logs. docs/formats/sqlite.md
+ *
+ * It holds the keys (store/index_keys.h) of their trace ids, of all their texts, and of the attributes of the rows,
+ * their events and their resources. So it is the one index for traces, text and attribute values. A search reads one
+ * small line of it for each key, and only then the rows. */
 #pragma once
 
-#include "store/scan.h"
+#include "store/index_keys.h"
 #include "store/sqlite/part/parts.h"
 
-/* Keys are gathered in a buffer, as uint64_t. words_hash adds those of words. */
-static inline uint64_t part_bloom_trace_key(const trace_id *id) { return hash_bytes(SLICE_OF_OBJECT(*id)); }
-void part_bloom_add_values(buffer *keys, value_walk pairs);
-
-/* Replaces what `out` held. */
+/* Replaces what `out` holds with the filter of some keys, which may repeat. */
 bool part_bloom_build(const buffer *keys, buffer *out, error *err);
 
-/* Clears `*may_match` only if no row of the part can match the filter. `keys` is room to work in. */
-bool part_bloom_may_match(db *d, const part *p, const filter *f, buffer *keys, bool *may_match, error *err);
+/* Sets `*may_match` to false if no row of the part can match the filter, and otherwise to true. A part without a Bloom
+ * filter may always match. The contents of `scratch` are overwritten. */
+bool part_bloom_may_match(db *d, const part *p, const filter *f, buffer *scratch, bool *may_match, error *err);
+/* Checks every line against its checksum. The part must have a Bloom filter. */
 bool part_bloom_verify(db *d, const part *p, error *err);

@@ -118,7 +118,7 @@ void part_writer_add_record(part_writer *w, const record *row, uint64_t seq) {
     if (!keeps_rows(w)) return;
     record_encoder_add(&w->records, row, seq);
     if (signal_of(w) == SIGNAL_SPANS && is_notable(row, w->apdex_ns)) {
-        uint64_t key = part_bloom_trace_key(&row->trace);
+        uint64_t key = index_trace_key(&row->trace);
         BUFFER_PUSH(&w->notable_traces, key);
     }
 }
@@ -139,7 +139,7 @@ bool part_writer_is_full(const part_writer *w, size_t max_weight) {
 static bool copy_points(part_writer *w, const part *from, error *err) {
     point_cursor c;
     if (!point_cursor_open(&c, w->db, from->id, &w->inputs, err)) return false;
-    while (point_cursor_next(&c)) part_writer_add_point(w, &c.row, c.series.facts[c.number].arrival);
+    while (point_cursor_next(&c)) part_writer_add_point(w, &c.row, c.series.totals[c.number].arrival);
     return point_cursor_ok(&c, err);
 }
 

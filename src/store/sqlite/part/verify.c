@@ -50,8 +50,7 @@ static bool verify_blobs(db *d, const part *p, arena *memory, bool *has_sound_ro
         if (!verify_rows(d, p, memory, err)) return false;
         *has_sound_rows = true;
     }
-    size_t summary_sections =
-        p->partition.signal == SIGNAL_METRICS ? (size_t)DOWNSAMPLE_SECTIONS : (size_t)AGGREGATE_SECTIONS;
+    size_t summary_sections = p->partition.signal == SIGNAL_METRICS ? DOWNSAMPLE_SECTIONS : AGGREGATE_SECTIONS;
     if (!verify_sections(d, p, BLOB_SUMMARY, summary_sections, memory, err)) return false;
     if (!verify_sections(d, p, BLOB_EXCEPTIONS, EXCEPTION_LIST_SECTIONS, memory, err)) return false;
     if (!verify_sections(d, p, BLOB_NOTABLE_TRACES, 1, memory, err)) return false;

@@ -1,8 +1,8 @@
 #include "store/sqlite/write/kept_rows.h"
 
+#include "store/index_keys.h"
 #include "store/retention.h"
 #include "store/sqlite/part/blob.h"
-#include "store/sqlite/part/bloom.h"
 #include "store/sqlite/part/record_rows.h"
 #include "store/sqlite/write/transaction.h"
 
@@ -20,7 +20,7 @@ static bool is_error(void *context, const record *log) {
 
 /* In all that follows, `traces` maps the key of each trace in the part to a bool, which says whether it is notable. */
 static bool is_in_notable_trace(void *traces, const record *span) {
-    uint64_t key = part_bloom_trace_key(&span->trace);
+    uint64_t key = index_trace_key(&span->trace);
     const bool *is_notable = table_find(traces, SLICE_OF_OBJECT(key));
     return *is_notable;
 }
@@ -29,7 +29,7 @@ static bool list_traces(db *d, const part *of, arena *memory, table *traces, err
     record_cursor c;
     if (!record_cursor_open(&c, d, of->id, SIGNAL_SPANS, memory, err)) return false;
     while (record_cursor_next(&c)) {
-        uint64_t key = part_bloom_trace_key(&c.row.trace);
+        uint64_t key = index_trace_key(&c.row.trace);
         if (!table_upsert(traces, SLICE_OF_OBJECT(key), NULL)) return error_no_memory(err);
     }
     return record_cursor_ok(&c, err);
