@@ -1,11 +1,14 @@
+#include "store/console/cell_json.h"
+
 #include <math.h>
 
 #include "base/json_reader.h"
-#include "store/console/worker.h"
+#include "base/text.h"
 
-/* Past this, JSON in a cell is given as a string. */
+/* JSON in a cell that nests deeper than this is given as a string. */
 #define CELL_DEPTH_MAX 128
 
+/* An integer that does not fit in 64 bits is given as a string. */
 static void put_integer(json_writer *w, slice digits) {
     int64_t number;
     if (text_to_i64(digits, &number)) {
@@ -15,15 +18,15 @@ static void put_integer(json_writer *w, slice digits) {
     }
 }
 
-static void put_real(json_writer *w, slice text) {
+static double parse_real(slice text) {
     double number;
-    if (!text_to_double(text, &number)) {
-        number = slice_equal(text, SLICE("inf")) ? INFINITY : slice_equal(text, SLICE("-inf")) ? -INFINITY : NAN;
-    }
-    jw_double(w, number);
+    if (text_to_double(text, &number)) return number;
+    if (slice_equal(text, SLICE("inf"))) return INFINITY;
+    if (slice_equal(text, SLICE("-inf"))) return -INFINITY;
+    return NAN;
 }
 
-/* RFC 3339, but for what that cannot say, such as "infinity". */
+/* Writes a time as in RFC 3339. What that cannot express, such as "infinity", is left as it is. */
 static void put_timestamp(json_writer *w, slice text, buffer *scratch) {
     const size_t date_size = sizeof "2000-01-01" - 1;
     if (text.len > date_size && text.ptr[date_size] == ' ' && ascii_is_digit(text.ptr[date_size + 1])) {
@@ -38,7 +41,7 @@ static void put_timestamp(json_writer *w, slice text, buffer *scratch) {
 }
 
 static bool is_whole(slice number) {
-    size_t i = 1; /* After a sign or a digit. */
+    size_t i = 1; /* The first character is a sign or a digit. */
     while (i < number.len && ascii_is_digit(number.ptr[i])) i++;
     return i == number.len;
 }
@@ -47,10 +50,15 @@ static void copy_json(json_reader *r, json_writer *w, buffer *scratch) {
     jr_token token, key;
     if (!jr_read(r, &token)) return;
     if (token.type == JR_ARRAY) {
-        for (jw_array(w); jr_item(r);) copy_json(r, w, scratch);
+        jw_array(w);
+        while (jr_item(r)) copy_json(r, w, scratch);
         jw_array_end(w);
     } else if (token.type == JR_OBJECT) {
-        for (jw_object(w); jr_member(r, &key);) copy_json(r, jw_key_slice(w, jr_text(key, scratch)), scratch);
+        jw_object(w);
+        while (jr_member(r, &key)) {
+            jw_key_slice(w, jr_text(key, scratch));
+            copy_json(r, w, scratch);
+        }
         jw_object_end(w);
     } else if (token.type == JR_STRING) {
         jw_string(w, jr_text(token, scratch));
@@ -73,11 +81,11 @@ static void put_json(json_writer *w, slice text, buffer *scratch) {
     jw_string(w, text);
 }
 
-void cell_put_json(json_writer *w, sql_type type, slice text, buffer *scratch) {
+void cell_json_write(json_writer *w, sql_type type, slice text, buffer *scratch) {
     switch (type) {
     case SQL_TEXT: jw_string(w, text); break;
     case SQL_INTEGER: put_integer(w, text); break;
-    case SQL_REAL: put_real(w, text); break;
+    case SQL_REAL: jw_double(w, parse_real(text)); break;
     case SQL_BOOLEAN: jw_bool(w, slice_equal(text, SLICE("true"))); break;
     case SQL_TIMESTAMP: put_timestamp(w, text, scratch); break;
     case SQL_JSON: put_json(w, text, scratch); break;

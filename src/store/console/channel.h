@@ -5,16 +5,17 @@
 
 #include "store/console/console.h"
 
+/* Each comment says what the body of the message holds. */
 typedef enum {
-    /* To the worker. */
-    MESSAGE_QUERY, /* query_message, and the SQL. */
-    MESSAGE_ROWS,  /* rows_message, and the cells. */
-    /* From it. */
-    MESSAGE_WANT,   /* want_message. It ends the answer to the one before. */
-    MESSAGE_COLUMN, /* sql_type, and the name. */
-    MESSAGE_RESULT, /* One row, as a JSON array. */
-    MESSAGE_DONE,   /* One byte: whether the result was cut. */
-    MESSAGE_FAILED, /* error. */
+    /* These go to the worker. */
+    MESSAGE_QUERY, /* A query_message, and the SQL. */
+    MESSAGE_ROWS,  /* A rows_message, and the cells. */
+    /* These come from it. */
+    MESSAGE_READ,   /* A read_request. It ends the answer to the request before. */
+    MESSAGE_COLUMN, /* The sql_type of a column of the result, and its name. */
+    MESSAGE_RESULT, /* One row of the result, as a JSON array. */
+    MESSAGE_DONE,   /* One byte, which says whether the result was cut at the limit of rows. */
+    MESSAGE_FAILED, /* An error. */
 } message_type;
 
 typedef struct {
@@ -23,53 +24,63 @@ typedef struct {
     uint64_t rows_at_most[SIGNAL_COUNT];
 } query_message;
 
+/* The worker asks for the rows of a view, from a position on. */
 typedef struct {
-    uint64_t number; /* Counts the wants, so that rows for an earlier one can be told apart. */
+    uint64_t number; /* Requests count from 1, so that rows which answer an earlier one can be told apart. */
     uint64_t signal;
-    uint64_t columns; /* A bit for each of the view's. */
+    uint64_t columns; /* It has a bit for each of the view's columns that is wanted. */
     row_place from;
-} want_message;
+} read_request;
 
-/* The cells follow row by row, in the view's order. Each starts with a varint: CELL_IS_NULL; or CELL_AS_IN_ROW(n) to
- * repeat that of an earlier row of this message; or CELL_OF_SIZE(n), with n bytes of text or the 8 of a number. */
+/* The cells follow this row by row, in the order of the view's columns. */
 typedef struct {
-    uint64_t want; /* Its number. */
+    uint64_t request; /* The number of the request that it answers. */
     uint32_t count, is_last;
     row_place next;
 } rows_message;
 
+/* Each cell starts with one of these tags, as a varint. CELL_AS_IN_ROW(n) repeats the cell of an earlier row of the
+ * same message. CELL_OF_SIZE(n) is followed by n bytes of text, or by the 8 of a number. */
 #define CELL_IS_NULL 0
 #define CELL_AS_IN_ROW(n) ((uint64_t)(n) << 1 | 1)
 #define CELL_OF_SIZE(n) (((uint64_t)(n) + 1) << 1)
 
-/* Messages are sent once they come to this size, which a socket's buffer holds. */
+/* These take apart a tag that is not CELL_IS_NULL. */
+static inline bool cell_tag_repeats(uint64_t tag) { return tag & 1; }
+static inline size_t cell_tag_row(uint64_t tag) { return tag >> 1; }
+static inline size_t cell_tag_size(uint64_t tag) { return (tag >> 1) - 1; }
+
+/* Messages are sent once they come to this size, which a socket's buffer holds, or to this many rows. */
 #define CHANNEL_BATCH_BYTES (96 * KIB)
 #define CHANNEL_BATCH_ROWS 2048
 
+/* One end of the socket, with what has been received and what is still to be sent. */
 typedef struct {
     int fd;
     buffer in, out;
-    size_t taken, sent; /* Of `in` and `out`. */
+    size_t taken, sent; /* How many bytes of `in` and of `out` are done with. */
     bool ended;         /* The other end has gone. */
-} channel;
+} console_channel;
 
 typedef struct {
     message_type type;
     slice body;
-} message;
+} channel_message;
 
-void channel_init(channel *c, int fd, account *memory);
-void channel_close(channel *c);
+/* Takes ownership of the descriptor. `memory` may be NULL. */
+void channel_init(console_channel *c, int fd, account *memory);
+void channel_close(console_channel *c);
 
-/* Queues a message of these two parts. */
-void channel_put(channel *c, message_type type, slice fixed, slice rest);
-static inline size_t channel_unsent(const channel *c) { return c->out.len - c->sent; }
+/* Queues a message whose body is these two parts. If there is no memory for it, `out` is marked as failed. */
+void channel_put(console_channel *c, message_type type, slice fixed, slice rest);
+static inline size_t channel_unsent(const console_channel *c) { return c->out.len - c->sent; }
 
-/* Each makes one call, which blocks if the socket does. They are false if memory is refused. */
-bool channel_send(channel *c, error *err);
-bool channel_receive(channel *c, error *err);
+/* Each makes one system call, which blocks if the socket does. They fail only if memory is refused; a socket that is
+ * closed or broken sets `ended`. */
+bool channel_send(console_channel *c, error *err);
+bool channel_receive(console_channel *c, error *err);
 
-/* The next message that has arrived whole, if any. It lasts until channel_receive. */
-bool channel_next(channel *c, message *out);
-/* Takes a struct off the front of a message's body. False if that is too short. */
-bool message_take(message *m, void *fixed, size_t size);
+/* Gives the next message if it has arrived whole. Its body is valid until the next channel_receive. */
+bool channel_next(console_channel *c, channel_message *out);
+/* Copies a struct from the front of a message's body, and removes it. Returns false if the body is too short. */
+bool channel_unpack(channel_message *m, void *fixed, size_t size);

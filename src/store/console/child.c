@@ -11,10 +11,10 @@
 #include "base/slice.h"
 #include "store/console/worker_main.h"
 
-/* Unlike its path, this is still the running program after an upgrade. */
+/* Unlike the program's path, this is still the running program after an upgrade. */
 #define OWN_PROGRAM "/proc/self/exe"
 
-/* The rest of the environment may hold secrets. */
+/* The worker inherits only these, since the rest of the environment may hold secrets. */
 static const char *const inherited[] = {"LD_LIBRARY_PATH=", "ASAN_OPTIONS=", "UBSAN_OPTIONS=", "TSAN_OPTIONS="};
 
 static void choose_environment(char *chosen[static COUNT(inherited) + 1]) {
@@ -29,7 +29,8 @@ static void choose_environment(char *chosen[static COUNT(inherited) + 1]) {
 
 /* Returns 0 or an errno. */
 static int spawn(int its_end, pid_t *pid) {
-    char *arguments[] = {"pintail", CONSOLE_WORKER_COMMAND, NULL}, *environment[COUNT(inherited) + 1];
+    char *arguments[] = {"pintail", CONSOLE_WORKER_COMMAND, NULL};
+    char *environment[COUNT(inherited) + 1];
     choose_environment(environment);
     /* A signal to the whole group must leave the server to finish the requests in flight. */
     sigset_t blocked;
@@ -57,7 +58,9 @@ bool child_start(pid_t *pid, int *fd, error *err) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_fail(err, ERR_BUSY, "cannot make a socket for the SQL query: %s", strerror(errno));
-    int cause = fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? spawn(ends[1], pid) : errno;
+    int cause = 0;
+    if (fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0) cause = errno;
+    if (!cause) cause = spawn(ends[1], pid);
     close(ends[1]);
     *fd = ends[0];
     if (!cause) return true;

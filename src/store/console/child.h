@@ -1,11 +1,12 @@
-/* child.h: the worker as a process. Its standard input is its end of the socket. */
+/* child.h: starts and ends the worker's process. Its standard input is its end of a socket. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/error.h"
 
-/* `*fd` is our end, and does not block. The worker ends with the thread that starts it, if not before. */
+/* Sets `*fd` to our end of the socket, which does not block, and which the caller closes. The worker is killed when the
+ * calling thread ends, if not before. */
 bool child_start(pid_t *pid, int *fd, error *err);
-/* Kills it unless it has ended, and returns its status as waitpid gives it. */
+/* Kills the worker unless it has ended, waits for it, and returns its status as waitpid gives it. */
 int child_end(pid_t pid);

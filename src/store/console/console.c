@@ -1,6 +1,7 @@
-/* The server's side. It sends the rows that the worker last wanted for as long as the socket takes them, so reading and
- * computing overlap. A new want ends that at once, and the worker drops what was still on its way: each message says
- * where its view goes on, so neither side keeps more than a message for a view that is not being read. */
+/* The server's side of the console. It sends the rows that the worker last requested for as long as the socket takes
+ * them, so reading and computing overlap. A new request ends that at once, and the worker drops what was still on its
+ * way. Each message says where its view goes on, so neither side keeps more than a message for a view that is not being
+ * read. */
 #include "store/console/console.h"
 
 #include <poll.h>
@@ -16,99 +17,122 @@ typedef struct {
     const sql_query *query;
     row_source *rows;
     sql_sink *sink;
-    channel worker;
-    want_message want;
-    bool want_is_new, done;
+    console_channel worker;
+    read_request request; /* This is the latest that the worker has sent. */
+    bool has_new_request, done;
 } session;
 
-#define garbled(err) error_fail(err, ERR_IO, "the SQL query's process sent a malformed message")
+#define malformed_message(err) error_fail(err, ERR_IO, "the SQL query's process sent a malformed message")
 
-static bool take_failure(message *m, error *err) {
+static bool handle_failure(channel_message *m, error *err) {
     error sent;
-    if (!message_take(m, &sent, sizeof sent)) return garbled(err);
+    if (!channel_unpack(m, &sent, sizeof sent)) return malformed_message(err);
     return error_fail(err, sent.kind, "%.*s", (int)sizeof sent.message - 1, sent.message);
 }
 
-static bool take_message(session *s, message *m, error *err) {
+static bool handle_message(session *s, channel_message *m, error *err) {
     sql_type type;
     switch (m->type) {
-    case MESSAGE_WANT:
-        s->want_is_new = true;
-        return (message_take(m, &s->want, sizeof s->want) && s->want.signal < SIGNAL_COUNT) || garbled(err);
+    case MESSAGE_READ:
+        s->has_new_request = true;
+        if (!channel_unpack(m, &s->request, sizeof s->request) || s->request.signal >= SIGNAL_COUNT)
+            return malformed_message(err);
+        return true;
     case MESSAGE_COLUMN:
-        if (!message_take(m, &type, sizeof type) || type >= SQL_TYPE_COUNT) return garbled(err);
+        if (!channel_unpack(m, &type, sizeof type) || type >= SQL_TYPE_COUNT) return malformed_message(err);
         return s->sink->column(s->sink, m->body, type, err);
     case MESSAGE_RESULT: return s->sink->row(s->sink, m->body, err);
     case MESSAGE_DONE:
         s->sink->cut = m->body.len && m->body.ptr[0];
         s->done = true;
         return true;
-    case MESSAGE_FAILED: return take_failure(m, err);
-    default: return garbled(err);
+    case MESSAGE_FAILED: return handle_failure(m, err);
+    case MESSAGE_QUERY:
+    case MESSAGE_ROWS: break;
     }
+    return malformed_message(err); /* The worker is not trusted, so the type may be any number. */
 }
 
 /* Waits a little for the socket, and moves what it can both ways. */
 static bool exchange(session *s, error *err) {
-    channel *c = &s->worker;
-    struct pollfd ready = {c->fd, (short)(POLLIN | (channel_unsent(c) ? POLLOUT : 0))};
+    console_channel *c = &s->worker;
+    struct pollfd ready = {.fd = c->fd, .events = POLLIN};
+    if (channel_unsent(c)) ready.events |= POLLOUT;
     poll(&ready, 1, CANCEL_POLL_MS);
     s->rows->tend(s->rows);
-    if (!cancel_check(s->query->views->cancel, err) || (ready.revents & ~POLLOUT && !channel_receive(c, err)))
-        return false;
-    for (message m; !s->done && channel_next(c, &m);) {
-        if (!take_message(s, &m, err)) return false;
+    if (!cancel_check(s->query->views->cancel, err)) return false;
+    if (ready.revents & ~POLLOUT && !channel_receive(c, err)) return false;
+    for (channel_message m; !s->done && channel_next(c, &m);) {
+        if (!handle_message(s, &m, err)) return false;
     }
     if (ready.revents & POLLOUT && !channel_send(c, err)) return false;
-    return s->done || !c->ended || error_fail(err, ERR_IO, "the SQL query's process ended");
+    if (c->ended && !s->done) return error_fail(err, ERR_IO, "the SQL query's process ended");
+    return true;
 }
 
-/* The answer to one want. */
+/* Sends the rows that answer one request. */
 typedef struct {
     row_sink sink;
     session *session;
     rows_message header;
     packer packer;
-    bool stopped;  /* By us, and not by the source. */
-    error failure; /* Why, if its kind is not 0. */
-} delivery;
+    bool stopped;  /* We have told the source to stop. */
+    error failure; /* Its kind is 0 unless we stopped because something failed. */
+} row_sender;
 
-/* To the source any failure is a cancellation, so that it does not lay the worker's trouble on a segment. */
-static bool ship(delivery *d, error *err) {
-    session *s = d->session;
-    d->stopped = !packer_ship(&d->packer, d->header, &s->worker, &d->failure);
-    while (!d->stopped && channel_unsent(&s->worker))
-        d->stopped = !exchange(s, &d->failure) || s->done || s->want_is_new;
-    return !d->stopped || error_fail(err, ERR_CANCELLED, "the rows are no longer wanted");
+/* Sends the rows that have been packed, and returns whether the worker wants more. */
+static bool send_packed(row_sender *sender) {
+    session *s = sender->session;
+    if (!packer_flush(&sender->packer, sender->header, &s->worker, &sender->failure)) return false;
+    while (channel_unsent(&s->worker)) {
+        if (!exchange(s, &sender->failure) || s->done || s->has_new_request) return false;
+    }
+    return true;
+}
+
+/* The source sees any failure as a cancellation, so that it does not take the worker's trouble for damage to its data.
+ */
+static bool send_rows(row_sender *sender, error *err) {
+    sender->stopped = !send_packed(sender);
+    if (sender->stopped) return error_fail(err, ERR_CANCELLED, "the rows are no longer wanted");
+    return true;
 }
 
 static bool add_row(row_sink *self, const void *row, row_place next, error *err) {
-    delivery *d = CONTAINER_OF(self, delivery, sink);
-    packer_add(&d->packer, row);
-    d->header.next = next;
-    return !packer_is_full(&d->packer) || ship(d, err);
+    row_sender *sender = CONTAINER_OF(self, row_sender, sink);
+    packer_add(&sender->packer, row);
+    sender->header.next = next;
+    if (packer_is_full(&sender->packer)) return send_rows(sender, err);
+    return true;
 }
 
-/* Even without rows, since that is also how we hear from the worker. */
-static bool flush_rows(row_sink *self, error *err) { return ship(CONTAINER_OF(self, delivery, sink), err); }
+/* It sends a message even if there are no rows, since that is also how we hear from the worker. */
+static bool flush_rows(row_sink *self, error *err) { return send_rows(CONTAINER_OF(self, row_sender, sink), err); }
 
-static bool deliver(session *s, error *err) {
-    want_message want = s->want;
-    signal_kind signal = (signal_kind)want.signal;
-    s->want_is_new = false;
-    delivery d = {{0, add_row, flush_rows}, s, {.want = want.number, .next = want.from}};
-    packer_init(&d.packer, signal, want.columns, s->query->views->memory);
-    for (size_t i = 0; i < d.packer.kind_count; i++) d.sink.kinds |= UINT64_C(1) << d.packer.kinds[i];
-    bool ok = s->rows->read(s->rows, signal, want.from, &d.sink, err);
-    d.header.is_last = true;
-    ok = ok && ship(&d, err);
-    packer_free(&d.packer);
-    if (d.failure.kind) *err = d.failure;
-    return ok || (d.stopped && !d.failure.kind);
+static bool answer_request(session *s, error *err) {
+    read_request request = s->request;
+    signal_kind signal = (signal_kind)request.signal;
+    s->has_new_request = false;
+    row_sender sender = {
+        .sink = {.add = add_row, .flush = flush_rows},
+        .session = s,
+        .header = {.request = request.number, .next = request.from},
+    };
+    packer_init(&sender.packer, signal, request.columns, s->query->views->memory);
+    for (size_t i = 0; i < sender.packer.kind_count; i++) sender.sink.kinds |= UINT64_C(1) << sender.packer.kinds[i];
+    bool ok = s->rows->read(s->rows, signal, request.from, &sender.sink, err);
+    sender.header.is_last = true;
+    ok = ok && send_rows(&sender, err);
+    packer_free(&sender.packer);
+    if (sender.failure.kind) {
+        *err = sender.failure;
+        return false;
+    }
+    return ok || sender.stopped;
 }
 
 /* Code that finds no memory where it expects some has no better way to end than by a signal. */
-static void explain_end(const sql_query *query, int status, error *err) {
+static void explain_exit(const sql_query *query, int status, error *err) {
     char limit[UNITS_TEXT_MAX];
     if (!WIFSIGNALED(status)) {
         error_set(err, ERR_IO, "the SQL query's process exited with status %d", WEXITSTATUS(status));
@@ -122,16 +146,23 @@ bool console_run(const sql_query *query, row_source *rows, sql_sink *sink, error
     pid_t pid;
     int fd;
     if (!child_start(&pid, &fd, err)) return false;
-    session s = {query, rows, sink};
+    session s = {.query = query, .rows = rows, .sink = sink};
     channel_init(&s.worker, fd, query->views->memory);
-    query_message asked = {rows->dialect, query->memory_bytes, query->row_limit};
-    memcpy(asked.rows_at_most, rows->rows_at_most, sizeof asked.rows_at_most);
-    channel_put(&s.worker, MESSAGE_QUERY, SLICE_OF_OBJECT(asked), query->text);
+    query_message header = {
+        .dialect = rows->dialect, .memory_bytes = query->memory_bytes, .row_limit = query->row_limit};
+    memcpy(header.rows_at_most, rows->rows_at_most, sizeof header.rows_at_most);
+    channel_put(&s.worker, MESSAGE_QUERY, SLICE_OF_OBJECT(header), query->text);
 
     bool ok = buffer_ok(&s.worker.out, err);
-    while (ok && !s.done) ok = s.want_is_new ? deliver(&s, err) : exchange(&s, err);
+    while (ok && !s.done) {
+        if (s.has_new_request) {
+            ok = answer_request(&s, err);
+        } else {
+            ok = exchange(&s, err);
+        }
+    }
     int status = child_end(pid);
-    if (!ok && s.worker.ended) explain_end(query, status, err);
+    if (!ok && s.worker.ended) explain_exit(query, status, err);
     channel_close(&s.worker);
     return ok;
 }

@@ -15,16 +15,17 @@ static bool find_path(slice object, slice path, buffer *scratch, member *out) {
     json_reader r = jr_open(object, DEPTH_MAX);
     jr_token top, key, begun;
     if (!jr_read(&r, &top) || top.type != JR_OBJECT) return false;
-    size_t taken = 0; /* How much of the path led to `out`, with a dot after it. */
+    size_t taken = 0; /* How much of the path has led to `out`, counting a dot after it. */
     while (jr_member(&r, &key)) {
         const char *start = r.at;
         if (!jr_read(&r, &begun) || !jr_skip(&r, begun)) return false;
         member next = {.token = begun, .json = slice_trim((slice){start, (size_t)(r.at - start)})};
         slice name = jr_text(key, scratch);
         if (name.len + 1 < taken) continue;
-        bool found = slice_equal(name, path) || (begun.type == JR_OBJECT && key_starts_path(name, path) &&
-                                                 find_path(next.json, slice_tail(path, name.len + 1), scratch, &next));
-        if (!found) continue;
+        if (!slice_equal(name, path)) {
+            if (begun.type != JR_OBJECT || !key_starts_path(name, path)) continue;
+            if (!find_path(next.json, slice_tail(path, name.len + 1), scratch, &next)) continue;
+        }
         *out = next;
         taken = name.len + 1;
     }

@@ -1,4 +1,5 @@
-/* What the kernel enforces, should a query get past the database's own settings. */
+#include "store/console/sandbox.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "store/console/worker.h"
+#include "base/text.h"
 
 #define NICENESS 10
 
@@ -23,7 +24,7 @@
 #error "name this architecture for the SQL worker's system call filter"
 #endif
 
-void sandbox_yield(void) {
+void sandbox_lower_priority(void) {
     prctl(PR_SET_NAME, "pintail-sql");
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* If the server has gone already, the socket will say so. */
     setpriority(PRIO_PROCESS, 0, NICENESS);
@@ -36,16 +37,16 @@ void sandbox_yield(void) {
     }
 }
 
-/* The memory that is ours alone, and the address space that RLIMIT_DATA counts. */
-static bool measure(size_t *private_bytes, size_t *data_bytes, error *err) {
+/* Finds how much memory is ours alone, and the size of the address space that RLIMIT_DATA counts. */
+static bool measure_memory(size_t *private_bytes, size_t *data_bytes, error *err) {
     enum { SIZE, RESIDENT, SHARED, TEXT, LIBRARIES, DATA, FIELDS };
     buffer text = {0};
     uint64_t pages[FIELDS] = {0};
     bool ok = fs_read_file("/proc/self/statm", KIB, &text, err);
     slice rest = buffer_slice(&text), digits;
     for (size_t i = 0; ok && i < FIELDS; i++) {
-        ok = (slice_next(&rest, ' ', &digits) && text_to_u64(digits, &pages[i])) ||
-             error_fail(err, ERR_IO, "/proc/self/statm is malformed");
+        if (!slice_next(&rest, ' ', &digits) || !text_to_u64(digits, &pages[i]))
+            ok = error_fail(err, ERR_IO, "/proc/self/statm is malformed");
     }
     buffer_free(&text);
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
@@ -54,13 +55,16 @@ static bool measure(size_t *private_bytes, size_t *data_bytes, error *err) {
     return ok;
 }
 
-static bool lower(int resource, rlim_t most, error *err) {
+static bool lower_limit(int resource, rlim_t most, error *err) {
     struct rlimit now;
     if (getrlimit(resource, &now) == 0) most = MIN(most, now.rlim_max);
-    return setrlimit(resource, &(struct rlimit){most, most}) == 0 || error_errno(err, "limit the SQL query's process");
+    if (setrlimit(resource, &(struct rlimit){.rlim_cur = most, .rlim_max = most}) != 0)
+        return error_errno(err, "limit the SQL query's process");
+    return true;
 }
 
-/* Any other fails with EPERM. None of these takes a path, makes a descriptor, or reaches another process. */
+/* Any other system call fails with EPERM. None of these takes a path, makes a descriptor, or reaches another process.
+ */
 static const uint32_t allowed_calls[] = {
     SYS_read,          SYS_write,           SYS_writev,
     SYS_sendto,        SYS_close,           SYS_brk,
@@ -92,14 +96,16 @@ static bool filter_calls(error *err) {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0)
         return true;
     /* Emulators have no seccomp. The limits on descriptors and file sizes still hold there. */
-    return errno == EINVAL || error_errno(err, "filter the SQL query's system calls");
+    if (errno == EINVAL) return true;
+    return error_errno(err, "filter the SQL query's system calls");
 }
 
 bool sandbox_enter(size_t memory_bytes, size_t *left_bytes, error *err) {
     size_t private_bytes, data_bytes;
-    if (!measure(&private_bytes, &data_bytes, err)) return false;
+    if (!measure_memory(&private_bytes, &data_bytes, err)) return false;
     *left_bytes = memory_bytes - (SANDBOX_CAPS_MEMORY ? MIN(private_bytes, memory_bytes) : 0);
-    return (!SANDBOX_CAPS_MEMORY || lower(RLIMIT_DATA, data_bytes + *left_bytes, err)) &&
-           lower(RLIMIT_NOFILE, 0, err) && lower(RLIMIT_FSIZE, 0, err) && lower(RLIMIT_CORE, 0, err) &&
-           filter_calls(err);
+    if (SANDBOX_CAPS_MEMORY && !lower_limit(RLIMIT_DATA, data_bytes + *left_bytes, err)) return false;
+    if (!lower_limit(RLIMIT_NOFILE, 0, err) || !lower_limit(RLIMIT_FSIZE, 0, err) || !lower_limit(RLIMIT_CORE, 0, err))
+        return false;
+    return filter_calls(err);
 }

@@ -1,54 +1,34 @@
-/* worker.h: what the parts of the worker share. It has one thread and answers one query, and is then killed, so it
- * frees only what would otherwise add up. */
+/* worker.h: the worker's side of the channel, which the code for both databases uses.
+ *
+ * The worker has one thread and answers one query, and is then killed, so it frees only what would otherwise add up.
+ * The functions that talk to the server block, and end the process if the server has gone. */
 #pragma once
 
 #include "store/console/channel.h"
 
-struct worker {
-    channel server;
-    query_message asked;
-    const char *sql;
-    void *connection;   /* The database's. */
-    uint64_t wants;     /* How many have been sent. */
-    error scan_failure; /* Why a view could not be read, if its kind is not 0. */
-};
-
-/* ---- worker.c ---- */
-
-/* These block, and end the process if the server has gone. */
-bool worker_flush(worker *w, error *err);
-bool worker_receive(worker *w, message *out, error *err);
-
-/* The next rows of a reading of a view, which moves `want` on. There are none only if they are the last. `cells` last
- * until the next message. */
-bool worker_next_rows(worker *w, want_message *want, rows_message *rows, slice *cells, error *err);
-/* Queues a row of the result, and sends the queue when it is long. */
-bool worker_send_row(worker *w, slice json_array, error *err);
-
-/* Each is always false. The second says in which line and column of the query the error is. */
-bool blame_memory(const worker *w, error *err);
-bool blame_place(const worker *w, size_t position, bool in_characters, error *err);
-
-/* ---- cell_json.c ---- */
-
 #define RESULT_COLUMNS_MAX 1000
 
-/* Writes a cell of the result, given as the database prints it, by the API's conventions. */
-void cell_put_json(json_writer *w, sql_type type, slice text, buffer *scratch);
+struct worker {
+    console_channel server;
+    query_message query;
+    const char *sql;
+    void *connection;   /* This is a duckdb_connection or a sqlite3 *. */
+    uint64_t requests;  /* How many read_requests have been sent. */
+    error scan_failure; /* If its kind is not 0, this says why a view could not be read. */
+};
 
-static inline slice text_or_empty(const char *text) { return slice_of(text ? text : ""); }
+/* Gives the next rows of a view, and moves `request` on past them. A query may read several views by turns, each with
+ * its own request, whose `number` starts as 0. There are no rows only if `rows->is_last` is set. `cells` is valid until
+ * the next call. */
+bool worker_next_rows(worker *w, read_request *request, rows_message *rows, slice *cells, error *err);
 
-/* ---- sandbox.c ---- */
+/* Queues a column of the result. All of them must come before the first row. */
+void worker_send_column(worker *w, sql_type type, const char *name);
+/* Queues a row of the result, and sends the queue if it is long. */
+bool worker_send_row(worker *w, slice json_array, error *err);
 
-/* A sanitizer's own memory would count against the limit. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANDBOX_CAPS_MEMORY false
-#else
-#define SANDBOX_CAPS_MEMORY true
-#endif
-
-/* Ties this process to the server's life, and puts it last for the CPU and first for the OOM killer. */
-void sandbox_yield(void);
-/* For good: no more memory than this in all, and no system call that reaches beyond the open descriptors. `*left_bytes`
- * is how much of that memory is still free. */
-bool sandbox_enter(size_t memory_bytes, size_t *left_bytes, error *err);
+/* Fails with the message for a query that needs more than its memory. */
+bool worker_fail_memory(const worker *w, error *err);
+/* Prefixes the error with the line and column of a position in the query, and returns false. The position counts
+ * characters if `in_characters` is set, and otherwise bytes. */
+bool worker_wrap_position(const worker *w, size_t position, bool in_characters, error *err);

@@ -1,27 +1,40 @@
+/* Starts an empty DuckDB for the query, behind three defences: the kernel's sandbox, DuckDB's own settings, and a check
+ * of the parsed query. */
 #include <stdio.h>
 
 #include "store/console/duckdb/internal.h"
+#include "store/console/sandbox.h"
 
 /* DuckDB's own limit gives the better failure, but it does not count everything. */
 #define DUCKDB_SHARE_PERCENT 70
 
-/* The buffer does not count the text of the result's cells, so it has to be small. */
+/* The streaming buffer does not count the text of the result's cells, so it has to be small. */
 static const char session_settings[] =
     "SET TimeZone = 'UTC'; SET errors_as_json = true; SET streaming_buffer_size = '16KiB'";
 
-bool worker_execute(worker *w, const char *sql, const char *argument, duckdb_result *result, error *err) {
+static bool execute_with_argument(worker *w, const char *sql, const char *argument,
+                                  duckdb_prepared_statement *statement, duckdb_result *result) {
+    if (duckdb_prepare(w->connection, sql, statement) != DuckDBSuccess) return false;
+    if (duckdb_bind_varchar(*statement, 1, argument) != DuckDBSuccess) return false;
+    return duckdb_execute_prepared(*statement, result) == DuckDBSuccess;
+}
+
+bool ddb_worker_execute(worker *w, const char *sql, const char *argument, duckdb_result *result, error *err) {
     duckdb_result unused = {0};
     duckdb_prepared_statement statement = NULL;
     if (!result) result = &unused;
     *result = (duckdb_result){0};
-    bool ok = argument ? duckdb_prepare(w->connection, sql, &statement) == DuckDBSuccess &&
-                             duckdb_bind_varchar(statement, 1, argument) == DuckDBSuccess &&
-                             duckdb_execute_prepared(statement, result) == DuckDBSuccess
-                       : duckdb_query(w->connection, sql, result) == DuckDBSuccess;
+    bool ok;
+    if (argument) {
+        ok = execute_with_argument(w, sql, argument, &statement, result);
+    } else {
+        ok = duckdb_query(w->connection, sql, result) == DuckDBSuccess;
+    }
     if (!ok) {
-        const char *why = duckdb_result_error(result) ? duckdb_result_error(result) : duckdb_prepare_error(statement);
-        blame_query(w, text_or_empty(why), err);
-        if (err->kind == ERR_INVALID) err->kind = ERR_IO;
+        const char *report = duckdb_result_error(result);
+        if (!report) report = duckdb_prepare_error(statement);
+        ddb_worker_fail(w, report, err);
+        if (err->kind == ERR_INVALID) err->kind = ERR_IO; /* The statement is ours, so the user has made no mistake. */
     }
     duckdb_destroy_prepare(&statement);
     duckdb_destroy_result(&unused);
@@ -41,22 +54,22 @@ static bool start_duckdb(worker *w, error *err) {
     if (!ddb_open(settings, COUNT(settings), &database, err)) return false;
     if (duckdb_connect(database, &connection) != DuckDBSuccess) return error_no_memory(err);
     w->connection = connection;
-    return worker_execute(w, session_settings, NULL, NULL, err) && functions_create(w, err) && tables_create(w, err);
+    return ddb_worker_execute(w, session_settings, NULL, NULL, err) && ddb_worker_create_functions(w, err) &&
+           ddb_worker_create_views(w, err);
 }
 
-/* Three walls: the kernel's sandbox, DuckDB's settings, and the screen. */
 static bool lock_down(worker *w, error *err) {
     size_t left_bytes;
     char sql[256];
-    if (!sandbox_enter(w->asked.memory_bytes, &left_bytes, err)) return false;
-    if (left_bytes == 0) return blame_memory(w, err);
+    if (!sandbox_enter(w->query.memory_bytes, &left_bytes, err)) return false;
+    if (left_bytes == 0) return worker_fail_memory(w, err);
     snprintf(sql, sizeof sql,
              "SET memory_limit = '%zuKiB'; SET disabled_filesystems = 'LocalFileSystem';"
              "SET lock_configuration = true; BEGIN TRANSACTION READ ONLY",
              left_bytes / 100 * DUCKDB_SHARE_PERCENT / KIB);
-    return worker_execute(w, sql, NULL, NULL, err) && screen_query(w, err);
+    return ddb_worker_execute(w, sql, NULL, NULL, err) && ddb_worker_check_query(w, err);
 }
 
 bool worker_answer_in_duckdb(worker *w, bool *cut, error *err) {
-    return start_duckdb(w, err) && lock_down(w, err) && result_send(w, cut, err);
+    return start_duckdb(w, err) && lock_down(w, err) && ddb_worker_send_result(w, cut, err);
 }

@@ -1,4 +1,4 @@
-/* DuckDB reports errors as JSON here, from which one line is made that says where the mistake is. */
+/* Turns DuckDB's errors, which it is set to report as JSON, into one line that says where the mistake is. */
 #include "base/json_reader.h"
 #include "store/console/duckdb/internal.h"
 
@@ -9,7 +9,7 @@ typedef struct {
     buffer text;
     uint64_t position;
     bool has_position;
-} report;
+} parsed_report;
 
 /* An exception's members start with "exception_", and those of json_serialize_sql with "error_". */
 static bool is_member(jr_token key, slice name) {
@@ -18,14 +18,15 @@ static bool is_member(jr_token key, slice name) {
            (slice_equal(prefix, SLICE("exception")) || slice_equal(prefix, SLICE("error")));
 }
 
-static void read_report(slice json, report *out) {
+static void read_report(slice json, parsed_report *out) {
     json_reader r = jr_open(json, REPORT_DEPTH_MAX);
     jr_token top, key, member;
-    bool is_object = jr_read(&r, &top) && top.type == JR_OBJECT;
-    while (is_object && jr_pair(&r, &key, &member) && jr_skip(&r, member)) {
-        if (is_member(key, SLICE("type"))) out->type = member.text;
-        if (is_member(key, SLICE("message"))) jr_append(&out->text, member);
-        if (slice_equal(key.text, SLICE("position"))) out->has_position = text_to_u64(member.text, &out->position);
+    if (jr_read(&r, &top) && top.type == JR_OBJECT) {
+        while (jr_pair(&r, &key, &member) && jr_skip(&r, member)) {
+            if (is_member(key, SLICE("type"))) out->type = member.text;
+            if (is_member(key, SLICE("message"))) jr_append(&out->text, member);
+            if (slice_equal(key.text, SLICE("position"))) out->has_position = text_to_u64(member.text, &out->position);
+        }
     }
     if (out->text.len == 0) buffer_append(&out->text, json);
 }
@@ -39,20 +40,27 @@ static void join_lines(buffer *text) {
     text->len = kept;
 }
 
-bool blame_query(const worker *w, slice why, error *err) {
-    if (w->scan_failure.kind) return *err = w->scan_failure, false;
-    report r = {0};
-    read_report(why, &r);
+bool ddb_worker_fail_report(const worker *w, slice report, error *err) {
+    if (w->scan_failure.kind) {
+        *err = w->scan_failure;
+        return false;
+    }
+    parsed_report r = {0};
+    read_report(report, &r);
     join_lines(&r.text);
     slice text = slice_trim(buffer_slice(&r.text));
     if (text.len == 0 || slice_equal(r.type, SLICE("Out of Memory")) ||
         slice_starts_with(text, SLICE("Out of Memory Error")) || slice_contains(text, SLICE("std::bad_alloc"))) {
-        blame_memory(w, err);
+        worker_fail_memory(w, err);
     } else {
         error_set(err, ERR_INVALID, "%.*s", SLICE_ARGS(slice_head(text, sizeof err->message)));
-        /* The parser counts characters, and all else bytes. */
-        if (r.has_position) blame_place(w, r.position, slice_equal_nocase(r.type, SLICE("parser")), err);
+        /* The parser counts characters, and the rest of DuckDB counts bytes. */
+        if (r.has_position) worker_wrap_position(w, r.position, slice_equal_nocase(r.type, SLICE("parser")), err);
     }
     buffer_free(&r.text);
     return false;
+}
+
+bool ddb_worker_fail(const worker *w, const char *report, error *err) {
+    return ddb_worker_fail_report(w, slice_of(report ? report : ""), err);
 }

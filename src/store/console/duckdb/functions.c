@@ -1,4 +1,4 @@
-/* The two functions that docs/sql.md promises. */
+/* Gives DuckDB the two functions that docs/sql.md promises, `attr` and `attr_number`. */
 #include "store/console/duckdb/internal.h"
 #include "store/console/json_member.h"
 
@@ -15,14 +15,15 @@ static bool may_be_nested(slice object, slice key) {
 }
 
 static void find_nested_members(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-    ddb_vector objects = worker_vector(input, 0), keys = worker_vector(input, 1);
+    ddb_vector objects = ddb_worker_vector(input, 0), keys = ddb_worker_vector(input, 1);
     duckdb_vector_ensure_validity_writable(output);
     uint64_t *validity = duckdb_vector_get_validity(output);
     buffer scratch = {0};
     for (size_t row = 0, count = duckdb_data_chunk_get_size(input); row < count; row++) {
         bool is_set = ddb_is_set(objects, row) && ddb_is_set(keys, row);
         slice object = is_set ? ddb_get_text(objects, row) : SLICE("");
-        slice key = is_set ? ddb_get_text(keys, row) : SLICE(""), text;
+        slice key = is_set ? ddb_get_text(keys, row) : SLICE("");
+        slice text;
         if (may_be_nested(object, key) && json_member_find(object, key, &scratch, &text)) {
             duckdb_vector_assign_string_element_len(output, row, text.ptr, text.len);
         } else {
@@ -33,7 +34,7 @@ static void find_nested_members(duckdb_function_info info, duckdb_data_chunk inp
     buffer_free(&scratch);
 }
 
-bool functions_create(worker *w, error *err) {
+bool ddb_worker_create_functions(worker *w, error *err) {
     duckdb_scalar_function function = duckdb_create_scalar_function();
     duckdb_logical_type text = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
     duckdb_scalar_function_set_name(function, "pintail_nested_member");
@@ -46,5 +47,5 @@ bool functions_create(worker *w, error *err) {
     duckdb_destroy_logical_type(&text);
     duckdb_destroy_scalar_function(&function);
     if (!ok) return error_fail(err, ERR_IO, "DuckDB refused a function");
-    return worker_execute(w, macros, NULL, NULL, err);
+    return ddb_worker_execute(w, macros, NULL, NULL, err);
 }

@@ -1,4 +1,4 @@
-/* internal.h: what the parts of DuckDB's worker share. For this folder only. */
+/* internal.h: what the files of the worker for DuckDB share. For this folder only. */
 #pragma once
 
 #include "store/console/worker.h"
@@ -6,35 +6,41 @@
 
 _Static_assert(CHANNEL_BATCH_ROWS <= DDB_CHUNK_ROWS, "a message's rows go into one chunk");
 
-static inline ddb_vector worker_vector(duckdb_data_chunk chunk, size_t column) {
+static inline ddb_vector ddb_worker_vector(duckdb_data_chunk chunk, size_t column) {
     duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, column);
-    return (ddb_vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
+    return (ddb_vector){.data = duckdb_vector_get_data(vector), .validity = duckdb_vector_get_validity(vector)};
 }
 
 /* ---- answer.c ---- */
 
-/* Runs a statement of our own, with `argument` for $1 unless it is NULL. `result` may be NULL. */
-bool worker_execute(worker *w, const char *sql, const char *argument, duckdb_result *result, error *err);
+/* Runs a statement of our own, with `argument` for $1 unless that is NULL. Unless `result` is NULL, the caller destroys
+ * it, even after a failure. */
+bool ddb_worker_execute(worker *w, const char *sql, const char *argument, duckdb_result *result, error *err);
 
-/* ---- blame.c ---- */
+/* ---- errors.c ---- */
 
-/* From what DuckDB said of the user's query. If it could say nothing, it had no memory. Always false. */
-bool blame_query(const worker *w, slice why, error *err);
+/* Fails with what DuckDB has reported about the user's query, as one line that says where the mistake is. A report
+ * that is empty means that DuckDB had no memory for one. */
+bool ddb_worker_fail_report(const worker *w, slice report, error *err);
+/* Does the same for a report that DuckDB gave as a C string, which may be NULL. */
+bool ddb_worker_fail(const worker *w, const char *report, error *err);
 
 /* ---- functions.c ---- */
 
-bool functions_create(worker *w, error *err);
+/* Creates the functions `attr` and `attr_number`. */
+bool ddb_worker_create_functions(worker *w, error *err);
 
 /* ---- tables.c ---- */
 
-bool tables_create(worker *w, error *err);
+/* Creates the views `spans`, `logs` and `metrics`. */
+bool ddb_worker_create_views(worker *w, error *err);
 
-/* ---- screen.c ---- */
+/* ---- query_check.c ---- */
 
-/* Passes only one SELECT, whose table functions are harmless ones. */
-bool screen_query(worker *w, error *err);
+/* Fails unless the user's query is one SELECT, and all its table functions are harmless. */
+bool ddb_worker_check_query(worker *w, error *err);
 
 /* ---- result.c ---- */
 
-/* Runs the query, and sends its columns and rows. */
-bool result_send(worker *w, bool *cut, error *err);
+/* Runs the user's query, and sends its columns and rows. */
+bool ddb_worker_send_result(worker *w, bool *cut, error *err);

@@ -14,7 +14,8 @@ static const char *const harmless_functions[] = {
 typedef struct {
     json_reader json;
     size_t statements;
-    bool unparsed, mistaken; /* It is no SELECT; and what is more, it is no SQL. */
+    bool is_not_select;
+    bool has_syntax_error;
     slice refused_function;
 } tree_walk;
 
@@ -30,8 +31,11 @@ static slice walk(tree_walk *t, jr_token begun) {
     jr_token key, inner;
     slice own_name = {0}, called = SLICE("?");
     bool is_table_function = false;
-    while (begun.type == JR_ARRAY && jr_item(&t->json) && jr_read(&t->json, &inner)) walk(t, inner);
-    while (begun.type == JR_OBJECT && jr_pair(&t->json, &key, &inner)) {
+    if (begun.type == JR_ARRAY) {
+        while (jr_item(&t->json) && jr_read(&t->json, &inner)) walk(t, inner);
+    }
+    if (begun.type != JR_OBJECT) return own_name;
+    while (jr_pair(&t->json, &key, &inner)) {
         slice inner_name = walk(t, inner);
         if (slice_equal(key.text, SLICE("function_name"))) own_name = inner.text;
         if (slice_equal(key.text, SLICE("function")) && inner_name.len) called = inner_name;
@@ -45,8 +49,8 @@ static bool walk_tree(tree_walk *t, error *err) {
     jr_token top, key, member, statement;
     jr_read(&t->json, &top);
     while (jr_pair(&t->json, &key, &member)) {
-        if (slice_equal(key.text, SLICE("error"))) t->unparsed = member.type == JR_TRUE;
-        if (slice_equal(key.text, SLICE("error_type"))) t->mistaken = slice_equal(member.text, SLICE("parser"));
+        if (slice_equal(key.text, SLICE("error"))) t->is_not_select = member.type == JR_TRUE;
+        if (slice_equal(key.text, SLICE("error_type"))) t->has_syntax_error = slice_equal(member.text, SLICE("parser"));
         if (!slice_equal(key.text, SLICE("statements"))) {
             jr_skip(&t->json, member);
             continue;
@@ -57,29 +61,33 @@ static bool walk_tree(tree_walk *t, error *err) {
     return error_fail(err, ERR_INVALID, "the query nests too deeply, or has a number too large for a double");
 }
 
-static bool judge(const worker *w, slice tree, error *err) {
-    tree_walk t = {jr_open(tree, TREE_DEPTH_MAX)};
+static bool check_tree(const worker *w, slice tree, error *err) {
+    tree_walk t = {.json = jr_open(tree, TREE_DEPTH_MAX)};
     if (!walk_tree(&t, err)) return false;
-    if (t.mistaken) return blame_query(w, tree, err);
-    if (t.unparsed) {
+    if (t.has_syntax_error) return ddb_worker_fail_report(w, tree, err);
+    if (t.is_not_select) {
         return error_fail(err, ERR_INVALID,
                           "SQL is read-only here: only SELECT, DESCRIBE, SHOW and SUMMARIZE are allowed, and PIVOT if "
                           "it lists its values with IN");
     }
     if (t.statements != 1) return error_fail(err, ERR_INVALID, "give one statement, not %zu", t.statements);
-    return t.refused_function.len == 0 ||
-           error_fail(err, ERR_INVALID, "the table function %.*s is not allowed; the views are spans, logs and metrics",
+    if (t.refused_function.len == 0) return true;
+    return error_fail(err, ERR_INVALID, "the table function %.*s is not allowed; the views are spans, logs and metrics",
                       SLICE_ARGS(slice_head(t.refused_function, 80)));
 }
 
-bool screen_query(worker *w, error *err) {
-    duckdb_result result;
-    duckdb_data_chunk chunk = NULL;
-    bool ok = worker_execute(w, "SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true)", w->sql,
-                             &result, err);
-    if (ok) chunk = duckdb_fetch_chunk(result);
-    ok = ok && (chunk || error_no_memory(err)) && judge(w, ddb_get_text(worker_vector(chunk, 0), 0), err);
+static bool check_serialized(const worker *w, duckdb_result result, error *err) {
+    duckdb_data_chunk chunk = duckdb_fetch_chunk(result);
+    if (!chunk) return error_no_memory(err);
+    bool ok = check_tree(w, ddb_get_text(ddb_worker_vector(chunk, 0), 0), err);
     duckdb_destroy_data_chunk(&chunk);
+    return ok;
+}
+
+bool ddb_worker_check_query(worker *w, error *err) {
+    static const char sql[] = "SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true)";
+    duckdb_result result;
+    bool ok = ddb_worker_execute(w, sql, w->sql, &result, err) && check_serialized(w, result, err);
     duckdb_destroy_result(&result);
     return ok;
 }

@@ -1,10 +1,11 @@
 /* Turns a result into JSON. DuckDB has dozens of types and its C API can print none of them, so the query runs inside
  * another that casts every column to text; from there it is a short way to the API's conventions. */
+#include "store/console/cell_json.h"
 #include "store/console/duckdb/internal.h"
 
 typedef struct {
     sql_type type;
-    const char *before, *after; /* What makes text of the column. */
+    const char *before, *after; /* This SQL goes around the column before it is cast. Either may be NULL. */
 } conversion;
 
 static conversion conversion_of(duckdb_logical_type type) {
@@ -12,7 +13,7 @@ static conversion conversion_of(duckdb_logical_type type) {
     bool is_json = alias && strcmp(alias, "JSON") == 0;
     duckdb_free(alias);
     switch (duckdb_get_type_id(type)) {
-    case DUCKDB_TYPE_BOOLEAN: return (conversion){SQL_BOOLEAN, "", ""};
+    case DUCKDB_TYPE_BOOLEAN: return (conversion){.type = SQL_BOOLEAN};
     case DUCKDB_TYPE_TINYINT:
     case DUCKDB_TYPE_SMALLINT:
     case DUCKDB_TYPE_INTEGER:
@@ -23,55 +24,58 @@ static conversion conversion_of(duckdb_logical_type type) {
     case DUCKDB_TYPE_UINTEGER:
     case DUCKDB_TYPE_UBIGINT:
     case DUCKDB_TYPE_UHUGEINT:
-    case DUCKDB_TYPE_BIGNUM: return (conversion){SQL_INTEGER, "", ""};
+    case DUCKDB_TYPE_BIGNUM: return (conversion){.type = SQL_INTEGER};
     case DUCKDB_TYPE_FLOAT:
     case DUCKDB_TYPE_DOUBLE:
-    case DUCKDB_TYPE_DECIMAL: return (conversion){SQL_REAL, "", ""};
+    case DUCKDB_TYPE_DECIMAL: return (conversion){.type = SQL_REAL};
     case DUCKDB_TYPE_TIMESTAMP:
     case DUCKDB_TYPE_TIMESTAMP_S:
     case DUCKDB_TYPE_TIMESTAMP_MS:
-    case DUCKDB_TYPE_TIMESTAMP_NS: return (conversion){SQL_TIMESTAMP, "", ""};
-    case DUCKDB_TYPE_TIMESTAMP_TZ: return (conversion){SQL_TIMESTAMP, "", "::TIMESTAMP"};
+    case DUCKDB_TYPE_TIMESTAMP_NS: return (conversion){.type = SQL_TIMESTAMP};
+    case DUCKDB_TYPE_TIMESTAMP_TZ: return (conversion){.type = SQL_TIMESTAMP, .after = "::TIMESTAMP"};
     case DUCKDB_TYPE_LIST:
     case DUCKDB_TYPE_ARRAY:
     case DUCKDB_TYPE_STRUCT:
     case DUCKDB_TYPE_MAP:
-    case DUCKDB_TYPE_UNION: return (conversion){SQL_JSON, "to_json(", ")"};
-    case DUCKDB_TYPE_BLOB: return (conversion){SQL_TEXT, "to_base64(", ")"};
-    default: return (conversion){is_json ? SQL_JSON : SQL_TEXT, "", ""};
+    case DUCKDB_TYPE_UNION: return (conversion){.type = SQL_JSON, .before = "to_json(", .after = ")"};
+    case DUCKDB_TYPE_BLOB: return (conversion){.type = SQL_TEXT, .before = "to_base64(", .after = ")"};
+    default: return (conversion){.type = is_json ? SQL_JSON : SQL_TEXT};
     }
 }
 
 typedef struct {
     worker *worker;
     sql_type types[RESULT_COLUMNS_MAX];
-    ddb_vector vectors[RESULT_COLUMNS_MAX]; /* Of the current chunk. */
+    ddb_vector vectors[RESULT_COLUMNS_MAX]; /* These are the current chunk's columns. */
     size_t column_count;
     uint64_t rows;
     buffer row, scratch;
 } output;
 
 /* Sends the query's columns, and writes the statement that gives them as text. */
-static bool describe(output *o, duckdb_prepared_statement asked, buffer *sql, error *err) {
-    o->column_count = duckdb_prepared_statement_column_count(asked);
-    if (duckdb_nparams(asked)) return error_fail(err, ERR_INVALID, "the query has parameters, and nothing fills them");
+static bool describe(output *o, duckdb_prepared_statement original, buffer *sql, error *err) {
+    o->column_count = duckdb_prepared_statement_column_count(original);
+    if (duckdb_nparams(original))
+        return error_fail(err, ERR_INVALID, "the query has parameters, and nothing fills them");
     if (o->column_count > RESULT_COLUMNS_MAX)
         return error_fail(err, ERR_LIMIT, "the result has more than %d columns", RESULT_COLUMNS_MAX);
     for (size_t i = 0; i < o->column_count; i++) {
-        duckdb_logical_type type = duckdb_prepared_statement_column_logical_type(asked, i);
-        char *name = (char *)duckdb_prepared_statement_column_name(asked, i);
+        duckdb_logical_type type = duckdb_prepared_statement_column_logical_type(original, i);
+        char *name = (char *)duckdb_prepared_statement_column_name(original, i);
         if (!type || !name) return error_no_memory(err);
         conversion how = conversion_of(type);
         o->types[i] = how.type;
-        channel_put(&o->worker->server, MESSAGE_COLUMN, SLICE_OF_OBJECT(how.type), slice_of(name));
-        buffer_printf(sql, "%s %s#%zu%s::VARCHAR", i ? "," : "SELECT", how.before, i + 1, how.after);
+        worker_send_column(o->worker, how.type, name);
+        buffer_printf(sql, "%s %s#%zu%s::VARCHAR", i ? "," : "SELECT", how.before ? how.before : "", i + 1,
+                      how.after ? how.after : "");
         duckdb_destroy_logical_type(&type);
         duckdb_free(name);
     }
     buffer_text(sql, " FROM query(");
     ddb_quote(sql, slice_of(o->worker->sql));
-    buffer_printf(sql, ") LIMIT %zu", (size_t)o->worker->asked.row_limit + 1);
-    return buffer_c_string(sql) || error_no_memory(err);
+    buffer_printf(sql, ") LIMIT %zu", (size_t)o->worker->query.row_limit + 1);
+    if (!buffer_c_string(sql)) return error_no_memory(err);
+    return true;
 }
 
 static bool send_row(output *o, size_t row, error *err) {
@@ -80,7 +84,7 @@ static bool send_row(output *o, size_t row, error *err) {
     jw_array(&w);
     for (size_t i = 0; i < o->column_count; i++) {
         if (ddb_is_set(o->vectors[i], row)) {
-            cell_put_json(&w, o->types[i], ddb_get_text(o->vectors[i], row), &o->scratch);
+            cell_json_write(&w, o->types[i], ddb_get_text(o->vectors[i], row), &o->scratch);
         } else {
             jw_null(&w);
         }
@@ -90,39 +94,53 @@ static bool send_row(output *o, size_t row, error *err) {
            worker_send_row(o->worker, buffer_slice(&o->row), err);
 }
 
-static bool send_rows(output *o, duckdb_result result, error *err) {
-    bool ok = true;
-    for (duckdb_data_chunk chunk; ok && (chunk = duckdb_fetch_chunk(result));) {
-        for (size_t i = 0; i < o->column_count; i++) o->vectors[i] = worker_vector(chunk, i);
-        for (size_t row = 0, count = duckdb_data_chunk_get_size(chunk); ok && row < count; row++)
-            ok = ++o->rows > o->worker->asked.row_limit || send_row(o, row, err);
-        duckdb_destroy_data_chunk(&chunk);
+/* The row after the limit is only counted, to tell that the result was cut. */
+static bool send_chunk(output *o, duckdb_data_chunk chunk, error *err) {
+    for (size_t i = 0; i < o->column_count; i++) o->vectors[i] = ddb_worker_vector(chunk, i);
+    for (size_t row = 0, count = duckdb_data_chunk_get_size(chunk); row < count; row++) {
+        o->rows++;
+        if (o->rows > o->worker->query.row_limit) continue;
+        if (!send_row(o, row, err)) return false;
     }
-    return ok;
+    return true;
+}
+
+static bool send_rows(output *o, duckdb_result result, error *err) {
+    for (;;) {
+        duckdb_data_chunk chunk = duckdb_fetch_chunk(result);
+        if (!chunk) return true;
+        bool ok = send_chunk(o, chunk, err);
+        duckdb_destroy_data_chunk(&chunk);
+        if (!ok) return false;
+    }
 }
 
 static bool execute(output *o, const char *sql, error *err) {
     duckdb_prepared_statement statement;
     duckdb_result result = {0};
     if (duckdb_prepare(o->worker->connection, sql, &statement) != DuckDBSuccess)
-        return blame_query(o->worker, text_or_empty(duckdb_prepare_error(statement)), err);
+        return ddb_worker_fail(o->worker, duckdb_prepare_error(statement), err);
     bool started = duckdb_execute_prepared_streaming(statement, &result) == DuckDBSuccess;
     if (started && !send_rows(o, result, err)) return false;
-    /* A stream that fails half-way just ends. */
-    const char *why = duckdb_result_error(&result);
-    return (started && !why) || blame_query(o->worker, text_or_empty(why), err);
+    /* A stream that fails half-way just ends, so its error is looked for in any case. */
+    const char *report = duckdb_result_error(&result);
+    if (!started || report) return ddb_worker_fail(o->worker, report, err);
+    return true;
 }
 
-bool result_send(worker *w, bool *cut, error *err) {
-    output o = {w};
+bool ddb_worker_send_result(worker *w, bool *cut, error *err) {
+    output o = {.worker = w};
     buffer sql = {0};
-    duckdb_prepared_statement asked = NULL;
-    bool ok = duckdb_prepare(w->connection, w->sql, &asked) == DuckDBSuccess
-                  ? describe(&o, asked, &sql, err)
-                  : blame_query(w, text_or_empty(duckdb_prepare_error(asked)), err);
-    duckdb_destroy_prepare(&asked);
+    duckdb_prepared_statement original = NULL;
+    bool ok;
+    if (duckdb_prepare(w->connection, w->sql, &original) == DuckDBSuccess) {
+        ok = describe(&o, original, &sql, err);
+    } else {
+        ok = ddb_worker_fail(w, duckdb_prepare_error(original), err);
+    }
+    duckdb_destroy_prepare(&original);
     ok = ok && execute(&o, sql.data, err);
-    *cut = o.rows > w->asked.row_limit;
+    *cut = o.rows > w->query.row_limit;
     buffer_free(&sql);
     buffer_free(&o.row);
     buffer_free(&o.scratch);

@@ -1,5 +1,5 @@
-/* The views, as a table function whose rows come from the server. DuckDB says which columns it needs, and only those
- * are read and sent. */
+/* Gives DuckDB the views, as table functions whose rows come from the server. DuckDB says which columns it needs, and
+ * only those are read and sent. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -10,14 +10,14 @@ typedef struct {
     signal_kind signal;
 } table_binding;
 
-/* One reading of a view. A query may have several under way. */
+/* One scan of a view. A query may have several under way. */
 typedef struct {
-    want_message want; /* Its place moves on with the rows that are taken. */
+    read_request request; /* Its position moves on as rows arrive. */
     bool finished;
     size_t count;
     struct {
         sql_type type;
-        idx_t vector; /* Its place in DuckDB's chunk. */
+        idx_t vector; /* The column's index in DuckDB's chunk. */
     } columns[VIEW_COLUMNS_MAX];
 } table_scan;
 
@@ -39,7 +39,7 @@ static void bind_table(duckdb_bind_info info) {
         duckdb_bind_add_result_column(info, view->columns[i].name, type);
         duckdb_destroy_logical_type(&type);
     }
-    duckdb_bind_set_cardinality(info, table->worker->asked.rows_at_most[table->signal], false);
+    duckdb_bind_set_cardinality(info, table->worker->query.rows_at_most[table->signal], false);
 }
 
 static void start_scan(duckdb_init_info info) {
@@ -51,13 +51,14 @@ static void start_scan(duckdb_init_info info) {
         duckdb_init_set_error(info, table->worker->scan_failure.message);
         return;
     }
-    s->want.signal = table->signal;
+    s->request.signal = table->signal;
     for (size_t column = 0; column < view->count; column++) {
         for (idx_t i = 0; i < duckdb_init_get_column_count(info); i++) {
             if (duckdb_init_get_column_index(info, i) != column) continue;
-            s->want.columns |= UINT64_C(1) << column;
+            s->request.columns |= UINT64_C(1) << column;
             s->columns[s->count].type = view->columns[column].type;
-            s->columns[s->count++].vector = i;
+            s->columns[s->count].vector = i;
+            s->count++;
             break;
         }
     }
@@ -80,15 +81,15 @@ static void unpack_cell(pb_reader *cells, const target *to, size_t row) {
     uint64_t tag = pb_read_varint(cells);
     if (tag == CELL_IS_NULL) return;
     char *data = to->cells.data;
-    if (tag & 1) {
-        size_t earlier = tag >> 1;
+    if (cell_tag_repeats(tag)) {
+        size_t earlier = cell_tag_row(tag);
         if (earlier >= row || !ddb_is_set(to->cells, earlier)) return;
         memcpy(data + row * to->width, data + earlier * to->width, to->width);
     } else if (to->width != sizeof(duckdb_string_t)) {
         uint64_t number = pb_read_fixed(cells, sizeof number);
         memcpy(data + row * to->width, &number, to->width);
     } else {
-        slice text = pb_read_raw(cells, (tag >> 1) - 1);
+        slice text = pb_read_raw(cells, cell_tag_size(tag));
         ddb_set_text(to->cells, row, text);
         /* A chunk may outlive its message, so text that is not inlined is copied. */
         if (!duckdb_string_is_inlined(DDB_ITEMS(to->cells, duckdb_string_t)[row]))
@@ -98,13 +99,19 @@ static void unpack_cell(pb_reader *cells, const target *to, size_t row) {
     ddb_mark_set(to->cells, row);
 }
 
+/* Returns false if the cells are malformed. */
 static bool unpack(const table_scan *s, slice packed, size_t count, duckdb_data_chunk chunk) {
     target targets[VIEW_COLUMNS_MAX];
     for (size_t i = 0; i < s->count; i++) {
         duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, s->columns[i].vector);
         duckdb_vector_ensure_validity_writable(vector);
-        uint64_t *validity = memset(duckdb_vector_get_validity(vector), 0, DDB_CHUNK_ROWS / 8);
-        targets[i] = (target){vector, {duckdb_vector_get_data(vector), validity}, cell_width(s->columns[i].type)};
+        uint64_t *validity = duckdb_vector_get_validity(vector);
+        memset(validity, 0, DDB_CHUNK_ROWS / 8);
+        targets[i] = (target){
+            .handle = vector,
+            .cells = {.data = duckdb_vector_get_data(vector), .validity = validity},
+            .width = cell_width(s->columns[i].type),
+        };
     }
     pb_reader cells = pb_open(packed);
     for (size_t row = 0; row < count; row++) {
@@ -119,9 +126,10 @@ static bool next_chunk(worker *w, table_scan *s, duckdb_data_chunk chunk, error 
     if (s->finished) return true;
     rows_message rows;
     slice cells;
-    if (!worker_next_rows(w, &s->want, &rows, &cells, err)) return false;
+    if (!worker_next_rows(w, &s->request, &rows, &cells, err)) return false;
     s->finished = rows.is_last;
-    return unpack(s, cells, rows.count, chunk) || error_fail(err, ERR_IO, "malformed rows came");
+    if (!unpack(s, cells, rows.count, chunk)) return error_fail(err, ERR_IO, "malformed rows came");
+    return true;
 }
 
 static void fill_chunk(duckdb_function_info info, duckdb_data_chunk chunk) {
@@ -144,13 +152,13 @@ static bool create_view(table_binding *table, error *err) {
     bool ok = duckdb_register_table_function(table->worker->connection, function) == DuckDBSuccess;
     duckdb_destroy_table_function(&function);
     if (!ok) return error_fail(err, ERR_IO, "DuckDB refused a table function");
-    return worker_execute(table->worker, sql, NULL, NULL, err);
+    return ddb_worker_execute(table->worker, sql, NULL, NULL, err);
 }
 
-bool tables_create(worker *w, error *err) {
+bool ddb_worker_create_views(worker *w, error *err) {
     static table_binding tables[SIGNAL_COUNT];
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        tables[signal] = (table_binding){w, signal};
+        tables[signal] = (table_binding){.worker = w, .signal = signal};
         if (!create_view(&tables[signal], err)) return false;
     }
     return true;

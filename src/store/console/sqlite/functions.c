@@ -1,4 +1,5 @@
-/* The two functions that docs/sql.md promises. SQLite's own paths cannot name every key. */
+/* Gives SQLite the two functions that docs/sql.md promises, `attr` and `attr_number`. They use our own parser, since
+ * SQLite's JSON paths cannot name every key. */
 #include <math.h>
 
 #include "base/text.h"
@@ -11,8 +12,8 @@ static slice text_of(sqlite3_value *v) {
 }
 
 static bool find_member(sqlite3_value **arguments, buffer *scratch, slice *out) {
-    return sqlite3_value_type(arguments[1]) != SQLITE_NULL &&
-           json_member_find(text_of(arguments[0]), text_of(arguments[1]), scratch, out);
+    if (sqlite3_value_type(arguments[1]) == SQLITE_NULL) return false;
+    return json_member_find(text_of(arguments[0]), text_of(arguments[1]), scratch, out);
 }
 
 static void attr(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -39,7 +40,7 @@ static void attr_number(sqlite3_context *context, int count, sqlite3_value **arg
     buffer_free(&scratch);
 }
 
-bool lite_functions_create(sqlite3 *connection) {
+bool sqlite_worker_create_functions(sqlite3 *connection) {
     int traits = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
     return sqlite3_create_function(connection, "attr", 2, traits, NULL, attr, NULL, NULL) == SQLITE_OK &&
            sqlite3_create_function(connection, "attr_number", 2, traits, NULL, attr_number, NULL, NULL) == SQLITE_OK;

@@ -1,10 +1,12 @@
 /* Turns a result into JSON. In SQLite values have types and expressions have none, but the columns are sent first. So
  * the first rows are held back, and an expression gets the type of its values among them. */
+#include "store/console/cell_json.h"
 #include "store/console/sqlite/internal.h"
 
 typedef struct {
     sql_type type;
-    bool declared, seen;
+    bool is_declared; /* Its type is that of a column of a view, and not worked out from its values. */
+    bool has_values;
 } column;
 
 typedef struct {
@@ -13,43 +15,61 @@ typedef struct {
     column columns[RESULT_COLUMNS_MAX];
     int column_count;
     bool described;
-    buffer held; /* Each row as bytes. */
+    buffer held; /* It has the rows that wait for the columns to be sent, each after its length. */
     buffer row, scratch;
 } output;
 
 static column declared_column(const char *name) {
-    for (sql_type type = 0; name && type < SQL_TYPE_COUNT; type++) {
-        if (strcmp(name, lite_type_name(type)) == 0) return (column){type, true};
+    if (!name) return (column){.type = SQL_TEXT};
+    for (sql_type type = 0; type < SQL_TYPE_COUNT; type++) {
+        if (strcmp(name, sqlite_worker_type_name(type)) == 0) return (column){.type = type, .is_declared = true};
     }
-    return (column){SQL_TEXT};
+    return (column){.type = SQL_TEXT};
 }
 
-static void note_value(column *c, int storage) {
-    sql_type type = storage == SQLITE_INTEGER ? SQL_INTEGER : storage == SQLITE_FLOAT ? SQL_REAL : SQL_TEXT;
-    bool numbers = type != SQL_TEXT && c->type != SQL_TEXT;
-    c->type = !c->seen || type == c->type ? type : numbers ? SQL_REAL : SQL_TEXT;
-    c->seen = true;
+/* A column of integers and reals is of reals, and any other mixture is text. */
+static void infer_type(column *c, sql_type of_value) {
+    if (c->is_declared) return;
+    if (!c->has_values) {
+        c->type = of_value;
+    } else if (c->type != of_value) {
+        c->type = c->type == SQL_TEXT || of_value == SQL_TEXT ? SQL_TEXT : SQL_REAL;
+    }
+    c->has_values = true;
+}
+
+static slice bytes_of_cell(output *o, int i) {
+    const char *bytes = sqlite3_column_blob(o->statement, i);
+    size_t size = (size_t)sqlite3_column_bytes(o->statement, i);
+    if (!bytes && sqlite3_errcode(o->worker->connection) == SQLITE_NOMEM) o->row.failed = true;
+    return (slice){bytes, size};
 }
 
 static void put_cell(output *o, int i, json_writer *w) {
     column *c = &o->columns[i];
-    int storage = sqlite3_column_type(o->statement, i);
-    if (storage != SQLITE_NULL && !c->declared) note_value(c, storage);
-    if (storage == SQLITE_NULL) {
-        jw_null(w);
-    } else if (storage == SQLITE_FLOAT) {
+    switch (sqlite3_column_type(o->statement, i)) {
+    case SQLITE_INTEGER:
+        infer_type(c, SQL_INTEGER);
+        if (c->type == SQL_BOOLEAN) {
+            jw_bool(w, sqlite3_column_int64(o->statement, i));
+        } else {
+            jw_int(w, sqlite3_column_int64(o->statement, i));
+        }
+        break;
+    case SQLITE_FLOAT:
+        infer_type(c, SQL_REAL);
         jw_double(w, sqlite3_column_double(o->statement, i));
-    } else if (storage == SQLITE_INTEGER && c->type == SQL_BOOLEAN) {
-        jw_bool(w, sqlite3_column_int64(o->statement, i));
-    } else if (storage == SQLITE_INTEGER) {
-        jw_int(w, sqlite3_column_int64(o->statement, i));
-    } else {
-        const char *bytes = sqlite3_column_blob(o->statement, i);
-        slice text = {bytes, (size_t)sqlite3_column_bytes(o->statement, i)};
-        o->row.failed |= !bytes && sqlite3_errcode(o->worker->connection) == SQLITE_NOMEM;
-        if (storage == SQLITE_BLOB) jw_base64(w, text);
-        if (storage == SQLITE_TEXT)
-            cell_put_json(w, c->type == SQL_TIMESTAMP || c->type == SQL_JSON ? c->type : SQL_TEXT, text, &o->scratch);
+        break;
+    case SQLITE_BLOB:
+        infer_type(c, SQL_TEXT);
+        jw_base64(w, bytes_of_cell(o, i));
+        break;
+    case SQLITE_TEXT:
+        infer_type(c, SQL_TEXT);
+        cell_json_write(w, c->type == SQL_TIMESTAMP || c->type == SQL_JSON ? c->type : SQL_TEXT, bytes_of_cell(o, i),
+                        &o->scratch);
+        break;
+    default: jw_null(w); break;
     }
 }
 
@@ -59,7 +79,7 @@ static bool describe(output *o, error *err) {
     for (int i = 0; i < o->column_count; i++) {
         const char *name = sqlite3_column_name(o->statement, i);
         if (!name) return error_no_memory(err);
-        channel_put(&o->worker->server, MESSAGE_COLUMN, SLICE_OF_OBJECT(o->columns[i].type), slice_of(name));
+        worker_send_column(o->worker, o->columns[i].type, name);
     }
     bool ok = buffer_ok(&o->held, err) && buffer_ok(&o->worker->server.out, err);
     for (pb_reader r = pb_open(buffer_slice(&o->held)); ok && pb_more(&r);)
@@ -67,7 +87,7 @@ static bool describe(output *o, error *err) {
     return ok;
 }
 
-static bool take_row(output *o, error *err) {
+static bool add_row(output *o, error *err) {
     buffer_clear(&o->row);
     json_writer w = {.out = &o->row};
     jw_array(&w);
@@ -78,23 +98,28 @@ static bool take_row(output *o, error *err) {
         pb_write_bytes(&o->held, buffer_slice(&o->row));
         return true;
     }
-    return (o->described || describe(o, err)) && worker_send_row(o->worker, buffer_slice(&o->row), err);
+    if (!o->described && !describe(o, err)) return false;
+    return worker_send_row(o->worker, buffer_slice(&o->row), err);
 }
 
-bool lite_result_send(worker *w, sqlite3_stmt *statement, bool *cut, error *err) {
-    output o = {w, statement, .column_count = sqlite3_column_count(statement)};
+static bool send_rows(output *o, bool *cut, error *err) {
+    int status = sqlite3_step(o->statement);
+    for (uint64_t rows = 0; status == SQLITE_ROW && rows < o->worker->query.row_limit; rows++) {
+        if (!add_row(o, err)) return false;
+        status = sqlite3_step(o->statement);
+    }
+    if (status != SQLITE_ROW && status != SQLITE_DONE) return sqlite_worker_fail(o->worker, err);
+    *cut = status == SQLITE_ROW;
+    if (!o->described) return describe(o, err);
+    return true;
+}
+
+bool sqlite_worker_send_result(worker *w, sqlite3_stmt *statement, bool *cut, error *err) {
+    output o = {.worker = w, .statement = statement, .column_count = sqlite3_column_count(statement)};
     if (o.column_count > RESULT_COLUMNS_MAX)
         return error_fail(err, ERR_LIMIT, "the result has more than %d columns", RESULT_COLUMNS_MAX);
     for (int i = 0; i < o.column_count; i++) o.columns[i] = declared_column(sqlite3_column_decltype(statement, i));
-    bool ok = true;
-    int status = sqlite3_step(statement);
-    for (uint64_t rows = 0; ok && status == SQLITE_ROW && rows < w->asked.row_limit; rows++) {
-        ok = take_row(&o, err);
-        if (ok) status = sqlite3_step(statement);
-    }
-    *cut = status == SQLITE_ROW;
-    ok = ok && (status == SQLITE_ROW || status == SQLITE_DONE || lite_blame(w, err)) &&
-         (o.described || describe(&o, err));
+    bool ok = send_rows(&o, cut, err);
     buffer_free(&o.held);
     buffer_free(&o.row);
     buffer_free(&o.scratch);

@@ -1,4 +1,5 @@
-/* The kernel's wall by itself: a query that the screen and DuckDB's settings refuse never gets this far. */
+/* Tests the kernel's sandbox by itself, since a query that our check or DuckDB's settings refuse never gets this far.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -8,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "store/console/worker.h"
+#include "store/console/sandbox.h"
 #include "temp_dir.h"
 
 #define MEMORY_BYTES (64 * MIB)
