@@ -21,7 +21,7 @@ typedef struct {
 
 static bool relay_record(record_sink *self, const record *row, row_position at, error *err) {
     row_sink *sink = CONTAINER_OF(self, relay, records)->sink;
-    return sink->add(sink, row, (row_place){(uint64_t)at.time_ns, at.seq}, err);
+    return sink->add(sink, row, (view_position){(uint64_t)at.time_ns, at.seq}, err);
 }
 
 static bool open_any(point_sink *self, const series *s, void **handle, error *err) {
@@ -33,7 +33,7 @@ static bool open_any(point_sink *self, const series *s, void **handle, error *er
 static bool relay_point(point_sink *self, void *handle, const point *p, uint64_t arrival, error *err) {
     (void)handle;
     row_sink *sink = CONTAINER_OF(self, relay, points)->sink;
-    return sink->add(sink, p, (row_place){(uint64_t)p->time_ns, arrival}, err);
+    return sink->add(sink, p, (view_position){(uint64_t)p->time_ns, arrival}, err);
 }
 
 static const unsigned parts_of_cell[CELL_KINDS] = {
@@ -57,7 +57,7 @@ static const unsigned parts_of_cell[CELL_KINDS] = {
     [CELL_OBSERVED_NS] = PART_REST,
 };
 
-static bool read_view(row_source *self, signal_kind signal, row_place from, row_sink *sink, error *err) {
+static bool read_view(row_source *self, signal_kind signal, view_position from, row_sink *sink, error *err) {
     const moment *m = CONTAINER_OF(self, moment, base);
     unsigned parts = 0;
     for (cell_kind kind = 0; kind < CELL_KINDS; kind++) parts |= sink->kinds >> kind & 1 ? parts_of_cell[kind] : 0;
@@ -74,10 +74,10 @@ static bool read_view(row_source *self, signal_kind signal, row_place from, row_
 }
 
 /* No memory is held between readings. */
-static void tend(row_source *self) { (void)self; }
+static void on_wait(row_source *self) { (void)self; }
 
 bool ch_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
-    moment m = {{.read = read_view, .tend = tend, .dialect = DIALECT_DUCKDB}, e, query};
+    moment m = {{.read = read_view, .on_wait = on_wait, .dialect = DIALECT_DUCKDB}, e, query};
     engine_stats stats;
     e->ops->stats(e, &stats);
     memcpy(m.base.rows_at_most, stats.rows, sizeof stats.rows);

@@ -29,14 +29,14 @@ typedef struct {
     uint64_t number; /* Requests count from 1, so that rows which answer an earlier one can be told apart. */
     uint64_t signal;
     uint64_t columns; /* It has a bit for each of the view's columns that is wanted. */
-    row_place from;
+    view_position from;
 } read_request;
 
 /* The cells follow this row by row, in the order of the view's columns. */
 typedef struct {
     uint64_t request; /* The number of the request that it answers. */
     uint32_t count, is_last;
-    row_place next;
+    view_position next;
 } rows_message;
 
 /* Each cell starts with one of these tags, as a varint. CELL_AS_IN_ROW(n) repeats the cell of an earlier row of the

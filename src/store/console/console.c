@@ -59,7 +59,7 @@ static bool exchange(session *s, error *err) {
     struct pollfd ready = {.fd = c->fd, .events = POLLIN};
     if (channel_unsent(c)) ready.events |= POLLOUT;
     poll(&ready, 1, CANCEL_POLL_MS);
-    s->rows->tend(s->rows);
+    s->rows->on_wait(s->rows);
     if (!cancel_check(s->query->views->cancel, err)) return false;
     if (ready.revents & ~POLLOUT && !channel_receive(c, err)) return false;
     for (channel_message m; !s->done && channel_next(c, &m);) {
@@ -98,7 +98,7 @@ static bool send_rows(row_sender *sender, error *err) {
     return true;
 }
 
-static bool add_row(row_sink *self, const void *row, row_place next, error *err) {
+static bool add_row(row_sink *self, const void *row, view_position next, error *err) {
     row_sender *sender = CONTAINER_OF(self, row_sender, sink);
     packer_add(&sender->packer, row);
     sender->header.next = next;

@@ -17,7 +17,7 @@
 /* A position in the rows of a view. Zero is the start, and only the source knows what any other value means. */
 typedef struct {
     uint64_t part, row;
-} row_place;
+} view_position;
 
 /* The console gives this to a row_source, to receive the rows of one view. */
 typedef struct row_sink row_sink;
@@ -25,7 +25,7 @@ struct row_sink {
     uint64_t kinds; /* Bit k is set if cells of the cell_kind k will be made, so the source may leave out the others. */
     /* Takes a point or a record, and the position after it. The row is not looked at again once the source's `tend` has
      * run. It fails with ERR_CANCELLED when no more rows are wanted. */
-    bool (*add)(row_sink *self, const void *row, row_place next, error *err);
+    bool (*add)(row_sink *self, const void *row, view_position next, error *err);
     /* Sends the rows so far, which may be all that the query needs. Call it before a step that may take long. */
     bool (*flush)(row_sink *self, error *err);
 };
@@ -35,10 +35,10 @@ typedef struct row_source row_source;
 struct row_source {
     uint64_t rows_at_most[SIGNAL_COUNT]; /* The database plans its joins by these. */
     /* Gives all rows from a position on, until the sink fails. The position comes from the worker, so it may be any. */
-    bool (*read)(row_source *self, signal_kind signal, row_place from, row_sink *sink, error *err);
+    bool (*read)(row_source *self, signal_kind signal, view_position from, row_sink *sink, error *err);
     /* The console calls this often while it waits for the worker, also from within a sink, so that the source can let
      * go of what others need. */
-    void (*tend)(row_source *self);
+    void (*on_wait)(row_source *self);
     console_dialect dialect;
 };
 

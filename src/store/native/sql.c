@@ -23,7 +23,7 @@ typedef struct {
     bool batches_are_released;
 } query_rows;
 
-/* The `part` of a row_place counts through a view's batches and then its segments, each from the newest. */
+/* The `part` of a view_position counts through a view's batches and then its segments, each from the newest. */
 static batch *batch_of_part(const view *v, uint64_t part) { return view_batch(v, view_batch_count(v) - 1 - part); }
 
 static segment *segment_of_part(const view *v, uint64_t part) {
@@ -58,7 +58,7 @@ static const void *matching_row(feed *f, const batch *b, size_t i) {
 }
 
 /* Leaves `*at` where the batches end. The sink may have the batches released, so each row looks its batch up again. */
-static bool read_batches(const query_rows *q, feed *f, row_place *at, row_sink *sink, error *err) {
+static bool read_batches(const query_rows *q, feed *f, view_position *at, row_sink *sink, error *err) {
     const view *v = &q->views[f->scan->signal];
     for (size_t seen = 0; at->part < view_batch_count(v); seen++) {
         if (q->batches_are_released) {
@@ -68,7 +68,7 @@ static bool read_batches(const query_rows *q, feed *f, row_place *at, row_sink *
         if (seen % ROWS_BETWEEN_CHECKS == 0 && !cancel_check(f->scan->cancel, err)) return false;
         const batch *b = batch_of_part(v, at->part);
         size_t i = at->row++;
-        if (at->row >= b->count) *at = (row_place){.part = at->part + 1};
+        if (at->row >= b->count) *at = (view_position){.part = at->part + 1};
         if (i >= b->count || !scan_covers(f->scan, batch_time_ns(b, i))) continue;
         const void *row = matching_row(f, b, i);
         if (row && !sink->add(sink, row, *at, err)) return false;
@@ -127,7 +127,7 @@ typedef struct {
 
 static bool relay_row(row_visitor *self, const void *row, size_t number, error *err) {
     const relay *r = CONTAINER_OF(self, relay, visitor);
-    return r->sink->add(r->sink, row, (row_place){.part = r->part, .row = number + 1}, err);
+    return r->sink->add(r->sink, row, (view_position){.part = r->part, .row = number + 1}, err);
 }
 
 static bool wants_cell(const row_sink *sink, cell_kind kind) { return sink->kinds >> kind & 1; }
@@ -140,7 +140,7 @@ static row_visitor visitor_for(const row_sink *sink) {
     return visitor;
 }
 
-static bool read_segments(native_store *s, const view *v, segment_reader *reader, row_place at, row_sink *sink,
+static bool read_segments(native_store *s, const view *v, segment_reader *reader, view_position at, row_sink *sink,
                           error *err) {
     assert(at.part >= view_batch_count(v));
     relay r = {.visitor = visitor_for(sink), .sink = sink};
@@ -155,7 +155,7 @@ static bool read_segments(native_store *s, const view *v, segment_reader *reader
 
 /* ---- The query ---- */
 
-static bool read_view(row_source *self, signal_kind signal, row_place at, row_sink *sink, error *err) {
+static bool read_view(row_source *self, signal_kind signal, view_position at, row_sink *sink, error *err) {
     const query_rows *q = CONTAINER_OF(self, query_rows, base);
     const scan *asked = &q->query->views[signal];
     const view *v = &q->views[signal];
@@ -179,7 +179,7 @@ static bool open_views(query_rows *q, error *err) {
 }
 
 bool native_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
-    query_rows q = {.base = {.read = read_view, .tend = release_batches_if_wanted},
+    query_rows q = {.base = {.read = read_view, .on_wait = release_batches_if_wanted},
                     .store = native_store_of(e),
                     .query = query,
                     .opened_ns = clock_steady_ns()};

@@ -1,7 +1,8 @@
 /* Gives the rows of SQL's views to the console, all from one read transaction. The user's statement never sees this
  * database: it runs in the console's worker, on one of its own.
  *
- * A row_place is an index into a view's list of parts, which has the latest first, and a count of that part's rows. */
+ * A view_position is an index into a view's list of parts, which has the latest first, and a count of that part's rows.
+ */
 #include "store/console/console.h"
 #include "store/sqlite/part/points.h"
 #include "store/sqlite/part/record_rows.h"
@@ -23,7 +24,7 @@ typedef struct {
 /* Where the rows of one part go, and how many of them have been sent before. */
 typedef struct {
     row_sink *sink;
-    row_place from;
+    view_position from;
 } part_request;
 
 static bool send_points(part_scan *ps, const part *p, void *context, error *err) {
@@ -33,7 +34,7 @@ static bool send_points(part_scan *ps, const part *p, void *context, error *err)
     while (point_cursor_next(&c)) {
         if (c.count <= request->from.row || !scan_covers(ps->scan, c.row.time_ns)) continue;
         if (!match_series(&ps->feed.matcher, c.row.series)) continue;
-        row_place next = {.part = request->from.part, .row = c.count};
+        view_position next = {.part = request->from.part, .row = c.count};
         if (!request->sink->add(request->sink, &c.row, next, err)) return false;
     }
     return point_cursor_ok(&c, err) && matcher_ok(&ps->feed.matcher, err);
@@ -49,13 +50,13 @@ static bool send_records(part_scan *ps, const part *p, void *context, error *err
     while (record_cursor_next(&c)) {
         if (c.count <= request->from.row || !scan_covers(ps->scan, c.row.time_ns)) continue;
         if (!match_record(&ps->feed.matcher, &c.row)) continue;
-        row_place next = {.part = request->from.part, .row = c.count};
+        view_position next = {.part = request->from.part, .row = c.count};
         if (!request->sink->add(request->sink, &c.row, next, err)) return false;
     }
     return record_cursor_ok(&c, err) && matcher_ok(&ps->feed.matcher, err);
 }
 
-static bool read_view(row_source *self, signal_kind signal, row_place from, row_sink *sink, error *err) {
+static bool read_view(row_source *self, signal_kind signal, view_position from, row_sink *sink, error *err) {
     static part_visitor *const senders[SIGNAL_COUNT] = {
         [SIGNAL_SPANS] = send_records,
         [SIGNAL_LOGS] = send_records,
@@ -70,7 +71,7 @@ static bool read_view(row_source *self, signal_kind signal, row_place from, row_
         part p = {.id = listed.id, .kinds = listed.kinds, .exceptions_max_ns = listed.exceptions_max_ns};
         part_request request = {.sink = sink, .from = from};
         ok = sink->flush(sink, err) && part_scan_visit(&ps, &p, senders[signal], &request, err);
-        from = (row_place){.part = from.part + 1};
+        from = (view_position){.part = from.part + 1};
     }
     return part_scan_close(&ps, ok, err);
 }
@@ -89,11 +90,11 @@ static bool list_parts(view_source *views, const scan *s, error *err) {
 }
 
 /* This source holds nothing that others wait for, so it has nothing to let go of. */
-static void tend(row_source *self) { (void)self; }
+static void on_wait(row_source *self) { (void)self; }
 
 bool sqlite_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
     view_source views = {
-        .base = {.read = read_view, .tend = tend, .dialect = DIALECT_SQLITE},
+        .base = {.read = read_view, .on_wait = on_wait, .dialect = DIALECT_SQLITE},
         .store = sqlite_store_of(e),
         .query = query,
     };
