@@ -23,8 +23,8 @@ typedef struct {
 typedef struct row_sink row_sink;
 struct row_sink {
     uint64_t kinds; /* Bit k is set if cells of the cell_kind k will be made, so the source may leave out the others. */
-    /* Takes a point or a record, and the position after it. The row is not looked at again once the source's `tend` has
-     * run. It fails with ERR_CANCELLED when no more rows are wanted. */
+    /* Takes a point or a record, and the position after it. The row is not looked at again once the source's `on_wait`
+     * has run. It fails with ERR_CANCELLED when no more rows are wanted. */
     bool (*add)(row_sink *self, const void *row, view_position next, error *err);
     /* Sends the rows so far, which may be all that the query needs. Call it before a step that may take long. */
     bool (*flush)(row_sink *self, error *err);
