@@ -43,10 +43,10 @@ static bool has_file(download *d, const archive_file *file) {
     if (!fs_file_size(path.text, &size, &(error){0}) || size != file->size) return false;
     if (!d->verifies) return true;
     bool added;
-    bool *sound = table_upsert(&d->verified, key, &added);
-    if (sound && added)
-        *sound = fs_checksum_file(path.text, &checksum, NULL, &(error){0}) && checksum == file->checksum;
-    return sound && *sound;
+    bool *is_intact = table_upsert(&d->verified, key, &added);
+    if (is_intact && added)
+        *is_intact = fs_checksum_file(path.text, &checksum, NULL, &(error){0}) && checksum == file->checksum;
+    return is_intact && *is_intact;
 }
 
 static bool fetch_piece(download *d, size_t number, archive_copy *copy, error *err) {

@@ -160,7 +160,7 @@ static bool may_go_on(void *context, error *err) {
     return fail_interrupted(err);
 }
 
-/* Puts the HTTP client's error into words for the person who ran the command. */
+/* Puts the HTTP client's error into words for the user. */
 static bool explain_failure(const client *c, error *err) {
     if (c->result.failure == HTTP_FAILURE_LOCAL) return false;
     if (is_stopped(c)) return fail_interrupted(err);

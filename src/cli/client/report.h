@@ -1,4 +1,4 @@
-/* report.h: tells the person how an import or an export is going, on standard error. Whatever it quotes is made safe to
+/* report.h: tells the user how an import or an export is going, on standard error. Whatever it quotes is made safe to
  * print. */
 #pragma once
 

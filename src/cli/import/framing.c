@@ -8,10 +8,10 @@
 
 void framer_free(framer *f) { buffer_free(&f->open); }
 
-bool framer_finish(framer *f, frame *out) {
+bool framer_finish(framer *f, json_frame *out) {
     if (!framer_is_open(f)) return false;
     f->depth = 0;
-    *out = (frame){.kind = FRAME_CUT_SHORT, .text = buffer_slice(&f->open), .start = f->start};
+    *out = (json_frame){.kind = FRAME_CUT_SHORT, .text = buffer_slice(&f->open), .start = f->start};
     return true;
 }
 
@@ -42,7 +42,7 @@ static bool can_continue(const framer *f, slice line) {
 
 /* Adds to the open object what `*rest` has of it, of which the first `skipped` bytes have been scanned. Returns whether
  * that gives a frame. */
-static bool extend_object(framer *f, slice *rest, size_t skipped, frame *out) {
+static bool extend_object(framer *f, slice *rest, size_t skipped, json_frame *out) {
     bool in_string;
     bool began_here = skipped > 0;
     slice own = slice_head(*rest, skipped + scan(f, slice_tail(*rest, skipped), &in_string));
@@ -55,12 +55,12 @@ static bool extend_object(framer *f, slice *rest, size_t skipped, frame *out) {
     }
     f->is_one_line = began_here;
     if (in_string) return framer_finish(f, out);
-    *out =
-        (frame){.kind = f->too_long || f->open.failed ? FRAME_TOO_LONG : FRAME_OBJECT, .text = own, .start = f->start};
+    *out = (json_frame){
+        .kind = f->too_long || f->open.failed ? FRAME_TOO_LONG : FRAME_OBJECT, .text = own, .start = f->start};
     return f->depth == 0;
 }
 
-bool framer_next(framer *f, const file_line *line, slice *rest, frame *out) {
+bool framer_next(framer *f, const file_line *line, slice *rest, json_frame *out) {
     if (framer_is_open(f)) {
         if (can_continue(f, *rest)) return extend_object(f, rest, 0, out);
         return framer_finish(f, out);
@@ -71,7 +71,7 @@ bool framer_next(framer *f, const file_line *line, slice *rest, frame *out) {
     *rest = trim_end(*rest);
     if (rest->len == 0) return false;
     if (rest->ptr[0] != '{') {
-        *out = (frame){.kind = FRAME_NO_OBJECT, .text = slice_trim(before), .start = line->start};
+        *out = (json_frame){.kind = FRAME_NO_OBJECT, .text = slice_trim(before), .start = line->start};
         rest->len = 0;
         return true;
     }

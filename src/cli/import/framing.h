@@ -19,12 +19,12 @@ typedef struct {
     enum { FRAME_OBJECT, FRAME_CUT_SHORT, FRAME_TOO_LONG, FRAME_NO_OBJECT } kind;
     slice text; /* It lasts until the next call. */
     line_mark start;
-} frame;
+} json_frame;
 
 /* Finds the next frame that ends in this line. Set `*rest` to the line's text, and call this until it returns false. */
-bool framer_next(framer *f, const file_line *line, slice *rest, frame *out);
+bool framer_next(framer *f, const file_line *line, slice *rest, json_frame *out);
 /* Call this at the end of the file. If an object is still open, it gives that as FRAME_CUT_SHORT and returns true. */
-bool framer_finish(framer *f, frame *out);
+bool framer_finish(framer *f, json_frame *out);
 static inline bool framer_is_open(const framer *f) { return f->depth > 0; }
 void framer_free(framer *f);
 

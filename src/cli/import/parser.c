@@ -420,7 +420,7 @@ static bool skip_long_line(parser *p, line_mark at, error *err) {
     return skip_bad_line(p, at, err);
 }
 
-static bool parse_frame(parser *p, const frame *f, error *err) {
+static bool parse_frame(parser *p, const json_frame *f, error *err) {
     bool taken;
     /* An object with a line that could not be decoded has been reported for that. */
     if (line_mark_number(f->start) <= p->undecodable_line) return true;
@@ -441,7 +441,7 @@ static bool parse_frame(parser *p, const frame *f, error *err) {
 static bool parse_line(parser *p, const file_line *line, error *err) {
     slice rest = line->text;
     if (p->format == FORMAT_JSON) {
-        for (frame f; framer_next(&p->framer, line, &rest, &f);) {
+        for (json_frame f; framer_next(&p->framer, line, &rest, &f);) {
             if (!parse_frame(p, &f, err)) return false;
         }
         return true;
@@ -477,7 +477,7 @@ bool parser_add_line(parser *p, const file_line *line, error *err) {
 }
 
 bool parser_flush(parser *p, bool ended, error *err) {
-    frame f;
+    json_frame f;
     if (ended && framer_finish(&p->framer, &f) && !parse_frame(p, &f, err)) return false;
     return ship_pending(p, ended ? SHIP_EVERYTHING : SHIP_WAITING, err);
 }

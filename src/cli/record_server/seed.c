@@ -115,8 +115,8 @@ static bool parse_collections(slice text, void *field, error *err) {
 static bool parse_count(slice text, void *field, error *err) { return units_parse_count(text, 1000000000, field, err); }
 
 static const option flags[] = {
-    {"dir", "DIR", option_text, offsetof(settings, dir), RECORDS_DIR_DEFAULT,
-     "The folder, which no server may be using."},
+    {"dir", "DIR", option_text, offsetof(settings, dir), .fallback = RECORDS_DIR_DEFAULT,
+     .help = "The folder, which no server may be using."},
     {"collections", "LIST", parse_collections, offsetof(settings, wanted), .fallback = "users,products,orders",
      .help = "Which to add to."},
     {"count", "N", parse_count, offsetof(settings, count), .fallback = "10k",

@@ -32,8 +32,8 @@ static bool parse_lines(slice text, void *field, error *err) {
 }
 
 static const option flags[] = {
-    {"dir", "DIR", option_text, offsetof(settings, store.dir), RECORDS_DIR_DEFAULT,
-     "The folder that holds a file NAME.jsonl for each collection."},
+    {"dir", "DIR", option_text, offsetof(settings, store.dir), .fallback = RECORDS_DIR_DEFAULT,
+     .help = "The folder that holds a file NAME.jsonl for each collection."},
     {"strategy", "NAME", parse_strategy, offsetof(settings, store.strategy), .fallback = "memory",
      .help = "How records are found: scan, memory, sorted or sqlite. Each start may pick another."},
     {"listen", "HOST:PORT", parse_address, offsetof(settings, listen), .fallback = "127.0.0.1:8080",
