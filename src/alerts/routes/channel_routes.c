@@ -144,10 +144,14 @@ static bool test_channel(route_call *call, const alert_settings *s, error *err) 
 
 static const route routes[] = {
     {"GET", ALERTS_PREFIX "/channels", ACCESS_VIEWER, SCOPE_CALLER, READS(list_channels)},
-    {"POST", ALERTS_PREFIX "/channels", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(post_channel), TAKES_BODY},
-    {"POST", ALERTS_PREFIX "/channels/preview", ACCESS_ADMIN, SCOPE_SERVER, READS(preview_channel), TAKES_BODY},
-    {"POST", ALERTS_PREFIX "/channels/test", ACCESS_ADMIN, SCOPE_SERVER, READS(test_channel), TAKES_BODY},
-    {"PUT", ALERTS_PREFIX "/channels/{id}", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(put_channel), TAKES_BODY},
+    {"POST", ALERTS_PREFIX "/channels", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(post_channel),
+     .max_body_bytes = BODY_MAX_BYTES},
+    {"POST", ALERTS_PREFIX "/channels/preview", ACCESS_ADMIN, SCOPE_SERVER, READS(preview_channel),
+     .max_body_bytes = BODY_MAX_BYTES},
+    {"POST", ALERTS_PREFIX "/channels/test", ACCESS_ADMIN, SCOPE_SERVER, READS(test_channel),
+     .max_body_bytes = BODY_MAX_BYTES},
+    {"PUT", ALERTS_PREFIX "/channels/{id}", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(put_channel),
+     .max_body_bytes = BODY_MAX_BYTES},
     {"DELETE", ALERTS_PREFIX "/channels/{id}", ACCESS_ADMIN, SCOPE_SERVER, CHANGES(delete_channel)},
 };
 

@@ -8,6 +8,7 @@
 #include "alerts/runtime/runtime.h"
 
 #define ALERTS_PREFIX API_PREFIX "alerts"
+#define BODY_MAX_BYTES (32 * KIB)
 
 /* The `detail` of a route that works on the settings. */
 typedef struct {
@@ -22,7 +23,6 @@ bool routes_change(route_call *call, error *err);
 /* These fill in the rest of a route. */
 #define READS(function) .answer = routes_read, .detail = (&(const settings_route){function})
 #define CHANGES(function) .answer = routes_change, .detail = (&(const settings_route){function})
-#define TAKES_BODY .max_body_bytes = 32 * KIB
 
 static inline bool routes_by_admin(const route_call *call) { return call->caller.role == ACCESS_ADMIN; }
 /* Whether the caller may see something with this `project`, which is empty for the server. */

@@ -155,11 +155,15 @@ static bool test_rule(route_call *call, const alert_settings *s, error *err) {
 
 static const route routes[] = {
     {"GET", ALERTS_PREFIX "/rules", ACCESS_VIEWER, SCOPE_PROJECT, READS(list_rules)},
-    {"POST", ALERTS_PREFIX "/rules", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_rule), TAKES_BODY},
-    {"POST", ALERTS_PREFIX "/rules/preview", ACCESS_VIEWER, SCOPE_PROJECT, READS(preview_rule), TAKES_BODY},
-    {"POST", ALERTS_PREFIX "/rules/test", ACCESS_EDITOR, SCOPE_PROJECT, READS(test_rule), TAKES_BODY},
+    {"POST", ALERTS_PREFIX "/rules", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_rule),
+     .max_body_bytes = BODY_MAX_BYTES},
+    {"POST", ALERTS_PREFIX "/rules/preview", ACCESS_VIEWER, SCOPE_PROJECT, READS(preview_rule),
+     .max_body_bytes = BODY_MAX_BYTES},
+    {"POST", ALERTS_PREFIX "/rules/test", ACCESS_EDITOR, SCOPE_PROJECT, READS(test_rule),
+     .max_body_bytes = BODY_MAX_BYTES},
     {"GET", ALERTS_PREFIX "/rules/{id}", ACCESS_VIEWER, SCOPE_PROJECT, READS(get_rule)},
-    {"PUT", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(put_rule), TAKES_BODY},
+    {"PUT", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(put_rule),
+     .max_body_bytes = BODY_MAX_BYTES},
     {"DELETE", ALERTS_PREFIX "/rules/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(delete_rule)},
 };
 

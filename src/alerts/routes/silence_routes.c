@@ -104,7 +104,8 @@ static bool delete_silence(route_call *call, const alert_settings *s, error *err
 
 static const route routes[] = {
     {"GET", ALERTS_PREFIX "/silences", ACCESS_VIEWER, SCOPE_PROJECT, READS(list_silences)},
-    {"POST", ALERTS_PREFIX "/silences", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_silence), TAKES_BODY},
+    {"POST", ALERTS_PREFIX "/silences", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(post_silence),
+     .max_body_bytes = BODY_MAX_BYTES},
     {"DELETE", ALERTS_PREFIX "/silences/{id}", ACCESS_EDITOR, SCOPE_PROJECT, CHANGES(delete_silence)},
 };
 
