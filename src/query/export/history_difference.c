@@ -204,7 +204,7 @@ typedef enum { DOWNSAMPLE_APART, DOWNSAMPLE_OVERLAPS, DOWNSAMPLE_IS_STORED } dow
 static downsample_relation relation_of(const history_downsample *own, series_hour stored) {
     downsample_relation found = DOWNSAMPLE_APART;
     for (const history_downsample *next = stored.first; next < stored.end && next->first_ns <= own->last_ns; next++) {
-        if (next->points == 0 || next->track != own->track || next->last_ns < own->first_ns) continue;
+        if (next->points == 0 || next->subseries != own->subseries || next->last_ns < own->first_ns) continue;
         if (next->first_ns == own->first_ns && next->last_ns == own->last_ns && next->points == own->points)
             return DOWNSAMPLE_IS_STORED;
         found = DOWNSAMPLE_OVERLAPS;

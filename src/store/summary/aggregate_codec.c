@@ -1,17 +1,18 @@
 #include "store/summary/aggregate_codec.h"
 
-static void put_latency(buffer *out, const aggregate *t, bool sampled, sketch_builder *b) {
-    if (sampled) pb_write_varint(out, t->weight);
-    uint64_t numbers[] = {(uint64_t)t->total_ns,    (uint64_t)(t->total_ns >> 64),
-                          (uint64_t)t->min_ns,      (uint64_t)(t->max_ns - t->min_ns),
-                          t->weight - t->satisfied, t->tolerating};
+/* Appends the numbers on durations and then the sketch, which it empties. */
+static void put_latency(buffer *out, const aggregate *rows, bool sampled, sketch_builder *durations) {
+    if (sampled) pb_write_varint(out, rows->weight);
+    uint64_t numbers[] = {(uint64_t)rows->total_ns,       (uint64_t)(rows->total_ns >> 64),
+                          (uint64_t)rows->min_ns,         (uint64_t)(rows->max_ns - rows->min_ns),
+                          rows->weight - rows->satisfied, rows->tolerating};
     for (size_t i = 0; i < COUNT(numbers); i++) pb_write_varint(out, numbers[i]);
     uint16_t previous = 0;
-    for (size_t word = 0; word < COUNT(b->used); word++) {
-        for (; b->used[word]; b->used[word] &= b->used[word] - 1) {
-            uint16_t bucket = (uint16_t)(word * 64 + __builtin_ctzll(b->used[word]));
-            sketch_encode_bucket(out, &previous, bucket, b->counts[bucket]);
-            b->counts[bucket] = 0;
+    for (size_t word = 0; word < COUNT(durations->used); word++) {
+        for (; durations->used[word]; durations->used[word] &= durations->used[word] - 1) {
+            uint16_t bucket = (uint16_t)(word * 64 + __builtin_ctzll(durations->used[word]));
+            sketch_encode_bucket(out, &previous, bucket, durations->counts[bucket]);
+            durations->counts[bucket] = 0;
         }
     }
 }

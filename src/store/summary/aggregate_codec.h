@@ -1,14 +1,15 @@
-/* aggregate_codec.h: a class's aggregate as a cell of a summary's block. docs/formats/summary.md has the layout. */
+/* aggregate_codec.h: encodes the aggregate of a group of spans or logs as a cell of a summary's block, and decodes it.
+ * docs/formats/summary.md has the bytes. */
 #pragma once
 
 #include "model/sketch.h"
 #include "store/summary/levels.h"
 
-/* Zero is an empty sketch, which is quick to fill and to empty. Free `encoded` at the end. */
+/* A sketch in a form that is quick to fill and to empty. One of zeros is empty. Free `encoded` at the end. */
 typedef struct {
     uint64_t counts[SKETCH_BUCKETS];
-    uint64_t used[SKETCH_BUCKETS / 64 + 1];
-    buffer encoded;
+    uint64_t used[SKETCH_BUCKETS / 64 + 1]; /* A bit for each bucket that has been added to. */
+    buffer encoded;                         /* Scratch memory for aggregate_encode. */
 } sketch_builder;
 
 static inline void sketch_builder_add(sketch_builder *b, uint16_t bucket, uint64_t count) {
@@ -20,18 +21,19 @@ static inline void sketch_builder_add_encoded(sketch_builder *b, slice encoded) 
     for (sketch_walk w = {pb_open(encoded)}; sketch_next(&w);) sketch_builder_add(b, w.bucket, w.count);
 }
 
-/* Classes come in rising order. It empties `durations`, which is NULL for logs. `sampled` says whether the class
- * has MARK_SAMPLED. */
+/* Appends a cell to the block, whose groups must come in rising order. It empties `durations`, which is NULL for logs.
+ * `sampled` says whether the group has MARK_SAMPLED. A lack of memory is remembered in the block's buffer. */
 void aggregate_encode(level_block *block, uint32_t group_number, const aggregate *rows, bool sampled,
                       sketch_builder *durations);
 
 typedef struct {
     uint64_t group_number;
     uint64_t count;
-    slice latency; /* Of spans. */
+    slice latency; /* The encoded durations of spans, for aggregate_decode_latency. */
 } aggregate_cell;
 
-/* Reads the next cell of a block; `cell` starts as zeros. False at the end, or with `cells->broken` set. */
+/* Reads the next cell of a block. `cell` must hold the one before, or zeros for the first. Returns false at the end, or
+ * with `cells->broken` set if the cell is malformed or its group is not below `group_count`. */
 static inline bool aggregate_decode(pb_reader *cells, signal_kind signal, size_t group_count, aggregate_cell *cell) {
     if (!pb_more(cells)) return false;
     cell->group_number += pb_read_varint(cells);
@@ -41,7 +43,7 @@ static inline bool aggregate_decode(pb_reader *cells, signal_kind signal, size_t
     return !cells->broken;
 }
 
-/* Completes an aggregate that has its count, and returns the encoded sketch. */
+/* Fills in the rest of an aggregate whose count is set, and returns the encoded sketch. */
 static inline slice aggregate_decode_latency(slice latency, bool sampled, aggregate *out) {
     pb_reader r = pb_open(latency);
     out->weight = sampled ? pb_read_varint(&r) : out->count;

@@ -4,25 +4,26 @@
 
 #include "store/summary/decimal.h"
 
-/* Where bounds keep changing, each point costs as much as its run's buckets so far, so the run ends at this many. */
+/* Where bounds keep changing, each point costs as much as its downsample's buckets so far, so the downsample ends at
+ * this many. */
 #define DOWNSAMPLE_BUCKETS_MAX 4096
 
-static void put_downsample(downsample_builder *b, const downsample *r) {
-    level_block *block = level_writer_block(&b->level, r->first.time_ns, r->last.time_ns);
-    if (block) downsample_encode(block, b->number, b->decimals <= DECIMALS_MAX ? b->decimals : 0, r);
+static void put_downsample(downsample_builder *b, const downsample *d) {
+    level_block *block = level_writer_block(&b->level, d->first.time_ns, d->last.time_ns);
+    if (block) downsample_encode(block, b->number, b->decimals <= DECIMALS_MAX ? b->decimals : 0, d);
     b->failed |= !block;
-    if (b->coarser) downsample_builder_add(b->coarser, r);
+    if (b->coarser) downsample_builder_add(b->coarser, d);
 }
 
 static void close_downsample(downsample_builder *b, size_t place) {
-    downsample r = b->downsamples[place];
+    downsample d = b->downsamples[place];
     b->downsamples[place] = b->downsamples[--b->downsample_count];
     /* A sum of short decimals is one itself, once the error of adding them as doubles is rounded away. */
-    double reach = fmax(fabs(r.min), fabs(r.max)) * decimal_unit(b->decimals) * (double)r.points * (double)r.points;
+    double reach = fmax(fabs(d.min), fabs(d.max)) * decimal_unit(b->decimals) * (double)d.points * (double)d.points;
     if (b->decimals <= DECIMALS_MAX && reach < SCALED_MAX)
-        r.sum = decimal_unscale(decimal_round(r.sum, b->decimals), b->decimals);
-    r.observed = &b->observed;
-    put_downsample(b, &r);
+        d.sum = decimal_unscale(decimal_round(d.sum, b->decimals), b->decimals);
+    d.observed = &b->observed;
+    put_downsample(b, &d);
     observations_free(&b->observed);
 }
 
@@ -32,9 +33,10 @@ void downsample_builder_end_series(downsample_builder *b) {
     b->markers.last.time_ns = b->end_ns = 0;
 }
 
+/* Adds `next` to the open downsample. Returns false if they cannot be one. */
 static bool join(downsample_builder *b, downsample *open, const downsample *next) {
-    return (b->absorbs && next->first.time_ns < open->last.time_ns ? downsample_absorb
-                                                                   : downsample_extend)(open, next, &b->scratch);
+    if (b->absorbs && next->first.time_ns < open->last.time_ns) return downsample_absorb(open, next, &b->scratch);
+    return downsample_extend(open, next, &b->scratch);
 }
 
 void downsample_builder_add(downsample_builder *b, const downsample *next) {

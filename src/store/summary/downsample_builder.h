@@ -1,31 +1,40 @@
-/* downsample_builder.h: joins the points of a series, or shorter runs of it, into the runs of one level. */
+/* downsample_builder.h: joins the points of a series, or shorter downsamples of it, into the downsamples of
+ * one level. */
 #pragma once
 
 #include "store/summary/downsample_codec.h"
 
-/* Writers that share a series each have a run open. More than this only makes the runs shorter. */
+/* Each subseries has a downsample open. If a series has more subseries than this, its downsamples only get shorter. */
 #define OPEN_DOWNSAMPLES_MAX 8
 
-/* Zero, with `level` begun, is an empty builder. Free `scratch` at the end. */
+/* A builder of zeros is empty once its `level` is initialised. At the end, check `failed` and free `scratch`. */
 typedef struct downsample_builder {
     level_writer level;
-    /* Runs that overlap become one where they can. That is judged by their ends, which in a block wider than an hour
-     * would be too far off to show a reset. */
+
+    /* The caller may set these two before it adds anything. */
+    /* Whether downsamples that overlap become one where they can. That is judged by their ends, which in a block wider
+     * than an hour would be too far off to show a reset. */
     bool absorbs;
-    struct downsample_builder *coarser; /* If it is set, each finished run goes on to this builder. */
-    downsample downsamples[OPEN_DOWNSAMPLES_MAX];
+    struct downsample_builder *coarser; /* Each finished downsample is also added to this builder, unless it is NULL. */
+
+    /* The caller sets these two before each series. */
+    size_t number; /* The number of the series within its family. */
+    unsigned
+        decimals; /* The decimals that its values have, or more than DECIMALS_MAX if they are not short decimals. */
+
+    downsample downsamples[OPEN_DOWNSAMPLES_MAX]; /* The open ones, which later points may still extend. */
     size_t downsample_count;
-    downsample markers;    /* Those of the block so far, unless its times are 0. */
-    int64_t end_ns;        /* Of the block that the open runs are in. */
-    observations observed; /* Of a delta histogram, which has just one run open. */
+    int64_t end_ns;        /* The end of the block that they are in. */
+    downsample markers;    /* The block's stale markers so far. There are none if its last time is 0. */
+    observations observed; /* All that a delta histogram's open downsample has observed. It has only one open. */
     buffer scratch;
-    size_t number;     /* Of the series, within its family. */
-    unsigned decimals; /* Those that its values have; past DECIMALS_MAX if they are no short decimals. */
-    bool failed;
+    bool failed; /* Memory has run out. */
 } downsample_builder;
 
-/* A series' runs come in order of their first time, and none crosses the end of a block. What they point to must last
- * until the series ends. */
+/* The downsamples of a series must come in order of their first time, and none may cross the end of a block. What they
+ * point to must last until the series ends. */
 void downsample_builder_add(downsample_builder *b, const downsample *next);
+/* Does the same for a single point. A gap is left out, unless it is a stale marker. */
 void downsample_builder_add_point(downsample_builder *b, const point *next);
+/* Writes the open downsamples into the level. Call it after each series, or within one to keep its parts apart. */
 void downsample_builder_end_series(downsample_builder *b);

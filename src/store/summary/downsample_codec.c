@@ -7,9 +7,11 @@
 /* Series of one metric are mostly sampled together, so these are stored as differences from the cell before. */
 enum { PREVIOUS_SERIES, PREVIOUS_TIME, PREVIOUS_LENGTH, PREVIOUS_START };
 
-/* A number's form is in the low four bits of its varint. Forms up to DECIMALS_MAX are scaled doubles. */
-enum { FORM_INT = DECIMALS_MAX + 1, FORM_WHOLE_DOUBLE, FORM_WHOLE_INT, FORM_EMPTY };
+/* A value's form is in the low four bits of its varint. A form up to DECIMALS_MAX is a double that was scaled by so
+ * many decimals. Files hold these numbers, and the flags below. */
+enum { FORM_SCALED_INT = 7, FORM_WHOLE_DOUBLE = 8, FORM_WHOLE_INT = 9, FORM_EMPTY = 10 };
 #define FORM_BITS 4
+_Static_assert(DECIMALS_MAX == 6, "the forms of doubles end where the others begin");
 
 enum { HAS_SUM = 1, HAS_MIN = 2, HAS_MAX = 4 };
 
@@ -23,13 +25,15 @@ static int64_t get_difference(pb_reader *r, int64_t *previous) {
     return *previous;
 }
 
-/* The numbers of one run are close to each other, so each is stored as its difference from `*base`, the one before. */
+/* The numbers of one downsample are close to each other, so each is stored as its difference from `*base`, the one
+ * before. */
 static void put_value(buffer *out, value v, unsigned decimals, int64_t *base) {
     int64_t scaled = v.integer;
     bool is_short = v.type == VALUE_INT ? fabs((double)v.integer) < SCALED_MAX
                                         : v.type == VALUE_DOUBLE && decimal_scale(v.real, decimals, &scaled);
     if (is_short) {
-        pb_write_varint(out, pb_zigzag(scaled - *base) << FORM_BITS | (v.type == VALUE_INT ? FORM_INT : decimals));
+        pb_write_varint(out,
+                        pb_zigzag(scaled - *base) << FORM_BITS | (v.type == VALUE_INT ? FORM_SCALED_INT : decimals));
         *base = scaled;
     } else if (v.type == VALUE_EMPTY) {
         pb_write_varint(out, FORM_EMPTY);
@@ -44,23 +48,23 @@ static value get_value(pb_reader *r, int64_t *base) {
     unsigned form = word & ((1 << FORM_BITS) - 1);
     if (form == FORM_WHOLE_INT) return value_of_int((int64_t)pb_read_fixed(r, 8));
     if (form == FORM_WHOLE_DOUBLE) return value_of_double(pb_double(pb_read_fixed(r, 8)));
-    if (form > FORM_INT) return (value){0};
+    if (form > DECIMALS_MAX && form != FORM_SCALED_INT) return (value){0};
     *base = (int64_t)((uint64_t)*base + (uint64_t)pb_unzigzag(word >> FORM_BITS));
-    return form == FORM_INT ? value_of_int(*base) : value_of_double(decimal_unscale(*base, form));
+    return form == FORM_SCALED_INT ? value_of_int(*base) : value_of_double(decimal_unscale(*base, form));
 }
 
 static void put_double(buffer *out, double number) { BUFFER_PUSH(out, number); }
 static double get_double(pb_reader *r) { return pb_double(pb_read_fixed(r, 8)); }
 
-static void put_numbers(buffer *out, const downsample *r, unsigned decimals) {
+static void put_numbers(buffer *out, const downsample *d, unsigned decimals) {
     int64_t base = 0;
-    put_value(out, r->first.value, decimals, &base);
-    if (r->points == 1) return;
-    put_value(out, r->last.value, decimals, &base);
-    put_value(out, value_of_double(r->max), decimals, &base);
-    put_value(out, value_of_double(r->min), decimals, &base);
-    put_value(out, value_of_double(r->sum), decimals, &base);
-    put_value(out, value_of_double(r->lost), decimals, &(int64_t){0});
+    put_value(out, d->first.value, decimals, &base);
+    if (d->points == 1) return;
+    put_value(out, d->last.value, decimals, &base);
+    put_value(out, value_of_double(d->max), decimals, &base);
+    put_value(out, value_of_double(d->min), decimals, &base);
+    put_value(out, value_of_double(d->sum), decimals, &base);
+    put_value(out, value_of_double(d->lost), decimals, &(int64_t){0});
 }
 
 static void get_numbers(pb_reader *r, downsample *out) {
@@ -123,28 +127,29 @@ static void get_observations(pb_reader *r, observations *o) {
     }
 }
 
+/* Whether a cell of histograms has all that its points observed, in place of the buckets of its first and last. */
 static bool has_observed(const metric *m, uint64_t points) {
     return points > 1 && metric_measures_what(m) == MEASURES_DELTA;
 }
 
-void downsample_encode(level_block *block, size_t number, unsigned decimals, const downsample *r) {
+void downsample_encode(level_block *block, size_t number, unsigned decimals, const downsample *d) {
     buffer *out = &block->cells;
-    const metric *m = r->first.series->metric;
+    const metric *m = d->first.series->metric;
     put_difference(out, &block->previous[PREVIOUS_SERIES], (int64_t)number);
-    put_difference(out, &block->previous[PREVIOUS_TIME], r->first.time_ns);
-    put_difference(out, &block->previous[PREVIOUS_LENGTH], r->last.time_ns - r->first.time_ns);
-    put_difference(out, &block->previous[PREVIOUS_START], point_kept_start_ns(&r->first));
-    if (r->estimated || downsample_is_markers(r)) pb_write_varint(out, 0);
-    pb_write_varint(out, r->points);
-    if (downsample_is_markers(r)) return;
+    put_difference(out, &block->previous[PREVIOUS_TIME], d->first.time_ns);
+    put_difference(out, &block->previous[PREVIOUS_LENGTH], d->last.time_ns - d->first.time_ns);
+    put_difference(out, &block->previous[PREVIOUS_START], point_kept_start_ns(&d->first));
+    if (d->estimated || downsample_is_markers(d)) pb_write_varint(out, 0);
+    pb_write_varint(out, d->points);
+    if (downsample_is_markers(d)) return;
     if (metric_is_number(m)) {
-        put_numbers(out, r, decimals);
+        put_numbers(out, d, decimals);
         return;
     }
-    bool merged = has_observed(m, r->points);
-    put_histogram(out, &r->first, !merged, decimals);
-    if (r->points > 1) put_histogram(out, &r->last, !merged, decimals);
-    if (merged) put_observations(out, r->observed);
+    bool merged = has_observed(m, d->points);
+    put_histogram(out, &d->first, !merged, decimals);
+    if (d->points > 1) put_histogram(out, &d->last, !merged, decimals);
+    if (merged) put_observations(out, d->observed);
 }
 
 bool downsample_decode(downsample_decoder *d, const series *family, size_t series_count, size_t *number,
@@ -156,7 +161,8 @@ bool downsample_decode(downsample_decoder *d, const series *family, size_t serie
     int64_t length_ns = get_difference(r, &d->previous[PREVIOUS_LENGTH]);
     if (*number >= series_count || time_ns <= 0 || length_ns < 0 || length_ns >= INT64_MAX - time_ns) pb_break(r);
     if (r->broken) return false;
-    point first = {time_ns, get_difference(r, &d->previous[PREVIOUS_START]), &family[*number]};
+    int64_t start_ns = get_difference(r, &d->previous[PREVIOUS_START]);
+    point first = {.time_ns = time_ns, .start_ns = start_ns, .series = &family[*number]};
     *out = (downsample){.first = first, .last = first, .points = pb_read_varint(r)};
     out->estimated = out->points == 0;
     if (out->estimated) out->points = pb_read_varint(r);
@@ -186,14 +192,14 @@ bool downsample_decoder_close(downsample_decoder *d, error *err) {
     return ok;
 }
 
-bool downsample_keep(arena *memory, downsample *r) {
-    if (metric_is_number(r->first.series->metric) || downsample_is_markers(r)) return true;
-    r->first.extra = arena_dup(memory, r->first.extra, sizeof(point_extra));
-    r->last.extra = arena_dup(memory, r->last.extra, sizeof(point_extra));
-    if (!r->first.extra || !r->last.extra) return false;
-    if (!r->observed) return true;
-    observations *copy = arena_dup(memory, r->observed, sizeof *copy);
-    r->observed = copy;
+bool downsample_keep(arena *memory, downsample *d) {
+    if (metric_is_number(d->first.series->metric) || downsample_is_markers(d)) return true;
+    d->first.extra = arena_dup(memory, d->first.extra, sizeof(point_extra));
+    d->last.extra = arena_dup(memory, d->last.extra, sizeof(point_extra));
+    if (!d->first.extra || !d->last.extra) return false;
+    if (!d->observed) return true;
+    observations *copy = arena_dup(memory, d->observed, sizeof *copy);
+    d->observed = copy;
     if (!copy || copy->buckets.len == 0) return copy != NULL;
     copy->buckets.data = arena_dup(memory, copy->buckets.data, copy->buckets.len);
     return copy->buckets.data != NULL;

@@ -8,9 +8,13 @@
 /* Summaries count a series' points in 32 bits. The other bound keeps sums of counts far from overflow. */
 #define POINTS_MAX ((uint64_t)UINT32_MAX - 2)
 #define ROWS_MAX (UINT64_C(1) << 48)
-/* The last day that ends within 63 bits. */
+/* OTLP's highest numbers for a span's kind and for its status code. */
+#define KIND_MAX 5
+#define STATUS_CODE_MAX 2
+/* The end of the last day that ends within 63 bits. */
 #define TIME_MAX_NS (INT64_MAX / DAY_NS * DAY_NS - 1)
 
+/* Reads a number that must be below `count`. If it is not, the reader is broken and the result is 0. */
 static size_t read_index(pb_reader *r, size_t count) {
     uint64_t index = pb_read_varint(r);
     if (index >= count) pb_break(r);
@@ -23,15 +27,15 @@ static slice read_text(pb_reader *r, size_t max_bytes) {
     return text;
 }
 
-/* Takes the times into those of the page. False unless they are of one hour, and of the page's day. */
-static bool cover(history *h, int64_t first_ns, int64_t last_ns) {
+/* Widens the page's times to include these. Returns false unless they are within one hour, and on the page's day. */
+static bool extend_times(history *h, int64_t first_ns, int64_t last_ns) {
     h->min_ns = MIN(h->min_ns, first_ns);
     h->max_ns = MAX(h->max_ns, last_ns);
     return first_ns > 0 && last_ns <= TIME_MAX_NS && first_ns / HOUR_NS == last_ns / HOUR_NS &&
            h->min_ns / DAY_NS == h->max_ns / DAY_NS;
 }
 
-/* Each of the functions that read an entry is false if that is malformed. */
+/* Each of the functions below that read an entry returns false if it is malformed. */
 
 static bool read_series(history *h, pb_reader r) {
     const source *from = &h->sources[read_index(&r, h->source_count)];
@@ -45,34 +49,41 @@ static bool read_series(history *h, pb_reader r) {
     return true;
 }
 
-static bool read_span_class(pb_reader *r, history_cell *cell) {
+static bool read_span_group(pb_reader *r, history_cell *cell) {
     size_t traits = read_index(r, (MARKS_ALL + 1) << HISTORY_MARKS_SHIFT);
     record *group_key = &cell->group_key;
-    group_key->kind = traits & 7;
-    group_key->status_code = traits >> 3 & 3;
+    group_key->kind = traits & HISTORY_KIND_MASK;
+    group_key->status_code = traits >> HISTORY_STATUS_SHIFT & HISTORY_STATUS_MASK;
     group_key->failed = (traits & HISTORY_FAILED) != 0;
     group_key->marks = traits >> HISTORY_MARKS_SHIFT & MARKS_ALL;
     cell->name = read_text(r, SIZE_MAX);
     cell->entry = read_text(r, SIZE_MAX);
     group_key->text = &cell->name;
     group_key->entry = traits & HISTORY_ENTRY ? &cell->entry : NULL;
-    return group_key->kind <= KIND_CONSUMER && group_key->status_code <= STATUS_ERROR;
+    return group_key->kind <= KIND_MAX && group_key->status_code <= STATUS_CODE_MAX;
 }
 
 static bool read_cell(history *h, pb_reader r) {
     history_cell *cell = &h->cells[h->cell_count++];
     cell->group_key.source = &h->sources[read_index(&r, h->source_count)];
-    int64_t first_ns = cell->group_key.time_ns = (int64_t)read_index(&r, TIME_MAX_NS);
-    if (h->signal == SIGNAL_LOGS) cell->group_key.severity = (uint8_t)read_index(&r, SEVERITY_MAX + 1);
-    if (h->signal == SIGNAL_SPANS && !read_span_class(&r, cell)) return false;
+    int64_t first_ns = (int64_t)read_index(&r, TIME_MAX_NS);
+    cell->group_key.time_ns = first_ns;
+    switch (h->signal) {
+    case SIGNAL_SPANS:
+        if (!read_span_group(&r, cell)) return false;
+        break;
+    case SIGNAL_LOGS: cell->group_key.severity = (uint8_t)read_index(&r, SEVERITY_MAX + 1); break;
+    case SIGNAL_METRICS: UNREACHABLE();
+    }
     if (!aggregate_decode(&r, h->signal, 1, &cell->stored)) return false;
     uint64_t count = cell->stored.count;
     if (count == 0 || count > ROWS_MAX - h->rows) return false;
     h->rows += count;
-    int64_t end_ns = level_block_end(first_ns, HOUR_NS), rows_from_ns = h->header.rows_from_ns;
+    int64_t end_ns = level_block_end(first_ns, HOUR_NS);
+    int64_t rows_from_ns = h->header.rows_from_ns;
     cell->last_ns = (rows_from_ns > first_ns ? MIN(end_ns, rows_from_ns) : end_ns) - 1;
     h->gap_end_ns = MAX(h->gap_end_ns, cell->last_ns + 1);
-    return cover(h, first_ns, cell->last_ns);
+    return extend_times(h, first_ns, cell->last_ns);
 }
 
 static bool read_report(history *h, pb_reader r) {
@@ -84,7 +95,7 @@ static bool read_report(history *h, pb_reader r) {
     e->type = read_text(&r, EXCEPTION_TEXT_MAX);
     masked_message_decode(e, read_text(&r, EXCEPTION_TEXT_MAX));
     h->gap_end_ns = MAX(h->gap_end_ns, MIN(e->time_ns + 1, h->header.rows_from_ns)); /* Its row may be earlier. */
-    return exception_decode_particulars(e, pb_read_bytes(&r)) && !r.broken && cover(h, e->time_ns, e->time_ns);
+    return exception_decode_particulars(e, pb_read_bytes(&r)) && !r.broken && extend_times(h, e->time_ns, e->time_ns);
 }
 
 static bool read_downsample(history *h, pb_reader r) {
@@ -98,11 +109,11 @@ static bool read_downsample(history *h, pb_reader r) {
     listed->series = one.first.series;
     listed->first_ns = one.first.time_ns;
     listed->last_ns = one.last.time_ns;
-    listed->track = point_subseries(&one.first);
+    listed->subseries = point_subseries(&one.first);
     listed->points = one.points;
     h->rows += one.points;
     h->gap_end_ns = MAX(h->gap_end_ns, listed->last_ns + 1);
-    return cover(h, listed->first_ns, listed->last_ns);
+    return extend_times(h, listed->first_ns, listed->last_ns);
 }
 
 static bool read_field(history *h, pb_field f) {
@@ -119,7 +130,7 @@ static bool read_field(history *h, pb_field f) {
     }
 }
 
-static bool make_room(history *h, const size_t counts[static HISTORY_FIELDS], arena *memory) {
+static bool allocate_arrays(history *h, const size_t counts[static HISTORY_FIELDS], arena *memory) {
     h->sources = ARENA_ARRAY(memory, source, counts[HISTORY_FIELD_SOURCE]);
     h->metrics = ARENA_ARRAY(memory, metric, counts[HISTORY_FIELD_METRIC]);
     h->series = ARENA_ARRAY(memory, series, counts[HISTORY_FIELD_SERIES]);
@@ -164,7 +175,7 @@ bool history_decode(slice page, signal_kind signal, arena *memory, history *out,
                                 .summaries_from_ns = numbers[HISTORY_FIELD_SUMMARIES_FROM]},
                      .min_ns = INT64_MAX,
                      .gap_end_ns = numbers[HISTORY_FIELD_SUMMARIES_FROM]};
-    if (!make_room(out, counts, memory)) return account_fail(memory->account, err);
+    if (!allocate_arrays(out, counts, memory)) return account_fail(memory->account, err);
     r = pb_open(page);
     for (pb_field f; pb_next(&r, &f);) {
         if (!read_field(out, f)) return malformed(err);

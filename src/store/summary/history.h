@@ -1,7 +1,8 @@
 /* history.h: a page of history, which is the form in which hourly summaries go from one engine to another.
  *
- * A page has some of what is known of one signal on one UTC day: aggregates by class and hour with the reports of
- * exceptions, or runs. history_writer.h makes one, and docs/formats/migration.md has its bytes. */
+ * A page has some of what is known of one signal on one UTC day. For spans and logs, that is aggregates by group and
+ * hour, and reports of exceptions. For metrics it is downsamples. This header decodes a page, history_writer.h makes
+ * one, and docs/formats/migration.md has its bytes. */
 #pragma once
 
 #include "store/summary/aggregate_codec.h"
@@ -9,25 +10,32 @@
 
 #define HISTORY_VERSION 1
 
-/* A page's fields. */
+/* The fields of a page. Servers exchange these numbers, and the traits below. */
 enum {
     HISTORY_FIELD_VERSION = 1,
-    HISTORY_FIELD_APDEX,
-    HISTORY_FIELD_ROWS_FROM,
-    HISTORY_FIELD_SUMMARIES_FROM,
-    HISTORY_FIELD_SOURCE,
-    HISTORY_FIELD_METRIC,
-    HISTORY_FIELD_SERIES,
-    HISTORY_FIELD_KEY,
-    HISTORY_FIELD_CELL,
-    HISTORY_FIELD_REPORT,
-    HISTORY_FIELD_DOWNSAMPLE,
-    HISTORY_FIELDS,
+    HISTORY_FIELD_APDEX = 2,
+    HISTORY_FIELD_ROWS_FROM = 3,
+    HISTORY_FIELD_SUMMARIES_FROM = 4,
+    HISTORY_FIELD_SOURCE = 5,
+    HISTORY_FIELD_METRIC = 6,
+    HISTORY_FIELD_SERIES = 7,
+    HISTORY_FIELD_KEY = 8,
+    HISTORY_FIELD_CELL = 9,
+    HISTORY_FIELD_REPORT = 10,
+    HISTORY_FIELD_DOWNSAMPLE = 11,
 };
+/* The size of an array that is indexed by those numbers. */
+#define HISTORY_FIELDS 12
 
-/* A span class's traits: its kind, its status code << 3, these, and its marks. A log class's are its severity. */
-enum { HISTORY_FAILED = 1 << 5, HISTORY_ENTRY = 1 << 6 };
-#define HISTORY_MARKS_SHIFT 7
+/* The traits of a group of spans are these bits. Those of a group of logs are its severity. */
+enum {
+    HISTORY_KIND_MASK = 7,
+    HISTORY_STATUS_SHIFT = 3,
+    HISTORY_STATUS_MASK = 3, /* After the shift. */
+    HISTORY_FAILED = 1 << 5,
+    HISTORY_ENTRY = 1 << 6,
+    HISTORY_MARKS_SHIFT = 7,
+};
 
 typedef struct {
     int64_t apdex_ns;          /* The threshold of the aggregates, or 0 if they had several. */
@@ -35,20 +43,21 @@ typedef struct {
     int64_t summaries_from_ns; /* Before this time, summaries are missing too. */
 } history_header;
 
-/* The rows of one class in one hour. Only endpoints and tasks have durations. */
+/* The rows of one group in one hour. Only endpoints and tasks have durations. */
 typedef struct {
-    record group_key; /* It has the time of the first. */
+    record group_key; /* It has the time of the first row, and points to `name` and `entry`. */
     slice name, entry;
-    int64_t last_ns; /* None of them is later. */
+    int64_t last_ns; /* None of the rows is later than this. */
     aggregate_cell stored;
 } history_cell;
 
 typedef struct {
     const series *series;
-    int64_t first_ns, last_ns, track;
-    uint64_t points; /* 0 for a stale marker. */
-    uint64_t arrival;
-    slice encoded; /* A block with just this run, which numbers series as the page does. */
+    int64_t first_ns, last_ns;
+    int64_t subseries; /* What point_subseries says of its points. */
+    uint64_t points;   /* 0 for a stale marker. */
+    uint64_t arrival;  /* Its place in the order in which the points were stored. */
+    slice encoded;     /* A block with just this downsample, which numbers series as the page does. */
 } history_downsample;
 
 typedef struct history {
@@ -58,15 +67,15 @@ typedef struct history {
     source *sources;
     metric *metrics;
     series *series;
-    uint64_t *series_points; /* Of each, with its stale markers. */
-    slice *keys;             /* Of the attributes that the rows and their events had. One may be SCAN_ANY_KEY. */
+    uint64_t *series_points; /* Each series' count of points, with its stale markers. */
+    slice *keys;             /* The attribute keys of the rows and their events. One may be SCAN_ANY_KEY. */
     history_cell *cells;
     exception *reports;
-    history_downsample *downsamples; /* By the metric's name, the series, the first time, and then arrival. */
+    history_downsample *downsamples; /* Sorted by metric name, series, first time and arrival. */
     size_t source_count, metric_count, series_count, key_count, cell_count, report_count, downsample_count;
 
-    uint64_t rows;          /* That the cells or the runs count, without stale markers. */
-    int64_t min_ns, max_ns; /* Of cells, reports and runs. */
+    uint64_t rows;          /* How many rows the cells or the downsamples count, without stale markers. */
+    int64_t min_ns, max_ns; /* The first and last time of any cell, report or downsample. */
     int64_t gap_end_ns;     /* A store that has the page lacks rows from before this time. */
 } history;
 
@@ -82,7 +91,8 @@ typedef struct history_import {
     error problem;
 } history_import;
 
-/* Borrows the page. ERR_INVALID unless every engine can store what it has. */
+/* Decodes a page into `memory`. The result also points into the page. It fails with ERR_INVALID unless every engine can
+ * store what the page has, and with ERR_UNSUPPORTED if the page is of a later version. */
 bool history_decode(slice page, signal_kind signal, arena *memory, history *out, error *err);
 
 static inline bool history_is_empty(const history *h) {
@@ -90,13 +100,14 @@ static inline bool history_is_empty(const history *h) {
 }
 static inline int64_t history_day(const history *h) { return h->min_ns / DAY_NS; }
 
-/* A stale marker is a point too, though no run counts it. */
-static inline uint64_t history_downsample_points(const history_downsample *r) { return MAX(r->points, 1); }
+/* A stale marker is a point too, though no downsample counts it. */
+static inline uint64_t history_downsample_points(const history_downsample *d) { return MAX(d->points, 1); }
 
-/* Returns the encoded sketch. */
+/* Decodes the cell's aggregate, and returns its encoded sketch, which is empty for logs. */
 slice history_cell_aggregate(const history *h, const history_cell *cell, aggregate *out);
-/* The run lasts until the decoder is closed, which it must be. False without memory. */
+/* Decodes one of the page's downsamples, which is valid until `d` is closed. Close that even if this returns false,
+ * which it does without memory. */
 bool history_open_downsample(const history *h, const history_downsample *listed, account *memory, downsample_decoder *d,
                              downsample *out);
-/* The end of the runs from `first` on that share its metric's name. */
+/* Returns the end of the downsamples from `first` on that have the same metric name. */
 size_t history_name_end(const history *h, size_t first);

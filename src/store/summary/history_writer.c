@@ -9,16 +9,16 @@
 typedef struct {
     uint64_t number, source, metric, points;
     slice attributes;
-} listed_series;
+} page_series;
 
 typedef struct {
     uint64_t source;
     int64_t first_ns;
     aggregate rows;
-    buffer sketches; /* Each as bytes. */
+    buffer sketches; /* Each encoded sketch that was added, after its length. */
 } open_cell;
 
-/* A cell's key has these, and then its class as the page has that. */
+/* A cell's key is one of these, followed by its group as the page encodes it. */
 typedef struct {
     hash128 source;
     int64_t hour;
@@ -29,7 +29,7 @@ void history_writer_init(history_writer *w, signal_kind signal, account *memory)
     *w = (history_writer){.signal = signal, .entries = empty, .scratch = empty, .block.cells = empty};
     table_init(&w->sources, sizeof(uint64_t), memory);
     table_init(&w->metrics, sizeof(uint64_t), memory);
-    table_init(&w->series, sizeof(listed_series), memory);
+    table_init(&w->series, sizeof(page_series), memory);
     table_init(&w->keys, 0, memory);
     table_init(&w->cells, sizeof(open_cell), memory);
 }
@@ -43,7 +43,7 @@ void history_writer_free(history_writer *w) {
     buffer_free(&w->block.cells);
 }
 
-/* NULL without memory. */
+/* Finds or adds an item of one of the writer's tables. Returns NULL without memory. */
 static void *list(history_writer *w, table *in, slice key, bool *added) {
     void *listed = table_upsert(in, key, added);
     w->failed |= !listed;
@@ -67,19 +67,23 @@ static level_block *begin_block(history_writer *w) {
 
 void history_add_key(history_writer *w, slice key) { list(w, &w->keys, key, &(bool){false}); }
 
+static void put_span_group(buffer *out, const record *group_key) {
+    unsigned flags = (group_key->failed ? HISTORY_FAILED : 0) | (group_key->entry ? HISTORY_ENTRY : 0);
+    pb_write_varint(out, group_key->kind | group_key->status_code << HISTORY_STATUS_SHIFT | flags |
+                             group_key->marks << HISTORY_MARKS_SHIFT);
+    pb_write_bytes(out, text_at(group_key->text));
+    pb_write_bytes(out, text_at(group_key->entry));
+}
+
 slice history_cell_key(buffer *out, signal_kind signal, const record *group_key) {
     cell_place place = {.source = group_key->source->id, .hour = group_key->time_ns / HOUR_NS};
     buffer_clear(out);
     BUFFER_PUSH(out, place);
-    if (signal == SIGNAL_LOGS) {
-        pb_write_varint(out, group_key->severity);
-        return buffer_slice(out);
+    switch (signal) {
+    case SIGNAL_SPANS: put_span_group(out, group_key); break;
+    case SIGNAL_LOGS: pb_write_varint(out, group_key->severity); break;
+    case SIGNAL_METRICS: UNREACHABLE();
     }
-    unsigned flags = (group_key->failed ? HISTORY_FAILED : 0) | (group_key->entry ? HISTORY_ENTRY : 0);
-    pb_write_varint(out,
-                    group_key->kind | group_key->status_code << 3 | flags | group_key->marks << HISTORY_MARKS_SHIFT);
-    pb_write_bytes(out, text_at(group_key->text));
-    pb_write_bytes(out, text_at(group_key->entry));
     return buffer_slice(out);
 }
 
@@ -109,7 +113,7 @@ void history_add_aggregate(history_writer *w, const record *group_key, const agg
 
 void history_add_report(history_writer *w, const exception *report) {
     buffer *out = &w->entries;
-    char room[EXCEPTION_PARTICULARS_BYTES];
+    char particulars[EXCEPTION_PARTICULARS_BYTES];
     size_t begun = pb_begin(out, HISTORY_FIELD_REPORT);
     pb_write_varint(out, number_of(w, &w->sources, report->source->encoded));
     pb_write_varint(out, (uint64_t)report->time_ns);
@@ -117,30 +121,30 @@ void history_add_report(history_writer *w, const exception *report) {
     BUFFER_PUSH(out, report->occurrence);
     pb_write_bytes(out, report->type);
     pb_write_bytes(out, masked_message_encode(report, &w->scratch));
-    pb_write_bytes(out, exception_encode_particulars(report, room));
+    pb_write_bytes(out, exception_encode_particulars(report, particulars));
     pb_end(out, begun);
 }
 
-static listed_series *list_series(history_writer *w, const series *s) {
+static page_series *list_series(history_writer *w, const series *s) {
     bool added;
-    listed_series *listed = list(w, &w->series, SLICE_OF_OBJECT(s->id), &added);
+    page_series *listed = list(w, &w->series, SLICE_OF_OBJECT(s->id), &added);
     if (!listed || !added) return listed;
-    *listed = (listed_series){.number = table_count(&w->series) - 1,
-                              .source = number_of(w, &w->sources, s->source->encoded),
-                              .metric = number_of(w, &w->metrics, s->metric->encoded),
-                              .attributes = s->attributes};
+    *listed = (page_series){.number = table_count(&w->series) - 1,
+                            .source = number_of(w, &w->sources, s->source->encoded),
+                            .metric = number_of(w, &w->metrics, s->metric->encoded),
+                            .attributes = s->attributes};
     w->listed_bytes += s->attributes.len;
     w->failed |= !arena_keep(&w->series.memory, &listed->attributes);
     return listed;
 }
 
-void history_add_downsample(history_writer *w, const downsample *r, uint64_t arrival) {
-    listed_series *of = list_series(w, r->first.series);
+void history_add_downsample(history_writer *w, const downsample *d, uint64_t arrival) {
+    page_series *of = list_series(w, d->first.series);
     if (!of) return;
-    of->points += downsample_is_markers(r) ? 1 : r->points;
+    of->points += downsample_is_markers(d) ? 1 : d->points;
     level_block *block = begin_block(w);
     pb_write_varint(&block->cells, arrival);
-    downsample_encode(block, of->number, 0, r);
+    downsample_encode(block, of->number, 0, d);
     pb_put_bytes(&w->entries, HISTORY_FIELD_DOWNSAMPLE, buffer_slice(&block->cells));
 }
 
@@ -156,7 +160,7 @@ static void put_keys_of(const table *listed, uint32_t field, buffer *out) {
     for (size_t i = 0; i < table_count(listed); i++) pb_put_bytes(out, field, table_key(listed, table_at(listed, i)));
 }
 
-static void put_series(const listed_series *s, buffer *out) {
+static void put_series(const page_series *s, buffer *out) {
     size_t begun = pb_begin(out, HISTORY_FIELD_SERIES);
     pb_write_varint(out, s->source);
     pb_write_varint(out, s->metric);
@@ -166,13 +170,13 @@ static void put_series(const listed_series *s, buffer *out) {
 }
 
 static void put_cell(history_writer *w, const open_cell *cell, sketch_builder *durations, buffer *out) {
-    slice class = slice_tail(table_key(&w->cells, cell), sizeof(cell_place));
-    pb_reader traits = pb_open(class);
+    slice group = slice_tail(table_key(&w->cells, cell), sizeof(cell_place));
+    pb_reader traits = pb_open(group);
     bool sampled = pb_read_varint(&traits) >> HISTORY_MARKS_SHIFT & MARK_SAMPLED;
     level_block *block = begin_block(w);
     pb_write_varint(&block->cells, cell->source);
     pb_write_varint(&block->cells, (uint64_t)cell->first_ns);
-    buffer_append(&block->cells, class);
+    buffer_append(&block->cells, group);
     for (pb_reader r = pb_open(buffer_slice(&cell->sketches)); pb_more(&r);)
         sketch_builder_add_encoded(durations, pb_read_bytes(&r));
     aggregate_encode(block, 0, &cell->rows, sampled, w->signal == SIGNAL_SPANS ? durations : NULL);
@@ -180,6 +184,7 @@ static void put_cell(history_writer *w, const open_cell *cell, sketch_builder *d
 }
 
 bool history_writer_finish(history_writer *w, history_header header, buffer *definitions, buffer *rest, error *err) {
+    assert(table_count(w->signal == SIGNAL_METRICS ? &w->cells : &w->series) == 0);
     if (w->failed) return account_fail(w->entries.account, err);
     pb_put_varint(definitions, HISTORY_FIELD_VERSION, HISTORY_VERSION);
     pb_put_varint(definitions, HISTORY_FIELD_APDEX, (uint64_t)header.apdex_ns);

@@ -3,17 +3,40 @@
 #include "model/filter/key.h"
 #include "store/scan.h"
 
+/* A summary's list of exceptions has their source, type, message and fingerprint, but nothing else of their records. */
+static bool exceptions_lack(term_field field) {
+    switch (field) {
+    case TERM_WORDS:
+    case TERM_ATTRIBUTE:
+    case TERM_RECORD_ATTRIBUTE:
+    case TERM_RESOURCE_ATTRIBUTE:
+    case TERM_SERVICE:
+    case TERM_SCOPE:
+    case TERM_ISSUE: return false;
+    default: return true;
+    }
+}
+
+static bool groups_lack(term_field field, signal_kind signal) {
+    switch (field) {
+    case TERM_ANY:
+    case TERM_TRACE_ID:
+    case TERM_SPAN_ID:
+    case TERM_PARENT_ID:
+    case TERM_EVENT:
+    case TERM_DURATION:
+    case TERM_ISSUE: return true;
+    case TERM_WORDS:
+    case TERM_TEXT: return signal == SIGNAL_LOGS; /* A group key has a span's name, but not a log's body. */
+    default: return false;
+    }
+}
+
 bool summary_needs_rows(const filter *f, signal_kind signal) {
-    for (size_t i = 0; signal != SIGNAL_METRICS && i < f->term_count; i++) {
+    if (signal == SIGNAL_METRICS) return false;
+    for (size_t i = 0; i < f->term_count; i++) {
         term_field field = f->terms[i]->field;
-        if (field == TERM_ANY) return true;
-        if (f->subject == FILTER_EXCEPTIONS) {
-            if (field >= TERM_TEXT) return true;
-        } else if (field == TERM_TRACE_ID || field == TERM_SPAN_ID || field == TERM_PARENT_ID || field == TERM_EVENT ||
-                   field == TERM_DURATION || field == TERM_ISSUE ||
-                   (signal == SIGNAL_LOGS && (field == TERM_WORDS || field == TERM_TEXT))) {
-            return true;
-        }
+        if (f->subject == FILTER_EXCEPTIONS ? exceptions_lack(field) : groups_lack(field, signal)) return true;
     }
     return false;
 }
@@ -57,7 +80,7 @@ bool summary_may_have_key(const slice *keys, size_t key_count, const source *sou
     return false;
 }
 
-/* A migration may bring classes whose names another engine has folded. */
+/* A migration may bring groups whose names another engine has folded. */
 static bool asks_for_folded_name(const filter_term *term, const record *group_key) {
     if (term->field == TERM_ENDPOINT) return scan_is_other(group_key->entry);
     return (term->field == TERM_WORDS || term->field == TERM_TEXT) && scan_is_other(group_key->text);
