@@ -24,7 +24,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-co
     manifest m = {.next_id = 3, .sealed_seq = {10, 20, 30}};
     segment_facts with_every_member = {.id = 1,
                                        .project = 1,
-                                       .holds = SEGMENT_KEPT,
+                                       .kind = SEGMENT_KEPT,
                                        .revision = SEGMENT_REVISION,
                                        .rows = 5,
                                        .bytes = 6,
@@ -40,7 +40,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-co
                                        .last_covered = 1,
                                        .checksums = {1, 2, 3, 4, -5}};
     add_segment(&m, SIGNAL_SPANS, with_every_member);
-    add_segment(&m, SIGNAL_METRICS, (segment_facts){.id = 2, .holds = SEGMENT_SUMMARY_ONLY});
+    add_segment(&m, SIGNAL_METRICS, (segment_facts){.id = 2, .kind = SEGMENT_SUMMARY_ONLY});
     manifest_gap gap = {
         .cause = GAP_DAMAGE, .signal = SIGNAL_LOGS, .project = 1, .from_ns = 2, .to_ns = 3, .segment = 4, .rows = 5};
     require_ok(manifest_add_gap(&m, gap, &err), &err);

@@ -1,12 +1,14 @@
 /* Summary and index files. Checksums and compression would stop almost any change to one before a parser saw it, so the
- * linker puts this file between the parsers and pages.c. An input's first byte picks one of the parts that scans of
- * three sound segments read, and the rest stands in for that part. Reading rows is left out: they are DuckDB's to
- * parse. */
+ * linker puts this file between the parsers and container_reader.c. An input's first byte picks one of the parts that
+ * scans of three sound segments read, and the rest stands in for that part. Reading rows is left out: they are DuckDB's
+ * to parse. */
 #include "base/table.h"
 #include "codec/otlp/otlp.h"
 #include "fuzz.h"
 #include "model/sketch.h"
 #include "store/segment/compact/compact.h"
+#include "store/segment/index.h"
+#include "store/segment/read/container_reader.h"
 #include "store/segment/read/reader.h"
 #include "stored.h"
 
@@ -19,7 +21,7 @@ typedef struct {
 } part_key;
 
 static segment_dir folder;
-static segment_writer writer;
+static compactor compaction;
 static buffer segments;
 static table parts;         /* By part_key, in the order in which they were first read. */
 static char **command_line; /* Set while they are being listed. */
@@ -47,7 +49,7 @@ static void list_part(part_key key, slice contents) {
 
 /* A part that is not compressed has the size that was asked for. */
 static bool stand_in(const container_reader *file, extent where, bool keeps_size, slice *part) {
-    part_key key = {trial.segment, file == trial.index_file, where};
+    part_key key = {.segment = trial.segment, .is_index = file == trial.index_file, .where = where};
     if (command_line) list_part(key, *part);
     if (!trial.replaced || memcmp(&key, trial.replaced, sizeof key) != 0) return true;
     if (keeps_size && trial.replacement.len < part->len) return true;
@@ -62,6 +64,7 @@ __typeof__(parquet_reader_query) __wrap_parquet_reader_query;
 
 bool __wrap_container_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
                            error *err) {
+    if (memcmp(format.magic, INDEX_FORMAT.magic, sizeof format.magic) == 0) trial.index_file = r;
     return __real_container_open(r, path, format, memory, root, err) && stand_in(r, (extent){0}, false, root);
 }
 
@@ -75,7 +78,13 @@ bool __wrap_container_read_part(container_reader *r, extent where, arena *memory
 
 bool __wrap_parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
                                  parquet_chunk_visitor *take, void *context, error *err) {
-    (void)r, (void)sql, (void)types, (void)stop, (void)take, (void)context, (void)err;
+    (void)r;
+    (void)sql;
+    (void)types;
+    (void)stop;
+    (void)take;
+    (void)context;
+    (void)err;
     return true;
 }
 
@@ -116,7 +125,10 @@ static bool skip_exception(exception_sink *self, const exception *report, error 
 
 static bool take_metric(point_count_sink *self, const source *from, const metric *m, uint64_t points, uint64_t arrival,
                         error *err) {
-    (void)self, (void)points, (void)arrival, (void)err;
+    (void)self;
+    (void)points;
+    (void)arrival;
+    (void)err;
     look_at(from->encoded);
     look_at(m->name);
     return true;
@@ -130,7 +142,10 @@ static bool open_series(downsample_sink *self, const series *s, void **handle, e
 }
 
 static bool take_downsample(downsample_sink *self, void *handle, const downsample *r, uint64_t arrival, error *err) {
-    (void)self, (void)handle, (void)arrival, (void)err;
+    (void)self;
+    (void)handle;
+    (void)arrival;
+    (void)err;
     if (metric_is_number(r->first.series->metric)) {
         downsample_increase((downsample_origin){.born_ns = 1}, r);
         return true;
@@ -157,12 +172,12 @@ static bool scan_records(segment_reader *r, const segment *from, error *err) {
         aggregates.kind = AGGREGATE_LATENCIES;
         aggregates.role = ROLE_ENDPOINT;
         aggregates.wants_sketch = true;
-        aggregates.apdex_ns = writer.apdex_ns;
+        aggregates.apdex_ns = segment_writer_apdex_ns(compaction.writer);
     }
     exception_spec reports = {REPORTS_REFINGERPRINTED, &(exception_sink){take_exception}};
     exception_spec ends = {REPORTS_FIRST_AND_LAST, &(exception_sink){skip_exception}};
     record_spec rows = {.kind = RECORDS_NEWEST, .start = {INT64_MAX, UINT64_MAX}, .limit = 10};
-    newest best = newest_for(&rows, r->feed.scan);
+    newest best = newest_for(&rows, segment_reader_feed(r)->scan);
     bool ok = segment_scan_aggregates(r, from, &aggregates, err) && segment_scan_exceptions(r, from, &reports, err) &&
               segment_scan_exceptions(r, from, &ends, err) && segment_search(r, from, &best, &rows, err);
     buffer_free(&best.heap);
@@ -177,7 +192,8 @@ static bool scan_points(segment_reader *r, const segment *from, error *err) {
 }
 
 static void ask(const segment *from, const char *text, int64_t from_ns, int64_t step_ns) {
-    static const filter_subject subjects[SIGNAL_COUNT] = {FILTER_SPANS, FILTER_LOGS, FILTER_SERIES};
+    static const filter_subject subjects[SIGNAL_COUNT] = {
+        [SIGNAL_SPANS] = FILTER_SPANS, [SIGNAL_LOGS] = FILTER_LOGS, [SIGNAL_METRICS] = FILTER_SERIES};
     budget limit;
     budget_init(&limit, "fuzzing", MEMORY_BYTES);
     account memory = {.from = &limit};
@@ -185,44 +201,51 @@ static void ask(const segment *from, const char *text, int64_t from_ns, int64_t 
     filter f;
     error err;
     require_ok(filter_parse_shared(slice_of(text), subjects[from->signal], &parsed, &f, &err), &err);
-    scan s = {PROJECT_DEFAULT,     from->signal, from_ns,           SAMPLE_START_NS + DAY_NS, step_ns, &f,
-              &(cancel){NEVER_NS}, &memory,      &(scan_caveats){0}};
-    segment_reader r;
-    segment_reader_init(&r, &s, NULL);
-    trial.index_file = &r.index_file;
-    bool ok = from->signal == SIGNAL_METRICS ? scan_points(&r, from, &err) : scan_records(&r, from, &err);
-    require_sound_outcome(segment_reader_finish(&r, ok, &err), &err);
+    scan s = {.project = PROJECT_DEFAULT,
+              .signal = from->signal,
+              .from_ns = from_ns,
+              .to_ns = SAMPLE_START_NS + DAY_NS,
+              .step_ns = step_ns,
+              .filter = &f,
+              .cancel = &(cancel){NEVER_NS},
+              .memory = &memory,
+              .caveats = &(scan_caveats){0}};
+    segment_reader *r = segment_reader_create(&s, NULL);
+    require(r, "no memory for a reader");
+    bool ok = from->signal == SIGNAL_METRICS ? scan_points(r, from, &err) : scan_records(r, from, &err);
+    require_sound_outcome(segment_reader_finish(r, ok, &err), &err);
     trial.index_file = NULL;
     arena_free(&parsed);
     require(budget_used(&limit) == 0, "%zu bytes are still charged", budget_used(&limit));
     budget_destroy(&limit);
 }
 
-static void digest(segment *from) {
+static void merge_summary(segment *from) {
     buffer made = {0};
     error err;
-    require_sound_outcome(compact_merge_summaries(&writer, &from, 1, &made, &err), &err);
+    require_sound_outcome(compact_merge_summaries(&compaction, &from, 1, &made, &err), &err);
     for (size_t i = 0; i < segments_count(&made); i++) segment_retire(segments_at(&made, i), DISPOSAL_REMOVE);
     segments_free(&made);
 }
 
 static void try_segment(size_t number) {
-    segment *from = segments_at(&segments, trial.segment = number);
+    trial.segment = number;
+    segment *from = segments_at(&segments, number);
     ask(from, "", 0, 0);
     ask(from, "service:shop", SAMPLE_START_NS + 3 * SECOND_NS, 10 * SECOND_NS);
     ask(from, "timeout OR user:ada OR trace_id:00000000000000000000000000000007", 0, HOUR_NS);
-    digest(from);
+    merge_summary(from);
 }
 
 static void seal_sample(signal_kind signal) {
     buffer text = {0};
     stored_put_sample(&text, signal, SAMPLE_ROWS);
-    otlp_payload payload = {signal, .format = OTLP_JSON, .body = buffer_slice(&text)};
+    otlp_payload payload = {.signal = signal, .format = OTLP_JSON, .body = buffer_slice(&text)};
     otlp_result result;
     error err;
     require_ok(otlp_decode(&payload, &(otlp_options){GIB, .newest_ns = INT64_MAX}, &result, &err), &err);
     require(result.refused_total == 0, "%s", result.message);
-    require_ok(segment_write(&writer, &result.rows, 1, &segments, &err), &err);
+    require_ok(segment_write(compaction.writer, &result.rows, 1, &segments, &err), &err);
     batch_release(result.rows);
     buffer_free(&text);
 }
@@ -231,8 +254,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-co
     (void)argc;
     error err;
     require_ok(segment_dir_open(&folder, stored_disk(), stored_start(), &err), &err);
-    writer = (segment_writer){&folder, .memory_bytes = MEMORY_BYTES, .row_group_bytes = MEMORY_BYTES,
-                              .apdex_ns = SECOND_NS / 2, .next_id = 1};
+    segment_writer_options options = {.dir = &folder, .row_group_bytes = MEMORY_BYTES, .apdex_ns = SECOND_NS / 2};
+    compaction = (compactor){.writer = segment_writer_create(options), .memory_bytes = MEMORY_BYTES};
+    require(compaction.writer, "no memory for a writer");
+    segment_writer_set_next_id(compaction.writer, 1);
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) seal_sample(signal);
     table_init(&parts, 0, NULL);
     command_line = *argv;

@@ -7,13 +7,21 @@
 #define VALUES_PER_TRIAL ((size_t)256 * 1024)
 #define ZSTD_LEVEL 1
 
-enum { TYPE_BOOLEAN, TYPE_INT32, TYPE_INT64, TYPE_DOUBLE = 5, TYPE_BYTE_ARRAY, TYPE_FIXED_LEN_BYTE_ARRAY };
+/* Parquet's numbers, which files hold. */
+enum {
+    TYPE_BOOLEAN = 0,
+    TYPE_INT32 = 1,
+    TYPE_INT64 = 2,
+    TYPE_DOUBLE = 5,
+    TYPE_BYTE_ARRAY = 6,
+    TYPE_FIXED_LEN_BYTE_ARRAY = 7
+};
 enum { CODEC_NONE = 0, CODEC_ZSTD = 6 };
 enum { PAGE_DATA = 0, PAGE_DICTIONARY = 2 };
 
 static const struct {
     unsigned physical;
-    size_t size;
+    size_t size; /* The bytes of a number in the plain encoding. */
 } types[] = {
     [PARQUET_BOOL] = {TYPE_BOOLEAN, 0},  [PARQUET_UINT8] = {TYPE_INT32, 4},
     [PARQUET_INT32] = {TYPE_INT32, 4},   [PARQUET_UINT32] = {TYPE_INT32, 4},
@@ -24,9 +32,11 @@ static const struct {
 
 unsigned chunk_physical_type(parquet_type type) { return types[type].physical; }
 
-static bool is_integer(parquet_type type) { return type >= PARQUET_UINT8 && type <= PARQUET_UINT64; }
+static bool is_integer(parquet_type type) {
+    return types[type].physical == TYPE_INT32 || types[type].physical == TYPE_INT64;
+}
 
-/* The result lasts until the next. */
+/* The result is valid until the next call. */
 static slice compress(chunk_writer *w, slice page) {
     size_t bound = ZSTD_compressBound(page.len);
     buffer_clear(&w->compressed);
@@ -36,18 +46,24 @@ static slice compress(chunk_writer *w, slice page) {
     return (slice){w->compressed.data, w->compressed.failed ? 0 : size};
 }
 
-/* Appends the first `count` to w->page. False if they are too many for a dictionary. */
-static bool put_numbers(chunk_writer *w, const chunk *c, encoding how, size_t count) {
+/* Appends the column's first `count` numbers to w->page. Returns false if they differ too much for a dictionary. */
+static bool put_numbers(chunk_writer *w, const column_chunk *c, parquet_encoding how, size_t count) {
     const uint64_t *values = c->column->values;
-    if (how == ENCODING_DICTIONARY && !dictionary_of_numbers(&w->numbers, values, count, w->codes)) return false;
-    if (how == ENCODING_DICTIONARY) encode_codes(&w->page, w->codes, count, w->numbers.count);
-    if (how == ENCODING_DELTA) encode_delta(&w->page, values, count);
-    if (how == ENCODING_SPLIT) encode_split(&w->page, values, count);
-    if (how == ENCODING_PLAIN) encode_plain(&w->page, values, count, types[c->field->type].size);
-    return true;
+    switch (how) {
+    case ENCODING_PLAIN: encode_plain(&w->page, values, count, types[c->field->type].size); return true;
+    case ENCODING_DELTA: encode_delta(&w->page, values, count); return true;
+    case ENCODING_SPLIT: encode_split(&w->page, values, count); return true;
+    case ENCODING_DICTIONARY:
+        if (!parquet_dictionary_of_numbers(&w->numbers, values, count, w->codes)) return false;
+        encode_codes(&w->page, w->codes, count, w->numbers.count);
+        return true;
+    case ENCODING_RLE:
+    case ENCODING_DELTA_LENGTH: break;
+    }
+    UNREACHABLE();
 }
 
-static size_t size_of_sample(chunk_writer *w, const chunk *c, encoding how) {
+static size_t size_of_sample(chunk_writer *w, const column_chunk *c, parquet_encoding how) {
     buffer_clear(&w->page);
     if (!put_numbers(w, c, how, MIN(c->column->count, SAMPLE_VALUES))) return SIZE_MAX;
     size_t encoded = w->page.len;
@@ -57,12 +73,21 @@ static size_t size_of_sample(chunk_writer *w, const chunk *c, encoding how) {
     return compress(w, buffer_slice(&w->page)).len + encoded / 128;
 }
 
-static encoding try_numbers(chunk_writer *w, const chunk *c, bool with_dictionary) {
+/* Tries each encoding that suits the column's numbers on a sample of them. */
+static parquet_encoding choose_encoding(chunk_writer *w, const column_chunk *c, bool with_dictionary) {
     parquet_type type = c->field->type;
-    encoding best = ENCODING_PLAIN;
-    const encoding others[] = {type == PARQUET_DOUBLE ? ENCODING_SPLIT : ENCODING_DELTA, ENCODING_DICTIONARY};
+    parquet_encoding others[2];
+    size_t count = 0;
+    if (type == PARQUET_DOUBLE) {
+        others[count++] = ENCODING_SPLIT;
+    } else if (type != PARQUET_UINT32) { /* The differences of those may not fit in 32 bits. */
+        others[count++] = ENCODING_DELTA;
+    }
+    if (with_dictionary) others[count++] = ENCODING_DICTIONARY;
+
+    parquet_encoding best = ENCODING_PLAIN;
     size_t least = size_of_sample(w, c, best);
-    for (size_t i = type == PARQUET_UINT32; i < (with_dictionary ? 2u : 1u); i++) {
+    for (size_t i = 0; i < count; i++) {
         size_t size = size_of_sample(w, c, others[i]);
         if (size < least) best = others[i];
         least = MIN(least, size);
@@ -70,22 +95,25 @@ static encoding try_numbers(chunk_writer *w, const chunk *c, bool with_dictionar
     return best;
 }
 
-static void start_page(chunk_writer *w, const chunk *c) {
+static void start_page(chunk_writer *w, const column_chunk *c) {
     buffer_clear(&w->page);
     if (c->field->nullable) encode_presence(&w->page, c->column->present, c->rows, c->column->count);
 }
 
-static encoding make_page_of_numbers(chunk_writer *w, const chunk *c, bool is_trial) {
-    chunk_choice *habit = c->habit;
-    if (is_trial) habit->encoding = try_numbers(w, c, true);
-    for (start_page(w, c); !put_numbers(w, c, habit->encoding, c->column->count); start_page(w, c))
-        habit->encoding = try_numbers(w, c, false);
-    return habit->encoding;
+static parquet_encoding make_page_of_numbers(chunk_writer *w, const column_chunk *c, bool is_trial) {
+    chunk_choice *choice = c->choice;
+    if (is_trial) choice->encoding = choose_encoding(w, c, true);
+    start_page(w, c);
+    while (!put_numbers(w, c, choice->encoding, c->column->count)) { /* Ends: only a dictionary can fail. */
+        choice->encoding = choose_encoding(w, c, false);
+        start_page(w, c);
+    }
+    return choice->encoding;
 }
 
-static encoding make_page_of_text(chunk_writer *w, const chunk *c) {
+static parquet_encoding make_page_of_text(chunk_writer *w, const column_chunk *c) {
     parquet_column *column = c->column;
-    if (column->dictionary && column->dictionary->count > column->count / 2) dictionary_give_up(column);
+    if (column->dictionary && column->dictionary->count > column->count / 2) parquet_dictionary_abandon(column);
     start_page(w, c);
     if (column->dictionary) {
         encode_codes(&w->page, column->values, column->count, column->dictionary->count);
@@ -93,14 +121,15 @@ static encoding make_page_of_text(chunk_writer *w, const chunk *c) {
         encode_delta(&w->page, column->values, column->count);
         buffer_append(&w->page, buffer_slice(&column->bytes));
     }
-    return c->habit->encoding = column->dictionary ? ENCODING_DICTIONARY : ENCODING_DELTA_LENGTH;
+    c->choice->encoding = column->dictionary ? ENCODING_DICTIONARY : ENCODING_DELTA_LENGTH;
+    return c->choice->encoding;
 }
 
 /* Leaves the page of data in w->page. */
-static encoding make_page(chunk_writer *w, const chunk *c, bool is_trial) {
+static parquet_encoding make_page(chunk_writer *w, const column_chunk *c, bool is_trial) {
     parquet_type type = c->field->type;
     const parquet_column *column = c->column;
-    if (column->count && type >= PARQUET_TEXT) return make_page_of_text(w, c);
+    if (column->count && chunk_is_byte_array(type)) return make_page_of_text(w, c);
     if (column->count && (is_integer(type) || type == PARQUET_DOUBLE)) return make_page_of_numbers(w, c, is_trial);
     start_page(w, c);
     if (type == PARQUET_BOOL) encode_plain(&w->page, column->values, column->count, 0);
@@ -108,17 +137,21 @@ static encoding make_page(chunk_writer *w, const chunk *c, bool is_trial) {
     return ENCODING_PLAIN;
 }
 
-/* Returns the size of the page with its header, before compression. */
-static size_t put_page(buffer *out, unsigned kind, size_t count, encoding how, size_t size, slice stored) {
+/* Appends a header and the `stored` bytes. Returns the size of both before compression, given that of the
+ * page alone. */
+static size_t put_page(buffer *out, unsigned kind, size_t count, parquet_encoding how, size_t size, slice stored) {
     size_t start = out->len;
-    thrift header = {out};
+    thrift_writer header = {out};
     thrift_i32(&header, 1, kind);
     thrift_i32(&header, 2, size);
     thrift_i32(&header, 3, stored.len);
-    thrift details = thrift_struct(&header, kind == PAGE_DATA ? 5 : 7);
+    thrift_writer details = thrift_struct(&header, kind == PAGE_DATA ? 5 : 7);
     thrift_i32(&details, 1, count);
     thrift_i32(&details, 2, how);
-    for (unsigned levels = 3; kind == PAGE_DATA && levels <= 4; levels++) thrift_i32(&details, levels, ENCODING_RLE);
+    if (kind == PAGE_DATA) { /* The encodings of the definition levels and of the repetition levels. */
+        thrift_i32(&details, 3, ENCODING_RLE);
+        thrift_i32(&details, 4, ENCODING_RLE);
+    }
     thrift_end(&details);
     thrift_end(&header);
     size += out->len - start;
@@ -126,7 +159,7 @@ static size_t put_page(buffer *out, unsigned kind, size_t count, encoding how, s
     return size;
 }
 
-static size_t put_dictionary(chunk_writer *w, const chunk *c, buffer *out) {
+static size_t put_dictionary(chunk_writer *w, const column_chunk *c, buffer *out) {
     const parquet_dictionary *d = c->column->dictionary ? c->column->dictionary : &w->numbers;
     buffer numbers = {0};
     if (!c->column->dictionary) encode_plain(&numbers, d->entries, d->count, types[c->field->type].size);
@@ -137,14 +170,17 @@ static size_t put_dictionary(chunk_writer *w, const chunk *c, buffer *out) {
     return size;
 }
 
-/* Readers skip row groups by these. */
-static void put_statistics(thrift *metadata, const chunk_writer *w, const chunk *c, encoding how) {
-    thrift statistics = thrift_struct(metadata, 12);
+/* Puts the count of NULLs, and the bounds of integers, by which readers skip row groups. */
+static void put_statistics(thrift_writer *metadata, const chunk_writer *w, const column_chunk *c,
+                           parquet_encoding how) {
+    thrift_writer statistics = thrift_struct(metadata, 12);
     thrift_i64(&statistics, 3, c->rows - c->column->count);
     if (is_integer(c->field->type) && c->column->count) {
         const uint64_t *values = how == ENCODING_DICTIONARY ? w->numbers.entries : c->column->values;
         size_t count = how == ENCODING_DICTIONARY ? w->numbers.count : c->column->count;
-        uint64_t sign = (uint64_t)(c->field->type == PARQUET_INT64) << 63, least = UINT64_MAX, most = 0;
+        uint64_t sign = (uint64_t)(c->field->type == PARQUET_INT64)
+                        << 63; /* Flipping it makes signed numbers sort as unsigned. */
+        uint64_t least = UINT64_MAX, most = 0;
         for (size_t i = 0; i < count; i++) {
             least = MIN(least, values[i] ^ sign);
             most = MAX(most, values[i] ^ sign);
@@ -158,16 +194,16 @@ static void put_statistics(thrift *metadata, const chunk_writer *w, const chunk 
 }
 
 typedef struct {
-    encoding encoding;
+    parquet_encoding encoding;
     bool compressed;
     size_t size, stored_size, dictionary_size;
-} pages;
+} chunk_pages;
 
-static void describe(const chunk_writer *w, const chunk *c, const pages *p, buffer *footer) {
+static void describe(const chunk_writer *w, const column_chunk *c, const chunk_pages *p, buffer *footer) {
     bool has_dictionary = p->encoding == ENCODING_DICTIONARY;
-    thrift entry = {footer};
+    thrift_writer entry = {footer};
     thrift_i64(&entry, 2, 0);
-    thrift metadata = thrift_struct(&entry, 3);
+    thrift_writer metadata = thrift_struct(&entry, 3);
     thrift_i32(&metadata, 1, types[c->field->type].physical);
     thrift_list(&metadata, 2, THRIFT_I32, 2 + has_dictionary);
     thrift_item(footer, p->encoding);
@@ -186,23 +222,24 @@ static void describe(const chunk_writer *w, const chunk *c, const pages *p, buff
     thrift_end(&entry);
 }
 
-size_t chunk_write(chunk_writer *w, const chunk *c, buffer *out, buffer *footer) {
-    chunk_choice *habit = c->habit;
-    bool is_trial = habit->trusted == 0;
-    pages p = {make_page(w, c, is_trial)};
+size_t chunk_write(chunk_writer *w, const column_chunk *c, buffer *out, buffer *footer) {
+    chunk_choice *choice = c->choice;
+    bool is_trial = choice->values_left == 0;
+    chunk_pages p = {.encoding = make_page(w, c, is_trial)};
     size_t start = out->len;
     if (p.encoding == ENCODING_DICTIONARY) p.size = put_dictionary(w, c, out);
     p.dictionary_size = out->len - start;
 
-    /* Random ids are not worth the attempt. */
+    /* A column that did not compress last time, such as one of random ids, is not worth the attempt. */
     slice page = buffer_slice(&w->page);
-    p.compressed = is_trial || habit->compresses || p.encoding == ENCODING_DICTIONARY || c->field->type >= PARQUET_TEXT;
+    p.compressed =
+        is_trial || choice->compresses || p.encoding == ENCODING_DICTIONARY || chunk_is_byte_array(c->field->type);
     slice stored = p.compressed ? compress(w, page) : page;
     p.size += put_page(out, PAGE_DATA, c->rows, p.encoding, page.len, stored);
     p.stored_size = out->len - start;
-    if (p.compressed) habit->compresses = stored.len < page.len - page.len / 64 || c->column->count < SAMPLE_VALUES;
-    if (is_trial && c->column->count) habit->trusted = MIN(VALUES_PER_TRIAL, 16 * c->column->count);
-    habit->trusted -= MIN(habit->trusted, c->column->count);
+    if (p.compressed) choice->compresses = stored.len < page.len - page.len / 64 || c->column->count < SAMPLE_VALUES;
+    if (is_trial && c->column->count) choice->values_left = MIN(VALUES_PER_TRIAL, 16 * c->column->count);
+    choice->values_left -= MIN(choice->values_left, c->column->count);
 
     describe(w, c, &p, footer);
     out->failed |= w->page.failed || w->compressed.failed || c->column->bytes.failed;

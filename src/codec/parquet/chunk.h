@@ -1,4 +1,4 @@
-/* chunk.h: one column of one row group, as pages. For this folder only. */
+/* chunk.h: writes a column chunk, which is one column of one row group, as pages. For this folder only. */
 #pragma once
 
 #include <zstd.h>
@@ -7,17 +7,17 @@
 #include "codec/parquet/encode.h"
 #include "codec/parquet/thrift.h"
 
-/* What has suited a column so far. Zero knows nothing. */
+/* The encoding that won a column's last trial. With a choice of zeros, the next chunk is a trial. */
 typedef struct {
-    size_t trusted; /* For how many more values. */
-    encoding encoding;
-    bool compresses;
+    size_t values_left; /* How many more values are written before the next trial. */
+    parquet_encoding encoding;
+    bool compresses; /* Whether zstd made the last page smaller. */
 } chunk_choice;
 
-/* Zero, with `zstd` and `codes`, is ready. */
+/* Scratch memory that all columns share. The caller sets `zstd` and `codes`, and the rest starts as zeros. */
 typedef struct {
     ZSTD_CCtx *zstd;
-    uint64_t *codes; /* Room for a row group's. */
+    uint64_t *codes; /* An array with an item for each row of a row group. */
     parquet_dictionary numbers;
     buffer page, compressed;
 } chunk_writer;
@@ -25,13 +25,15 @@ typedef struct {
 typedef struct {
     const parquet_field *field;
     parquet_column *column;
-    chunk_choice *habit;
+    chunk_choice *choice;
     size_t rows;
-    size_t offset; /* In the file. */
-} chunk;
+    size_t offset; /* Where the chunk will start in the file. */
+} column_chunk;
 
-/* Appends the pages to `out`, and a ColumnChunk to `footer`. Returns their size before compression. */
-size_t chunk_write(chunk_writer *w, const chunk *c, buffer *out, buffer *footer);
+/* Appends the pages to `out` and a ColumnChunk to `footer`, and returns the size of the pages before compression. A
+ * lack of memory is remembered in those buffers. */
+size_t chunk_write(chunk_writer *w, const column_chunk *c, buffer *out, buffer *footer);
 
-/* Parquet's number for the way that a type is stored. */
+/* Returns Parquet's number for the way that a type is stored. */
 unsigned chunk_physical_type(parquet_type type);
+static inline bool chunk_is_byte_array(parquet_type type) { return type == PARQUET_TEXT || type == PARQUET_BYTES; }

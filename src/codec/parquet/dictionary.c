@@ -13,7 +13,7 @@ static void clear(parquet_dictionary *d) {
     memset(d->slots, 0, sizeof d->slots);
 }
 
-bool dictionary_of_numbers(parquet_dictionary *d, const uint64_t *numbers, size_t count, uint64_t *codes) {
+bool parquet_dictionary_of_numbers(parquet_dictionary *d, const uint64_t *numbers, size_t count, uint64_t *codes) {
     clear(d);
     for (size_t i = 0; i < count; i++) {
         size_t slot = first_slot(numbers[i]);
@@ -28,7 +28,8 @@ bool dictionary_of_numbers(parquet_dictionary *d, const uint64_t *numbers, size_
     return true;
 }
 
-void dictionary_begin(parquet_column *c, parquet_dictionary *d) {
+void parquet_dictionary_begin(parquet_column *c, parquet_dictionary *d) {
+    assert(c->count == 0);
     clear(d);
     memset(c->shared, 0, sizeof *c->shared << PARQUET_SHARED_BITS);
     c->dictionary = d;
@@ -41,7 +42,7 @@ static slice text_of(const parquet_column *c, size_t code) {
     return (slice){entry + sizeof size, size};
 }
 
-void dictionary_give_up(parquet_column *c) {
+void parquet_dictionary_abandon(parquet_column *c) {
     buffer texts = {.failed = c->bytes.failed};
     for (size_t i = 0; i < c->count; i++) {
         slice text = text_of(c, c->values[i]);
@@ -53,19 +54,20 @@ void dictionary_give_up(parquet_column *c) {
     c->dictionary = NULL;
 }
 
+/* Finds or adds the text. Returns NO_CODE if the dictionary cannot take it. */
 static uint32_t code_of(parquet_column *c, slice text) {
     parquet_dictionary *d = c->dictionary;
     if (text.len > TEXT_BYTES_MAX) return NO_CODE;
-    uint32_t hash = (uint32_t)hash_bytes(text), size = (uint32_t)text.len;
+    uint32_t hash = (uint32_t)hash_bytes(text);
+    uint32_t size = (uint32_t)text.len;
     size_t slot = first_slot(hash);
     for (; d->slots[slot]; slot = next_slot(slot)) {
         uint32_t code = d->slots[slot] - 1u;
         if ((uint32_t)d->entries[code] == hash && slice_equal(text_of(c, code), text)) return code;
     }
     size_t offset = c->bytes.len;
-    if (d->count == DICTIONARY_ENTRIES_MAX || offset >= TEXT_BYTES_MAX || !BUFFER_PUSH(&c->bytes, size) ||
-        !buffer_append(&c->bytes, text))
-        return NO_CODE;
+    if (d->count == DICTIONARY_ENTRIES_MAX || offset >= TEXT_BYTES_MAX) return NO_CODE;
+    if (!BUFFER_PUSH(&c->bytes, size) || !buffer_append(&c->bytes, text)) return NO_CODE;
     d->entries[d->count++] = (uint64_t)offset << 32 | hash;
     d->slots[slot] = (uint16_t)d->count;
     return (uint32_t)d->count - 1;
@@ -74,11 +76,11 @@ static uint32_t code_of(parquet_column *c, slice text) {
 void parquet_put_unseen_text(parquet_column *c, size_t row, slice text, struct parquet_shared *slot) {
     uint32_t code = c->dictionary ? code_of(c, text) : NO_CODE;
     if (code != NO_CODE) {
-        *slot = (struct parquet_shared){text.ptr, (uint32_t)text.len, code};
+        *slot = (struct parquet_shared){.at = text.ptr, .size = (uint32_t)text.len, .code = code};
         parquet_put(c, row, code);
         return;
     }
-    if (c->dictionary) dictionary_give_up(c);
+    if (c->dictionary) parquet_dictionary_abandon(c);
     buffer_append(&c->bytes, text);
     parquet_put(c, row, text.len);
 }

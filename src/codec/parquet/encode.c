@@ -8,11 +8,12 @@
 
 static unsigned bits_for(uint64_t number) { return number ? 64 - (unsigned)__builtin_clzll(number) : 0; }
 
-/* The low bits first, and zeros up to a multiple of 8 values. */
+/* Packs `width` bits of each value, the low bits first, and pads with zeros to a multiple of 8 values. */
 static void pack(buffer *out, const uint64_t *values, size_t count, unsigned width) {
     size_t size = (count + 7) / 8 * width;
     if (width == 0 || !buffer_reserve(out, size + sizeof(uint64_t))) return;
-    char *at = out->data + out->len, *end = at + size;
+    char *at = out->data + out->len;
+    char *end = at + size;
     out->len += size;
     uint64_t word = 0;
     for (size_t i = 0, used = 0; i < count; i++) {
@@ -28,6 +29,7 @@ static void pack(buffer *out, const uint64_t *values, size_t count, unsigned wid
 }
 
 void encode_plain(buffer *out, const uint64_t *values, size_t count, size_t size) {
+    assert(size == 0 || size == sizeof(uint32_t) || size == sizeof(uint64_t));
     if (size == 0) pack(out, values, count, 1);
     if (size == sizeof(uint32_t)) {
         char *at = buffer_extend(out, count * size);
@@ -49,7 +51,10 @@ static void put_delta_block(buffer *out, const uint64_t *values, size_t count) {
     uint8_t widths[DELTA_MINIBLOCKS] = {0};
     for (size_t m = 0; m < miniblocks; m++) {
         uint64_t all = 0;
-        for (size_t i = m * DELTA_MINIBLOCK; i < (m + 1) * DELTA_MINIBLOCK; i++) all |= deltas[i] -= (uint64_t)least;
+        for (size_t i = m * DELTA_MINIBLOCK; i < (m + 1) * DELTA_MINIBLOCK; i++) {
+            deltas[i] -= (uint64_t)least;
+            all |= deltas[i];
+        }
         widths[m] = (uint8_t)bits_for(all);
     }
     pb_write_varint(out, pb_zigzag(least));
@@ -93,6 +98,7 @@ static void put_repeated_head(buffer *out, size_t count) { pb_write_varint(out, 
 static void put_packed_head(buffer *out, size_t count) { pb_write_varint(out, (count + 7) / 8 << 1 | 1); }
 
 void encode_codes(buffer *out, const uint64_t *codes, size_t count, size_t entries) {
+    assert(entries > 0);
     unsigned width = MAX(bits_for(entries - 1), 1);
     /* zstd counts bytes, so it can only profit from frequent codes if none straddles two. */
     while (width < 8 && 8 % width) width++;

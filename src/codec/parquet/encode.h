@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-/* Parquet's numbers for them. */
+/* These are Parquet's numbers, which files hold. */
 typedef enum {
     ENCODING_PLAIN = 0,
     ENCODING_RLE = 3,
@@ -11,15 +11,15 @@ typedef enum {
     ENCODING_DELTA_LENGTH = 6,
     ENCODING_DICTIONARY = 8,
     ENCODING_SPLIT = 9,
-} encoding;
+} parquet_encoding;
 
-/* Of `size` bytes each, 4 or 8; or one bit each if that is 0. */
+/* PLAIN: stores each value in `size` bytes, which is 4 or 8, or in one bit if it is 0. */
 void encode_plain(buffer *out, const uint64_t *values, size_t count, size_t size);
-/* Numbers of 4 bytes must be below 2^31, so that their differences fit too. */
+/* DELTA_BINARY_PACKED. Numbers of 4 bytes must be below 2^31, so that their differences fit too. */
 void encode_delta(buffer *out, const uint64_t *values, size_t count);
-/* The first bytes of all doubles, then the second ones, and so on. */
+/* BYTE_STREAM_SPLIT: stores the first bytes of all doubles, then the second ones, and so on. */
 void encode_split(buffer *out, const uint64_t *values, size_t count);
-/* Codes in a dictionary of so many entries. */
+/* RLE_DICTIONARY: stores codes of a dictionary that has so many entries, which is at least one. */
 void encode_codes(buffer *out, const uint64_t *codes, size_t count, size_t entries);
-/* Which rows are not NULL, of which there are `count`. */
+/* Definition levels: stores which of the rows are not NULL. `count` of them are, and `bits` has a bit for each row. */
 void encode_presence(buffer *out, const uint64_t *bits, size_t rows, size_t count);

@@ -1,13 +1,13 @@
 /* The file is a magic number, the row groups, and a footer that describes them. The numbers of Thrift fields here and
  * in chunk.c are those of parquet.thrift. */
-#include <assert.h>
+
 #include <stdlib.h>
 
 #include "base/arena.h"
 #include "codec/parquet/chunk.h"
 
 #define MAGIC "PAR1"
-/* A column's buffer is kept for the next row group, if this group filled at least one of so many parts of it. */
+/* A column's buffer is kept for the next row group, if this one filled at least one of so many parts of it. */
 #define BYTES_KEPT_SHARE 4
 
 typedef struct {
@@ -16,21 +16,21 @@ typedef struct {
     fs *disk;
     int fd;
     parquet_result *result;
-    hasher whole;
+    hasher file_hash;
 
     arena memory;
     parquet_column columns[PARQUET_COLUMNS_MAX];
     parquet_dictionary *dictionaries[PARQUET_COLUMNS_MAX];
-    chunk_choice habits[PARQUET_COLUMNS_MAX];
+    chunk_choice choices[PARQUET_COLUMNS_MAX];
     chunk_writer chunks;
-    buffer out;    /* What is not written yet. */
-    buffer groups; /* Their entries for the footer. */
+    buffer out;        /* What is not written yet. */
+    buffer row_groups; /* The footer's entries for the row groups so far. */
 } writer;
 
 static size_t presence_bytes(size_t rows) { return (rows + 63) / 64 * sizeof(uint64_t); }
 
 static bool allocate(writer *w) {
-    size_t rows = MIN(w->table->row_count, w->options->group_rows);
+    size_t rows = MIN(w->table->row_count, w->options->row_group_rows);
     w->chunks.zstd = ZSTD_createCCtx();
     w->chunks.codes = arena_alloc(&w->memory, rows * sizeof(uint64_t));
     bool ok = w->chunks.zstd && w->chunks.codes;
@@ -39,7 +39,7 @@ static bool allocate(writer *w) {
         c->values = arena_alloc(&w->memory, rows * sizeof *c->values);
         c->present = arena_calloc(&w->memory, presence_bytes(rows), 1);
         ok = c->values && c->present;
-        if (w->table->fields[i].type < PARQUET_TEXT) continue;
+        if (!chunk_is_byte_array(w->table->fields[i].type)) continue;
         c->shared = arena_alloc(&w->memory, sizeof *c->shared << PARQUET_SHARED_BITS);
         w->dictionaries[i] = arena_alloc(&w->memory, sizeof(parquet_dictionary));
         ok = ok && c->shared && w->dictionaries[i];
@@ -53,17 +53,19 @@ static void destroy(writer *w) {
     buffer_free(&w->chunks.page);
     buffer_free(&w->chunks.compressed);
     buffer_free(&w->out);
-    buffer_free(&w->groups);
+    buffer_free(&w->row_groups);
     arena_free(&w->memory);
     free(w);
 }
 
+/* Writes w->out to the file, and lists it as a piece that has so many rows. */
 static bool end_piece(writer *w, size_t rows, error *err) {
     slice bytes = buffer_slice(&w->out);
-    parquet_piece piece = {rows, bytes.len, hash_bytes(bytes)};
-    hasher_add(&w->whole, bytes);
+    parquet_piece piece = {.rows = rows, .size = bytes.len, .checksum = hash_bytes(bytes)};
+    hasher_add(&w->file_hash, bytes);
     w->result->size += bytes.len;
-    w->out.failed |= !BUFFER_PUSH(&w->result->pieces, piece) || w->groups.failed;
+    BUFFER_PUSH(&w->result->pieces, piece);
+    w->out.failed |= w->result->pieces.failed || w->row_groups.failed;
     struct iovec part = {w->out.data, bytes.len};
     buffer_clear(&w->out);
     return buffer_ok(&w->out, err) && w->disk->append(w->disk, w->fd, &part, 1, err);
@@ -76,25 +78,28 @@ static size_t bytes_held(const writer *w) {
     return bytes;
 }
 
-/* Returns the count of rows, or 0 without memory. */
-static size_t fill_group(writer *w, size_t first) {
+/* Has the table fill the columns from row `first` on. Returns the count of rows, or 0 without memory. */
+static size_t fill_row_group(writer *w, size_t first) {
     parquet_table *t = w->table;
     for (size_t i = 0; i < t->field_count; i++) {
-        const chunk_choice *habit = &w->habits[i];
-        if (w->dictionaries[i] && (habit->trusted == 0 || habit->encoding == ENCODING_DICTIONARY))
-            dictionary_begin(&w->columns[i], w->dictionaries[i]);
+        const chunk_choice *choice = &w->choices[i];
+        if (w->dictionaries[i] && (choice->values_left == 0 || choice->encoding == ENCODING_DICTIONARY))
+            parquet_dictionary_begin(&w->columns[i], w->dictionaries[i]);
     }
-    size_t rows = 0, most = MIN(t->row_count - first, w->options->group_rows);
+    size_t rows = 0;
+    size_t most = MIN(t->row_count - first, w->options->row_group_rows);
     do {
-        for (size_t i = 0; i < t->field_count; i++) w->columns[i].chunk_row = rows;
-        size_t filled = t->fill(t, first + rows, MIN(most - rows, PARQUET_CHUNK_ROWS), w->columns);
+        for (size_t i = 0; i < t->field_count; i++) w->columns[i].first_row = rows;
+        size_t asked = MIN(most - rows, PARQUET_FILL_ROWS);
+        size_t filled = t->fill(t, first + rows, asked, w->columns);
+        assert(filled <= asked);
         if (filled == 0) return 0;
         rows += filled;
-    } while (rows < most && bytes_held(w) < w->options->group_bytes);
+    } while (rows < most && bytes_held(w) < w->options->row_group_bytes);
     return rows;
 }
 
-static void empty(parquet_column *c, size_t rows) {
+static void clear_column(parquet_column *c, size_t rows) {
     memset(c->present, 0, presence_bytes(rows));
     c->count = c->text_bytes = 0;
     c->dictionary = NULL;
@@ -102,27 +107,32 @@ static void empty(parquet_column *c, size_t rows) {
     buffer_clear(&c->bytes);
 }
 
-static bool write_group(writer *w, size_t rows, error *err) {
-    thrift group = {&w->groups};
+static bool write_row_group(writer *w, size_t rows, error *err) {
+    thrift_writer row_group = {&w->row_groups};
     size_t size = 0;
-    thrift_list(&group, 1, THRIFT_STRUCT, w->table->field_count);
+    thrift_list(&row_group, 1, THRIFT_STRUCT, w->table->field_count);
     for (size_t i = 0; i < w->table->field_count; i++) {
-        chunk c = {&w->table->fields[i], &w->columns[i], &w->habits[i], rows, w->result->size + w->out.len};
-        assert(c.field->nullable || c.column->count == rows);
-        size += chunk_write(&w->chunks, &c, &w->out, &w->groups);
+        column_chunk c = {.field = &w->table->fields[i],
+                          .column = &w->columns[i],
+                          .choice = &w->choices[i],
+                          .rows = rows,
+                          .offset = w->result->size + w->out.len};
+        assert(c.field->nullable ? c.column->count <= rows : c.column->count == rows);
+        size += chunk_write(&w->chunks, &c, &w->out, &w->row_groups);
         w->result->text_bytes += c.column->text_bytes;
         w->result->kept_bytes += c.column->bytes.len;
-        empty(c.column, rows);
+        clear_column(c.column, rows);
     }
-    thrift_i64(&group, 2, size);
-    thrift_i64(&group, 3, rows);
-    thrift_end(&group);
+    thrift_i64(&row_group, 2, size);
+    thrift_i64(&row_group, 3, rows);
+    thrift_end(&row_group);
     return end_piece(w, rows, err);
 }
 
 static void put_field(buffer *out, const parquet_field *field) {
+    /* The numbers of Parquet's converted types, and the field of its logical type for UUIDs. */
     enum { UTF8 = 0, UINT_8 = 11, UINT_32 = 13, UINT_64 = 14, LOGICAL_UUID = 14 };
-    thrift element = {out};
+    thrift_writer element = {out};
     thrift_i32(&element, 1, chunk_physical_type(field->type));
     if (field->type == PARQUET_UUID) thrift_i32(&element, 2, 16);
     thrift_i32(&element, 3, field->nullable);
@@ -132,16 +142,17 @@ static void put_field(buffer *out, const parquet_field *field) {
     if (field->type == PARQUET_UINT32) thrift_i32(&element, 6, UINT_32);
     if (field->type == PARQUET_UINT64) thrift_i32(&element, 6, UINT_64);
     if (field->type == PARQUET_UUID) {
-        thrift logical = thrift_struct(&element, 10), uuid = thrift_struct(&logical, LOGICAL_UUID);
+        thrift_writer logical = thrift_struct(&element, 10);
+        thrift_writer uuid = thrift_struct(&logical, LOGICAL_UUID);
         thrift_end(&uuid);
         thrift_end(&logical);
     }
     thrift_end(&element);
 }
 
-static void put_schema(thrift *file, const parquet_table *t) {
+static void put_schema(thrift_writer *file, const parquet_table *t) {
     thrift_list(file, 2, THRIFT_STRUCT, 1 + t->field_count);
-    thrift root = {file->out};
+    thrift_writer root = {file->out};
     thrift_binary(&root, 4, SLICE("schema"));
     thrift_i32(&root, 5, t->field_count);
     thrift_end(&root);
@@ -151,20 +162,22 @@ static void put_schema(thrift *file, const parquet_table *t) {
 static bool write_footer(writer *w, error *err) {
     buffer *out = &w->out;
     size_t start = out->len;
-    thrift file = {out}, pair = {out};
+    thrift_writer file = {out};
     thrift_i32(&file, 1, 1);
     put_schema(&file, w->table);
     thrift_i64(&file, 3, w->table->row_count);
     thrift_list(&file, 4, THRIFT_STRUCT, BUFFER_COUNT(&w->result->pieces, parquet_piece));
-    buffer_append(out, buffer_slice(&w->groups));
+    buffer_append(out, buffer_slice(&w->row_groups));
     thrift_list(&file, 5, THRIFT_STRUCT, 1);
+    thrift_writer pair = {out};
     thrift_binary(&pair, 1, slice_of(w->options->key));
     thrift_binary(&pair, 2, slice_of(w->options->value));
     thrift_end(&pair);
     thrift_binary(&file, 6, SLICE("pintail version " PINTAIL_VERSION));
     thrift_list(&file, 7, THRIFT_STRUCT, w->table->field_count);
     for (size_t i = 0; i < w->table->field_count; i++) { /* Statistics are in the order of each type. */
-        thrift order = {out}, by_type = thrift_struct(&order, 1);
+        thrift_writer order = {out};
+        thrift_writer by_type = thrift_struct(&order, 1);
         thrift_end(&by_type);
         thrift_end(&order);
     }
@@ -177,27 +190,29 @@ static bool write_footer(writer *w, error *err) {
 
 static bool write_all(writer *w, error *err) {
     if (!allocate(w)) return error_no_memory(err);
-    hasher_start(&w->whole);
+    hasher_start(&w->file_hash);
     buffer_text(&w->out, MAGIC);
     for (size_t first = 0, rows; first < w->table->row_count; first += rows) {
-        rows = fill_group(w, first);
+        rows = fill_row_group(w, first);
         if (rows == 0) return error_no_memory(err);
-        if (!write_group(w, rows, err)) return false;
+        if (!write_row_group(w, rows, err)) return false;
     }
     if (!write_footer(w, err)) return false;
-    w->result->checksum = hasher_value(&w->whole);
+    w->result->checksum = hasher_value(&w->file_hash);
     return w->disk->sync(w->disk, w->fd, err);
 }
 
 bool parquet_write(parquet_table *table, const parquet_options *options, fs *disk, const char *path,
                    parquet_result *out, error *err) {
+    assert(table->field_count > 0 && table->field_count <= PARQUET_COLUMNS_MAX);
+    assert(options->row_group_rows > 0);
     *out = (parquet_result){0};
     writer *w = aligned_alloc(_Alignof(writer), sizeof *w);
     if (!w) return error_no_memory(err);
-    *w = (writer){table, options, disk, .result = out};
+    *w = (writer){.table = table, .options = options, .disk = disk, .result = out};
     bool ok = disk->create(disk, path, &w->fd, err);
     if (ok) {
-        ok = write_all(w, err) || error_wrap(err, "%s", path);
+        if (!write_all(w, err)) ok = error_wrap(err, "%s", path);
         disk->close(disk, w->fd);
     }
     destroy(w);

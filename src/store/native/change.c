@@ -158,8 +158,9 @@ static bool prepare(change *c, error *err) {
     for (size_t i = 0; i < segments_count(&c->written); i++) {
         if (!manifest_add(&c->next, segments_at(&c->written, i), err)) return false;
     }
-    assert(c->next.next_id <= s->writer.next_id); /* It is lower if an abandoned change has used up ids. */
-    c->next.next_id = s->writer.next_id;
+    assert(c->next.next_id <=
+           segment_writer_next_id(s->writer)); /* It is lower if an abandoned change has used up ids. */
+    c->next.next_id = segment_writer_next_id(s->writer);
     if (segments_count(&c->written) == 0) return true;
     return s->config.disk->sync_dir(s->config.disk, s->segment_dir.path.text, err);
 }

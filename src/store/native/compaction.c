@@ -65,7 +65,7 @@ typedef struct {
 } candidate;
 
 static bool same_stream(const segment *a, const segment *b) {
-    return a->signal == b->signal && a->facts.project == b->facts.project && a->facts.holds == b->facts.holds;
+    return a->signal == b->signal && a->facts.project == b->facts.project && a->facts.kind == b->facts.kind;
 }
 
 /* Any order of the streams will do. Within one, the segments are in order of arrival. */
@@ -73,7 +73,7 @@ static int by_stream(const void *left, const void *right) {
     const segment *a = *(segment *const *)left, *b = *(segment *const *)right;
     if (a->signal != b->signal) return COMPARE(a->signal, b->signal);
     if (a->facts.project != b->facts.project) return COMPARE(a->facts.project, b->facts.project);
-    if (a->facts.holds != b->facts.holds) return COMPARE(a->facts.holds, b->facts.holds);
+    if (a->facts.kind != b->facts.kind) return COMPARE(a->facts.kind, b->facts.kind);
     if (a->facts.first_seq != b->facts.first_seq) return COMPARE(a->facts.first_seq, b->facts.first_seq);
     return COMPARE(a->facts.id, b->facts.id);
 }
@@ -90,7 +90,7 @@ static int64_t window_of(const native_store *s, const segment *listed) {
 
 static bool may_join(const native_store *s, const candidate *c, const segment *next, merge_size limit) {
     if (segment_is_rollup(next) || !is_within(size_of(next), limit, 3)) return false;
-    if (atomic_load(&next->trust->suspect)) return false;
+    if (atomic_load(&next->health->suspect)) return false;
     if (next->merge_after_ns && next->merge_after_ns > clock_steady_ns()) return false;
     if (c->count == 0) return true;
     const segment *first = c->inputs[0];

@@ -15,7 +15,7 @@ bool native_store_history(native_store *s, const history_import *asked, error *e
     const history *page = asked->page;
     if (!change_begin(c, err)) return false;
     bool ok = disk_limit_check_min_free(&s->config, err) &&
-              compact_import_history(&s->writer, asked->project, page, change_new_segments(c), err) &&
+              compact_import_history(&s->compactor, asked->project, page, change_new_segments(c), err) &&
               add_gap(c, asked, GAP_ROWS, page->gap_end_ns, err) &&
               add_gap(c, asked, GAP_SUMMARIES, page->header.summaries_from_ns, err);
     if (!ok) {

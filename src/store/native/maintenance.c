@@ -42,9 +42,9 @@ bool maintenance_rewrite(native_store *s, segment *const *inputs, size_t count, 
     assert(count > 0 && !segment_is_rollup(inputs[0]));
     buffer *written = change_new_segments(s->change);
     if (segment_has_rows(inputs[0])) {
-        if (!compact_merge_rows(&s->writer, inputs, count, written, err)) return false;
+        if (!compact_merge_rows(&s->compactor, inputs, count, written, err)) return false;
     } else {
-        if (!compact_merge_summaries(&s->writer, inputs, count, written, err)) return false;
+        if (!compact_merge_summaries(&s->compactor, inputs, count, written, err)) return false;
     }
     for (size_t i = 0; i < count; i++) {
         if (!change_remove(s->change, inputs[i], err)) return false;
@@ -53,7 +53,7 @@ bool maintenance_rewrite(native_store *s, segment *const *inputs, size_t count, 
 }
 
 /* Weights are estimates, so a quarter of the writer's memory is left over. */
-size_t maintenance_rows_weight_max(const native_store *s) { return s->writer.memory_bytes / 4 * 3; }
+size_t maintenance_rows_weight_max(const native_store *s) { return s->compactor.memory_bytes / 4 * 3; }
 
 size_t maintenance_summary_weight_max(const native_store *s) {
     return MIN(maintenance_rows_weight_max(s), SUMMARY_WEIGHT_MAX);

@@ -70,7 +70,7 @@ static const member segment_members[] = {
     {"segment", FACT(id)},
     {"signal", offsetof(segment_line, signal), .as_word = &signals},
     {"project", FACT(project)},
-    {"holds", FACT(holds), .as_word = &kinds},
+    {"holds", FACT(kind), .as_word = &kinds},
     {"revision", FACT(revision)},
     {"rows", FACT(rows)},
     {"bytes", FACT(bytes)},

@@ -18,19 +18,20 @@
 
 /* ---- Opening and closing ---- */
 
-static segment_writer make_writer(native_store *s) {
+static void create_writer(native_store *s) {
     size_t seal_bytes = s->config.seal_memory_bytes;
-    return (segment_writer){.dir = &s->segment_dir,
-                            .reader = &s->reader,
-                            .memory_bytes = seal_bytes / 3 * 2, /* The rest is for a row group and the index. */
-                            .row_group_bytes = CLAMP(seal_bytes / 8, 4 * MIB, 32 * MIB),
-                            .apdex_ns = s->config.apdex_ns};
+    s->writer =
+        segment_writer_create((segment_writer_options){.dir = &s->segment_dir,
+                                                       .row_group_bytes = CLAMP(seal_bytes / 8, 4 * MIB, 32 * MIB),
+                                                       .apdex_ns = s->config.apdex_ns});
+    /* The last third is for a row group and the index. */
+    s->compactor = (compactor){.writer = s->writer, .memory_bytes = seal_bytes / 3 * 2};
 }
 
 /* Creates each module after those that it borrows. Returns false if there is no memory. */
 static bool create_modules(native_store *s) {
     const engine_config *config = &s->config;
-    s->writer = make_writer(s);
+    create_writer(s);
     s->wal = wal_create(config->disk, config->dir, MIN(config->checkpoint_bytes / 4, WAL_FILE_MAX_BYTES));
     s->head = head_create(&s->lock);
     s->segments = segment_set_create(&s->lock);
@@ -42,12 +43,12 @@ static bool create_modules(native_store *s) {
                                                     .head = s->head,
                                                     .projects = s->projects,
                                                     .space = s->space,
-                                                    .writer_memory_bytes = s->writer.memory_bytes});
+                                                    .writer_memory_bytes = s->compactor.memory_bytes});
     s->change = change_create(s);
     s->committer = committer_create(s);
     s->sealer = sealer_create(s);
-    return s->wal && s->head && s->segments && s->projects && s->space && s->schedule && s->change && s->committer &&
-           s->sealer;
+    return s->writer && s->wal && s->head && s->segments && s->projects && s->space && s->schedule && s->change &&
+           s->committer && s->sealer;
 }
 
 /* The threads do not run. Segments go before their folder, and before the disk through which they are removed. */
@@ -59,8 +60,8 @@ static void destroy(native_store *s) {
     project_list_destroy(s->projects);
     head_destroy(s->head);
     segment_set_destroy(s->segments);
-    segment_writer_release_memory(&s->writer);
-    parquet_reader_close(&s->reader);
+    segment_writer_destroy(s->writer);
+    parquet_reader_close(s->reader);
     wal_destroy(s->wal);
     watermark_close(&s->acknowledged);
     segment_dir_close(&s->segment_dir);
@@ -96,8 +97,9 @@ static void stop_threads(native_store *s) {
 
 static bool start(native_store *s, error *err) {
     if (!create_modules(s)) return error_no_memory(err);
-    return parquet_reader_open(&s->reader, s->config.reader_memory_bytes, err) && recovery_run(s, err) &&
-           start_threads(s, err);
+    if (!parquet_reader_open(s->config.reader_memory_bytes, &s->reader, err)) return false;
+    s->compactor.reader = s->reader;
+    return recovery_run(s, err) && start_threads(s, err);
 }
 
 static bool open_store(const engine_config *config, engine **out, error *err) {

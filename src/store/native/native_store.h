@@ -16,8 +16,7 @@
 #include "store/native/schedule.h"
 #include "store/native/segment_set.h"
 #include "store/native/wal/wal.h"
-#include "store/segment/read/ddb.h"
-#include "store/segment/write/writer.h"
+#include "store/segment/compact/compact.h"
 #include "store/watermark.h"
 
 #define NATIVE_SEGMENTS_DIR "segments" /* It lies within the data folder. */
@@ -37,8 +36,9 @@ typedef struct {
     schedule *schedule;
 
     segment_dir segment_dir;
-    parquet_reader reader;
-    segment_writer writer;       /* Only the sealer uses it. */
+    parquet_reader *reader;
+    segment_writer *writer;      /* Only the sealer uses it. */
+    compactor compactor;         /* It borrows those two. */
     watermark_file acknowledged; /* After recovery, only the committer uses it. */
 
     /* These modules do the work, and are given the whole store. */

@@ -58,7 +58,7 @@ static bool recover_segments(native_store *s, error *err) {
     if (ok) install_manifest(s, &loaded);
     manifest_free(&loaded);
     if (!ok) return false;
-    s->writer.next_id = segment_set_manifest(s->segments)->next_id;
+    segment_writer_set_next_id(s->writer, segment_set_manifest(s->segments)->next_id);
     return fs_list(s->segment_dir.path.text, dispose_if_unlisted, s, err);
 }
 

@@ -25,7 +25,8 @@ static bool salvage(native_store *s, segment *damaged, int64_t *lost, error *err
     /* Without their folder all files are missing, but none is damaged. */
     if (!s->config.disk->sync_dir(s->config.disk, s->segment_dir.path.text, err)) return false;
     *lost = damaged->facts.rows;
-    if (segment_has_rows(damaged) && !compact_salvage(&s->writer, damaged, lost, change_new_segments(s->change), err))
+    if (segment_has_rows(damaged) &&
+        !compact_salvage(&s->compactor, damaged, lost, change_new_segments(s->change), err))
         return false;
     return change_remove(s->change, damaged, err);
 }
@@ -78,12 +79,12 @@ bool repair_step(native_store *s, error *err) {
     const manifest *m = segment_set_manifest(s->segments);
     for (size_t i = 0; i < manifest_count(m); i++) {
         segment *listed = manifest_at(m, i);
-        if (!atomic_load(&listed->trust->suspect)) continue;
+        if (!atomic_load(&listed->health->suspect)) continue;
         bool intact, is_rebuilt;
         if (!verify(listed, &intact, err)) return false;
         if (!intact) return repair(s, listed, &is_rebuilt, err);
         log_warn("segment %" PRId64 " is as it was written after all", listed->facts.id);
-        atomic_store(&listed->trust->suspect, false);
+        atomic_store(&listed->health->suspect, false);
     }
     return true;
 }

@@ -33,7 +33,7 @@ static void describe_drops(change *c, size_t count, size_t bytes, const char *ca
 /* Whether `other` may have the failed span of a trace that also has spans in `from`. */
 static bool is_neighbour(const segment *from, const segment *other) {
     if (other == from || other->signal != from->signal || other->facts.project != from->facts.project) return false;
-    if (!segment_has_rows(other) || atomic_load(&other->trust->suspect)) return false;
+    if (!segment_has_rows(other) || atomic_load(&other->health->suspect)) return false;
     return other->facts.max_ns >= from->facts.min_ns - RETENTION_KEEP_REACH_NS &&
            other->facts.min_ns - RETENTION_KEEP_REACH_NS <= from->facts.max_ns;
 }
@@ -46,7 +46,7 @@ static bool write_kept_rows(native_store *s, const segment *from, error *err) {
         if (is_neighbour(from, other)) BUFFER_PUSH(&neighbours, other);
     }
     bool ok = buffer_ok(&neighbours, err) &&
-              compact_keep_rows(&s->writer, from, BUFFER_ITEMS(&neighbours, segment *), segments_count(&neighbours),
+              compact_keep_rows(&s->compactor, from, BUFFER_ITEMS(&neighbours, segment *), segments_count(&neighbours),
                                 change_new_segments(s->change), err);
     buffer_free(&neighbours);
     return ok;
@@ -55,7 +55,7 @@ static bool write_kept_rows(native_store *s, const segment *from, error *err) {
 static bool replace_with_remains(native_store *s, segment *listed, retention_remains remains, error *err) {
     change *c = s->change;
     assert(remains.summary);
-    if (!compact_merge_summaries(&s->writer, &listed, 1, change_new_segments(c), err)) return false;
+    if (!compact_merge_summaries(&s->compactor, &listed, 1, change_new_segments(c), err)) return false;
     if (remains.kept_rows && !write_kept_rows(s, listed, err)) return false;
     return add_gap(c, listed, GAP_ROWS, err) && change_remove(c, listed, err);
 }
@@ -188,7 +188,7 @@ static void forecast_signal(const native_store *s, signal_kind signal, int64_t n
         const segment_facts *facts = &listed->facts;
         int64_t first_ns = MAX(facts->min_ns, now_ns - RETENTION_FORECAST_WINDOW_NS);
         int64_t last_ns = MIN(facts->max_ns, now_ns);
-        if (listed->signal != signal || facts->holds != SEGMENT_FULL || first_ns > last_ns) continue;
+        if (listed->signal != signal || facts->kind != SEGMENT_FULL || first_ns > last_ns) continue;
         double recent_bytes =
             (double)facts->bytes * (double)(last_ns - first_ns + 1) / (double)(facts->max_ns - facts->min_ns + 1);
         retention_growth_add(&growth, recent_bytes, project_list_rule_of(s->projects, listed));

@@ -27,7 +27,7 @@ static int by_day(const void *left, const void *right) {
 }
 
 static bool is_declined(const segment *listed) {
-    return listed->rollup_declined || atomic_load(&listed->trust->suspect);
+    return listed->rollup_declined || atomic_load(&listed->health->suspect);
 }
 
 /* Collects the day that starts at `from` in the sorted segments, and returns where the next one starts. */
@@ -91,7 +91,7 @@ static bool roll_up(native_store *s, const day *d, error *err) {
     segment *first = d->inputs[0];
     buffer *written = change_new_segments(c);
     error why;
-    bool is_written = compact_roll_up(&s->writer, d->inputs, d->count, written, &why);
+    bool is_written = compact_roll_up(&s->compactor, d->inputs, d->count, written, &why);
     if (is_written && !is_too_heavy(s, segments_at(written, 0))) {
         change_describe(c, LOGGER_DEBUG, "rolled up a day of %s", signal_name(first->signal));
         if (!segment_is_rollup(first)) return true;
@@ -109,7 +109,7 @@ static bool roll_up(native_store *s, const day *d, error *err) {
 }
 
 static bool may_be_input(const segment *listed) {
-    return listed->signal != SIGNAL_METRICS && (listed->facts.holds == SEGMENT_FULL || segment_is_rollup(listed));
+    return listed->signal != SIGNAL_METRICS && (listed->facts.kind == SEGMENT_FULL || segment_is_rollup(listed));
 }
 
 bool rollup_step(native_store *s, error *err) {

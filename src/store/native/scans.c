@@ -10,7 +10,8 @@ typedef struct {
     native_store *store;
     const scan *asked;
     view view;
-    segment_reader reader;
+    segment_reader *reader;
+    feed *feed; /* The reader's, through which the rows of batches go too. */
 } scan_state;
 
 /* Call scan_end even if this fails. */
@@ -18,22 +19,24 @@ static bool scan_begin(scan_state *st, engine *e, const scan *asked, view_purpos
     native_store *s = native_store_of(e);
     st->store = s;
     st->asked = asked;
-    segment_reader_init(&st->reader, asked, &s->reader);
+    st->reader = segment_reader_create(asked, s->reader);
     store_lock_acquire(&s->lock);
     bool ok = view_open(&st->view, s, asked, purpose, err);
     store_lock_release(&s->lock);
     view_add_caveats(&st->view, asked->caveats);
+    if (!st->reader) return error_no_memory(err);
+    st->feed = segment_reader_feed(st->reader);
     return ok;
 }
 
 /* `ok` says whether the scan has succeeded so far. */
 static bool scan_end(scan_state *st, bool ok, error *err) {
-    ok = segment_reader_finish(&st->reader, ok, err);
+    if (st->reader) ok = segment_reader_finish(st->reader, ok, err);
     view_close(&st->view);
     return ok;
 }
 
-static bool skip_damage(scan_state *st, const error *err) { return view_skip_damage(st->store, &st->reader, err); }
+static bool skip_damage(scan_state *st, const error *err) { return view_skip_damage(st->store, st->reader, err); }
 
 /* Fails if the scan has been cancelled, which it looks at only for some rows. */
 static bool may_go_on(const scan *asked, size_t row, error *err) {
@@ -53,10 +56,10 @@ static int by_oldest_row(const void *a, const void *b) {
 
 static bool aggregate_rollup(scan_state *st, const segment *rollup, aggregate_spec *spec, error *err) {
     bool answers;
-    if (!segment_load_rollup(&st->reader, rollup, spec->role, &answers, err)) return skip_damage(st, err);
+    if (!segment_load_rollup(st->reader, rollup, spec->role, &answers, err)) return skip_damage(st, err);
     if (!answers) return true;
     view_drop_covered(&st->view, rollup);
-    return segment_scan_rollup(&st->reader, spec, err);
+    return segment_scan_rollup(st->reader, spec, err);
 }
 
 static bool read_aggregates(scan_state *st, aggregate_spec *spec, error *err) {
@@ -65,7 +68,7 @@ static bool read_aggregates(scan_state *st, aggregate_spec *spec, error *err) {
         const batch *b = view_batch(&st->view, i);
         for (size_t row = 0; row < b->count; row++) {
             if (!may_go_on(asked, row, err)) return false;
-            if (!feed_aggregate(&st->reader.feed, spec, &b->records[row], err)) return false;
+            if (!feed_aggregate(st->feed, spec, &b->records[row], err)) return false;
         }
     }
     view_release_batches(&st->view);
@@ -75,7 +78,7 @@ static bool read_aggregates(scan_state *st, aggregate_spec *spec, error *err) {
         }
     }
     for (size_t i = 0; i < view_segment_count(&st->view); i++) {
-        if (segment_scan_aggregates(&st->reader, view_segment(&st->view, i), spec, err)) continue;
+        if (segment_scan_aggregates(st->reader, view_segment(&st->view, i), spec, err)) continue;
         if (!skip_damage(st, err)) return false;
     }
     return true;
@@ -95,14 +98,14 @@ static bool read_exceptions(scan_state *st, exception_spec *spec, error *err) {
         const batch *b = view_batch(&st->view, i);
         for (size_t row = 0; row < b->count; row++) {
             if (!may_go_on(asked, row, err)) return false;
-            if (!feed_exceptions(&st->reader.feed, spec, &b->records[row], err)) return false;
+            if (!feed_exceptions(st->feed, spec, &b->records[row], err)) return false;
         }
     }
     view_release_batches(&st->view);
     /* Sinks keep the latest of what they are given, so they replace less if that comes first. */
     buffer_sort(&st->view.segments, sizeof(segment *), by_newest_row);
     for (size_t i = 0; i < view_segment_count(&st->view); i++) {
-        if (segment_scan_exceptions(&st->reader, view_segment(&st->view, i), spec, err)) continue;
+        if (segment_scan_exceptions(st->reader, view_segment(&st->view, i), spec, err)) continue;
         if (!skip_damage(st, err)) return false;
     }
     return true;
@@ -118,11 +121,11 @@ bool native_scan_exceptions(engine *e, const scan *asked, exception_spec *spec, 
 
 static bool read_point_counts(scan_state *st, point_count_spec *spec, error *err) {
     for (size_t i = 0; i < view_batch_count(&st->view); i++) {
-        if (!feed_point_counts(&st->reader.feed, spec, view_batch(&st->view, i), err)) return false;
+        if (!feed_point_counts(st->feed, spec, view_batch(&st->view, i), err)) return false;
     }
     view_release_batches(&st->view);
     for (size_t i = 0; i < view_segment_count(&st->view); i++) {
-        if (segment_scan_point_counts(&st->reader, view_segment(&st->view, i), spec, err)) continue;
+        if (segment_scan_point_counts(st->reader, view_segment(&st->view, i), spec, err)) continue;
         if (!skip_damage(st, err)) return false;
     }
     return true;
@@ -136,11 +139,11 @@ bool native_scan_point_counts(engine *e, const scan *asked, point_count_spec *sp
 
 static bool read_points(scan_state *st, point_spec *spec, error *err) {
     for (size_t i = 0; i < view_batch_count(&st->view); i++) {
-        if (!feed_points(&st->reader.feed, spec, view_batch(&st->view, i), err)) return false;
+        if (!feed_points(st->feed, spec, view_batch(&st->view, i), err)) return false;
     }
     view_release_batches(&st->view);
     for (size_t i = 0; i < view_segment_count(&st->view); i++) {
-        if (segment_scan_points(&st->reader, view_segment(&st->view, i), spec, err)) continue;
+        if (segment_scan_points(st->reader, view_segment(&st->view, i), spec, err)) continue;
         if (!skip_damage(st, err)) return false;
     }
     return true;
@@ -165,7 +168,7 @@ static bool search_batches(scan_state *st, newest *best, const record_spec *spec
             size_t row = best->oldest_first ? passed : b->count - 1 - passed;
             row_position position = {b->records[row].time_ns, b->first_seq + row};
             if (!may_go_on(asked, row, err)) return false;
-            if (newest_wants(best, position) && match_record(&st->reader.feed.matcher, &b->records[row]))
+            if (newest_wants(best, position) && match_record(&st->feed->matcher, &b->records[row]))
                 newest_add(best, (newest_candidate){.position = position, .place = b, .row = row});
         }
     }
@@ -190,7 +193,7 @@ static bool search_segments(scan_state *st, newest *best, record_spec *spec, err
         const segment *next = view_segment(&st->view, i);
         if (!newest_overlaps(best, next->facts.min_ns, next->facts.max_ns)) continue;
         if ((uint64_t)next->facts.end_seq <= spec->first_seq) continue;
-        if (segment_search(&st->reader, next, best, spec, err)) continue;
+        if (segment_search(st->reader, next, best, spec, err)) continue;
         if (!skip_damage(st, err)) return false;
     }
     return true;
@@ -210,7 +213,7 @@ static bool deliver_from_segments(scan_state *st, newest *best, record_spec *spe
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && found[end].place == found[first].place) end++;
         if (!found[first].place) continue;
-        if (segment_fetch(&st->reader, found + first, end - first, spec, err)) continue;
+        if (segment_fetch(st->reader, found + first, end - first, spec, err)) continue;
         if (!skip_damage(st, err)) return false;
     }
     return buffer_ok(&best->heap, err);

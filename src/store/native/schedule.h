@@ -24,7 +24,7 @@ typedef struct {
     const head *head;
     const project_list *projects;
     const disk_space *space;
-    size_t writer_memory_bytes; /* That of the segment_writer. */
+    size_t writer_memory_bytes; /* What a seal or a compaction may hold. */
 } schedule_inputs;
 
 /* Returns NULL if there is no memory. */

@@ -47,7 +47,7 @@ static bool has_every_row(const buffer *segments, const buffer *batches) {
 
 static bool write_batches(native_store *s, const buffer *batches, error *err) {
     buffer *segments = change_new_segments(s->change);
-    if (!segment_write(&s->writer, BUFFER_ITEMS(batches, batch *), BUFFER_COUNT(batches, batch *), segments, err))
+    if (!segment_write(s->writer, BUFFER_ITEMS(batches, batch *), BUFFER_COUNT(batches, batch *), segments, err))
         return false;
     assert(has_every_row(segments, batches));
     return true;

@@ -179,7 +179,7 @@ static bool work(sealer *t, int64_t *wake_ns) {
 static void trim_memory(sealer *t) {
     native_store *s = t->store;
     store_lock_release(&s->lock);
-    segment_writer_release_memory(&s->writer);
+    segment_writer_release_memory(s->writer);
     heap_give_back();
     store_lock_acquire(&s->lock);
 }

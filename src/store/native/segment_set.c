@@ -29,7 +29,7 @@ const segment_totals *segment_set_totals(const segment_set *set) {
 }
 
 retention_tier segment_set_tier_of(const segment *listed) {
-    switch ((segment_kind)listed->facts.holds) {
+    switch ((segment_kind)listed->facts.kind) {
     case SEGMENT_FULL: return TIER_ORDINARY;
     case SEGMENT_KEPT: return TIER_KEPT;
     case SEGMENT_SUMMARY_ONLY: return TIER_SUMMARY;

@@ -160,10 +160,11 @@ static bool read_view(row_source *self, signal_kind signal, view_position at, ro
     const scan *asked = &q->query->views[signal];
     const view *v = &q->views[signal];
     view_add_caveats(v, asked->caveats);
-    segment_reader reader;
-    segment_reader_init(&reader, asked, &q->store->reader);
-    bool ok = read_batches(q, &reader.feed, &at, sink, err) && read_segments(q->store, v, &reader, at, sink, err);
-    return segment_reader_finish(&reader, ok, err);
+    segment_reader *reader = segment_reader_create(asked, q->store->reader);
+    if (!reader) return error_no_memory(err);
+    bool ok = read_batches(q, segment_reader_feed(reader), &at, sink, err) &&
+              read_segments(q->store, v, reader, at, sink, err);
+    return segment_reader_finish(reader, ok, err);
 }
 
 /* All three are opened under one hold of the lock, so that they show the same moment. */

@@ -9,7 +9,7 @@
 
 static bool has_unmasked_messages(const segment *listed) {
     const segment_facts *facts = &listed->facts;
-    return facts->holds == SEGMENT_SUMMARY_ONLY && facts->exceptions && facts->revision < REVISION_OF_MASKED_MESSAGES;
+    return facts->kind == SEGMENT_SUMMARY_ONLY && facts->exceptions && facts->revision < REVISION_OF_MASKED_MESSAGES;
 }
 
 static bool has_outdated_index(const segment *listed) {
@@ -28,7 +28,7 @@ static segment *choose(native_store *s) {
     for (size_t i = 0; i < manifest_count(m); i++) {
         segment *listed = manifest_at(m, i);
         bool is_due = has_unmasked_messages(listed) || (has_sealed && has_outdated_index(listed));
-        if (!is_due || listed->renewal_failed || atomic_load(&listed->trust->suspect)) continue;
+        if (!is_due || listed->upgrade_failed || atomic_load(&listed->health->suspect)) continue;
         if (!newest || listed->facts.max_ns > newest->facts.max_ns) newest = listed;
     }
     return newest;
@@ -42,7 +42,7 @@ static bool has_memory_and_space_to_spare(const native_store *s) {
 bool upgrade_step(native_store *s, error *err) {
     segment *outdated = choose(s);
     if (!outdated || !has_memory_and_space_to_spare(s)) return true;
-    outdated->renewal_failed = true; /* If it works, the segment is gone. If not, the next start tries again. */
+    outdated->upgrade_failed = true; /* If it works, the segment is gone. If not, the next start tries again. */
     if (!maintenance_rewrite(s, &outdated, 1, err))
         return error_wrap(err, "renew segment %" PRId64, outdated->facts.id);
     change_describe(s->change, LOGGER_DEBUG, "renewed segment %" PRId64, outdated->facts.id);

@@ -1,6 +1,7 @@
 #include "store/native/view.h"
 
 #include "store/native/maintenance.h"
+#include "store/summary/judge.h"
 
 static void add_batches(view *v, head_list unsealed, const scan *asked, view_purpose purpose) {
     /* A span's event has a time of its own, which may lie outside those of its batch. */
@@ -26,7 +27,7 @@ static bool rollup_may_answer(const native_store *s, const segment *rollup, cons
     if (!level_piece_fits(&day, asked->from_ns, asked->to_ns, asked->step_ns)) return false;
     /* It may have been made when there was more memory to read it in. */
     if ((size_t)facts->merge_bytes > maintenance_summary_weight_max(s)) return false;
-    return !atomic_load(&rollup->trust->suspect);
+    return !atomic_load(&rollup->health->suspect);
 }
 
 static void add_segments(view *v, const native_store *s, const scan *asked, view_purpose purpose, bool needs_rows) {
@@ -38,7 +39,7 @@ static void add_segments(view *v, const native_store *s, const scan *asked, view
         if (listed->signal != asked->signal || listed->facts.project != asked->project) continue;
         if (segment_is_rollup(listed)) {
             if (takes_rollups && rollup_may_answer(s, listed, asked)) segments_add(&v->rollups, listed);
-        } else if (listed->facts.holds == SEGMENT_FULL || listed->facts.holds == remains) {
+        } else if (listed->facts.kind == SEGMENT_FULL || listed->facts.kind == remains) {
             if (overlaps(listed, asked, purpose)) segments_add(&v->segments, listed);
         }
     }

@@ -1,1 +1,1 @@
-pintail_module(store_segment pintail_codec_parquet pintail_store_summary PkgConfig::zstd)
+pintail_module(store_segment pintail_codec_parquet pintail_store_summary)

@@ -1,4 +1,7 @@
-/* columns.h: the columns of a segment's rows. A column that would hold only its default is left out of the file. */
+/* columns.h: the columns of a segment's rows. docs/formats/segment.md says what each one holds.
+ *
+ * A column that would hold only NULL or 0 is left out of the file. Beside the fixed columns, the attribute keys that
+ * are used most get a column for each type of their values. The other attributes share the overflow column. */
 #pragma once
 
 #include "codec/parquet/parquet.h"
@@ -7,44 +10,45 @@
 
 /* Summaries store sets of these, so the numbers are fixed. */
 typedef enum {
-    COLUMN_TIME,
-    /* Spans and logs. */
-    COLUMN_SEQ,
-    COLUMN_SOURCE,
-    COLUMN_TRACE,
-    COLUMN_SPAN,
-    COLUMN_FLAGS, /* Points too. */
-    COLUMN_EXTRA,
-    COLUMN_OVERFLOW,
+    COLUMN_TIME = 0,
+    /* Spans and logs. Points have COLUMN_FLAGS too. */
+    COLUMN_SEQ = 1,
+    COLUMN_SOURCE = 2,
+    COLUMN_TRACE = 3,
+    COLUMN_SPAN = 4,
+    COLUMN_FLAGS = 5,
+    COLUMN_EXTRA = 6,
+    COLUMN_OVERFLOW = 7,
     /* Spans. */
-    COLUMN_NAME,
-    COLUMN_PARENT,
-    COLUMN_DURATION,
-    COLUMN_KIND,
-    COLUMN_STATUS_CODE,
-    COLUMN_FAILED,
-    COLUMN_ENTRY,
+    COLUMN_NAME = 8,
+    COLUMN_PARENT = 9,
+    COLUMN_DURATION = 10,
+    COLUMN_KIND = 11,
+    COLUMN_STATUS_CODE = 12,
+    COLUMN_FAILED = 13,
+    COLUMN_ENTRY = 14,
+    COLUMN_MARKS = 29,
     /* Logs. */
-    COLUMN_BODY,
-    COLUMN_OBSERVED,
-    COLUMN_SEVERITY,
-    COLUMN_SEVERITY_FROM_TEXT,
-    COLUMN_SEVERITY_TEXT,
-    COLUMN_EVENT_NAME,
+    COLUMN_BODY = 15,
+    COLUMN_OBSERVED = 16,
+    COLUMN_SEVERITY = 17,
+    COLUMN_SEVERITY_FROM_TEXT = 18,
+    COLUMN_SEVERITY_TEXT = 19,
+    COLUMN_EVENT_NAME = 20,
     /* Points. */
-    COLUMN_SERIES,
-    COLUMN_START,
-    COLUMN_SCALED,
-    COLUMN_DECIMALS,
-    COLUMN_DOUBLE,
-    COLUMN_OBSERVATIONS,
-    COLUMN_BUCKETS,
-    COLUMN_EXEMPLARS,
-    /* Spans again. */
-    COLUMN_MARKS,
-    COLUMN_COUNT,
+    COLUMN_SERIES = 21,
+    COLUMN_START = 22,
+    COLUMN_SCALED = 23,
+    COLUMN_DECIMALS = 24,
+    COLUMN_DOUBLE = 25,
+    COLUMN_OBSERVATIONS = 26,
+    COLUMN_BUCKETS = 27,
+    COLUMN_EXEMPLARS = 28,
+
+    COLUMN_COUNT = 30,
 } column_id;
 
+/* A set has a bit for each column_id. */
 typedef uint64_t column_set;
 #define COLUMN(name) ((column_set)1 << COLUMN_##name)
 #define COLUMNS_ALL (((column_set)1 << COLUMN_COUNT) - 1)
@@ -58,6 +62,7 @@ static inline column_id columns_take(column_set *set) {
     return lowest;
 }
 
+/* Appends the definitions of these columns to the table's fields. */
 void columns_define(parquet_table *table, column_set set);
 
 /* ---- Attributes ---- */
@@ -65,18 +70,27 @@ void columns_define(parquet_table *table, column_set set);
 #define ATTRIBUTE_COLUMNS_MAX 64
 #define ATTRIBUTE_COLUMN_KEY_MAX 128
 
-/* Where a key's values are: bit t for a column of the scalar type t, and this one for the overflow column. */
+/* The types of value that can have a column, in the order in which a key's columns are considered. */
+#define ATTRIBUTE_COLUMN_TYPES 4
+extern const value_type attribute_column_types[ATTRIBUTE_COLUMN_TYPES];
+
+/* A summary says where a key's values are with a set of bits: 1 << t for the column of the value_type t, and
+ * STORED_IN_OVERFLOW for the overflow column. */
 #define STORED_IN_OVERFLOW 1u
-static inline bool type_has_column(value_type type) { return type >= VALUE_STRING && type <= VALUE_DOUBLE; }
+#define STORED_IN_COLUMNS (1u << VALUE_STRING | 1u << VALUE_BOOL | 1u << VALUE_INT | 1u << VALUE_DOUBLE)
+#define STORED_ANYWHERE (STORED_IN_OVERFLOW | STORED_IN_COLUMNS)
+_Static_assert(VALUE_STRING == 1 && VALUE_BOOL == 2 && VALUE_INT == 3 && VALUE_DOUBLE == 4, "summaries store these");
+
+static inline bool attribute_type_has_column(value_type type) { return STORED_IN_COLUMNS >> type & 1; }
 parquet_type attribute_column_type(value_type type);
 
-/* Such as "str.http.route". DuckDB's names ignore case and keys do not, and a key is a sender's text, so every byte
- * but a small letter, a digit, "." "_" and "-" is written as %XX. */
+/* Appends a column's name, such as "str.http.route". DuckDB's names ignore case and keys do not, and a key is a
+ * sender's text, so every byte but a small letter, a digit, "." "_" and "-" is written as %XX. */
 void attribute_column_name(buffer *out, slice key, value_type type);
-/* Appends the key. False if that is no such name. */
+/* Undoes attribute_column_name, appending to `key`. Returns false if `name` is not that of an attribute's column. */
 bool attribute_column_parse(slice name, buffer *key, value_type *type);
 
-/* ---- Ids and numbers ---- */
+/* ---- Ids, which are stored as numbers whose hex digits are those of the id ---- */
 
 static inline uint64_t big_endian_load(const uint8_t bytes[static 8]) {
     uint64_t word;
@@ -88,6 +102,3 @@ static inline void big_endian_store(uint8_t bytes[static 8], uint64_t word) {
     word = __builtin_bswap64(word);
     memcpy(bytes, &word, sizeof word);
 }
-
-/* DuckDB holds a UUID as a signed number, with the top bit flipped so that it sorts like its bytes. */
-#define UUID_SIGN (UINT64_C(1) << 63)

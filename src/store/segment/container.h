@@ -1,21 +1,36 @@
-/* container.h: the container of index and summary files: bytes in checksummed pages, so that any stretch can be read
- * and checked alone, with a trailer that leads to a root. docs/formats/segment.md has the layout. */
+/* container.h: the layout that index and summary files share. docs/formats/segment.md describes its bytes.
+ *
+ * The contents are cut into pages, each with a checksum, so that any range can be read and verified alone. They end in
+ * a trailer that locates the root, a message from which everything else is found. A part is a range of the contents
+ * that is compressed by itself. write/container_writer.h makes such a file, and read/container_reader.h reads it. */
 #pragma once
 
-#include <zstd.h>
-
-#include "base/arena.h"
-#include "base/fs.h"
+#include "base/hash.h"
 #include "base/pb.h"
+
+#define CONTAINER_PAGE_BYTES 4096
+/* The contents that a full page has before its checksum. */
+#define CONTAINER_PAYLOAD_BYTES (CONTAINER_PAGE_BYTES - sizeof(uint32_t))
 
 typedef struct {
     char magic[4];
     uint32_t version;
 } container_format;
 
+/* A range of the contents. Offsets do not count the checksums. */
 typedef struct {
     uint64_t offset, size;
 } extent;
+
+typedef struct {
+    extent root;
+    container_format format;
+} container_trailer;
+
+_Static_assert(sizeof(container_trailer) == 24, "the trailer is stored as it is in memory");
+
+/* The page's number is the seed, so that a sound page in the wrong place is found too. */
+static inline uint32_t container_checksum(slice payload, size_t page) { return (uint32_t)hash_seeded(payload, page); }
 
 static inline void extent_write(buffer *out, extent e) {
     pb_write_varint(out, e.offset);
@@ -26,37 +41,3 @@ static inline extent extent_read(pb_reader *r) {
     uint64_t offset = pb_read_varint(r);
     return (extent){offset, pb_read_varint(r)};
 }
-
-/* Zero is an empty writer. Failures surface in container_save. */
-typedef struct {
-    buffer bytes;
-    ZSTD_CCtx *zstd;
-} container_writer;
-
-/* Levels of zstd. The second has no entropy coding and few short matches, which are what make a part slow to read. */
-typedef enum { PACK_SMALL = 1, PACK_QUICK = -50 } container_packing;
-
-/* Each compresses `part` into the file. The second packs it small, and then empties it. */
-extent container_put_part(container_writer *w, slice part, container_packing how);
-extent container_flush_part(container_writer *w, buffer *part);
-/* Adds the root in the same way, and writes and syncs the file. */
-bool container_save(container_writer *w, container_format format, buffer *root, fs *disk, const char *path, error *err);
-void container_writer_free(container_writer *w);
-
-/* Zero, with an account in `window`, is a closed reader. It keeps its memory from one file to the next. */
-typedef struct {
-    bool is_open;
-    int fd;
-    size_t size; /* Of the contents, without the checksums. */
-    buffer window;
-    size_t window_offset;
-    ZSTD_DCtx *zstd;
-} container_reader;
-
-bool container_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
-                    error *err);
-/* `out` lasts until the next read. */
-bool container_read(container_reader *r, extent where, slice *out, error *err);
-bool container_read_part(container_reader *r, extent where, arena *memory, slice *out, error *err);
-void container_close(container_reader *r);
-void container_reader_free(container_reader *r);

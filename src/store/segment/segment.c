@@ -13,7 +13,11 @@
 #define ID_DIGITS 12
 #define OWNER_PREFIX "project-"
 
-static const char *const suffixes[SEGMENT_FILES] = {"parquet", "sources.parquet", "series.parquet", "index", "summary"};
+static const char *const suffixes[SEGMENT_FILES] = {
+    [SEGMENT_FILE_ROWS] = "parquet",          [SEGMENT_FILE_SOURCES] = "sources.parquet",
+    [SEGMENT_FILE_SERIES] = "series.parquet", [SEGMENT_FILE_INDEX] = "index",
+    [SEGMENT_FILE_SUMMARY] = "summary",
+};
 
 bool segment_dir_open(segment_dir *dir, fs *disk, const char *path, error *err) {
     dir->disk = disk;
@@ -32,24 +36,26 @@ void segment_dir_close(segment_dir *dir) {
     if (dir->disk && dir->fd >= 0) close(dir->fd);
 }
 
-bool segment_dir_dispose(const segment_dir *dir, const char *name, int64_t project, segment_disposal fate, error *err) {
+bool segment_dir_dispose(const segment_dir *dir, const char *name, int64_t project, segment_disposal disposal,
+                         error *err) {
+    assert(disposal != DISPOSAL_NONE);
     fs *disk = dir->disk;
     fs_path path, folder, aside;
     fs_join(&path, dir->path.text, "%s", name);
-    if (fate == DISPOSAL_REMOVE) return disk->remove(disk, path.text, err);
-    return disk->make_dir(disk, fs_join(&folder, dir->path.text, SEGMENT_DAMAGED_DIR), err) &&
-           (disk->rename(disk, path.text, fs_join(&aside, folder.text, OWNER_PREFIX "%" PRId64 ".%s", project, name),
-                         err) ||
-            err->kind == ERR_NOT_FOUND);
+    if (disposal == DISPOSAL_REMOVE) return disk->remove(disk, path.text, err);
+    if (!disk->make_dir(disk, fs_join(&folder, dir->path.text, SEGMENT_DAMAGED_DIR), err)) return false;
+    fs_join(&aside, folder.text, OWNER_PREFIX "%" PRId64 ".%s", project, name);
+    if (disk->rename(disk, path.text, aside.text, err)) return true;
+    return err->kind == ERR_NOT_FOUND;
 }
 
 segment *segment_create(const segment_dir *dir, signal_kind signal, segment_facts facts) {
     struct {
         segment segment;
-        segment_health trust;
+        segment_health health;
     } *both = calloc(1, sizeof *both);
     if (!both) return NULL;
-    both->segment = (segment){.signal = signal, .facts = facts, .dir = dir, .trust = &both->trust, .references = 1};
+    both->segment = (segment){.signal = signal, .facts = facts, .dir = dir, .health = &both->health, .references = 1};
     return &both->segment;
 }
 
@@ -58,22 +64,28 @@ segment *segment_retain(segment *s) {
     return s;
 }
 
-void segment_retire(segment *s, segment_disposal fate) { atomic_store(&s->fate, fate); }
+void segment_retire(segment *s, segment_disposal disposal) { atomic_store(&s->disposal, disposal); }
 
 void segment_release(segment *s) {
-    if (atomic_fetch_sub_explicit(&s->references, 1, memory_order_acq_rel) > 1) return;
-    segment_disposal fate = atomic_load(&s->fate);
-    for (segment_file file = 0; fate != DISPOSAL_NONE && file < SEGMENT_FILES; file++) {
+    unsigned references = atomic_fetch_sub_explicit(&s->references, 1, memory_order_acq_rel);
+    assert(references > 0);
+    if (references > 1) return;
+    segment_disposal disposal = atomic_load(&s->disposal);
+    for (segment_file file = 0; disposal != DISPOSAL_NONE && file < SEGMENT_FILES; file++) {
         char name[SEGMENT_NAME_MAX];
         error err;
         if (segment_has_file(s, file) &&
-            !segment_dir_dispose(s->dir, segment_file_name(s, file, name), s->facts.project, fate, &err))
+            !segment_dir_dispose(s->dir, segment_file_name(s, file, name), s->facts.project, disposal, &err))
             log_warn("%s; the next start will try again", err.message);
     }
     free(s);
 }
 
-bool segments_add(buffer *list, segment *s) { return BUFFER_PUSH(list, s) && segment_retain(s); }
+bool segments_add(buffer *list, segment *s) {
+    if (!BUFFER_PUSH(list, s)) return false;
+    segment_retain(s);
+    return true;
+}
 
 void segments_free(buffer *list) {
     for (size_t i = 0; i < segments_count(list); i++) segment_release(segments_at(list, i));
@@ -94,13 +106,18 @@ int segment_compare_days(const segment *a, const segment *b) {
 }
 
 bool segment_rollup_covers(const segment *rollup, const segment *other) {
-    return other->facts.id <= rollup->facts.last_covered && other->facts.holds == SEGMENT_FULL &&
+    return other->facts.id <= rollup->facts.last_covered && other->facts.kind == SEGMENT_FULL &&
            segment_compare_days(rollup, other) == 0;
 }
 
 bool segment_has_file(const segment *s, segment_file file) {
     if (!segment_has_rows(s)) return file == SEGMENT_FILE_SUMMARY;
-    return file != (s->signal == SIGNAL_METRICS ? SEGMENT_FILE_INDEX : SEGMENT_FILE_SERIES);
+    switch (s->signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS: return file != SEGMENT_FILE_SERIES;
+    case SIGNAL_METRICS: return file != SEGMENT_FILE_INDEX;
+    }
+    UNREACHABLE();
 }
 
 const char *segment_file_name(const segment *s, segment_file file, char name[static SEGMENT_NAME_MAX]) {

@@ -2,86 +2,124 @@
 
 #include <stdlib.h>
 
+#include "base/table.h"
 #include "store/segment/index.h"
-#include "store/segment/write/builder.h"
 
 #define BATCH_ROWS 1024
+#define CACHE_BITS 14
 
-restock *restock_create(segment_writer *w, segment_kind holds, buffer *out) {
-    restock *r = calloc(1, sizeof *r);
-    if (!r) return NULL;
-    r->writer = w;
-    r->holds = holds;
-    r->out = out;
-    table_init(&r->keys, sizeof(attribute_key), NULL);
-    buffer_free(&w->scratch); /* A seal may have left it as large as all our memory. */
-    return r;
-}
+struct row_buffer {
+    const compactor *compactor;
+    segment_kind kind;
+    buffer *out;
+    arena lasting;
+    const segment *from;
 
-static size_t weight(const restock *r) {
-    return r->memory.size + r->keys.memory.size + r->rows * SEGMENT_SCRATCH_PER_ROW;
-}
+    /* The rows that are not written yet. */
+    segment_facts facts; /* Their range of seqs. */
+    arena memory;
+    buffer batches; /* Pointers to batches, of which all but the last are full. */
+    size_t rows;
+    /* Rows share what they repeat, as they do in the head. The segment writer's speed depends on that. */
+    table keys;
+    const slice *texts[1 << CACHE_BITS];
+    const attribute *attributes[1 << CACHE_BITS];
+};
 
-static bool flush(restock *r, error *err) {
-    r->group_key.holds = r->holds;
-    r->group_key.merge_bytes = (int64_t)weight(r);
-    bool ok = r->rows == 0 || draft_write_all(r->writer, BUFFER_ITEMS(&r->batches, batch *),
-                                              BUFFER_COUNT(&r->batches, batch *), r->group_key, r->out, err);
-    arena_free(&r->memory);
-    table_free(&r->keys);
-    table_init(&r->keys, sizeof(attribute_key), NULL);
-    buffer_clear(&r->batches);
-    r->rows = 0;
-    memset(r->texts, 0, sizeof r->texts);
-    memset(r->attributes, 0, sizeof r->attributes);
-    return ok;
-}
-
-bool restock_finish(restock *r, bool ok, error *err) {
-    if (!r) return error_no_memory(err);
-    ok = ok && flush(r, err);
-    arena_free(&r->memory);
-    arena_free(&r->lasting);
-    table_free(&r->keys);
-    buffer_free(&r->batches);
-    free(r);
-    return ok;
-}
-
-static batch *new_batch(restock *r) {
-    batch *b = ARENA_NEW(&r->memory, batch);
+row_buffer *row_buffer_create(const compactor *c, segment_kind kind, buffer *out) {
+    assert(kind == SEGMENT_FULL || kind == SEGMENT_KEPT);
+    row_buffer *b = calloc(1, sizeof *b);
     if (!b) return NULL;
-    b->signal = r->from->signal;
-    b->project = (project_id)r->from->facts.project;
-    if (b->signal == SIGNAL_METRICS) {
-        b->points = arena_alloc(&r->memory, BATCH_ROWS * sizeof(point));
-    } else {
-        b->records = arena_alloc(&r->memory, BATCH_ROWS * sizeof(record));
-        b->seqs = arena_alloc(&r->memory, BATCH_ROWS * sizeof(uint64_t));
-    }
-    bool whole = b->signal == SIGNAL_METRICS ? b->points != NULL : b->records && b->seqs;
-    return whole && BUFFER_PUSH(&r->batches, b) ? b : NULL;
-}
-
-/* Returns a batch whose last row is the caller's to fill, or NULL. */
-static batch *add_row(restock *r, error *err) {
-    if ((weight(r) >= r->writer->memory_bytes || r->rows == SEGMENT_ROWS_MAX) && !flush(r, err)) return NULL;
-    batch *b = r->rows % BATCH_ROWS ? BUFFER_ITEMS(&r->batches, batch *)[r->rows / BATCH_ROWS] : new_batch(r);
-    if (!b) return (void)error_no_memory(err), NULL;
-    if (r->rows++ == 0) r->group_key = (segment_facts){.first_seq = r->from->facts.first_seq};
-    r->group_key.end_seq = MAX(r->group_key.end_seq, r->from->facts.end_seq);
-    b->count++;
+    b->compactor = c;
+    b->kind = kind;
+    b->out = out;
+    table_init(&b->keys, sizeof(attribute_key), NULL);
+    segment_writer_release_memory(c->writer); /* A seal may have left it with all our memory. */
     return b;
 }
 
-static size_t slot_of(slice bytes, uint64_t seed) { return hash_seeded(bytes, seed) >> (64 - RESTOCK_CACHE_BITS); }
+arena *row_buffer_lasting_memory(row_buffer *b) { return &b->lasting; }
 
-static bool share_text(restock *r, const slice **text) {
+void row_buffer_set_origin(row_buffer *b, const segment *from) { b->from = from; }
+
+static size_t bytes_held(const row_buffer *b) {
+    return b->memory.size + b->keys.memory.size + b->rows * SEGMENT_SCRATCH_PER_ROW;
+}
+
+static bool flush(row_buffer *b, error *err) {
+    b->facts.kind = b->kind;
+    b->facts.merge_bytes = (int64_t)bytes_held(b);
+    bool ok = true;
+    if (b->rows > 0) {
+        size_t count = BUFFER_COUNT(&b->batches, batch *);
+        assert(count == (b->rows + BATCH_ROWS - 1) / BATCH_ROWS);
+        ok = segment_write_one(b->compactor->writer, BUFFER_ITEMS(&b->batches, batch *), count, b->facts, b->out, err);
+    }
+    arena_free(&b->memory);
+    table_free(&b->keys);
+    table_init(&b->keys, sizeof(attribute_key), NULL);
+    buffer_clear(&b->batches);
+    b->rows = 0;
+    memset(b->texts, 0, sizeof b->texts);
+    memset(b->attributes, 0, sizeof b->attributes);
+    return ok;
+}
+
+bool row_buffer_finish(row_buffer *b, bool ok, error *err) {
+    if (ok) ok = flush(b, err);
+    arena_free(&b->memory);
+    arena_free(&b->lasting);
+    table_free(&b->keys);
+    buffer_free(&b->batches);
+    free(b);
+    return ok;
+}
+
+static bool allocate_rows(batch *into, arena *memory) {
+    switch (into->signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS:
+        into->records = arena_alloc(memory, BATCH_ROWS * sizeof(record));
+        into->seqs = arena_alloc(memory, BATCH_ROWS * sizeof(uint64_t));
+        return into->records && into->seqs;
+    case SIGNAL_METRICS: into->points = arena_alloc(memory, BATCH_ROWS * sizeof(point)); return into->points != NULL;
+    }
+    UNREACHABLE();
+}
+
+static batch *new_batch(row_buffer *b) {
+    batch *into = ARENA_NEW(&b->memory, batch);
+    if (!into) return NULL;
+    into->signal = b->from->signal;
+    into->project = (project_id)b->from->facts.project;
+    if (!allocate_rows(into, &b->memory) || !BUFFER_PUSH(&b->batches, into)) return NULL;
+    return into;
+}
+
+/* Returns a batch whose last row is the caller's to fill, or NULL after a failure. */
+static batch *add_row(row_buffer *b, error *err) {
+    if ((bytes_held(b) >= b->compactor->memory_bytes || b->rows == SEGMENT_ROWS_MAX) && !flush(b, err)) return NULL;
+    batch *into = b->rows % BATCH_ROWS ? BUFFER_ITEMS(&b->batches, batch *)[b->rows / BATCH_ROWS] : new_batch(b);
+    if (!into) {
+        (void)error_no_memory(err);
+        return NULL;
+    }
+    if (b->rows == 0) b->facts = (segment_facts){.first_seq = b->from->facts.first_seq};
+    b->rows++;
+    b->facts.end_seq = MAX(b->facts.end_seq, b->from->facts.end_seq);
+    into->count++;
+    return into;
+}
+
+static size_t slot_of(slice bytes, uint64_t seed) { return hash_seeded(bytes, seed) >> (64 - CACHE_BITS); }
+
+/* Points `*text` at the buffer's copy of it. This and the other share_ functions fail only without memory. */
+static bool share_text(row_buffer *b, const slice **text) {
     if (!*text) return true;
-    const slice **slot = &r->texts[slot_of(**text, 0)];
+    const slice **slot = &b->texts[slot_of(**text, 0)];
     if (!*slot || !slice_equal(**slot, **text)) {
-        slice *copy = arena_dup(&r->memory, *text, sizeof *copy);
-        if (!copy || !arena_keep(&r->memory, copy)) return false;
+        slice *copy = arena_dup(&b->memory, *text, sizeof *copy);
+        if (!copy || !arena_keep(&b->memory, copy)) return false;
         *slot = copy;
     }
     *text = *slot;
@@ -90,53 +128,61 @@ static bool share_text(restock *r, const slice **text) {
 
 static slice bytes_of(const value *v) { return value_has_data(*v) ? value_data(*v) : SLICE_OF_OBJECT(v->integer); }
 
-static const attribute *share_attribute(restock *r, const attribute *a) {
+static const attribute *share_attribute(row_buffer *b, const attribute *a) {
     bool added;
-    attribute_key *key = table_upsert(&r->keys, a->key->name, &added);
+    attribute_key *key = table_upsert(&b->keys, a->key->name, &added);
     if (!key) return NULL;
-    if (added) *key = (attribute_key){table_key(&r->keys, key), a->key->meaning};
+    if (added) *key = (attribute_key){table_key(&b->keys, key), a->key->meaning};
     slice bytes = bytes_of(&a->value);
-    const attribute **slot = &r->attributes[slot_of(bytes, (uintptr_t)key)], *held = *slot;
+    const attribute **slot = &b->attributes[slot_of(bytes, (uintptr_t)key)];
+    const attribute *held = *slot;
     if (held && held->key == key && held->value.type == a->value.type && slice_equal(bytes_of(&held->value), bytes))
         return held;
-    attribute *copy = arena_dup(&r->memory, &(attribute){key, a->value}, sizeof *copy);
+    attribute *copy = arena_dup(&b->memory, &(attribute){key, a->value}, sizeof *copy);
     if (copy && value_has_data(copy->value)) {
-        if (!arena_keep(&r->memory, &bytes)) return NULL;
+        if (!arena_keep(&b->memory, &bytes)) return NULL;
         copy->value.data = bytes.ptr;
     }
-    return *slot = copy;
+    *slot = copy;
+    return copy;
 }
 
-static bool share_record(restock *r, record *row, signal_kind signal) {
-    const attribute **attributes = ARENA_ARRAY(&r->memory, const attribute *, row->attribute_count);
+static bool share_record(row_buffer *b, record *row, signal_kind signal) {
+    const attribute **attributes = ARENA_ARRAY(&b->memory, const attribute *, row->attribute_count);
     if (!attributes) return false;
     for (size_t i = 0; i < row->attribute_count; i++) {
-        attributes[i] = share_attribute(r, row->attributes[i]);
+        attributes[i] = share_attribute(b, row->attributes[i]);
         if (!attributes[i]) return false;
     }
     row->attributes = attributes;
-    if (!share_text(r, &row->text) || !share_text(r, &row->extra)) return false;
-    if (signal == SIGNAL_SPANS) return share_text(r, &row->entry);
-    return share_text(r, &row->severity_text) && share_text(r, &row->event_name);
+    if (!share_text(b, &row->text) || !share_text(b, &row->extra)) return false;
+    switch (signal) {
+    case SIGNAL_SPANS: return share_text(b, &row->entry);
+    case SIGNAL_LOGS: return share_text(b, &row->severity_text) && share_text(b, &row->event_name);
+    case SIGNAL_METRICS: break;
+    }
+    UNREACHABLE();
 }
 
-bool restock_add_record(restock *r, const record *row, uint64_t seq, error *err) {
-    batch *b = add_row(r, err);
-    if (!b) return false;
-    b->seqs[b->count - 1] = seq;
-    b->records[b->count - 1] = *row;
-    return share_record(r, &b->records[b->count - 1], b->signal) || error_no_memory(err);
+bool row_buffer_add_record(row_buffer *b, const record *row, uint64_t seq, error *err) {
+    batch *into = add_row(b, err);
+    if (!into) return false;
+    into->seqs[into->count - 1] = seq;
+    into->records[into->count - 1] = *row;
+    if (!share_record(b, &into->records[into->count - 1], into->signal)) return error_no_memory(err);
+    return true;
 }
 
-bool restock_add_point(restock *r, const point *p, error *err) {
-    batch *b = add_row(r, err);
-    if (!b) return false;
-    point *copy = &b->points[b->count - 1];
+bool row_buffer_add_point(row_buffer *b, const point *p, error *err) {
+    batch *into = add_row(b, err);
+    if (!into) return false;
+    point *copy = &into->points[into->count - 1];
     *copy = *p;
     copy->extra = NULL;
     if (metric_is_number(p->series->metric) && !p->extra->flags && !p->extra->exemplars.len) return true;
-    point_extra *extra = arena_dup(&r->memory, p->extra, sizeof *extra);
+    point_extra *extra = arena_dup(&b->memory, p->extra, sizeof *extra);
     copy->extra = extra;
-    return (extra && arena_keep(&r->memory, &extra->buckets) && arena_keep(&r->memory, &extra->exemplars)) ||
-           error_no_memory(err);
+    if (!extra || !arena_keep(&b->memory, &extra->buckets) || !arena_keep(&b->memory, &extra->exemplars))
+        return error_no_memory(err);
+    return true;
 }

@@ -1,34 +1,21 @@
-/* row_buffer.h: holds rows that were read from segments, and seals them again whenever the writer's memory is full. For
- * this folder only. */
+/* row_buffer.h: holds copies of rows that were read from segments, and writes them as a new segment whenever its memory
+ * is full. For this folder only. */
 #pragma once
 
-#include "base/table.h"
-#include "store/segment/write/writer.h"
+#include "store/segment/compact/compact.h"
 
-#define RESTOCK_CACHE_BITS 14
+typedef struct row_buffer row_buffer;
 
-typedef struct {
-    segment_writer *writer;
-    segment_kind holds;
-    buffer *out;
-    arena lasting; /* For the sources and series that rows point to, which the caller keeps here. */
-    table keys;
+/* The segments that it makes are of this kind, and are appended to `out`. Returns NULL without memory. */
+row_buffer *row_buffer_create(const compactor *c, segment_kind kind, buffer *out);
+/* Writes the remaining rows if `ok`, and frees the buffer. Returns whether all went well. */
+bool row_buffer_finish(row_buffer *b, bool ok, error *err);
 
-    const segment *from; /* The caller sets it, to where the next rows are from. */
-    segment_facts group_key;
-    arena memory;
-    buffer batches;
-    size_t rows;
-    /* Rows share what they repeat, as they do in the head. */
-    const slice *texts[1 << RESTOCK_CACHE_BITS];
-    const attribute *attributes[1 << RESTOCK_CACHE_BITS];
-} restock;
+/* Returns an arena that lasts as long as the buffer, for the sources and series that rows point to. */
+arena *row_buffer_lasting_memory(row_buffer *b);
+/* Says which segment the next rows are from. Call it before adding any. */
+void row_buffer_set_origin(row_buffer *b, const segment *from);
 
-/* NULL without memory. */
-restock *restock_create(segment_writer *w, segment_kind holds, buffer *out);
-/* Seals the remaining rows if `ok`, and frees `r`, which may be NULL. */
-bool restock_finish(restock *r, bool ok, error *err);
-
-/* Each copies all that the row points to, but for its source or series. */
-bool restock_add_record(restock *r, const record *row, uint64_t seq, error *err);
-bool restock_add_point(restock *r, const point *p, error *err);
+/* Each copies the row and all that it points to, except its source or series, which must outlast the buffer. */
+bool row_buffer_add_record(row_buffer *b, const record *row, uint64_t seq, error *err);
+bool row_buffer_add_point(row_buffer *b, const point *p, error *err);

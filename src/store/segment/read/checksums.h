@@ -1,14 +1,14 @@
-/* checksums.h: finds damage before DuckDB reads it.
+/* checksums.h: finds damage in a segment's files before DuckDB reads them.
  *
  * DuckDB verifies nothing in a Parquet file, so a flipped bit would be a wrong answer. The manifest has a checksum
- * of each whole file, and the summary one of each row group, which is what a query can afford to verify. */
+ * of each whole file, and the summary one of each row group, which is what a query can afford to verify. Both checks
+ * fail with ERR_CORRUPT for a file that is missing or is not as it was written. Any thread may call them. */
 #pragma once
 
 #include "base/pb.h"
-#include "codec/parquet/parquet.h"
 #include "store/segment/segment.h"
 
-/* A row group. The file's footer is listed as a last one without rows. */
+/* An entry of a summary's list of row groups. The file's footer is listed last, as a row group without rows. */
 typedef struct {
     size_t number;
     size_t first_row, rows;
@@ -16,10 +16,12 @@ typedef struct {
     uint64_t checksum;
 } row_group;
 
-/* Reads the next of a summary's list; `group` starts as zeros. False at the end, or with `list->broken` set. */
-bool row_group_next(pb_reader *list, row_group *group);
+/* Reads the next entry. `entry` must hold the one before, or zeros for the first. Returns false at the end, or with
+ * `list->broken` set if the list is malformed. */
+bool row_group_next(pb_reader *list, row_group *entry);
 
-/* These fail with ERR_CORRUPT for a file that is not as it was written, or is missing. */
+/* Reads the whole file. */
 bool checksums_verify_file(const segment *s, segment_file file, error *err);
-/* What reading the rows from `first` to `end` touches. A group is verified once, unless the file changes. */
+/* Verifies the footer, and the row groups that have any row from `first` to `end`, against the summary's `list`. The
+ * segment remembers which were sound, and they are not read again unless the file changes. */
 bool checksums_verify_rows(const segment *s, slice list, size_t first, size_t end, error *err);

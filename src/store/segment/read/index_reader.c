@@ -1,4 +1,6 @@
-#include "store/segment/index.h"
+#include "store/segment/read/index_reader.h"
+
+#include "model/value.h"
 
 /* Each word costs a read, and a few are as telling as many. */
 #define WORDS_PROBED_MAX 16
@@ -13,13 +15,15 @@ bool index_open(segment_index *index, container_reader *file, const char *path, 
     *index = (segment_index){
         .file = file,
         .block_count = times.len / sizeof(block_times),
-        .times = arena_dup(memory, times.ptr, times.len), /* For alignment. */
+        .times = arena_dup(memory, times.ptr, times.len), /* The copy is aligned. */
         .traces = value_field(root, PB_LEN(INDEX_TRACES)).bytes,
-        .words = {value_field(root, PB_LEN(INDEX_WORDS)).bytes, value_field(root, PB_LEN(INDEX_WORDS + 1)).bytes},
+        .words[WORDS_OF_TEXT] = value_field(root, PB_LEN(INDEX_TEXT_WORDS)).bytes,
+        .words[WORDS_OF_ATTRIBUTES] = value_field(root, PB_LEN(INDEX_ATTRIBUTE_WORDS)).bytes,
         .words_version = (unsigned)MAX(words_version, 1),
     };
     if (!index->times) return account_fail(memory->account, err);
-    return (index->block_count > 0 && index->block_count <= BLOCKS_MAX) || malformed(err);
+    if (index->block_count == 0 || index->block_count > BLOCKS_MAX) return malformed(err);
+    return true;
 }
 
 void index_find_times(const segment_index *index, int64_t from_ns, int64_t to_ns, block_set *out) {
@@ -30,12 +34,13 @@ void index_find_times(const segment_index *index, int64_t from_ns, int64_t to_ns
 
 bool index_find_trace(const segment_index *index, slice id, block_set *out, error *err) {
     pb_reader r = pb_open(index->traces);
-    uint64_t hash = hash_bytes(id), offset = pb_read_varint(&r), buckets = pb_read_varint(&r);
-    uint32_t bounds[2];
+    uint64_t offset = pb_read_varint(&r);
+    uint64_t buckets = pb_read_varint(&r);
+    uint64_t hash = hash_bytes(id);
+    uint32_t bounds[2]; /* The entries at which the trace's bucket and the next one start. */
+    extent in_directory = {offset + index_place(hash, buckets) * sizeof *bounds, sizeof bounds};
     slice found;
-    if (!container_read(index->file, (extent){offset + index_place(hash, buckets) * sizeof *bounds, sizeof bounds},
-                        &found, err))
-        return false;
+    if (!container_read(index->file, in_directory, &found, err)) return false;
     memcpy(bounds, found.ptr, sizeof bounds);
     if (r.broken || bounds[1] < bounds[0]) return malformed(err);
     extent entries = {offset + (buckets + 1) * sizeof *bounds + (uint64_t)bounds[0] * TRACE_ENTRY_BYTES,
@@ -64,7 +69,9 @@ static bool cell_has(const char *stored, uint64_t hash) {
 static bool find_word(const segment_index *index, slice stripes, uint64_t hash, block_set *out, error *err) {
     size_t first = 0;
     for (pb_reader r = pb_open(stripes); pb_more(&r);) {
-        uint64_t width = pb_read_varint(&r), cells = pb_read_varint(&r), offset = pb_read_varint(&r);
+        uint64_t width = pb_read_varint(&r);
+        uint64_t cells = pb_read_varint(&r);
+        uint64_t offset = pb_read_varint(&r);
         if (r.broken || width > index->block_count - first) return malformed(err);
         size_t row_bytes = width * sizeof(bloom_cell);
         slice row;
@@ -75,7 +82,8 @@ static bool find_word(const segment_index *index, slice stripes, uint64_t hash, 
         }
         first += width;
     }
-    return first == index->block_count || malformed(err);
+    if (first != index->block_count) return malformed(err);
+    return true;
 }
 
 bool index_find_words(const segment_index *index, word_domain domain, slice text, words_fit fit, block_set *out,

@@ -1,35 +1,87 @@
-#include "store/segment/read/ddb.h"
+#include "store/segment/read/parquet_reader.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/mutex.h"
 
 /* What one statement holds of a row group, compressed and not. */
 #define STATEMENT_BYTES (16 * MIB)
-#define PLACES_MIN 2
+#define SLOTS_MIN 2
 /* One huge row can need far more than that and must still be readable, so DuckDB's limit is only a backstop. */
 #define BACKSTOP_BYTES GIB
 #define CANCEL_POLL_NS (20 * MILLISECOND_NS)
 
-bool parquet_reader_open(parquet_reader *r, size_t memory_bytes, error *err) {
-    *r = (parquet_reader){.places = MAX(memory_bytes / STATEMENT_BYTES, PLACES_MIN)};
+struct parquet_reader {
+    size_t slots; /* How many statements may run at once. */
+
+    mutex lock; /* Guards what follows. */
+    pthread_cond_t turn;
+    duckdb_database database;   /* NULL after a fatal error, until the next statement starts another instance. */
+    uint64_t started, finished; /* Counts of statements. Each takes the value of `started` as its ticket. */
+};
+
+/* Starts an instance that installs nothing and spills nothing. */
+static bool open_database(duckdb_database *out, error *err) {
+    char limit[32];
+    snprintf(limit, sizeof limit, "%zuMiB", BACKSTOP_BYTES / MIB);
+    const char *const settings[][2] = {
+        {"threads", "1"},
+        {"memory_limit", limit},
+        {"temp_directory", ""},
+        {"preserve_insertion_order", "false"}, /* One thread keeps the order of a plain scan anyway. */
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+        {"enable_external_file_cache", "false"},
+        {"allocator_background_threads", "true"},
+    };
+    return ddb_open(settings, COUNT(settings), out, err);
+}
+
+bool parquet_reader_open(size_t memory_bytes, parquet_reader **out, error *err) {
+    parquet_reader *r = calloc(1, sizeof *r);
+    if (!r) return error_no_memory(err);
+    r->slots = MAX(memory_bytes / STATEMENT_BYTES, SLOTS_MIN);
     mutex_init(&r->lock);
     pthread_cond_init(&r->turn, NULL);
-    return duck_open(BACKSTOP_BYTES, &r->database, err);
+    if (!open_database(&r->database, err)) {
+        parquet_reader_close(r);
+        return false;
+    }
+    *out = r;
+    return true;
 }
 
 void parquet_reader_close(parquet_reader *r) {
-    if (r->places == 0) return;
+    if (!r) return;
+    assert(r->started == r->finished);
     duckdb_close(&r->database);
     pthread_cond_destroy(&r->turn);
     mutex_destroy(&r->lock);
+    free(r);
 }
 
-/* Must be followed by leave, even if it fails. */
+static bool wait_for_turn(parquet_reader *r, const cancel *stop, error *err) {
+    assert(mutex_is_held(&r->lock));
+    uint64_t ticket = r->started++;
+    while (cancel_check(stop, err)) {
+        if (ticket < r->finished + r->slots) return true;
+        mutex_wait_until(&r->lock, &r->turn, clock_steady_ns() + CANCEL_POLL_NS);
+    }
+    return false;
+}
+
+static bool open_connection(parquet_reader *r, duckdb_connection *connection, error *err) {
+    assert(mutex_is_held(&r->lock));
+    if (!r->database && !open_database(&r->database, err)) return false;
+    if (duckdb_connect(r->database, connection) != DuckDBSuccess) return error_no_memory(err);
+    return true;
+}
+
+/* Takes a ticket, which `leave` must give back even if this fails. */
 static bool enter(parquet_reader *r, const cancel *stop, duckdb_connection *connection, error *err) {
     mutex_lock(&r->lock);
-    uint64_t ticket = r->started++;
-    bool ok = cancel_check(stop, err);
-    for (; ok && ticket >= r->finished + r->places; ok = cancel_check(stop, err))
-        mutex_wait_until(&r->lock, &r->turn, clock_steady_ns() + CANCEL_POLL_NS);
-    ok = ok && (r->database || duck_open(BACKSTOP_BYTES, &r->database, err)) &&
-         (duckdb_connect(r->database, connection) == DuckDBSuccess || error_no_memory(err));
+    bool ok = wait_for_turn(r, stop, err) && open_connection(r, connection, err);
     mutex_unlock(&r->lock);
     return ok;
 }
@@ -37,25 +89,27 @@ static bool enter(parquet_reader *r, const cancel *stop, duckdb_connection *conn
 static void leave(parquet_reader *r, bool fatal) {
     mutex_lock(&r->lock);
     if (fatal) duckdb_close(&r->database); /* Connections that are open keep the old instance alive. */
+    assert(r->finished < r->started);
     r->finished++;
     pthread_cond_broadcast(&r->turn);
     mutex_unlock(&r->lock);
 }
 
-static bool take_chunks(duckdb_result *result, const cancel *stop, parquet_chunk_visitor *take, void *context,
-                        error *err) {
-    bool ok = true;
-    for (duckdb_data_chunk chunk; ok && (chunk = duckdb_fetch_chunk(*result));) {
-        ddb_vector columns[DDB_COLUMNS_MAX];
+static bool visit_chunks(duckdb_result *result, const cancel *stop, parquet_chunk_visitor *visit, void *context,
+                         error *err) {
+    for (;;) {
+        duckdb_data_chunk chunk = duckdb_fetch_chunk(*result);
+        if (!chunk) return true;
+        ddb_vector columns[PARQUET_STATEMENT_COLUMNS_MAX];
         size_t column_count = duckdb_data_chunk_get_column_count(chunk);
-        for (size_t i = 0; i < MIN(column_count, DDB_COLUMNS_MAX); i++) {
+        for (size_t i = 0; i < MIN(column_count, PARQUET_STATEMENT_COLUMNS_MAX); i++) {
             duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, i);
             columns[i] = (ddb_vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
         }
-        ok = take(context, columns, duckdb_data_chunk_get_size(chunk), err) && cancel_check(stop, err);
+        bool ok = visit(context, columns, duckdb_data_chunk_get_size(chunk), err) && cancel_check(stop, err);
         duckdb_destroy_data_chunk(&chunk);
+        if (!ok) return false;
     }
-    return ok;
 }
 
 /* Parquet's footer has no checksum, and a number that is taken for text is a wild pointer. */
@@ -67,26 +121,45 @@ static bool check_types(duckdb_result *result, const duckdb_type *types, error *
     return true;
 }
 
-bool parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
-                          parquet_chunk_visitor *take, void *context, error *err) {
-    duckdb_connection connection = NULL;
-    duckdb_prepared_statement statement = NULL;
-    duckdb_result result = {0};
-    bool fatal = false, ok = enter(r, stop, &connection, err);
-    if (ok && duckdb_prepare(connection, sql, &statement) != DuckDBSuccess) {
-        const char *message = duckdb_prepare_error(statement);
-        fatal = strstr(message, "FATAL") || strstr(message, "INTERNAL");
-        ok = error_fail(err, ERR_IO, "%.*s", (int)strcspn(message, "\n"), message);
+/* What DuckDB allocates for one statement. */
+typedef struct {
+    duckdb_connection connection;
+    duckdb_prepared_statement prepared;
+    duckdb_result result;
+    bool fatal; /* It failed in a way that may have left the instance unusable. */
+} statement;
+
+/* Fills `err` from the statement's failed result. Always returns false. */
+static bool explain_failure(statement *s, error *err) {
+    duckdb_error_type type = duckdb_result_error_type(&s->result);
+    const char *message = duckdb_result_error(&s->result);
+    s->fatal = type == DUCKDB_ERROR_FATAL || type == DUCKDB_ERROR_INTERNAL;
+    if (!message) message = "DuckDB failed";
+    return error_fail(err, type == DUCKDB_ERROR_OUT_OF_MEMORY ? ERR_BUSY : ERR_IO, "%.*s", (int)strcspn(message, "\n"),
+                      message);
+}
+
+static bool execute(statement *s, const char *sql, error *err) {
+    if (duckdb_prepare(s->connection, sql, &s->prepared) != DuckDBSuccess) {
+        const char *message = duckdb_prepare_error(s->prepared);
+        s->fatal = strstr(message, "FATAL") || strstr(message, "INTERNAL");
+        return error_fail(err, ERR_IO, "%.*s", (int)strcspn(message, "\n"), message);
     }
-    ok = ok &&
-         (duckdb_execute_prepared_streaming(statement, &result) == DuckDBSuccess || duck_explain(&result, &fatal, err));
-    ok = ok && check_types(&result, types, err) && take_chunks(&result, stop, take, context, err);
+    if (duckdb_execute_prepared_streaming(s->prepared, &s->result) != DuckDBSuccess) return explain_failure(s, err);
+    return true;
+}
+
+bool parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
+                          parquet_chunk_visitor *visit, void *context, error *err) {
+    statement s = {0};
+    bool ok = enter(r, stop, &s.connection, err) && execute(&s, sql, err) && check_types(&s.result, types, err) &&
+              visit_chunks(&s.result, stop, visit, context, err);
     /* A stream that fails half-way just ends. */
-    ok = ok && (!duckdb_result_error(&result) || duck_explain(&result, &fatal, err));
-    duckdb_destroy_result(&result);
-    duckdb_destroy_prepare(&statement);
-    duckdb_disconnect(&connection);
-    leave(r, fatal);
+    if (ok && duckdb_result_error(&s.result)) ok = explain_failure(&s, err);
+    duckdb_destroy_result(&s.result);
+    duckdb_destroy_prepare(&s.prepared);
+    duckdb_disconnect(&s.connection);
+    leave(r, s.fatal);
     return ok;
 }
 

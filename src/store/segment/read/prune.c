@@ -1,4 +1,5 @@
-/* Rules out classes by what the summary knows, and blocks by what the index knows. */
+/* Decides which rows a filter need not look at: it rules out groups by what the summary knows, and blocks by what the
+ * index knows. */
 #include "model/filter/key.h"
 #include "store/segment/read/reader_internal.h"
 
@@ -36,34 +37,35 @@ const summary_key *prune_find_key(const segment_reader *r, const filter_term *te
 
 /* What the summary knows of the attribute that a term asks for. */
 typedef struct {
-    const summary_key *named;
-    summary_dimension split; /* Of `named`. */
+    const summary_key *named;    /* The key that the term names, if any record has it. */
+    summary_dimension dimension; /* The dimension of that key, if it is one. */
     bool may_be_in_map;
 } term_facts;
 
 typedef struct {
     segment_reader *reader;
     const term_facts *facts; /* For each of the filter's terms. */
-    size_t number;           /* The class's. */
-} class_question;
+    size_t number;           /* The number of the group that is being judged. */
+} group_question;
 
-static bool class_decides(const segment_reader *r, const summary_group *class, const filter_term *term, bool has_key) {
+static bool group_decides(const segment_reader *r, const summary_group *group, const filter_term *term, bool has_key) {
     group_unknowns unknown = {.has_key = has_key,
                               .has_exceptions = r->segment->facts.exceptions,
-                              .name_folded = class->traits & TRAIT_NAME_FOLDED,
-                              .entry_folded = class->traits & TRAIT_ENTRY_FOLDED};
+                              .name_folded = group->traits & TRAIT_NAME_FOLDED,
+                              .entry_folded = group->traits & TRAIT_ENTRY_FOLDED};
     return summary_group_decides(term, r->segment->signal, unknown);
 }
 
-static verdict judge_class(void *context, const filter_term *term) {
-    const class_question *q = context;
-    const summary_group *class = &q->reader->summary.classes[q->number];
+static verdict judge_group(void *context, const filter_term *term) {
+    const group_question *q = context;
+    const summary_group *group = &q->reader->summary.groups[q->number];
     const term_facts *facts = &q->facts[term->index];
-    uint8_t code = facts->split.codes ? facts->split.codes[q->number] : DIMENSION_UNKNOWN;
-    const attribute *own = code == DIMENSION_UNKNOWN || code == DIMENSION_ABSENT ? NULL : &facts->split.values[code];
-    if (!own && facts->may_be_in_map && key_reaches_maps(term, class->group_key.source)) return VERDICT_MAYBE;
-    if (code == DIMENSION_UNKNOWN && !class_decides(q->reader, class, term, facts->named)) return VERDICT_MAYBE;
-    record group_key = class->group_key;
+    uint8_t code = facts->dimension.codes ? facts->dimension.codes[q->number] : DIMENSION_UNKNOWN;
+    const attribute *own =
+        code == DIMENSION_UNKNOWN || code == DIMENSION_ABSENT ? NULL : &facts->dimension.values[code];
+    if (!own && facts->may_be_in_map && key_reaches_maps(term, group->group_key.source)) return VERDICT_MAYBE;
+    if (code == DIMENSION_UNKNOWN && !group_decides(q->reader, group, term, facts->named)) return VERDICT_MAYBE;
+    record group_key = group->group_key;
     group_key.attributes = &own;
     group_key.attribute_count = own != NULL;
     match_item item = {.source = group_key.source, .record = &group_key};
@@ -74,12 +76,12 @@ static bool read_facts(segment_reader *r, const filter_term *term, term_facts *o
     if (!r->term_keys[term->index]) return true;
     out->named = find_named_key(&r->summary, term);
     out->may_be_in_map = may_have_map(r, term);
-    return !out->named ||
-           summary_read_dimension(&r->summary, &r->summary_file, out->named, &r->memory, &out->split, err);
+    if (!out->named) return true;
+    return summary_read_dimension(&r->summary, &r->summary_file, out->named, &r->memory, &out->dimension, err);
 }
 
 bool prune_groups(segment_reader *r, span_role role, verdict *overall, error *err) {
-    if (!reader_need_summary(r, err)) return false;
+    if (!segment_reader_open_summary(r, err)) return false;
     const filter *f = r->feed.scan->filter;
     term_facts *facts = ARENA_ARRAY(&r->memory, term_facts, f->term_count);
     r->verdicts = ARENA_ARRAY(&r->memory, verdict, r->summary.group_count);
@@ -87,14 +89,13 @@ bool prune_groups(segment_reader *r, span_role role, verdict *overall, error *er
     for (size_t i = 0; i < f->term_count; i++) {
         if (!read_facts(r, f->terms[i], &facts[i], err)) return false;
     }
-    bool seen[VERDICT_YES + 1] = {0};
+    *overall = VERDICT_NO;
     for (size_t i = 0; i < r->summary.group_count; i++) {
-        class_question q = {r, facts, i};
-        bool in_role = !role || span_role_of(&r->summary.classes[i].group_key) == role;
-        r->verdicts[i] = in_role ? filter_evaluate(r->feed.scan->filter, judge_class, &q) : VERDICT_NO;
-        seen[r->verdicts[i]] = true;
+        group_question q = {.reader = r, .facts = facts, .number = i};
+        bool in_role = !role || span_role_of(&r->summary.groups[i].group_key) == role;
+        r->verdicts[i] = in_role ? filter_evaluate(f, judge_group, &q) : VERDICT_NO;
+        if (*overall != VERDICT_MAYBE && r->verdicts[i] != VERDICT_NO) *overall = r->verdicts[i];
     }
-    *overall = seen[VERDICT_MAYBE] ? VERDICT_MAYBE : seen[VERDICT_YES] ? VERDICT_YES : VERDICT_NO;
     return true;
 }
 
@@ -105,6 +106,7 @@ bool prune_matches_a_source(segment_reader *r, const filter_term *term) {
     return false;
 }
 
+/* This and each find_ function below add to `out` the blocks that may have a match. */
 static bool every_block(const segment_reader *r, block_set *out) {
     index_find_times(&r->index, 0, INT64_MAX, out);
     return true;
@@ -132,10 +134,11 @@ static bool find_value(const segment_reader *r, const filter_term *term, block_s
 
 static bool find_anywhere(segment_reader *r, const filter_term *term, block_set *out, error *err) {
     if (term->id_size == sizeof(span_id)) return every_block(r, out);
-    if (!reader_need_summary(r, err)) return false;
+    if (!segment_reader_open_summary(r, err)) return false;
     if (prune_matches_a_source(r, term)) return every_block(r, out);
-    return (!term->id_size || index_find_trace(&r->index, (slice){(const char *)term->id, term->id_size}, out, err)) &&
-           find_text(r, WORDS_OF_TEXT, term, out, err) && find_text(r, WORDS_OF_ATTRIBUTES, term, out, err);
+    if (term->id_size && !index_find_trace(&r->index, (slice){(const char *)term->id, term->id_size}, out, err))
+        return false;
+    return find_text(r, WORDS_OF_TEXT, term, out, err) && find_text(r, WORDS_OF_ATTRIBUTES, term, out, err);
 }
 
 static bool find_traces(const segment_reader *r, const filter_term *term, block_set *out, error *err) {
@@ -159,9 +162,10 @@ static bool find_term(segment_reader *r, const filter_term *term, block_set *out
                          term, out, err);
     case TERM_ATTRIBUTE:
     case TERM_RECORD_ATTRIBUTE:
-        if (!reader_need_summary(r, err)) return false;
+        if (!segment_reader_open_summary(r, err)) return false;
         if (prune_matches_a_source(r, term)) break;
-        return !r->term_keys[term->index] || find_value(r, term, out, err);
+        if (!r->term_keys[term->index]) return true;
+        return find_value(r, term, out, err);
     default: break;
     }
     return every_block(r, out);
@@ -182,9 +186,10 @@ static bool narrow(segment_reader *r, const filter_node *node, block_set *blocks
 }
 
 bool prune_blocks(segment_reader *r, int64_t from_ns, int64_t to_ns, block_set *out, error *err) {
-    if (!reader_need_index(r, err)) return false;
+    if (!reader_open_index(r, err)) return false;
     *out = (block_set){{0}};
     index_find_times(&r->index, from_ns, to_ns, out);
     const filter_node *root = r->feed.scan->filter->root;
-    return !root || narrow(r, root, out, err);
+    if (!root) return true;
+    return narrow(r, root, out, err);
 }

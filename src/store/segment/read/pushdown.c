@@ -1,6 +1,8 @@
-/* DuckDB skips row groups by their statistics and tests a dictionary once, so it is far quicker than we are at
- * discarding rows. A condition here only has to be true of every match. Each put_ function returns false, having
- * written nothing that matters, if it has no such condition. */
+/* Translates a filter into a loose SQL condition. DuckDB skips row groups by their statistics and tests a dictionary
+ * once, so it is far quicker than we are at discarding rows.
+ *
+ * A condition here only has to be true of every match. A put_ function that returns false has no such condition, and
+ * its caller discards what it wrote. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -12,8 +14,8 @@
 
 static bool put_range(const filter_term *term, const char *column, buffer *sql) {
     buffer_printf(sql, "%s <= %" PRId64, column, term->high);
-    if (term->low > 0)
-        buffer_printf(sql, " AND %s >= %" PRId64, column, term->low); /* A negative duration counts as 0. */
+    /* A negative duration counts as 0, so a bound of 0 must not rule it out. */
+    if (term->low > 0) buffer_printf(sql, " AND %s >= %" PRId64, column, term->low);
     return true;
 }
 
@@ -41,7 +43,8 @@ static void put_value_test(const filter_term *term, value_type type, buffer *sql
 }
 
 static void put_columns(const filter_term *term, const summary_key *key, buffer *sql) {
-    for (value_type type = VALUE_STRING; type_has_column(type); type++) {
+    for (size_t t = 0; t < ATTRIBUTE_COLUMN_TYPES; t++) {
+        value_type type = attribute_column_types[t];
         if (!(key->stored >> type & 1)) continue;
         buffer_text(sql, " OR \"");
         attribute_column_name(sql, key->key.name, type);
@@ -71,8 +74,12 @@ static bool put_term(segment_reader *r, const filter_term *term, buffer *sql) {
     switch (term->field) {
     case TERM_SEVERITY: return put_range(term, column_definitions[COLUMN_SEVERITY].name, sql);
     case TERM_DURATION: return put_range(term, column_definitions[COLUMN_DURATION].name, sql);
-    case TERM_KIND: return term->low > KIND_INTERNAL && put_range(term, column_definitions[COLUMN_KIND].name, sql);
-    case TERM_STATUS: return term->low == STATUS_ERROR && buffer_text(sql, column_definitions[COLUMN_FAILED].name);
+    case TERM_KIND:
+        if (term->low == KIND_UNSPECIFIED || term->low == KIND_INTERNAL) return false;
+        return put_range(term, column_definitions[COLUMN_KIND].name, sql);
+    case TERM_STATUS:
+        if (term->low != STATUS_ERROR) return false;
+        return buffer_text(sql, column_definitions[COLUMN_FAILED].name);
     case TERM_TRACE_ID: return put_id(r, term, COLUMN_TRACE, sql);
     case TERM_SPAN_ID: return put_id(r, term, COLUMN_SPAN, sql);
     case TERM_PARENT_ID: return put_id(r, term, COLUMN_PARENT, sql);
@@ -84,9 +91,11 @@ static bool put_term(segment_reader *r, const filter_term *term, buffer *sql) {
 static bool put_node(segment_reader *r, const filter_node *node, const char *joiner, buffer *sql) {
     size_t mark = sql->len;
     buffer_printf(sql, "%s(", joiner);
-    bool any = node->kind == NODE_TERM && put_term(r, node->term, sql), all = true;
+    bool any = false, all = true;
+    if (node->kind == NODE_TERM) any = put_term(r, node->term, sql);
+    const char *between = node->kind == NODE_AND ? " AND " : " OR ";
     for (const filter_node *operand = node->kind == NODE_NOT ? NULL : node->first; operand; operand = operand->next) {
-        bool put = put_node(r, operand, !any ? "" : node->kind == NODE_AND ? " AND " : " OR ", sql);
+        bool put = put_node(r, operand, any ? between : "", sql);
         any |= put;
         all &= put;
     }
@@ -96,13 +105,14 @@ static bool put_node(segment_reader *r, const filter_node *node, const char *joi
     return usable;
 }
 
+/* Names the sources of the groups that can match, if that rules out any. */
 static void put_sources(segment_reader *r, buffer *sql) {
     const summary *s = &r->summary;
     bool *possible = ARENA_ARRAY(&r->memory, bool, s->source_count);
     if (!possible) return;
     size_t count = 0;
     for (size_t i = 0; i < s->group_count; i++) {
-        bool *own = &possible[s->classes[i].group_key.source - s->sources];
+        bool *own = &possible[s->groups[i].group_key.source - s->sources];
         count += !*own && r->verdicts[i] != VERDICT_NO;
         *own |= r->verdicts[i] != VERDICT_NO;
     }
@@ -116,6 +126,7 @@ static void put_sources(segment_reader *r, buffer *sql) {
 
 void pushdown_filter(segment_reader *r, buffer *condition) {
     const filter_node *root = r->feed.scan->filter->root;
-    if (root) put_node(r, root, " AND ", condition);
-    if (root && r->verdicts) put_sources(r, condition);
+    if (!root) return;
+    put_node(r, root, " AND ", condition);
+    if (r->verdicts) put_sources(r, condition);
 }

@@ -1,4 +1,4 @@
-/* Makes records again of the chunks that DuckDB reads. They point at DuckDB's strings. */
+/* Rebuilds spans and logs from the chunks that DuckDB reads. They point into those chunks, so they last no longer. */
 #include "model/conventions.h"
 #include "model/filter/key.h"
 #include "store/segment/read/reader_internal.h"
@@ -8,6 +8,7 @@ typedef struct {
     value_type type;
 } attribute_column;
 
+/* The columns that a statement selects. In each chunk the fixed ones come first, and then those of attributes. */
 typedef struct {
     segment_reader *reader;
     record_request *request;
@@ -40,7 +41,7 @@ static bool filter_reads_key(const segment_reader *r, const summary_key *key) {
     for (size_t i = 0; i < f->term_count; i++) {
         if (f->terms[i]->field == TERM_ANY || (r->term_keys[i] && key_is_named(f->terms[i], key->key.name)))
             return true;
-        if (f->terms[i]->field == TERM_ISSUE && key->key.meaning >= KEY_EXCEPTION_TYPE) return true;
+        if (f->terms[i]->field == TERM_ISSUE && convention_is_exception(key->key.meaning)) return true;
     }
     return false;
 }
@@ -56,19 +57,21 @@ static void project(segment_reader *r, projection *p) {
         if (r->term_keys[i] && r->term_keys[i]->stored & STORED_IN_OVERFLOW) p->columns |= COLUMN(OVERFLOW);
     }
     p->columns &= s->columns;
-    reader_begin(r, p->columns);
+    row_statement_begin(&r->statement, p->columns);
 
     for (const summary_key *key = s->keys; key < s->keys + s->key_count; key++) {
-        if (!(key->stored & ~STORED_IN_OVERFLOW) || !(p->request->all_attributes || filter_reads_key(r, key))) continue;
-        for (value_type type = VALUE_STRING; type_has_column(type); type++) {
+        if (!(key->stored & STORED_IN_COLUMNS) || !(p->request->all_attributes || filter_reads_key(r, key))) continue;
+        for (size_t t = 0; t < ATTRIBUTE_COLUMN_TYPES; t++) {
+            value_type type = attribute_column_types[t];
             if (!(key->stored >> type & 1)) continue;
             p->attributes[p->attribute_count++] = (attribute_column){&key->key, type};
-            reader_add_attribute(r, key->key.name, type);
+            row_statement_add_attribute(&r->statement, key->key.name, type);
         }
     }
 }
 
-/* `field` is the offset in a record of a pointer to text. */
+/* Points a field of each record at its text. `field` is that pointer's offset in a record. Returns false without
+ * memory. */
 static bool read_text(arena *memory, ddb_vector v, record *rows, size_t count, size_t field) {
     slice *texts = arena_alloc(memory, count * sizeof *texts);
     for (size_t i = 0; texts && i < count; i++) {
@@ -83,7 +86,7 @@ static bool read_text(arena *memory, ddb_vector v, record *rows, size_t count, s
     for (size_t i = 0; i < count; i++)                                                                                 \
         if (ddb_is_set(v, i))
 
-/* False without memory. */
+/* Copies a fixed column into the records. Returns false without memory. */
 static bool read_column(segment_reader *r, column_id column, ddb_vector v, record *rows, size_t count) {
     switch (column) {
     case COLUMN_TIME: EACH_SET rows[i].time_ns = DDB_ITEMS(v, int64_t)[i]; break;
@@ -111,11 +114,11 @@ static bool read_column(segment_reader *r, column_id column, ddb_vector v, recor
     case COLUMN_SEVERITY: EACH_SET rows[i].severity = MIN(DDB_ITEMS(v, uint8_t)[i], SEVERITY_MAX); break;
     case COLUMN_SEVERITY_FROM_TEXT: EACH_SET rows[i].severity_from_text = DDB_ITEMS(v, bool)[i]; break;
     case COLUMN_NAME:
-    case COLUMN_BODY: return read_text(&r->chunk, v, rows, count, offsetof(record, text));
-    case COLUMN_EXTRA: return read_text(&r->chunk, v, rows, count, offsetof(record, extra));
-    case COLUMN_ENTRY: return read_text(&r->chunk, v, rows, count, offsetof(record, entry));
-    case COLUMN_SEVERITY_TEXT: return read_text(&r->chunk, v, rows, count, offsetof(record, severity_text));
-    case COLUMN_EVENT_NAME: return read_text(&r->chunk, v, rows, count, offsetof(record, event_name));
+    case COLUMN_BODY: return read_text(&r->scratch, v, rows, count, offsetof(record, text));
+    case COLUMN_EXTRA: return read_text(&r->scratch, v, rows, count, offsetof(record, extra));
+    case COLUMN_ENTRY: return read_text(&r->scratch, v, rows, count, offsetof(record, entry));
+    case COLUMN_SEVERITY_TEXT: return read_text(&r->scratch, v, rows, count, offsetof(record, severity_text));
+    case COLUMN_EVENT_NAME: return read_text(&r->scratch, v, rows, count, offsetof(record, event_name));
     default: break;
     }
     return true;
@@ -123,36 +126,38 @@ static bool read_column(segment_reader *r, column_id column, ddb_vector v, recor
 
 static value read_value(ddb_vector v, size_t i, value_type type) {
     if (type == VALUE_STRING) return value_of_string(ddb_get_text(v, i));
-    return (value){type, 0, {.integer = type == VALUE_BOOL ? DDB_ITEMS(v, bool)[i] : DDB_ITEMS(v, int64_t)[i]}};
+    return (value){
+        .type = type, .size = 0, .integer = type == VALUE_BOOL ? DDB_ITEMS(v, bool)[i] : DDB_ITEMS(v, int64_t)[i]};
 }
 
 /* One row's attributes, which the next row's replace. */
 typedef struct {
     buffer keys, items, pointers;
-} attribute_room;
+} attribute_buffers;
 
+/* Gives row `i` its attributes, from their columns and from `overflow`. Returns false without memory. */
 static bool read_attributes(const projection *p, const ddb_vector *columns, slice overflow, size_t i,
-                            attribute_room *room, record *row) {
+                            attribute_buffers *buffers, record *row) {
     size_t others = 0, count = 0;
     value_walk pairs = value_walk_field(overflow, 1);
     for (slice pair; value_next_message(&pairs, &pair);) others++;
     size_t most = p->attribute_count + others;
-    if (!buffer_reserve(&room->keys, others * sizeof(attribute_key)) ||
-        !buffer_reserve(&room->items, most * sizeof(attribute)) ||
-        !buffer_reserve(&room->pointers, most * sizeof(void *)))
+    if (!buffer_reserve(&buffers->keys, others * sizeof(attribute_key)) ||
+        !buffer_reserve(&buffers->items, most * sizeof(attribute)) ||
+        !buffer_reserve(&buffers->pointers, most * sizeof(void *)))
         return false;
-    attribute *items = BUFFER_ITEMS(&room->items, attribute);
+    attribute *items = BUFFER_ITEMS(&buffers->items, attribute);
     for (size_t k = 0; k < p->attribute_count; k++) {
         if (ddb_is_set(columns[k], i))
             items[count++] = (attribute){p->attributes[k].key, read_value(columns[k], i, p->attributes[k].type)};
     }
     pairs = value_walk_field(overflow, 1);
-    for (attribute_key *key = BUFFER_ITEMS(&room->keys, attribute_key); others--; key++, count++) {
+    for (attribute_key *key = BUFFER_ITEMS(&buffers->keys, attribute_key); others--; key++, count++) {
         value_next_pair(&pairs, &key->name, &items[count].value);
         key->meaning = (uint8_t)convention_of_key(key->name);
         items[count].key = key;
     }
-    const attribute **pointers = BUFFER_ITEMS(&room->pointers, const attribute *);
+    const attribute **pointers = BUFFER_ITEMS(&buffers->pointers, const attribute *);
     for (size_t k = 0; k < count; k++) pointers[k] = &items[k];
     row->attributes = pointers;
     row->attribute_count = (uint16_t)count;
@@ -161,31 +166,36 @@ static bool read_attributes(const projection *p, const ddb_vector *columns, slic
 
 static bool visit_rows(const projection *p, const ddb_vector *by_id, const ddb_vector *attributes, record *rows,
                        size_t count, error *err) {
-    account *memory = p->reader->chunk.account;
-    attribute_room room = {{.account = memory}, {.account = memory}, {.account = memory}};
+    account *memory = p->reader->scratch.account;
+    attribute_buffers buffers = {.keys.account = memory, .items.account = memory, .pointers.account = memory};
     const size_t *numbers = DDB_ITEMS(attributes[p->attribute_count], size_t);
-    bool ok = true, has_overflow = p->columns & COLUMN(OVERFLOW);
+    bool ok = true;
+    bool has_overflow = p->columns & COLUMN(OVERFLOW);
     for (size_t i = 0; ok && i < count; i++) {
         ddb_vector overflow = by_id[COLUMN_OVERFLOW];
         slice others = has_overflow && ddb_is_set(overflow, i) ? ddb_get_text(overflow, i) : SLICE("");
-        if (p->attribute_count || others.len)
-            ok = read_attributes(p, attributes, others, i, &room, &rows[i]) || account_fail(memory, err);
         uint64_t seq = p->columns & COLUMN(SEQ) ? DDB_ITEMS(by_id[COLUMN_SEQ], uint64_t)[i] : 0;
-        ok = ok && (rows[i].source || error_fail(err, ERR_CORRUPT, "row %zu has an unknown source", numbers[i])) &&
-             p->request->visit(p->request, &rows[i], seq, numbers[i], err);
+        bool has_attributes = p->attribute_count || others.len;
+        if (has_attributes && !read_attributes(p, attributes, others, i, &buffers, &rows[i])) {
+            ok = account_fail(memory, err);
+        } else if (!rows[i].source) {
+            ok = error_fail(err, ERR_CORRUPT, "row %zu has an unknown source", numbers[i]);
+        } else {
+            ok = p->request->visit(p->request, &rows[i], seq, numbers[i], err);
+        }
     }
-    buffer_free(&room.keys);
-    buffer_free(&room.items);
-    buffer_free(&room.pointers);
+    buffer_free(&buffers.keys);
+    buffer_free(&buffers.items);
+    buffer_free(&buffers.pointers);
     return ok;
 }
 
-static bool take_chunk(void *context, const ddb_vector *vectors, size_t count, error *err) {
+static bool visit_chunk(void *context, const ddb_vector *vectors, size_t count, error *err) {
     const projection *p = context;
     segment_reader *r = p->reader;
-    arena_reset(&r->chunk);
-    record *rows = arena_alloc(&r->chunk, count * sizeof *rows);
-    if (!rows) return account_fail(r->chunk.account, err);
+    arena_reset(&r->scratch);
+    record *rows = arena_alloc(&r->scratch, count * sizeof *rows);
+    if (!rows) return account_fail(r->scratch.account, err);
     const record blank = {.time_ns = r->segment->facts.min_ns,
                           .source = r->summary.source_count > 1 ? NULL : r->summary.sources};
     for (size_t i = 0; i < count; i++) rows[i] = blank;
@@ -193,29 +203,29 @@ static bool take_chunk(void *context, const ddb_vector *vectors, size_t count, e
     for (column_set left = p->columns; left; vectors++) {
         column_id column = columns_take(&left);
         by_id[column] = *vectors;
-        if (!read_column(r, column, *vectors, rows, count)) return account_fail(r->chunk.account, err);
+        if (!read_column(r, column, *vectors, rows, count)) return account_fail(r->scratch.account, err);
     }
     return visit_rows(p, by_id, vectors, rows, count, err);
 }
 
 void record_request_narrow(segment_reader *r, record_request *request, int64_t from_ns, int64_t to_ns) {
-    request->condition.account = r->sql.account;
+    request->condition.account = r->feed.scan->memory;
     buffer_clear(&request->condition);
     pushdown_filter(r, &request->condition);
-    reader_put_times(r, from_ns, to_ns, &request->condition);
+    row_condition_put_times(&request->condition, r->segment, from_ns, to_ns);
 }
 
-bool read_records(segment_reader *r, record_request *request, size_t first, size_t end, error *err) {
+bool segment_read_records(segment_reader *r, record_request *request, size_t first, size_t end, error *err) {
     projection p = {.reader = r, .request = request};
     project(r, &p);
     return buffer_ok(&request->condition, err) &&
-           reader_read(r, first, end, buffer_slice(&request->condition), take_chunk, &p, err);
+           reader_run(r, first, end, buffer_slice(&request->condition), visit_chunk, &p, err);
 }
 
-bool read_record_blocks(segment_reader *r, record_request *request, const block_set *blocks, error *err) {
+bool segment_read_blocks(segment_reader *r, record_request *request, const block_set *blocks, error *err) {
     for (size_t first = 0, end; first < r->index.block_count; first = end + 1) {
         for (end = first; end < r->index.block_count && block_set_has(blocks, end);) end++;
-        if (end > first && !read_records(r, request, first * BLOCK_ROWS, end * BLOCK_ROWS, err)) return false;
+        if (end > first && !segment_read_records(r, request, first * BLOCK_ROWS, end * BLOCK_ROWS, err)) return false;
     }
     return true;
 }

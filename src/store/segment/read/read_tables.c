@@ -1,20 +1,22 @@
-/* A segment's Parquet files hold everything, so its rows can be read, and sealed again, without its summary. */
+/* Learns a segment's columns, sources and series from its Parquet files alone. Those hold everything, so its rows can
+ * be read, and written again, without its summary. */
 #include "model/conventions.h"
-#include "store/segment/read/checksums.h"
+
 #include "store/segment/read/reader_internal.h"
 
 typedef struct {
     summary *out;
     arena *memory;
-    buffer items; /* Of the table that is being read. */
+    buffer items; /* The sources or the series that have been read so far. */
     buffer key;
-    const metric *metric; /* That of the series before. */
+    const metric *metric; /* The metric of the series before. */
 } description;
 
 #define malformed(err) error_fail(err, ERR_CORRUPT, "a table is malformed")
 
 static bool add_key(description *d, slice name, value_type type) {
-    summary_key *key = d->out->keys, *end = key + d->out->key_count;
+    summary_key *key = d->out->keys;
+    summary_key *end = key + d->out->key_count;
     while (key < end && !slice_equal(key->key.name, name)) key++;
     if (key == end) {
         if (!arena_keep(d->memory, &name)) return false;
@@ -25,7 +27,7 @@ static bool add_key(description *d, slice name, value_type type) {
     return true;
 }
 
-static bool take_columns(void *context, const ddb_vector *columns, size_t rows, error *err) {
+static bool visit_columns(void *context, const ddb_vector *columns, size_t rows, error *err) {
     description *d = context;
     for (size_t i = 0, attributes = 0; i < rows; i++) {
         slice name = ddb_get_text(columns[0], i);
@@ -40,22 +42,24 @@ static bool take_columns(void *context, const ddb_vector *columns, size_t rows, 
     return true;
 }
 
-static bool take_sources(void *context, const ddb_vector *columns, size_t rows, error *err) {
+static bool visit_sources(void *context, const ddb_vector *columns, size_t rows, error *err) {
     description *d = context;
     for (size_t i = 0; i < rows; i++) {
         slice encoded = ddb_get_text(columns[0], i);
-        source *next = arena_keep(d->memory, &encoded) ? buffer_extend(&d->items, sizeof *next) : NULL;
+        if (!arena_keep(d->memory, &encoded)) return error_no_memory(err);
+        source *next = buffer_extend(&d->items, sizeof *next);
         if (!next) return error_no_memory(err);
         source_init(next, encoded);
     }
     return true;
 }
 
-static bool take_series(void *context, const ddb_vector *columns, size_t rows, error *err) {
+static bool visit_series(void *context, const ddb_vector *columns, size_t rows, error *err) {
     description *d = context;
     for (size_t i = 0; i < rows; i++) {
         uint32_t source_number = DDB_ITEMS(columns[0], uint32_t)[i];
-        slice encoded = ddb_get_text(columns[1], i), attributes = ddb_get_text(columns[2], i);
+        slice encoded = ddb_get_text(columns[1], i);
+        slice attributes = ddb_get_text(columns[2], i);
         if (encoded.len) {
             metric *next = ARENA_NEW(d->memory, metric);
             if (!next || !arena_keep(d->memory, &encoded)) return error_no_memory(err);
@@ -65,49 +69,47 @@ static bool take_series(void *context, const ddb_vector *columns, size_t rows, e
         if (!d->metric || source_number >= d->out->source_count) return malformed(err);
         if (!arena_keep(d->memory, &attributes)) return error_no_memory(err);
         const source *from = &d->out->sources[source_number];
-        series next = {series_id(series_metric_id(from, d->metric), attributes), from, d->metric, attributes};
+        series next = {.id = series_id(series_metric_id(from, d->metric), attributes),
+                       .source = from,
+                       .metric = d->metric,
+                       .attributes = attributes};
         BUFFER_PUSH(&d->items, next);
     }
     return true;
 }
 
-/* `select` is a statement up to its function's first argument, which is the file. */
 static bool read_table(segment_reader *r, segment_file file, const char *select, const duckdb_type *types,
-                       parquet_chunk_visitor *take, description *d, error *err) {
-    fs_path path;
+                       parquet_chunk_visitor *visit, description *d, error *err) {
     buffer_clear(&d->items);
-    buffer_clear(&r->sql);
-    buffer_text(&r->sql, select);
-    ddb_quote(&r->sql, slice_of(segment_duckdb_path(r->segment, file, &path)));
-    buffer_text(&r->sql, file == SEGMENT_FILE_ROWS ? ")" : ", hive_partitioning = false)");
-    return checksums_verify_file(r->segment, file, err) && (buffer_c_string(&r->sql) || buffer_ok(&r->sql, err)) &&
-           parquet_reader_query(r->duck, r->sql.data, types, r->feed.scan->cancel, take, d, err) &&
+    return row_statement_run_on_file(&r->statement, r->segment, file, select, types, visit, d, err) &&
            buffer_ok(&d->items, err);
 }
 
 static bool describe(segment_reader *r, description *d, const series **all, error *err) {
-    static const duckdb_type names[] = {DUCKDB_TYPE_VARCHAR}, sources[] = {DUCKDB_TYPE_BLOB},
-                             members[] = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BLOB, DUCKDB_TYPE_BLOB};
+    static const duckdb_type names[] = {DUCKDB_TYPE_VARCHAR};
+    static const duckdb_type sources[] = {DUCKDB_TYPE_BLOB};
+    static const duckdb_type members[] = {DUCKDB_TYPE_INTEGER, DUCKDB_TYPE_BLOB, DUCKDB_TYPE_BLOB};
     summary *s = d->out;
     *s = (summary){.keys = ARENA_ARRAY(d->memory, summary_key, ATTRIBUTE_COLUMNS_MAX)};
     if (!s->keys) return error_no_memory(err);
-    if (!read_table(r, SEGMENT_FILE_ROWS, "SELECT name FROM parquet_schema(", names, take_columns, d, err) ||
-        !read_table(r, SEGMENT_FILE_SOURCES, "SELECT encoded FROM read_parquet(", sources, take_sources, d, err))
+    if (!read_table(r, SEGMENT_FILE_ROWS, "SELECT name FROM parquet_schema(", names, visit_columns, d, err) ||
+        !read_table(r, SEGMENT_FILE_SOURCES, "SELECT encoded FROM read_parquet(", sources, visit_sources, d, err))
         return false;
     s->source_count = BUFFER_COUNT(&d->items, source);
     s->sources = arena_dup(d->memory, d->items.data, d->items.len);
     if (!s->sources) return error_no_memory(err);
-    if (r->segment->signal != SIGNAL_METRICS) return true;
+    if (!segment_has_file(r->segment, SEGMENT_FILE_SERIES)) return true;
 
     if (!read_table(r, SEGMENT_FILE_SERIES, "SELECT source, encoded_metric, encoded_attributes FROM read_parquet(",
-                    members, take_series, d, err))
+                    members, visit_series, d, err))
         return false;
     s->series_count = BUFFER_COUNT(&d->items, series);
     *all = arena_dup(d->memory, d->items.data, d->items.len);
-    return *all || error_no_memory(err);
+    if (!*all) return error_no_memory(err);
+    return true;
 }
 
-bool read_tables(segment_reader *r, arena *memory, const series **all, error *err) {
+bool segment_read_tables(segment_reader *r, arena *memory, const series **all, error *err) {
     description d = {.out = &r->summary, .memory = memory};
     bool ok = describe(r, &d, all, err);
     buffer_free(&d.items);

@@ -1,49 +1,60 @@
-#include "store/segment/read/reader_internal.h"
-
+/* The life of a segment_reader, and the opening of each segment's summary and index when they are first needed. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/logger.h"
-#include "store/segment/read/checksums.h"
+#include "store/segment/read/reader_internal.h"
 
-void segment_reader_init(segment_reader *r, const scan *s, parquet_reader *duck) {
-    *r = (segment_reader){.duck = duck};
+segment_reader *segment_reader_create(const scan *s, parquet_reader *parquet) {
+    segment_reader *r = calloc(1, sizeof *r);
+    if (!r) return NULL;
     r->summary_file.window.account = r->index_file.window.account = s->memory;
-    r->sql.account = r->pieces.account = r->chunk.account = r->memory.account = s->memory;
+    r->pieces.account = r->scratch.account = r->memory.account = s->memory;
+    row_statement_init(&r->statement, parquet, s);
     feed_init(&r->feed, s);
+    return r;
 }
 
 bool segment_reader_finish(segment_reader *r, bool ok, error *err) {
     container_reader_free(&r->summary_file);
     container_reader_free(&r->index_file);
-    buffer_free(&r->sql);
+    row_statement_free(&r->statement);
     buffer_free(&r->pieces);
-    arena_free(&r->chunk);
+    arena_free(&r->scratch);
     arena_free(&r->memory);
-    level_parts_free(&r->parts);
+    level_cache_free(&r->levels);
     if (!ok && r->segment && (err->kind == ERR_CORRUPT || err->kind == ERR_IO))
         error_prefix(err, "read segment %" PRId64, r->segment->facts.id);
-    return feed_finish(&r->feed, ok, err);
+    ok = feed_finish(&r->feed, ok, err);
+    free(r);
+    return ok;
 }
+
+feed *segment_reader_feed(segment_reader *r) { return &r->feed; }
+
+const summary *segment_reader_summary(const segment_reader *r) { return &r->summary; }
+
+arena *segment_reader_memory(segment_reader *r) { return &r->memory; }
 
 static void move_to(segment_reader *r, const segment *next) {
     container_close(&r->summary_file);
     container_close(&r->index_file);
     arena_reset(&r->memory);
-    level_parts_free(&r->parts);
+    level_cache_free(&r->levels);
     r->segment = next;
     r->verdicts = NULL;
 }
 
 bool segment_reader_skip_damage(segment_reader *r, const error *err) {
     if (err->kind != ERR_CORRUPT || !r->segment) return false;
-    if (!atomic_exchange(&r->segment->trust->suspect, true))
+    if (!atomic_exchange(&r->segment->health->suspect, true))
         log_error("segment %" PRId64 " is damaged: %s", r->segment->facts.id, err->message);
     if (!segment_is_rollup(r->segment)) r->feed.scan->caveats->damaged_until_ns = INT64_MAX;
     move_to(r, NULL);
     return true;
 }
 
-bool reader_select(segment_reader *r, const segment *next, error *err) {
+bool segment_reader_select(segment_reader *r, const segment *next, error *err) {
     if (next != r->segment) move_to(r, next);
     return cancel_check(r->feed.scan->cancel, err);
 }
@@ -66,14 +77,16 @@ bool reader_cover(segment_reader *r, slice levels, error *err) {
     return true;
 }
 
-static bool give_keys(const summary *s, summary_key_sink *sink, error *err) {
+static bool send_keys(const summary *s, summary_key_sink *sink, error *err) {
     for (size_t i = 0; i < s->key_count; i++) {
         if (!sink->add(sink, s->keys[i].key.name, err)) return false;
     }
-    return !s->more_keys || sink->add(sink, SCAN_ANY_KEY, err);
+    if (!s->more_keys) return true;
+    return sink->add(sink, SCAN_ANY_KEY, err);
 }
 
-bool reader_need_summary(segment_reader *r, error *err) {
+bool segment_reader_open_summary(segment_reader *r, error *err) {
+    assert(r->segment);
     if (r->summary_file.is_open) return true;
     fs_path path;
     if (!summary_open(&r->summary, &r->summary_file, segment_path(r->segment, SEGMENT_FILE_SUMMARY, &path),
@@ -83,58 +96,38 @@ bool reader_need_summary(segment_reader *r, error *err) {
     r->term_keys = ARENA_ARRAY(&r->memory, const summary_key *, f->term_count);
     if (!r->term_keys) return account_fail(r->memory.account, err);
     for (size_t i = 0; i < f->term_count; i++) r->term_keys[i] = prune_find_key(r, f->terms[i]);
-    return !r->feed.scan->keys || give_keys(&r->summary, r->feed.scan->keys, err);
+    if (!r->feed.scan->keys) return true;
+    return send_keys(&r->summary, r->feed.scan->keys, err);
 }
 
-bool reader_need_index(segment_reader *r, error *err) {
+bool reader_open_index(segment_reader *r, error *err) {
+    assert(r->segment);
+    if (r->index_file.is_open) return true;
     fs_path path;
-    return r->index_file.is_open ||
-           index_open(&r->index, &r->index_file, segment_path(r->segment, SEGMENT_FILE_INDEX, &path), &r->memory, err);
+    return index_open(&r->index, &r->index_file, segment_path(r->segment, SEGMENT_FILE_INDEX, &path), &r->memory, err);
 }
 
-void reader_put_times(const segment_reader *r, int64_t from_ns, int64_t to_ns, buffer *condition) {
-    if (from_ns > r->segment->facts.min_ns) buffer_printf(condition, " AND time_unix_nano >= %" PRId64, from_ns);
-    if (to_ns <= r->segment->facts.max_ns) buffer_printf(condition, " AND time_unix_nano < %" PRId64, to_ns);
-}
-
-void reader_begin(segment_reader *r, column_set columns) {
-    buffer_clear(&r->sql);
-    buffer_text(&r->sql, "SELECT ");
-    for (r->selected_count = 0; columns;) {
-        const parquet_field *column = &column_definitions[columns_take(&columns)];
-        buffer_printf(&r->sql, "\"%s\", ", column->name);
-        r->selected[r->selected_count++] = parquet_reader_type(column->type);
-    }
-}
-
-void reader_add_attribute(segment_reader *r, slice key, value_type type) {
-    buffer_byte(&r->sql, '"');
-    attribute_column_name(&r->sql, key, type);
-    buffer_text(&r->sql, "\", ");
-    r->selected[r->selected_count++] = parquet_reader_type(attribute_column_type(type));
-}
-
-bool reader_read(segment_reader *r, size_t first, size_t end, slice condition, parquet_chunk_visitor *take,
-                 void *context, error *err) {
-    fs_path path;
-    r->selected[r->selected_count] = DUCKDB_TYPE_BIGINT;
-    buffer_text(&r->sql, "file_row_number FROM read_parquet(");
-    ddb_quote(&r->sql, slice_of(segment_duckdb_path(r->segment, SEGMENT_FILE_ROWS, &path)));
-    buffer_text(&r->sql, ", hive_partitioning = false, file_row_number = true) WHERE ");
-    size_t begun = r->sql.len;
-    end = MIN(end, (size_t)r->segment->facts.rows);
-    for (; first < end; first += PARQUET_STATEMENT_ROWS) {
-        size_t stop = MIN(end, first + PARQUET_STATEMENT_ROWS);
-        slice groups = r->summary.row_groups;
-        if (groups.len && !checksums_verify_rows(r->segment, groups, first, stop, err)) return false;
-        r->sql.len = begun;
-        buffer_printf(&r->sql, "file_row_number >= %zu AND file_row_number < %zu", first, stop);
-        buffer_append(&r->sql, condition);
-        if (!buffer_c_string(&r->sql)) return buffer_ok(&r->sql, err);
-        if (!parquet_reader_query(r->duck, r->sql.data, r->selected, r->feed.scan->cancel, take, context, err))
-            return false;
-    }
+bool segment_read_level(segment_reader *r, slice levels, int64_t widest_ns, arena *memory, const level_piece **blocks,
+                        size_t *count, error *err) {
+    assert(r->summary_file.is_open);
+    buffer_clear(&r->pieces);
+    if (!levels_read(&r->summary_file, levels, widest_ns, memory, &r->pieces, err)) return false;
+    *blocks = BUFFER_ITEMS(&r->pieces, level_piece);
+    *count = BUFFER_COUNT(&r->pieces, level_piece);
     return true;
 }
 
-_Static_assert(COLUMN_COUNT + ATTRIBUTE_COLUMNS_MAX + 1 <= DDB_COLUMNS_MAX, "a statement adds the row's number");
+bool segment_read_part(segment_reader *r, extent where, slice *out, error *err) {
+    assert(r->summary_file.is_open);
+    arena_reset(&r->scratch);
+    return container_read_part(&r->summary_file, where, &r->scratch, out, err);
+}
+
+void segment_reader_free_scratch(segment_reader *r) { arena_free(&r->scratch); }
+
+bool reader_run(segment_reader *r, size_t first, size_t end, slice condition, parquet_chunk_visitor *visit,
+                void *context, error *err) {
+    row_selection rows = {
+        .segment = r->segment, .row_groups = r->summary.row_groups, .first = first, .end = end, .condition = condition};
+    return row_statement_run(&r->statement, rows, visit, context, err);
+}

@@ -1,3 +1,5 @@
+/* Scans a segment or a rollup for aggregates. The summary's cells answer wherever its groups decide the filter and its
+ * blocks fit the range and the step. Rows are read for the rest. */
 #include "store/segment/read/reader_internal.h"
 #include "store/summary/aggregate_codec.h"
 
@@ -8,7 +10,8 @@ typedef struct {
 } raw_aggregates;
 
 static bool visit(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
-    (void)seq, (void)number;
+    (void)seq;
+    (void)number;
     raw_aggregates *raw = CONTAINER_OF(self, raw_aggregates, request);
     return feed_aggregate(raw->feed, raw->spec, row, err);
 }
@@ -21,9 +24,9 @@ static bool needs_times(const segment_reader *r, int64_t from_ns, int64_t to_ns)
            (step_ns && facts->min_ns / step_ns != facts->max_ns / step_ns);
 }
 
-static bool some_class_has(const summary *s, uint64_t traits) {
+static bool some_group_has(const summary *s, uint64_t traits) {
     for (size_t i = 0; i < s->group_count; i++) {
-        if (s->classes[i].traits & traits) return true;
+        if (s->groups[i].traits & traits) return true;
     }
     return false;
 }
@@ -31,19 +34,19 @@ static bool some_class_has(const summary *s, uint64_t traits) {
 static bool aggregate_rows(segment_reader *r, aggregate_spec *spec, int64_t from_ns, int64_t to_ns, error *err) {
     block_set blocks;
     if (!prune_blocks(r, from_ns, to_ns, &blocks, err)) return false;
-    raw_aggregates raw = {{.columns = COLUMN(SEVERITY), .visit = visit}, &r->feed, spec};
+    raw_aggregates raw = {.request = {.columns = COLUMN(SEVERITY), .visit = visit}, .feed = &r->feed, .spec = spec};
     record_request_narrow(r, &raw.request, from_ns, to_ns);
     if (spec->role) {
         raw.request.columns = COLUMN(KIND) | COLUMN(ENTRY) | COLUMN(FAILED) | COLUMN(DURATION) | COLUMN(MARKS);
-        if (some_class_has(&r->summary, TRAIT_SAMPLED))
-            raw.request.columns |= COLUMN(EXTRA); /* It has their thresholds. */
+        /* A sampled span's threshold, which gives its weight, is in its trace state. */
+        if (some_group_has(&r->summary, TRAIT_SAMPLED)) raw.request.columns |= COLUMN(EXTRA);
         buffer_printf(&raw.request.condition, " AND kind %s %d", spec->role == ROLE_ENDPOINT ? "=" : "<>", KIND_SERVER);
     }
     if (spec->kind == AGGREGATE_FOR_HISTORY && r->segment->signal == SIGNAL_SPANS)
         raw.request.columns |=
             COLUMN(NAME) | COLUMN(KIND) | COLUMN(STATUS_CODE) | COLUMN(FAILED) | COLUMN(ENTRY) | COLUMN(MARKS);
     if (needs_times(r, from_ns, to_ns)) raw.request.columns |= COLUMN(TIME);
-    bool ok = read_record_blocks(r, &raw.request, &blocks, err);
+    bool ok = segment_read_blocks(r, &raw.request, &blocks, err);
     buffer_free(&raw.request.condition);
     return ok;
 }
@@ -53,32 +56,33 @@ static bool aggregate_cells(segment_reader *r, aggregate_spec *spec, const level
     pb_reader cells = pb_open(loaded);
     for (aggregate_cell cell = {0}; aggregate_decode(&cells, r->segment->signal, r->summary.group_count, &cell);) {
         if (r->verdicts[cell.group_number] != VERDICT_YES) continue;
-        summary_group *class = &r->summary.classes[cell.group_number];
-        class->group_key.time_ns = block->from_ns;
+        summary_group *group = &r->summary.groups[cell.group_number];
+        group->group_key.time_ns = block->from_ns;
         aggregate rows = {.count = cell.count};
         slice encoded_sketch =
-            spec->role ? aggregate_decode_latency(cell.latency, class->traits & TRAIT_SAMPLED, &rows) : SLICE("");
-        if (spec->role && class->traits & TRAIT_ENTRY_FOLDED) r->feed.scan->caveats->names_folded = true;
-        if (!feed_stored_aggregate(&r->feed, spec, &class->group_key, rows, encoded_sketch, r->summary.apdex_ns, err))
+            spec->role ? aggregate_decode_latency(cell.latency, group->traits & TRAIT_SAMPLED, &rows) : SLICE("");
+        if (spec->role && group->traits & TRAIT_ENTRY_FOLDED) r->feed.scan->caveats->names_folded = true;
+        if (!feed_stored_aggregate(&r->feed, spec, &group->group_key, rows, encoded_sketch, r->summary.apdex_ns, err))
             return false;
     }
-    return !cells.broken || summary_malformed(err);
+    if (cells.broken) return summary_malformed(err);
+    return true;
 }
 
 static bool aggregate_piece(segment_reader *r, aggregate_spec *spec, const level_piece *piece, error *err) {
     if (piece->raw) return aggregate_rows(r, spec, piece->from_ns, piece->to_ns, err);
+    if (!scan_covers(r->feed.scan, piece->from_ns)) return true;
     slice loaded;
-    return !scan_covers(r->feed.scan, piece->from_ns) ||
-           (reader_load_cells(r, piece, &loaded, err) && aggregate_cells(r, spec, piece, loaded, err));
+    return reader_load_cells(r, piece, &loaded, err) && aggregate_cells(r, spec, piece, loaded, err);
 }
 
 bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_spec *spec, error *err) {
     const scan *s = r->feed.scan;
     verdict overall;
-    if (!reader_select(r, from, err) || !prune_groups(r, spec->role, &overall, err)) return false;
+    if (!segment_reader_select(r, from, err) || !prune_groups(r, spec->role, &overall, err)) return false;
     if (overall == VERDICT_NO) return true;
     bool lacks_names =
-        spec->kind == AGGREGATE_FOR_HISTORY && some_class_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
+        spec->kind == AGGREGATE_FOR_HISTORY && some_group_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
     if ((overall == VERDICT_MAYBE || lacks_names) && segment_has_rows(from))
         return aggregate_rows(r, spec, s->from_ns, s->to_ns, err);
     if (overall == VERDICT_MAYBE) reader_miss_rows(r);
@@ -92,7 +96,7 @@ bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_s
 
 static bool load_days(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err) {
     verdict overall;
-    if (!reader_select(r, rollup, err) || !prune_groups(r, role, &overall, err)) return false;
+    if (!segment_reader_select(r, rollup, err) || !prune_groups(r, role, &overall, err)) return false;
     if (overall == VERDICT_MAYBE) return true;
     buffer_clear(&r->pieces);
     if (overall == VERDICT_YES &&
@@ -101,23 +105,25 @@ static bool load_days(segment_reader *r, const segment *rollup, span_role role, 
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
         level_piece *day = &BUFFER_ITEMS(&r->pieces, level_piece)[i];
         if (day->raw) return true;
-        if (!levels_load(&r->parts, &r->summary_file, &r->memory, day->cells, &day->cells, err)) return false;
+        if (!levels_load(&r->levels, &r->summary_file, &r->memory, day->cells, &day->cells, err)) return false;
     }
-    return *answers = true;
+    *answers = true;
+    return true;
 }
 
 bool segment_load_rollup(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err) {
     *answers = false;
     if (load_days(r, rollup, role, answers, err)) return true;
     if (err->kind != ERR_BUSY && err->kind != ERR_LIMIT && err->kind != ERR_IO) return false;
-    /* Each of its segments takes less memory, and is another file. */
+    /* The segments that it covers may still be readable: each takes less memory, and is another file. */
     if (r->memory.account) r->memory.account->too_large = false;
     buffer_free(&r->pieces);
     buffer_free(&r->summary_file.window);
-    return reader_select(r, NULL, err);
+    return segment_reader_select(r, NULL, err);
 }
 
 bool segment_scan_rollup(segment_reader *r, aggregate_spec *spec, error *err) {
+    assert(segment_is_rollup(r->segment) && r->verdicts);
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
         const level_piece *day = &BUFFER_ITEMS(&r->pieces, level_piece)[i];
         if (!aggregate_cells(r, spec, day, day->cells, err)) return false;

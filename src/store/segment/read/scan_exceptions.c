@@ -1,5 +1,7 @@
+/* Scans a segment for exceptions. The summary's list of them answers unless the filter or the sink needs more than that
+ * has, and then rows are read. */
+#include "store/segment/read/exception_reader.h"
 #include "store/segment/read/reader_internal.h"
-#include "store/segment/write/exception_writer.h"
 
 typedef struct {
     record_request request;
@@ -8,7 +10,8 @@ typedef struct {
 } raw_exceptions;
 
 static bool visit(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
-    (void)seq, (void)number;
+    (void)seq;
+    (void)number;
     raw_exceptions *raw = CONTAINER_OF(self, raw_exceptions, request);
     return feed_exceptions(raw->feed, raw->spec, row, err);
 }
@@ -16,7 +19,9 @@ static bool visit(record_request *self, const record *row, uint64_t seq, size_t 
 static bool scan_rows(segment_reader *r, exception_spec *spec, error *err) {
     const scan *s = r->feed.scan;
     bool spans = r->segment->signal == SIGNAL_SPANS;
-    int64_t from_ns = spans ? 0 : s->from_ns, to_ns = spans ? INT64_MAX : s->to_ns; /* An event has its own time. */
+    /* A span's event has a time of its own, so the span's rules nothing out. */
+    int64_t from_ns = spans ? 0 : s->from_ns;
+    int64_t to_ns = spans ? INT64_MAX : s->to_ns;
     block_set blocks;
     if (!prune_blocks(r, from_ns, to_ns, &blocks, err)) return false;
     column_set columns = COLUMN(TIME) | COLUMN(TRACE) | COLUMN(SPAN);
@@ -29,12 +34,12 @@ static bool scan_rows(segment_reader *r, exception_spec *spec, error *err) {
     };
     record_request_narrow(r, &raw.request, from_ns, to_ns);
     if (spans) buffer_text(&raw.request.condition, " AND extra IS NOT NULL");
-    bool ok = read_record_blocks(r, &raw.request, &blocks, err);
+    bool ok = segment_read_blocks(r, &raw.request, &blocks, err);
     buffer_free(&raw.request.condition);
     return ok;
 }
 
-/* Whether the filter needs only what the narrow table has: the source, the type and the message. */
+/* Whether the filter needs only what the summary lists: the source, the type and the message. */
 static bool summary_decides(const segment_reader *r) {
     const filter *f = r->feed.scan->filter;
     for (size_t i = 0; i < f->term_count; i++) {
@@ -45,42 +50,44 @@ static bool summary_decides(const segment_reader *r) {
 
 static bool scan_part(segment_reader *r, extent where, exception_spec *spec, error *err) {
     slice part;
-    arena_reset(&r->chunk);
-    if (!container_read_part(&r->summary_file, where, &r->chunk, &part, err)) return false;
+    if (!segment_read_part(r, where, &part, err)) return false;
     pb_reader reports = pb_open(part);
-    for (exception e = {0}; occurrences_next(&reports, &r->summary, &e);) {
+    for (exception e = {0}; exception_reader_next(&reports, &r->summary, &e);) {
         if (!scan_covers(r->feed.scan, e.time_ns)) continue;
         if (!segment_has_rows(r->segment) && summary_may_lack_words(r->feed.scan->filter, &e)) reader_miss_rows(r);
         bool wanted = match_filter(&r->feed.matcher, &(match_item){.source = e.source, .exception = &e});
         if (wanted && !spec->sink->add(spec->sink, &e, err)) return false;
     }
-    return reports.broken ? summary_malformed(err) : cancel_check(r->feed.scan->cancel, err);
+    if (reports.broken) return summary_malformed(err);
+    return cancel_check(r->feed.scan->cancel, err);
 }
 
-static bool groups_decide(const segment_reader *r, const exception_spec *spec) {
+/* Whether the scan asks only for what the summary knows of each fingerprint: its first and its last time. */
+static bool issues_suffice(const segment_reader *r, const exception_spec *spec) {
     const scan *s = r->feed.scan;
     const segment_facts *facts = &r->segment->facts;
-    return spec->kind == REPORTS_FIRST_AND_LAST && r->summary.exception_groups.len && !s->filter->root &&
+    return spec->kind == REPORTS_FIRST_AND_LAST && r->summary.issues.len && !s->filter->root &&
            scan_covers(s, facts->exceptions_min_ns) && scan_covers(s, facts->exceptions_max_ns);
 }
 
-static bool scan_groups(segment_reader *r, exception_spec *spec, error *err) {
+static bool scan_issues(segment_reader *r, exception_spec *spec, error *err) {
     slice part;
-    pb_reader where = pb_open(r->summary.exception_groups);
+    pb_reader where = pb_open(r->summary.issues);
     if (!container_read_part(&r->summary_file, extent_read(&where), &r->memory, &part, err)) return false;
-    for (pb_reader groups = pb_open(part); pb_more(&groups);) {
-        exception first = {.group = pb_read_fixed(&groups, 8)}, last = first;
-        first.time_ns = (int64_t)pb_read_varint(&groups);
-        last.time_ns = (int64_t)((uint64_t)first.time_ns + pb_read_varint(&groups));
-        if (groups.broken) return summary_malformed(err);
+    for (pb_reader issues = pb_open(part); pb_more(&issues);) {
+        exception first = {.group = pb_read_fixed(&issues, 8)};
+        exception last = first;
+        first.time_ns = (int64_t)pb_read_varint(&issues);
+        last.time_ns = (int64_t)((uint64_t)first.time_ns + pb_read_varint(&issues));
+        if (issues.broken) return summary_malformed(err);
         if (!spec->sink->add(spec->sink, &first, err) || !spec->sink->add(spec->sink, &last, err)) return false;
     }
     return true;
 }
 
 bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_spec *spec, error *err) {
-    if (!reader_select(r, from, err) || !reader_need_summary(r, err)) return false;
-    if (groups_decide(r, spec)) return scan_groups(r, spec, err);
+    if (!segment_reader_select(r, from, err) || !segment_reader_open_summary(r, err)) return false;
+    if (issues_suffice(r, spec)) return scan_issues(r, spec, err);
     bool decides = summary_decides(r);
     if (segment_has_rows(from) && (!decides || exception_spec_prefers_rows(spec, r->summary.fingerprint_version)))
         return scan_rows(r, spec, err);
@@ -88,8 +95,8 @@ bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_s
         reader_miss_rows(r);
         return true;
     }
-    occurrence_part part;
-    for (pb_reader parts = pb_open(r->summary.exceptions); occurrences_next_part(&parts, &part);) {
+    exception_part part;
+    for (pb_reader parts = pb_open(r->summary.exceptions); exception_reader_next_part(&parts, &part);) {
         if (scan_overlaps(r->feed.scan, part.min_ns, part.max_ns) && !scan_part(r, part.where, spec, err)) return false;
     }
     return true;

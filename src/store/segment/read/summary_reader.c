@@ -1,4 +1,4 @@
-#include "store/segment/summary.h"
+#include "store/segment/read/summary_reader.h"
 
 #include "model/conventions.h"
 #include "store/scan.h"
@@ -8,7 +8,7 @@ typedef struct {
     slice root;
     arena *memory;
     error *err;
-} parse;
+} root_parser;
 
 static size_t count_messages(slice root, uint32_t number) {
     size_t count = 0;
@@ -17,8 +17,8 @@ static size_t count_messages(slice root, uint32_t number) {
     return count;
 }
 
-/* Opens a list that starts with its length, and makes an array for it. */
-static void *open_list(parse *p, uint32_t number, size_t item_size, pb_reader *r, size_t *count) {
+/* Opens a list that starts with its length, and returns an array for its items, or NULL after a failure. */
+static void *open_list(root_parser *p, uint32_t number, size_t item_size, pb_reader *r, size_t *count) {
     *r = pb_open(value_field(p->root, PB_LEN(number)).bytes);
     *count = pb_read_varint(r);
     if (r->broken || *count > pb_left(r)) {
@@ -30,23 +30,24 @@ static void *open_list(parse *p, uint32_t number, size_t item_size, pb_reader *r
     return items;
 }
 
-static bool parse_sources(parse *p) {
+static bool parse_sources(root_parser *p) {
     summary *s = p->out;
     s->sources = ARENA_ARRAY(p->memory, source, count_messages(p->root, SUMMARY_SOURCE));
     if (!s->sources) return account_fail(p->memory->account, p->err);
     value_walk walk = value_walk_field(p->root, SUMMARY_SOURCE);
     for (slice encoded; value_next_message(&walk, &encoded);) source_init(&s->sources[s->source_count++], encoded);
-    return (!walk.reader.broken && s->source_count > 0) || summary_malformed(p->err);
+    if (walk.reader.broken || s->source_count == 0) return summary_malformed(p->err);
+    return true;
 }
 
-/* A number that must be below `count`, which is not 0. */
+/* Reads a number that must be below `count`. If it is not, the reader is broken and the result is 0. */
 static size_t read_index(pb_reader *r, size_t count) {
     uint64_t index = pb_read_varint(r);
     if (index >= count) pb_break(r);
     return r->broken ? 0 : index;
 }
 
-static bool parse_keys(parse *p) {
+static bool parse_keys(root_parser *p) {
     summary *s = p->out;
     pb_reader r;
     s->keys = open_list(p, SUMMARY_KEYS, sizeof *s->keys, &r, &s->key_count);
@@ -55,40 +56,50 @@ static bool parse_keys(parse *p) {
     for (summary_key *k = s->keys; k < s->keys + s->key_count; k++) {
         slice name = pb_read_bytes(&r);
         k->key = (attribute_key){name, (uint8_t)convention_of_key(name)};
-        k->stored = (unsigned)read_index(&r, 2 << VALUE_DOUBLE);
+        k->stored = (unsigned)read_index(&r, STORED_ANYWHERE + 1);
         columns += (size_t)__builtin_popcount(k->stored & ~STORED_IN_OVERFLOW);
     }
-    return (!r.broken && columns <= ATTRIBUTE_COLUMNS_MAX) || summary_malformed(p->err);
+    if (r.broken || columns > ATTRIBUTE_COLUMNS_MAX) return summary_malformed(p->err);
+    return true;
 }
 
-static void parse_span_class(pb_reader *r, summary_group *c) {
-    c->name = pb_read_bytes(r);
-    c->entry = pb_read_bytes(r);
-    if (c->traits & TRAIT_NAME_FOLDED) c->name = SLICE(SCAN_OTHER);
-    if (c->traits & TRAIT_ENTRY_FOLDED) c->entry = SLICE(SCAN_OTHER);
-    c->group_key.kind = c->traits & 7;
-    c->group_key.status_code = c->traits >> 3 & 3;
-    c->group_key.failed = (c->traits & TRAIT_FAILED) != 0;
-    c->group_key.marks = c->traits >> TRAIT_MARKS_SHIFT & MARKS_ALL;
-    c->group_key.text = &c->name;
-    c->group_key.entry = c->traits & TRAIT_ENTRY ? &c->entry : NULL;
+static void parse_log_group(pb_reader *r, summary_group *group) {
+    group->traits = read_index(r, SEVERITY_MAX + 1);
+    group->group_key.severity = (uint8_t)group->traits;
 }
 
-static bool parse_classes(parse *p, signal_kind signal) {
+static void parse_span_group(pb_reader *r, summary_group *group) {
+    group->traits = read_index(r, (MARKS_ALL + 1) << TRAIT_MARKS_SHIFT);
+    group->name = pb_read_bytes(r);
+    group->entry = pb_read_bytes(r);
+    if (group->traits & TRAIT_NAME_FOLDED) group->name = SLICE(SCAN_OTHER);
+    if (group->traits & TRAIT_ENTRY_FOLDED) group->entry = SLICE(SCAN_OTHER);
+    group->group_key.kind = group->traits & TRAIT_KIND_MASK;
+    group->group_key.status_code = group->traits >> TRAIT_STATUS_SHIFT & TRAIT_STATUS_MASK;
+    group->group_key.failed = (group->traits & TRAIT_FAILED) != 0;
+    group->group_key.marks = group->traits >> TRAIT_MARKS_SHIFT & MARKS_ALL;
+    group->group_key.text = &group->name;
+    group->group_key.entry = group->traits & TRAIT_ENTRY ? &group->entry : NULL;
+}
+
+static bool parse_groups(root_parser *p, signal_kind signal) {
     summary *s = p->out;
     pb_reader r;
-    s->classes = open_list(p, SUMMARY_GROUPS, sizeof *s->classes, &r, &s->group_count);
-    if (!s->classes) return false;
-    for (summary_group *c = s->classes; c < s->classes + s->group_count; c++) {
-        c->group_key.source = &s->sources[read_index(&r, s->source_count)];
-        c->traits = read_index(&r, signal == SIGNAL_SPANS ? (MARKS_ALL + 1) << TRAIT_MARKS_SHIFT : SEVERITY_MAX + 1);
-        if (signal == SIGNAL_SPANS) parse_span_class(&r, c);
-        if (signal == SIGNAL_LOGS) c->group_key.severity = (uint8_t)c->traits;
+    s->groups = open_list(p, SUMMARY_GROUPS, sizeof *s->groups, &r, &s->group_count);
+    if (!s->groups) return false;
+    for (summary_group *group = s->groups; group < s->groups + s->group_count; group++) {
+        group->group_key.source = &s->sources[read_index(&r, s->source_count)];
+        switch (signal) {
+        case SIGNAL_SPANS: parse_span_group(&r, group); break;
+        case SIGNAL_LOGS: parse_log_group(&r, group); break;
+        case SIGNAL_METRICS: UNREACHABLE();
+        }
     }
-    return !r.broken || summary_malformed(p->err);
+    if (r.broken) return summary_malformed(p->err);
+    return true;
 }
 
-static bool parse_streams(parse *p) {
+static bool parse_streams(root_parser *p) {
     summary *s = p->out;
     metric *metrics = ARENA_ARRAY(p->memory, metric, count_messages(p->root, SUMMARY_METRIC));
     if (!metrics) return account_fail(p->memory->account, p->err);
@@ -105,10 +116,11 @@ static bool parse_streams(parse *p) {
         stream->series_count = read_index(&r, UINT32_MAX);
         stream->points = read_index(&r, UINT32_MAX);
     }
-    return !r.broken || summary_malformed(p->err);
+    if (r.broken) return summary_malformed(p->err);
+    return true;
 }
 
-static bool parse_families(parse *p) {
+static bool parse_families(root_parser *p) {
     summary *s = p->out;
     pb_reader r;
     s->families = open_list(p, SUMMARY_FAMILIES, sizeof *s->families, &r, &s->family_count);
@@ -128,12 +140,13 @@ static bool parse_families(parse *p) {
         row += f->rows;
         s->series_count += f->series_count;
     }
-    return !r.broken || summary_malformed(p->err);
+    if (r.broken) return summary_malformed(p->err);
+    return true;
 }
 
 bool summary_open(summary *out, container_reader *file, const char *path, signal_kind signal, arena *memory,
                   error *err) {
-    parse p = {.out = out, .memory = memory, .err = err};
+    root_parser p = {.out = out, .memory = memory, .err = err};
     if (!container_open(file, path, SUMMARY_FORMAT, memory, &p.root, err)) return false;
     *out = (summary){.root = p.root};
     pb_reader r = pb_open(p.root);
@@ -144,7 +157,7 @@ bool summary_open(summary *out, container_reader *file, const char *path, signal
         case PB_LEN(SUMMARY_LEVELS): out->levels = f.bytes; break;
         case PB_VARINT(SUMMARY_APDEX): out->apdex_ns = (int64_t)f.number; break;
         case PB_LEN(SUMMARY_EXCEPTIONS): out->exceptions = f.bytes; break;
-        case PB_LEN(SUMMARY_EXCEPTION_GROUPS): out->exception_groups = f.bytes; break;
+        case PB_LEN(SUMMARY_ISSUES): out->issues = f.bytes; break;
         case PB_VARINT(SUMMARY_EXCEPTIONS_CUT): out->exceptions_cut = f.number; break;
         case PB_VARINT(SUMMARY_FINGERPRINT_VERSION): out->fingerprint_version = f.number; break;
         case PB_LEN(SUMMARY_ROW_GROUPS): out->row_groups = f.bytes; break;
@@ -152,8 +165,12 @@ bool summary_open(summary *out, container_reader *file, const char *path, signal
         }
     }
     if (!parse_sources(&p)) return false;
-    if (signal == SIGNAL_METRICS) return parse_streams(&p) && parse_families(&p);
-    return parse_keys(&p) && parse_classes(&p, signal);
+    switch (signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS: return parse_keys(&p) && parse_groups(&p, signal);
+    case SIGNAL_METRICS: return parse_streams(&p) && parse_families(&p);
+    }
+    UNREACHABLE();
 }
 
 const summary_key *summary_find_key(const summary *s, slice name) {
@@ -164,8 +181,8 @@ const summary_key *summary_find_key(const summary *s, slice name) {
     return s->more_keys ? &unlisted : NULL;
 }
 
-static bool parse_split(const summary *s, slice part, const attribute_key *key, arena *memory, summary_dimension *out,
-                        error *err) {
+static bool parse_dimension(const summary *s, slice part, const attribute_key *key, arena *memory,
+                            summary_dimension *out, error *err) {
     attribute *values = ARENA_ARRAY(memory, attribute, DIMENSION_UNKNOWN);
     if (!values) return account_fail(memory->account, err);
     size_t count = 1;
@@ -182,12 +199,12 @@ static bool parse_split(const summary *s, slice part, const attribute_key *key, 
 bool summary_read_dimension(const summary *s, container_reader *file, const summary_key *key, arena *memory,
                             summary_dimension *out, error *err) {
     *out = (summary_dimension){0};
-    value_walk splits = value_walk_field(s->root, SUMMARY_DIMENSION);
-    for (slice listed, part; key->key.name.ptr && value_next_message(&splits, &listed);) {
+    value_walk dimensions = value_walk_field(s->root, SUMMARY_DIMENSION);
+    for (slice listed, part; key->key.name.ptr && value_next_message(&dimensions, &listed);) {
         pb_reader r = pb_open(listed);
         if (slice_equal(pb_read_bytes(&r), key->key.name))
             return container_read_part(file, extent_read(&r), memory, &part, err) &&
-                   parse_split(s, part, &key->key, memory, out, err);
+                   parse_dimension(s, part, &key->key, memory, out, err);
     }
     return true;
 }

@@ -1,1 +1,1 @@
-pintail_module(store_segment_write pintail_store_segment)
+pintail_module(store_segment_write pintail_store_segment PkgConfig::zstd)

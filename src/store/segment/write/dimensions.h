@@ -1,46 +1,49 @@
-/* dimensions.h: the attributes by which a segment's classes differ too, so that a filter on one needs no rows.
+/* dimensions.h: chooses the attribute keys by which a segment's groups differ too, so that the summary can answer a
+ * filter on one of them.
  *
- * Those are the keys that add few classes, by a sample of the rows: a status code, or a route that the name implies. */
+ * They are the keys that add few groups, judging by a sample of the rows: a status code, or a route that the span's
+ * name implies. */
 #pragma once
 
-#include "store/segment/summary.h"
 #include "store/segment/write/builder.h"
 #include "store/segment/write/keys.h"
 
-#define SPLIT_CACHE_BITS 12
+#define DIMENSION_CACHE_BITS 12
 
-/* A row's codes, a byte for each split. */
-typedef uint64_t split_codes;
-#define SPLIT_CODES_UNKNOWN UINT64_MAX
+/* A row's codes, with a byte for each dimension. summary.h says what a code means. */
+typedef uint64_t dimension_codes;
+#define DIMENSION_CODES_UNKNOWN UINT64_MAX
+_Static_assert(sizeof(dimension_codes) == DIMENSIONS_MAX, "each dimension has a byte");
 
 typedef struct {
-    struct split *chosen[DIMENSIONS_MAX];
+    struct dimension *chosen[DIMENSIONS_MAX];
     size_t count;
-    table candidates;
-    buffer encoded;
+    table candidates; /* A struct dimension for each key that was considered. */
+    buffer encoded;   /* Scratch memory for a value. */
     struct {
         const attribute *attribute;
-        split_codes code;
-    } cache[1 << SPLIT_CACHE_BITS];
-} splitter;
+        dimension_codes code;
+    } cache[1 << DIMENSION_CACHE_BITS];
+} dimension_set;
 
-/* Sets `split` in the plans of the keys that it chooses. Without memory it chooses fewer. Free the splitter afterwards.
- */
-void splits_choose(splitter *s, const draft *d, key_planner *keys);
-void splits_free(splitter *s);
+/* Fills a set of zeros, and sets `dimension` in the plans of the keys that it chooses. Without memory it
+ * chooses fewer. */
+void dimensions_choose(dimension_set *s, const segment_builder *b, key_planner *keys);
+void dimensions_free(dimension_set *s);
 
-split_codes splits_find_code(splitter *s, size_t split, value v);
+/* The slow path of dimensions_code. */
+dimension_codes dimensions_find_code(dimension_set *s, size_t number, value v);
 
-/* What an attribute with this plan adds to its row's codes. */
-static inline split_codes splits_code(splitter *s, const key_plan *plan, const attribute *a) {
-    if (!plan->split) return 0;
-    size_t slot = hash_pointer_slot(a, SPLIT_CACHE_BITS);
+/* Returns the bits that an attribute, whose key has this plan, adds to its row's codes. */
+static inline dimension_codes dimensions_code(dimension_set *s, const key_plan *plan, const attribute *a) {
+    if (!plan->dimension) return 0;
+    size_t slot = hash_pointer_slot(a, DIMENSION_CACHE_BITS);
     if (UNLIKELY(s->cache[slot].attribute != a)) {
         s->cache[slot].attribute = a;
-        s->cache[slot].code = splits_find_code(s, plan->split - 1u, a->value);
+        s->cache[slot].code = dimensions_find_code(s, plan->dimension - 1u, a->value);
     }
     return s->cache[slot].code;
 }
 
-/* Adds them to the summary. `codes` has a split_codes for each class. */
-void splits_write(const splitter *s, draft *d, const buffer *codes);
+/* Puts the dimensions into the summary. `codes` has a dimension_codes for each group. */
+void dimensions_write(const dimension_set *s, summary_writer *to, const buffer *codes);

@@ -1,33 +1,28 @@
-/* exception_writer.h: the narrow table of a segment's exceptions, kept in its summary in parts of bounded size. */
+/* exception_writer.h: lists a segment's exceptions in its summary, in parts of bounded size. The list has all that most
+ * pages of issues need, so they read no rows. */
 #pragma once
 
-#include "base/table.h"
 #include "model/exceptions/exception.h"
-#include "store/segment/summary.h"
-#include "store/segment/write/builder.h"
+#include "store/segment/write/summary_writer.h"
 
-/* Zero, with `draft`, is an empty writer. Failures surface when the summary is saved. */
+/* A writer of zeros, with `summary` set, is empty. A lack of memory is reported when the summary is saved. */
 typedef struct {
-    draft *draft;
-    buffer part, parts, scratch;
-    int64_t min_ns, max_ns, previous_ns; /* Of the part. */
-    bool cut;
-    table groups;
-    bool groups_lost; /* They were too many to list. */
-} occurrence_writer;
+    summary_writer *summary;
+    bool cut; /* Some type or message was longer than what is kept of it. A caller that copies exceptions may
+               * set this. */
 
-void occurrences_add(occurrence_writer *w, const record *row, uint32_t source_number);
-/* For one that is identified already. A summary without rows gets only the masked form of its message. */
-void occurrences_put(occurrence_writer *w, const exception *e, uint32_t source_number);
-/* Frees the writer too. */
-void occurrences_finish(occurrence_writer *w);
+    buffer part;                         /* The exceptions that are not in the file yet. */
+    int64_t min_ns, max_ns, previous_ns; /* The earliest, the latest and the last of their times. */
+    buffer parts;                        /* The list of the parts that are. */
+    buffer scratch;
+    table issues;         /* The first and the last time of each fingerprint. */
+    bool issues_unlisted; /* The fingerprints are too many to list. */
+} exception_writer;
 
-typedef struct {
-    int64_t min_ns, max_ns;
-    extent where;
-} occurrence_part;
-
-/* Reads the next of the summary's list of parts. */
-bool occurrences_next_part(pb_reader *list, occurrence_part *out);
-/* Reads the next exception of a part; `out` starts as zeros. False at the end, or with `r->broken` set. */
-bool occurrences_next(pb_reader *r, const summary *s, exception *out);
+/* Adds each exception that a span or a log reports. */
+void exception_writer_add_record(exception_writer *w, const record *row, uint32_t source_number);
+/* Adds an exception that has its fingerprint already. A segment without rows gets only the masked form of
+ * the message. */
+void exception_writer_add(exception_writer *w, const exception *e, uint32_t source_number);
+/* Puts the fields on exceptions into the summary's root, and frees the writer. */
+void exception_writer_finish(exception_writer *w);

@@ -2,147 +2,148 @@
 
 #include <stdlib.h>
 
-#include "store/segment/levels.h"
-#include "store/segment/summary.h"
+#include "store/segment/write/group_entry.h"
+#include "store/segment/write/levels.h"
 #include "store/summary/aggregate_codec.h"
 
-/* Names with ids in them would give every row a class of its own. Past these bounds new names are counted together.
+/* Names with ids in them would give every row a group of its own. Past these bounds new names are counted together.
  * The first is for each service, so that one such service does not cost the others their names. */
 #define NAMES_PER_SERVICE_MAX 5000
-#define CLASSES_MAX 100000
-/* Nor may splits use those up: past this many, a new class stands for any values. */
-#define SPLIT_CLASSES_MAX 20000
+#define GROUPS_MAX 100000
+/* Dimensions must not use those groups up. Past this many groups, a new one stands for any values of them. */
+#define GROUPS_BY_DIMENSION_MAX 20000
 #define NAME_MAX_BYTES 1024
 
 /* A level is kept if its cells stand for this many rows on average. */
 #define ROWS_PER_CELL 6
 
 typedef struct {
+    uint32_t number;
+    uint32_t traits;
+    uint32_t rows;
+} listed_group;
+
+/* What the levels need of one row. */
+typedef struct {
     int64_t time_ns;
     union {
         int64_t duration_ns;
-        const record *span; /* In a class of sampled spans, whose weights are needed too. */
+        const record *span; /* In a group of sampled spans, whose weights are needed too. */
     };
-} sample;
+} grouped_row;
 
-_Static_assert(sizeof(sample) == CLASSIFIER_ROOM_PER_ROW, "samples go into the room that the caller gives");
+_Static_assert(sizeof(grouped_row) == GROUPER_SCRATCH_PER_ROW, "they go into the caller's scratch memory");
 
-void classifier_init(classifier *c, draft *d) {
-    memset(c, 0, sizeof *c);
-    c->draft = d;
-    table_init(&c->classes, sizeof(draft_class), NULL);
-    table_init(&c->names, 0, NULL);
-    table_init(&c->quotas, sizeof(size_t), NULL);
+void grouper_init(grouper *g, segment_builder *b) {
+    memset(g, 0, sizeof *g);
+    g->builder = b;
+    table_init(&g->groups, sizeof(listed_group), NULL);
+    table_init(&g->names, 0, NULL);
+    table_init(&g->quotas, sizeof(size_t), NULL);
 }
 
-void classifier_free(classifier *c) {
-    table_free(&c->classes);
-    table_free(&c->names);
-    table_free(&c->quotas);
-    buffer_free(&c->key);
-    buffer_free(&c->listed);
-    buffer_free(&c->codes);
-    buffer_free(&c->sources);
+void grouper_free(grouper *g) {
+    table_free(&g->groups);
+    table_free(&g->names);
+    table_free(&g->quotas);
+    buffer_free(&g->key);
+    buffer_free(&g->listed);
+    buffer_free(&g->codes);
+    buffer_free(&g->sources);
 }
 
-slice class_encode(buffer *out, signal_kind signal, uint32_t source_number, uint64_t traits, slice name, slice entry) {
-    buffer_clear(out);
-    pb_write_varint(out, source_number);
-    pb_write_varint(out, traits);
-    if (signal == SIGNAL_SPANS) {
-        pb_write_bytes(out, traits & TRAIT_NAME_FOLDED ? SLICE("") : name);
-        pb_write_bytes(out, traits & TRAIT_ENTRY_FOLDED ? SLICE("") : entry);
-    }
-    return buffer_slice(out);
-}
-
-static slice class_key(classifier *c, uint32_t source_number, uint32_t traits, const class_like *group_key,
-                       split_codes codes) {
-    class_encode(&c->key, c->draft->segment->signal, source_number, traits, text_at(group_key->name),
-                 text_at(group_key->entry));
-    BUFFER_PUSH(&c->key, codes);
-    return buffer_slice(&c->key);
+static slice encode_key(grouper *g, uint32_t source_number, uint32_t traits, const group_probe *probe,
+                        dimension_codes codes) {
+    group_encode(&g->key, g->builder->segment->signal, source_number, traits, text_at(probe->name),
+                 text_at(probe->entry));
+    BUFFER_PUSH(&g->key, codes);
+    return buffer_slice(&g->key);
 }
 
 /* Names of spans and of entries have a quota each, since a route is often sound where the span's name is not. */
-static bool may_keep_name(classifier *c, const source *from, bool is_entry, slice name) {
-    if (name.len > NAME_MAX_BYTES || table_count(&c->classes) >= (size_t)CLASSES_MAX << is_entry) return false;
-    buffer_clear(&c->key);
-    buffer_byte(&c->key, (char)is_entry);
-    pb_write_bytes(&c->key, from->service);
-    size_t *used = table_upsert(&c->quotas, buffer_slice(&c->key), NULL);
-    buffer_append(&c->key, name);
-    if (!used || *used == NAMES_PER_SERVICE_MAX) return table_find(&c->names, buffer_slice(&c->key)) != NULL;
-    bool added = false, kept = table_upsert(&c->names, buffer_slice(&c->key), &added) != NULL;
+static bool may_keep_name(grouper *g, const source *from, bool is_entry, slice name) {
+    size_t groups_max = is_entry ? 2 * GROUPS_MAX : GROUPS_MAX;
+    if (name.len > NAME_MAX_BYTES || table_count(&g->groups) >= groups_max) return false;
+    buffer_clear(&g->key);
+    buffer_byte(&g->key, (char)is_entry);
+    pb_write_bytes(&g->key, from->service);
+    size_t *used = table_upsert(&g->quotas, buffer_slice(&g->key), NULL);
+    buffer_append(&g->key, name);
+    if (!used || *used == NAMES_PER_SERVICE_MAX) return table_find(&g->names, buffer_slice(&g->key)) != NULL;
+    bool added = false;
+    bool kept = table_upsert(&g->names, buffer_slice(&g->key), &added) != NULL;
     *used += added;
     return kept;
 }
 
-static draft_class *find_class(classifier *c, const class_like *group_key) {
-    const draft_source *from = draft_add_source(c->draft, group_key->source);
+/* Finds or adds the group without the cache's help. Returns NULL without memory. */
+static listed_group *find_group(grouper *g, const group_probe *probe) {
+    const listed_source *from = summary_writer_add_source(&g->builder->summary, probe->source);
     if (!from) return NULL;
-    uint32_t traits = group_key->traits;
-    draft_class *found = table_find(&c->classes, class_key(c, from->number, traits, group_key, group_key->codes));
-    if (!found) found = table_find(&c->classes, class_key(c, from->number, traits, group_key, SPLIT_CODES_UNKNOWN));
-    if (found) return c->key.failed ? NULL : found;
+    uint32_t traits = probe->traits;
+    listed_group *found = table_find(&g->groups, encode_key(g, from->number, traits, probe, probe->codes));
+    if (!found) found = table_find(&g->groups, encode_key(g, from->number, traits, probe, DIMENSION_CODES_UNKNOWN));
+    if (found) return g->key.failed ? NULL : found;
 
-    if (group_key->name && !may_keep_name(c, group_key->source, false, *group_key->name)) traits |= TRAIT_NAME_FOLDED;
-    if (group_key->entry && !may_keep_name(c, group_key->source, true, *group_key->entry)) traits |= TRAIT_ENTRY_FOLDED;
+    if (probe->name && !may_keep_name(g, probe->source, false, *probe->name)) traits |= TRAIT_NAME_FOLDED;
+    if (probe->entry && !may_keep_name(g, probe->source, true, *probe->entry)) traits |= TRAIT_ENTRY_FOLDED;
     bool added;
-    split_codes codes = table_count(&c->classes) < SPLIT_CLASSES_MAX ? group_key->codes : SPLIT_CODES_UNKNOWN;
-    found = table_upsert(&c->classes, class_key(c, from->number, traits, group_key, codes), &added);
-    if (!found || c->key.failed) return NULL;
+    dimension_codes codes = table_count(&g->groups) < GROUPS_BY_DIMENSION_MAX ? probe->codes : DIMENSION_CODES_UNKNOWN;
+    found = table_upsert(&g->groups, encode_key(g, from->number, traits, probe, codes), &added);
+    if (!found || g->key.failed) return NULL;
     if (added) {
-        *found = (draft_class){(uint32_t)table_count(&c->classes) - 1, traits};
-        buffer_write(&c->listed, c->key.data, c->key.len - sizeof codes);
-        BUFFER_PUSH(&c->codes, codes);
-        BUFFER_PUSH(&c->sources, from->number);
+        *found = (listed_group){.number = (uint32_t)table_count(&g->groups) - 1, .traits = traits};
+        buffer_write(&g->listed, g->key.data, g->key.len - sizeof codes);
+        BUFFER_PUSH(&g->codes, codes);
+        BUFFER_PUSH(&g->sources, from->number);
     }
-    return c->sources.failed ? NULL : found;
+    return g->sources.failed ? NULL : found;
 }
 
-class_like classifier_ask(const classifier *c, const record *row, split_codes codes) {
-    signal_kind signal = c->draft->segment->signal;
-    class_like group_key = {.source = row->source, .codes = codes, .traits = class_traits(row, signal)};
+group_probe grouper_probe(const grouper *g, const record *row, dimension_codes codes) {
+    signal_kind signal = g->builder->segment->signal;
+    group_probe probe = {.source = row->source, .codes = codes, .traits = group_traits(row, signal)};
     if (signal == SIGNAL_SPANS) {
-        group_key.name = row->text;
-        group_key.entry = row->entry;
+        probe.name = row->text;
+        probe.entry = row->entry;
     }
-    uintptr_t mixed = (uintptr_t)group_key.source * 31 + (uintptr_t)group_key.name * 3 + (uintptr_t)group_key.entry +
-                      group_key.traits + codes * 8191;
-    group_key.number = (uint32_t)(mixed * UINT64_C(0x9E3779B97F4A7C15) >> (64 - CLASS_CACHE_BITS));
-    __builtin_prefetch(c->cache[group_key.number]);
-    __builtin_prefetch(&c->cache[group_key.number][1].number);
-    return group_key;
+    uintptr_t mixed =
+        (uintptr_t)probe.source * 31 + (uintptr_t)probe.name * 3 + (uintptr_t)probe.entry + probe.traits + codes * 8191;
+    probe.number = (uint32_t)(mixed * UINT64_C(0x9E3779B97F4A7C15) >> (64 - GROUP_CACHE_BITS));
+    __builtin_prefetch(g->cache[probe.number]);
+    __builtin_prefetch(&g->cache[probe.number][1].number);
+    return probe;
 }
 
-static bool are_alike(const class_like *a, const class_like *b) {
-    return memcmp(a, b, offsetof(class_like, number)) == 0;
+static bool probes_equal(const group_probe *a, const group_probe *b) {
+    return memcmp(a, b, offsetof(group_probe, number)) == 0;
 }
 
-bool classifier_find(classifier *c, const class_like *group_key, uint32_t *number) {
-    class_like *pair = c->cache[group_key->number], *slot = &pair[are_alike(&pair[1], group_key)];
-    if (UNLIKELY(!are_alike(slot, group_key))) {
-        const draft_class *found = find_class(c, group_key);
+bool grouper_find(grouper *g, const group_probe *probe, uint32_t *number) {
+    group_probe *pair = g->cache[probe->number];
+    group_probe *slot = &pair[probes_equal(&pair[1], probe)];
+    if (UNLIKELY(!probes_equal(slot, probe))) {
+        const listed_group *found = find_group(g, probe);
         if (!found) return false;
         pair[1] = pair[0];
-        pair[0] = *group_key;
+        pair[0] = *probe;
         pair[0].number = found->number;
     }
     *number = slot->number;
     return true;
 }
 
-/* Some samples, with the sketch's bucket of each. */
+/* All rows, group after group, with the bucket of the sketch that each one's duration is in. */
 typedef struct {
-    const sample *rows;
+    const grouped_row *rows;
     const int64_t *buckets; /* NULL for logs. */
-} sample_list;
+} grouped_rows;
 
-static void put_cell(const classifier *c, level_block *block, const draft_class *class, sample_list all, size_t first,
-                     size_t end, sketch_builder *builder) {
-    int64_t apdex_ns = c->draft->writer->apdex_ns;
-    bool failed = class->traits & TRAIT_FAILED, sampled = class->traits & TRAIT_SAMPLED;
+static void put_cell(const grouper *g, level_block *block, const listed_group *group, grouped_rows all, size_t first,
+                     size_t end, sketch_builder *durations) {
+    int64_t apdex_ns = g->builder->segment->facts.apdex_ns;
+    bool failed = group->traits & TRAIT_FAILED;
+    bool sampled = group->traits & TRAIT_SAMPLED;
     aggregate total = {0};
     if (!all.buckets) {
         total.count = end - first;
@@ -150,95 +151,104 @@ static void put_cell(const classifier *c, level_block *block, const draft_class 
         for (size_t i = first; i < end; i++) {
             uint64_t weight = sampling_weight(all.rows[i].span);
             aggregate_add_span(&total, span_duration_ns(all.rows[i].span), failed, apdex_ns, weight);
-            sketch_builder_add(builder, (uint16_t)all.buckets[i], weight);
+            sketch_builder_add(durations, (uint16_t)all.buckets[i], weight);
         }
     } else {
         for (size_t i = first; i < end; i++) {
             aggregate_add_span(&total, all.rows[i].duration_ns, failed, apdex_ns, 1);
-            sketch_builder_add(builder, (uint16_t)all.buckets[i], 1);
+            sketch_builder_add(durations, (uint16_t)all.buckets[i], 1);
         }
     }
-    aggregate_encode(block, class->number, &total, sampled, all.buckets ? builder : NULL);
+    aggregate_encode(block, group->number, &total, sampled, all.buckets ? durations : NULL);
 }
 
-static bool write_level(classifier *c, sample_list all, int64_t width_ns, container_packing how, buffer *levels) {
+static bool write_level(grouper *g, grouped_rows all, int64_t width_ns, container_packing how, buffer *levels) {
     level_writer level;
     level_writer_init(&level, width_ns);
-    sketch_builder builder = {0};
-    const sample *rows = all.rows;
+    sketch_builder durations = {0};
+    const grouped_row *rows = all.rows;
     bool ok = true;
-    for (size_t i = 0, start = 0; ok && i < table_count(&c->classes); i++) {
-        const draft_class *class = table_at(&c->classes, i);
-        for (size_t class_end = start + class->rows, end; ok && start < class_end; start = end) {
+    size_t start = 0;
+    for (size_t i = 0; ok && i < table_count(&g->groups); i++) {
+        const listed_group *group = table_at(&g->groups, i);
+        for (size_t group_end = start + group->rows, end; ok && start < group_end; start = end) {
             int64_t end_ns = level_block_end(rows[start].time_ns, width_ns);
-            for (end = start; end < class_end && rows[end].time_ns < end_ns;) end++;
+            for (end = start; end < group_end && rows[end].time_ns < end_ns;) end++;
             level_block *block = level_writer_block(&level, rows[start].time_ns, rows[end - 1].time_ns);
             ok = block != NULL;
-            if (ok) put_cell(c, block, class, all, start, end, &builder);
+            if (ok) put_cell(g, block, group, all, start, end, &durations);
         }
     }
-    buffer_free(&builder.encoded);
-    level_writer_finish(&level, &c->draft->summary, how, levels);
+    assert(!ok || start == g->builder->count); /* Each level covers all the rows. */
+    buffer_free(&durations.encoded);
+    levels_put(&g->builder->summary, &level, how, levels);
     return ok;
 }
 
-/* Class by class, each in order of time. */
-static bool gather_samples(classifier *c, const uint32_t *class_of, const int64_t *durations_ns, sample *out,
-                           level_planner *census) {
-    const draft *d = c->draft;
-    size_t classes = table_count(&c->classes);
-    uint32_t *next = calloc(classes + 1, sizeof *next);
+/* Copies the rows to `out`, group after group and each group's in order of time, and counts them for the planner.
+ * Returns false without memory. */
+static bool sort_by_group(grouper *g, const uint32_t *group_of, const int64_t *durations_ns, grouped_row *out,
+                          level_planner *planner) {
+    const segment_builder *b = g->builder;
+    size_t groups = table_count(&g->groups);
+    uint32_t *next = calloc(groups + 1, sizeof *next);
     if (!next) return false;
-    for (size_t i = 0; i < d->count; i++) next[class_of[i] + 1]++;
+    for (size_t i = 0; i < b->count; i++) next[group_of[i] + 1]++;
     bool any_sampled = false;
-    for (size_t i = 0; i < classes; i++) {
-        draft_class *class = table_at(&c->classes, i);
-        any_sampled |= (class->traits & TRAIT_SAMPLED) != 0;
-        class->rows = next[i + 1];
+    for (size_t i = 0; i < groups; i++) {
+        listed_group *group = table_at(&g->groups, i);
+        any_sampled |= (group->traits & TRAIT_SAMPLED) != 0;
+        group->rows = next[i + 1];
         next[i + 1] += next[i];
     }
-    for (size_t i = 0; i < d->count; i++) {
-        row_ref ref = d->rows[i];
-        sample *taken = &out[next[class_of[i]]++];
-        *taken = (sample){.time_ns = ref.time_ns, .duration_ns = durations_ns ? durations_ns[i] : 0};
-        if (any_sampled && ((draft_class *)table_at(&c->classes, class_of[i]))->traits & TRAIT_SAMPLED)
-            taken->span = &d->batches[ref.batch]->records[ref.row];
+    for (size_t i = 0; i < b->count; i++) {
+        row_ref ref = b->rows[i];
+        grouped_row *taken = &out[next[group_of[i]]++];
+        *taken = (grouped_row){.time_ns = ref.time_ns, .duration_ns = durations_ns ? durations_ns[i] : 0};
+        if (any_sampled && ((listed_group *)table_at(&g->groups, group_of[i]))->traits & TRAIT_SAMPLED)
+            taken->span = &b->batches[ref.batch]->records[ref.row];
     }
-    for (size_t i = 0, row = 0; i < classes; i++) {
-        level_planner_start_group(census);
-        for (; row < next[i]; row++) level_planner_count(census, out[row].time_ns);
+    for (size_t i = 0, row = 0; i < groups; i++) {
+        level_planner_start_group(planner);
+        for (; row < next[i]; row++) level_planner_count(planner, out[row].time_ns);
     }
+    assert(planner->rows == b->count);
     free(next);
     return true;
 }
 
 /* A logarithm is slow, so it is taken once for all levels. */
-static void find_buckets(const classifier *c, const sample *rows, int64_t *buckets) {
-    for (size_t i = 0; i < table_count(&c->classes); i++) {
-        const draft_class *class = table_at(&c->classes, i);
-        bool sampled = class->traits & TRAIT_SAMPLED;
-        for (const sample *end = rows + class->rows; rows < end; rows++)
+static void find_buckets(const grouper *g, const grouped_row *rows, int64_t *buckets) {
+    for (size_t i = 0; i < table_count(&g->groups); i++) {
+        const listed_group *group = table_at(&g->groups, i);
+        bool sampled = group->traits & TRAIT_SAMPLED;
+        for (const grouped_row *end = rows + group->rows; rows < end; rows++)
             *buckets++ = sketch_bucket(sampled ? rows->span->duration_ns : rows->duration_ns);
     }
 }
 
-bool classifier_write(classifier *c, const uint32_t *class_of, int64_t *durations_ns, void *room, error *err) {
-    draft *d = c->draft;
-    draft_put_list(d, SUMMARY_GROUPS, table_count(&c->classes), &c->listed);
-    if (durations_ns) pb_put_varint(&d->root, SUMMARY_APDEX, (uint64_t)d->writer->apdex_ns);
+bool grouper_write(grouper *g, const uint32_t *group_of, int64_t *durations_ns, void *scratch, error *err) {
+    summary_writer *summary = &g->builder->summary;
+    assert((durations_ns != NULL) == (summary->segment->signal == SIGNAL_SPANS));
+    assert(g->codes.failed || BUFFER_COUNT(&g->codes, dimension_codes) == table_count(&g->groups));
+    summary_writer_put_list(summary, SUMMARY_GROUPS, table_count(&g->groups), &g->listed);
+    summary_writer_put_apdex(summary);
 
-    sample *samples = room;
-    level_planner census = {0};
-    bool ok = gather_samples(c, class_of, durations_ns, samples, &census);
-    int64_t *buckets = durations_ns; /* The samples have the durations now. */
-    if (ok && buckets) find_buckets(c, samples, buckets);
+    grouped_row *rows = scratch;
+    level_planner planner = {0};
+    if (!sort_by_group(g, group_of, durations_ns, rows, &planner)) return error_no_memory(err);
+    int64_t *buckets = durations_ns; /* `rows` has the durations now, so their array is free. */
+    if (buckets) find_buckets(g, rows, buckets);
+
     int64_t widths_ns[LEVEL_COUNT];
-    size_t levels = level_planner_choose(&census, ROWS_PER_CELL, widths_ns);
-    size_t begun = pb_begin(&d->root, SUMMARY_LEVELS);
+    size_t count = level_planner_choose(&planner, ROWS_PER_CELL, widths_ns);
+    buffer levels = {0};
+    bool ok = true;
     /* A long range reads the coarsest level of every segment in it. The finer ones are large enough that, from a cold
      * disk, more bytes would cost more than quicker unpacking saves. */
-    for (size_t i = 0; ok && i < levels; i++)
-        ok = write_level(c, (sample_list){samples, buckets}, widths_ns[i], i == 0 ? PACK_QUICK : PACK_SMALL, &d->root);
-    pb_end(&d->root, begun);
-    return ok || error_no_memory(err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = write_level(g, (grouped_rows){rows, buckets}, widths_ns[i], i == 0 ? PACK_QUICK : PACK_SMALL, &levels);
+    summary_writer_put_levels(summary, &levels);
+    if (!ok) return error_no_memory(err);
+    return true;
 }

@@ -2,13 +2,18 @@
  * each bucket fits the cache. */
 #include "store/segment/write/sort.h"
 
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/macros.h"
+
 #define RADIX_BITS 11
 /* So few rows are left to the insertion sort. More take at least four bits a level, which bounds the recursion. */
 #define FEW_ROWS 16
 
 static unsigned bits_for(uint64_t number) { return 64 - (unsigned)__builtin_clzll(number); }
 
-static void insert_each(row_ref *rows, size_t count) {
+static void insertion_sort(row_ref *rows, size_t count) {
     for (size_t i = 1; i < count; i++) {
         row_ref next = rows[i];
         size_t at = i;
@@ -27,7 +32,8 @@ static void distribute(row_ref *rows, row_ref *spare, size_t count) {
         max_ns = MAX(max_ns, rows[i].time_ns);
     }
     if (sorted) return;
-    unsigned differing = bits_for((uint64_t)(max_ns - min_ns)), bits = MIN(MIN(bits_for(count), RADIX_BITS), differing);
+    unsigned differing = bits_for((uint64_t)(max_ns - min_ns));
+    unsigned bits = MIN(MIN(bits_for(count), RADIX_BITS), differing);
     unsigned shift = differing - bits;
     size_t buckets = (size_t)1 << bits;
     uint32_t next[(1 << RADIX_BITS) + 1];
@@ -44,5 +50,5 @@ static void distribute(row_ref *rows, row_ref *spare, size_t count) {
 
 void sort_by_time(row_ref *rows, row_ref *spare, size_t count) {
     distribute(rows, spare, count);
-    insert_each(rows, count);
+    insertion_sort(rows, count);
 }

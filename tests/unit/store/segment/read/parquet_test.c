@@ -6,10 +6,11 @@
 
 #include "base/random.h"
 #include "store/segment/columns.h"
-#include "store/segment/read/ddb.h"
+#include "store/segment/read/parquet_reader.h"
 #include "temp_dir.h"
 
-#define TYPES (PARQUET_BYTES + 1)
+#define TYPES 10
+_Static_assert(PARQUET_BYTES == TYPES - 1, "every type is tested");
 #define TEXTS 6000
 
 typedef enum { CONSTANT, FEW, SOME, RISING, ANY, FEW_THEN_ANY, EXTREMES, SHAPES } shape;
@@ -54,10 +55,12 @@ static slice text_at_row(const sample *s, size_t row, parquet_type type) {
 
 static void put_cell(const sample *s, parquet_column *c, parquet_type type, size_t row, size_t place) {
     uint64_t number = number_at(s, row, type), id[2] = {number, ~number};
-    if (type == PARQUET_UUID) parquet_put_uuid(c, place, (const uint8_t *)id);
-    if (type == PARQUET_TEXT) parquet_put_shared_text(c, place, text_at_row(s, row, type));
-    if (type == PARQUET_BYTES) parquet_put_text(c, place, text_at_row(s, row, type));
-    if (type < PARQUET_UUID) parquet_put(c, place, number);
+    switch (type) {
+    case PARQUET_UUID: parquet_put_uuid(c, place, (const uint8_t *)id); break;
+    case PARQUET_TEXT: parquet_put_shared_text(c, place, text_at_row(s, row, type)); break;
+    case PARQUET_BYTES: parquet_put_text(c, place, text_at_row(s, row, type)); break;
+    default: parquet_put(c, place, number); break;
+    }
 }
 
 static size_t fill(parquet_table *self, size_t first, size_t count, parquet_column *columns) {
@@ -72,10 +75,12 @@ static size_t fill(parquet_table *self, size_t first, size_t count, parquet_colu
 }
 
 static bool cell_is_right(const sample *s, ddb_vector v, size_t i, parquet_type type, size_t row) {
-    static const size_t sizes[PARQUET_UUID] = {1, 1, 4, 4, 8, 8, 8};
+    static const size_t sizes[TYPES] = {
+        [PARQUET_BOOL] = 1,  [PARQUET_UINT8] = 1,  [PARQUET_INT32] = 4, [PARQUET_UINT32] = 4,
+        [PARQUET_INT64] = 8, [PARQUET_UINT64] = 8, [PARQUET_DOUBLE] = 8};
     uint64_t number = number_at(s, row, type);
-    if (type < PARQUET_UUID) return memcmp((const char *)v.data + i * sizes[type], &number, sizes[type]) == 0;
-    if (type > PARQUET_UUID) return slice_equal(ddb_get_text(v, i), text_at_row(s, row, type));
+    if (sizes[type]) return memcmp((const char *)v.data + i * sizes[type], &number, sizes[type]) == 0;
+    if (type != PARQUET_UUID) return slice_equal(ddb_get_text(v, i), text_at_row(s, row, type));
     duckdb_uhugeint id = DDB_ITEMS(v, duckdb_uhugeint)[i];
     return __builtin_bswap64(id.upper ^ UUID_SIGN) == number && __builtin_bswap64(id.lower) == ~number;
 }
@@ -95,7 +100,8 @@ static bool compare_rows(void *context, const ddb_vector *columns, size_t rows, 
 }
 
 static bool take_count(void *context, const ddb_vector *columns, size_t rows, error *err) {
-    (void)rows, (void)err;
+    (void)rows;
+    (void)err;
     *(int64_t *)context = DDB_ITEMS(columns[0], int64_t)[0];
     return true;
 }
@@ -103,8 +109,11 @@ static bool take_count(void *context, const ddb_vector *columns, size_t rows, er
 static const cancel never = {NEVER_NS};
 
 /* DuckDB skips row groups by their statistics, so wrong ones would lose rows. */
-static void check_statistics(const sample *s, parquet_reader *duck, const char *path) {
-    for (parquet_type type = PARQUET_UINT8; type <= PARQUET_UINT64; type++) {
+static void check_statistics(const sample *s, parquet_reader *reader, const char *path) {
+    static const parquet_type integers[] = {PARQUET_UINT8, PARQUET_INT32, PARQUET_UINT32, PARQUET_INT64,
+                                            PARQUET_UINT64};
+    for (size_t i = 0; i < COUNT(integers); i++) {
+        parquet_type type = integers[i];
         uint64_t wanted = number_at(s, s->table.row_count / 2, type);
         int64_t expected = 0, found = -1;
         for (size_t row = 0; row < s->table.row_count; row++) expected += number_at(s, row, type) == wanted;
@@ -113,8 +122,9 @@ static void check_statistics(const sample *s, parquet_reader *duck, const char *
                  s->table.fields[type].name, type == PARQUET_INT64 && (int64_t)wanted < 0 ? "-" : "",
                  type == PARQUET_INT64 && (int64_t)wanted < 0 ? -wanted : wanted);
         error err;
-        check_ok(parquet_reader_query(duck, sql, &(duckdb_type){DUCKDB_TYPE_BIGINT}, &never, take_count, &found, &err),
-                 &err);
+        check_ok(
+            parquet_reader_query(reader, sql, &(duckdb_type){DUCKDB_TYPE_BIGINT}, &never, take_count, &found, &err),
+            &err);
         check(found == expected, "%s: %" PRId64 " rows, not %" PRId64, sql, found, expected);
     }
 }
@@ -135,22 +145,23 @@ static void check_checksums(const parquet_result *written, const char *path, siz
     buffer_free(&file);
 }
 
-static void round_trip(sample *s, const parquet_options *options, parquet_reader *duck, const char *path) {
+static void round_trip(sample *s, const parquet_options *options, parquet_reader *reader, const char *path) {
     char names[2 * TYPES][8], sql[PATH_MAX + 32];
     duckdb_type types[2 * TYPES];
     for (unsigned i = 0; i < 2 * TYPES; i++) {
         snprintf(names[i], sizeof names[i], "c%u", i);
-        s->table.fields[s->table.field_count++] = (parquet_field){names[i], i % TYPES, i >= TYPES};
+        s->table.fields[s->table.field_count++] =
+            (parquet_field){.name = names[i], .type = i % TYPES, .nullable = i >= TYPES};
         types[i] = parquet_reader_type(i % TYPES);
     }
     parquet_result written;
     error err;
     check_ok(parquet_write(&s->table, options, fs_posix(), path, &written, &err), &err);
     snprintf(sql, sizeof sql, "FROM '%s'", path);
-    check(parquet_reader_query(duck, sql, types, &never, compare_rows, s, &err), "seed %" PRIu64 ": %s", s->seed,
+    check(parquet_reader_query(reader, sql, types, &never, compare_rows, s, &err), "seed %" PRIu64 ": %s", s->seed,
           err.message);
     assert_int_equal(s->next, s->table.row_count);
-    check_statistics(s, duck, path);
+    check_statistics(s, reader, path);
     check_checksums(&written, path, s->table.row_count);
     buffer_free(&written.pieces);
 }
@@ -158,25 +169,35 @@ static void round_trip(sample *s, const parquet_options *options, parquet_reader
 static void duckdb_reads_what_was_written(void **state) {
     (void)state;
     static const struct {
-        size_t rows, group_rows, group_bytes;
+        size_t rows, row_group_rows, row_group_bytes;
         unsigned null_percent;
     } cases[] = {
-        {1, 100, MIB, 0},      {2, 100, MIB, 100},      {257, 100, MIB, 50},
-        {258, 1000, 5000, 97}, {5000, 33, 64 * MIB, 1}, {30000, 20001, 64 * MIB, 30},
+        {.rows = 1, .row_group_rows = 100, .row_group_bytes = MIB, .null_percent = 0},
+        {.rows = 2, .row_group_rows = 100, .row_group_bytes = MIB, .null_percent = 100},
+        {.rows = 257, .row_group_rows = 100, .row_group_bytes = MIB, .null_percent = 50},
+        {.rows = 258, .row_group_rows = 1000, .row_group_bytes = 5000, .null_percent = 97},
+        {.rows = 5000, .row_group_rows = 33, .row_group_bytes = 64 * MIB, .null_percent = 1},
+        {.rows = 30000, .row_group_rows = 20001, .row_group_bytes = 64 * MIB, .null_percent = 30},
     };
     for (size_t i = 1; i < TEXTS; i++)
         snprintf(texts[i], sizeof texts[i], "%.*sé%zu", (int)(i % 20), "a text of any length", i);
     fs_path dir, path;
     fs_join(&path, temp_dir_create(&dir), "table.parquet");
-    parquet_reader duck;
+    parquet_reader *reader;
     error err;
-    check_ok(parquet_reader_open(&duck, GIB, &err), &err);
+    check_ok(parquet_reader_open(GIB, &reader, &err), &err);
     for (size_t i = 0; i < COUNT(cases) * SHAPES; i++) {
-        sample s = {{.row_count = cases[i / SHAPES].rows, .fill = fill}, i, i % SHAPES, cases[i / SHAPES].null_percent};
-        round_trip(&s, &(parquet_options){cases[i / SHAPES].group_rows, cases[i / SHAPES].group_bytes, "k", "v"}, &duck,
-                   path.text);
+        sample s = {.table = {.row_count = cases[i / SHAPES].rows, .fill = fill},
+                    .seed = i,
+                    .shape = i % SHAPES,
+                    .null_percent = cases[i / SHAPES].null_percent};
+        parquet_options options = {.row_group_rows = cases[i / SHAPES].row_group_rows,
+                                   .row_group_bytes = cases[i / SHAPES].row_group_bytes,
+                                   .key = "k",
+                                   .value = "v"};
+        round_trip(&s, &options, reader, path.text);
     }
-    parquet_reader_close(&duck);
+    parquet_reader_close(reader);
     temp_dir_remove(dir.text);
 }
 

@@ -1,77 +1,30 @@
-#include "store/segment/container.h"
+#include "store/segment/read/container_reader.h"
 
 #include <unistd.h>
 
-#include "base/hash.h"
+#include "base/fs.h"
 
-#define PAGE_BYTES 4096
-#define PAYLOAD_BYTES (PAGE_BYTES - sizeof(uint32_t))
 /* Opening a file reads this much of its end, which is often all that a query needs. */
-#define TAIL_BYTES (2 * PAYLOAD_BYTES)
+#define TAIL_BYTES (2 * CONTAINER_PAYLOAD_BYTES)
 #define PART_MAX_BYTES (4 * GIB)
 
-typedef struct {
-    extent root;
-    container_format format;
-} trailer;
-
-static uint32_t checksum(slice payload, size_t page) { return (uint32_t)hash_seeded(payload, page); }
-
-extent container_put_part(container_writer *w, slice part, container_packing how) {
-    extent where = {w->bytes.len, 0};
-    size_t bound = ZSTD_compressBound(part.len);
-    if (!w->zstd) w->zstd = ZSTD_createCCtx();
-    w->bytes.failed |= !w->zstd;
-    if (buffer_reserve(&w->bytes, bound)) {
-        size_t size = ZSTD_compressCCtx(w->zstd, w->bytes.data + w->bytes.len, bound, part.ptr, part.len, how);
-        w->bytes.failed = ZSTD_isError(size);
-        where.size = w->bytes.failed ? 0 : size;
-        w->bytes.len += where.size;
-    }
-    return where;
-}
-
-extent container_flush_part(container_writer *w, buffer *part) {
-    w->bytes.failed |= part->failed;
-    extent where = container_put_part(w, buffer_slice(part), PACK_SMALL);
-    buffer_clear(part);
-    return where;
-}
-
-bool container_save(container_writer *w, container_format format, buffer *root, fs *disk, const char *path,
-                    error *err) {
-    trailer end = {container_flush_part(w, root), format};
-    BUFFER_PUSH(&w->bytes, end);
-    size_t size = w->bytes.len, pages = (size + PAYLOAD_BYTES - 1) / PAYLOAD_BYTES;
-    if (!buffer_extend(&w->bytes, pages * sizeof(uint32_t))) return buffer_ok(&w->bytes, err);
-    for (size_t page = pages; page-- > 0;) { /* Backwards, so that the pages spread out in place. */
-        size_t length = MIN(PAYLOAD_BYTES, size - page * PAYLOAD_BYTES);
-        char *payload = memmove(w->bytes.data + page * PAGE_BYTES, w->bytes.data + page * PAYLOAD_BYTES, length);
-        uint32_t sum = checksum((slice){payload, length}, page);
-        memcpy(payload + length, &sum, sizeof sum);
-    }
-    return fs_write_file(disk, path, buffer_slice(&w->bytes), err);
-}
-
-void container_writer_free(container_writer *w) {
-    buffer_free(&w->bytes);
-    ZSTD_freeCCtx(w->zstd);
-    w->zstd = NULL;
-}
-
+/* Reads and verifies the pages that hold the range, and moves their contents together. */
 static bool load_window(container_reader *r, extent where, error *err) {
-    size_t first = where.offset / PAYLOAD_BYTES, end = (where.offset + where.size + PAYLOAD_BYTES - 1) / PAYLOAD_BYTES;
-    size_t stored = MIN(end * PAYLOAD_BYTES, r->size) - first * PAYLOAD_BYTES + (end - first) * sizeof(uint32_t);
+
+    size_t first = where.offset / CONTAINER_PAYLOAD_BYTES;
+    size_t end = (where.offset + where.size + CONTAINER_PAYLOAD_BYTES - 1) / CONTAINER_PAYLOAD_BYTES;
+    size_t contents = MIN(end * CONTAINER_PAYLOAD_BYTES, r->size) - first * CONTAINER_PAYLOAD_BYTES;
+    size_t stored = contents + (end - first) * sizeof(uint32_t);
     buffer_clear(&r->window);
     if (!buffer_reserve(&r->window, stored)) return buffer_ok(&r->window, err);
-    if (!fs_read_at(r->fd, r->window.data, stored, first * PAGE_BYTES, err)) return false;
-    r->window_offset = first * PAYLOAD_BYTES;
+    if (!fs_read_at(r->fd, r->window.data, stored, first * CONTAINER_PAGE_BYTES, err)) return false;
+    r->window_offset = first * CONTAINER_PAYLOAD_BYTES;
     for (size_t page = first; page < end; page++) {
-        slice payload = {r->window.data + (page - first) * PAGE_BYTES,
-                         MIN(PAYLOAD_BYTES, r->size - page * PAYLOAD_BYTES)};
-        uint32_t sum = checksum(payload, page);
+        slice payload = {r->window.data + (page - first) * CONTAINER_PAGE_BYTES,
+                         MIN(CONTAINER_PAYLOAD_BYTES, r->size - page * CONTAINER_PAYLOAD_BYTES)};
+        uint32_t sum = container_checksum(payload, page);
         if (memcmp(payload.ptr + payload.len, &sum, sizeof sum) != 0)
-            return error_fail(err, ERR_CORRUPT, "bad checksum at byte %zu", page * PAGE_BYTES);
+            return error_fail(err, ERR_CORRUPT, "bad checksum at byte %zu", page * CONTAINER_PAGE_BYTES);
         memmove(r->window.data + r->window.len, payload.ptr, payload.len);
         r->window.len += payload.len;
     }
@@ -96,14 +49,15 @@ bool container_read_part(container_reader *r, extent where, arena *memory, slice
     char *part = arena_alloc(memory, size);
     if (!part || !r->zstd) return account_fail(memory->account, err);
     *out = (slice){part, size};
-    return ZSTD_decompressDCtx(r->zstd, part, size, frame.ptr, frame.len) == size ||
-           error_fail(err, ERR_CORRUPT, "a part does not decompress");
+    if (ZSTD_decompressDCtx(r->zstd, part, size, frame.ptr, frame.len) != size)
+        return error_fail(err, ERR_CORRUPT, "a part does not decompress");
+    return true;
 }
 
 static bool read_root(container_reader *r, size_t stored, container_format format, arena *memory, slice *root,
                       error *err) {
-    size_t overhead = (stored + PAGE_BYTES - 1) / PAGE_BYTES * sizeof(uint32_t);
-    trailer end;
+    size_t overhead = (stored + CONTAINER_PAGE_BYTES - 1) / CONTAINER_PAGE_BYTES * sizeof(uint32_t);
+    container_trailer end;
     if (stored < overhead + sizeof end) return error_fail(err, ERR_CORRUPT, "the file is cut short");
     r->size = stored - overhead;
     size_t tail_size = MIN(r->size, TAIL_BYTES);
@@ -126,7 +80,8 @@ bool container_open(container_reader *r, const char *path, container_format form
         if (err->kind == ERR_NOT_FOUND) err->kind = ERR_CORRUPT; /* The manifest says that it is there. */
         return false;
     }
-    return read_root(r, stored, format, memory, root, err) || error_wrap(err, "%s", path);
+    if (!read_root(r, stored, format, memory, root, err)) return error_wrap(err, "%s", path);
+    return true;
 }
 
 void container_close(container_reader *r) {
