@@ -37,3 +37,9 @@ typedef struct {
 /* Judges a group by the matcher's filter, and by a role unless that is ROLE_NONE. VERDICT_MAYBE means that only its
  * rows can tell. */
 verdict summary_judge_group(group_judge *judge, const record *group_key, span_role role);
+
+/* Adds one group's verdict to that of the groups before it, which starts as VERDICT_NO. The result is VERDICT_MAYBE if
+ * any of them needs its rows, and otherwise says whether any of them matches. */
+static inline verdict summary_combine_verdicts(verdict so_far, verdict of_group) {
+    return so_far == VERDICT_MAYBE || of_group == VERDICT_NO ? so_far : of_group;
+}

@@ -32,11 +32,11 @@ void index_find_times(const segment_index *index, int64_t from_ns, int64_t to_ns
     }
 }
 
-bool index_find_trace(const segment_index *index, slice id, block_set *out, error *err) {
+bool index_find_trace(const segment_index *index, const trace_id *id, block_set *out, error *err) {
     pb_reader r = pb_open(index->traces);
     uint64_t offset = pb_read_varint(&r);
     uint64_t buckets = pb_read_varint(&r);
-    uint64_t hash = hash_bytes(id);
+    uint64_t hash = index_trace_key(id);
     uint32_t bounds[2]; /* The entries at which the trace's bucket and the next one start. */
     extent in_directory = {offset + index_place(hash, buckets) * sizeof *bounds, sizeof bounds};
     slice found;
@@ -86,10 +86,10 @@ static bool find_word(const segment_index *index, slice stripes, uint64_t hash, 
     return true;
 }
 
-bool index_find_words(const segment_index *index, word_domain domain, slice text, words_fit fit, block_set *out,
-                      error *err) {
+bool index_find_phrase(const segment_index *index, word_domain domain, index_phrase phrase, block_set *out,
+                       error *err) {
     buffer hashes = {0};
-    words_hash_required(&hashes, text, fit, index->words_version);
+    words_hash_required(&hashes, phrase.text, phrase.fit, index->words_version);
     block_set with_all = {{0}};
     index_find_times(index, 0, INT64_MAX, &with_all);
     bool ok = buffer_ok(&hashes, err);

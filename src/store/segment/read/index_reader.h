@@ -1,7 +1,7 @@
 /* index_reader.h: finds the blocks of a segment that can hold a time, a trace or a word. index.h has the format. */
 #pragma once
 
-#include "model/words.h"
+#include "store/index_keys.h"
 #include "store/segment/index.h"
 #include "store/segment/read/container_reader.h"
 
@@ -33,8 +33,8 @@ typedef struct {
 /* Opens `file` and reads its root. The index is valid while that stays open and `memory` is kept. */
 bool index_open(segment_index *index, container_reader *file, const char *path, arena *memory, error *err);
 
-/* Each of these adds to `out` the blocks that may have what it looks for. Text without words is in every block. */
+/* Each of these adds to `out` the blocks that may have what it looks for. A phrase without words is in every
+ * block. */
 void index_find_times(const segment_index *index, int64_t from_ns, int64_t to_ns, block_set *out);
-bool index_find_trace(const segment_index *index, slice id, block_set *out, error *err);
-bool index_find_words(const segment_index *index, word_domain domain, slice text, words_fit fit, block_set *out,
-                      error *err);
+bool index_find_trace(const segment_index *index, const trace_id *id, block_set *out, error *err);
+bool index_find_phrase(const segment_index *index, word_domain domain, index_phrase phrase, block_set *out, error *err);

@@ -94,7 +94,7 @@ bool prune_groups(segment_reader *r, span_role role, verdict *overall, error *er
         group_question q = {.reader = r, .facts = facts, .number = i};
         bool in_role = !role || span_role_of(&r->summary.groups[i].group_key) == role;
         r->verdicts[i] = in_role ? filter_evaluate(f, judge_group, &q) : VERDICT_NO;
-        if (*overall != VERDICT_MAYBE && r->verdicts[i] != VERDICT_NO) *overall = r->verdicts[i];
+        *overall = summary_combine_verdicts(*overall, r->verdicts[i]);
     }
     return true;
 }
@@ -112,63 +112,45 @@ static bool every_block(const segment_reader *r, block_set *out) {
     return true;
 }
 
-static bool find_text(const segment_reader *r, word_domain domain, const filter_term *term, block_set *out,
-                      error *err) {
-    return index_find_words(&r->index, domain, term->text, filter_term_fit(term), out, err);
-}
-
-static bool find_number(const segment_reader *r, slice printed, block_set *out, error *err) {
-    return index_find_words(&r->index, WORDS_OF_ATTRIBUTES, printed, WORDS_FIT_EXACTLY, out, err);
-}
-
-/* A number matches however it is written, and the index knows it as an integer or a double prints. */
-static bool find_value(const segment_reader *r, const filter_term *term, block_set *out, error *err) {
-    char scratch[TEXT_NUMBER_MAX];
-    if (!find_text(r, WORDS_OF_ATTRIBUTES, term, out, err)) return false;
-    if (!term->is_number || term->test != TEST_EQUAL) return true;
-    if (term->number >= (long double)INT64_MIN && term->number <= (long double)INT64_MAX &&
-        !find_number(r, text_from_i64(scratch, (int64_t)term->number), out, err))
-        return false;
-    return find_number(r, text_from_double(scratch, (double)term->number), out, err);
-}
-
-static bool find_anywhere(segment_reader *r, const filter_term *term, block_set *out, error *err) {
-    if (term->id_size == sizeof(span_id)) return every_block(r, out);
-    if (!segment_reader_open_summary(r, err)) return false;
-    if (prune_matches_a_source(r, term)) return every_block(r, out);
-    if (term->id_size && !index_find_trace(&r->index, (slice){(const char *)term->id, term->id_size}, out, err))
-        return false;
-    return find_text(r, WORDS_OF_TEXT, term, out, err) && find_text(r, WORDS_OF_ATTRIBUTES, term, out, err);
-}
-
-static bool find_traces(const segment_reader *r, const filter_term *term, block_set *out, error *err) {
-    for (size_t i = 0; i < term->trace_count; i++) {
-        if (!index_find_trace(&r->index, SLICE_OF_OBJECT(term->traces[i]), out, err)) return false;
+static bool find_phrases(const segment_reader *r, word_domain domain, const index_lookup *lookup, block_set *out,
+                         error *err) {
+    for (size_t i = 0; i < lookup->phrase_count; i++) {
+        if (!index_find_phrase(&r->index, domain, lookup->phrases[i], out, err)) return false;
     }
     return true;
 }
 
-static bool find_term(segment_reader *r, const filter_term *term, block_set *out, error *err) {
-    switch (term->field) {
-    case TERM_ANY: return find_anywhere(r, term, out, err);
-    case TERM_TRACE_ID:
-        if (term->test == TEST_AMONG) return find_traces(r, term, out, err);
-        if (term->test != TEST_EQUAL) break;
-        return index_find_trace(&r->index, (slice){(const char *)term->id, term->id_size}, out, err);
-    case TERM_WORDS:
-    case TERM_TEXT:
-        /* An exception's type and message are attributes. */
-        return find_text(r, r->feed.scan->filter->subject == FILTER_EXCEPTIONS ? WORDS_OF_ATTRIBUTES : WORDS_OF_TEXT,
-                         term, out, err);
-    case TERM_ATTRIBUTE:
-    case TERM_RECORD_ATTRIBUTE:
-        if (!segment_reader_open_summary(r, err)) return false;
-        if (prune_matches_a_source(r, term)) break;
-        if (!r->term_keys[term->index]) return true;
-        return find_value(r, term, out, err);
-    default: break;
+static bool find_traces(const segment_reader *r, const index_lookup *lookup, block_set *out, error *err) {
+    for (size_t i = 0; i < lookup->trace_count; i++) {
+        if (!index_find_trace(&r->index, &lookup->traces[i], out, err)) return false;
     }
-    return every_block(r, out);
+    return true;
+}
+
+/* The index has the keys of trace ids, of main texts, and of the attributes of rows and events. It has none of labels
+ * or resources, so a term that a source matches may be in any block. */
+static bool find_term(segment_reader *r, const filter_term *term, block_set *out, error *err) {
+    index_lookup lookup;
+    index_lookup_init(&lookup, term, r->feed.scan->filter->subject);
+    switch (lookup.scope) {
+    case INDEX_IN_NOTHING:
+    case INDEX_IN_LABEL:
+    case INDEX_IN_RESOURCE: return every_block(r, out);
+    case INDEX_IN_TRACE_ID: return find_traces(r, &lookup, out, err);
+    case INDEX_IN_MAIN_TEXT: return find_phrases(r, WORDS_OF_TEXT, &lookup, out, err);
+    case INDEX_IN_EXCEPTION: return find_phrases(r, WORDS_OF_ATTRIBUTES, &lookup, out, err);
+    case INDEX_IN_ATTRIBUTE:
+        if (!segment_reader_open_summary(r, err)) return false;
+        if (prune_matches_a_source(r, term)) return every_block(r, out);
+        if (!r->term_keys[term->index]) return true;
+        return find_phrases(r, WORDS_OF_ATTRIBUTES, &lookup, out, err);
+    case INDEX_IN_ANYTHING:
+        if (!segment_reader_open_summary(r, err)) return false;
+        if (prune_matches_a_source(r, term)) return every_block(r, out);
+        return find_traces(r, &lookup, out, err) && find_phrases(r, WORDS_OF_TEXT, &lookup, out, err) &&
+               find_phrases(r, WORDS_OF_ATTRIBUTES, &lookup, out, err);
+    }
+    UNREACHABLE();
 }
 
 /* Takes out of `blocks` those that cannot match. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/words.h"
+#include "store/index_keys.h"
 #include "store/segment/write/container_writer.h"
 
 /* About one block in 500 is then read in vain for a word that it lacks. */
@@ -135,12 +135,7 @@ static void add_words(index_writer *w, const record *row) {
     for (size_t i = 0; i < row->attribute_count; i++) {
         if (is_new(w, row->attributes[i])) words_hash_value(hashes, row->attributes[i]->value);
     }
-    if (w->signal != SIGNAL_SPANS || !row->extra) return;
-    value_walk events = value_walk_field(*row->extra, SPAN_EVENTS);
-    for (slice event, key; value_next_message(&events, &event);) {
-        value_walk pairs = value_walk_field(event, EVENT_ATTRIBUTES);
-        for (value v; value_next_pair(&pairs, &key, &v);) words_hash_value(hashes, v);
-    }
+    if (w->signal == SIGNAL_SPANS && row->extra) index_add_event_keys(hashes, *row->extra);
 }
 
 void index_writer_add(index_writer *w, const record *row) {
@@ -154,7 +149,7 @@ void index_writer_add(index_writer *w, const record *row) {
     if (!w->times.failed) BUFFER_ITEMS(&w->times, block_times)[block].max_ns = row->time_ns;
 
     if (trace_id_is_set(&row->trace)) {
-        uint64_t hash = hash_bytes(SLICE_OF_OBJECT(row->trace));
+        uint64_t hash = index_trace_key(&row->trace);
         uint64_t *slot = &w->recent_traces[hash % (1 << RECENT_BITS)];
         uint64_t entry = (hash & ~(UINT64_C(0xFF) << TRACE_BLOCK_SHIFT)) | block << TRACE_BLOCK_SHIFT;
         if (*slot != ~hash) BUFFER_PUSH(&w->traces, entry);

@@ -217,14 +217,12 @@ verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed 
                                   .has_exceptions = p->exceptions_max_ns > 0};
         judge.decided[i] = summary_group_decides(asked->terms[i], s->signal, unknown);
     }
-    bool any_may_match = false, any_matches = false;
+    verdict overall = VERDICT_NO;
     for (size_t i = 0; i < s->group_count; i++) {
         group_verdicts[i] = summary_judge_group(&judge, &s->group_keys[i], role);
-        any_may_match |= group_verdicts[i] == VERDICT_MAYBE;
-        any_matches |= group_verdicts[i] == VERDICT_YES;
+        overall = summary_combine_verdicts(overall, group_verdicts[i]);
     }
-    if (any_may_match) return VERDICT_MAYBE;
-    return any_matches ? VERDICT_YES : VERDICT_NO;
+    return overall;
 }
 
 bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
