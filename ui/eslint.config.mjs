@@ -5,6 +5,7 @@ import ts from 'typescript-eslint';
 const MARKUP = '/^(dangerouslySetInnerHTML|innerHTML|outerHTML|insertAdjacentHTML)$/';
 
 export default [
+  { ignores: ['src/api/schema.ts'] },
   js.configs.recommended,
   ...ts.configs.strict,
   {

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ADMIN, PASSWORD, startWithAdmin } from '../lib/accounts.mjs';
 import { eventually, expectText, openPage, paramOf } from '../lib/browser.mjs';
+import { sample } from '../lib/sample.mjs';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 const field = (page, label) => page.getByLabel(label, { exact: true });
@@ -18,6 +19,18 @@ async function choose(page, title, item) {
   await button(page.getByRole('region', { name: title, exact: true }), 'Panel menu').click();
   await button(page, item).click();
 }
+
+test('a panel is drawn though the API was given null for what it leaves out', async (t) => {
+  const { server, admin } = await startWithAdmin(t);
+  const { token } = await admin.ok('POST', 'ingest-tokens', { name: 'shop' });
+  const time = BigInt(Date.now() - 60_000) * 1_000_000n;
+  await server.send('metrics', sample('metrics', [{ time }]), { headers: { authorization: `Bearer ${token}` } });
+  const nulls = { agg: null, by: null, q: null, display: null, width: null };
+  const { id } = await admin.ok('POST', 'dashboards', { version: 1, name: 'Imported', panels: [{ ...panel('A'), ...nulls }] });
+  const page = await openPage(t, server, `/dashboards/${id}`, { statuses: [401] });
+  await logIn(page, ADMIN);
+  await page.getByRole('region', { name: 'A', exact: true }).locator('canvas').waitFor();
+});
 
 test('changes that meet', async (t) => {
   const { server, admin } = await startWithAdmin(t);

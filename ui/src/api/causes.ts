@@ -5,23 +5,13 @@ import { useLatest } from '../lib/hooks';
 import { boundsAround } from '../lib/range';
 import { MINUTE, nanosToMs } from '../lib/time';
 import { get } from './client';
-import type { Span } from './types';
+import type { Schema, Span } from './types';
 
 const SPANS_A_REQUEST = 50;
 /** How far another host's clock may be off. */
 const CLOCK_SKEW = 15 * MINUTE;
 
-export interface Cause {
-  trace_id: string;
-  span_id: string;
-  /** This, `service` and `name` are of the span where the failure began. */
-  cause_span_id: string;
-  service: string;
-  name: string;
-  source: 'exception' | 'log' | 'status';
-  type: string;
-  message: string;
-}
+export type Cause = Schema<'Cause'>;
 
 const idOf = (span: Span | Cause) => `${span.trace_id}-${span.span_id}`;
 const endOf = (span: Span) => nanosToMs(span.start_unix_nano) + span.duration_ms;
@@ -29,7 +19,7 @@ const endOf = (span: Span) => nanosToMs(span.start_unix_nano) + span.duration_ms
 async function causesOf(spans: readonly Span[], signal: AbortSignal) {
   const starts = spans.map((span) => nanosToMs(span.start_unix_nano));
   const range = boundsAround(Math.min(...starts) - CLOCK_SKEW, Math.max(...spans.map(endOf)) + CLOCK_SKEW);
-  return (await get<{ causes: Cause[] }>('spans/causes', { ids: spans.map(idOf).join(), ...range }, signal)).causes;
+  return (await get('spans/causes', { ids: spans.map(idOf).join(), ...range }, signal)).causes;
 }
 
 interface Answer {

@@ -1,7 +1,7 @@
-// The one module that talks to the server. A route is a path under /api/v1, such as `logs/chart`, or one from the
-// server's root if it starts with a slash. The project in the URL is added to every request.
+// The one module that talks to the server. The project in the URL is added to every request.
 import { noteServerTime } from '../lib/range';
 import { BASE, param, type Params, queryString } from '../lib/router';
+import type { Method, ReplyOf, Route } from './routes';
 
 const BUSY_RETRIES = 2;
 const BUSY_PAUSE_MS = 700;
@@ -81,16 +81,16 @@ export async function fetchJson<T>(url: string, init: RequestInit): Promise<T> {
   return (text ? JSON.parse(text) : undefined) as T;
 }
 
-export const get = <T>(route: string, params?: Params, signal?: AbortSignal) =>
-  fetchJson<T>(apiUrl(route, params), { signal });
+export const get = <R extends Route>(route: R, params?: Params, signal?: AbortSignal) =>
+  fetchJson<ReplyOf<R>>(apiUrl(route, params), { signal });
 
 /** Sends `body` as JSON. An answer without a body resolves to undefined. With `revision`, see revisions.ts. */
-export function send<T = undefined>(
-  method: 'POST' | 'PUT' | 'PATCH' | 'DELETE',
-  route: string,
+export function send<M extends Exclude<Method, 'GET'>, R extends Route<M>>(
+  method: M,
+  route: R,
   body?: unknown,
   { params, signal, revision }: { params?: Params; signal?: AbortSignal; revision?: string } = {},
 ) {
   const headers = { 'content-type': 'application/json', ...(revision && { 'if-match': `"${revision}"` }) };
-  return fetchJson<T>(apiUrl(route, params), { method, headers, body: JSON.stringify(body), signal });
+  return fetchJson<ReplyOf<R, M>>(apiUrl(route, params), { method, headers, body: JSON.stringify(body), signal });
 }

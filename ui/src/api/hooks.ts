@@ -5,6 +5,7 @@ import { now, polls, rangeParams, refreshes } from '../lib/range';
 import type { Params } from '../lib/router';
 import { createStore, useStore } from '../lib/store';
 import { ApiError, apiUrl, asApiError, fetchJson } from './client';
+import type { ReplyOf, Route } from './routes';
 
 /** In an outage, the pause between attempts doubles from the first to the second. */
 const RETRY_MIN_MS = 1000;
@@ -128,14 +129,14 @@ export function useLoad<T>(
 }
 
 /** GETs a route. A null route waits. */
-export function useApi<T>(route: string | null, params?: Params): Replaceable<T> {
+export function useApi<R extends Route>(route: R | null, params?: Params): Replaceable<ReplyOf<R>> {
   const url = route === null ? null : apiUrl(route, params);
-  return useLoad(apiUrl(route ?? ''), url, (signal) => fetchJson<T>(url ?? '', { signal }));
+  return useLoad(apiUrl(route ?? ''), url, (signal) => fetchJson<ReplyOf<R>>(url ?? '', { signal }));
 }
 
 /** The same, over the range in the time picker. */
-export const useRanged = <T>(route: string | null, params?: Params) =>
-  useApi<T>(route, { ...rangeParams(), ...params });
+export const useRanged = <R extends Route>(route: R | null, params?: Params) =>
+  useApi(route, { ...rangeParams(), ...params });
 
 export interface Action<A extends unknown[]> {
   /** Cancels an earlier run. Resolves to whether this one succeeded, and never rejects. */

@@ -6,6 +6,7 @@ import { now } from '../lib/range';
 import type { Params } from '../lib/router';
 import { type ApiError, apiUrl, fetchJson } from './client';
 import { type Remote, useAction, useLoad } from './hooks';
+import type { ReplyOf, Route } from './routes';
 
 /** After a reload of the tab, a list reads this many of its pages again at most. */
 const RECALLED_PAGES_MAX = 20;
@@ -34,6 +35,12 @@ interface Pages<T> {
 }
 
 type ListReply<K extends string, T> = Record<K, T[]> & { next_cursor: string | null; partial?: string };
+/** A row of the list that a reply has under the name `K`. */
+type RowOf<Reply, K extends string> = K extends unknown
+  ? Reply extends Record<K, (infer Row)[]>
+    ? Row
+    : never
+  : never;
 /** Reads the page after those given, and adds it to them. */
 type PageReader<T> = (before?: Pages<T>) => Promise<Pages<T>>;
 
@@ -106,12 +113,12 @@ function useList<T, K extends string>(
 }
 
 /** A list that grows by a page at a time. `field` names the list in the reply. A refresh keeps its length. */
-export const usePages = <T, K extends string = string>(route: string, field: K, params: Params) =>
-  useList<T, K>(route, field, params, (read, shown) => readPages(read, shown.count));
+export const usePages = <R extends Route, K extends string>(route: R, field: K, params: Params) =>
+  useList<RowOf<ReplyOf<R>, K>, K>(route, field, params, (read, shown) => readPages(read, shown.count));
 
 /** The same for a list with the newest row first, where a refresh would push away what a reader has scrolled to. */
-export const useFeed = <T, K extends string = string>(route: string, field: K, params: Params) =>
-  useList<T, K>(route, field, params, async (read, shown) => {
+export const useFeed = <R extends Route, K extends string>(route: R, field: K, params: Params) =>
+  useList<RowOf<ReplyOf<R>, K>, K>(route, field, params, async (read, shown) => {
     const fresh = await read();
     if (!isScrolled() || shown.rows.length === 0) return fresh;
     const isSame = JSON.stringify(fresh.rows) === JSON.stringify(shown.rows.slice(0, fresh.rows.length));

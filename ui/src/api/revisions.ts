@@ -1,6 +1,7 @@
 // Saving over something that someone else may have changed since it was read.
 import { useRef } from 'preact/hooks';
 import { ApiError, send } from './client';
+import type { Route } from './routes';
 
 export interface Revised {
   revision?: string;
@@ -47,7 +48,7 @@ export function useSaveOver<T extends Revised>(
   asInForm: (stored: T) => object = (stored) => stored,
 ) {
   const seen = useRef(opened);
-  return async (method: 'PUT' | 'PATCH', route: string, body: unknown) => {
+  return async <M extends 'PUT' | 'PATCH'>(method: M, route: Route<M>, body: unknown) => {
     const before = seen.current;
     try {
       await send(method, route, body, { revision: before?.revision });

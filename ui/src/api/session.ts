@@ -4,34 +4,18 @@ import { refreshAll } from '../lib/range';
 import { param } from '../lib/router';
 import { createStore } from '../lib/store';
 import { get, send } from './client';
+import type { Schema } from './types';
 
 export const ROLES = ['viewer', 'editor', 'admin'] as const;
-export type Role = (typeof ROLES)[number];
+export type Role = Schema<'Role'>;
 
 export const RETAINED = ['spans', 'logs', 'metrics', 'summaries'] as const;
 /** A time such as `7d`, `off`, or null for the server's setting. */
-export type Retention = Record<(typeof RETAINED)[number], string | null>;
+export type Retention = Project['retention'];
 
-export interface Project {
-  id: number;
-  name: string;
-  retention: Retention;
-  declared: boolean;
-  revision: string;
-}
+export type Project = Schema<'Project'>;
 
-export interface Session {
-  auth: 'required' | 'open' | 'off';
-  role: Role | null;
-  user: {
-    id: string;
-    email: string;
-    by: 'password' | 'token' | 'proxy';
-  } | null;
-  projects: Project[];
-  /** Why someone whom a proxy has logged in is not let in. */
-  refusal?: string;
-}
+export type Session = Schema<'Session'>;
 
 export const DEFAULT_PROJECT = 'default';
 
@@ -53,7 +37,7 @@ export const expiredSession = createStore<Session | null>(null);
 
 export async function reloadSession(signal?: AbortSignal) {
   const old = session.get();
-  const fresh = await get<Session>('session', {}, signal);
+  const fresh = await get('session', {}, signal);
   if (old.user && !fresh.role) return expiredSession.set(fresh);
   if (old.user && old.user.id !== fresh.user?.id) forgetPlaces();
   session.set(fresh);

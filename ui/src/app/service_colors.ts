@@ -18,7 +18,7 @@ export function useServiceColors(project: string) {
   const [, setAssigned] = useState<string>();
   useLayoutEffect(() => {
     const controller = new AbortController();
-    get<{ services: { name: string }[] }>('services', { from: ALL_TIME }, controller.signal).then(
+    get('services', { from: ALL_TIME }, controller.signal).then(
       ({ services }) => {
         shareOut(
           project,

@@ -1,7 +1,7 @@
 // The commonest values among the rows that the filter selects. A click puts one into the filter.
 import './facets.css';
 import { useRanged } from '../api/hooks';
-import type { Sampled } from '../api/types';
+import type { Schema } from '../api/types';
 import { hasTerm, term, toggleTerm } from '../lib/filter';
 import { formatNumber, share } from '../lib/format';
 import { useInterval } from '../lib/hooks';
@@ -11,11 +11,7 @@ import { sampleNote, View } from './states';
 
 const VALUES_PER_KEY = 8;
 
-interface Facet {
-  key: string;
-  exact: boolean;
-  values: { value: string; count: number }[];
-}
+type Facet = Schema<'Facet'>;
 
 function FacetValues({ facet: { key, exact, values }, total }: { facet: Facet; total: number }) {
   const toggle = (toggled: string) => setParams({ q: toggleTerm(param('q'), toggled) });
@@ -53,7 +49,7 @@ function FacetValues({ facet: { key, exact, values }, total }: { facet: Facet; t
 
 /** With `everyMs`, they are counted again that often. */
 export function Facets({ source, everyMs = null }: { source: 'logs' | 'spans'; everyMs?: number | null }) {
-  const facets = useRanged<Sampled & { total: number; facets: Facet[] }>(`${source}/facets`, {
+  const facets = useRanged(`${source}/facets`, {
     q: param('q'),
     limit: VALUES_PER_KEY,
   });

@@ -13,10 +13,6 @@ const TYPING_PAUSE_MS = 120;
 /** Keys whose values are not worth listing. */
 const OPEN_ENDED = /^(any|body|duration|trace_id|span_id|parent_span_id)$/;
 
-export interface KeysReply {
-  keys: { key: string; type: 'field' | 'attribute' | 'resource' }[];
-}
-
 interface FilterBoxProps {
   /** Whose keys and values to offer. */
   source: 'logs' | 'spans' | 'metrics' | 'issues';
@@ -29,16 +25,16 @@ interface FilterBoxProps {
   onChange?: (filter: string) => void;
 }
 
-function useSuggestions(source: string, scope: Params | undefined, typing: Typing | undefined) {
+function useSuggestions(source: FilterBoxProps['source'], scope: Params | undefined, typing: Typing | undefined) {
   const [isWanted, setWanted] = useState(false);
   if (typing && !isWanted) setWanted(true);
-  const keys = useRanged<KeysReply>(isWanted ? `${source}/keys` : null, scope).data?.keys ?? [];
+  const keys = useRanged(isWanted ? `${source}/keys` : null, scope).data?.keys ?? [];
   const isListable =
     keys.some(({ key }) => key === typing?.key?.replace(/^(attr|resource)\./, '') || key === typing?.key) &&
     !OPEN_ENDED.test(typing?.key ?? '');
   const asked = JSON.stringify([typing?.key, typing?.typed]);
   const isSettled = useDebounced(asked, TYPING_PAUSE_MS) === asked;
-  const values = useRanged<{ values: string[] }>(isListable && isSettled ? `${source}/values` : null, {
+  const values = useRanged(isListable && isSettled ? `${source}/values` : null, {
     ...scope,
     key: typing?.key,
     contains: typing?.typed,

@@ -38,7 +38,7 @@ export function SeriesChart<T extends Pick<ChartReply, 'step'>>({
 
 /** The versions seen in the range, of one service or of all, and a marker for each that was deployed in it. */
 export function useVersions(service?: string): { versions: Version[]; markers: Marker[] } {
-  const reply = useRanged<{ versions: Version[] }>('versions', {
+  const reply = useRanged('versions', {
     q: service && term('service', service),
     step: stepOfRange(MARKER_PLACES),
   }).data;

@@ -23,9 +23,11 @@ export type Probe = (params: Params, signal: AbortSignal) => Promise<boolean>;
 
 /** For a route whose reply has a list of the same name. */
 export const listProbe =
-  (route: string): Probe =>
-  async (params, signal) =>
-    (await get<Record<string, unknown[]>>(route, { ...params, limit: 1 }, signal))[route]?.length !== 0;
+  (route: 'logs' | 'spans' | 'issues' | 'endpoints' | 'tasks'): Probe =>
+  async (params, signal) => {
+    const reply: Partial<Record<typeof route, unknown[]>> = await get(route, { ...params, limit: 1 }, signal);
+    return reply[route]?.length !== 0;
+  };
 
 interface SuggestionsProps {
   /** Whose fields the filter names. */
@@ -42,9 +44,13 @@ const overAllTime = ({ title, changes }: Suggestion): Suggestion => ({
   changes: { ...changes, ...ALL_RETAINED.changes },
 });
 
-async function alternativesOf(source: string, q: string, signal: AbortSignal): Promise<Suggestion[]> {
+async function alternativesOf(
+  source: SuggestionsProps['source'],
+  q: string,
+  signal: AbortSignal,
+): Promise<Suggestion[]> {
   if (!q) return [];
-  const reply = await get<{ alternatives: { q: string; title: string }[] }>(`${source}/alternatives`, { q }, signal);
+  const reply = await get(`${source}/alternatives`, { q }, signal);
   return reply.alternatives.map(({ q, title }) => ({ title, changes: { q } }));
 }
 

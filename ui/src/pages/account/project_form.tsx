@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { send } from '../../api/client';
 import { useAction } from '../../api/hooks';
 import { useSaveOver } from '../../api/revisions';
+import type { ReplyOf } from '../../api/routes';
 import { type Project, reloadSession, RETAINED, type Retention, session } from '../../api/session';
 import { Button } from '../../components/button';
 import { Field, Form, FormActions, Input } from '../../components/form';
@@ -11,15 +12,7 @@ import { formatCount, plural } from '../../lib/format';
 import { spellSpan } from '../../lib/spell_span';
 import { HOUR, parseSpan, SECOND } from '../../lib/time';
 
-type Retained = keyof Retention;
-
-interface Shortened {
-  data: Retained;
-  seconds: number;
-  rows: number;
-  all_rows: number;
-  kept_rows: boolean;
-}
+type Shortened = ReplyOf<'retention/preview', 'POST'>['shortened'][number];
 
 export const RETAINED_TITLES = { spans: 'Spans', logs: 'Logs', metrics: 'Metrics', summaries: 'Summaries' };
 const ROW_NAMES = { spans: 'span', logs: 'log', metrics: 'point', summaries: 'row' };
@@ -35,7 +28,7 @@ function TimeInWords({ time }: { time: string | null }) {
 
 async function previewChange({ name }: Project, retention: Retention) {
   const options = { params: { project: name } };
-  return (await send<{ shortened: Shortened[] }>('POST', 'retention/preview', { retention }, options)).shortened;
+  return (await send('POST', 'retention/preview', { retention }, options)).shortened;
 }
 
 /** A new project has nothing to lose yet, so only a time that looks like a slip is asked about. */

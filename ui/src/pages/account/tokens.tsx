@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { apiUrl, send } from '../../api/client';
 import { useApi } from '../../api/hooks';
 import { currentProject, may, type Role, ROLES } from '../../api/session';
+import type { Schema } from '../../api/types';
 import { Button } from '../../components/button';
 import { Field, FormActions, Input, Select } from '../../components/form';
 import { Badge, Card } from '../../components/layout';
@@ -16,16 +17,7 @@ import { formatDate } from '../../lib/time';
 import { FormDialog } from './form_dialog';
 import { ROLE_HINTS } from './users';
 
-interface Token {
-  id: string;
-  name: string;
-  role?: Role;
-  user?: string;
-  created: string | null;
-  expires: string | null;
-  expired?: true;
-  declared: boolean;
-}
+type Token = Schema<'Token'>;
 
 interface Kind {
   route: 'ingest-tokens' | 'api-tokens';
@@ -50,7 +42,7 @@ function TokenForm({ kind, onMade, onClose }: { kind: Kind; onMade: (secret: str
   const make = async () =>
     onMade(
       (
-        await send<{ token: string }>('POST', kind.route, {
+        await send('POST', kind.route, {
           name,
           role,
           expires_in: lifetime || null,
@@ -95,7 +87,7 @@ function Secret({ kind, secret, onClose }: { kind: Kind; secret: string; onClose
 const verbFor = (token: Token) => (token.expired ? 'Remove' : 'Revoke');
 
 function Tokens({ kind }: { kind: Kind }) {
-  const tokens = useApi<{ tokens: Token[] }>(kind.route);
+  const tokens = useApi(kind.route);
   const [isMaking, setMaking] = useState(false);
   const [secret, setSecret] = useState<string>();
   const [revoking, setRevoking] = useState<Token>();

@@ -3,6 +3,7 @@ import { get, send } from '../../api/client';
 import { useApi } from '../../api/hooks';
 import { useSaveOver } from '../../api/revisions';
 import { reloadSession, type Role, ROLES, session } from '../../api/session';
+import type { Schema } from '../../api/types';
 import { Button } from '../../components/button';
 import { Checkbox, Field, FieldError, Input, Select } from '../../components/form';
 import { Badge, Card } from '../../components/layout';
@@ -13,16 +14,7 @@ import { Age } from '../../components/text';
 import { FormDialog } from './form_dialog';
 import { PASSWORD_MIN_LENGTH } from './passwords';
 
-interface User {
-  id: string;
-  email: string;
-  role: Role;
-  /** Null for all. */
-  projects: string[] | null;
-  has_password: boolean;
-  created: string;
-  revision: string;
-}
+type User = Schema<'User'>;
 
 export const ROLE_HINTS: Record<Role, string> = {
   viewer: 'Reads telemetry.',
@@ -56,9 +48,7 @@ function UserForm({ user, onSaved, onClose }: { user?: User; onSaved: () => Prom
   const [role, setRole] = useState(user?.role ?? 'viewer');
   const [projects, setProjects] = useState(user?.projects ?? null);
   const [password, setPassword] = useState('');
-  const saveOver = useSaveOver('user', user, async () =>
-    (await get<{ users: User[] }>('users')).users.find(({ id }) => id === user?.id),
-  );
+  const saveOver = useSaveOver('user', user, async () => (await get('users')).users.find(({ id }) => id === user?.id));
   const save = async () => {
     const fields = {
       role,
@@ -96,7 +86,7 @@ function UserForm({ user, onSaved, onClose }: { user?: User; onSaved: () => Prom
 }
 
 export function Users() {
-  const users = useApi<{ users: User[] }>('users');
+  const users = useApi('users');
   const [editing, setEditing] = useState<{ user?: User }>();
   const [removing, setRemoving] = useState<User>();
   // The change may have been to one's own rights.

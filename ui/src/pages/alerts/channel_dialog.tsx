@@ -84,10 +84,10 @@ export function ChannelDialog({
   };
   const attempt = useAction(async (signal, step: 'preview' | 'test') => {
     setTried(undefined);
-    setTried(await send<TestReply>('POST', `alerts/channels/${step}`, body, { signal }));
+    setTried(await send('POST', `alerts/channels/${step}`, body, { signal }));
   });
   const saveOver = useSaveOver('channel', channel, async () =>
-    (await get<{ channels: Channel[] }>('alerts/channels')).channels.find(({ id }) => id === channel?.id),
+    (await get('alerts/channels')).channels.find(({ id }) => id === channel?.id),
   );
   const save = useAction(async () => {
     attempt.cancel();

@@ -26,7 +26,7 @@ function LastDelivery({ status }: { status: Channel['status'] }) {
 }
 
 export function ChannelsPage() {
-  const channels = useLive<{ channels: Channel[] }>('alerts/channels');
+  const channels = useLive('alerts/channels');
   const [editing, setEditing] = useState<{ channel?: Channel }>();
   const [deleting, setDeleting] = useState<Channel>();
   const forAdmins: Column<Channel>[] = [

@@ -86,7 +86,7 @@ function Entry({ notice, channels, onRetried }: { notice: AlertNotice; channels?
 
 export function HistoryPage() {
   const show = choiceParam('show', ['all', 'undelivered']);
-  const notices = usePages<AlertNotice>('alerts/history', 'notices', {
+  const notices = usePages('alerts/history', 'notices', {
     limit: PAGE_SIZE,
     undelivered: show === 'undelivered',
   });

@@ -2,6 +2,7 @@
 import './alerts.css';
 import type { ComponentChildren } from 'preact';
 import { type Remote, useApi } from '../../api/hooks';
+import type { ReplyOf, Route } from '../../api/routes';
 import { Badge, Page, Tabs } from '../../components/layout';
 import { Notice, sentence } from '../../components/states';
 import { Age } from '../../components/text';
@@ -27,15 +28,15 @@ export function AlertsFrame({ actions, children }: { actions?: ComponentChildren
 }
 
 /** Asks again every few seconds, since these change by themselves. */
-export function useLive<T>(route: string): Remote<T> {
-  const remote = useApi<T>(route);
+export function useLive<R extends Route>(route: R): Remote<ReplyOf<R>> {
+  const remote = useApi(route);
   useInterval(LIVE_MS, remote.poll);
   return remote;
 }
 
-export const useChannels = () => useApi<{ channels: Channel[] }>('alerts/channels');
+export const useChannels = () => useApi('alerts/channels');
 
-export const channelName = (channels: readonly Channel[] | undefined, id: string) =>
+export const channelName = (channels: readonly Channel[] | undefined, id?: string) =>
   channels?.find((channel) => channel.id === id || channel.name === id)?.name ?? 'A removed channel';
 
 export const LabelList = ({ labels }: { labels: Labels }) =>
@@ -90,7 +91,7 @@ export function DeliveryBadge({ delivery, name }: { delivery: Delivery; name: st
   );
 }
 
-export function TestOutcome({ reply, nameOf }: { reply: TestReply; nameOf: (id: string) => string }) {
+export function TestOutcome({ reply, nameOf }: { reply: TestReply; nameOf: (id?: string) => string }) {
   return reply.deliveries.map(({ channel, error }) => (
     <Notice key={channel} tone={error ? 'bad' : 'good'}>
       {error ? `The test did not reach ${nameOf(channel)}: ${error}` : `The test was sent to ${nameOf(channel)}.`}

@@ -2,7 +2,6 @@
 import { useState } from 'preact/hooks';
 import { get, send } from '../../api/client';
 import { useAction, useApi, useRanged } from '../../api/hooks';
-import type { Metric } from '../../api/types';
 import { useSaveOver } from '../../api/revisions';
 import { Button } from '../../components/button';
 import { Checkbox, Field, FieldError, Form, FormActions, Input, Select } from '../../components/form';
@@ -82,7 +81,7 @@ function RuleEditor({ rule }: { rule?: Rule }) {
   const [tested, setTested] = useState<TestReply>();
   const [isDeleting, setDeleting] = useState(false);
   const channels = useChannels().data?.channels ?? [];
-  const metrics = useRanged<{ metrics: Metric[] }>(draft.kind === 'metric' ? 'metrics' : null).data?.metrics ?? [];
+  const metrics = useRanged(draft.kind === 'metric' ? 'metrics' : null).data?.metrics ?? [];
   const preview = usePreview(draft);
   const change = (part: Partial<Draft>) => setDraft((old) => ({ ...old, ...part }));
   const fixed = whyFixed(rule);
@@ -90,9 +89,9 @@ function RuleEditor({ rule }: { rule?: Rule }) {
 
   const test = useAction(async (signal) => {
     setTested(undefined);
-    setTested(await send<TestReply>('POST', 'alerts/rules/test', bodyOf(draft), { signal }));
+    setTested(await send('POST', 'alerts/rules/test', bodyOf(draft), { signal }));
   });
-  const read = () => get<Rule>(`alerts/rules/${rule?.id}`);
+  const read = () => get(`alerts/rules/${rule?.id}`);
   const saveOver = useSaveOver('rule', rule, read, (stored) => asInForm(stored, channels));
   const save = useAction(async () => {
     test.cancel();
@@ -189,7 +188,7 @@ function RuleEditor({ rule }: { rule?: Rule }) {
 
 export function RulePage({ args }: PageProps) {
   const isNew = args.id === undefined;
-  const rule = useApi<Rule>(isNew ? null : `alerts/rules/${encodeURIComponent(args.id ?? '')}`);
+  const rule = useApi(isNew ? null : `alerts/rules/${encodeURIComponent(args.id ?? '')}`);
   return (
     <Page title={isNew ? 'New rule' : (rule.data?.name ?? 'Rule')} parent={{ title: 'Alerts', href: href('/alerts') }}>
       {isNew ? <RuleEditor /> : <View of={rule}>{(stored) => <RuleEditor rule={stored} />}</View>}

@@ -81,7 +81,7 @@ export function usePreview(draft: Draft) {
   const isComplete =
     asked.kind !== 'metric' || Boolean(asked.fields.metric && (asked.fields.above || asked.fields.below));
   const reply = useLoad(asked.kind, isComplete ? settled : null, (signal) =>
-    send<PreviewReply>('POST', 'alerts/rules/preview', bodyOf(asked), { signal }),
+    send('POST', 'alerts/rules/preview', bodyOf(asked), { signal }),
   );
   const isMistake = isComplete && reply.state === 'failed' && reply.error.status === 400;
   return {

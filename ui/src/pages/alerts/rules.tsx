@@ -119,8 +119,8 @@ function ActiveAlerts({ reply, onSilence }: { reply: ActiveReply; onSilence: (al
 }
 
 export function RulesPage() {
-  const active = useLive<ActiveReply>('alerts');
-  const rules = useLive<{ rules: Rule[] }>('alerts/rules');
+  const active = useLive('alerts');
+  const rules = useLive('alerts/rules');
   const channels = useChannels().data?.channels;
   const [silencing, setSilencing] = useState<ActiveAlert>();
   const create = may('editor') && (

@@ -2,6 +2,7 @@
 import { get } from '../../api/client';
 import { useLoad } from '../../api/hooks';
 import { currentProject, may, session } from '../../api/session';
+import type { Service } from '../../api/types';
 import { useInterval } from '../../lib/hooks';
 
 /** As long as an alert can last without rows. */
@@ -9,11 +10,6 @@ export const SERVICES_LOOK_BACK_DAYS = 35;
 const POLL_MS = 60_000;
 /** Each takes a request. */
 const PROJECTS_MAX = 20;
-
-interface Service {
-  name: string;
-  namespace?: string;
-}
 
 /** An alert has the namespace as a label of its own, where the reply may have NAMESPACE/NAME. */
 const labelOf = ({ name, namespace = '' }: Service) =>
@@ -26,7 +22,7 @@ export async function readServiceNames(everywhere: boolean, signal: AbortSignal)
   const names = new Set<string>();
   for (const project of projects) {
     const from = `now-${SERVICES_LOOK_BACK_DAYS}d`;
-    const { services } = await get<{ services: Service[] }>('services', { project, from }, signal);
+    const { services } = await get('services', { project, from }, signal);
     for (const service of services) names.add(labelOf(service));
   }
   return [...names].sort();

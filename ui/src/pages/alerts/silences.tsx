@@ -189,8 +189,8 @@ function Coverage({ silence, rules, unseen }: { silence: Silence; rules: readonl
 }
 
 export function SilencesPage() {
-  const silences = useLive<{ silences: Silence[] }>('alerts/silences');
-  const rules = useApi<{ rules: Rule[] }>('alerts/rules').data?.rules ?? [];
+  const silences = useLive('alerts/silences');
+  const rules = useApi('alerts/rules').data?.rules ?? [];
   const [isAdding, setAdding] = useState(false);
   const remove = useAction((_signal, id: string) => send('DELETE', `alerts/silences/${id}`).then(silences.reload));
   const unseenOf = useUnseenService(silences.data?.silences);

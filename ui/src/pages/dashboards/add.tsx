@@ -7,7 +7,7 @@ import { View } from '../../components/states';
 import { navigate } from '../../lib/router';
 import type { Panel } from '../metrics/panel';
 import { addPanels } from './changes';
-import { changeDashboard, createDashboard, dashboardHref, type ListReply } from './saved';
+import { changeDashboard, createDashboard, dashboardHref } from './saved';
 
 /** Puts panels on a saved dashboard or a new one, and goes there. */
 export function AddToDashboard({
@@ -19,7 +19,7 @@ export function AddToDashboard({
   name?: string;
   onClose: () => void;
 }) {
-  const list = useApi<ListReply>('dashboards');
+  const list = useApi('dashboards');
   const [id, setId] = useState('');
   const [name, setName] = useState(suggested);
   const add = useAction(async () => {

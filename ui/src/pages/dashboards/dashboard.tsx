@@ -158,7 +158,7 @@ function Editor({ dashboard, save }: { dashboard: Dashboard; save: (change: Chan
 }
 
 export function DashboardPage({ args: { id = '' } }: PageProps) {
-  const stored = useApi<Dashboard>(routeOf(id));
+  const stored = useApi(routeOf(id));
   const save = async (change: Change) => {
     try {
       stored.replace(await changeDashboard(id, change));

@@ -48,7 +48,7 @@ async function importFile(file: File) {
 }
 
 export function DashboardsPage() {
-  const list = useApi<ListReply>('dashboards');
+  const list = useApi('dashboards');
   const [isCreating, setCreating] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
   const load = useAction((_signal, file: File) => importFile(file));

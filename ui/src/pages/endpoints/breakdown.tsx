@@ -1,5 +1,5 @@
 import { useRanged } from '../../api/hooks';
-import type { Sampled, Span } from '../../api/types';
+import type { Schema } from '../../api/types';
 import { Badge, Card, Meter } from '../../components/layout';
 import { sampleNote, View } from '../../components/states';
 import { type Column, Table } from '../../components/table';
@@ -16,16 +16,7 @@ const PARTS = 8;
 /** Some spans are named by a whole SQL statement, which would not fit into a filter. */
 const NAME_MAX = 500;
 
-interface Part {
-  service: string;
-  name: string;
-  kind: Span['kind'];
-  category: string;
-  calls: number;
-  self_ms: number;
-  share: number;
-  examples: { trace_id: string; start_unix_nano: string }[];
-}
+type Part = Schema<'BreakdownPart'>;
 
 const COLUMNS: Column<Part>[] = [
   {
@@ -91,7 +82,7 @@ function partHref(part: Part, parts: readonly Part[]) {
 }
 
 export function Breakdown({ kind, q }: { kind: WorkKind; q: string }) {
-  const breakdown = useRanged<Sampled & { parts: Part[] }>(`${kind}/breakdown`, { q, limit: PARTS });
+  const breakdown = useRanged(`${kind}/breakdown`, { q, limit: PARTS });
   return (
     <Card title="Where the time goes" hint={sampleNote(breakdown.data)} flush>
       <View of={breakdown} height={200} empty={({ parts }) => parts.length === 0 && 'No data in this range'}>

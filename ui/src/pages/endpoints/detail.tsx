@@ -1,6 +1,6 @@
 // One endpoint or task.
 import { useRanged } from '../../api/hooks';
-import type { ChartReply, Group, GroupsReply, Span } from '../../api/types';
+import type { ChartReply, Group } from '../../api/types';
 import { LinkButton } from '../../components/button';
 import { Segmented } from '../../components/form';
 import { Card, Page } from '../../components/layout';
@@ -57,7 +57,7 @@ const percentileLines = (reply: ChartReply) => [
 
 function Charts({ kind, q, split }: { kind: WorkKind; q: string; split: Split }) {
   const stat = split ? 'count,error_rate,p95' : 'count,errors,error_rate,p50,p95,p99';
-  const chart = useRanged<ChartReply>(`${kind}/chart`, {
+  const chart = useRanged(`${kind}/chart`, {
     q,
     by: SPLITS[split].by,
     stat,
@@ -101,7 +101,7 @@ function Charts({ kind, q, split }: { kind: WorkKind; q: string; split: Split })
 }
 
 function SplitTable({ kind, q, split }: { kind: WorkKind; q: string; split: Split }) {
-  const groups = useRanged<GroupsReply>(`${kind}/groups`, {
+  const groups = useRanged(`${kind}/groups`, {
     q,
     by: SPLITS[split].by,
     limit: 200,
@@ -128,12 +128,12 @@ function Samples({
   all,
 }: {
   title: string;
-  route: string;
+  route: 'spans' | `${WorkKind}/slowest`;
   q: string;
   empty: string;
   all?: string;
 }) {
-  const samples = useRanged<{ spans: Span[] }>(route, { q, limit: SAMPLES });
+  const samples = useRanged(route, { q, limit: SAMPLES });
   return (
     <Card
       title={title}
@@ -158,7 +158,7 @@ function DetailPage({ kind }: { kind: WorkKind }) {
   const q = allOf(term('service', service), term('@endpoint', name));
   const spans = allOf(q, kind === 'endpoints' ? 'kind:server' : '-kind:server');
   const failed = allOf(spans, 'status:error');
-  const total = useRanged<GroupsReply>(`${kind}/groups`, { q });
+  const total = useRanged(`${kind}/groups`, { q });
   const split = choiceParam('split', SPLIT_NAMES);
   const calls = WORDS[kind].calls.toLowerCase();
   return (

@@ -1,4 +1,5 @@
 import { useRanged } from '../../api/hooks';
+import type { Schema } from '../../api/types';
 import { Card } from '../../components/layout';
 import { View } from '../../components/states';
 import { BLUE, RED } from '../../lib/colors';
@@ -7,12 +8,7 @@ import { spansHref, type WorkKind } from '../../lib/links';
 
 const AXIS_LABELS = 6;
 
-interface Bucket {
-  from_ms: number;
-  to_ms: number;
-  count: number;
-  errors: number;
-}
+type Bucket = Schema<'DurationBucket'>;
 
 function durationTerms({ from_ms: from, to_ms: to }: Bucket) {
   const ms = (value: number) => `${Number(value.toFixed(6))}ms`;
@@ -47,7 +43,7 @@ function Bars({ buckets, spans }: { buckets: Bucket[]; spans: string }) {
 
 /** `spans` is `q` as a filter on all spans. */
 export function Distribution({ kind, q, spans }: { kind: WorkKind; q: string; spans: string }) {
-  const distribution = useRanged<{ total: number; buckets: Bucket[] }>(`${kind}/distribution`, { q });
+  const distribution = useRanged(`${kind}/distribution`, { q });
   return (
     <Card title="Latency distribution" hint="choose a bar to see its traces" flush class="distribution-card">
       <View of={distribution} height={200} empty={({ total }) => total === 0 && 'No data in this range'}>

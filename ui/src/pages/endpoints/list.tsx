@@ -37,7 +37,7 @@ function linesOf({ series }: ChartReply) {
 
 function TopChart({ kind }: { kind: WorkKind }) {
   const stat = choiceParam('chart', STATS);
-  const chart = useRanged<ChartReply>(`${kind}/chart`, {
+  const chart = useRanged(`${kind}/chart`, {
     q: param('q'),
     stat,
     sort: stat,
@@ -69,7 +69,7 @@ function TopChart({ kind }: { kind: WorkKind }) {
 }
 
 function ListPage({ kind }: { kind: WorkKind }) {
-  const list = usePages<Endpoint>(kind, kind, { ...rangeParams(), q: param('q'), ...sortParams(DEFAULT_SORT) });
+  const list = usePages(kind, kind, { ...rangeParams(), q: param('q'), ...sortParams(DEFAULT_SORT) });
   const { title, source } = WORDS[kind];
   const columns: Column<Endpoint>[] = [
     { ...nameColumn(kind), sort: { key: 'name' } },

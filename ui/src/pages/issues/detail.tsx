@@ -1,6 +1,7 @@
 import { useRanged } from '../../api/hooks';
 import { useFeed } from '../../api/lists';
-import type { Attributes, Issue } from '../../api/types';
+import type { ReplyOf } from '../../api/routes';
+import type { Schema } from '../../api/types';
 import { LinkButton } from '../../components/button';
 import { Chart } from '../../components/chart';
 import { AttributeSection } from '../../components/inspector';
@@ -21,24 +22,9 @@ import { nanosToMs } from '../../lib/time';
 import type { PageProps } from '..';
 import { firstSeen, StateBadge, StateButtons, titleOf } from './parts';
 
-interface Occurrence {
-  time_unix_nano: string;
-  signal: 'spans' | 'logs';
-  message: string;
-  stack: string;
-  trace_id: string | null;
-  span_id: string | null;
-  span_name: string | null;
-  attributes: Attributes;
-  resource: Attributes;
-}
+type Occurrence = Schema<'Occurrence'>;
 
-interface IssueReply {
-  issue: Issue;
-  step: number;
-  /** Null if only summaries are left. */
-  latest: Occurrence | null;
-}
+type IssueReply = ReplyOf<`issues/${string}`>;
 
 const COLUMNS: Column<Occurrence>[] = [
   { title: 'Time', cell: (row) => <Time time={nanosToMs(row.time_unix_nano)} /> },
@@ -66,7 +52,7 @@ function occurrenceHref(id: string, { trace_id: traceId, span_id: spanId, time_u
 }
 
 function Occurrences({ id }: { id: string }) {
-  const list = useFeed<Occurrence>(`issues/${encodeURIComponent(id)}/occurrences`, 'occurrences', rangeParams());
+  const list = useFeed(`issues/${encodeURIComponent(id)}/occurrences`, 'occurrences', rangeParams());
   return (
     <Card title="Occurrences" flush>
       <Newer onClick={list.showNewer}>Newer occurrences</Newer>
@@ -141,7 +127,7 @@ function IssueView({ reply: { issue, step, latest }, onChanged }: { reply: Issue
 }
 
 export function IssuePage({ args: { id = '' } }: PageProps) {
-  const found = useRanged<IssueReply>(`issues/${encodeURIComponent(id)}`, { step: stepOfRange(CHART_BUCKETS) });
+  const found = useRanged(`issues/${encodeURIComponent(id)}`, { step: stepOfRange(CHART_BUCKETS) });
   return (
     <Page
       title={found.data ? titleOf(found.data.issue) : 'Issue'}

@@ -40,7 +40,7 @@ export function IssuesPage() {
     include: 'chart,new',
     step,
   };
-  const list = usePages<Issue>('issues', 'issues', params);
+  const list = usePages('issues', 'issues', params);
   const sparkline = (issue: Issue) => (
     <Sparkline
       points={issue.points ?? []}

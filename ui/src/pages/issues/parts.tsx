@@ -74,7 +74,7 @@ const sayNotChanged = (error: Error) => toast(`Not changed: ${error.message}`);
 
 /** The toast outlives the row and the page, so undoing names its project, and refreshes whatever is shown by then. */
 async function changeState(issue: Issue, state: keyof typeof CHANGES) {
-  const route = `issues/${encodeURIComponent(issue.id)}/state`;
+  const route = `issues/${encodeURIComponent(issue.id)}/state` as const;
   const params = { project: param('project') };
   // A regression is an issue that was resolved, and has occurred since.
   const before = { state: issue.state === 'regressed' ? 'resolved' : issue.state, since: issue.state_changed };

@@ -1,8 +1,8 @@
 // The columns between a line's severity and its body. Each is a key of the filter language.
 import { useState } from 'preact/hooks';
 import { useRanged } from '../../api/hooks';
+import type { KeysReply } from '../../api/types';
 import { Button } from '../../components/button';
-import type { KeysReply } from '../../components/filter_box';
 import { Checkbox, Input } from '../../components/form';
 import { Popover } from '../../components/overlay';
 import { View } from '../../components/states';
@@ -36,7 +36,7 @@ export const columnButton = (key: string) =>
   );
 
 function ColumnList() {
-  const keys = useRanged<KeysReply>('logs/keys');
+  const keys = useRanged('logs/keys');
   const [search, setSearch] = useState('');
   // Those chosen come first, but do not move while the list is open.
   const [first] = useState(chosenColumns);

@@ -2,6 +2,7 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { get } from '../../api/client';
 import { useAction, useApi } from '../../api/hooks';
+import type { ReplyOf } from '../../api/routes';
 import type { Log } from '../../api/types';
 import { Button } from '../../components/button';
 import { Segmented } from '../../components/form';
@@ -19,11 +20,7 @@ const LINES_EACH_WAY = 25;
 /** What tells one process of a service from another, the surest first. */
 const INSTANCE_KEYS = ['service.instance.id', 'k8s.pod.name', 'container.id', 'host.name'];
 
-export interface ContextReply {
-  logs: Log[];
-  more_older: boolean;
-  more_newer: boolean;
-}
+export type ContextReply = ReplyOf<'logs/context'>;
 
 function scopesOf(log: Log) {
   const service = term('service', log.service);
@@ -54,7 +51,7 @@ function Lines({ first, position, q }: { first: ContextReply; position: string; 
 
   const extend = useAction(async (signal, isNewer: boolean) => {
     const edge = shown.logs.at(isNewer ? 0 : -1)?.position ?? position;
-    const { logs, more_newer, more_older } = await get<ContextReply>(
+    const { logs, more_newer, more_older } = await get(
       'logs/context',
       { position: edge, q, limit: 2 * LINES_EACH_WAY },
       signal,
@@ -97,7 +94,7 @@ function Lines({ first, position, q }: { first: ContextReply; position: string; 
 }
 
 function Around({ position, q }: { position: string; q: string }) {
-  const context = useApi<ContextReply>('logs/context', { position, q, limit: LINES_EACH_WAY });
+  const context = useApi('logs/context', { position, q, limit: LINES_EACH_WAY });
   return (
     <View of={context} height={300}>
       {(reply) => <Lines first={reply} position={position} q={q} />}

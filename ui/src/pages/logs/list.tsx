@@ -2,7 +2,7 @@
 import type { ComponentChildren, ComponentProps } from 'preact';
 import { useState } from 'preact/hooks';
 import { useApi } from '../../api/hooks';
-import { useFeed } from '../../api/lists';
+import { type Paged, useFeed } from '../../api/lists';
 import type { Log } from '../../api/types';
 import { LinkButton } from '../../components/button';
 import { NothingFound } from '../../components/search';
@@ -18,7 +18,7 @@ import { fieldOf, severityOf, valueText } from '../../lib/records';
 import { hrefWith, param, setParams } from '../../lib/router';
 import { nanosToMs } from '../../lib/time';
 import { chosenColumns, columnButton } from './columns';
-import { ContextDialog, type ContextReply } from './context';
+import { ContextDialog } from './context';
 import { useExported } from './export';
 import { Level, LogInspector, RowBody, rowText } from './parts';
 import { useTail } from './tail';
@@ -104,7 +104,7 @@ function useChosenLine(logs: readonly Log[] | undefined) {
   const position = param('line');
   const isIt = (log: Log) => log.position === position;
   const listed = position ? logs?.find(isIt) : undefined;
-  const fetched = useApi<ContextReply>(position && logs && !listed ? 'logs/context' : null, { position, limit: 1 });
+  const fetched = useApi(position && logs && !listed ? 'logs/context' : null, { position, limit: 1 });
   return listed ?? fetched.data?.logs.find(isIt);
 }
 
@@ -141,7 +141,7 @@ function WithInspector({ logs, children }: { logs?: readonly Log[]; children: Co
 
 export function FoundLines() {
   const params = { ...rangeParams(), q: param('q'), include: 'position', limit: PAGE_LINES };
-  const list = useFeed<Log>('logs', 'logs', params);
+  const list = useFeed('logs', 'logs', params) as Paged<Log>; // `include` gives each its position.
   useExported(list.state === 'ready' && !list.stale ? list.data : undefined, list.cursor);
   const footer = list.more ? <More of={list} /> : <p class="log-end">No older lines in this range</p>;
   return (

@@ -30,7 +30,7 @@ const linesOf = ({ series }: ChartReply) =>
     .reverse();
 
 function SeverityChart({ isLive }: { isLive: boolean }) {
-  const chart = useRanged<ChartReply & { total: number }>('logs/chart', {
+  const chart = useRanged('logs/chart', {
     q: param('q'),
     step: stepOfRange(CHART_BUCKETS),
   });

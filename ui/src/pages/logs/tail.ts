@@ -51,11 +51,7 @@ export function useTail(q: string, isHeld: boolean): Tail {
       if (document.hidden) return again(cursor, PAUSE_MS);
       try {
         const params = { q, from, cursor, limit: cursor ? BATCH_LINES : FIRST_LINES };
-        const reply = await get<{ logs: Log[]; next_cursor: string; more: boolean }>(
-          'logs/tail',
-          params,
-          controller.signal,
-        );
+        const reply = await get('logs/tail', params, controller.signal);
         if (controller.signal.aborted) return;
         setError(undefined);
         if (!cursor || reply.logs.length > 0) setLines((old) => receive(old, reply.logs, holding.current));

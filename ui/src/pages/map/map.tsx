@@ -2,7 +2,8 @@
 import './map.css';
 import { useMemo, useRef, useState } from 'preact/hooks';
 import { useRanged } from '../../api/hooks';
-import type { Sampled } from '../../api/types';
+import type { ReplyOf } from '../../api/routes';
+import type { Schema } from '../../api/types';
 import { Card, Page } from '../../components/layout';
 import { Empty, sampleNote, View } from '../../components/states';
 import { type Column, Table } from '../../components/table';
@@ -22,28 +23,12 @@ const LEAST_ZOOM = 0.7;
 /** Calls that run between the same two rows are kept apart by their targets. */
 const LANE_OFFSETS = [0, -6, 6, -12, 12];
 
-interface MapNode {
-  name: string;
-  type: 'service' | 'database' | 'messaging' | 'external';
-  count: number;
-  errors: number;
-  p95_ms: number | null;
-}
+type MapNode = Schema<'MapNode'>;
 
 /** `from` and `to` are indexes of nodes. */
-interface Call {
-  from: number;
-  to: number;
-  calls: number;
-  errors: number;
-  mean_ms: number;
-}
+type Call = Schema<'MapEdge'>;
 
-interface MapReply extends Sampled {
-  nodes: MapNode[];
-  edges: Call[];
-  estimated?: true;
-}
+type MapReply = ReplyOf<'services/map'>;
 
 interface Point {
   x: number;
@@ -204,7 +189,7 @@ function CallTable({ nodes, edges }: MapReply) {
 }
 
 export function MapPage() {
-  const map = useRanged<MapReply>('services/map');
+  const map = useRanged('services/map');
   return (
     <Page title="Service map" timed>
       <View

@@ -2,7 +2,7 @@
 import { useRanged } from '../../api/hooks';
 import type { Metric } from '../../api/types';
 import { Button } from '../../components/button';
-import { FilterBox, type KeysReply } from '../../components/filter_box';
+import { FilterBox } from '../../components/filter_box';
 import { FieldError, Segmented, Select } from '../../components/form';
 import { Tabs } from '../../components/layout';
 import { splitKeys } from '../../lib/filter';
@@ -37,8 +37,7 @@ export function QueryControls({
   onChange: (changes: Partial<Panel>) => void;
 }) {
   const scope = { name: panel.metric };
-  const known =
-    useRanged<KeysReply>(panel.metric ? 'metrics/keys' : null, scope).data?.keys.map(({ key }) => key) ?? [];
+  const known = useRanged(panel.metric ? 'metrics/keys' : null, scope).data?.keys.map(({ key }) => key) ?? [];
   const by = splitKeys(panel.by ?? '');
   const setKeys = (keys: string[]) => onChange({ by: keys.join(',') || undefined });
   const usual = aggregatesFor({ ...panel, agg: chosen }, metric)

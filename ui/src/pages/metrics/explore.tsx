@@ -2,7 +2,7 @@
 import { useState } from 'preact/hooks';
 import { useRanged } from '../../api/hooks';
 import { may } from '../../api/session';
-import type { Metric } from '../../api/types';
+import type { Metric, Schema } from '../../api/types';
 import { Button } from '../../components/button';
 import { Input } from '../../components/form';
 import { Badge, Card, Page } from '../../components/layout';
@@ -25,13 +25,7 @@ const NAMES_MAX = 500;
 const SERIES_MAX = 100;
 const EXEMPLARS_MAX = 8;
 
-interface Exemplar {
-  time_unix_nano: string;
-  value: number | string;
-  trace_id: string;
-  span_id: string | null;
-  service: string;
-}
+type Exemplar = Schema<'Exemplar'>;
 
 function Names({ metrics, chosen }: { metrics: Metric[]; chosen: string }) {
   const [search, setSearch] = useState('');
@@ -104,8 +98,7 @@ function SeriesTable({ lines, scale }: PanelData) {
 
 function Exemplars({ metric }: { metric: Metric }) {
   const exemplars =
-    useRanged<{ exemplars: Exemplar[] }>('metrics/exemplars', { name: metric.name, q: param('q'), step: metricStep() })
-      .data?.exemplars ?? [];
+    useRanged('metrics/exemplars', { name: metric.name, q: param('q'), step: metricStep() }).data?.exemplars ?? [];
   if (exemplars.length === 0) return null;
   const { format } = scaleOf(metric, 'max');
   const columns: Column<Exemplar>[] = [
@@ -204,8 +197,7 @@ function Query({ name, metric }: { name: string; metric?: Metric }) {
 export function ExplorePage() {
   const all = useMetrics();
   // With a filter and no name, as in a link from a service, the first metric shown is one that has such series.
-  const fitting = useRanged<{ metrics: Metric[] }>(param('q') && !param('name') ? 'metrics' : null, { q: param('q') })
-    .data?.metrics;
+  const fitting = useRanged(param('q') && !param('name') ? 'metrics' : null, { q: param('q') }).data?.metrics;
   const browser = (metrics: Metric[]) => {
     const name = param('name') || (fitting?.[0] ?? metrics[0])?.name || '';
     return (

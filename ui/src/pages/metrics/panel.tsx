@@ -2,7 +2,7 @@
 import './metrics.css';
 import { get } from '../../api/client';
 import { type Remote, useLoad, useRanged } from '../../api/hooks';
-import type { ChartReply, Metric, Reply } from '../../api/types';
+import type { Metric, Reply, Schema } from '../../api/types';
 import { CHART_HEIGHT, type Line } from '../../components/chart';
 import { SeriesChart } from '../../components/series_chart';
 import { View } from '../../components/states';
@@ -37,17 +37,7 @@ const NO_PERCENTILES = 'This is the average, because the metric was sent without
 
 export const DISPLAYS = ['line', 'stacked', 'number'] as const;
 
-export interface Panel {
-  title?: string;
-  metric: string;
-  agg?: string;
-  /** Keys, with commas between. */
-  by?: string;
-  q?: string;
-  display?: (typeof DISPLAYS)[number];
-  /** In twelfths of the page. */
-  width?: number;
-}
+export type Panel = Schema<'Panel'>;
 
 export interface PanelData extends Reply {
   step: number;
@@ -62,7 +52,7 @@ export interface PanelData extends Reply {
 }
 
 export function useMetrics(q?: string) {
-  return useRanged<Reply & { metrics: Metric[] }>('metrics', { q });
+  return useRanged('metrics', { q });
 }
 
 /** A name may come with several types or units; the first stands for it. */
@@ -98,13 +88,13 @@ export function usePanel(panel: Panel, metric: Metric | undefined): Remote<Panel
     JSON.stringify([panel.metric, isWholeRange]),
     JSON.stringify([params, aggs, panel.agg, panel.display === 'number']),
     async (signal) => {
-      const ask = (agg: string) => get<ChartReply & { agg: string }>('metrics/query', { ...params, agg }, signal);
+      const ask = (agg: string) => get('metrics/query', { ...params, agg }, signal);
       let replies = await Promise.all(aggs.map(ask));
       if (!panel.agg && metric && isDistribution(metric) && replies.every(({ series }) => series.length === 0)) {
         const average = await ask('avg');
         if (average.series.length > 0) replies = [{ ...average, partial: average.partial ?? NO_PERCENTILES }];
       }
-      const lines = replies.flatMap(({ series, agg, step: seconds }) =>
+      const lines = replies.flatMap(({ series, agg = '', step: seconds }) =>
         series.map(({ labels, points }) => ({
           label:
             keys.length === 0
@@ -138,9 +128,9 @@ export function usePanel(panel: Panel, metric: Metric | undefined): Remote<Panel
 }
 
 /** By name, so that a host has one colour in all the panels that show the same ones. A service has its own. */
-function drawnLines({ by = '' }: Panel, { lines }: PanelData) {
+function drawnLines({ by }: Panel, { lines }: PanelData) {
   const drawn = lines.slice(0, LINES_MAX).sort((a, b) => a.label.localeCompare(b.label));
-  const isByService = /^(service|(resource\.)?service\.name)$/.test(by.trim());
+  const isByService = /^(service|(resource\.)?service\.name)$/.test(by?.trim() ?? '');
   return isByService ? drawn.map((line) => ({ ...line, color: serviceColor(line.label) })) : drawn;
 }
 
@@ -165,7 +155,7 @@ export function PanelView({
           label={panel.title || panel.metric}
           of={data}
           lines={(shown) => drawnLines(panel, shown)}
-          kind={panel.display}
+          kind={panel.display === 'stacked' ? 'stacked' : 'line'}
           height={height}
           legend={count > 1 || Boolean(panel.by)}
           {...data.data?.scale}

@@ -1,11 +1,10 @@
 import { get } from '../../api/client';
-import type { Metric } from '../../api/types';
 import type { Probe } from '../../components/suggestions';
 
 /** `suffice` says whether a page has anything to show, given the names of the metrics that a search finds. */
 export const metricsProbe =
   (suffice: (names: Set<string>) => boolean): Probe =>
   async (params, signal) => {
-    const { metrics } = await get<{ metrics: Metric[] }>('metrics', params, signal);
+    const { metrics } = await get('metrics', params, signal);
     return suffice(new Set(metrics.map(({ name }) => name)));
   };

@@ -37,7 +37,7 @@ function Section({ title, panels, metrics }: { title: string; panels: Panel[]; m
         {filtered.map((panel) => (
           <Card
             key={panel.title}
-            title={panel.title}
+            title={panel.title ?? undefined}
             flush
             actions={
               <LinkButton

@@ -3,9 +3,9 @@
 import type { Panel } from './panel';
 
 /** The first of `names` that is present is shown. */
-export type Recipe = Omit<Panel, 'metric'> & { title: string; names: string[] };
+export type Recipe = Pick<Panel, 'agg' | 'by' | 'q' | 'display' | 'width'> & { title: string; names: string[] };
 
-const panel = (title: string, names: string, by: string, rest: Partial<Panel> = {}): Recipe => ({
+const panel = (title: string, names: string, by: string, rest: Partial<Recipe> = {}): Recipe => ({
   title,
   names: names.split(' '),
   by,

@@ -5,12 +5,11 @@ import { Notice } from '../../components/states';
 import { formatCount } from '../../lib/format';
 import { href } from '../../lib/router';
 import { AlertLine, useLive } from '../alerts/parts';
-import type { ActiveReply } from '../alerts/types';
 
 const LISTED = 3;
 
 export function FiringAlerts() {
-  const active = useLive<ActiveReply>('alerts');
+  const active = useLive('alerts');
   if (active.state === 'failed')
     return <Notice tone="warn">It is not known whether alerts are firing: {active.error.message}</Notice>;
   const { alerts = [], total = 0 } = active.data ?? {};

@@ -1,6 +1,6 @@
 // New issues and regressions. Each kind has room of its own, so that neither pushes the other out.
 import { useRanged } from '../../api/hooks';
-import type { Issue, Reply } from '../../api/types';
+import type { ReplyOf } from '../../api/routes';
 import { LinkButton } from '../../components/button';
 import { Card } from '../../components/layout';
 import { Empty, View } from '../../components/states';
@@ -13,10 +13,7 @@ import { joined } from './joined';
 
 const LISTED_OF_EACH = 4;
 
-interface IssuesReply extends Reply {
-  issues: Issue[];
-  total: number;
-}
+type IssuesReply = ReplyOf<'issues'>;
 
 const leftOut = ({ issues, total }: IssuesReply) => total - issues.length;
 
@@ -46,8 +43,8 @@ function Listed({ fresh, regressed }: { fresh: IssuesReply; regressed: IssuesRep
 }
 
 export function NewIssues() {
-  const fresh = useRanged<IssuesReply>('issues', { state: 'open', new: true, include: 'new', limit: LISTED_OF_EACH });
-  const regressed = useRanged<IssuesReply>('issues', { state: 'regressed', limit: LISTED_OF_EACH });
+  const fresh = useRanged('issues', { state: 'open', new: true, include: 'new', limit: LISTED_OF_EACH });
+  const regressed = useRanged('issues', { state: 'regressed', limit: LISTED_OF_EACH });
   return (
     <Card
       title="New issues"

@@ -1,7 +1,8 @@
 import './overview.css';
 import { useLayoutEffect } from 'preact/hooks';
 import { useRanged } from '../../api/hooks';
-import type { ChartReply, Endpoint, GroupsReply, Status } from '../../api/types';
+import type { ReplyOf } from '../../api/routes';
+import type { ChartReply, Service } from '../../api/types';
 import { LinkButton } from '../../components/button';
 import type { Marker } from '../../components/chart';
 import { Card, Page } from '../../components/layout';
@@ -20,7 +21,7 @@ import { RetentionNotice } from '../status/retention';
 import { Welcome } from '../status/setup';
 import { FiringAlerts } from './alerts';
 import { NewIssues } from './issues';
-import { type Service, ServiceTable, useServiceGroups } from './services';
+import { ServiceTable, useServiceGroups } from './services';
 
 const LISTED = 8;
 const TASKS_BESIDE_ENDPOINTS = 3;
@@ -37,7 +38,7 @@ function Charts({ kind, markers }: { kind: WorkKind; markers: Marker[] }) {
     rest: true,
     step: stepOfRange(CHART_BUCKETS),
   };
-  const shared = { of: useRanged<ChartReply>(`${kind}/chart`, params), markers, empty: noCallsOf(kind) };
+  const shared = { of: useRanged(`${kind}/chart`, params), markers, empty: noCallsOf(kind) };
   const linesOf = (stat: string) => (reply: ChartReply) =>
     reply.series
       .filter(({ labels }) => labels.stat === stat)
@@ -66,7 +67,8 @@ function Charts({ kind, markers }: { kind: WorkKind; markers: Marker[] }) {
 }
 
 function Worst({ kind, limit }: { kind: WorkKind; limit: number }) {
-  const worst = useRanged<Record<WorkKind, Endpoint[]>>(kind, { sort: 'impact', limit });
+  const worst = useRanged(kind, { sort: 'impact', limit });
+  const rowsOf = (reply: ReplyOf<WorkKind>) => ('tasks' in reply ? reply.tasks : reply.endpoints);
   return (
     <Card
       title={`Worst ${kind}`}
@@ -77,12 +79,12 @@ function Worst({ kind, limit }: { kind: WorkKind; limit: number }) {
         </LinkButton>
       }
     >
-      <View of={worst} empty={(reply) => reply[kind].length === 0 && noCallsOf(kind)}>
+      <View of={worst} empty={(reply) => rowsOf(reply).length === 0 && noCallsOf(kind)}>
         {(reply) => (
           <Table
             label={`Worst ${kind}`}
             columns={[nameColumn(kind), IMPACT_COLUMN]}
-            rows={reply[kind]}
+            rows={rowsOf(reply)}
             rowHref={(row) => endpointHref(kind, row)}
           />
         )}
@@ -93,11 +95,11 @@ function Worst({ kind, limit }: { kind: WorkKind; limit: number }) {
 
 /** Of requests; or of tasks, where there are only those. */
 function Figures({ services }: { services: Service[] }) {
-  const requests = useRanged<GroupsReply>('endpoints/groups');
+  const requests = useRanged('endpoints/groups');
   const tasks = useServiceGroups('tasks');
   const hasTasks = Boolean(tasks.data?.groups.length);
   const kind = hasTasks && requests.data?.groups.length === 0 ? 'tasks' : 'endpoints';
-  const allTasks = useRanged<GroupsReply>(kind === 'tasks' ? 'tasks/groups' : null);
+  const allTasks = useRanged(kind === 'tasks' ? 'tasks/groups' : null);
   const { versions, markers } = useVersions();
   return (
     <div class="stack">
@@ -116,9 +118,9 @@ function Figures({ services }: { services: Service[] }) {
 }
 
 export function OverviewPage() {
-  const list = useRanged<{ services: Service[] }>('services');
+  const list = useRanged('services');
   const isQuiet = list.data?.services.length === 0;
-  const status = useRanged<Status>(isQuiet ? 'status' : null);
+  const status = useRanged(isQuiet ? 'status' : null);
   const isNew = status.data?.has_data === false;
   // Data has arrived since the services were listed.
   const isBehind = Boolean(status.data?.senders.length);

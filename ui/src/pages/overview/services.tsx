@@ -1,5 +1,5 @@
 import { type Remote, useRanged } from '../../api/hooks';
-import type { ChartReply, Group, GroupsReply, Sender, Version } from '../../api/types';
+import type { Group, GroupsReply, Service, Version } from '../../api/types';
 import { Sparkline } from '../../components/chart';
 import { Card } from '../../components/layout';
 import { View } from '../../components/states';
@@ -15,11 +15,6 @@ import { joined } from './joined';
 const SERVICES_MAX = 1000;
 const SPARKLINES_MAX = 100;
 const SPARKLINE_BUCKETS = 30;
-
-export interface Service extends Sender {
-  name: string;
-  namespace?: string;
-}
 
 /** Whether a reply calls a service NAMESPACE/NAME depends on its other services, so replies are joined by that form. */
 const BY_SERVICE = 'service,service.namespace';
@@ -39,10 +34,10 @@ function versionOf(service: Service, versions: Version[]): Version | undefined {
 }
 
 export const useServiceGroups = (kind: WorkKind) =>
-  useRanged<GroupsReply>(`${kind}/groups`, { by: BY_SERVICE, limit: SERVICES_MAX });
+  useRanged(`${kind}/groups`, { by: BY_SERVICE, limit: SERVICES_MAX });
 
 const useTraffic = (kind: WorkKind | null) =>
-  useRanged<ChartReply>(kind && `${kind}/chart`, {
+  useRanged(kind && `${kind}/chart`, {
     by: BY_SERVICE,
     stat: 'count',
     limit: SPARKLINES_MAX,

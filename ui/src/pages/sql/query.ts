@@ -1,25 +1,15 @@
 // The SQL route, and its result as text.
 import { send } from '../../api/client';
-import type { Reply } from '../../api/types';
+import type { BodyOf, ReplyOf } from '../../api/routes';
 import { csvLine } from '../../lib/csv';
 
-export type SqlType = 'text' | 'integer' | 'real' | 'boolean' | 'timestamp' | 'json';
+export type SqlType = SqlResult['types'][number];
 
-export interface SqlQuestion {
-  sql: string;
-  from?: string;
-  to?: string;
-  q?: string;
-}
+export type SqlQuestion = BodyOf<'sql', 'POST'>;
 
-export interface SqlResult extends Reply {
-  columns: string[];
-  types: SqlType[];
-  rows: unknown[][];
-}
+export type SqlResult = ReplyOf<'sql', 'POST'>;
 
-export const runSql = (question: SqlQuestion, signal: AbortSignal) =>
-  send<SqlResult>('POST', 'sql', question, { signal });
+export const runSql = (question: SqlQuestion, signal: AbortSignal) => send('POST', 'sql', question, { signal });
 
 /** NULL is empty. */
 export const cellText = (cell: unknown, indent?: number) =>

@@ -9,11 +9,6 @@ import { Notice } from '../../components/states';
 import { spellSpan } from '../../lib/spell_span';
 import { DAY, HOUR, SECOND } from '../../lib/time';
 
-interface Health {
-  retention_held: boolean;
-  retention_lag_seconds: number;
-}
-
 function lagText(ms: number) {
   const unit = ms >= 2 * DAY ? DAY : HOUR;
   return spellSpan(Math.round(ms / unit) * unit);
@@ -21,7 +16,7 @@ function lagText(ms: number) {
 
 /** A lag ends by itself, so it is told only `withLag`. */
 export function RetentionNotice({ withLag }: { withLag?: boolean }) {
-  const health = useApi<Health>(may('admin') ? '/api/health/deep' : null);
+  const health = useApi(may('admin') ? '/api/health/deep' : null);
   const [asking, setAsking] = useState(false);
   const isHeld = health.data?.retention_held;
   const lagMs = (health.data?.retention_lag_seconds ?? 0) * SECOND;

@@ -62,7 +62,7 @@ export const Welcome = ({ status: { refusals, grpc_port: grpcPort } }: { status:
 );
 
 export function SetupPage() {
-  const status = useApi<Status>('status');
+  const status = useApi('status');
   return (
     <Page title="Send data" parent={{ title: 'Status', href: href('/status') }}>
       <div class="setup">

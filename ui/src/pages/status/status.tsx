@@ -107,7 +107,7 @@ function ServerCards({ server: { disk, ...server } }: { server: Server }) {
 const rateText = (perSecond: number) => (isAllTime() ? '–' : formatRate(perSecond));
 
 function Losses() {
-  const losses = useApi<{ losses: number }>('/api/health/deep').data?.losses;
+  const losses = useApi('/api/health/deep').data?.losses;
   if (!losses) return null;
   return (
     <Notice tone="bad">
@@ -153,7 +153,7 @@ function Report({ status: { rates, senders, refusals, server } }: { status: Stat
 }
 
 export function StatusPage() {
-  const status = useRanged<Status>('status', { limit: SENDERS_MAX });
+  const status = useRanged('status', { limit: SENDERS_MAX });
   return (
     <Page
       title="Status"

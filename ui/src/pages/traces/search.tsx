@@ -1,7 +1,6 @@
 import './traces.css';
 import { useRanged } from '../../api/hooks';
 import { useFeed } from '../../api/lists';
-import type { ChartReply, Span } from '../../api/types';
 import { Facets } from '../../components/facets';
 import { FilterBox } from '../../components/filter_box';
 import { Card, Page } from '../../components/layout';
@@ -14,7 +13,7 @@ import { rangeParams, stepOfRange } from '../../lib/range';
 import { param } from '../../lib/router';
 
 function SpanChart() {
-  const chart = useRanged<ChartReply & { total: number }>('spans/chart', {
+  const chart = useRanged('spans/chart', {
     q: param('q'),
     step: stepOfRange(CHART_BUCKETS),
   });
@@ -32,7 +31,7 @@ function SpanChart() {
 }
 
 export function TracesPage() {
-  const list = useFeed<Span>('spans', 'spans', { ...rangeParams(), q: param('q') });
+  const list = useFeed('spans', 'spans', { ...rangeParams(), q: param('q') });
   const [showsFacets, facetsButton] = useFacetsToggle();
   return (
     <Page title="Traces" timed>

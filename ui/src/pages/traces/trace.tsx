@@ -2,7 +2,7 @@
 import './traces.css';
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { useApi } from '../../api/hooks';
-import type { Issue, Log, Reply, Span } from '../../api/types';
+import type { Issue, Log, Span } from '../../api/types';
 import { LinkButton } from '../../components/button';
 import { Checkbox, Input } from '../../components/form';
 import { Icon } from '../../components/icon';
@@ -126,14 +126,14 @@ function Issues({ issues, time }: { issues: Issue[]; time: number }) {
 function Trace({ id, spans, bare, cause }: { id: string; spans: Span[]; bare: Tree; cause?: string }) {
   const time = nanosToMs(bare.startNanos);
   const scope = { q: `trace_id:${id}`, ...boundsAround(time - LOG_MARGIN, time + bare.duration + LOG_MARGIN) };
-  const logs = useApi<{ logs: Log[]; next_cursor: string | null }>('logs', {
+  const logs = useApi('logs', {
     ...scope,
     include: 'position',
     limit: LOGS_MAX,
   });
-  const issues = useApi<{ issues: Issue[] }>('issues', { ...scope, limit: ISSUES_MAX }).data?.issues ?? [];
+  const issues = useApi('issues', { ...scope, limit: ISSUES_MAX }).data?.issues ?? [];
   const showsLogs = param('logs') !== 'off';
-  const lines = showsLogs ? logs.data?.logs : undefined;
+  const lines = showsLogs ? (logs.data?.logs as Log[] | undefined) : undefined; // `include` gives each its position.
   const tree = useMemo(() => (lines?.length ? buildTree(spans, lines.toReversed()) : bare), [spans, lines, bare]);
 
   // On a phone the inspector would hide the waterfall.
@@ -193,7 +193,7 @@ function Trace({ id, spans, bare, cause }: { id: string; spans: Span[]; bare: Tr
 }
 
 export function TracePage({ args: { id = '' } }: PageProps) {
-  const trace = useApi<Reply & { spans: Span[]; cause_span_id?: string }>(`traces/${encodeURIComponent(id)}`);
+  const trace = useApi(`traces/${encodeURIComponent(id)}`);
   const spans = useMemo(() => trace.data && tellServicesApart(trace.data.spans), [trace.data]);
   const isPhone = useIsPhone();
   const bare = useMemo(() => spans && buildTree(spans, []), [spans]);
