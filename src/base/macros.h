@@ -29,11 +29,8 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* Follows a switch that returns for every value of its enum. Such a switch has no default, so that the compiler names
  * it when the enum gains a value. */
-#define UNREACHABLE()                                                                                                  \
-    do {                                                                                                               \
-        assert(!"unreachable");                                                                                        \
-        abort();                                                                                                       \
-    } while (0)
+#define UNREACHABLE() abort_unreachable(__FILE__, __LINE__)
+_Noreturn void abort_unreachable(const char *file, int line);
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 #define KIB ((size_t)1 << 10)
