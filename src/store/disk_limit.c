@@ -12,9 +12,9 @@
 
 #define MARGIN_MAX_BYTES (4 * MIB)
 
-disk_limit disk_limit_divide(const engine_config *config, size_t working_max_bytes) {
+disk_limit_state disk_limit_divide(const engine_config *config, size_t working_max_bytes) {
     size_t working_bytes = MIN(config->disk_limit_bytes / WORKING_SPACE_DIVISOR, working_max_bytes);
-    return (disk_limit){.config = config, .working_bytes = working_bytes};
+    return (disk_limit_state){.config = config, .working_bytes = working_bytes};
 }
 
 size_t disk_limit_measure_fixed(const engine_config *config, size_t own_bytes) {
@@ -26,12 +26,12 @@ size_t disk_limit_measure_fixed(const engine_config *config, size_t own_bytes) {
     return MIN(bytes, config->disk_limit_bytes / FIXED_FILES_DIVISOR);
 }
 
-size_t disk_limit_free_bytes(const disk_limit *limit, size_t used_bytes) {
+size_t disk_limit_free_bytes(const disk_limit_state *limit, size_t used_bytes) {
     size_t total = disk_limit_in_force(limit->config);
     return total - MIN(total, limit->fixed_bytes + used_bytes);
 }
 
-size_t disk_limit_allowance(const disk_limit *limit, size_t wanted_bytes, bool has_ordinary_rows) {
+size_t disk_limit_allowance(const disk_limit_state *limit, size_t wanted_bytes, bool has_ordinary_rows) {
     size_t reserved = limit->working_bytes;
     if (has_ordinary_rows) reserved = MAX(reserved, wanted_bytes);
     return disk_limit_free_bytes(limit, reserved);

@@ -32,24 +32,26 @@ typedef struct {
     size_t fixed_bytes;   /* The engine sets this from disk_limit_measure_fixed. */
     bool is_waived;       /* The engine sets and clears this, since it knows how much space its eviction needs. */
     bool is_checking;     /* `pintail check` evicts nothing, so its writes are held to no limit. */
-} disk_limit;
+} disk_limit_state;
 
 /* Borrows `config`. The working space is a quarter of the limit, but no more than `working_max_bytes`. */
-disk_limit disk_limit_divide(const engine_config *config, size_t working_max_bytes);
+disk_limit_state disk_limit_divide(const engine_config *config, size_t working_max_bytes);
 
 /* Returns what the fixed files count for: `own_bytes` of the engine's, those of the server, and a margin for their
  * growth. That is at most a quarter of the limit, so that they cannot push all data out. It reads the disk. */
 size_t disk_limit_measure_fixed(const engine_config *config, size_t own_bytes);
 
 /* Whether writes are checked against the limit. */
-static inline bool disk_limit_is_enforced(const disk_limit *limit) { return !limit->is_waived && !limit->is_checking; }
+static inline bool disk_limit_is_enforced(const disk_limit_state *limit) {
+    return !limit->is_waived && !limit->is_checking;
+}
 
 /* Returns what the fixed files and `used_bytes` more leave of the limit that is in force, or 0. */
-size_t disk_limit_free_bytes(const disk_limit *limit, size_t used_bytes);
+size_t disk_limit_free_bytes(const disk_limit_state *limit, size_t used_bytes);
 
 /* Returns what the stored data may take before some is evicted. `wanted_bytes` is the space that a waiting write needs,
  * or 0. Only ordinary rows give way to such a write, so without any it lowers nothing. */
-size_t disk_limit_allowance(const disk_limit *limit, size_t wanted_bytes, bool has_ordinary_rows);
+size_t disk_limit_allowance(const disk_limit_state *limit, size_t wanted_bytes, bool has_ordinary_rows);
 
 /* ---- These need only the configuration, and any thread may call them ---- */
 

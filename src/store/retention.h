@@ -54,7 +54,7 @@ retention_rule retention_rule_for(const engine_config *config, const buffer *lis
 
 /* ---- Expiry ---- */
 
-/* Whether the operator has yet to confirm the settings, so that nothing may go for its age or for the disk limit. */
+/* Whether retention is held, as it may be after a restore. Nothing then goes for its age or for the disk limit. */
 bool retention_is_held(const engine_config *config);
 /* Returns the time to hold expiry times against. While retention is held that is 0, at which only the data of deleted
  * projects has expired. */

@@ -41,8 +41,13 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-co
                                        .checksums = {1, 2, 3, 4, -5}};
     add_segment(&m, SIGNAL_SPANS, with_every_member);
     add_segment(&m, SIGNAL_METRICS, (segment_facts){.id = 2, .kind = SEGMENT_SUMMARY_ONLY});
-    manifest_gap gap = {
-        .cause = GAP_DAMAGE, .signal = SIGNAL_LOGS, .project = 1, .from_ns = 2, .to_ns = 3, .segment = 4, .rows = 5};
+    manifest_gap gap = {.cause = MANIFEST_GAP_DAMAGE,
+                        .signal = SIGNAL_LOGS,
+                        .project = 1,
+                        .from_ns = 2,
+                        .to_ns = 3,
+                        .segment = 4,
+                        .rows = 5};
     require_ok(manifest_add_gap(&m, gap, &err), &err);
     buffer text = {0};
     manifest_write(&m, &text);

@@ -18,7 +18,7 @@ struct disk_space {
     const wal *wal;
     const segment_set *segments;
 
-    disk_limit limit;
+    disk_limit_state limit;
     size_t measured_limit_bytes; /* The limit that was in force at the latest measurement. */
     pthread_cond_t measured;
     /* It counts the live segments, those that are being written, and those that only a reader still has. */

@@ -7,4 +7,4 @@
 
 /* Makes and commits one change. Only the sealer may call this, without the store's lock, and while no change is
  * unsaved. */
-bool native_store_history(native_store *s, const history_import *asked, error *err);
+bool native_history_store(native_store *s, const history_import *asked, error *err);

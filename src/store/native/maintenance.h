@@ -27,6 +27,8 @@ bool repair_step(native_store *s, error *err);
 bool purge_step(native_store *s, error *err);
 /* retention.c: removes the segments that have expired. */
 bool expiry_step(native_store *s, error *err);
+/* retention.c: returns when that step will next have work, by retention_now_ns, or NEVER_NS. No change need be open. */
+int64_t expiry_next_ns(const native_store *s);
 /* retention.c: removes one segment, if they take more than their allowance. */
 bool eviction_step(native_store *s, error *err);
 /* compaction.c: merges some small segments into one. */

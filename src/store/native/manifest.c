@@ -64,7 +64,7 @@ const manifest_gap *manifest_find_damage(const manifest *m, int64_t segment_id) 
 }
 
 bool manifest_append_gap(manifest *m, manifest_gap added, error *err) {
-    assert(added.cause == GAP_DAMAGE || (added.segment == 0 && added.rows == 0));
+    assert(added.cause == MANIFEST_GAP_DAMAGE || (added.segment == 0 && added.rows == 0));
     if (!BUFFER_PUSH(&m->gaps, added)) return error_no_memory(err);
     return true;
 }

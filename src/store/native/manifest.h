@@ -9,12 +9,12 @@
 #define MANIFEST_NAME "manifest.jsonl"
 
 typedef enum {
-    GAP_ROWS,      /* Rows were removed, though summaries may still count them. */
-    GAP_SUMMARIES, /* Their summaries were removed too. */
-    GAP_DAMAGE,    /* Data was lost. */
-} gap_cause;
+    MANIFEST_GAP_ROWS,      /* Rows were removed, though summaries may still count them. */
+    MANIFEST_GAP_SUMMARIES, /* Their summaries were removed too. */
+    MANIFEST_GAP_DAMAGE,    /* Data was lost. */
+} manifest_gap_cause;
 
-#define GAP_EVERY_PROJECT ((int64_t)UINT32_MAX)
+#define MANIFEST_GAP_EVERY_PROJECT ((int64_t)UINT32_MAX)
 
 /* A stretch of time from which some data is missing, so that answers can say so. Like segment_facts it is all int64_t,
  * which lets one table read and write it. */

@@ -45,7 +45,8 @@ static const char *const signal_words[SIGNAL_COUNT] = {
     [SIGNAL_SPANS] = "spans", [SIGNAL_LOGS] = "logs", [SIGNAL_METRICS] = "metrics"};
 static const char *const kind_words[SEGMENT_KINDS] = {
     [SEGMENT_FULL] = "all", [SEGMENT_KEPT] = "kept", [SEGMENT_SUMMARY_ONLY] = "summary", [SEGMENT_ROLLUP] = "rollup"};
-static const char *const cause_words[] = {[GAP_ROWS] = "rows", [GAP_SUMMARIES] = "summaries", [GAP_DAMAGE] = "damage"};
+static const char *const cause_words[] = {
+    [MANIFEST_GAP_ROWS] = "rows", [MANIFEST_GAP_SUMMARIES] = "summaries", [MANIFEST_GAP_DAMAGE] = "damage"};
 
 static const vocabulary signals = {signal_words, COUNT(signal_words)};
 static const vocabulary kinds = {kind_words, COUNT(kind_words)};

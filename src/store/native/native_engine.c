@@ -4,9 +4,9 @@
 
 #include "store/native/change.h"
 #include "store/native/committer.h"
+#include "store/native/forecast.h"
 #include "store/native/recovery.h"
 #include "store/native/repair.h"
-#include "store/native/retention.h"
 #include "store/native/scans.h"
 #include "store/native/seal.h"
 #include "store/native/sealer.h"
@@ -199,7 +199,7 @@ static void stats(engine *e, engine_stats *out) {
 
     store_lock_acquire(&s->lock);
     count_stored(s, out);
-    native_forecast(s, out);
+    forecast_fill(s, out);
     out->insert_failures = committer_failed_writes(s->committer);
     out->digesting = sealer_has_work(s->sealer);
     /* Seals that fail keep nobody from writing until the head is about to fill. */

@@ -37,7 +37,7 @@ typedef struct {
 
     segment_dir segment_dir;
     parquet_reader *reader;
-    segment_writer *writer;      /* Only the sealer uses it. */
+    segment_writer *writer;      /* Only the sealer writes with it. Its limits never change. */
     compactor compactor;         /* It borrows those two. */
     watermark_file acknowledged; /* After recovery, only the committer uses it. */
 

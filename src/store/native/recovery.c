@@ -183,9 +183,9 @@ static wal_loss assess_loss(native_store *s, const uint64_t found_rows[static SI
  * Damage that no count shows may have been found at an earlier start, so it only widens the gaps of that. */
 static bool add_loss(manifest *m, const wal_loss *loss, error *err) {
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        manifest_gap gap = {.cause = GAP_DAMAGE,
+        manifest_gap gap = {.cause = MANIFEST_GAP_DAMAGE,
                             .signal = signal,
-                            .project = GAP_EVERY_PROJECT,
+                            .project = MANIFEST_GAP_EVERY_PROJECT,
                             .to_ns = loss->until_ns,
                             .rows = (int64_t)loss->rows[signal]};
         m->sealed_rows[signal] += gap.rows; /* The next start must not miss these rows again. */

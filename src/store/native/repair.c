@@ -48,7 +48,7 @@ static bool record_loss(change *c, const segment *damaged, int64_t lost, error *
                     " %s are lost, and answers say so until `pintail check --accept-losses`",
                     facts->id, segment_has_rows(damaged) ? "" : "the counts of ", lost, facts->rows,
                     rows_noun(damaged->signal));
-    manifest_gap gap = {.cause = GAP_DAMAGE,
+    manifest_gap gap = {.cause = MANIFEST_GAP_DAMAGE,
                         .signal = damaged->signal,
                         .project = facts->project,
                         .from_ns = facts->exceptions ? MIN(facts->min_ns, facts->exceptions_min_ns) : facts->min_ns,
@@ -127,7 +127,7 @@ static bool accept_losses(change *c, error *err) {
     if (!change_begin(c, err)) return false;
     manifest *next = change_manifest(c);
     for (size_t i = manifest_gap_count(next); i-- > 0;) {
-        if (manifest_gap_at(next, i)->cause == GAP_DAMAGE) manifest_remove_gap(next, i);
+        if (manifest_gap_at(next, i)->cause == MANIFEST_GAP_DAMAGE) manifest_remove_gap(next, i);
     }
     change_describe(c, LOGGER_INFO, "answers no longer mention the losses");
     return change_commit(c, err);

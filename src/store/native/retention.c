@@ -1,6 +1,5 @@
-/* Data leaves in whole segments, so its space really comes back. */
-#include "store/native/retention.h"
-
+/* Removes the segments that have expired, and evicts others for the disk limit. store/retention.h decides what leaves
+ * and what stays of it. Data leaves in whole segments, so its space really comes back. */
 #include "base/units.h"
 #include "store/native/maintenance.h"
 #include "store/segment/compact/compact.h"
@@ -10,7 +9,7 @@
 
 /* ---- Removing segments. `cause` is the setting that the log names. ---- */
 
-static bool add_gap(change *c, const segment *removed, gap_cause cause, error *err) {
+static bool add_gap(change *c, const segment *removed, manifest_gap_cause cause, error *err) {
     manifest_gap gap = {
         .cause = cause, .signal = removed->signal, .project = removed->facts.project, .to_ns = segment_end_ns(removed)};
     return manifest_add_gap(change_manifest(c), gap, err);
@@ -19,8 +18,8 @@ static bool add_gap(change *c, const segment *removed, gap_cause cause, error *e
 /* Removes a segment, and leaves nothing of it. */
 static bool drop(change *c, segment *listed, error *err) {
     retention_tier tier = segment_set_tier_of(listed);
-    if (retention_tier_has_rows(tier) && !add_gap(c, listed, GAP_ROWS, err)) return false;
-    if (retention_tier_has_counts(tier) && !add_gap(c, listed, GAP_SUMMARIES, err)) return false;
+    if (retention_tier_has_rows(tier) && !add_gap(c, listed, MANIFEST_GAP_ROWS, err)) return false;
+    if (retention_tier_has_counts(tier) && !add_gap(c, listed, MANIFEST_GAP_SUMMARIES, err)) return false;
     return change_remove(c, listed, err);
 }
 
@@ -57,7 +56,7 @@ static bool replace_with_remains(native_store *s, segment *listed, retention_rem
     assert(remains.summary);
     if (!compact_merge_summaries(&s->compactor, &listed, 1, change_new_segments(c), err)) return false;
     if (remains.kept_rows && !write_kept_rows(s, listed, err)) return false;
-    return add_gap(c, listed, GAP_ROWS, err) && change_remove(c, listed, err);
+    return add_gap(c, listed, MANIFEST_GAP_ROWS, err) && change_remove(c, listed, err);
 }
 
 static bool space_is_short(native_store *s) {
@@ -70,7 +69,7 @@ static bool space_is_short(native_store *s) {
 /* Removes an ordinary segment. It leaves the `wanted` remains, or less if that keeps failing while space is short. */
 static bool remove_rows(native_store *s, segment *listed, retention_remains wanted, const char *cause, error *err) {
     assert(segment_set_tier_of(listed) == TIER_ORDINARY);
-    unsigned failures = space_is_short(s) ? listed->thin_failures : 0;
+    unsigned failures = space_is_short(s) ? listed->removal_failures : 0;
     retention_remains remains = retention_remains_after_failures(wanted, failures, PATIENCE);
 
     char size[UNITS_TEXT_MAX], until[UNITS_TEXT_MAX];
@@ -81,7 +80,7 @@ static bool remove_rows(native_store *s, segment *listed, retention_remains want
     if (!remains.summary) return drop(s->change, listed, err);
     if (replace_with_remains(s, listed, remains, err)) return true;
     /* Space that readers hold comes back by itself, so that is no reason to give up any remains. */
-    if (!disk_space_was_refused_for_readers(s->space)) listed->thin_failures++;
+    if (!disk_space_was_refused_for_readers(s->space)) listed->removal_failures++;
     return error_wrap(err, "remove old %s for %s", signal_name(listed->signal), cause);
 }
 
@@ -114,14 +113,15 @@ static void remove_obsolete_gaps(const native_store *s, int64_t now_ns) {
         const manifest_gap *gap = manifest_gap_at(next, i);
         retention_rule rule =
             retention_rule_for(&s->config, project_list_in_force(s->projects), gap->project, gap->signal);
-        bool is_old_damage = gap->cause == GAP_DAMAGE && gap->to_ns <= retention_damage_horizon_ns(rule, now_ns);
+        bool is_old_damage =
+            gap->cause == MANIFEST_GAP_DAMAGE && gap->to_ns <= retention_damage_horizon_ns(rule, now_ns);
         if (rule.is_deleted || is_old_damage) manifest_remove_gap(next, i);
     }
 }
 
 /* The oldest goes first, but one that keeps failing does not hold up the others. */
 static bool expires_before(const segment *a, const segment *b) {
-    if (a->thin_failures != b->thin_failures) return a->thin_failures < b->thin_failures;
+    if (a->removal_failures != b->removal_failures) return a->removal_failures < b->removal_failures;
     return a->facts.max_ns < b->facts.max_ns;
 }
 
@@ -172,35 +172,4 @@ bool eviction_step(native_store *s, error *err) {
     if (remains.summary) return remove_rows(s, oldest, remains, "--disk-limit", err);
     describe_drops(s->change, 1, (size_t)oldest->facts.bytes, "--disk-limit");
     return drop(s->change, oldest, err);
-}
-
-/* ---- The forecast ---- */
-
-/* A segment that began before the window counts by its share within it. The stretch of time ends at the latest sealed
- * row while more wait in the head, and otherwise now. */
-static void forecast_signal(const native_store *s, signal_kind signal, int64_t now_ns, engine_stats *out) {
-    const manifest *m = segment_set_manifest(s->segments);
-    int64_t from_ns = now_ns;
-    int64_t to_ns = head_list_of(s->head, signal).rows ? 0 : now_ns;
-    retention_growth growth = {0};
-    for (size_t i = 0; i < manifest_count(m); i++) {
-        const segment *listed = manifest_at(m, i);
-        const segment_facts *facts = &listed->facts;
-        int64_t first_ns = MAX(facts->min_ns, now_ns - RETENTION_FORECAST_WINDOW_NS);
-        int64_t last_ns = MIN(facts->max_ns, now_ns);
-        if (listed->signal != signal || facts->kind != SEGMENT_FULL || first_ns > last_ns) continue;
-        double recent_bytes =
-            (double)facts->bytes * (double)(last_ns - first_ns + 1) / (double)(facts->max_ns - facts->min_ns + 1);
-        retention_growth_add(&growth, recent_bytes, project_list_rule_of(s->projects, listed));
-        from_ns = MIN(from_ns, first_ns);
-        to_ns = MAX(to_ns, last_ns);
-    }
-    retention_forecast_add(out, growth, to_ns - from_ns);
-}
-
-void native_forecast(const native_store *s, engine_stats *out) {
-    assert(store_lock_is_held(&s->lock));
-    out->allowance_bytes = disk_space_allowance(s->space);
-    retention_forecast_begin(out, segment_set_totals(s->segments)->usage);
-    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) forecast_signal(s, signal, clock_wall_ns(), out);
 }

@@ -51,7 +51,7 @@ static bool belongs_to(const segment *listed, int64_t signal, int64_t project) {
 static bool is_leaving(const manifest *m, const segment *of_day) {
     for (size_t i = 0; i < manifest_gap_count(m); i++) {
         const manifest_gap *gap = manifest_gap_at(m, i);
-        if (gap->cause == GAP_ROWS && belongs_to(of_day, gap->signal, gap->project))
+        if (gap->cause == MANIFEST_GAP_ROWS && belongs_to(of_day, gap->signal, gap->project))
             return (gap->to_ns - 1) / DAY_NS >= of_day->facts.max_ns / DAY_NS;
     }
     return false;

@@ -8,7 +8,6 @@
 #include "store/native/change.h"
 #include "store/native/history.h"
 #include "store/native/maintenance.h"
-#include "store/native/retention.h"
 #include "store/native/seal.h"
 #include "store/summary/history_handoff.h"
 
@@ -118,7 +117,7 @@ static bool attempt_import(sealer *t, history_import *asked) {
         return error_fail(&asked->problem, ERR_BUSY, "an earlier change has yet to be saved; try again");
     }
     store_lock_release(&s->lock);
-    bool ok = native_store_history(s, asked, &asked->problem);
+    bool ok = native_history_store(s, asked, &asked->problem);
     store_lock_acquire(&s->lock);
     t->has_unsaved_change = change_is_unsaved(s->change);
     t->import_is_in_doubt = t->has_unsaved_change;

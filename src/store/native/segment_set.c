@@ -49,7 +49,7 @@ static void count_segment(segment_totals *totals, const segment *listed) {
 
 /* Damage to the WAL leaves a gap for each signal, of which only one counts. */
 static bool counts_as_loss(const manifest_gap *gap) {
-    return gap->cause == GAP_DAMAGE && (gap->segment || gap->signal == SIGNAL_SPANS);
+    return gap->cause == MANIFEST_GAP_DAMAGE && (gap->segment || gap->signal == SIGNAL_SPANS);
 }
 
 void segment_set_swap(segment_set *set, manifest *next) {

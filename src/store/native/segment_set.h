@@ -18,8 +18,8 @@ void segment_set_destroy(segment_set *set);
 typedef struct {
     uint64_t rows[SIGNAL_COUNT]; /* Rows that only a summary counts are left out. */
     size_t segments;             /* Rollups are left out. */
-    size_t bytes;                /* Rollups are included, */
-    retention_usage usage;       /* but belong to no tier. */
+    size_t bytes;                /* Rollups are included. */
+    retention_usage usage;       /* Rollups belong to no tier. */
     size_t losses;               /* How often damage has cost data. */
 } segment_totals;
 

@@ -46,14 +46,14 @@ static void add_segments(view *v, const native_store *s, const scan *asked, view
 }
 
 /* `removal` is the cause of the gaps that matter to a scan of rows, or to one of summaries. */
-static scan_caveats find_missed(const manifest *m, const scan *asked, gap_cause removal) {
+static scan_caveats find_missed(const manifest *m, const scan *asked, manifest_gap_cause removal) {
     scan_caveats missed = {0};
     for (size_t i = 0; i < manifest_gap_count(m); i++) {
         const manifest_gap *gap = manifest_gap_at(m, i);
         if (gap->signal != asked->signal) continue;
-        if (gap->project != asked->project && gap->project != GAP_EVERY_PROJECT) continue;
+        if (gap->project != asked->project && gap->project != MANIFEST_GAP_EVERY_PROJECT) continue;
         if (gap->cause == removal) missed.evicted_until_ns = gap->to_ns;
-        if (gap->cause == GAP_DAMAGE && scan_overlaps(asked, gap->from_ns, gap->to_ns - 1))
+        if (gap->cause == MANIFEST_GAP_DAMAGE && scan_overlaps(asked, gap->from_ns, gap->to_ns - 1))
             missed.damaged_until_ns = MAX(missed.damaged_until_ns, gap->to_ns);
     }
     return missed;
@@ -65,7 +65,8 @@ bool view_open(view *v, const native_store *s, const scan *asked, view_purpose p
     *v = (view){.next_seq = head_end_seq(s->head)};
     add_batches(v, head_list_of(s->head, asked->signal), asked, purpose);
     add_segments(v, s, asked, purpose, needs_rows);
-    v->missed = find_missed(segment_set_manifest(s->segments), asked, needs_rows ? GAP_ROWS : GAP_SUMMARIES);
+    v->missed =
+        find_missed(segment_set_manifest(s->segments), asked, needs_rows ? MANIFEST_GAP_ROWS : MANIFEST_GAP_SUMMARIES);
     return buffer_ok(&v->batches, err) && buffer_ok(&v->segments, err) && buffer_ok(&v->rollups, err);
 }
 

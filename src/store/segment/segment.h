@@ -95,7 +95,7 @@ typedef struct {
 
     /* Only the thread that does maintenance uses these. They keep a segment that cannot be read from holding up the
      * others. */
-    unsigned thin_failures, merge_failures;
+    unsigned removal_failures, merge_failures;
     int64_t merge_after_ns; /* The steady time before which it is not compacted again. */
     bool rollup_declined, upgrade_failed;
 } segment;

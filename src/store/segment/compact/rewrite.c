@@ -180,7 +180,7 @@ static bool keep_spans(const compactor *c, const segment *from, segment *const *
 static bool keep_logs(const compactor *c, const segment *from, buffer *out, error *err) {
     copier copy;
     if (!copier_start(&copy, c, SEGMENT_KEPT, out, err)) return false;
-    buffer_printf(&copy.records.condition, " AND severity_number >= %d", SEVERITY_ERROR);
+    buffer_printf(&copy.records.condition, " AND severity_number >= %d", RETENTION_KEEP_SEVERITY);
     bool ok = copy_all(&copy, from, err);
     return copier_finish(&copy, ok, err);
 }

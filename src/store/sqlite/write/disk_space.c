@@ -11,7 +11,7 @@
 #define STEPS_IN_WORKING_SPACE 8
 
 struct sqlite_disk_space {
-    disk_limit limit;
+    disk_limit_state limit;
     wal_quota quota;
     size_t file_bytes;   /* The size of the database file on the disk. */
     size_t wanted_bytes; /* What eviction is to leave free for a commit that found no space, or 0. */

@@ -48,8 +48,12 @@ static bool syncs_again_after_a_failure(scene *s) {
 }
 
 static bool writes_unseen(scene *s) {
-    FILE *stream = removes_and_syncs(s) ? fopen(s->file.text, "w") : NULL;
-    return stream && (fputs("b", stream) >= 0) + (fclose(stream) == 0) == 2;
+    if (!removes_and_syncs(s)) return false;
+    FILE *stream = fopen(s->file.text, "w");
+    if (!stream) return false;
+    bool is_written = fputs("b", stream) >= 0;
+    bool is_closed = fclose(stream) == 0;
+    return is_written && is_closed;
 }
 
 static bool syncs_what_was_unseen(scene *s) {
