@@ -63,8 +63,8 @@ static void start_filter(bloom_builder *b, double share_seen) {
     size_t blocks = BUFFER_COUNT(&b->sizes, size_t);
     size_t last = blocks ? BUFFER_ITEMS(&b->sizes, size_t)[blocks - 1] : 0;
     if (b->cells * 4 >= last * 3 && b->cells * 10 <= last * 11) b->cells = last;
-    void *filter = buffer_extend(&b->filters, b->cells * sizeof(bloom_cell));
-    if (filter) memset(filter, 0, b->cells * sizeof(bloom_cell));
+    void *bloom = buffer_extend(&b->filters, b->cells * sizeof(bloom_cell));
+    if (bloom) memset(bloom, 0, b->cells * sizeof(bloom_cell));
 }
 
 /* Moves the pending hashes into the block's filter. */
@@ -72,8 +72,8 @@ static void flush_pending(bloom_builder *b, double share_seen) {
     if (b->cells == 0) start_filter(b, share_seen);
     const uint64_t *hashes = BUFFER_ITEMS(&b->pending, uint64_t);
     for (size_t i = 0; !b->filters.failed && i < BUFFER_COUNT(&b->pending, uint64_t); i++) {
-        bloom_cell *filter = BUFFER_ITEMS(&b->filters, bloom_cell) + BUFFER_COUNT(&b->filters, bloom_cell) - b->cells;
-        bloom_cell *cell = &filter[index_place(hashes[i], b->cells)];
+        bloom_cell *bloom = BUFFER_ITEMS(&b->filters, bloom_cell) + BUFFER_COUNT(&b->filters, bloom_cell) - b->cells;
+        bloom_cell *cell = &bloom[index_place(hashes[i], b->cells)];
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < COUNT(cell->lanes); lane++) cell->lanes[lane] |= bloom_lane_bit(hashes[i], lane);
     }
