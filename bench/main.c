@@ -1,7 +1,7 @@
 /* pintail-bench: measures Pintail, or the ingest of any OTLP/HTTP backend. docs/benchmarking.md is its manual. */
-#include "commands.h"
-#include "interrupt.h"
-#include "tables.h"
+#include "commands/commands.h"
+#include "harness/interrupt.h"
+#include "results/tables.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 

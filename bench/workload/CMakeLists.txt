@@ -1,2 +1,2 @@
-pintail_module(workload pintail_cli_synthetic)
-target_include_directories(pintail_workload PUBLIC ${PROJECT_SOURCE_DIR}/bench)
+pintail_module(bench_workload pintail_cli_synthetic)
+target_include_directories(pintail_bench_workload PUBLIC ${PROJECT_SOURCE_DIR}/bench)

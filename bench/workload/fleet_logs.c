@@ -1,5 +1,5 @@
 /* A fleet's logs: each of 20 messages from each of three components, with a severity that goes with the message. */
-#include "workload/source.h"
+#include "workload/generator.h"
 
 static const char *const COMPONENTS[] = {"api", "worker", "scheduler"};
 

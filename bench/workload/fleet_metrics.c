@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "workload/source.h"
+#include "workload/generator.h"
 
 /* Gauges and counters alternate. */
 static const char *const METRICS[] = {

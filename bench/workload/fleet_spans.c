@@ -1,6 +1,6 @@
 /* A fleet's spans. Rows come in blocks of 15, each holding two traces of 3 to 12 spans, so that any row can be
  * generated from its block's number alone. A trace may therefore straddle two requests, as in real life. */
-#include "workload/source.h"
+#include "workload/generator.h"
 
 enum { BLOCK_ROWS = 15, TRACE_MIN = 3, TRACE_MAX = 12 };
 /* The items are the endpoints, by service, then the statements, then the internal operations. */

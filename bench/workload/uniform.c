@@ -1,5 +1,5 @@
 /* The `uniform` shape: one resource, and independent rows dated just before their request. */
-#include "workload/source.h"
+#include "workload/generator.h"
 
 static int64_t whole_ms(rng *r, uint64_t bound) { return (int64_t)rng_below(r, bound) * MILLISECOND_NS; }
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "workload/source.h"
+#include "workload/generator.h"
 
 const char *workload_shape_name(workload_shape shape) { return shape == SHAPE_FLEET ? "fleet" : "uniform"; }
 

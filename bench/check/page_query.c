@@ -1,0 +1,76 @@
+#include "check/page_query.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "target/client.h"
+
+static void put_filter(const question *q, const workload *w, buffer *out) {
+    switch (q->where) {
+    case WHERE_ANY: break;
+    case WHERE_SEVERE: buffer_text(out, "severity:>=error"); break;
+    case WHERE_WORD: buffer_text(out, q->word); break;
+    case WHERE_CODE: buffer_printf(out, "%s:%u", workload_code_key(w), q->sample.code); break;
+    case WHERE_ID: workload_put_id(workload_id(&q->sample), out); break;
+    case WHERE_TAG:
+        buffer_printf(out, "%s:\"", workload_tag_key(w));
+        workload_put_tag(w, &q->sample, out);
+        buffer_byte(out, '"');
+        break;
+    case WHERE_TRACE:
+        buffer_text(out, "trace_id:");
+        text_put_hex(out, SLICE_OF_OBJECT(q->sample.trace_id));
+        break;
+    }
+}
+
+static void put_route(const question *q, const workload *w, buffer *out) {
+    switch (q->kind) {
+    case ASK_ENDPOINTS: buffer_text(out, "endpoints?"); break;
+    case ASK_LATENCY_CHART: buffer_text(out, "endpoints/chart?stat=p95&"); break;
+    case ASK_ISSUES: buffer_text(out, "issues?"); break;
+    case ASK_NEWEST: buffer_printf(out, "%s?", signal_name(workload_configuration(w)->signal)); break;
+    case ASK_LOG_CHART: buffer_text(out, "logs/chart?"); break;
+    case ASK_METRIC:
+        buffer_printf(out, "metrics/query?name=%s&agg=%s&%s", q->metric->name, q->metric->is_counter ? "rate" : "avg",
+                      q->by_service ? "by=service&" : "");
+        break;
+    case ASK_TRACE:
+        buffer_text(out, "traces/");
+        text_put_hex(out, SLICE_OF_OBJECT(q->sample.trace_id));
+        break;
+    }
+}
+
+void question_put_url(const question *q, const workload *w, buffer *out) {
+    buffer_text(out, "/api/v1/");
+    put_route(q, w, out);
+    if (q->kind == ASK_TRACE) return;
+    char from[UNITS_TEXT_MAX], to[UNITS_TEXT_MAX];
+    buffer_printf(out, "from=%s&to=%s", units_format_time(from, q->from_ns), units_format_time(to, q->to_ns));
+    if (q->step_ns) buffer_printf(out, "&step=%llds", (long long)(q->step_ns / SECOND_NS));
+    if (q->where == WHERE_ANY) return;
+    buffer filter = {0};
+    put_filter(q, w, &filter);
+    buffer_text(out, "&q=");
+    client_put_escaped(out, buffer_slice(&filter));
+    out->failed |= filter.failed;
+    buffer_free(&filter);
+}
+
+/* The workloads' fixed texts are lower-case ASCII wherever a word is looked for. */
+static bool has_word(const char *text, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = text; (at = strstr(at, word)); at++) {
+        if ((at == text || !isalnum((uint8_t)at[-1])) && !isalnum((uint8_t)at[length])) return true;
+    }
+    return false;
+}
+
+bool question_takes_item(const question *q, const workload_item *item) {
+    if (q->kind == ASK_ENDPOINTS || q->kind == ASK_LATENCY_CHART) return item->is_endpoint;
+    if (q->kind == ASK_METRIC) return item->metric == q->metric->metric;
+    if (q->where == WHERE_WORD) return has_word(item->name, q->word);
+    return q->where != WHERE_ID || item->has_id;
+}

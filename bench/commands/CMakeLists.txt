@@ -1,0 +1,1 @@
+pintail_module(bench_commands pintail_bench_load pintail_bench_pages pintail_flatfile)

@@ -1,0 +1,188 @@
+/* The three throughput ramps: the size of a batch, then the rate of large batches, then the rate of small ones.
+ * After the second, the server is offered twice what it took. */
+#include <math.h>
+
+#include "commands/commands.h"
+#include "harness/progress.h"
+#include "load/fill.h"
+
+/* A step passes with fewer errors than this share of its requests, and at least this share of its rate. */
+#define PASS_ERRORS 0.05
+#define PASS_RATE 0.7
+
+#define FIRST_BATCH 256
+#define SMALL_BATCH 100
+/* Requests a second. */
+#define BATCH_RAMP_RATE 5.0
+#define SMALL_RAMP_RATE 100.0
+#define GROWTH 4
+#define BISECTIONS 4
+#define GROWTHS_MAX 12
+/* A sender waits for its answer, so it takes this many times the connections to offer more than the server takes. */
+#define OVERLOAD_CONNECTIONS 8
+#define OVERLOAD_RATE 2
+
+/* More than the log that one seal takes, so that a body which is sent twice does not meet itself in a segment. */
+#define STOCK_MAX_BYTES (384 * MIB)
+
+typedef struct {
+    const options *options;
+    results *results;
+    stream stream;
+    target target;
+} bench;
+
+typedef struct {
+    size_t batch;
+    double requests_per_second;
+    bool overloads, passed;
+    double rows_per_second, cpu_per_million, restarts;
+    load_totals totals;
+} step;
+
+typedef struct {
+    const char *name;
+    step best;      /* The fastest that passed, if any did. */
+    double failing; /* The lowest rate that failed, in rows a second. */
+    double peak_memory_bytes;
+} ramp;
+
+static bool offer(bench *b, const stock *bodies, step *s, target_usage *after, error *err) {
+    const options *o = b->options;
+    size_t connections = o->connections * (s->overloads ? OVERLOAD_CONNECTIONS : 1);
+    load_plan plan = {s->batch, connections, UINT64_MAX, o->duration_ns, s->requests_per_second * (double)s->batch,
+                      bodies};
+    target_usage before;
+    int64_t waited_ns;
+    load *l;
+    if (!target_measure(&b->target, &before, err) || !load_start(&b->stream, &b->target, &plan, &l, err) ||
+        !load_finish(l, &s->totals, err) || !target_digest(&b->target, after, &waited_ns, err)) {
+        return false;
+    }
+    const load_totals *t = &s->totals;
+    s->rows_per_second = (double)t->rows * SECOND_NS / (double)MAX(t->elapsed_ns, o->duration_ns);
+    s->cpu_per_million = (after->cpu_seconds - before.cpu_seconds) * 1e6 / (double)t->rows;
+    s->restarts = after->restarts - before.restarts;
+    s->passed = (double)(t->refused + t->failed) < PASS_ERRORS * (double)t->requests &&
+                s->rows_per_second >= PASS_RATE * plan.rate;
+    return t->failed || fill_check_count(b->stream.signal, &before, after, t->rows, err);
+}
+
+static json_t *step_row(const bench *b, const ramp *r, const step *s) {
+    json_t *row = results_row(b->results, b->target.label, signal_name(b->stream.signal));
+    json_object_set_new(row, "ramp", json_string(r->name));
+    if (!s->batch) return row;
+    results_set(row, "batch", (double)s->batch);
+    results_set(row, "rows_per_second", s->rows_per_second);
+    results_set(row, "p50_ms", s->totals.p50_ms);
+    results_set(row, "p99_ms", s->totals.p99_ms);
+    results_set(row, "cpu_per_million", s->cpu_per_million);
+    return row;
+}
+
+static json_t *offer_row(const bench *b, const ramp *r, const step *s) {
+    json_t *row = step_row(b, r, s);
+    results_set(row, "target_rows_per_second", s->requests_per_second * (double)s->batch);
+    results_set(row, "refused", (double)s->totals.refused);
+    results_set(row, "failed", (double)s->totals.failed);
+    results_set(row, "restarts", s->restarts);
+    return row;
+}
+
+static bool record_step(bench *b, ramp *r, const step *s, error *err) {
+    double offered = s->requests_per_second * (double)s->batch;
+    if (s->passed && s->rows_per_second > r->best.rows_per_second) r->best = *s;
+    if (!s->passed) r->failing = fmin(r->failing, offered);
+
+    char asked[PROGRESS_COUNT_MAX], got[PROGRESS_COUNT_MAX];
+    progress_say("%s, batch %zu: offered %s rows/s, %s/s taken: %s", signal_name(b->stream.signal), s->batch,
+                 progress_count(asked, offered), progress_count(got, s->rows_per_second),
+                 s->passed ? "passed" : "failed");
+    json_t *row = offer_row(b, r, s);
+    json_object_set_new(row, "passed", json_boolean(s->passed));
+    return results_add(b->results, "steps", row, err);
+}
+
+static bool take_step(bench *b, ramp *r, step *s, error *err) {
+    uint64_t rows = (uint64_t)ceil(s->requests_per_second * (double)b->options->duration_ns / SECOND_NS) * s->batch;
+    builder maker = {.workload = b->stream.workload, .compression = b->options->compression};
+    stock bodies = {0};
+    target_usage usage;
+    bool ok = target_check_room(&b->target, stream_disk_bytes(&b->stream, rows), err) &&
+              stock_build(&bodies, &maker, b->stream.next_row, rows, s->batch, STOCK_MAX_BYTES, err) &&
+              offer(b, &bodies, s, &usage, err);
+    if (ok) r->peak_memory_bytes = usage.peak_memory_bytes;
+    b->stream.next_row += bodies.rows;
+    stock_free(&bodies);
+    builder_free(&maker);
+    return ok;
+}
+
+static bool record_ramp(bench *b, const ramp *r, error *err) {
+    options sized = *b->options;
+    sized.batch = r->best.batch;
+    double floor = NAN;
+    if (r->best.batch && !fill_floor(&b->stream, &sized, r->best.totals.rows, &floor, err)) return false;
+    json_t *row = step_row(b, r, &r->best);
+    results_set(row, "floor_per_million", floor);
+    results_set(row, "floor_ratio", r->best.cpu_per_million / floor);
+    results_set(row, "failing_rows_per_second", r->failing);
+    results_set(row, "peak_memory_bytes", r->peak_memory_bytes);
+    return results_add(b->results, "ramps", row, err);
+}
+
+/* `*best` is 0 if no size passed. */
+static bool ramp_batch(bench *b, size_t *best, error *err) {
+    ramp r = {"batch size", .failing = NAN};
+    step s = {.passed = true};
+    while (s.passed && s.batch < b->options->batch) {
+        s = (step){MIN(s.batch ? s.batch * GROWTH : FIRST_BATCH, b->options->batch), BATCH_RAMP_RATE};
+        if (!take_step(b, &r, &s, err) || !record_step(b, &r, &s, err)) return false;
+    }
+    *best = r.best.batch;
+    return record_ramp(b, &r, err);
+}
+
+/* Raises the rate until a step fails, then bisects between that and the last one that passed. */
+static bool ramp_rate(bench *b, ramp *r, size_t batch, double first_rate, error *err) {
+    double passing = 0, failing = 0;
+    for (int growths = 0, bisections = 0; growths < GROWTHS_MAX && bisections < BISECTIONS;) {
+        step s = {batch, failing > 0 ? (passing + failing) / 2 : passing > 0 ? passing * GROWTH : first_rate};
+        bisections += failing > 0;
+        growths += failing == 0;
+        if (!take_step(b, r, &s, err) || !record_step(b, r, &s, err)) return false;
+        if (s.passed) passing = s.requests_per_second;
+        if (!s.passed) failing = s.requests_per_second;
+    }
+    return record_ramp(b, r, err);
+}
+
+static bool overload(bench *b, ramp *r, error *err) {
+    if (!r->best.batch) return true;
+    step s = {r->best.batch, OVERLOAD_RATE * r->best.rows_per_second / (double)r->best.batch, .overloads = true};
+    if (!take_step(b, r, &s, err)) return false;
+    json_t *row = offer_row(b, r, &s);
+    results_set(row, "peak_percent", 100 * s.rows_per_second / r->best.rows_per_second);
+    results_set(row, "peak_memory_bytes", r->peak_memory_bytes);
+    return results_add(b->results, "overloads", row, err);
+}
+
+static bool run_ramps(bench *b, error *err) {
+    size_t batch;
+    ramp large = {"request rate", .failing = NAN}, small = {"small batches", .failing = NAN};
+    return ramp_batch(b, &batch, err) &&
+           (!batch || (ramp_rate(b, &large, batch, BATCH_RAMP_RATE * GROWTH, err) && overload(b, &large, err))) &&
+           ramp_rate(b, &small, MIN(SMALL_BATCH, b->options->batch), SMALL_RAMP_RATE, err);
+}
+
+bool command_throughput(const options *o, results *r, error *err) {
+    for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
+        if (!o->signals[signal]) continue;
+        bench b = {o, r};
+        bool ok = stream_open(&b.stream, o, signal, STREAM_OPEN_ENDED, err) &&
+                  target_close(&b.target, target_open(&b.target, o, err) && run_ramps(&b, err), err);
+        stream_close(&b.stream);
+        if (!ok) return false;
+    }
+    return true;
+}

@@ -1,0 +1,1 @@
+pintail_module(bench_harness pintail_bench_workload)

@@ -1,0 +1,1 @@
+pintail_module(bench_load pintail_bench_target pintail_codec_otlp)

@@ -1,0 +1,150 @@
+#include "load/floor.h"
+
+#include <time.h>
+
+#include "codec/otlp/inflate.h"
+#include "harness/interrupt.h"
+#include "harness/samples.h"
+#include "load/request_builder.h"
+
+#define PASSES 3
+#define STOCK_MAX_BYTES GIB
+
+/* The wire format does not say which fields are messages. This is OTLP's schema, as far as the workloads use it. */
+typedef enum {
+    NOT_A_MESSAGE,
+    FLAT,
+    PAIR,
+    RESOURCE,
+    TRACES,
+    RESOURCE_SPANS,
+    SCOPE_SPANS,
+    SPAN,
+    EVENT,
+    LOGS,
+    RESOURCE_LOGS,
+    SCOPE_LOGS,
+    LOG,
+    METRICS,
+    RESOURCE_METRICS,
+    SCOPE_METRICS,
+    METRIC,
+    METRIC_DATA,
+    POINT,
+    MESSAGE_COUNT
+} message_kind;
+
+static const uint8_t FIELDS[MESSAGE_COUNT][16] = {
+    [RESOURCE] = {[1] = PAIR},
+    [TRACES] = {[1] = RESOURCE_SPANS},
+    [RESOURCE_SPANS] = {[1] = RESOURCE, [2] = SCOPE_SPANS},
+    [SCOPE_SPANS] = {[1] = FLAT, [2] = SPAN},
+    [SPAN] = {[9] = PAIR, [11] = EVENT, [15] = FLAT},
+    [EVENT] = {[3] = PAIR},
+    [LOGS] = {[1] = RESOURCE_LOGS},
+    [RESOURCE_LOGS] = {[1] = RESOURCE, [2] = SCOPE_LOGS},
+    [SCOPE_LOGS] = {[1] = FLAT, [2] = LOG},
+    [LOG] = {[5] = FLAT, [6] = PAIR},
+    [METRICS] = {[1] = RESOURCE_METRICS},
+    [RESOURCE_METRICS] = {[1] = RESOURCE, [2] = SCOPE_METRICS},
+    [SCOPE_METRICS] = {[1] = FLAT, [2] = METRIC},
+    [METRIC] = {[5] = METRIC_DATA, [7] = METRIC_DATA},
+    [METRIC_DATA] = {[1] = POINT},
+    [POINT] = {[7] = PAIR},
+};
+
+typedef struct {
+    uint64_t rows;
+    uint64_t digest; /* Of every value, so that the compiler cannot skip reading any. */
+    bool broken;
+} walker;
+
+/* Most messages are attributes, and a call for each would make the floor higher than it need be. */
+__attribute__((always_inline)) static inline uint64_t walk_pair(walker *w, slice message) {
+    uint64_t digest = 0;
+    pb_reader r = pb_open(message);
+    for (pb_field f; pb_next(&r, &f);) {
+        digest += f.number + f.bytes.len;
+        if (f.tag != PB_LEN(2)) continue;
+        pb_reader any = pb_open(f.bytes);
+        while (pb_next(&any, &f)) digest += f.number + f.bytes.len;
+        if (any.broken) pb_break(&r);
+    }
+    if (r.broken) w->broken = true;
+    return digest;
+}
+
+static void walk(walker *w, message_kind kind, slice message) {
+    uint64_t digest = 0;
+    pb_reader r = pb_open(message);
+    for (pb_field f; pb_next(&r, &f);) {
+        message_kind child = f.tag >> 3 < COUNT(FIELDS[0]) ? FIELDS[kind][f.tag >> 3] : NOT_A_MESSAGE;
+        if (child == PAIR) {
+            digest += walk_pair(w, f.bytes);
+        } else if (child) {
+            walk(w, child, f.bytes);
+        }
+        digest += f.number + f.bytes.len;
+    }
+    w->rows += kind == SPAN || kind == LOG || kind == POINT;
+    w->digest += digest;
+    w->broken |= r.broken;
+}
+
+static double thread_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / SECOND_NS;
+}
+
+/* One timed pass over the stock; `w` is NULL to inflate only. */
+static bool pass(const stock *s, compression_kind compression, message_kind root, walker *w, buffer *seconds,
+                 size_t *plain_bytes, error *err) {
+    buffer plain = {0};
+    bool ok = true;
+    *plain_bytes = 0;
+    double start = thread_seconds();
+    for (size_t i = 0; ok && i < BUFFER_COUNT(&s->requests, built_request); i++) {
+        slice message = BUFFER_ITEMS(&s->requests, built_request)[i].bytes;
+        if (compression != COMPRESS_NONE) {
+            buffer_clear(&plain);
+            ok = otlp_inflate(compression == COMPRESS_GZIP ? OTLP_GZIP : OTLP_ZSTD, message, GIB, &plain, err);
+            message = buffer_slice(&plain);
+        }
+        *plain_bytes += message.len;
+        if (w) walk(w, root, message);
+    }
+    samples_add(seconds, thread_seconds() - start);
+    buffer_free(&plain);
+    return ok && interrupt_check(err);
+}
+
+static bool time_passes(const stock *s, const builder *b, floor_figures *out, error *err) {
+    static const message_kind ROOTS[SIGNAL_COUNT] = {TRACES, LOGS, METRICS};
+    message_kind root = ROOTS[workload_configuration(b->workload)->signal];
+    buffer whole = {0}, inflating = {0};
+    walker w = {0};
+    size_t plain_bytes = 0;
+    bool ok = pass(s, b->compression, root, NULL, &inflating, &plain_bytes, err);
+    for (int i = 0; ok && i < PASSES; i++) ok = pass(s, b->compression, root, &w, &whole, &plain_bytes, err);
+    out->floor = samples_percentile(&whole, 50) * 1e6 / (double)s->rows;
+    out->inflate = b->compression == COMPRESS_NONE ? 0 : samples_percentile(&inflating, 50) * 1e6 / (double)s->rows;
+    out->wire_bytes = (double)s->bytes / (double)s->rows;
+    out->plain_bytes = (double)plain_bytes / (double)s->rows;
+    buffer_free(&whole);
+    buffer_free(&inflating);
+    return ok && ((!w.broken && w.digest && w.rows == s->rows * PASSES) ||
+                  error_fail(err, ERR_CORRUPT, "the generated requests do not hold the rows that they should"));
+}
+
+bool floor_measure(const workload *w, const options *o, uint64_t rows, floor_figures *out, error *err) {
+    builder b = {.workload = w, .compression = o->compression};
+    stock s = {0};
+    double start = thread_seconds();
+    bool ok = stock_build(&s, &b, 0, rows, o->batch, STOCK_MAX_BYTES, err);
+    if (ok) out->generator = (thread_seconds() - start) * 1e6 / (double)s.rows;
+    ok = ok && time_passes(&s, &b, out, err);
+    stock_free(&s);
+    builder_free(&b);
+    return ok;
+}

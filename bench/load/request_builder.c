@@ -1,0 +1,65 @@
+#include "load/request_builder.h"
+
+#include <libdeflate.h>
+#include <zstd.h>
+
+#include "harness/interrupt.h"
+
+/* The generator shares its cores with the server, so it compresses as fast as it can. */
+#define COMPRESSION_LEVEL 1
+
+static bool compress_gzip(builder *b) {
+    if (!b->gzip) b->gzip = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
+    if (!b->gzip || !buffer_reserve(&b->packed, libdeflate_gzip_compress_bound(b->gzip, b->plain.len))) return false;
+    b->packed.len = libdeflate_gzip_compress(b->gzip, b->plain.data, b->plain.len, b->packed.data, b->packed.capacity);
+    return b->packed.len > 0;
+}
+
+static bool compress_zstd(builder *b) {
+    if (!b->zstd) b->zstd = ZSTD_createCCtx();
+    if (!b->zstd || !buffer_reserve(&b->packed, ZSTD_compressBound(b->plain.len))) return false;
+    size_t size =
+        ZSTD_compressCCtx(b->zstd, b->packed.data, b->packed.capacity, b->plain.data, b->plain.len, COMPRESSION_LEVEL);
+    if (!ZSTD_isError(size)) b->packed.len = size;
+    return !ZSTD_isError(size);
+}
+
+bool builder_build(builder *b, const workload_request *request, built_request *out, error *err) {
+    buffer_clear(&b->rows);
+    buffer_clear(&b->plain);
+    buffer_clear(&b->packed);
+    workload_row *rows = buffer_extend(&b->rows, request->row_count * sizeof *rows);
+    if (!rows) return error_no_memory(err);
+    workload_generate(b->workload, request, rows);
+    if (!workload_encode(b->workload, rows, request->row_count, &b->plain, err)) return false;
+    *out = (built_request){ledger_describe(request, rows), buffer_slice(&b->plain)};
+    if (b->compression == COMPRESS_NONE) return true;
+    if (!(b->compression == COMPRESS_GZIP ? compress_gzip(b) : compress_zstd(b))) return error_no_memory(err);
+    out->bytes = buffer_slice(&b->packed);
+    return true;
+}
+
+void builder_free(builder *b) {
+    buffer_free(&b->rows);
+    buffer_free(&b->plain);
+    buffer_free(&b->packed);
+    if (b->gzip) libdeflate_free_compressor(b->gzip);
+    ZSTD_freeCCtx(b->zstd);
+}
+
+bool stock_build(stock *s, builder *b, uint64_t first_row, uint64_t rows, size_t batch, size_t max_bytes, error *err) {
+    while (s->rows < rows && s->bytes < max_bytes) {
+        workload_request request = {first_row + s->rows, MIN(batch, rows - s->rows), clock_wall_ns()};
+        built_request built;
+        if (!interrupt_check(err) || !builder_build(b, &request, &built, err)) return false;
+        if (!arena_keep(&s->memory, &built.bytes) || !BUFFER_PUSH(&s->requests, built)) return error_no_memory(err);
+        s->rows += request.row_count;
+        s->bytes += built.bytes.len;
+    }
+    return true;
+}
+
+void stock_free(stock *s) {
+    buffer_free(&s->requests);
+    arena_free(&s->memory);
+}

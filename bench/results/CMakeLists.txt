@@ -1,0 +1,1 @@
+pintail_module(bench_results pintail_bench_harness PkgConfig::jansson)

@@ -1,0 +1,1 @@
+pintail_module(bench_target pintail_bench_results pintail_http pintail_http_client)
