@@ -9,7 +9,7 @@ static const char *const LEVELS[] = {"unspecified", "trace", "debug", "info", "w
 typedef struct {
     uint64_t count;
     double sum;
-} tally;
+} aggregate;
 
 typedef struct {
     size_t group;
@@ -20,8 +20,8 @@ typedef struct {
 } counter;
 
 typedef struct {
-    grid grid;
-    tally *cells;
+    check_grid grid;
+    aggregate *cells;
     counter *counters; /* By series, unless the metric is a gauge. */
 } chart_state;
 
@@ -29,8 +29,8 @@ static bool open_chart(check *c, size_t group_count, size_t (*group_of)(const ch
                        error *why) {
     chart_state *s = c->state = ARENA_NEW(c->memory, chart_state);
     if (!s) return error_no_memory(why);
-    if (!grid_read(&s->grid, c, group_count, group_of, why)) return false;
-    s->cells = ARENA_ARRAY(c->memory, tally, s->grid.cell_count);
+    if (!check_grid_read(&s->grid, c, group_count, group_of, why)) return false;
+    s->cells = ARENA_ARRAY(c->memory, aggregate, s->grid.cell_count);
     return s->cells || error_no_memory(why);
 }
 
@@ -48,25 +48,25 @@ static bool feed_logs(check *c, const workload_row *const *rows, size_t count, e
     (void)why;
     chart_state *s = c->state;
     for (size_t i = 0; i < count; i++)
-        s->cells[grid_cell(&s->grid, (rows[i]->severity + 3) / 4, rows[i]->time_ns)].count++;
+        s->cells[check_grid_cell(&s->grid, (rows[i]->severity + 3) / 4, rows[i]->time_ns)].count++;
     return true;
 }
 
-static bool judge_logs(check *c, error *why) {
+static bool finish_logs(check *c, error *why) {
     const chart_state *s = c->state;
     uint64_t total = 0;
     for (size_t i = 0; i < s->grid.cell_count; i++) {
         total += s->cells[i].count;
-        if (grid_check(&s->grid, i, s->cells[i].count ? (double)s->cells[i].count : NAN, why)) continue;
+        if (check_grid_value(&s->grid, i, s->cells[i].count ? (double)s->cells[i].count : NAN, why)) continue;
         return error_wrap(why, "%s", LEVELS[i / s->grid.bucket_count]);
     }
     return check_count(c->reply, "total", total, why);
 }
 
-const check_ops CHECK_LOG_CHART = {open_logs, feed_logs, judge_logs};
+const check_ops CHECK_LOG_CHART = {open_logs, feed_logs, finish_logs};
 
 static size_t find_service(const check *c, const json_t *labels) {
-    if (!c->question->by_service) return json_object_size(labels) ? SIZE_MAX : 0;
+    if (!c->query->by_service) return json_object_size(labels) ? SIZE_MAX : 0;
     for (uint8_t i = 0; i < WORKLOAD_SERVICES; i++) {
         if (strcmp(workload_service_name(c->workload, i), results_text(labels, "service")) == 0) return i;
     }
@@ -75,7 +75,7 @@ static size_t find_service(const check *c, const json_t *labels) {
 
 static bool open_metric(check *c, error *why) {
     if (!open_chart(c, WORKLOAD_SERVICES, find_service, why)) return false;
-    if (!c->question->metric->is_counter) return true;
+    if (!c->query->metric->is_counter) return true;
     chart_state *s = c->state;
     c->lookback_ns = c->lookahead_ns = INCREASE_REACH_NS;
     s->counters = ARENA_ARRAY(c->memory, counter, workload_item_count(c->workload));
@@ -86,24 +86,24 @@ static bool open_metric(check *c, error *why) {
 static void feed_counter(const check *c, size_t group, const workload_row *row) {
     chart_state *s = c->state;
     counter *of = &s->counters[row->item];
-    bool is_after = row->time_ns >= c->question->to_ns;
+    bool is_after = row->time_ns >= c->query->to_ns;
     if (of->next_ns) return;
     if (of->first_ns == 0) {
         *of = (counter){.group = group, .first_ns = row->time_ns, .last_ns = row->time_ns, .last_value = row->value};
         return;
     }
-    double pace = (row->value - of->last_value) * SECOND_NS / (double)(row->time_ns - of->last_ns);
+    double rate = (row->value - of->last_value) * SECOND_NS / (double)(row->time_ns - of->last_ns);
     /* Under load, a point after the range may not have been stored when the server answered. */
     bool is_first_known = !is_after && of->last_ns == of->first_ns;
-    of->slowest = is_first_known ? pace : fmin(of->slowest, pace);
-    of->fastest = fmax(of->fastest, pace);
+    of->slowest = is_first_known ? rate : fmin(of->slowest, rate);
+    of->fastest = fmax(of->fastest, rate);
     if (is_after) {
         of->next_ns = row->time_ns;
         return;
     }
-    for (int64_t at_ns = MAX(of->last_ns, c->question->from_ns), end_ns; at_ns < row->time_ns; at_ns = end_ns) {
+    for (int64_t at_ns = MAX(of->last_ns, c->query->from_ns), end_ns; at_ns < row->time_ns; at_ns = end_ns) {
         end_ns = MIN(at_ns - at_ns % s->grid.step_ns + s->grid.step_ns, row->time_ns);
-        s->cells[grid_cell(&s->grid, group, at_ns)].sum += pace * (double)(end_ns - at_ns);
+        s->cells[check_grid_cell(&s->grid, group, at_ns)].sum += rate * (double)(end_ns - at_ns);
     }
     of->last_ns = row->time_ns;
     of->last_value = row->value;
@@ -113,12 +113,12 @@ static bool feed_metric(check *c, const workload_row *const *rows, size_t count,
     (void)why;
     chart_state *s = c->state;
     for (size_t i = 0; i < count; i++) {
-        size_t group = c->question->by_service ? workload_service_of(c->workload, rows[i]) : 0;
+        size_t group = c->query->by_service ? workload_service_of(c->workload, rows[i]) : 0;
         if (s->counters) {
             feed_counter(c, group, rows[i]);
             continue;
         }
-        tally *cell = &s->cells[grid_cell(&s->grid, group, rows[i]->time_ns)];
+        aggregate *cell = &s->cells[check_grid_cell(&s->grid, group, rows[i]->time_ns)];
         cell->count++;
         cell->sum += rows[i]->value;
     }
@@ -144,7 +144,7 @@ static counter_line line_of(const check *c, size_t group) {
     for (const counter *of = line.all; of < line.end; of++) {
         if (!is_on_line(of, &line)) continue;
         line.first_ns = MIN(line.first_ns, of->first_ns);
-        line.last_ns = MAX(line.last_ns, MIN(of->last_ns, c->question->to_ns));
+        line.last_ns = MAX(line.last_ns, MIN(of->last_ns, c->query->to_ns));
         line.goes_on |= of->next_ns != 0;
     }
     return line;
@@ -170,32 +170,32 @@ static void widen_rate(rate_bounds *bounds, const counter_line *line, double kno
 }
 
 /* A rate is one exact value wherever the rows say what each counter did. */
-static bool judge_rate(const check *c, const counter_line *line, size_t index, error *why) {
+static bool check_rate(const check *c, const counter_line *line, size_t index, error *why) {
     const chart_state *s = c->state;
     int64_t start_ns = s->grid.start_ns + (int64_t)(index % s->grid.bucket_count) * s->grid.step_ns;
-    int64_t from_ns = MAX(MAX(start_ns, c->question->from_ns), line->first_ns);
-    int64_t end_ns = MIN(start_ns + s->grid.step_ns, c->question->to_ns), known_ns = MIN(end_ns, line->last_ns);
+    int64_t from_ns = MAX(MAX(start_ns, c->query->from_ns), line->first_ns);
+    int64_t end_ns = MIN(start_ns + s->grid.step_ns, c->query->to_ns), known_ns = MIN(end_ns, line->last_ns);
     double got = s->grid.got[index], known = s->cells[index].sum;
     rate_bounds bounds = {INFINITY, -INFINITY};
     if (from_ns < known_ns) widen_rate(&bounds, line, known, from_ns, known_ns);
     if (from_ns < end_ns && line->goes_on) widen_rate(&bounds, line, known, from_ns, end_ns);
-    if (bounds.low > bounds.high) return grid_check(&s->grid, index, NAN, why);
-    if (isnan(got)) return known == 0 || grid_check(&s->grid, index, bounds.low, why);
-    return grid_check(&s->grid, index, CLAMP(got, bounds.low, bounds.high), why);
+    if (bounds.low > bounds.high) return check_grid_value(&s->grid, index, NAN, why);
+    if (isnan(got)) return known == 0 || check_grid_value(&s->grid, index, bounds.low, why);
+    return check_grid_value(&s->grid, index, CLAMP(got, bounds.low, bounds.high), why);
 }
 
-static bool judge_metric(check *c, error *why) {
+static bool finish_metric(check *c, error *why) {
     const chart_state *s = c->state;
     counter_line line = {0};
     for (size_t i = 0; i < s->grid.cell_count; i++) {
         if (s->counters && i % s->grid.bucket_count == 0) line = line_of(c, i / s->grid.bucket_count);
-        const tally *cell = &s->cells[i];
+        const aggregate *cell = &s->cells[i];
         double mean = cell->count ? cell->sum / (double)cell->count : NAN;
-        if (s->counters ? judge_rate(c, &line, i, why) : grid_check(&s->grid, i, mean, why)) continue;
-        if (!c->question->by_service) return false;
+        if (s->counters ? check_rate(c, &line, i, why) : check_grid_value(&s->grid, i, mean, why)) continue;
+        if (!c->query->by_service) return false;
         return error_wrap(why, "%s", workload_service_name(c->workload, (uint8_t)(i / s->grid.bucket_count)));
     }
     return true;
 }
 
-const check_ops CHECK_METRIC = {open_metric, feed_metric, judge_metric};
+const check_ops CHECK_METRIC = {open_metric, feed_metric, finish_metric};

@@ -29,7 +29,7 @@ bool check_length(const check *c, const char *key, size_t want, error *why) {
     return got == want || check_wrong(why, "the reply has %zu %s, not %zu", got, key, want);
 }
 
-static bool read_points(grid *g, size_t group, const json_t *points, error *why) {
+static bool read_points(check_grid *g, size_t group, const json_t *points, error *why) {
     for (size_t i = 0; i < json_array_size(points); i++) {
         const json_t *point = json_array_get(points, i), *got = json_array_get(point, 1);
         double seconds = json_number_value(json_array_get(point, 0));
@@ -45,9 +45,9 @@ static bool read_points(grid *g, size_t group, const json_t *points, error *why)
     return true;
 }
 
-bool grid_read(grid *g, const check *c, size_t group_count, size_t (*group_of)(const check *c, const json_t *labels),
-               error *why) {
-    const question *q = c->question;
+bool check_grid_read(check_grid *g, const check *c, size_t group_count,
+                     size_t (*group_of)(const check *c, const json_t *labels), error *why) {
+    const page_query *q = c->query;
     double step_s = results_get(c->reply, "step");
     if (!(step_s >= 1 && step_s <= INT32_MAX)) return check_wrong(why, "the reply has no step");
     g->step_ns = (int64_t)step_s * SECOND_NS;
@@ -72,13 +72,13 @@ bool grid_read(grid *g, const check *c, size_t group_count, size_t (*group_of)(c
     return true;
 }
 
-bool grid_blame(const grid *g, size_t cell, error *why) {
+bool check_grid_name_bucket(const check_grid *g, size_t cell, error *why) {
     char time[UNITS_TEXT_MAX];
     return error_wrap(why, "at %s",
                       units_format_time(time, g->start_ns + (int64_t)(cell % g->bucket_count) * g->step_ns));
 }
 
-bool grid_check(const grid *g, size_t cell, double want, error *why) {
+bool check_grid_value(const check_grid *g, size_t cell, double want, error *why) {
     if (check_close(g->got[cell], want)) return true;
     if (isnan(want)) {
         error_set(why, ERR_INVALID, "there is a value of %.12g in an empty bucket", g->got[cell]);
@@ -87,5 +87,5 @@ bool grid_check(const grid *g, size_t cell, double want, error *why) {
     } else {
         error_set(why, ERR_INVALID, "the value is %.12g, not %.12g", g->got[cell], want);
     }
-    return grid_blame(g, cell, why);
+    return check_grid_name_bucket(g, cell, why);
 }

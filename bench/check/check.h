@@ -12,7 +12,7 @@
 
 typedef struct {
     const workload *workload;
-    const question *question;
+    const page_query *query;
     const json_t *reply;
     arena *memory;
     int64_t lookback_ns;  /* `open` may ask for the rows of this long before the range too. */
@@ -24,7 +24,7 @@ typedef struct {
     bool (*open)(check *c, error *why);
     /* Rows that pass the question's filter, in the order in which they were generated. */
     bool (*feed)(check *c, const workload_row *const *rows, size_t count, error *why);
-    bool (*judge)(check *c, error *why);
+    bool (*finish)(check *c, error *why);
 } check_ops;
 
 extern const check_ops CHECK_ENDPOINTS, CHECK_LATENCY_CHART, CHECK_ISSUES, CHECK_RECORDS, CHECK_LOG_CHART, CHECK_METRIC;
@@ -47,16 +47,16 @@ typedef struct {
     int64_t start_ns, step_ns;
     size_t bucket_count, cell_count;
     double *got; /* NaN where the reply has no point. */
-} grid;
+} check_grid;
 
 /* `group_of` numbers a series by its labels, or gives SIZE_MAX if there can be no such series. */
-bool grid_read(grid *g, const check *c, size_t group_count, size_t (*group_of)(const check *c, const json_t *labels),
-               error *why);
+bool check_grid_read(check_grid *g, const check *c, size_t group_count,
+                     size_t (*group_of)(const check *c, const json_t *labels), error *why);
 /* Fails unless the cell holds `want`. */
-bool grid_check(const grid *g, size_t cell, double want, error *why);
+bool check_grid_value(const check_grid *g, size_t cell, double want, error *why);
 /* Says in `why` which bucket is meant. Always false. */
-bool grid_blame(const grid *g, size_t cell, error *why);
+bool check_grid_name_bucket(const check_grid *g, size_t cell, error *why);
 
-static inline size_t grid_cell(const grid *g, size_t group, int64_t time_ns) {
+static inline size_t check_grid_cell(const check_grid *g, size_t group, int64_t time_ns) {
     return group * g->bucket_count + (size_t)((time_ns - g->start_ns) / g->step_ns);
 }

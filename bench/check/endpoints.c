@@ -52,7 +52,7 @@ typedef struct {
 typedef struct {
     endpoint *endpoints; /* By item, until they are ranked. */
     size_t count;
-    grid grid;
+    check_grid grid;
     latency_cell *cells;
 } endpoint_state;
 
@@ -88,7 +88,7 @@ static int compare_endpoints(const void *left, const void *right) {
 static size_t rank_endpoints(endpoint_state *s) {
     qsort(s->endpoints, s->count, sizeof *s->endpoints, compare_endpoints);
     size_t shown = 0;
-    while (shown < MIN(s->count, QUESTION_LIMIT) && s->endpoints[shown].count) shown++;
+    while (shown < MIN(s->count, PAGE_QUERY_LIMIT) && s->endpoints[shown].count) shown++;
     return shown;
 }
 
@@ -127,7 +127,7 @@ static bool feed_table(check *c, const workload_row *const *rows, size_t count, 
     return true;
 }
 
-static bool judge_entry(const json_t *entry, const endpoint *e, error *why) {
+static bool check_entry(const json_t *entry, const endpoint *e, error *why) {
     double count = (double)e->count;
     bool ok = check_identity(entry, e, why) && check_count(entry, "count", e->count, why) &&
               check_count(entry, "errors", e->errors, why) &&
@@ -140,23 +140,23 @@ static bool judge_entry(const json_t *entry, const endpoint *e, error *why) {
     return ok;
 }
 
-static bool judge_table(check *c, error *why) {
+static bool finish_table(check *c, error *why) {
     endpoint_state *s = c->state;
     size_t shown = rank_endpoints(s);
     if (!check_length(c, "endpoints", shown, why)) return false;
     for (size_t i = 0; i < shown; i++) {
         const json_t *entry = json_array_get(json_object_get(c->reply, "endpoints"), i);
-        if (!judge_entry(entry, &s->endpoints[i], why)) return error_wrap(why, "%s", s->endpoints[i].name);
+        if (!check_entry(entry, &s->endpoints[i], why)) return error_wrap(why, "%s", s->endpoints[i].name);
     }
     return true;
 }
 
-const check_ops CHECK_ENDPOINTS = {open_table, feed_table, judge_table};
+const check_ops CHECK_ENDPOINTS = {open_table, feed_table, finish_table};
 
 static bool open_chart(check *c, error *why) {
     if (!open_state(c, why)) return false;
     endpoint_state *s = c->state;
-    if (!grid_read(&s->grid, c, s->count, find_endpoint, why)) return false;
+    if (!check_grid_read(&s->grid, c, s->count, find_endpoint, why)) return false;
     s->cells = ARENA_ARRAY(c->memory, latency_cell, s->grid.cell_count);
     if (!s->cells) return error_no_memory(why);
     for (size_t i = 0; i < s->grid.cell_count; i++) s->cells[i].claim = claim_of(s->grid.got[i]);
@@ -167,7 +167,7 @@ static bool feed_chart(check *c, const workload_row *const *rows, size_t count, 
     (void)why;
     endpoint_state *s = c->state;
     for (size_t i = 0; i < count; i++) {
-        latency_cell *cell = &s->cells[grid_cell(&s->grid, rows[i]->item, rows[i]->time_ns)];
+        latency_cell *cell = &s->cells[check_grid_cell(&s->grid, rows[i]->item, rows[i]->time_ns)];
         s->endpoints[rows[i]->item].count++;
         cell->count++;
         claim_add(&cell->claim, rows[i]->duration_ns);
@@ -175,26 +175,27 @@ static bool feed_chart(check *c, const workload_row *const *rows, size_t count, 
     return true;
 }
 
-static bool judge_series(const endpoint_state *s, const endpoint *e, error *why) {
-    const grid *g = &s->grid;
+static bool check_series(const endpoint_state *s, const endpoint *e, error *why) {
+    const check_grid *g = &s->grid;
     for (size_t i = e->item * g->bucket_count; i < (e->item + 1) * g->bucket_count; i++) {
         const latency_cell *cell = &s->cells[i];
-        if (!cell->count && !grid_check(g, i, NAN, why)) return false;
-        if (cell->count && !claim_holds(&cell->claim, 95, cell->count, g->got[i], why)) return grid_blame(g, i, why);
+        if (!cell->count && !check_grid_value(g, i, NAN, why)) return false;
+        if (cell->count && !claim_holds(&cell->claim, 95, cell->count, g->got[i], why))
+            return check_grid_name_bucket(g, i, why);
     }
     return true;
 }
 
-static bool judge_chart(check *c, error *why) {
+static bool finish_chart(check *c, error *why) {
     endpoint_state *s = c->state;
     size_t shown = rank_endpoints(s);
     if (!check_length(c, "series", shown, why)) return false;
     for (size_t i = 0; i < shown; i++) {
         const json_t *labels = json_object_get(json_array_get(json_object_get(c->reply, "series"), i), "labels");
         const endpoint *e = &s->endpoints[i];
-        if (!check_identity(labels, e, why) || !judge_series(s, e, why)) return error_wrap(why, "%s", e->name);
+        if (!check_identity(labels, e, why) || !check_series(s, e, why)) return error_wrap(why, "%s", e->name);
     }
     return true;
 }
 
-const check_ops CHECK_LATENCY_CHART = {open_chart, feed_chart, judge_chart};
+const check_ops CHECK_LATENCY_CHART = {open_chart, feed_chart, finish_chart};

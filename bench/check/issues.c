@@ -47,7 +47,7 @@ static bool check_time(const json_t *entry, const char *key, int64_t want_ns, er
            check_wrong(why, "%s is \"%s\", not %s", key, results_text(entry, key), units_format_time(want, want_ns));
 }
 
-static bool judge_entry(const check *c, const json_t *entry, error *why) {
+static bool check_entry(const check *c, const json_t *entry, error *why) {
     issue *group = find_unlisted(c, entry);
     if (!group) return check_wrong(why, "it is listed twice, or did not happen in the range");
     group->listed = true;
@@ -64,17 +64,17 @@ static bool judge_entry(const check *c, const json_t *entry, error *why) {
     return ok;
 }
 
-static bool judge_issues(check *c, error *why) {
+static bool finish_issues(check *c, error *why) {
     size_t groups = 0;
     for (size_t i = 0; i < ISSUES_MAX; i++) groups += ((issue *)c->state)[i].count > 0;
-    if (!check_length(c, "issues", MIN(groups, QUESTION_LIMIT), why)) return false;
+    if (!check_length(c, "issues", MIN(groups, PAGE_QUERY_LIMIT), why)) return false;
     const json_t *list = json_object_get(c->reply, "issues");
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *entry = json_array_get(list, i);
-        if (judge_entry(c, entry, why)) continue;
+        if (check_entry(c, entry, why)) continue;
         return error_wrap(why, "%s in %s", results_text(entry, "type"), results_text(entry, "service"));
     }
     return true;
 }
 
-const check_ops CHECK_ISSUES = {open_issues, feed_issues, judge_issues};
+const check_ops CHECK_ISSUES = {open_issues, feed_issues, finish_issues};

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "target/client.h"
 
-static void put_filter(const question *q, const workload *w, buffer *out) {
+static void put_filter(const page_query *q, const workload *w, buffer *out) {
     switch (q->where) {
     case WHERE_ANY: break;
     case WHERE_SEVERE: buffer_text(out, "severity:>=error"); break;
@@ -25,28 +25,28 @@ static void put_filter(const question *q, const workload *w, buffer *out) {
     }
 }
 
-static void put_route(const question *q, const workload *w, buffer *out) {
+static void put_route(const page_query *q, const workload *w, buffer *out) {
     switch (q->kind) {
-    case ASK_ENDPOINTS: buffer_text(out, "endpoints?"); break;
-    case ASK_LATENCY_CHART: buffer_text(out, "endpoints/chart?stat=p95&"); break;
-    case ASK_ISSUES: buffer_text(out, "issues?"); break;
-    case ASK_NEWEST: buffer_printf(out, "%s?", signal_name(workload_configuration(w)->signal)); break;
-    case ASK_LOG_CHART: buffer_text(out, "logs/chart?"); break;
-    case ASK_METRIC:
+    case QUERY_ENDPOINTS: buffer_text(out, "endpoints?"); break;
+    case QUERY_LATENCY_CHART: buffer_text(out, "endpoints/chart?stat=p95&"); break;
+    case QUERY_ISSUES: buffer_text(out, "issues?"); break;
+    case QUERY_NEWEST: buffer_printf(out, "%s?", signal_name(workload_configuration(w)->signal)); break;
+    case QUERY_LOG_CHART: buffer_text(out, "logs/chart?"); break;
+    case QUERY_METRIC:
         buffer_printf(out, "metrics/query?name=%s&agg=%s&%s", q->metric->name, q->metric->is_counter ? "rate" : "avg",
                       q->by_service ? "by=service&" : "");
         break;
-    case ASK_TRACE:
+    case QUERY_TRACE:
         buffer_text(out, "traces/");
         text_put_hex(out, SLICE_OF_OBJECT(q->sample.trace_id));
         break;
     }
 }
 
-void question_put_url(const question *q, const workload *w, buffer *out) {
+void page_query_put_url(const page_query *q, const workload *w, buffer *out) {
     buffer_text(out, "/api/v1/");
     put_route(q, w, out);
-    if (q->kind == ASK_TRACE) return;
+    if (q->kind == QUERY_TRACE) return;
     char from[UNITS_TEXT_MAX], to[UNITS_TEXT_MAX];
     buffer_printf(out, "from=%s&to=%s", units_format_time(from, q->from_ns), units_format_time(to, q->to_ns));
     if (q->step_ns) buffer_printf(out, "&step=%llds", (long long)(q->step_ns / SECOND_NS));
@@ -68,9 +68,9 @@ static bool has_word(const char *text, const char *word) {
     return false;
 }
 
-bool question_takes_item(const question *q, const workload_item *item) {
-    if (q->kind == ASK_ENDPOINTS || q->kind == ASK_LATENCY_CHART) return item->is_endpoint;
-    if (q->kind == ASK_METRIC) return item->metric == q->metric->metric;
+bool page_query_matches_item(const page_query *q, const workload_item *item) {
+    if (q->kind == QUERY_ENDPOINTS || q->kind == QUERY_LATENCY_CHART) return item->is_endpoint;
+    if (q->kind == QUERY_METRIC) return item->metric == q->metric->metric;
     if (q->where == WHERE_WORD) return has_word(item->name, q->word);
     return q->where != WHERE_ID || item->has_id;
 }

@@ -4,17 +4,17 @@
 #include "workload/workload.h"
 
 /* The entries of a list when the request gives no limit. */
-#define QUESTION_LIMIT 50
+#define PAGE_QUERY_LIMIT 50
 
 typedef enum {
-    ASK_ENDPOINTS,
-    ASK_LATENCY_CHART, /* Of the 95th percentile. */
-    ASK_ISSUES,
-    ASK_NEWEST, /* Spans or logs. */
-    ASK_TRACE,
-    ASK_LOG_CHART,
-    ASK_METRIC, /* The average of a gauge, or the rate of a counter. */
-} question_kind;
+    QUERY_ENDPOINTS,
+    QUERY_LATENCY_CHART, /* Of the 95th percentile. */
+    QUERY_ISSUES,
+    QUERY_NEWEST, /* Spans or logs. */
+    QUERY_TRACE,
+    QUERY_LOG_CHART,
+    QUERY_METRIC, /* The average of a gauge, or the rate of a counter. */
+} page_query_kind;
 
 typedef enum {
     WHERE_ANY,
@@ -25,27 +25,27 @@ typedef enum {
     WHERE_TAG,
     WHERE_ID,
     WHERE_TRACE,
-} question_filter;
+} page_query_filter;
 
 typedef struct {
-    question_kind kind;
-    question_filter where;
+    page_query_kind kind;
+    page_query_filter where;
     int64_t from_ns, to_ns;
     int64_t step_ns; /* 0 leaves it to the server. */
     const char *word;
     workload_row sample;
     const workload_item *metric; /* Any one of its series. */
     bool by_service;
-} question;
+} page_query;
 
 /* The path and query. */
-void question_put_url(const question *q, const workload *w, buffer *out);
+void page_query_put_url(const page_query *q, const workload *w, buffer *out);
 /* Whether the rows of an item can be part of the answer. */
-bool question_takes_item(const question *q, const workload_item *item);
+bool page_query_matches_item(const page_query *q, const workload_item *item);
 
 /* Whether a row of such an item passes the filter. Its time is not looked at. */
-static inline bool question_takes_row(const question *q, const workload_row *row) {
-    if (q->kind == ASK_ISSUES && !row->exception) return false;
+static inline bool page_query_matches_row(const page_query *q, const workload_row *row) {
+    if (q->kind == QUERY_ISSUES && !row->exception) return false;
     switch (q->where) {
     case WHERE_SEVERE: return row->severity >= WORKLOAD_SEVERITY_ERROR;
     case WHERE_CODE: return row->code == q->sample.code;

@@ -30,7 +30,7 @@ static bool open_records(check *c, error *why) {
     s->entries = ARENA_ARRAY(c->memory, listed, s->count + 1);
     if (!s->entries) return error_no_memory(why);
 
-    bool newest_first = c->question->kind == ASK_NEWEST;
+    bool newest_first = c->query->kind == QUERY_NEWEST;
     for (size_t i = 0; i < s->count; i++) {
         listed *l = &s->entries[i];
         l->entry = json_array_get(list, i);
@@ -40,7 +40,7 @@ static bool open_records(check *c, error *why) {
             return check_wrong(why, "entry %zu is out of order", i + 1);
         }
     }
-    if (newest_first && s->count >= QUESTION_LIMIT) s->cutoff_ns = s->entries[s->count - 1].time_ns;
+    if (newest_first && s->count >= PAGE_QUERY_LIMIT) s->cutoff_ns = s->entries[s->count - 1].time_ns;
     return true;
 }
 
@@ -110,9 +110,9 @@ static bool feed_records(check *c, const workload_row *const *rows, size_t count
     return true;
 }
 
-static bool judge_records(check *c, error *why) {
+static bool finish_records(check *c, error *why) {
     const record_state *s = c->state;
-    size_t want = c->question->kind == ASK_NEWEST ? MIN(s->matched, QUESTION_LIMIT) : s->matched;
+    size_t want = c->query->kind == QUERY_NEWEST ? MIN(s->matched, PAGE_QUERY_LIMIT) : s->matched;
     if (!check_length(c, s->key, want, why)) return false;
     for (size_t i = 0; i < s->count; i++) {
         if (!s->entries[i].found) return check_wrong(why, "entry %zu is none of the rows that match", i + 1);
@@ -120,4 +120,4 @@ static bool judge_records(check *c, error *why) {
     return true;
 }
 
-const check_ops CHECK_RECORDS = {open_records, feed_records, judge_records};
+const check_ops CHECK_RECORDS = {open_records, feed_records, finish_records};

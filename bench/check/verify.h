@@ -10,9 +10,9 @@
 #include "workload/request_list.h"
 
 typedef struct {
-    question question;
-    json_t *reply;      /* NULL for a trace that was not found. */
-    size_t owner, part; /* Which page asked it, and which of its questions it is. */
+    page_query query;
+    json_t *reply;                  /* NULL for a trace that was not found. */
+    size_t page_index, query_index; /* Which page asked it, and which of its questions it is. */
 
     /* What the audit finds. */
     bool wrong;
@@ -21,4 +21,4 @@ typedef struct {
 } answer;
 
 /* Fails only if the audit itself cannot be done. */
-bool audit_answers(ledger *l, answer *answers, size_t count, error *err);
+bool verify_answers(request_list *l, answer *answers, size_t count, error *err);

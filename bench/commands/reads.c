@@ -32,7 +32,7 @@ typedef struct {
 } timings;
 
 typedef struct {
-    prober prober;
+    page_loader loader;
     timings timings[PAGES_MAX];
     double peak_memory_bytes, segments;
 } level;
@@ -41,8 +41,8 @@ static bool load_page(level *v, size_t page_index, buffer *samples, error *err) 
     double elapsed_ms;
     target_usage usage;
     /* Waiting for a page that is already lost would only make the run longer. */
-    if (v->prober.findings[page_index].verdict != VERDICT_RIGHT) return true;
-    if (!probe_load(&v->prober, page_index, &elapsed_ms, err) || !target_measure(v->prober.target, &usage, err))
+    if (v->loader.outcomes[page_index].verdict != VERDICT_RIGHT) return true;
+    if (!page_loader_load(&v->loader, page_index, &elapsed_ms, err) || !target_measure(v->loader.target, &usage, err))
         return false;
     samples_add(samples, elapsed_ms);
     v->peak_memory_bytes = fmax(v->peak_memory_bytes, usage.peak_memory_bytes);
@@ -52,11 +52,11 @@ static bool load_page(level *v, size_t page_index, buffer *samples, error *err) 
 
 static bool load_pages(ladder *l, level *v, error *err) {
     for (size_t round = 0; round < l->options->repeats; round++) {
-        for (size_t i = 0; i < v->prober.list.count; i++) {
+        for (size_t i = 0; i < v->loader.list.count; i++) {
             if (!load_page(v, i, &v->timings[i].warm, err)) return false;
         }
     }
-    for (size_t i = 0; target_is_ours(&l->target) && i < v->prober.list.count; i++) {
+    for (size_t i = 0; target_is_ours(&l->target) && i < v->loader.list.count; i++) {
         if (!target_restart(&l->target, err) || !load_page(v, i, &v->timings[i].cold, err)) return false;
     }
     return true;
@@ -64,13 +64,13 @@ static bool load_pages(ladder *l, level *v, error *err) {
 
 static bool load_baseline(ladder *l, level *v, error *err) {
     if (!l->baseline) return true;
-    if (!baseline_fill(l->baseline, &l->stream.ledger, err)) return false;
+    if (!baseline_fill(l->baseline, &l->stream.acknowledged, err)) return false;
     for (size_t i = 0; i < PAGES_PUBLISHED; i++) {
-        const page *p = &v->prober.list.pages[i];
-        const probe_finding *finding = &v->prober.findings[i];
-        for (size_t round = 0; finding->verdict == VERDICT_RIGHT && round < l->options->repeats; round++) {
+        const page *p = &v->loader.list.pages[i];
+        const page_outcome *outcome = &v->loader.outcomes[i];
+        for (size_t round = 0; outcome->verdict == VERDICT_RIGHT && round < l->options->repeats; round++) {
             double elapsed_ms;
-            if (!baseline_load(l->baseline, p, finding->matched_rows, &elapsed_ms, err)) {
+            if (!baseline_load(l->baseline, p, outcome->matched_rows, &elapsed_ms, err)) {
                 if (err->kind != ERR_TIMEOUT && err->kind != ERR_LIMIT) return false;
                 progress_say("the baseline could not load %s: %s", p->name, err->message);
                 break;
@@ -87,11 +87,11 @@ static json_t *level_row(const ladder *l, uint64_t rows) {
     return row;
 }
 
-static bool record_pages(ladder *l, level *v, error *err) {
-    for (size_t i = 0; i < v->prober.list.count; i++) {
+static bool report_pages(ladder *l, level *v, error *err) {
+    for (size_t i = 0; i < v->loader.list.count; i++) {
         timings *t = &v->timings[i];
-        json_t *row = level_row(l, l->stream.ledger.rows);
-        probe_describe(&v->prober, i, row);
+        json_t *row = level_row(l, l->stream.acknowledged.rows);
+        page_loader_describe(&v->loader, i, row);
         results_set(row, "cold_ms", samples_percentile(&t->cold, 50));
         results_set(row, "median_ms", samples_percentile(&t->warm, 50));
         results_set(row, "min_ms", samples_percentile(&t->warm, 0));
@@ -103,7 +103,7 @@ static bool record_pages(ladder *l, level *v, error *err) {
     return true;
 }
 
-static bool record_level(ladder *l, level *v, error *err) {
+static bool report_level(ladder *l, level *v, error *err) {
     buffer medians = {0};
     double slowest_ms = 0;
     for (timings *t = v->timings; t < v->timings + PAGES_PUBLISHED; t++) {
@@ -113,9 +113,9 @@ static bool record_level(ladder *l, level *v, error *err) {
     double median_ms = samples_percentile(&medians, 50);
     buffer_free(&medians);
 
-    uint64_t rows = l->stream.ledger.rows;
-    verdict worst = probe_worst(&v->prober, v->prober.list.count);
-    bool answered = worst <= VERDICT_TIMEOUT && probe_worst(&v->prober, PAGES_PUBLISHED) == VERDICT_RIGHT;
+    uint64_t rows = l->stream.acknowledged.rows;
+    verdict worst = page_loader_worst(&v->loader, v->loader.list.count);
+    bool answered = worst <= VERDICT_TIMEOUT && page_loader_worst(&v->loader, PAGES_PUBLISHED) == VERDICT_RIGHT;
     bool passed = answered && median_ms <= PASS_MEDIAN_MS && slowest_ms < PASS_SLOWEST_MS;
     if (passed && !l->failed_level) l->passed_level = rows;
     if (!passed && !l->failed_level) l->failed_level = rows;
@@ -139,27 +139,27 @@ static bool climb_to(ladder *l, uint64_t rows, error *err) {
         baseline_close(l->baseline);
         l->baseline = NULL;
     }
-    if (!fill_run(&l->stream, &l->target, rows - l->stream.ledger.rows, l->floor, l->results, err)) return false;
+    if (!fill_run(&l->stream, &l->target, rows - l->stream.acknowledged.rows, l->floor, l->results, err)) return false;
     level *v = calloc(1, sizeof *v);
     if (!v) return error_no_memory(err);
-    v->prober.target = &l->target;
-    v->prober.ledger = &l->stream.ledger;
-    bool ok = pages_all(&l->stream.ledger, &v->prober.list, err) && load_pages(l, v, err) &&
-              probe_audit(&v->prober, err) && load_baseline(l, v, err) && record_pages(l, v, err) &&
-              record_level(l, v, err);
+    v->loader.target = &l->target;
+    v->loader.acknowledged = &l->stream.acknowledged;
+    bool ok = pages_all(&l->stream.acknowledged, &v->loader.list, err) && load_pages(l, v, err) &&
+              page_loader_verify(&v->loader, err) && load_baseline(l, v, err) && report_pages(l, v, err) &&
+              report_level(l, v, err);
     for (timings *t = v->timings; t < v->timings + PAGES_MAX; t++) {
         buffer_free(&t->warm);
         buffer_free(&t->cold);
         buffer_free(&t->baseline);
     }
-    probe_free(&v->prober);
+    page_loader_free(&v->loader);
     free(v);
     return ok;
 }
 
 static bool climb(ladder *l, error *err) {
     const options *o = l->options;
-    if (!probe_check_empty(&l->target, l->stream.signal, err) ||
+    if (!page_loader_check_empty(&l->target, l->stream.signal, err) ||
         !fill_floor(&l->stream, o, o->levels[o->level_count - 1], &l->floor, err) ||
         (o->baseline && !baseline_open(&l->baseline, l->stream.workload, err))) {
         return false;
@@ -184,5 +184,5 @@ bool command_reads(const options *o, results *r, error *err) {
         if (!ok) return false;
         worst = MAX(worst, l.worst);
     }
-    return probe_check_verdict(worst, err);
+    return verdict_check(worst, err);
 }

@@ -15,9 +15,9 @@
 #include "target/client.h"
 
 #define SERVER_TIMEOUT_NS MINUTE_NS
-#define CHECKED_RECORDS 20
+#define CHECKED_DOCUMENTS 20
 #define FULL_SCANS 9
-#define DISK_BYTES_PER_RECORD 1200 /* Four copies, an index, and a database with its log. */
+#define DISK_BYTES_PER_DOCUMENT 1200 /* Four copies, an index, and a database with its log. */
 /* The published table assumes that a tenth of the daily users come in the busiest hour, and look up ten records each.
  */
 #define DAILY_USERS_PER_REQUEST_A_SECOND (3600 / (0.10 * 10))
@@ -51,12 +51,12 @@ typedef struct {
 typedef struct {
     level *level;
     buffer ids;
-} survey;
+} id_scan;
 
-static bool note_record(void *context, const document_line *line, error *err) {
-    survey *s = context;
+static bool collect_document(void *context, const document_line *line, error *err) {
+    id_scan *s = context;
     if (line->id.len != FLATFILE_UUID_BYTES) return error_fail(err, ERR_INVALID, "it has an id that is not a UUID");
-    if (s->ids.len / FLATFILE_UUID_BYTES % MAX(s->level->count / CHECKED_RECORDS, 1) == 0)
+    if (s->ids.len / FLATFILE_UUID_BYTES % MAX(s->level->count / CHECKED_DOCUMENTS, 1) == 0)
         buffer_printf(&s->level->checked, "%.*s\n", SLICE_ARGS(line->text));
     return (buffer_append(&s->ids, line->id) && !s->level->checked.failed) || error_no_memory(err);
 }
@@ -67,8 +67,8 @@ static bool draw_ids(const bench *b, level *l, error *err) {
     line_file file = {l->file.text};
     size_t size;
     if (!fs_open_read(file.path, &file.fd, &size, err)) return false;
-    survey s = {l};
-    bool ok = lines_read(file, 0, size, note_record, &s, err) &&
+    id_scan s = {l};
+    bool ok = lines_read(file, 0, size, collect_document, &s, err) &&
               (s.ids.len == l->count * FLATFILE_UUID_BYTES ||
                error_fail(err, ERR_INVALID, "it does not have %" PRIu64 " records", l->count));
     close(file.fd);
@@ -102,7 +102,7 @@ static bool seed(const bench *b, level *l, error *err) {
     snprintf(count, sizeof count, "%" PRIu64, l->count);
     const char *argv[] = {b->program.text, "seed", "--dir", dir.text, "--collections", "users", "--count", count, NULL};
     return fs_make_dirs(fs_posix(), dir.text, err) &&
-           folder_check_room(&dir, (double)l->count * DISK_BYTES_PER_RECORD, err) && run_quietly(argv, 0, err);
+           folder_check_disk_space(&dir, (double)l->count * DISK_BYTES_PER_DOCUMENT, err) && run_quietly(argv, 0, err);
 }
 
 static bool start_server(const bench *b, level *l, subject_kind kind, error *err) {
@@ -116,25 +116,25 @@ static bool start_server(const bench *b, level *l, subject_kind kind, error *err
 }
 
 /* Asks for a record, and fails unless the answer is `want`; or a 404, if that is empty. */
-static bool expect(client *c, slice id, slice want, client_reply *reply, error *err) {
+static bool expect(target_client *c, slice id, slice want, target_reply *reply, error *err) {
     char path[64];
     snprintf(path, sizeof path, "/users/%.*s", SLICE_ARGS(id));
-    if (!client_get(c, path, SERVER_TIMEOUT_NS, reply, err)) return false;
+    if (!target_client_get(c, path, SERVER_TIMEOUT_NS, reply, err)) return false;
     return (want.len ? reply->status == 200 && slice_equal(reply->body, want) : reply->status == 404) ||
            error_fail(err, ERR_CORRUPT, "the server gave a wrong answer to GET %s", path);
 }
 
 /* wrk sees only statuses. This also waits out what a run has left queued. */
 static bool check_answers(const level *l, subject_kind kind, error *err) {
-    client *c;
-    if (!client_open(l->servers[kind].url, (extra_headers){0}, COMPRESS_NONE, &c, err)) return false;
+    target_client *c;
+    if (!target_client_open(l->servers[kind].url, (extra_headers){0}, COMPRESS_NONE, &c, err)) return false;
     bool ok = true;
     buffer scratch = {0};
-    client_reply reply;
+    target_reply reply;
     for (slice rest = buffer_slice(&l->checked), line; ok && slice_next(&rest, '\n', &line);)
         ok = expect(c, line_id(line, &scratch), line, &reply, err);
     buffer_free(&scratch);
-    client_close(c);
+    target_client_close(c);
     return ok;
 }
 
@@ -199,14 +199,14 @@ static bool add_row(results *r, level *l, subject_kind kind, error *err) {
 }
 
 /* Both look through the whole file, on one core, for an id that it does not have. */
-static bool race_grep(const level *l, double *speed_ratio, error *err) {
-    client *c;
-    if (!client_open(l->servers[SCAN].url, (extra_headers){0}, COMPRESS_NONE, &c, err)) return false;
+static bool compare_with_grep(const level *l, double *speed_ratio, error *err) {
+    target_client *c;
+    if (!target_client_open(l->servers[SCAN].url, (extra_headers){0}, COMPRESS_NONE, &c, err)) return false;
     buffer scan_ns = {0}, grep_ns = {0};
     bool ok = true;
     for (int i = 0; ok && i < FULL_SCANS; i++) {
         char id[FLATFILE_UUID_BYTES + 1];
-        client_reply reply = {0};
+        target_reply reply = {0};
         ok = expect(c, flatfile_new_id(id), SLICE(""), &reply, err);
         samples_add(&scan_ns, (double)reply.elapsed_ns);
         int64_t start_ns = clock_steady_ns();
@@ -216,14 +216,14 @@ static bool race_grep(const level *l, double *speed_ratio, error *err) {
     *speed_ratio = samples_percentile(&grep_ns, 50) / samples_percentile(&scan_ns, 50);
     buffer_free(&scan_ns);
     buffer_free(&grep_ns);
-    client_close(c);
+    target_client_close(c);
     return ok;
 }
 
 static bool add_ratios(bench *b, results *r, error *err) {
     level *first = b->levels, *last = &b->levels[b->o->level_count - 1];
     double scan_to_grep;
-    if (!race_grep(last, &scan_to_grep, err)) return false;
+    if (!compare_with_grep(last, &scan_to_grep, err)) return false;
     const struct {
         const char *comparison;
         double ratio;

@@ -9,7 +9,7 @@
 #define FILE_MAX_BYTES (64 * MIB)
 #define DAY_SECONDS 86400.0
 
-static const chart CHARTS[] = {
+static const bar_chart CHARTS[] = {
     {"ingest-cpu.svg", "Server CPU seconds per million rows (less is better)", "fills", "cpu_per_million", "rows"},
     {"bytes-per-row.svg", "Bytes on disk per row (less is better)", "fills", "bytes_per_row", "rows"},
     {"throughput.svg", "Rows a second (more is better)", "ramps", "rows_per_second", "ramp"},
@@ -55,11 +55,12 @@ static void merge_tables(json_t *report, json_t *run) {
 static const char *const STORE[] = {"backend", "shape", NULL};
 
 /* Of the same backend and shape as `like`. */
-static const json_t *largest_fill(const json_t *fills, const json_t *like, signal_kind signal) {
+static const json_t *largest_fill(const json_t *fills, const json_t *store_row, signal_kind signal) {
     const json_t *largest = NULL;
     for (size_t i = 0; i < json_array_size(fills); i++) {
         const json_t *fill = json_array_get(fills, i);
-        if (!same_in(fill, like, STORE) || strcmp(results_text(fill, "signal"), signal_name(signal)) != 0) continue;
+        if (!same_in(fill, store_row, STORE) || strcmp(results_text(fill, "signal"), signal_name(signal)) != 0)
+            continue;
         if (!largest || results_get(fill, "rows") > results_get(largest, "rows")) largest = fill;
     }
     return largest;
@@ -69,9 +70,9 @@ typedef struct {
     double rows_per_second, capacity_percent, core_percent, bytes_per_day;
 } demand;
 
-static json_t *add_demand(json_t *sizing, const json_t *like, const char *signal, demand d) {
-    json_t *row = json_pack("{ss ss ss}", "backend", results_text(like, "backend"), "shape",
-                            results_text(like, "shape"), "signal", signal);
+static json_t *add_demand(json_t *sizing, const json_t *store_row, const char *signal, demand d) {
+    json_t *row = json_pack("{ss ss ss}", "backend", results_text(store_row, "backend"), "shape",
+                            results_text(store_row, "shape"), "signal", signal);
     results_set(row, "fleet_rows_per_second", d.rows_per_second);
     results_set(row, "capacity_percent", d.capacity_percent);
     results_set(row, "core_percent", d.core_percent);
@@ -79,22 +80,22 @@ static json_t *add_demand(json_t *sizing, const json_t *like, const char *signal
     return json_array_append_new(sizing, row) == 0 ? row : NULL;
 }
 
-static void size_store(const options *o, const json_t *fills, const json_t *like, json_t *sizing) {
+static void size_store(const options *o, const json_t *fills, const json_t *store_row, json_t *sizing) {
     demand all = {0};
     size_t measured = 0;
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
-        const json_t *fill = largest_fill(fills, like, signal);
+        const json_t *fill = largest_fill(fills, store_row, signal);
         if (!fill) continue;
         double rate = (double)o->fleet[signal];
         demand d = {rate, 100 * rate / results_get(fill, "rows_per_second"),
                     100 * rate * results_get(fill, "cpu_per_million") / 1e6,
                     rate * DAY_SECONDS * results_get(fill, "bytes_per_row")};
-        add_demand(sizing, like, signal_name(signal), d);
+        add_demand(sizing, store_row, signal_name(signal), d);
         all = (demand){all.rows_per_second + d.rows_per_second, all.capacity_percent + d.capacity_percent,
                        all.core_percent + d.core_percent, all.bytes_per_day + d.bytes_per_day};
         measured++;
     }
-    json_t *total = add_demand(sizing, like, measured == SIGNAL_COUNT ? "all" : "those above", all);
+    json_t *total = add_demand(sizing, store_row, measured == SIGNAL_COUNT ? "all" : "those above", all);
     results_set(total, "disk_bytes", (double)o->disk_bytes);
     results_set(total, "days", (double)o->disk_bytes / all.bytes_per_day);
 }
@@ -113,9 +114,9 @@ static void add_sizing(const options *o, json_t *report) {
 static bool write_charts(const char *dir, const json_t *report, error *err) {
     if (strlen(dir) > FS_DIR_MAX) return error_fail(err, ERR_LIMIT, "the path of --charts is too long");
     bool ok = fs_make_dirs(fs_posix(), dir, err);
-    for (const chart *c = CHARTS; ok && c < CHARTS + COUNT(CHARTS); c++) {
+    for (const bar_chart *c = CHARTS; ok && c < CHARTS + COUNT(CHARTS); c++) {
         buffer svg = {0};
-        if (chart_draw(c, json_object_get(report, c->table), &svg)) {
+        if (bar_chart_draw(c, json_object_get(report, c->table), &svg)) {
             ok = buffer_ok(&svg, err) && fs_replace_file(fs_posix(), dir, c->file, buffer_slice(&svg), err);
             if (ok) printf("\n![%s](<%s/%s>)\n", c->title, dir, c->file);
         }

@@ -23,7 +23,7 @@
 #define OVERLOAD_RATE 2
 
 /* More than the log that one seal takes, so that a body which is sent twice does not meet itself in a segment. */
-#define STOCK_MAX_BYTES (384 * MIB)
+#define POOL_MAX_BYTES (384 * MIB)
 
 typedef struct {
     const options *options;
@@ -47,7 +47,7 @@ typedef struct {
     double peak_memory_bytes;
 } ramp;
 
-static bool offer(bench *b, const stock *bodies, step *s, target_usage *after, error *err) {
+static bool offer(bench *b, const request_pool *bodies, step *s, target_usage *after, error *err) {
     const options *o = b->options;
     size_t connections = o->connections * (s->overloads ? OVERLOAD_CONNECTIONS : 1);
     load_plan plan = {s->batch, connections, UINT64_MAX, o->duration_ns, s->requests_per_second * (double)s->batch,
@@ -56,7 +56,7 @@ static bool offer(bench *b, const stock *bodies, step *s, target_usage *after, e
     int64_t waited_ns;
     load *l;
     if (!target_measure(&b->target, &before, err) || !load_start(&b->stream, &b->target, &plan, &l, err) ||
-        !load_finish(l, &s->totals, err) || !target_digest(&b->target, after, &waited_ns, err)) {
+        !load_finish(l, &s->totals, err) || !target_wait_until_idle(&b->target, after, &waited_ns, err)) {
         return false;
     }
     const load_totals *t = &s->totals;
@@ -89,7 +89,7 @@ static json_t *offer_row(const bench *b, const ramp *r, const step *s) {
     return row;
 }
 
-static bool record_step(bench *b, ramp *r, const step *s, error *err) {
+static bool report_step(bench *b, ramp *r, const step *s, error *err) {
     double offered = s->requests_per_second * (double)s->batch;
     if (s->passed && s->rows_per_second > r->best.rows_per_second) r->best = *s;
     if (!s->passed) r->failing = fmin(r->failing, offered);
@@ -105,20 +105,20 @@ static bool record_step(bench *b, ramp *r, const step *s, error *err) {
 
 static bool take_step(bench *b, ramp *r, step *s, error *err) {
     uint64_t rows = (uint64_t)ceil(s->requests_per_second * (double)b->options->duration_ns / SECOND_NS) * s->batch;
-    builder maker = {.workload = b->stream.workload, .compression = b->options->compression};
-    stock bodies = {0};
+    request_builder builder = {.workload = b->stream.workload, .compression = b->options->compression};
+    request_pool bodies = {0};
     target_usage usage;
-    bool ok = target_check_room(&b->target, stream_disk_bytes(&b->stream, rows), err) &&
-              stock_build(&bodies, &maker, b->stream.next_row, rows, s->batch, STOCK_MAX_BYTES, err) &&
+    bool ok = target_check_disk_space(&b->target, stream_disk_bytes(&b->stream, rows), err) &&
+              request_pool_fill(&bodies, &builder, b->stream.next_row, rows, s->batch, POOL_MAX_BYTES, err) &&
               offer(b, &bodies, s, &usage, err);
     if (ok) r->peak_memory_bytes = usage.peak_memory_bytes;
     b->stream.next_row += bodies.rows;
-    stock_free(&bodies);
-    builder_free(&maker);
+    request_pool_free(&bodies);
+    request_builder_free(&builder);
     return ok;
 }
 
-static bool record_ramp(bench *b, const ramp *r, error *err) {
+static bool report_ramp(bench *b, const ramp *r, error *err) {
     options sized = *b->options;
     sized.batch = r->best.batch;
     double floor = NAN;
@@ -137,10 +137,10 @@ static bool ramp_batch(bench *b, size_t *best, error *err) {
     step s = {.passed = true};
     while (s.passed && s.batch < b->options->batch) {
         s = (step){MIN(s.batch ? s.batch * GROWTH : FIRST_BATCH, b->options->batch), BATCH_RAMP_RATE};
-        if (!take_step(b, &r, &s, err) || !record_step(b, &r, &s, err)) return false;
+        if (!take_step(b, &r, &s, err) || !report_step(b, &r, &s, err)) return false;
     }
     *best = r.best.batch;
-    return record_ramp(b, &r, err);
+    return report_ramp(b, &r, err);
 }
 
 /* Raises the rate until a step fails, then bisects between that and the last one that passed. */
@@ -150,11 +150,11 @@ static bool ramp_rate(bench *b, ramp *r, size_t batch, double first_rate, error 
         step s = {batch, failing > 0 ? (passing + failing) / 2 : passing > 0 ? passing * GROWTH : first_rate};
         bisections += failing > 0;
         growths += failing == 0;
-        if (!take_step(b, r, &s, err) || !record_step(b, r, &s, err)) return false;
+        if (!take_step(b, r, &s, err) || !report_step(b, r, &s, err)) return false;
         if (s.passed) passing = s.requests_per_second;
         if (!s.passed) failing = s.requests_per_second;
     }
-    return record_ramp(b, r, err);
+    return report_ramp(b, r, err);
 }
 
 static bool overload(bench *b, ramp *r, error *err) {

@@ -32,7 +32,7 @@ void folder_evict(const fs_path *path) {
     nftw(fs_join(&inside, path->text, "."), evict_entry, OPEN_FOLDERS_MAX, FTW_PHYS);
 }
 
-bool folder_check_room(const fs_path *path, double bytes, error *err) {
+bool folder_check_disk_space(const fs_path *path, double bytes, error *err) {
     size_t total, available, needed = (size_t)bytes + MARGIN_BYTES;
     if (!fs_space(path->text, &total, &available, err)) return false;
     char need[UNITS_TEXT_MAX], have[UNITS_TEXT_MAX];

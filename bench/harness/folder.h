@@ -10,4 +10,4 @@ void folder_remove(const fs_path *path);
 /* Drops its files from the kernel's cache. */
 void folder_evict(const fs_path *path);
 /* Fails if its disk has less room than `bytes` and a margin. */
-bool folder_check_room(const fs_path *path, double bytes, error *err);
+bool folder_check_disk_space(const fs_path *path, double bytes, error *err);

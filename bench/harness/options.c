@@ -30,7 +30,7 @@ typedef struct flag flag;
 struct flag {
     const char *name, *argument;
     unsigned commands;
-    const char *fallback, *help;
+    const char *default_value, *help;
     bool (*parse)(const flag *f, const char *text, options *o, error *err);
     size_t offset;
     uint64_t max;
@@ -68,20 +68,20 @@ static bool parse_count(const flag *f, const char *text, options *o, error *err)
 
 static bool parse_levels(const flag *f, const char *text, options *o, error *err) {
     o->level_count = 0;
-    for (slice rest = slice_of(text), piece; slice_next(&rest, ',', &piece); o->level_count++) {
+    for (slice rest = slice_of(text), item; slice_next(&rest, ',', &item); o->level_count++) {
         if (o->level_count == COUNT(o->levels)) return error_fail(err, ERR_LIMIT, "more than %d", OPTIONS_LEVELS_MAX);
         uint64_t *level = &o->levels[o->level_count];
-        if (!units_parse_count(piece, f->max, level, err)) return false;
+        if (!units_parse_count(item, f->max, level, err)) return false;
         if (o->level_count && *level <= level[-1]) return error_fail(err, ERR_INVALID, "the levels must rise");
     }
     return o->level_count || error_fail(err, ERR_INVALID, "is empty");
 }
 
 static bool parse_fleet(const flag *f, const char *text, options *o, error *err) {
-    slice rest = slice_of(text), piece;
+    slice rest = slice_of(text), item;
     size_t count = 0;
-    while (count < SIGNAL_COUNT && slice_next(&rest, ',', &piece)) {
-        if (!units_parse_count(piece, f->max, &o->fleet[count++], err)) return false;
+    while (count < SIGNAL_COUNT && slice_next(&rest, ',', &item)) {
+        if (!units_parse_count(item, f->max, &o->fleet[count++], err)) return false;
     }
     return (count == SIGNAL_COUNT && !rest.len) || error_fail(err, ERR_INVALID, "give three rates, such as 500,2k,100");
 }
@@ -105,10 +105,10 @@ static bool not_a_choice(const flag *f, slice text, error *err) {
 
 static bool parse_signals(const flag *f, const char *text, options *o, error *err) {
     memset(o->signals, 0, sizeof o->signals);
-    for (slice rest = slice_of(text), piece; slice_next(&rest, ',', &piece);) {
+    for (slice rest = slice_of(text), item; slice_next(&rest, ',', &item);) {
         signal_kind signal = 0;
-        while (signal < SIGNAL_COUNT && !slice_equal(piece, slice_of(signal_name(signal)))) signal++;
-        if (signal == SIGNAL_COUNT) return not_a_choice(f, piece, err);
+        while (signal < SIGNAL_COUNT && !slice_equal(item, slice_of(signal_name(signal)))) signal++;
+        if (signal == SIGNAL_COUNT) return not_a_choice(f, item, err);
         o->signals[signal] = true;
     }
     return *text || error_fail(err, ERR_INVALID, "is empty");
@@ -236,7 +236,7 @@ bool options_parse(int argc, char **argv, options *out, error *err) {
     while (out->command < CMD_COUNT && strcmp(argv[0], COMMANDS[out->command].name) != 0) out->command++;
     if (out->command == CMD_COUNT) return error_fail(err, ERR_INVALID, "there is no command \"%s\"", argv[0]);
     for (const flag *f = FLAGS; f < FLAGS + COUNT(FLAGS); f++) {
-        if (applies(f, out->command) && f->fallback && !f->parse(f, f->fallback, out, err)) return false;
+        if (applies(f, out->command) && f->default_value && !f->parse(f, f->default_value, out, err)) return false;
     }
     /* Operands move to the front of argv, over the words already read. */
     bool flags_ended = false;
@@ -276,7 +276,7 @@ void options_print_help(command_kind command, FILE *to) {
         if (!applies(f, command)) continue;
         int width = fprintf(to, "  --%s %s", f->name, f->argument ? f->argument : "");
         fprintf(to, "%*s%s", MAX(32 - width, 1), "", f->help);
-        if (f->fallback) fprintf(to, " (default %s)", f->fallback);
+        if (f->default_value) fprintf(to, " (default %s)", f->default_value);
         fputc('\n', to);
     }
 }

@@ -37,15 +37,16 @@ static bool send_rows(stream *s, const target *t, uint64_t rows, load_totals *to
 bool fill_run(stream *s, target *t, uint64_t rows, double floor, results *r, error *err) {
     target_usage before, after;
     load_totals totals;
-    int64_t digest_ns;
-    if (!target_check_room(t, stream_disk_bytes(s, rows), err) || !target_digest(t, &before, &digest_ns, err) ||
-        !send_rows(s, t, rows, &totals, err)) {
+    int64_t waited_ns;
+    if (!target_check_disk_space(t, stream_disk_bytes(s, rows), err) ||
+        !target_wait_until_idle(t, &before, &waited_ns, err) || !send_rows(s, t, rows, &totals, err)) {
         return false;
     }
     char count[PROGRESS_COUNT_MAX];
     double seconds = (double)totals.elapsed_ns / SECOND_NS;
     progress_say("%s: sent %s rows in %.1f s", signal_name(s->signal), progress_count(count, (double)rows), seconds);
-    if (!target_digest(t, &after, &digest_ns, err) || !fill_check_count(s->signal, &before, &after, rows, err)) {
+    if (!target_wait_until_idle(t, &after, &waited_ns, err) ||
+        !fill_check_count(s->signal, &before, &after, rows, err)) {
         return false;
     }
     if (after.unsealed_rows > 0) {
@@ -62,7 +63,7 @@ bool fill_run(stream *s, target *t, uint64_t rows, double floor, results *r, err
     results_set(row, "batch", (double)t->options->batch);
     results_set(row, "connections", (double)t->options->connections);
     results_set(row, "seconds", seconds);
-    results_set(row, "digest_seconds", (double)digest_ns / SECOND_NS);
+    results_set(row, "digest_seconds", (double)waited_ns / SECOND_NS);
     results_set(row, "rows_per_second", (double)rows / seconds);
     results_set(row, "p50_ms", totals.p50_ms);
     results_set(row, "p99_ms", totals.p99_ms);

@@ -8,7 +8,7 @@
 #include "load/request_builder.h"
 
 #define PASSES 3
-#define STOCK_MAX_BYTES GIB
+#define POOL_MAX_BYTES GIB
 
 /* The wire format does not say which fields are messages. This is OTLP's schema, as far as the workloads use it. */
 typedef enum {
@@ -55,39 +55,39 @@ static const uint8_t FIELDS[MESSAGE_COUNT][16] = {
 
 typedef struct {
     uint64_t rows;
-    uint64_t digest; /* Of every value, so that the compiler cannot skip reading any. */
+    uint64_t checksum; /* Of every value, so that the compiler cannot skip reading any. */
     bool broken;
 } walker;
 
 /* Most messages are attributes, and a call for each would make the floor higher than it need be. */
 __attribute__((always_inline)) static inline uint64_t walk_pair(walker *w, slice message) {
-    uint64_t digest = 0;
+    uint64_t checksum = 0;
     pb_reader r = pb_open(message);
     for (pb_field f; pb_next(&r, &f);) {
-        digest += f.number + f.bytes.len;
+        checksum += f.number + f.bytes.len;
         if (f.tag != PB_LEN(2)) continue;
         pb_reader any = pb_open(f.bytes);
-        while (pb_next(&any, &f)) digest += f.number + f.bytes.len;
+        while (pb_next(&any, &f)) checksum += f.number + f.bytes.len;
         if (any.broken) pb_break(&r);
     }
     if (r.broken) w->broken = true;
-    return digest;
+    return checksum;
 }
 
 static void walk(walker *w, message_kind kind, slice message) {
-    uint64_t digest = 0;
+    uint64_t checksum = 0;
     pb_reader r = pb_open(message);
     for (pb_field f; pb_next(&r, &f);) {
         message_kind child = f.tag >> 3 < COUNT(FIELDS[0]) ? FIELDS[kind][f.tag >> 3] : NOT_A_MESSAGE;
         if (child == PAIR) {
-            digest += walk_pair(w, f.bytes);
+            checksum += walk_pair(w, f.bytes);
         } else if (child) {
             walk(w, child, f.bytes);
         }
-        digest += f.number + f.bytes.len;
+        checksum += f.number + f.bytes.len;
     }
     w->rows += kind == SPAN || kind == LOG || kind == POINT;
-    w->digest += digest;
+    w->checksum += checksum;
     w->broken |= r.broken;
 }
 
@@ -98,7 +98,7 @@ static double thread_seconds(void) {
 }
 
 /* One timed pass over the stock; `w` is NULL to inflate only. */
-static bool pass(const stock *s, compression_kind compression, message_kind root, walker *w, buffer *seconds,
+static bool pass(const request_pool *s, compression_kind compression, message_kind root, walker *w, buffer *seconds,
                  size_t *plain_bytes, error *err) {
     buffer plain = {0};
     bool ok = true;
@@ -119,7 +119,7 @@ static bool pass(const stock *s, compression_kind compression, message_kind root
     return ok && interrupt_check(err);
 }
 
-static bool time_passes(const stock *s, const builder *b, floor_figures *out, error *err) {
+static bool time_passes(const request_pool *s, const request_builder *b, floor_figures *out, error *err) {
     static const message_kind ROOTS[SIGNAL_COUNT] = {TRACES, LOGS, METRICS};
     message_kind root = ROOTS[workload_configuration(b->workload)->signal];
     buffer whole = {0}, inflating = {0};
@@ -133,18 +133,18 @@ static bool time_passes(const stock *s, const builder *b, floor_figures *out, er
     out->plain_bytes = (double)plain_bytes / (double)s->rows;
     buffer_free(&whole);
     buffer_free(&inflating);
-    return ok && ((!w.broken && w.digest && w.rows == s->rows * PASSES) ||
+    return ok && ((!w.broken && w.checksum && w.rows == s->rows * PASSES) ||
                   error_fail(err, ERR_CORRUPT, "the generated requests do not hold the rows that they should"));
 }
 
 bool floor_measure(const workload *w, const options *o, uint64_t rows, floor_figures *out, error *err) {
-    builder b = {.workload = w, .compression = o->compression};
-    stock s = {0};
+    request_builder b = {.workload = w, .compression = o->compression};
+    request_pool s = {0};
     double start = thread_seconds();
-    bool ok = stock_build(&s, &b, 0, rows, o->batch, STOCK_MAX_BYTES, err);
+    bool ok = request_pool_fill(&s, &b, 0, rows, o->batch, POOL_MAX_BYTES, err);
     if (ok) out->generator = (thread_seconds() - start) * 1e6 / (double)s.rows;
     ok = ok && time_passes(&s, &b, out, err);
-    stock_free(&s);
-    builder_free(&b);
+    request_pool_free(&s);
+    request_builder_free(&b);
     return ok;
 }

@@ -19,7 +19,7 @@
 typedef struct {
     load *load;
     pthread_t thread;
-    client *http; /* It has one of these two. */
+    target_client *http; /* It has one of these two. */
     grpc_client *grpc;
     workload_request request; /* The one that it is working on, if row_count is not 0. */
 } sender;
@@ -44,20 +44,20 @@ struct load {
 typedef struct {
     uint64_t number;
     int64_t due_ns;
-} turn;
+} send_slot;
 
 /* Gives the sender its next request, or false when there is no more to send. */
-static bool claim(sender *s, turn *t) {
+static bool claim(sender *s, send_slot *t) {
     load *l = s->load;
     const load_plan *plan = &l->plan;
     mutex_lock(&l->lock);
     int64_t offset_ns = plan->rate > 0 ? (int64_t)((double)l->claimed_rows / plan->rate * SECOND_NS) : 0;
     bool in_time = !plan->duration_ns || MAX(offset_ns, clock_steady_ns() - l->start_ns) < plan->duration_ns;
     size_t rows = in_time && !l->stopping ? MIN(plan->batch, plan->rows - l->claimed_rows) : 0;
-    *t = (turn){l->claimed_requests++, l->start_ns + offset_ns};
+    *t = (send_slot){l->claimed_requests++, l->start_ns + offset_ns};
     s->request = (workload_request){l->stream->next_row, rows, clock_wall_ns() + MAX(t->due_ns - clock_steady_ns(), 0)};
     l->claimed_rows += rows;
-    if (!plan->stock) l->stream->next_row += rows;
+    if (!plan->pool) l->stream->next_row += rows;
     mutex_unlock(&l->lock);
     return rows > 0;
 }
@@ -77,13 +77,14 @@ static bool check_accepted(slice response, error *err) {
 }
 
 /* One try, which is counted. Fails with ERR_BUSY if the server asks for the request again later. */
-static bool post(sender *s, const built_request *built, const char *key, client_reply *reply, error *err) {
+static bool post(sender *s, const built_request *built, const char *key, target_reply *reply, error *err) {
     static const char *const PATHS[SIGNAL_COUNT] = {"/v1/traces", "/v1/logs", "/v1/metrics"};
     load *l = s->load;
     signal_kind signal = l->stream->signal;
-    bool answered = s->grpc ? grpc_client_export(s->grpc, signal, built->bytes, key, REQUEST_TIMEOUT_NS, reply, err)
-                            : client_post(s->http, PATHS[signal], built->bytes, key, REQUEST_TIMEOUT_NS, reply, err);
-    bool ok = answered && (reply->status / 100 == 2 ? check_accepted(reply->body, err) : client_fail(reply, err));
+    bool answered = s->grpc
+                        ? grpc_client_export(s->grpc, signal, built->bytes, key, REQUEST_TIMEOUT_NS, reply, err)
+                        : target_client_post(s->http, PATHS[signal], built->bytes, key, REQUEST_TIMEOUT_NS, reply, err);
+    bool ok = answered && (reply->status / 100 == 2 ? check_accepted(reply->body, err) : target_reply_fail(reply, err));
     bool refused = answered && (reply->status == 429 || reply->status == 503);
     if (refused) err->kind = ERR_BUSY;
 
@@ -99,27 +100,27 @@ static bool post(sender *s, const built_request *built, const char *key, client_
     return ok;
 }
 
-static bool send_fresh(sender *s, builder *b, turn t, error *err) {
+static bool send_fresh(sender *s, request_builder *b, send_slot t, error *err) {
     built_request built;
-    if (!builder_build(b, &s->request, &built, err) || !interrupt_sleep(t.due_ns - clock_steady_ns(), err))
+    if (!request_builder_build(b, &s->request, &built, err) || !interrupt_sleep(t.due_ns - clock_steady_ns(), err))
         return false;
     int64_t deadline_ns = clock_steady_ns() + RETRY_MAX_NS;
-    for (client_reply reply = {0}; !post(s, &built, NULL, &reply, err);) {
+    for (target_reply reply = {0}; !post(s, &built, NULL, &reply, err);) {
         if (err->kind != ERR_BUSY) return false;
         if (clock_steady_ns() > deadline_ns) return error_wrap(err, "a request was refused for five minutes");
         if (!interrupt_sleep(CLAMP(reply.retry_after_ns, RETRY_PAUSE_MIN_NS, RETRY_PAUSE_MAX_NS), err)) return false;
     }
-    return ledger_record(&s->load->stream->ledger, &built.entry, err);
+    return request_list_add(&s->load->stream->acknowledged, &built.entry, err);
 }
 
-static bool send_stocked(sender *s, turn t, error *err) {
-    const buffer *requests = &s->load->plan.stock->requests;
+static bool send_from_pool(sender *s, send_slot t, error *err) {
+    const buffer *requests = &s->load->plan.pool->requests;
     const built_request *built =
         &BUFFER_ITEMS(requests, built_request)[t.number % BUFFER_COUNT(requests, built_request)];
     /* A stock that runs out starts over, and the server must store each body again, not take it for a resend. */
     char key[48];
     snprintf(key, sizeof key, "%" PRId64 "-%" PRIu64, s->load->start_ns, t.number);
-    client_reply reply;
+    target_reply reply;
     return interrupt_sleep(t.due_ns - clock_steady_ns(), err) &&
            (post(s, built, key, &reply, err) || interrupt_check(err));
 }
@@ -128,14 +129,14 @@ static void *run_sender(void *context) {
     sender *s = context;
     load *l = s->load;
     const options *o = l->target->options;
-    builder b = {.workload = l->stream->workload, .compression = o->compression};
+    request_builder b = {.workload = l->stream->workload, .compression = o->compression};
     error err;
     bool ok = o->grpc ? grpc_client_open(l->target->grpc_address, options_headers(o), o->compression, &s->grpc, &err)
-                      : client_open(l->target->url, options_headers(o), o->compression, &s->http, &err);
-    for (turn t; ok && claim(s, &t);) ok = l->plan.stock ? send_stocked(s, t, &err) : send_fresh(s, &b, t, &err);
-    client_close(s->http);
+                      : target_client_open(l->target->url, options_headers(o), o->compression, &s->http, &err);
+    for (send_slot t; ok && claim(s, &t);) ok = l->plan.pool ? send_from_pool(s, t, &err) : send_fresh(s, &b, t, &err);
+    target_client_close(s->http);
     grpc_client_close(s->grpc);
-    builder_free(&b);
+    request_builder_free(&b);
 
     mutex_lock(&l->lock);
     if (!ok && !l->broken) {
@@ -190,15 +191,15 @@ uint64_t load_rows(load *l) {
     return rows;
 }
 
-int64_t load_settled_ns(load *l) {
+int64_t load_acknowledged_before_ns(load *l) {
     mutex_lock(&l->lock);
     const workload *w = l->stream->workload;
-    int64_t settled_ns = workload_earliest_ns(w, &(workload_request){l->stream->next_row, 1, clock_wall_ns()});
+    int64_t before_ns = workload_earliest_ns(w, &(workload_request){l->stream->next_row, 1, clock_wall_ns()});
     for (const sender *s = l->senders; s < l->senders + l->started; s++) {
-        if (s->request.row_count) settled_ns = MIN(settled_ns, workload_earliest_ns(w, &s->request));
+        if (s->request.row_count) before_ns = MIN(before_ns, workload_earliest_ns(w, &s->request));
     }
     mutex_unlock(&l->lock);
-    return settled_ns;
+    return before_ns;
 }
 
 bool load_finish(load *l, load_totals *totals, error *err) {

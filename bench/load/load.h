@@ -13,7 +13,7 @@ typedef struct {
     /* If NULL, each request is built when it is due, sent again for as long as the server says that it is busy, and
      * entered in the ledger; any other failure ends the load. Otherwise these are sent in a circle, once each time, and
      * failures are only counted. */
-    const stock *stock;
+    const request_pool *pool;
 } load_plan;
 
 typedef struct {
@@ -34,6 +34,6 @@ bool load_wait(load *l, int64_t timeout_ns);
 void load_stop(load *l);
 uint64_t load_rows(load *l);
 /* Every row that is older than this time has been acknowledged. */
-int64_t load_settled_ns(load *l);
+int64_t load_acknowledged_before_ns(load *l);
 /* Waits for the end, and frees the load. */
 bool load_finish(load *l, load_totals *totals, error *err);

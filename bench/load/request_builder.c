@@ -8,14 +8,14 @@
 /* The generator shares its cores with the server, so it compresses as fast as it can. */
 #define COMPRESSION_LEVEL 1
 
-static bool compress_gzip(builder *b) {
+static bool compress_gzip(request_builder *b) {
     if (!b->gzip) b->gzip = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
     if (!b->gzip || !buffer_reserve(&b->packed, libdeflate_gzip_compress_bound(b->gzip, b->plain.len))) return false;
     b->packed.len = libdeflate_gzip_compress(b->gzip, b->plain.data, b->plain.len, b->packed.data, b->packed.capacity);
     return b->packed.len > 0;
 }
 
-static bool compress_zstd(builder *b) {
+static bool compress_zstd(request_builder *b) {
     if (!b->zstd) b->zstd = ZSTD_createCCtx();
     if (!b->zstd || !buffer_reserve(&b->packed, ZSTD_compressBound(b->plain.len))) return false;
     size_t size =
@@ -24,7 +24,7 @@ static bool compress_zstd(builder *b) {
     return !ZSTD_isError(size);
 }
 
-bool builder_build(builder *b, const workload_request *request, built_request *out, error *err) {
+bool request_builder_build(request_builder *b, const workload_request *request, built_request *out, error *err) {
     buffer_clear(&b->rows);
     buffer_clear(&b->plain);
     buffer_clear(&b->packed);
@@ -32,14 +32,14 @@ bool builder_build(builder *b, const workload_request *request, built_request *o
     if (!rows) return error_no_memory(err);
     workload_generate(b->workload, request, rows);
     if (!workload_encode(b->workload, rows, request->row_count, &b->plain, err)) return false;
-    *out = (built_request){ledger_describe(request, rows), buffer_slice(&b->plain)};
+    *out = (built_request){request_entry_of(request, rows), buffer_slice(&b->plain)};
     if (b->compression == COMPRESS_NONE) return true;
     if (!(b->compression == COMPRESS_GZIP ? compress_gzip(b) : compress_zstd(b))) return error_no_memory(err);
     out->bytes = buffer_slice(&b->packed);
     return true;
 }
 
-void builder_free(builder *b) {
+void request_builder_free(request_builder *b) {
     buffer_free(&b->rows);
     buffer_free(&b->plain);
     buffer_free(&b->packed);
@@ -47,11 +47,12 @@ void builder_free(builder *b) {
     ZSTD_freeCCtx(b->zstd);
 }
 
-bool stock_build(stock *s, builder *b, uint64_t first_row, uint64_t rows, size_t batch, size_t max_bytes, error *err) {
+bool request_pool_fill(request_pool *s, request_builder *b, uint64_t first_row, uint64_t rows, size_t batch,
+                       size_t max_bytes, error *err) {
     while (s->rows < rows && s->bytes < max_bytes) {
         workload_request request = {first_row + s->rows, MIN(batch, rows - s->rows), clock_wall_ns()};
         built_request built;
-        if (!interrupt_check(err) || !builder_build(b, &request, &built, err)) return false;
+        if (!interrupt_check(err) || !request_builder_build(b, &request, &built, err)) return false;
         if (!arena_keep(&s->memory, &built.bytes) || !BUFFER_PUSH(&s->requests, built)) return error_no_memory(err);
         s->rows += request.row_count;
         s->bytes += built.bytes.len;
@@ -59,7 +60,7 @@ bool stock_build(stock *s, builder *b, uint64_t first_row, uint64_t rows, size_t
     return true;
 }
 
-void stock_free(stock *s) {
+void request_pool_free(request_pool *s) {
     buffer_free(&s->requests);
     arena_free(&s->memory);
 }

@@ -12,16 +12,16 @@ typedef struct {
     buffer rows, plain, packed;
     struct libdeflate_compressor *gzip;
     struct ZSTD_CCtx_s *zstd;
-} builder;
+} request_builder;
 
 typedef struct {
-    ledger_entry entry;
+    request_entry entry;
     slice bytes;
 } built_request;
 
 /* The bytes last until the builder's next request. */
-bool builder_build(builder *b, const workload_request *request, built_request *out, error *err);
-void builder_free(builder *b);
+bool request_builder_build(request_builder *b, const workload_request *request, built_request *out, error *err);
+void request_builder_free(request_builder *b);
 
 /* Requests built ahead of a timed step. Zero is an empty stock. */
 typedef struct {
@@ -29,8 +29,9 @@ typedef struct {
     arena memory;
     uint64_t rows;
     size_t bytes;
-} stock;
+} request_pool;
 
 /* Adds requests of `batch` rows, numbered from `first_row`, until the stock has `rows` or `max_bytes`. */
-bool stock_build(stock *s, builder *b, uint64_t first_row, uint64_t rows, size_t batch, size_t max_bytes, error *err);
-void stock_free(stock *s);
+bool request_pool_fill(request_pool *s, request_builder *b, uint64_t first_row, uint64_t rows, size_t batch,
+                       size_t max_bytes, error *err);
+void request_pool_free(request_pool *s);

@@ -11,12 +11,12 @@ bool stream_open(stream *s, const options *o, signal_kind signal, uint64_t plann
     workload_config config = {o->shape, signal, o->seed, clock_wall_ns() - (int64_t)spread_ns, spread_ns / rows};
     *s = (stream){.signal = signal};
     bool ok = workload_create(&config, &s->workload, err);
-    ledger_init(&s->ledger, s->workload);
+    request_list_init(&s->acknowledged, s->workload);
     return ok;
 }
 
 void stream_close(stream *s) {
-    ledger_free(&s->ledger);
+    request_list_free(&s->acknowledged);
     workload_destroy(s->workload);
 }
 

@@ -7,7 +7,7 @@
 typedef struct {
     signal_kind signal;
     workload *workload;
-    ledger ledger;
+    request_list acknowledged;
     uint64_t next_row;
 } stream;
 

@@ -114,7 +114,7 @@ static bool appender_failed(const baseline *b, error *err) {
     return error_fail(err, ERR_IO, "fill the baseline: %s", message ? message : "DuckDB gave no reason");
 }
 
-static bool append_request(void *context, const ledger_entry *entry, const workload_row *rows, error *err) {
+static bool append_request(void *context, const request_entry *entry, const workload_row *rows, error *err) {
     baseline *b = context;
     if (entry->request.first_row < b->rows) return true;
     for (size_t i = 0; i < entry->request.row_count; i++) {
@@ -125,12 +125,12 @@ static bool append_request(void *context, const ledger_entry *entry, const workl
     return buffer_ok(&b->text, err) && interrupt_check(err);
 }
 
-bool baseline_fill(baseline *b, ledger *l, error *err) {
-    if (!folder_check_room(&b->dir, (double)(l->rows - b->rows) * DISK_BYTES_PER_ROW, err)) return false;
+bool baseline_fill(baseline *b, request_list *l, error *err) {
+    if (!folder_check_disk_space(&b->dir, (double)(l->rows - b->rows) * DISK_BYTES_PER_ROW, err)) return false;
     b->bar = progress_start("baseline", l->rows);
     bool ok = (duckdb_appender_create(b->connection, NULL, "raw", &b->appender) == DuckDBSuccess ||
                appender_failed(b, err)) &&
-              ledger_replay(l, append_request, b, err) &&
+              request_list_replay(l, append_request, b, err) &&
               (duckdb_appender_close(b->appender) == DuckDBSuccess || appender_failed(b, err));
     duckdb_appender_destroy(&b->appender);
     progress_end();
@@ -138,10 +138,10 @@ bool baseline_fill(baseline *b, ledger *l, error *err) {
     return ok && execute(b, err);
 }
 
-static void put_rows(const question *q, int64_t from_ns, buffer *sql) {
+static void put_rows(const page_query *q, int64_t from_ns, buffer *sql) {
     buffer_printf(sql, " FROM raw WHERE time >= %" PRId64 " AND time < %" PRId64, from_ns, q->to_ns);
-    if (q->kind == ASK_ENDPOINTS || q->kind == ASK_LATENCY_CHART) buffer_text(sql, " AND is_server");
-    if (q->kind == ASK_METRIC) buffer_printf(sql, " AND name = '%s'", q->metric->name);
+    if (q->kind == QUERY_ENDPOINTS || q->kind == QUERY_LATENCY_CHART) buffer_text(sql, " AND is_server");
+    if (q->kind == QUERY_METRIC) buffer_printf(sql, " AND name = '%s'", q->metric->name);
     if (q->where == WHERE_SEVERE) buffer_printf(sql, " AND severity >= %d", WORKLOAD_SEVERITY_ERROR);
     if (q->where == WHERE_WORD) buffer_printf(sql, " AND body ILIKE '%%%s%%'", q->word);
     if (q->where != WHERE_TRACE) return;
@@ -150,7 +150,7 @@ static void put_rows(const question *q, int64_t from_ns, buffer *sql) {
     buffer_byte(sql, '\'');
 }
 
-static void put_rate(const question *q, buffer *sql) {
+static void put_rate(const page_query *q, buffer *sql) {
     buffer_printf(sql,
                   "SELECT count(*), time // %" PRId64 ", sum(increase) / %" PRId64 " FROM (SELECT time,"
                   " value - lag(value) OVER (PARTITION BY series ORDER BY time) AS increase",
@@ -160,24 +160,24 @@ static void put_rate(const question *q, buffer *sql) {
 }
 
 /* The first column of every result counts the rows that each of its own rows stands for. */
-static void put_query(const question *q, buffer *sql) {
+static void put_query(const page_query *q, buffer *sql) {
     static const struct {
         const char *columns, *rest;
     } QUERIES[] = {
-        [ASK_ENDPOINTS] =
+        [QUERY_ENDPOINTS] =
             {"count(*), service, name, count_if(failed), avg(duration), max(duration),"
              " quantile_disc(duration, [0.5, 0.95, 0.99]),"
              " avg(CASE WHEN failed THEN 0 WHEN duration <= 5e8 THEN 1 WHEN duration <= 2e9 THEN 0.5 ELSE 0 END)",
              "GROUP BY ALL ORDER BY 1 DESC"},
-        [ASK_LATENCY_CHART] = {"count(*), service, name, quantile_disc(duration, 0.95)",
-                               "GROUP BY ALL ORDER BY bucket"},
-        [ASK_ISSUES] = {"count(*), service, exception, arg_max(message, time), min(time), max(time)",
-                        "AND exception IS NOT NULL GROUP BY ALL ORDER BY 1 DESC"},
-        [ASK_NEWEST] = {"1::BIGINT, *", "ORDER BY time DESC LIMIT 50"},
-        [ASK_LOG_CHART] = {"count(*), (severity + 3) // 4", "GROUP BY ALL ORDER BY bucket"},
-        [ASK_METRIC] = {"count(*), avg(value)", "GROUP BY ALL ORDER BY bucket"},
+        [QUERY_LATENCY_CHART] = {"count(*), service, name, quantile_disc(duration, 0.95)",
+                                 "GROUP BY ALL ORDER BY bucket"},
+        [QUERY_ISSUES] = {"count(*), service, exception, arg_max(message, time), min(time), max(time)",
+                          "AND exception IS NOT NULL GROUP BY ALL ORDER BY 1 DESC"},
+        [QUERY_NEWEST] = {"1::BIGINT, *", "ORDER BY time DESC LIMIT 50"},
+        [QUERY_LOG_CHART] = {"count(*), (severity + 3) // 4", "GROUP BY ALL ORDER BY bucket"},
+        [QUERY_METRIC] = {"count(*), avg(value)", "GROUP BY ALL ORDER BY bucket"},
     };
-    if (q->kind == ASK_METRIC && q->metric->is_counter) {
+    if (q->kind == QUERY_METRIC && q->metric->is_counter) {
         put_rate(q, sql);
         return;
     }
@@ -212,7 +212,7 @@ static bool await(baseline *b, duckdb_pending_result pending, int64_t deadline_n
     return ok && done;
 }
 
-static bool ask(baseline *b, const question *q, int64_t deadline_ns, uint64_t *rows, error *err) {
+static bool ask(baseline *b, const page_query *q, int64_t deadline_ns, uint64_t *rows, error *err) {
     buffer_clear(&b->text);
     put_query(q, &b->text);
     const char *sql = buffer_c_string(&b->text);
@@ -232,10 +232,10 @@ static bool ask(baseline *b, const question *q, int64_t deadline_ns, uint64_t *r
 
 bool baseline_load(baseline *b, const page *p, const uint64_t *matched_rows, double *elapsed_ms, error *err) {
     int64_t start_ns = clock_steady_ns();
-    for (size_t i = 0; i < p->question_count; i++) {
+    for (size_t i = 0; i < p->query_count; i++) {
         uint64_t rows = 0,
-                 want = p->questions[i].kind == ASK_NEWEST ? MIN(matched_rows[i], QUESTION_LIMIT) : matched_rows[i];
-        if (!ask(b, &p->questions[i], start_ns + QUERY_TIMEOUT_NS, &rows, err)) return false;
+                 want = p->queries[i].kind == QUERY_NEWEST ? MIN(matched_rows[i], PAGE_QUERY_LIMIT) : matched_rows[i];
+        if (!ask(b, &p->queries[i], start_ns + QUERY_TIMEOUT_NS, &rows, err)) return false;
         if (rows == want) continue;
         return error_fail(err, ERR_CORRUPT, "the baseline's %s covers %" PRIu64 " rows, not %" PRIu64, p->name, rows,
                           want);

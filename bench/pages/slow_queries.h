@@ -3,10 +3,10 @@
 
 #include "pages/page_loader.h"
 
-typedef struct crowd crowd;
+typedef struct slow_queries slow_queries;
 
 /* `logs` must not change until the crowd has finished. */
-bool crowd_start(target *t, ledger *logs, crowd **out, error *err);
+bool slow_queries_start(target *t, request_list *logs, slow_queries **out, error *err);
 /* Lets the running queries end, checks every answer, and frees the crowd. Takes the outcome of the work beside it, and
  * returns that of the whole. */
-bool crowd_finish(crowd *c, bool ok, double *median_ms, error *err);
+bool slow_queries_finish(slow_queries *c, bool ok, double *median_ms, error *err);

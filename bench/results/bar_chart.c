@@ -27,7 +27,7 @@ static const char *colour_of(json_t *colours, const char *backend) {
     return COLOURS[(size_t)json_integer_value(json_object_get(colours, backend)) % COUNT(COLOURS)];
 }
 
-static void put_label(const chart *c, const json_t *row, buffer *svg) {
+static void put_label(const bar_chart *c, const json_t *row, buffer *svg) {
     static const char *const KEYS[] = {"backend", "shape", "signal"};
     for (size_t i = 0; i < COUNT(KEYS); i++) {
         put_escaped(svg, results_text(row, KEYS[i]));
@@ -38,7 +38,7 @@ static void put_label(const chart *c, const json_t *row, buffer *svg) {
     put_escaped(svg, isnan(detail) ? results_text(row, c->detail) : progress_count(count, detail));
 }
 
-bool chart_draw(const chart *c, const json_t *rows, buffer *svg) {
+bool bar_chart_draw(const bar_chart *c, const json_t *rows, buffer *svg) {
     double largest = 0;
     size_t bars = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {

@@ -11,7 +11,7 @@ typedef struct {
     const char *file, *title;
     const char *table, *figure;
     const char *detail; /* The key that tells the rows of one signal apart. */
-} chart;
+} bar_chart;
 
 /* False if no row has the figure. */
-bool chart_draw(const chart *c, const json_t *rows, buffer *svg);
+bool bar_chart_draw(const bar_chart *c, const json_t *rows, buffer *svg);

@@ -15,7 +15,7 @@
 #include "harness/interrupt.h"
 
 /* Starting may replay a log, and stopping seals one. */
-#define PATIENCE_NS (5 * MINUTE_NS)
+#define START_STOP_TIMEOUT_NS (5 * MINUTE_NS)
 #define EXIT_NOT_RUN 127
 
 bool child_find_program(const options *o, const char *name, fs_path *path, error *err) {
@@ -83,7 +83,7 @@ bool child_check(child *c, error *err) {
 static bool read_url(child *c, error *err) {
     char text[4096] = "";
     size_t length = 0;
-    for (int64_t deadline_ns = clock_steady_ns() + PATIENCE_NS; clock_steady_ns() < deadline_ns;) {
+    for (int64_t deadline_ns = clock_steady_ns() + START_STOP_TIMEOUT_NS; clock_steady_ns() < deadline_ns;) {
         const char *line = strstr(text, " is listening on ");
         const char *grpc = strstr(text, " takes gRPC on "); /* The server writes both lines at once. */
         if (grpc) sscanf(grpc, " takes gRPC on %127s", c->grpc_address);
@@ -119,7 +119,7 @@ bool child_stop(child *c, error *err) {
     if (!c->pid) return true;
     int interrupts = interrupt_count(), status = 0;
     kill(c->pid, SIGTERM);
-    for (int64_t deadline_ns = clock_steady_ns() + PATIENCE_NS; !reap(c, WNOHANG, &status, err);) {
+    for (int64_t deadline_ns = clock_steady_ns() + START_STOP_TIMEOUT_NS; !reap(c, WNOHANG, &status, err);) {
         if (interrupt_count() > interrupts || clock_steady_ns() > deadline_ns) kill(c->pid, SIGKILL);
         poll(NULL, 0, 5);
     }

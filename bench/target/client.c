@@ -7,7 +7,7 @@
 
 #define REPLY_MAX_BYTES (256 * MIB)
 
-struct client {
+struct target_client {
     const char *base;
     http_client *http;
     buffer headers;
@@ -15,10 +15,11 @@ struct client {
     buffer url, body;
 };
 
-bool client_open(const char *url, extra_headers headers, compression_kind compression, client **out, error *err) {
-    client *c = malloc(sizeof *c);
+bool target_client_open(const char *url, extra_headers headers, compression_kind compression, target_client **out,
+                        error *err) {
+    target_client *c = malloc(sizeof *c);
     if (!c) return error_no_memory(err);
-    *c = (client){.base = url};
+    *c = (target_client){.base = url};
     c->http = http_client_create(&(http_client_config){
         .user_agent = "pintail-bench/" PINTAIL_VERSION,
         .proxy = HTTP_PROXY_NEVER, /* A proxy from the environment would be measured too. */
@@ -32,14 +33,14 @@ bool client_open(const char *url, extra_headers headers, compression_kind compre
         buffer_write(&c->headers, headers.lines[i], strlen(headers.lines[i]) + 1);
     c->common_header_bytes = c->headers.len;
     if (!c->http || c->headers.failed) {
-        client_close(c);
+        target_client_close(c);
         return error_no_memory(err);
     }
     *out = c;
     return true;
 }
 
-void client_close(client *c) {
+void target_client_close(target_client *c) {
     if (!c) return;
     http_client_destroy(c->http);
     buffer_free(&c->headers);
@@ -54,8 +55,8 @@ static bool may_go_on(void *context, error *err) {
 }
 
 /* `body` is NULL for a GET, and `key` may be NULL. */
-static bool perform(client *c, const char *path, const slice *body, const char *key, int64_t timeout_ns,
-                    client_reply *reply, error *err) {
+static bool perform(target_client *c, const char *path, const slice *body, const char *key, int64_t timeout_ns,
+                    target_reply *reply, error *err) {
     buffer_clear(&c->url);
     buffer_clear(&c->body);
     buffer_text(&c->url, c->base);
@@ -76,12 +77,12 @@ static bool perform(client *c, const char *path, const slice *body, const char *
         .poll_ns = SECOND_NS,
         .timeout_ns = MAX(timeout_ns, 1),
     };
-    *reply = (client_reply){0};
+    *reply = (target_reply){0};
     if (!interrupt_check(err)) return false;
     http_client_result result;
     int64_t start_ns = clock_steady_ns();
     bool ok = http_client_send(c->http, &request, &result, err);
-    *reply = (client_reply){.body = buffer_slice(&c->body), .elapsed_ns = clock_steady_ns() - start_ns};
+    *reply = (target_reply){.body = buffer_slice(&c->body), .elapsed_ns = clock_steady_ns() - start_ns};
     if (!ok) {
         if (!interrupt_check(err)) return false;
         if (err->kind != ERR_TIMEOUT) err->kind = ERR_IO;
@@ -92,16 +93,16 @@ static bool perform(client *c, const char *path, const slice *body, const char *
     return true;
 }
 
-bool client_get(client *c, const char *path, int64_t timeout_ns, client_reply *reply, error *err) {
+bool target_client_get(target_client *c, const char *path, int64_t timeout_ns, target_reply *reply, error *err) {
     return perform(c, path, NULL, NULL, timeout_ns, reply, err);
 }
 
-bool client_post(client *c, const char *path, slice body, const char *key, int64_t timeout_ns, client_reply *reply,
-                 error *err) {
+bool target_client_post(target_client *c, const char *path, slice body, const char *key, int64_t timeout_ns,
+                        target_reply *reply, error *err) {
     return perform(c, path, &body, key, timeout_ns, reply, err);
 }
 
-bool client_fail(const client_reply *reply, error *err) {
+bool target_reply_fail(const target_reply *reply, error *err) {
     char text[256];
     size_t length = MIN(reply->body.len, sizeof text);
     for (size_t i = 0; i < length; i++) {

@@ -39,19 +39,19 @@ struct grpc_client {
     bool ended;
 };
 
-static ssize_t give_request(nghttp2_session *session, int32_t id, uint8_t *into, size_t room, uint32_t *flags,
-                            nghttp2_data_source *source, void *user) {
+static ssize_t read_request_body(nghttp2_session *session, int32_t id, uint8_t *into, size_t capacity, uint32_t *flags,
+                                 nghttp2_data_source *source, void *user) {
     (void)session, (void)id, (void)source;
     grpc_client *c = user;
-    size_t given = 0;
+    size_t copied = 0;
     for (slice *part = c->unsent; part < c->unsent + COUNT(c->unsent); part++) {
-        slice piece = slice_head(*part, room - given);
-        if (piece.len) memcpy(into + given, piece.ptr, piece.len);
-        *part = slice_tail(*part, piece.len);
-        given += piece.len;
+        slice chunk = slice_head(*part, capacity - copied);
+        if (chunk.len) memcpy(into + copied, chunk.ptr, chunk.len);
+        *part = slice_tail(*part, chunk.len);
+        copied += chunk.len;
     }
     if (c->unsent[0].len + c->unsent[1].len == 0) *flags |= NGHTTP2_DATA_FLAG_EOF;
-    return (ssize_t)given;
+    return (ssize_t)copied;
 }
 
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name, size_t name_length,
@@ -168,11 +168,11 @@ static bool begin_call(grpc_client *c, signal_kind signal, slice message, const 
     buffer_clear(&c->body);
     buffer_clear(&c->message);
     int32_t id = nghttp2_submit_request(c->session, NULL, fields, count,
-                                        &(nghttp2_data_provider){.read_callback = give_request}, NULL);
+                                        &(nghttp2_data_provider){.read_callback = read_request_body}, NULL);
     return id > 0 || error_fail(err, ERR_IO, "%s", nghttp2_strerror(id));
 }
 
-static bool gather_frames(grpc_client *c, error *err) {
+static bool buffer_frames(grpc_client *c, error *err) {
     if (c->sent_bytes < c->out.len) return true;
     c->sent_bytes = c->out.len = 0;
     for (ssize_t length = 1; length > 0 && c->out.len < SEND_BYTES;) {
@@ -186,7 +186,7 @@ static bool gather_frames(grpc_client *c, error *err) {
 
 /* Waits a moment for the socket, and moves what it can in both directions. */
 static bool exchange_frames(grpc_client *c, error *err) {
-    if (!gather_frames(c, err)) return false;
+    if (!buffer_frames(c, err)) return false;
     struct pollfd socket = {c->fd, (short)(POLLIN | (c->out.len ? POLLOUT : 0))};
     if (poll(&socket, 1, POLL_MS) <= 0) return true;
     if (socket.revents & POLLOUT) {
@@ -205,7 +205,7 @@ static bool exchange_frames(grpc_client *c, error *err) {
 }
 
 bool grpc_client_export(grpc_client *c, signal_kind signal, slice message, const char *key, int64_t timeout_ns,
-                        client_reply *reply, error *err) {
+                        target_reply *reply, error *err) {
     int64_t start_ns = clock_steady_ns();
     bool ok = begin_call(c, signal, message, key, err);
     while (ok && !c->ended) {
@@ -213,7 +213,7 @@ bool grpc_client_export(grpc_client *c, signal_kind signal, slice message, const
              (clock_steady_ns() - start_ns < timeout_ns || error_fail(err, ERR_TIMEOUT, "the call timed out"));
     }
     if (ok && c->code == CODE_NONE) ok = error_fail(err, ERR_IO, "the answer has no gRPC status");
-    *reply = (client_reply){
+    *reply = (target_reply){
         .status = c->code == CODE_OK            ? 200
                   : c->code == CODE_UNAVAILABLE ? 503
                                                 : 500,

@@ -12,7 +12,7 @@ bool grpc_client_open(const char *address, extra_headers headers, compression_ki
                       error *err);
 void grpc_client_close(grpc_client *c); /* Takes NULL. */
 
-/* As client_post. The status is 200 for OK, with the response for a body. It is 503 for UNAVAILABLE and 500 for any
- * other code, with the server's message. */
+/* As target_client_post. The status is 200 for OK, with the response for a body. It is 503 for UNAVAILABLE and 500 for
+ * any other code, with the server's message. */
 bool grpc_client_export(grpc_client *c, signal_kind signal, slice message, const char *key, int64_t timeout_ns,
-                        client_reply *reply, error *err);
+                        target_reply *reply, error *err);

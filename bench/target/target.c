@@ -9,29 +9,29 @@
 #include "results/results.h"
 
 #define HEALTH_TIMEOUT_NS MINUTE_NS
-#define DIGEST_MAX_NS HOUR_NS
-#define DIGEST_POLL_NS (50 * MILLISECOND_NS)
-#define DIGEST_STABLE_POLLS 4
+#define IDLE_WAIT_MAX_NS HOUR_NS
+#define IDLE_POLL_NS (50 * MILLISECOND_NS)
+#define IDLE_STABLE_POLLS 4
 /* Another kind of server counts as done once it uses less than this share of a core, or after a while. */
 #define QUIET_SHARE 0.05
 #define QUIET_MAX_NS MINUTE_NS
 
 /* `*health` is NULL if the server has no such route. */
 static bool get_health(target *t, json_t **health, error *err) {
-    client_reply reply;
-    if (!client_get(t->client, "/api/health/deep", HEALTH_TIMEOUT_NS, &reply, err)) return false;
+    target_reply reply;
+    if (!target_client_get(t->client, "/api/health/deep", HEALTH_TIMEOUT_NS, &reply, err)) return false;
     *health = reply.body.len ? json_loadb(reply.body.ptr, reply.body.len, 0, NULL) : NULL;
     if (json_is_string(json_object_get(*health, "engine")) && json_object_get(*health, "digesting")) return true;
     json_decref(*health);
     *health = NULL;
-    return !t->is_pintail || client_fail(&reply, err) || error_wrap(err, "the deep health check");
+    return !t->is_pintail || target_reply_fail(&reply, err) || error_wrap(err, "the deep health check");
 }
 
 static bool connect_to(target *t, error *err) {
-    client_close(t->client);
+    target_client_close(t->client);
     t->client = NULL;
     json_t *health;
-    if (!client_open(t->url, options_headers(t->options), COMPRESS_NONE, &t->client, err) ||
+    if (!target_client_open(t->url, options_headers(t->options), COMPRESS_NONE, &t->client, err) ||
         !get_health(t, &health, err)) {
         return false;
     }
@@ -58,7 +58,7 @@ bool target_open(target *t, const options *o, error *err) {
 }
 
 bool target_close(target *t, bool ok, error *err) {
-    client_close(t->client);
+    target_client_close(t->client);
     error stopping;
     if (!child_stop(&t->child, &stopping)) {
         if (ok) {
@@ -125,25 +125,25 @@ static bool wait_until_quiet(target *t, target_usage *usage, int64_t *waited_ns,
     return true;
 }
 
-bool target_digest(target *t, target_usage *usage, int64_t *waited_ns, error *err) {
+bool target_wait_until_idle(target *t, target_usage *usage, int64_t *waited_ns, error *err) {
     int64_t start_ns = clock_steady_ns();
     *waited_ns = 0;
     if (t->child.pid) kill(t->child.pid, SIGUSR1);
     if (!target_measure(t, usage, err)) return false;
     if (!t->is_pintail) return wait_until_quiet(t, usage, waited_ns, err);
-    for (int stable = 0; stable < DIGEST_STABLE_POLLS; stable++) {
+    for (int stable = 0; stable < IDLE_STABLE_POLLS; stable++) {
         double disk_bytes = usage->disk_bytes;
-        if (!interrupt_sleep(DIGEST_POLL_NS, err) || !target_measure(t, usage, err)) return false;
+        if (!interrupt_sleep(IDLE_POLL_NS, err) || !target_measure(t, usage, err)) return false;
         bool sealing = target_is_ours(t) && usage->unsealed_rows > 0;
         if (!usage->digesting && !sealing && !islessgreater(usage->disk_bytes, disk_bytes)) continue;
         stable = -1;
         *waited_ns = clock_steady_ns() - start_ns;
-        if (*waited_ns > DIGEST_MAX_NS)
+        if (*waited_ns > IDLE_WAIT_MAX_NS)
             return error_fail(err, ERR_TIMEOUT, "the server is still digesting after an hour");
     }
     return true;
 }
 
-bool target_check_room(const target *t, double bytes, error *err) {
-    return !target_is_ours(t) || folder_check_room(&t->data_dir, bytes, err);
+bool target_check_disk_space(const target *t, double bytes, error *err) {
+    return !target_is_ours(t) || folder_check_disk_space(&t->data_dir, bytes, err);
 }

@@ -9,8 +9,8 @@ typedef struct {
     const options *options;
     const char *url, *grpc_address;
     char label[64];
-    bool is_pintail; /* It has the deep health check. Otherwise it only takes OTLP. */
-    client *client;  /* For the main thread. */
+    bool is_pintail;       /* It has the deep health check. Otherwise it only takes OTLP. */
+    target_client *client; /* For the main thread. */
     child child;
     fs_path data_dir;          /* Empty for a server given by its URL. */
     double start_time_seconds; /* As it last said; 0 before that. */
@@ -36,6 +36,6 @@ bool target_restart(target *t, error *err);
 
 bool target_measure(target *t, target_usage *usage, error *err);
 /* Has our server seal, and waits until any server has finished its background work. */
-bool target_digest(target *t, target_usage *usage, int64_t *waited_ns, error *err);
+bool target_wait_until_idle(target *t, target_usage *usage, int64_t *waited_ns, error *err);
 /* Fails if the disk of our server has less room than `bytes` and a margin. */
-bool target_check_room(const target *t, double bytes, error *err);
+bool target_check_disk_space(const target *t, double bytes, error *err);

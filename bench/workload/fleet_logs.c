@@ -32,22 +32,22 @@ static const struct {
 
 enum { TEMPLATES = COUNT(MESSAGES) * COUNT(COMPONENTS), THREADS = 16, USERS = 100000 };
 
-static bool describe(workload *w, size_t index, source_item *item, buffer *fields) {
+static bool describe(workload *w, size_t index, generator_item *item, buffer *fields) {
     const char *component = COMPONENTS[index % COUNT(COMPONENTS)], *text = MESSAGES[index / COUNT(COMPONENTS)].text;
-    item->facts.name = source_printf(w, "%s: %s", component, text);
-    item->facts.has_id = strstr(text, "{id}") != NULL;
+    item->info.name = generator_printf(w, "%s: %s", component, text);
+    item->info.has_id = strstr(text, "{id}") != NULL;
     item->code = MESSAGES[index / COUNT(COMPONENTS)].severity;
     synth_put_string(fields, LOG_ATTRIBUTE, "component", component);
-    return item->facts.name != NULL;
+    return item->info.name != NULL;
 }
 
 static void generate(const workload *w, const workload_request *request, workload_row *rows) {
     for (size_t i = 0; i < request->row_count; i++) {
         workload_row *row = &rows[i];
-        rng r = source_rng(w, request->first_row + i);
+        rng r = generator_rng(w, request->first_row + i);
         double skewed = rng_unit(&r);
         *row = (workload_row){.item = (uint16_t)(skewed * skewed * TEMPLATES)};
-        row->time_ns = source_row_time(w, (double)(request->first_row + i) + rng_unit(&r));
+        row->time_ns = generator_row_time(w, (double)(request->first_row + i) + rng_unit(&r));
         row->severity = w->items[row->item].code;
         row->resource = (uint8_t)rng_below(&r, FLEET_RESOURCES);
         row->code = (uint16_t)rng_below(&r, THREADS);
@@ -66,4 +66,4 @@ static void put_user(const workload *w, const workload_row *row, buffer *out) {
     synth_put_number(row->tag, out);
 }
 
-const source FLEET_LOGS = {TEMPLATES, "thread.id", "user.id", describe, generate, source_put_log, put_user};
+const generator FLEET_LOGS = {TEMPLATES, "thread.id", "user.id", describe, generate, generator_put_log, put_user};

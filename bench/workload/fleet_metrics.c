@@ -21,27 +21,27 @@ static size_t partitions_of(size_t resource) {
 }
 
 /* The items are in order of resource, metric and partition. */
-static bool describe(workload *w, size_t index, source_item *item, buffer *fields) {
+static bool describe(workload *w, size_t index, generator_item *item, buffer *fields) {
     rng r = {index};
     for (; index >= partitions_of(item->resource) * COUNT(METRICS); item->resource++) {
         index -= partitions_of(item->resource) * COUNT(METRICS);
     }
     uint8_t metric = (uint8_t)(index / partitions_of(item->resource));
     item->code = (uint8_t)(index % partitions_of(item->resource));
-    item->facts = (workload_item){.name = METRICS[metric], .metric = metric, .is_counter = metric % 2};
-    item->facts.service = item->resource / FLEET_INSTANCES;
+    item->info = (workload_item){.name = METRICS[metric], .metric = metric, .is_counter = metric % 2};
+    item->info.service = item->resource / FLEET_INSTANCES;
     item->scale = (double)(10 + rng_below(&r, 70));
 
     char partition[8];
     snprintf(partition, sizeof partition, "%u", item->code);
-    if (item->facts.is_counter) pb_put_fixed64(fields, POINT_START, (uint64_t)(w->config.origin_ns - DAY_NS));
-    synth_put_string(fields, POINT_ATTRIBUTE, w->source->code_key, partition);
+    if (item->info.is_counter) pb_put_fixed64(fields, POINT_START, (uint64_t)(w->config.origin_ns - DAY_NS));
+    synth_put_string(fields, POINT_ATTRIBUTE, w->generator->code_key, partition);
     return true;
 }
 
 /* In [0, 1). */
 static double noise(const workload *w, size_t series, uint64_t round) {
-    rng r = source_rng(w, round * FLEET_SERIES + series);
+    rng r = generator_rng(w, round * FLEET_SERIES + series);
     return rng_unit(&r);
 }
 
@@ -53,28 +53,29 @@ static double drift(const workload *w, size_t series, uint64_t round) {
 }
 
 static double value_of(const workload *w, size_t series, uint64_t round) {
-    const source_item *item = &w->items[series];
+    const generator_item *item = &w->items[series];
     double slow = drift(w, series, round), fast = noise(w, series, round);
     /* In one round the drift takes back at most a half and the noise less than that, so a counter never falls. */
-    if (item->facts.is_counter) return floor(item->scale * (1000 + (double)round + (slow * DRIFT_ROUNDS + fast) / 2));
+    if (item->info.is_counter) return floor(item->scale * (1000 + (double)round + (slow * DRIFT_ROUNDS + fast) / 2));
     return floor(100 * (item->scale + 20 * slow + fast / 2)) / 100;
 }
 
 static void generate(const workload *w, const workload_request *request, workload_row *rows) {
     for (size_t i = 0; i < request->row_count; i++) {
         uint64_t round = (request->first_row + i) / FLEET_SERIES, series = (request->first_row + i) % FLEET_SERIES;
-        const source_item *item = &w->items[series];
+        const generator_item *item = &w->items[series];
         rows[i] = (workload_row){.item = (uint16_t)series, .resource = item->resource, .code = item->code};
-        int64_t time_ns = source_row_time(w, ((double)round + (double)item->resource / FLEET_RESOURCES) * FLEET_SERIES);
+        int64_t time_ns =
+            generator_row_time(w, ((double)round + (double)item->resource / FLEET_RESOURCES) * FLEET_SERIES);
         rows[i].time_ns = time_ns - time_ns % MILLISECOND_NS;
         rows[i].value = value_of(w, series, round);
     }
 }
 
 static void encode(const workload *w, const workload_row *row, buffer *out) {
-    const source_item *item = &w->items[row->item];
+    const generator_item *item = &w->items[row->item];
     pb_put_fixed64(out, POINT_TIME, (uint64_t)row->time_ns);
-    if (item->facts.is_counter) {
+    if (item->info.is_counter) {
         pb_put_fixed64(out, POINT_INT, (uint64_t)row->value);
     } else {
         pb_put_double(out, POINT_DOUBLE, row->value);
@@ -82,4 +83,4 @@ static void encode(const workload *w, const workload_row *row, buffer *out) {
     buffer_append(out, item->fields);
 }
 
-const source FLEET_METRICS = {FLEET_SERIES, "partition", NULL, describe, generate, encode};
+const generator FLEET_METRICS = {FLEET_SERIES, "partition", NULL, describe, generate, encode};

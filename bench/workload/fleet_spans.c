@@ -27,18 +27,18 @@ static const struct {
 };
 
 const char *workload_exception_type(uint8_t exception) { return EXCEPTIONS[exception - 1].type; }
-const char *source_exception_message(uint8_t exception) { return EXCEPTIONS[exception - 1].message; }
+const char *generator_exception_message(uint8_t exception) { return EXCEPTIONS[exception - 1].message; }
 
-static bool describe_endpoint(workload *w, size_t index, source_item *item, buffer *fields) {
-    item->facts.is_endpoint = true;
-    item->facts.service = (uint8_t)(index / SERVICE_ENDPOINTS);
+static bool describe_endpoint(workload *w, size_t index, generator_item *item, buffer *fields) {
+    item->info.is_endpoint = true;
+    item->info.service = (uint8_t)(index / SERVICE_ENDPOINTS);
     bool writes = index % SERVICE_ENDPOINTS >= COUNT(NOUNS);
     const char *method = writes ? "POST" : "GET", *noun = NOUNS[index % COUNT(NOUNS)];
-    const char *service = workload_service_name(w, item->facts.service);
-    item->path = source_printf(w, "/%s/%s/%s/", service, writes ? "v2" : "v1", noun);
-    const char *route = item->path ? source_printf(w, "%s{id}", item->path) : NULL;
+    const char *service = workload_service_name(w, item->info.service);
+    item->path = generator_printf(w, "/%s/%s/%s/", service, writes ? "v2" : "v1", noun);
+    const char *route = item->path ? generator_printf(w, "%s{id}", item->path) : NULL;
     if (!route) return false;
-    item->facts.name = source_printf(w, "%s %s", method, route);
+    item->info.name = generator_printf(w, "%s %s", method, route);
     item->scale = (double)(8 + index * 37 % 240) * MILLISECOND_NS;
     pb_put_varint(fields, SPAN_KIND, KIND_SERVER);
     synth_put_string(fields, SPAN_ATTRIBUTE, "http.request.method", method);
@@ -46,7 +46,7 @@ static bool describe_endpoint(workload *w, size_t index, source_item *item, buff
     return true;
 }
 
-static bool describe_statement(workload *w, size_t index, source_item *item, buffer *fields) {
+static bool describe_statement(workload *w, size_t index, generator_item *item, buffer *fields) {
     static const struct {
         const char *verb, *before, *after;
     } FORMS[STATEMENTS / COUNT(NOUNS)] = {
@@ -57,9 +57,10 @@ static bool describe_statement(workload *w, size_t index, source_item *item, buf
     };
     const char *noun = NOUNS[index % COUNT(NOUNS)];
     size_t form = index / COUNT(NOUNS);
-    const char *text = source_printf(w, "%s %s %s %s", FORMS[form].verb, FORMS[form].before, noun, FORMS[form].after);
+    const char *text =
+        generator_printf(w, "%s %s %s %s", FORMS[form].verb, FORMS[form].before, noun, FORMS[form].after);
     if (!text) return false;
-    item->facts.name = source_printf(w, "%s %s", FORMS[form].verb, noun);
+    item->info.name = generator_printf(w, "%s %s", FORMS[form].verb, noun);
     item->scale = (double)(1 + index % 7) * MILLISECOND_NS;
     pb_put_varint(fields, SPAN_KIND, KIND_CLIENT);
     synth_put_string(fields, SPAN_ATTRIBUTE, "db.system.name", "postgresql");
@@ -67,20 +68,20 @@ static bool describe_statement(workload *w, size_t index, source_item *item, buf
     return true;
 }
 
-static bool describe_internal(workload *w, size_t index, source_item *item, buffer *fields) {
+static bool describe_internal(workload *w, size_t index, generator_item *item, buffer *fields) {
     const char *verb = index < COUNT(NOUNS) ? "validate" : "render";
-    item->facts.name = source_printf(w, "%s %s", verb, NOUNS[index % COUNT(NOUNS)]);
+    item->info.name = generator_printf(w, "%s %s", verb, NOUNS[index % COUNT(NOUNS)]);
     item->scale = (double)(200 + index * 90) * MICROSECOND_NS;
     pb_put_varint(fields, SPAN_KIND, KIND_INTERNAL);
     return true;
 }
 
-static bool describe(workload *w, size_t index, source_item *item, buffer *fields) {
+static bool describe(workload *w, size_t index, generator_item *item, buffer *fields) {
     bool ok = index < ENDPOINTS                ? describe_endpoint(w, index, item, fields)
               : index < ENDPOINTS + STATEMENTS ? describe_statement(w, index - ENDPOINTS, item, fields)
                                                : describe_internal(w, index - ENDPOINTS - STATEMENTS, item, fields);
-    if (!ok || !item->facts.name) return false;
-    pb_put_bytes(fields, SPAN_NAME, slice_of(item->facts.name));
+    if (!ok || !item->info.name) return false;
+    pb_put_bytes(fields, SPAN_NAME, slice_of(item->info.name));
     return true;
 }
 
@@ -113,7 +114,7 @@ static void draw_span(const workload *w, rng *r, const workload_row *parent, wor
 
 static void draw_trace(const workload *w, rng *r, uint64_t first_row, size_t count, workload_row *rows) {
     draw_span(w, r, NULL, rows);
-    rows->time_ns = source_row_time(w, (double)first_row + rng_unit(r));
+    rows->time_ns = generator_row_time(w, (double)first_row + rng_unit(r));
     rows->trace_id[0] = rng_next(r);
     rows->trace_id[1] = rng_next(r);
     const workload_row *latest_server = rows;
@@ -133,10 +134,10 @@ static void generate(const workload *w, const workload_request *request, workloa
     for (size_t done = 0; done < request->row_count;) {
         uint64_t skipped = (request->first_row + done) % BLOCK_ROWS, start = request->first_row + done - skipped;
         workload_row block[BLOCK_ROWS];
-        rng r = source_rng(w, start);
-        size_t split = TRACE_MIN + rng_below(&r, TRACE_MAX - TRACE_MIN + 1);
-        draw_trace(w, &r, start, split, block);
-        draw_trace(w, &r, start + split, BLOCK_ROWS - split, block + split);
+        rng r = generator_rng(w, start);
+        size_t first_trace_rows = TRACE_MIN + rng_below(&r, TRACE_MAX - TRACE_MIN + 1);
+        draw_trace(w, &r, start, first_trace_rows, block);
+        draw_trace(w, &r, start + first_trace_rows, BLOCK_ROWS - first_trace_rows, block + first_trace_rows);
         size_t taken = MIN(BLOCK_ROWS - skipped, request->row_count - done);
         memcpy(rows + done, block + skipped, taken * sizeof *rows);
         done += taken;
@@ -175,13 +176,13 @@ static void put_failure(const workload *w, const workload_row *row, buffer *out)
 }
 
 static void encode(const workload *w, const workload_row *row, buffer *out) {
-    source_put_span(row, out);
+    generator_put_span(row, out);
     buffer_append(out, w->items[row->item].fields);
     if (row->item < ENDPOINTS) {
-        synth_string text = synth_begin_string(out, SPAN_ATTRIBUTE, w->source->tag_key);
+        synth_string text = synth_begin_string(out, SPAN_ATTRIBUTE, w->generator->tag_key);
         put_path(w, row, out);
         synth_end_string(out, text);
-        synth_put_int(out, SPAN_ATTRIBUTE, w->source->code_key, row->code);
+        synth_put_int(out, SPAN_ATTRIBUTE, w->generator->code_key, row->code);
         text = synth_begin_string(out, SPAN_ATTRIBUTE, "client.address");
         fleet_put_template("{ip}", row->detail, out);
         synth_end_string(out, text);
@@ -189,6 +190,6 @@ static void encode(const workload *w, const workload_row *row, buffer *out) {
     if (row->exception) put_failure(w, row, out);
 }
 
-const source FLEET_SPANS = {
+const generator FLEET_SPANS = {
     ENDPOINTS + STATEMENTS + INTERNALS, "http.response.status_code", "url.path", describe, generate, encode, put_path,
 };

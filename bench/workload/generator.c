@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-const char *source_printf(workload *w, const char *format, ...) {
+const char *generator_printf(workload *w, const char *format, ...) {
     char text[256];
     va_list args;
     va_start(args, format);
@@ -15,11 +15,11 @@ const char *source_printf(workload *w, const char *format, ...) {
 void workload_put_id(uint64_t id, buffer *out) { fleet_put_id(id, out); }
 
 void workload_put_text(const workload *w, const workload_row *row, buffer *out) {
-    const char *text = row->exception ? source_exception_message(row->exception) : w->items[row->item].facts.name;
+    const char *text = row->exception ? generator_exception_message(row->exception) : w->items[row->item].info.name;
     fleet_put_template(text, row->detail, out);
 }
 
-void source_put_span(const workload_row *row, buffer *out) {
+void generator_put_span(const workload_row *row, buffer *out) {
     pb_put_bytes(out, SPAN_TRACE_ID, SLICE_OF_OBJECT(row->trace_id));
     pb_put_bytes(out, SPAN_ID, SLICE_OF_OBJECT(row->span_id));
     if (row->parent_id) pb_put_bytes(out, SPAN_PARENT_ID, SLICE_OF_OBJECT(row->parent_id));
@@ -27,7 +27,7 @@ void source_put_span(const workload_row *row, buffer *out) {
     pb_put_fixed64(out, SPAN_END, (uint64_t)(row->time_ns + row->duration_ns));
 }
 
-void source_put_log(const workload *w, const workload_row *row, buffer *out) {
+void generator_put_log(const workload *w, const workload_row *row, buffer *out) {
     pb_put_fixed64(out, LOG_TIME, (uint64_t)row->time_ns);
     pb_put_varint(out, LOG_SEVERITY, row->severity);
     pb_put_bytes(out, LOG_SEVERITY_TEXT, synth_severity_text(row->severity));
@@ -36,8 +36,8 @@ void source_put_log(const workload *w, const workload_row *row, buffer *out) {
     pb_end(out, text);
     pb_end(out, body);
     buffer_append(out, w->items[row->item].fields);
-    synth_put_int(out, LOG_ATTRIBUTE, w->source->code_key, row->code);
-    synth_string user = synth_begin_string(out, LOG_ATTRIBUTE, w->source->tag_key);
+    synth_put_int(out, LOG_ATTRIBUTE, w->generator->code_key, row->code);
+    synth_string user = synth_begin_string(out, LOG_ATTRIBUTE, w->generator->tag_key);
     workload_put_tag(w, row, out);
     synth_end_string(out, user);
     if (workload_is_traced(row)) pb_put_bytes(out, LOG_TRACE_ID, SLICE_OF_OBJECT(row->trace_id));

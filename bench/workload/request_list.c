@@ -1,17 +1,17 @@
 #include "workload/request_list.h"
 
-void ledger_init(ledger *l, const workload *w) {
-    *l = (ledger){.workload = w, .oldest_ns = INT64_MAX};
+void request_list_init(request_list *l, const workload *w) {
+    *l = (request_list){.workload = w, .oldest_ns = INT64_MAX};
     mutex_init(&l->lock);
 }
 
-void ledger_free(ledger *l) {
+void request_list_free(request_list *l) {
     buffer_free(&l->entries);
     mutex_destroy(&l->lock);
 }
 
-ledger_entry ledger_describe(const workload_request *request, const workload_row *rows) {
-    ledger_entry entry = {.request = *request, .oldest_ns = INT64_MAX};
+request_entry request_entry_of(const workload_request *request, const workload_row *rows) {
+    request_entry entry = {.request = *request, .oldest_ns = INT64_MAX};
     for (size_t i = 0; i < request->row_count; i++) {
         entry.oldest_ns = MIN(entry.oldest_ns, rows[i].time_ns);
         entry.newest_ns = MAX(entry.newest_ns, rows[i].time_ns);
@@ -19,7 +19,7 @@ ledger_entry ledger_describe(const workload_request *request, const workload_row
     return entry;
 }
 
-bool ledger_record(ledger *l, const ledger_entry *entry, error *err) {
+bool request_list_add(request_list *l, const request_entry *entry, error *err) {
     mutex_lock(&l->lock);
     bool ok = BUFFER_PUSH(&l->entries, *entry);
     if (ok) {
@@ -32,15 +32,15 @@ bool ledger_record(ledger *l, const ledger_entry *entry, error *err) {
 }
 
 static int compare_entries(const void *a, const void *b) {
-    return COMPARE(((const ledger_entry *)a)->request.first_row, ((const ledger_entry *)b)->request.first_row);
+    return COMPARE(((const request_entry *)a)->request.first_row, ((const request_entry *)b)->request.first_row);
 }
 
-bool ledger_replay(ledger *l, ledger_visit *visit, void *context, error *err) {
-    buffer_sort(&l->entries, sizeof(ledger_entry), compare_entries);
+bool request_list_replay(request_list *l, request_list_visitor *visit, void *context, error *err) {
+    buffer_sort(&l->entries, sizeof(request_entry), compare_entries);
     buffer scratch = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < BUFFER_COUNT(&l->entries, ledger_entry); i++) {
-        const ledger_entry *entry = &BUFFER_ITEMS(&l->entries, ledger_entry)[i];
+    for (size_t i = 0; ok && i < BUFFER_COUNT(&l->entries, request_entry); i++) {
+        const request_entry *entry = &BUFFER_ITEMS(&l->entries, request_entry)[i];
         buffer_clear(&scratch);
         workload_row *rows = buffer_extend(&scratch, entry->request.row_count * sizeof *rows);
         if (rows) workload_generate(l->workload, &entry->request, rows);

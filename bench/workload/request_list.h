@@ -10,7 +10,7 @@
 typedef struct {
     workload_request request;
     int64_t oldest_ns, newest_ns; /* Of its rows. */
-} ledger_entry;
+} request_entry;
 
 typedef struct {
     const workload *workload;
@@ -18,14 +18,14 @@ typedef struct {
     uint64_t rows;
     int64_t oldest_ns, newest_ns;
     mutex lock;
-} ledger;
+} request_list;
 
-void ledger_init(ledger *l, const workload *w);
-void ledger_free(ledger *l);
+void request_list_init(request_list *l, const workload *w);
+void request_list_free(request_list *l);
 
-ledger_entry ledger_describe(const workload_request *request, const workload_row *rows);
-bool ledger_record(ledger *l, const ledger_entry *entry, error *err);
+request_entry request_entry_of(const workload_request *request, const workload_row *rows);
+bool request_list_add(request_list *l, const request_entry *entry, error *err);
 
 /* Calls `visit` with the rows of each request in the order of their numbers, until it fails. */
-typedef bool ledger_visit(void *context, const ledger_entry *entry, const workload_row *rows, error *err);
-bool ledger_replay(ledger *l, ledger_visit *visit, void *context, error *err);
+typedef bool request_list_visitor(void *context, const request_entry *entry, const workload_row *rows, error *err);
+bool request_list_replay(request_list *l, request_list_visitor *visit, void *context, error *err);

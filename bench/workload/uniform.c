@@ -18,11 +18,11 @@ static const struct {
     {"GET", "/health"},
 };
 
-static bool describe_route(workload *w, size_t index, source_item *item, buffer *fields) {
-    item->facts.name = source_printf(w, "%s %s", ROUTES[index].method, ROUTES[index].route);
-    item->facts.is_endpoint = true;
-    if (!item->facts.name) return false;
-    pb_put_bytes(fields, SPAN_NAME, slice_of(item->facts.name));
+static bool describe_route(workload *w, size_t index, generator_item *item, buffer *fields) {
+    item->info.name = generator_printf(w, "%s %s", ROUTES[index].method, ROUTES[index].route);
+    item->info.is_endpoint = true;
+    if (!item->info.name) return false;
+    pb_put_bytes(fields, SPAN_NAME, slice_of(item->info.name));
     pb_put_varint(fields, SPAN_KIND, KIND_SERVER);
     synth_put_string(fields, SPAN_ATTRIBUTE, "http.method", ROUTES[index].method);
     synth_put_string(fields, SPAN_ATTRIBUTE, "http.route", ROUTES[index].route);
@@ -30,7 +30,7 @@ static bool describe_route(workload *w, size_t index, source_item *item, buffer 
 }
 
 static void generate_spans(const workload *w, const workload_request *request, workload_row *rows) {
-    rng r = source_rng(w, request->first_row);
+    rng r = generator_rng(w, request->first_row);
     for (workload_row *row = rows; row < rows + request->row_count; row++) {
         uint64_t percent = rng_below(&r, 100);
         *row = (workload_row){.code = percent < 92 ? 200 : percent < 95 ? 201 : percent < 98 ? 404 : 500};
@@ -42,12 +42,12 @@ static void generate_spans(const workload *w, const workload_request *request, w
 }
 
 static void encode_span(const workload *w, const workload_row *row, buffer *out) {
-    source_put_span(row, out);
+    generator_put_span(row, out);
     buffer_append(out, w->items[row->item].fields);
-    synth_put_int(out, SPAN_ATTRIBUTE, w->source->code_key, row->code);
+    synth_put_int(out, SPAN_ATTRIBUTE, w->generator->code_key, row->code);
 }
 
-const source UNIFORM_SPANS = {COUNT(ROUTES), "http.status_code", NULL, describe_route, generate_spans, encode_span};
+const generator UNIFORM_SPANS = {COUNT(ROUTES), "http.status_code", NULL, describe_route, generate_spans, encode_span};
 
 static const char *const BODIES[] = {
     "request completed",
@@ -70,9 +70,9 @@ static const char *const BODIES[] = {
     "could not acquire lock on the session store",
 };
 
-static bool describe_body(workload *w, size_t index, source_item *item, buffer *fields) {
+static bool describe_body(workload *w, size_t index, generator_item *item, buffer *fields) {
     (void)w;
-    item->facts.name = BODIES[index];
+    item->info.name = BODIES[index];
     synth_put_string(fields, LOG_ATTRIBUTE, "logger.name", "bench.loadgen");
     synth_put_string(fields, LOG_ATTRIBUTE, "code.namespace", "app.handlers");
     synth_put_string(fields, LOG_ATTRIBUTE, "thread.name", "worker");
@@ -81,7 +81,7 @@ static bool describe_body(workload *w, size_t index, source_item *item, buffer *
 
 static void generate_logs(const workload *w, const workload_request *request, workload_row *rows) {
     static const uint8_t SEVERITIES[] = {SEVERITY_INFO, SEVERITY_INFO, SEVERITY_INFO, SEVERITY_WARN, SEVERITY_ERROR};
-    rng r = source_rng(w, request->first_row);
+    rng r = generator_rng(w, request->first_row);
     for (workload_row *row = rows; row < rows + request->row_count; row++) {
         *row = (workload_row){.time_ns = request->now_ns - whole_ms(&r, UNIFORM_LAG_MS)};
         row->severity = SEVERITIES[rng_below(&r, COUNT(SEVERITIES))];
@@ -101,22 +101,22 @@ static void put_user(const workload *w, const workload_row *row, buffer *out) {
     BUFFER_PUSH(out, user);
 }
 
-const source UNIFORM_LOGS = {COUNT(BODIES), "retry.count",  "user.id", describe_body,
-                             generate_logs, source_put_log, put_user};
+const generator UNIFORM_LOGS = {COUNT(BODIES), "retry.count",     "user.id", describe_body,
+                                generate_logs, generator_put_log, put_user};
 
 static const char *const GAUGES[] = {
     "cpu.used_percent",  "memory.used_percent", "disk.used_percent", "network.in_rate", "network.out_rate",
     "heap.used_percent", "gc.pause_ms",         "queue.depth",       "pool.in_use",     "cache.hit_percent",
 };
 
-static bool describe_gauge(workload *w, size_t index, source_item *item, buffer *fields) {
-    item->facts = (workload_item){.name = GAUGES[index], .metric = (uint8_t)index};
-    synth_put_string(fields, POINT_ATTRIBUTE, w->source->code_key, "0");
+static bool describe_gauge(workload *w, size_t index, generator_item *item, buffer *fields) {
+    item->info = (workload_item){.name = GAUGES[index], .metric = (uint8_t)index};
+    synth_put_string(fields, POINT_ATTRIBUTE, w->generator->code_key, "0");
     return true;
 }
 
 static void generate_points(const workload *w, const workload_request *request, workload_row *rows) {
-    rng r = source_rng(w, request->first_row);
+    rng r = generator_rng(w, request->first_row);
     size_t i = 0;
     for (size_t gauge = 0; gauge < COUNT(GAUGES); gauge++) {
         for (size_t end = request->row_count * (gauge + 1) / COUNT(GAUGES); i < end; i++) {
@@ -132,4 +132,4 @@ static void encode_point(const workload *w, const workload_row *row, buffer *out
     buffer_append(out, w->items[row->item].fields);
 }
 
-const source UNIFORM_METRICS = {COUNT(GAUGES), "partition", NULL, describe_gauge, generate_points, encode_point};
+const generator UNIFORM_METRICS = {COUNT(GAUGES), "partition", NULL, describe_gauge, generate_points, encode_point};

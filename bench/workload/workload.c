@@ -13,11 +13,11 @@ double workload_natural_row_ns(signal_kind signal) {
 }
 
 const workload_config *workload_configuration(const workload *w) { return &w->config; }
-size_t workload_item_count(const workload *w) { return w->source->item_count; }
-const workload_item *workload_item_at(const workload *w, size_t item) { return &w->items[item].facts; }
-const char *workload_code_key(const workload *w) { return w->source->code_key; }
-const char *workload_tag_key(const workload *w) { return w->source->tag_key; }
-void workload_put_tag(const workload *w, const workload_row *row, buffer *out) { w->source->put_tag(w, row, out); }
+size_t workload_item_count(const workload *w) { return w->generator->item_count; }
+const workload_item *workload_item_at(const workload *w, size_t item) { return &w->items[item].info; }
+const char *workload_code_key(const workload *w) { return w->generator->code_key; }
+const char *workload_tag_key(const workload *w) { return w->generator->tag_key; }
+void workload_put_tag(const workload *w, const workload_row *row, buffer *out) { w->generator->put_tag(w, row, out); }
 
 uint8_t workload_service_of(const workload *w, const workload_row *row) {
     return w->config.shape == SHAPE_FLEET ? row->resource / FLEET_INSTANCES : 0;
@@ -53,10 +53,10 @@ static bool keep(workload *w, buffer *scratch, slice *kept) {
 
 static bool describe_all(workload *w) {
     buffer scratch = {0};
-    w->items = ARENA_ARRAY(&w->memory, source_item, w->source->item_count);
+    w->items = ARENA_ARRAY(&w->memory, generator_item, w->generator->item_count);
     bool ok = w->items != NULL;
-    for (size_t i = 0; ok && i < w->source->item_count; i++) {
-        ok = w->source->describe(w, i, &w->items[i], &scratch) && keep(w, &scratch, &w->items[i].fields);
+    for (size_t i = 0; ok && i < w->generator->item_count; i++) {
+        ok = w->generator->describe(w, i, &w->items[i], &scratch) && keep(w, &scratch, &w->items[i].fields);
     }
     for (unsigned i = 0; ok && i < FLEET_RESOURCES; i++) {
         put_resource(w, i, &scratch);
@@ -67,13 +67,13 @@ static bool describe_all(workload *w) {
 }
 
 bool workload_create(const workload_config *config, workload **out, error *err) {
-    static const source *const SOURCES[][SIGNAL_COUNT] = {
+    static const generator *const SOURCES[][SIGNAL_COUNT] = {
         [SHAPE_UNIFORM] = {&UNIFORM_SPANS, &UNIFORM_LOGS, &UNIFORM_METRICS},
         [SHAPE_FLEET] = {&FLEET_SPANS, &FLEET_LOGS, &FLEET_METRICS},
     };
     workload *w = malloc(sizeof *w);
     if (!w) return error_no_memory(err);
-    *w = (workload){.config = *config, .source = SOURCES[config->shape][config->signal]};
+    *w = (workload){.config = *config, .generator = SOURCES[config->shape][config->signal]};
     if (!describe_all(w)) {
         workload_destroy(w);
         return error_no_memory(err);
@@ -89,18 +89,18 @@ void workload_destroy(workload *w) {
 }
 
 void workload_generate(const workload *w, const workload_request *request, workload_row *rows) {
-    w->source->generate(w, request, rows);
+    w->generator->generate(w, request, rows);
 }
 
 int64_t workload_earliest_ns(const workload *w, const workload_request *request) {
     if (w->config.shape == SHAPE_UNIFORM) return request->now_ns - UNIFORM_LAG_MS * MILLISECOND_NS;
     /* Rows are dated from the start of their trace, or of their instance's turn in a round. */
-    return source_row_time(w, (double)request->first_row - FLEET_SERIES) - MILLISECOND_NS;
+    return generator_row_time(w, (double)request->first_row - FLEET_SERIES) - MILLISECOND_NS;
 }
 
 static void put_row(const workload *w, uint32_t field, const workload_row *row, buffer *out) {
     size_t begun = pb_begin(out, field);
-    w->source->encode(w, row, out);
+    w->generator->encode(w, row, out);
     pb_end(out, begun);
 }
 
@@ -126,12 +126,12 @@ static bool put_records(const workload *w, const workload_row *rows, size_t coun
 /* Takes the points of one metric and resource from `row` on, and returns the row after them. */
 static const workload_row *put_metric(const workload *w, const workload_row *row, const workload_row *end,
                                       buffer *out) {
-    const workload_item *first = &w->items[row->item].facts;
+    const workload_item *first = &w->items[row->item].info;
     uint8_t resource = row->resource;
     size_t metric = pb_begin(out, SCOPE_RECORD);
     pb_put_bytes(out, METRIC_NAME, slice_of(first->name));
     size_t data = pb_begin(out, first->is_counter ? METRIC_SUM : METRIC_GAUGE);
-    for (; row < end && row->resource == resource && w->items[row->item].facts.metric == first->metric; row++) {
+    for (; row < end && row->resource == resource && w->items[row->item].info.metric == first->metric; row++) {
         put_row(w, DATA_POINT, row, out);
     }
     if (first->is_counter) {
