@@ -12,8 +12,11 @@ static bool dispatch(const options *o, results *r, error *err) {
     case CMD_READS: return command_reads(o, r, err);
     case CMD_THROUGHPUT: return command_throughput(o, r, err);
     case CMD_RECORDS: return command_records(o, r, err);
-    default: return command_mixed(o, r, err);
+    case CMD_MIXED: return command_mixed(o, r, err);
+    case CMD_REPORT: /* It measures nothing, so it has no results. */
+    case CMD_COUNT: break;
     }
+    UNREACHABLE();
 }
 
 /* Whatever was measured is printed, even if the run fails later. */
@@ -21,11 +24,18 @@ static bool measure(const options *o, const char *command_line, error *err) {
     results r;
     bool ok = results_open(&r, o, command_line, err);
     if (ok) {
-        error ignored;
-        ok = dispatch(o, &r, err);
-        ok = results_finish(&r, ok ? NULL : err, ok ? err : &ignored) && ok;
-        if (o->json) results_print_json(&r, stdout);
-        if (!o->json) tables_print(r.root, stdout);
+        if (dispatch(o, &r, err)) {
+            ok = results_finish(&r, NULL, err);
+        } else {
+            error ignored; /* The run's own error is the one to report. */
+            results_finish(&r, err, &ignored);
+            ok = false;
+        }
+        if (o->json) {
+            results_print_json(&r, stdout);
+        } else {
+            tables_print(r.root, stdout);
+        }
     }
     results_free(&r);
     return ok;
@@ -36,7 +46,8 @@ static bool is_value_of(char *const *word, const char *name) {
     return strcmp(word[-1], name) == 0 || (strncmp(*word, name, length) == 0 && (*word)[length] == '=');
 }
 
-/* Results get published, so a token is left out, and a header, which may hold one. */
+/* Returns the command line as the results show it. Results get published, so it leaves out a token, and a header, which
+ * may hold one. */
 static const char *join_command_line(char **argv, buffer *out) {
     buffer_text(out, "pintail-bench");
     for (char **word = argv + 1; *word; word++) {
@@ -58,10 +69,16 @@ static int run(int argc, char **argv, const char *command_line) {
         return 0;
     }
     interrupt_install();
-    bool ok = o.command == CMD_REPORT ? command_report(&o, &err) : measure(&o, command_line, &err);
+    bool ok;
+    if (o.command == CMD_REPORT) {
+        ok = command_report(&o, &err);
+    } else {
+        ok = measure(&o, command_line, &err);
+    }
     if (fflush(stdout) != 0 && ok) ok = error_errno(&err, "write the results");
-    if (!ok) fprintf(stderr, "pintail-bench: %s\n", err.message);
-    return ok ? 0 : interrupt_count() ? EXIT_INTERRUPTED : EXIT_FAILED;
+    if (ok) return 0;
+    fprintf(stderr, "pintail-bench: %s\n", err.message);
+    return interrupt_count() ? EXIT_INTERRUPTED : EXIT_FAILED;
 }
 
 int main(int argc, char **argv) {

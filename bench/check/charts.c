@@ -1,7 +1,7 @@
-/* Checks the charts whose points are counts, means and rates: those of logs and of metrics. */
+/* Checks the charts of logs and of metrics, whose points are counts, means and rates. */
 #include "check/check.h"
 
-/* How far from the range the server looks for a counter's point. */
+/* The server looks this far from the range for a counter's point. */
 #define INCREASE_REACH_NS (35 * DAY_NS)
 
 static const char *const LEVELS[] = {"unspecified", "trace", "debug", "info", "warn", "error", "fatal"};
@@ -13,25 +13,27 @@ typedef struct {
 
 typedef struct {
     size_t group;
-    int64_t first_ns, last_ns; /* Of its points before the end of the range. */
+    int64_t first_ns, last_ns; /* These are the times of its first and last points before the end of the range. */
     double last_value;
-    int64_t next_ns;         /* Of its first point after the range, or 0. */
-    double slowest, fastest; /* Per second, between two points that follow each other. */
+    int64_t next_ns;         /* This is the time of its first point after the range, or 0. */
+    double slowest, fastest; /* These are its extreme rates per second between consecutive points. */
 } counter;
 
 typedef struct {
     check_grid grid;
     aggregate *cells;
-    counter *counters; /* By series, unless the metric is a gauge. */
+    counter *counters; /* This has one for each series. It is NULL unless the metric is a counter. */
 } chart_state;
 
 static bool open_chart(check *c, size_t group_count, size_t (*group_of)(const check *c, const json_t *labels),
                        error *why) {
-    chart_state *s = c->state = ARENA_NEW(c->memory, chart_state);
+    chart_state *s = ARENA_NEW(c->memory, chart_state);
+    c->state = s;
     if (!s) return error_no_memory(why);
     if (!check_grid_read(&s->grid, c, group_count, group_of, why)) return false;
     s->cells = ARENA_ARRAY(c->memory, aggregate, s->grid.cell_count);
-    return s->cells || error_no_memory(why);
+    if (!s->cells) return error_no_memory(why);
+    return true;
 }
 
 static size_t find_level(const check *c, const json_t *labels) {
@@ -63,7 +65,7 @@ static bool finish_logs(check *c, error *why) {
     return check_count(c->reply, "total", total, why);
 }
 
-const check_ops CHECK_LOG_CHART = {open_logs, feed_logs, finish_logs};
+const check_ops CHECK_LOG_CHART = {.open = open_logs, .feed = feed_logs, .finish = finish_logs};
 
 static size_t find_service(const check *c, const json_t *labels) {
     if (!c->query->by_service) return json_object_size(labels) ? SIZE_MAX : 0;
@@ -79,10 +81,12 @@ static bool open_metric(check *c, error *why) {
     chart_state *s = c->state;
     c->lookback_ns = c->lookahead_ns = INCREASE_REACH_NS;
     s->counters = ARENA_ARRAY(c->memory, counter, workload_item_count(c->workload));
-    return s->counters || error_no_memory(why);
+    if (!s->counters) return error_no_memory(why);
+    return true;
 }
 
-/* A workload's counters never reset, and started too long ago for their first point to count. */
+/* Spreads the counter's increase since its last point over the buckets in between. A workload's counters never reset,
+ * and started too long ago for their first point to count. */
 static void feed_counter(const check *c, size_t group, const workload_row *row) {
     chart_state *s = c->state;
     counter *of = &s->counters[row->item];
@@ -125,11 +129,11 @@ static bool feed_metric(check *c, const workload_row *const *rows, size_t count,
     return true;
 }
 
-/* The counters of one line, and the time that they cover. */
+/* The counters that one line of the chart sums, and the time that they cover. */
 typedef struct {
     const counter *all, *end;
     size_t group;
-    int64_t first_ns, last_ns; /* Of the points before the end of the range. */
+    int64_t first_ns, last_ns; /* These are the times of the first and last points before the end of the range. */
     bool goes_on;              /* Some points come after the range. */
 } counter_line;
 
@@ -169,7 +173,8 @@ static void widen_rate(rate_bounds *bounds, const counter_line *line, double kno
     bounds->high = fmax(bounds->high, high / (double)(to_ns - from_ns));
 }
 
-/* A rate is one exact value wherever the rows say what each counter did. */
+/* Checks one cell of a counter's chart. Where the rows say what each counter did, the bounds meet in one exact value.
+ */
 static bool check_rate(const check *c, const counter_line *line, size_t index, error *why) {
     const chart_state *s = c->state;
     int64_t start_ns = s->grid.start_ns + (int64_t)(index % s->grid.bucket_count) * s->grid.step_ns;
@@ -180,7 +185,8 @@ static bool check_rate(const check *c, const counter_line *line, size_t index, e
     if (from_ns < known_ns) widen_rate(&bounds, line, known, from_ns, known_ns);
     if (from_ns < end_ns && line->goes_on) widen_rate(&bounds, line, known, from_ns, end_ns);
     if (bounds.low > bounds.high) return check_grid_value(&s->grid, index, NAN, why);
-    if (isnan(got)) return known == 0 || check_grid_value(&s->grid, index, bounds.low, why);
+    if (isnan(got) && known == 0) return true;
+    if (isnan(got)) return check_grid_value(&s->grid, index, bounds.low, why);
     return check_grid_value(&s->grid, index, CLAMP(got, bounds.low, bounds.high), why);
 }
 
@@ -191,11 +197,17 @@ static bool finish_metric(check *c, error *why) {
         if (s->counters && i % s->grid.bucket_count == 0) line = line_of(c, i / s->grid.bucket_count);
         const aggregate *cell = &s->cells[i];
         double mean = cell->count ? cell->sum / (double)cell->count : NAN;
-        if (s->counters ? check_rate(c, &line, i, why) : check_grid_value(&s->grid, i, mean, why)) continue;
+        bool right;
+        if (s->counters) {
+            right = check_rate(c, &line, i, why);
+        } else {
+            right = check_grid_value(&s->grid, i, mean, why);
+        }
+        if (right) continue;
         if (!c->query->by_service) return false;
         return error_wrap(why, "%s", workload_service_name(c->workload, (uint8_t)(i / s->grid.bucket_count)));
     }
     return true;
 }
 
-const check_ops CHECK_METRIC = {open_metric, feed_metric, finish_metric};
+const check_ops CHECK_METRIC = {.open = open_metric, .feed = feed_metric, .finish = finish_metric};

@@ -8,25 +8,28 @@
 
 bool check_count(const json_t *object, const char *key, uint64_t want, error *why) {
     double got = results_get(object, key);
-    return got == (double)want || check_wrong(why, "%s is %.0f, not %" PRIu64, key, got, want);
+    if (got == (double)want) return true;
+    return check_wrong(why, "%s is %.0f, not %" PRIu64, key, got, want);
 }
 
 bool check_number(const json_t *object, const char *key, double want, error *why) {
     double got = results_get(object, key);
-    return check_close(got, want) || check_wrong(why, "%s is %.12g, not %.12g", key, got, want);
+    if (check_close(got, want)) return true;
+    return check_wrong(why, "%s is %.12g, not %.12g", key, got, want);
 }
 
 bool check_text(const json_t *object, const char *key, slice want, error *why) {
     const char *got = results_text(object, key);
-    return slice_equal(slice_of(got), want) ||
-           check_wrong(why, "%s is \"%s\", not \"%.*s\"", key, got, SLICE_ARGS(want));
+    if (slice_equal(slice_of(got), want)) return true;
+    return check_wrong(why, "%s is \"%s\", not \"%.*s\"", key, got, SLICE_ARGS(want));
 }
 
 bool check_length(const check *c, const char *key, size_t want, error *why) {
     const json_t *list = json_object_get(c->reply, key);
     if (c->reply && !json_is_array(list)) return check_wrong(why, "the reply has no list of %s", key);
     size_t got = json_array_size(list);
-    return got == want || check_wrong(why, "the reply has %zu %s, not %zu", got, key, want);
+    if (got == want) return true;
+    return check_wrong(why, "the reply has %zu %s, not %zu", got, key, want);
 }
 
 static bool read_points(check_grid *g, size_t group, const json_t *points, error *why) {

@@ -7,16 +7,17 @@
 #define APDEX_THRESHOLD_NS (500 * MILLISECOND_NS)
 #define PERCENTILE_TOLERANCE 0.010000001
 
-/* A claimed percentile is right if the value of its rank lies in [low_ns, high_ns]. */
+/* A percentile that the reply claims. It is right if the duration at its rank lies in [low_ns, high_ns]. */
 typedef struct {
     int64_t low_ns, high_ns;
-    uint64_t below, not_above;
+    uint64_t below, not_above; /* These count the durations under low_ns, and those up to high_ns. */
 } claim;
 
 static claim claim_of(double ms) {
-    if (!(ms >= 0 && ms < 1e12)) return (claim){0, -1};
+    if (!(ms >= 0 && ms < 1e12)) return (claim){.low_ns = 0, .high_ns = -1};
     double ns = ms * MILLISECOND_NS;
-    return (claim){(int64_t)(ns / (1 + PERCENTILE_TOLERANCE)), (int64_t)ceil(ns / (1 - PERCENTILE_TOLERANCE))};
+    return (claim){.low_ns = (int64_t)(ns / (1 + PERCENTILE_TOLERANCE)),
+                   .high_ns = (int64_t)ceil(ns / (1 - PERCENTILE_TOLERANCE))};
 }
 
 static inline void claim_add(claim *c, int64_t duration_ns) {
@@ -26,8 +27,8 @@ static inline void claim_add(claim *c, int64_t duration_ns) {
 
 static bool claim_holds(const claim *c, unsigned percent, uint64_t count, double ms, error *why) {
     uint64_t rank = (count * percent + 99) / 100;
-    return (c->below < rank && rank <= c->not_above) ||
-           check_wrong(why, "p%u of %" PRIu64 " spans is given as %.6g ms, which is more than 1%% too %s", percent,
+    if (c->below < rank && rank <= c->not_above) return true;
+    return check_wrong(why, "p%u of %" PRIu64 " spans is given as %.6g ms, which is more than 1%% too %s", percent,
                        count, ms, c->below >= rank ? "high" : "low");
 }
 
@@ -50,21 +51,26 @@ typedef struct {
 } latency_cell;
 
 typedef struct {
-    endpoint *endpoints; /* By item, until they are ranked. */
+    endpoint *endpoints; /* These are indexed by item, until rank_endpoints sorts them. */
     size_t count;
     check_grid grid;
     latency_cell *cells;
 } endpoint_state;
 
 static bool open_state(check *c, error *why) {
-    endpoint_state *s = c->state = ARENA_NEW(c->memory, endpoint_state);
+    endpoint_state *s = ARENA_NEW(c->memory, endpoint_state);
+    c->state = s;
     if (!s) return error_no_memory(why);
     s->count = workload_item_count(c->workload);
     s->endpoints = ARENA_ARRAY(c->memory, endpoint, s->count);
     if (!s->endpoints) return error_no_memory(why);
     for (size_t i = 0; i < s->count; i++) {
         const workload_item *item = workload_item_at(c->workload, i);
-        s->endpoints[i] = (endpoint){workload_service_name(c->workload, item->service), item->name, i};
+        s->endpoints[i] = (endpoint){
+            .service = workload_service_name(c->workload, item->service),
+            .name = item->name,
+            .item = i,
+        };
     }
     return true;
 }
@@ -151,7 +157,7 @@ static bool finish_table(check *c, error *why) {
     return true;
 }
 
-const check_ops CHECK_ENDPOINTS = {open_table, feed_table, finish_table};
+const check_ops CHECK_ENDPOINTS = {.open = open_table, .feed = feed_table, .finish = finish_table};
 
 static bool open_chart(check *c, error *why) {
     if (!open_state(c, why)) return false;
@@ -179,9 +185,11 @@ static bool check_series(const endpoint_state *s, const endpoint *e, error *why)
     const check_grid *g = &s->grid;
     for (size_t i = e->item * g->bucket_count; i < (e->item + 1) * g->bucket_count; i++) {
         const latency_cell *cell = &s->cells[i];
-        if (!cell->count && !check_grid_value(g, i, NAN, why)) return false;
-        if (cell->count && !claim_holds(&cell->claim, 95, cell->count, g->got[i], why))
+        if (!cell->count) {
+            if (!check_grid_value(g, i, NAN, why)) return false;
+        } else if (!claim_holds(&cell->claim, 95, cell->count, g->got[i], why)) {
             return check_grid_name_bucket(g, i, why);
+        }
     }
     return true;
 }
@@ -198,4 +206,4 @@ static bool finish_chart(check *c, error *why) {
     return true;
 }
 
-const check_ops CHECK_LATENCY_CHART = {open_chart, feed_chart, finish_chart};
+const check_ops CHECK_LATENCY_CHART = {.open = open_chart, .feed = feed_chart, .finish = finish_chart};

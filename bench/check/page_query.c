@@ -4,7 +4,18 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "target/client.h"
+
+/* Appends `text`, percent-encoded. A colon is left as it is, so that the filter in a printed URL is easy to read. */
+static void put_escaped(buffer *out, slice text) {
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.ptr[i], lower = ascii_lower(c);
+        if ((lower >= 'a' && lower <= 'z') || ascii_is_digit(c) || (c && strchr("-._:", c))) {
+            buffer_byte(out, c);
+        } else {
+            buffer_printf(out, "%%%02X", (uint8_t)c);
+        }
+    }
+}
 
 static void put_filter(const page_query *q, const workload *w, buffer *out) {
     switch (q->where) {
@@ -54,7 +65,7 @@ void page_query_put_url(const page_query *q, const workload *w, buffer *out) {
     buffer filter = {0};
     put_filter(q, w, &filter);
     buffer_text(out, "&q=");
-    client_put_escaped(out, buffer_slice(&filter));
+    put_escaped(out, buffer_slice(&filter));
     out->failed |= filter.failed;
     buffer_free(&filter);
 }

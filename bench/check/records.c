@@ -19,10 +19,18 @@ typedef struct {
     int64_t cutoff_ns; /* Every row that is newer must be listed. */
 } record_state;
 
-static bool is_spans(const check *c) { return workload_configuration(c->workload)->signal == SIGNAL_SPANS; }
+static bool is_spans(const check *c) {
+    switch (workload_configuration(c->workload)->signal) {
+    case SIGNAL_SPANS: return true;
+    case SIGNAL_LOGS: return false;
+    case SIGNAL_METRICS: break; /* No page lists metric points. */
+    }
+    UNREACHABLE();
+}
 
 static bool open_records(check *c, error *why) {
-    record_state *s = c->state = ARENA_NEW(c->memory, record_state);
+    record_state *s = ARENA_NEW(c->memory, record_state);
+    c->state = s;
     if (!s) return error_no_memory(why);
     s->key = is_spans(c) ? "spans" : "logs";
     const json_t *list = json_object_get(c->reply, s->key);
@@ -78,12 +86,15 @@ static bool check_record(const check *c, const json_t *entry, const workload_row
         return check_written(entry, "body", text, why) && check_count(entry, "severity_number", row->severity, why) &&
                check_attributes(w, entry, row, text, why);
     }
+    if (!check_id(entry, "parent_span_id", &row->parent_id, sizeof row->parent_id, text, why) ||
+        !check_text(entry, "name", slice_of(item->name), why) ||
+        !check_number(entry, "duration_ms", (double)row->duration_ns / MILLISECOND_NS, why)) {
+        return false;
+    }
     size_t events = json_array_size(json_object_get(entry, "events"));
-    return check_id(entry, "parent_span_id", &row->parent_id, sizeof row->parent_id, text, why) &&
-           check_text(entry, "name", slice_of(item->name), why) &&
-           check_number(entry, "duration_ms", (double)row->duration_ns / MILLISECOND_NS, why) &&
-           (events == (row->exception ? 1 : 0) || check_wrong(why, "it has %zu events", events)) &&
-           (!item->is_endpoint || check_attributes(w, entry, row, text, why));
+    if (events != (row->exception ? 1 : 0)) return check_wrong(why, "it has %zu events", events);
+    if (!item->is_endpoint) return true;
+    return check_attributes(w, entry, row, text, why);
 }
 
 /* Marks the entry that shows `row`, or says in `why` how the last one of the same time differs. */
@@ -92,7 +103,9 @@ static bool find_entry(const check *c, const workload_row *row, error *why) {
     buffer text = {0};
     bool found = check_wrong(why, "it is missing");
     for (listed *l = s->entries; !found && l < s->entries + s->count; l++) {
-        if (!l->found && l->time_ns == row->time_ns) found = l->found = check_record(c, l->entry, row, &text, why);
+        if (l->found || l->time_ns != row->time_ns) continue;
+        found = check_record(c, l->entry, row, &text, why);
+        l->found = found;
     }
     buffer_free(&text);
     return found;
@@ -102,8 +115,9 @@ static bool feed_records(check *c, const workload_row *const *rows, size_t count
     record_state *s = c->state;
     s->matched += count;
     for (size_t i = 0; i < count; i++) {
-        if (rows[i]->time_ns < s->cutoff_ns || find_entry(c, rows[i], why) || rows[i]->time_ns == s->cutoff_ns)
-            continue;
+        if (rows[i]->time_ns < s->cutoff_ns) continue;
+        if (find_entry(c, rows[i], why)) continue;
+        if (rows[i]->time_ns == s->cutoff_ns) continue; /* It ties for the last place, and another was shown. */
         char time[UNITS_TEXT_MAX];
         return error_wrap(why, "the row of %s", units_format_time(time, rows[i]->time_ns));
     }
@@ -120,4 +134,4 @@ static bool finish_records(check *c, error *why) {
     return true;
 }
 
-const check_ops CHECK_RECORDS = {open_records, feed_records, finish_records};
+const check_ops CHECK_RECORDS = {.open = open_records, .feed = feed_records, .finish = finish_records};

@@ -17,7 +17,7 @@ static bool fill_once(const options *o, signal_kind signal, results *r, error *e
     return ok;
 }
 
-/* Of a figure in the last `count` rows. */
+/* Returns a percentile of the column `key` over the last `count` rows of a table. */
 static double percentile_of(const json_t *rows, size_t count, const char *key, size_t percent) {
     buffer samples = {0};
     for (size_t i = json_array_size(rows) - count; i < json_array_size(rows); i++) {

@@ -1,4 +1,5 @@
-/* The read ladder: fill to a level, let the server digest, time the pages, check their answers, and climb on. */
+/* The command `reads` times pages as the store grows. For each level of a ladder of sizes, it fills the store to that
+ * level, waits until the server is idle, times the pages, and checks their answers. */
 #include <stdlib.h>
 
 #include "commands/commands.h"
@@ -21,12 +22,12 @@ typedef struct {
     target target;
     baseline *baseline;
     double floor;
-    uint64_t passed_level, failed_level;
+    uint64_t passed_level, failed_level; /* These are the first level that failed and the one before it, or 0. */
     verdict worst;
     bool ended;
 } ladder;
 
-/* Samples, in milliseconds. */
+/* The samples of one page's time, in milliseconds. */
 typedef struct {
     buffer warm, cold, baseline;
 } timings;
@@ -40,7 +41,7 @@ typedef struct {
 static bool load_page(level *v, size_t page_index, buffer *samples, error *err) {
     double elapsed_ms;
     target_usage usage;
-    /* Waiting for a page that is already lost would only make the run longer. */
+    /* Waiting again for a page that has already failed or timed out would only make the run longer. */
     if (v->loader.outcomes[page_index].verdict != VERDICT_RIGHT) return true;
     if (!page_loader_load(&v->loader, page_index, &elapsed_ms, err) || !target_measure(v->loader.target, &usage, err))
         return false;
@@ -115,11 +116,11 @@ static bool report_level(ladder *l, level *v, error *err) {
 
     uint64_t rows = l->stream.acknowledged.rows;
     verdict worst = page_loader_worst(&v->loader, v->loader.list.count);
-    bool answered = worst <= VERDICT_TIMEOUT && page_loader_worst(&v->loader, PAGES_PUBLISHED) == VERDICT_RIGHT;
+    bool answered = !verdict_is_error(worst) && page_loader_worst(&v->loader, PAGES_PUBLISHED) == VERDICT_RIGHT;
     bool passed = answered && median_ms <= PASS_MEDIAN_MS && slowest_ms < PASS_SLOWEST_MS;
     if (passed && !l->failed_level) l->passed_level = rows;
     if (!passed && !l->failed_level) l->failed_level = rows;
-    l->worst = MAX(l->worst, worst);
+    l->worst = verdict_worse(l->worst, worst);
     l->ended = !answered;
 
     char count[PROGRESS_COUNT_MAX];
@@ -160,10 +161,10 @@ static bool climb_to(ladder *l, uint64_t rows, error *err) {
 static bool climb(ladder *l, error *err) {
     const options *o = l->options;
     if (!page_loader_check_empty(&l->target, l->stream.signal, err) ||
-        !fill_floor(&l->stream, o, o->levels[o->level_count - 1], &l->floor, err) ||
-        (o->baseline && !baseline_open(&l->baseline, l->stream.workload, err))) {
+        !fill_floor(&l->stream, o, o->levels[o->level_count - 1], &l->floor, err)) {
         return false;
     }
+    if (o->baseline && !baseline_open(&l->baseline, l->stream.workload, err)) return false;
     for (size_t i = 0; i < o->level_count && !l->ended; i++) {
         if (!climb_to(l, o->levels[i], err)) return false;
     }
@@ -176,13 +177,16 @@ bool command_reads(const options *o, results *r, error *err) {
     verdict worst = VERDICT_RIGHT;
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         if (!o->signals[signal]) continue;
-        ladder l = {o, r};
-        bool ok = stream_open(&l.stream, o, signal, o->levels[o->level_count - 1], err) &&
-                  target_close(&l.target, target_open(&l.target, o, err) && climb(&l, err), err);
+        ladder l = {.options = o, .results = r};
+        bool ok = stream_open(&l.stream, o, signal, o->levels[o->level_count - 1], err);
+        if (ok) {
+            ok = target_open(&l.target, o, err) && climb(&l, err);
+            ok = target_close(&l.target, ok, err);
+        }
         baseline_close(l.baseline);
         stream_close(&l.stream);
         if (!ok) return false;
-        worst = MAX(worst, l.worst);
+        worst = verdict_worse(worst, l.worst);
     }
     return verdict_check(worst, err);
 }

@@ -1,5 +1,7 @@
-/* Lookups by id in the record store. Every strategy serves every level at once, each from a folder of its own, and wrk
- * goes round them; so a slow minute of the machine costs each figure one of its runs, and no figure all of them. */
+/* The command `records` times lookups by id in the flat-file store.
+ *
+ * Every strategy serves every level at once, each from a folder of its own, and wrk visits the servers in turn. A slow
+ * minute of the machine therefore spoils one run of each figure, and not all the runs of one. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,25 +19,30 @@
 #define SERVER_TIMEOUT_NS MINUTE_NS
 #define CHECKED_DOCUMENTS 20
 #define FULL_SCANS 9
-#define DISK_BYTES_PER_DOCUMENT 1200 /* Four copies, an index, and a database with its log. */
+/* This covers four copies, an index, and a SQLite database with its write-ahead log. */
+#define DISK_BYTES_PER_DOCUMENT 1200
 /* The published table assumes that a tenth of the daily users come in the busiest hour, and look up ten records each.
  */
 #define DAILY_USERS_PER_REQUEST_A_SECOND (3600 / (0.10 * 10))
 
-/* The empty route is that of the `memory` server. */
+/* A subject is what wrk times: a strategy, or the empty route of the `memory` server. */
 typedef enum { SCAN, SQLITE, SORTED, MEMORY, EMPTY, SUBJECT_COUNT } subject_kind;
-static const char *const NAMES[SUBJECT_COUNT] = {"scan", "sqlite", "sorted", "memory", "empty route"};
+static const char *const NAMES[SUBJECT_COUNT] = {
+    [SCAN] = "scan", [SQLITE] = "sqlite", [SORTED] = "sorted", [MEMORY] = "memory", [EMPTY] = "empty route",
+};
+
+static subject_kind server_of(subject_kind kind) { return kind == EMPTY ? MEMORY : kind; }
 
 typedef struct {
-    buffer rates, p50_ms, p99_ms, cpu_us; /* A sample from each run. */
+    buffer rates, p50_ms, p99_ms, cpu_us; /* Each holds a sample from each run. */
     child_usage usage;
 } subject;
 
 typedef struct {
     uint64_t count;
     fs_path file, ids;
-    buffer checked; /* Some of the file's lines. */
-    child servers[EMPTY];
+    buffer checked;               /* These lines of the file are fetched and compared after each run. */
+    child servers[SUBJECT_COUNT]; /* Only a subject that is its own server_of has one. */
     subject subjects[SUBJECT_COUNT];
 } level;
 
@@ -58,19 +65,20 @@ static bool collect_document(void *context, const document_line *line, error *er
     if (line->id.len != FLATFILE_UUID_BYTES) return error_fail(err, ERR_INVALID, "it has an id that is not a UUID");
     if (s->ids.len / FLATFILE_UUID_BYTES % MAX(s->level->count / CHECKED_DOCUMENTS, 1) == 0)
         buffer_printf(&s->level->checked, "%.*s\n", SLICE_ARGS(line->text));
-    return (buffer_append(&s->ids, line->id) && !s->level->checked.failed) || error_no_memory(err);
+    if (!buffer_append(&s->ids, line->id) || s->level->checked.failed) return error_no_memory(err);
+    return true;
 }
 
-/* Draws as many for every level, and at random, so that none is served from the processor's cache more than it should.
- */
+/* Writes the file of ids that wrk requests. Every level gets equally many, drawn at random, so that no level is served
+ * from the processor's cache more than it should be. */
 static bool draw_ids(const bench *b, level *l, error *err) {
     line_file file = {l->file.text};
     size_t size;
     if (!fs_open_read(file.path, &file.fd, &size, err)) return false;
-    id_scan s = {l};
-    bool ok = lines_read(file, 0, size, collect_document, &s, err) &&
-              (s.ids.len == l->count * FLATFILE_UUID_BYTES ||
-               error_fail(err, ERR_INVALID, "it does not have %" PRIu64 " records", l->count));
+    id_scan s = {.level = l};
+    bool ok = lines_read(file, 0, size, collect_document, &s, err);
+    if (ok && s.ids.len != l->count * FLATFILE_UUID_BYTES)
+        ok = error_fail(err, ERR_INVALID, "it does not have %" PRIu64 " records", l->count);
     close(file.fd);
     buffer drawn = {0};
     rng random = {l->count};
@@ -80,7 +88,8 @@ static bool draw_ids(const bench *b, level *l, error *err) {
     ok = ok && buffer_ok(&drawn, err) && fs_write_file(fs_posix(), l->ids.text, buffer_slice(&drawn), err);
     buffer_free(&drawn);
     buffer_free(&s.ids);
-    return ok || error_wrap(err, "%s", file.path);
+    if (!ok) return error_wrap(err, "%s", file.path);
+    return true;
 }
 
 static const char *folder_of(const bench *b, const level *l, subject_kind kind, fs_path *path) {
@@ -111,20 +120,22 @@ static bool start_server(const bench *b, level *l, subject_kind kind, error *err
     const char *copy[] = {"cp", "--", l->file.text, file.text, NULL};
     const char *serve[] = {b->program.text, "serve",    "--dir",       dir.text, "--strategy",
                            NAMES[kind],     "--listen", "127.0.0.1:0", NULL};
-    return fs_make_dirs(fs_posix(), dir.text, err) && (access(file.text, F_OK) == 0 || run_quietly(copy, 0, err)) &&
-           child_serve(&l->servers[kind], serve, err);
+    if (!fs_make_dirs(fs_posix(), dir.text, err)) return false;
+    if (access(file.text, F_OK) != 0 && !run_quietly(copy, 0, err)) return false;
+    return child_serve(&l->servers[kind], serve, err);
 }
 
-/* Asks for a record, and fails unless the answer is `want`; or a 404, if that is empty. */
+/* Fetches a document, and fails unless the answer is `want`. If `want` is empty, the answer must be a 404. */
 static bool expect(target_client *c, slice id, slice want, target_reply *reply, error *err) {
     char path[64];
     snprintf(path, sizeof path, "/users/%.*s", SLICE_ARGS(id));
     if (!target_client_get(c, path, SERVER_TIMEOUT_NS, reply, err)) return false;
-    return (want.len ? reply->status == 200 && slice_equal(reply->body, want) : reply->status == 404) ||
-           error_fail(err, ERR_CORRUPT, "the server gave a wrong answer to GET %s", path);
+    bool right = want.len ? reply->status == 200 && slice_equal(reply->body, want) : reply->status == 404;
+    if (right) return true;
+    return error_fail(err, ERR_CORRUPT, "the server gave a wrong answer to GET %s", path);
 }
 
-/* wrk sees only statuses. This also waits out what a run has left queued. */
+/* Checks some documents, since wrk sees only statuses. This also waits out the requests that a run has left queued. */
 static bool check_answers(const level *l, subject_kind kind, error *err) {
     target_client *c;
     if (!target_client_open(l->servers[kind].url, (extra_headers){0}, COMPRESS_NONE, &c, err)) return false;
@@ -143,7 +154,7 @@ static bool prepare(bench *b, error *err) {
         return false;
     b->dir = b->o->data ? b->o->data : b->temporary.text;
     if (strlen(b->dir) > FS_DIR_MAX / 2) return error_fail(err, ERR_LIMIT, "the path of --data is too long");
-    /* It shows its version with the status 1. */
+    /* wrk exits with status 1 after it shows its version. */
     bool ok =
         run_quietly((const char *[]){"wrk", "--version", NULL}, 1, err) &&
         fs_write_file(fs_posix(), fs_join(&b->script, b->temporary.text, "lookups.lua"), slice_of(WRK_SCRIPT), err);
@@ -152,7 +163,9 @@ static bool prepare(bench *b, error *err) {
         l->count = b->o->levels[i];
         progress_say("preparing %" PRIu64 " records", l->count);
         ok = seed(b, l, err) && draw_ids(b, l, err);
-        for (subject_kind kind = 0; ok && kind < EMPTY; kind++) ok = start_server(b, l, kind, err);
+        for (subject_kind kind = 0; ok && kind < SUBJECT_COUNT; kind++) {
+            if (server_of(kind) == kind) ok = start_server(b, l, kind, err);
+        }
     }
     return ok;
 }
@@ -161,9 +174,14 @@ static bool prepare(bench *b, error *err) {
 
 static bool run_once(const bench *b, level *l, subject_kind kind, error *err) {
     subject *s = &l->subjects[kind];
-    subject_kind served_by = kind == EMPTY ? MEMORY : kind;
+    subject_kind served_by = server_of(kind);
     const child *server = &l->servers[served_by];
-    wrk_load load = {b->script.text, l->ids.text, server->url, kind == EMPTY ? "/?user=" : "/users/"};
+    wrk_load load = {
+        .script = b->script.text,
+        .ids = l->ids.text,
+        .url = server->url,
+        .prefix = kind == EMPTY ? "/?user=" : "/users/",
+    };
     child_usage before;
     wrk_result run;
     if (!child_measure(server->pid, &before, err) || !wrk_run(b->o, &load, &run, err) ||
@@ -198,7 +216,8 @@ static bool add_row(results *r, level *l, subject_kind kind, error *err) {
     return results_add(r, "lookups", row, err);
 }
 
-/* Both look through the whole file, on one core, for an id that it does not have. */
+/* Compares the speed of `scan` with that of grep. Both look through the whole file, on one core, for an id that it does
+ * not have. */
 static bool compare_with_grep(const level *l, double *speed_ratio, error *err) {
     target_client *c;
     if (!target_client_open(l->servers[SCAN].url, (extra_headers){0}, COMPRESS_NONE, &c, err)) return false;
@@ -247,7 +266,8 @@ static bool measure(bench *b, results *r, error *err) {
     for (uint64_t round = 1; round <= b->o->repeats; round++) {
         for (level *l = b->levels; l < b->levels + b->o->level_count; l++) {
             for (subject_kind kind = 0; kind < SUBJECT_COUNT; kind++) {
-                if (!run_once(b, l, kind, err) || (round == b->o->repeats && !add_row(r, l, kind, err))) return false;
+                if (!run_once(b, l, kind, err)) return false;
+                if (round == b->o->repeats && !add_row(r, l, kind, err)) return false;
             }
         }
     }
@@ -256,7 +276,9 @@ static bool measure(bench *b, results *r, error *err) {
 
 static bool close_level(level *l, bool ok, error *err) {
     error ignored;
-    for (subject_kind kind = 0; kind < EMPTY; kind++) ok = child_stop(&l->servers[kind], ok ? err : &ignored) && ok;
+    for (subject_kind kind = 0; kind < SUBJECT_COUNT; kind++) {
+        if (!child_stop(&l->servers[kind], ok ? err : &ignored)) ok = false;
+    }
     for (subject *s = l->subjects; s < l->subjects + SUBJECT_COUNT; s++) {
         buffer_free(&s->rates);
         buffer_free(&s->p50_ms);

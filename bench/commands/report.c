@@ -1,4 +1,4 @@
-/* Joins the results of several runs into one Markdown report, with the backends side by side. */
+/* The command `report` joins the results of several runs into one Markdown report, with the backends side by side. */
 #include <math.h>
 
 #include "base/fs.h"
@@ -10,10 +10,26 @@
 #define DAY_SECONDS 86400.0
 
 static const bar_chart CHARTS[] = {
-    {"ingest-cpu.svg", "Server CPU seconds per million rows (less is better)", "fills", "cpu_per_million", "rows"},
-    {"bytes-per-row.svg", "Bytes on disk per row (less is better)", "fills", "bytes_per_row", "rows"},
-    {"throughput.svg", "Rows a second (more is better)", "ramps", "rows_per_second", "ramp"},
-    {"read-ladder.svg", "Median page, in milliseconds (less is better)", "levels", "median_ms", "level"},
+    {.file = "ingest-cpu.svg",
+     .title = "Server CPU seconds per million rows (less is better)",
+     .table = "fills",
+     .figure = "cpu_per_million",
+     .detail = "rows"},
+    {.file = "bytes-per-row.svg",
+     .title = "Bytes on disk per row (less is better)",
+     .table = "fills",
+     .figure = "bytes_per_row",
+     .detail = "rows"},
+    {.file = "throughput.svg",
+     .title = "Rows a second (more is better)",
+     .table = "ramps",
+     .figure = "rows_per_second",
+     .detail = "ramp"},
+    {.file = "read-ladder.svg",
+     .title = "Median page, in milliseconds (less is better)",
+     .table = "levels",
+     .figure = "median_ms",
+     .detail = "level"},
 };
 
 static bool read_results(const char *path, json_t **out, error *err) {
@@ -21,10 +37,13 @@ static bool read_results(const char *path, json_t **out, error *err) {
     bool ok = fs_read_file(path, FILE_MAX_BYTES, &text, err);
     *out = ok && text.len ? json_loadb(text.data, text.len, 0, NULL) : NULL;
     buffer_free(&text);
-    return ok && (results_get(*out, "format") == RESULTS_FORMAT ||
-                  error_fail(err, ERR_INVALID, "%s does not hold results of this version of pintail-bench", path));
+    if (!ok) return false;
+    if (results_get(*out, "format") != RESULTS_FORMAT)
+        return error_fail(err, ERR_INVALID, "%s does not hold results of this version of pintail-bench", path);
+    return true;
 }
 
+/* Returns whether two rows agree in all of `keys`, which ends with NULL. */
 static bool same_in(const json_t *a, const json_t *b, const char *const *keys) {
     for (; *keys; keys++) {
         const json_t *left = json_object_get(a, *keys), *right = json_object_get(b, *keys);
@@ -52,9 +71,10 @@ static void merge_tables(json_t *report, json_t *run) {
     }
 }
 
+/* Rows that agree in these columns measured the same store. */
 static const char *const STORE[] = {"backend", "shape", NULL};
 
-/* Of the same backend and shape as `like`. */
+/* Returns the largest fill of a signal that has the backend and shape of `store_row`, or NULL if there is none. */
 static const json_t *largest_fill(const json_t *fills, const json_t *store_row, signal_kind signal) {
     const json_t *largest = NULL;
     for (size_t i = 0; i < json_array_size(fills); i++) {
@@ -87,12 +107,17 @@ static void size_store(const options *o, const json_t *fills, const json_t *stor
         const json_t *fill = largest_fill(fills, store_row, signal);
         if (!fill) continue;
         double rate = (double)o->fleet[signal];
-        demand d = {rate, 100 * rate / results_get(fill, "rows_per_second"),
-                    100 * rate * results_get(fill, "cpu_per_million") / 1e6,
-                    rate * DAY_SECONDS * results_get(fill, "bytes_per_row")};
+        demand d = {
+            .rows_per_second = rate,
+            .capacity_percent = 100 * rate / results_get(fill, "rows_per_second"),
+            .core_percent = 100 * rate * results_get(fill, "cpu_per_million") / 1e6,
+            .bytes_per_day = rate * DAY_SECONDS * results_get(fill, "bytes_per_row"),
+        };
         add_demand(sizing, store_row, signal_name(signal), d);
-        all = (demand){all.rows_per_second + d.rows_per_second, all.capacity_percent + d.capacity_percent,
-                       all.core_percent + d.core_percent, all.bytes_per_day + d.bytes_per_day};
+        all.rows_per_second += d.rows_per_second;
+        all.capacity_percent += d.capacity_percent;
+        all.core_percent += d.core_percent;
+        all.bytes_per_day += d.bytes_per_day;
         measured++;
     }
     json_t *total = add_demand(sizing, store_row, measured == SIGNAL_COUNT ? "all" : "those above", all);
@@ -140,15 +165,17 @@ bool command_report(const options *o, error *err) {
     for (size_t i = 0; ok && i < o->operand_count; i++) {
         json_t *run;
         ok = read_results(o->operands[i], &run, err);
-        if (ok) merge_tables(report, run);
-        if (ok) describe_run(run, &runs);
+        if (ok) {
+            merge_tables(report, run);
+            describe_run(run, &runs);
+        }
         json_decref(run);
     }
     if (ok) {
         printf("# Benchmark results\n\n%.*s", SLICE_ARGS(buffer_slice(&runs)));
         add_sizing(o, report);
         tables_print(report, stdout);
-        ok = !o->charts || write_charts(o->charts, report, err);
+        if (o->charts) ok = write_charts(o->charts, report, err);
     }
     buffer_free(&runs);
     json_decref(report);

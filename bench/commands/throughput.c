@@ -1,5 +1,6 @@
-/* The three throughput ramps: the size of a batch, then the rate of large batches, then the rate of small ones.
- * After the second, the server is offered twice what it took. */
+/* The command `throughput` finds the highest rate of ingest in three ramps. They raise the size of a batch, then the
+ * rate of large batches, and then the rate of small ones. After the second, the server is offered twice what it took.
+ */
 #include <math.h>
 
 #include "commands/commands.h"
@@ -12,7 +13,7 @@
 
 #define FIRST_BATCH 256
 #define SMALL_BATCH 100
-/* Requests a second. */
+/* These rates are in requests a second. */
 #define BATCH_RAMP_RATE 5.0
 #define SMALL_RAMP_RATE 100.0
 #define GROWTH 4
@@ -22,7 +23,7 @@
 #define OVERLOAD_CONNECTIONS 8
 #define OVERLOAD_RATE 2
 
-/* More than the log that one seal takes, so that a body which is sent twice does not meet itself in a segment. */
+/* This is more than one seal takes from the write-ahead log, so that two copies of a body do not share a segment. */
 #define POOL_MAX_BYTES (384 * MIB)
 
 typedef struct {
@@ -42,16 +43,22 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    step best;      /* The fastest that passed, if any did. */
-    double failing; /* The lowest rate that failed, in rows a second. */
+    step best;      /* This is the fastest step that passed. Its `batch` is 0 if none did. */
+    double failing; /* This is the lowest rate that failed, in rows a second, or NaN. */
     double peak_memory_bytes;
 } ramp;
 
 static bool offer(bench *b, const request_pool *bodies, step *s, target_usage *after, error *err) {
     const options *o = b->options;
     size_t connections = o->connections * (s->overloads ? OVERLOAD_CONNECTIONS : 1);
-    load_plan plan = {s->batch, connections, UINT64_MAX, o->duration_ns, s->requests_per_second * (double)s->batch,
-                      bodies};
+    load_plan plan = {
+        .batch = s->batch,
+        .connections = connections,
+        .rows = UINT64_MAX,
+        .duration_ns = o->duration_ns,
+        .rate = s->requests_per_second * (double)s->batch,
+        .pool = bodies,
+    };
     target_usage before;
     int64_t waited_ns;
     load *l;
@@ -65,7 +72,8 @@ static bool offer(bench *b, const request_pool *bodies, step *s, target_usage *a
     s->restarts = after->restarts - before.restarts;
     s->passed = (double)(t->refused + t->failed) < PASS_ERRORS * (double)t->requests &&
                 s->rows_per_second >= PASS_RATE * plan.rate;
-    return t->failed || fill_check_count(b->stream.signal, &before, after, t->rows, err);
+    if (t->failed) return true; /* The rows of a failed request may or may not be stored. */
+    return fill_check_count(b->stream.signal, &before, after, t->rows, err);
 }
 
 static json_t *step_row(const bench *b, const ramp *r, const step *s) {
@@ -131,12 +139,14 @@ static bool report_ramp(bench *b, const ramp *r, error *err) {
     return results_add(b->results, "ramps", row, err);
 }
 
-/* `*best` is 0 if no size passed. */
+/* Raises the size of a batch until a step fails. `*best` is the size of the fastest step that passed, or 0 if none did.
+ */
 static bool ramp_batch(bench *b, size_t *best, error *err) {
-    ramp r = {"batch size", .failing = NAN};
+    ramp r = {.name = "batch size", .failing = NAN};
     step s = {.passed = true};
     while (s.passed && s.batch < b->options->batch) {
-        s = (step){MIN(s.batch ? s.batch * GROWTH : FIRST_BATCH, b->options->batch), BATCH_RAMP_RATE};
+        size_t batch = s.batch ? s.batch * GROWTH : FIRST_BATCH;
+        s = (step){.batch = MIN(batch, b->options->batch), .requests_per_second = BATCH_RAMP_RATE};
         if (!take_step(b, &r, &s, err) || !report_step(b, &r, &s, err)) return false;
     }
     *best = r.best.batch;
@@ -147,19 +157,31 @@ static bool ramp_batch(bench *b, size_t *best, error *err) {
 static bool ramp_rate(bench *b, ramp *r, size_t batch, double first_rate, error *err) {
     double passing = 0, failing = 0;
     for (int growths = 0, bisections = 0; growths < GROWTHS_MAX && bisections < BISECTIONS;) {
-        step s = {batch, failing > 0 ? (passing + failing) / 2 : passing > 0 ? passing * GROWTH : first_rate};
-        bisections += failing > 0;
-        growths += failing == 0;
+        step s = {.batch = batch};
+        if (failing > 0) {
+            s.requests_per_second = (passing + failing) / 2;
+            bisections++;
+        } else {
+            s.requests_per_second = passing > 0 ? passing * GROWTH : first_rate;
+            growths++;
+        }
         if (!take_step(b, r, &s, err) || !report_step(b, r, &s, err)) return false;
-        if (s.passed) passing = s.requests_per_second;
-        if (!s.passed) failing = s.requests_per_second;
+        if (s.passed) {
+            passing = s.requests_per_second;
+        } else {
+            failing = s.requests_per_second;
+        }
     }
     return report_ramp(b, r, err);
 }
 
 static bool overload(bench *b, ramp *r, error *err) {
     if (!r->best.batch) return true;
-    step s = {r->best.batch, OVERLOAD_RATE * r->best.rows_per_second / (double)r->best.batch, .overloads = true};
+    step s = {
+        .batch = r->best.batch,
+        .requests_per_second = OVERLOAD_RATE * r->best.rows_per_second / (double)r->best.batch,
+        .overloads = true,
+    };
     if (!take_step(b, r, &s, err)) return false;
     json_t *row = offer_row(b, r, &s);
     results_set(row, "peak_percent", 100 * s.rows_per_second / r->best.rows_per_second);
@@ -169,18 +191,23 @@ static bool overload(bench *b, ramp *r, error *err) {
 
 static bool run_ramps(bench *b, error *err) {
     size_t batch;
-    ramp large = {"request rate", .failing = NAN}, small = {"small batches", .failing = NAN};
-    return ramp_batch(b, &batch, err) &&
-           (!batch || (ramp_rate(b, &large, batch, BATCH_RAMP_RATE * GROWTH, err) && overload(b, &large, err))) &&
-           ramp_rate(b, &small, MIN(SMALL_BATCH, b->options->batch), SMALL_RAMP_RATE, err);
+    ramp large = {.name = "request rate", .failing = NAN}, small = {.name = "small batches", .failing = NAN};
+    if (!ramp_batch(b, &batch, err)) return false;
+    if (batch) {
+        if (!ramp_rate(b, &large, batch, BATCH_RAMP_RATE * GROWTH, err) || !overload(b, &large, err)) return false;
+    }
+    return ramp_rate(b, &small, MIN(SMALL_BATCH, b->options->batch), SMALL_RAMP_RATE, err);
 }
 
 bool command_throughput(const options *o, results *r, error *err) {
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         if (!o->signals[signal]) continue;
-        bench b = {o, r};
-        bool ok = stream_open(&b.stream, o, signal, STREAM_OPEN_ENDED, err) &&
-                  target_close(&b.target, target_open(&b.target, o, err) && run_ramps(&b, err), err);
+        bench b = {.options = o, .results = r};
+        bool ok = stream_open(&b.stream, o, signal, STREAM_OPEN_ENDED, err);
+        if (ok) {
+            ok = target_open(&b.target, o, err) && run_ramps(&b, err);
+            ok = target_close(&b.target, ok, err);
+        }
         stream_close(&b.stream);
         if (!ok) return false;
     }

@@ -9,7 +9,8 @@
 #include "harness/progress.h"
 
 #define OPEN_FOLDERS_MAX 16
-/* The log before it is sealed, a merge's second copy, and the free space below which a server refuses rows. */
+/* The margin covers the write-ahead log before it is sealed, the second copy that a compaction writes, and the free
+ * space below which a server refuses rows. */
 #define MARGIN_BYTES (2 * GIB)
 
 bool folder_make_temporary(fs_path *path, error *err) { return scratch_dir_create(path, "pintail-bench", err); }
@@ -20,7 +21,8 @@ void folder_remove(const fs_path *path) {
 }
 
 static int evict_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-    (void)status, (void)place;
+    (void)status;
+    (void)place;
     int fd = type == FTW_F ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0) return 0;
     posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
@@ -36,7 +38,7 @@ bool folder_check_disk_space(const fs_path *path, double bytes, error *err) {
     size_t total, available, needed = (size_t)bytes + MARGIN_BYTES;
     if (!fs_space(path->text, &total, &available, err)) return false;
     char need[UNITS_TEXT_MAX], have[UNITS_TEXT_MAX];
-    return needed <= available ||
-           error_fail(err, ERR_LIMIT, "this may need %s, and %s has %s free; send fewer rows, or use a larger disk",
+    if (needed <= available) return true;
+    return error_fail(err, ERR_LIMIT, "this may need %s, and %s has %s free; send fewer rows, or use a larger disk",
                       units_format_size(need, needed), path->text, units_format_size(have, available));
 }

@@ -1,13 +1,13 @@
-/* folder.h: the folders that hold the stores of a run. */
+/* folder.h: operations on the folders that hold the stores of a run. */
 #pragma once
 
 #include "base/fs.h"
 
-/* Under $TMPDIR, or else /var/tmp. On failure the path is empty. */
+/* Creates a folder under $TMPDIR, or else under /var/tmp. On failure the path is empty. */
 bool folder_make_temporary(fs_path *path, error *err);
-/* With all that it holds. An empty path is nothing to remove. */
+/* Removes a folder with all that it holds, and prints any failure. It does nothing if the path is empty. */
 void folder_remove(const fs_path *path);
-/* Drops its files from the kernel's cache. */
+/* Asks the kernel to drop the folder's files from its page cache. */
 void folder_evict(const fs_path *path);
-/* Fails if its disk has less room than `bytes` and a margin. */
+/* Fails with ERR_LIMIT if the folder's disk has less free space than `bytes` plus a margin. */
 bool folder_check_disk_space(const fs_path *path, double bytes, error *err);

@@ -21,9 +21,12 @@ void interrupt_install(void) {
 
 int interrupt_count(void) { return atomic_load(&arrived); }
 
-bool interrupt_check(error *err) { return !interrupt_count() || error_fail(err, ERR_CANCELLED, "interrupted"); }
+bool interrupt_check(error *err) {
+    if (interrupt_count()) return error_fail(err, ERR_CANCELLED, "interrupted");
+    return true;
+}
 
-/* A signal wakes only one thread, so the others sleep in short pieces. */
+/* A signal wakes only one thread, so the others sleep in short intervals. */
 bool interrupt_sleep(int64_t duration_ns, error *err) {
     int64_t end_ns = clock_steady_ns() + duration_ns;
     for (int64_t left_ns = duration_ns; left_ns > 0 && !interrupt_count(); left_ns = end_ns - clock_steady_ns()) {

@@ -5,15 +5,19 @@
 static const struct {
     const char *name, *operands, *summary;
 } COMMANDS[CMD_COUNT] = {
-    {"floor", "", "Measure the least that ingest could cost: inflating requests and walking their fields"},
-    {"fill", " [-- SERVER FLAGS]", "Send rows as fast as they are taken, and measure what they cost the server"},
-    {"reads", " [-- SERVER FLAGS]", "Fill to each level, time the pages, and check every answer"},
-    {"throughput", " [-- SERVER FLAGS]", "Find the highest rate of ingest, with large batches and with small ones"},
-    {"mixed", " [-- SERVER FLAGS]", "Time the pages while all signals are being written"},
-    {"records", "", "Time lookups by id in the record store with wrk, under each strategy"},
-    {"report", " FILE...", "Turn saved results into Markdown tables, charts and sizing sums"},
+    [CMD_FLOOR] = {"floor", "",
+                   "Measure the least that ingest could cost: inflating requests and walking their fields"},
+    [CMD_FILL] = {"fill", " [-- SERVER FLAGS]",
+                  "Send rows as fast as they are taken, and measure what they cost the server"},
+    [CMD_READS] = {"reads", " [-- SERVER FLAGS]", "Fill to each level, time the pages, and check every answer"},
+    [CMD_THROUGHPUT] = {"throughput", " [-- SERVER FLAGS]",
+                        "Find the highest rate of ingest, with large batches and with small ones"},
+    [CMD_MIXED] = {"mixed", " [-- SERVER FLAGS]", "Time the pages while all signals are being written"},
+    [CMD_RECORDS] = {"records", "", "Time lookups by id in the record store with wrk, under each strategy"},
+    [CMD_REPORT] = {"report", " FILE...", "Turn saved results into Markdown tables, charts and sizing sums"},
 };
 
+/* These are sets of commands, with a bit for each. */
 enum {
     FLOOR = 1 << CMD_FLOOR,
     FILL = 1 << CMD_FILL,
@@ -28,31 +32,34 @@ enum {
 
 typedef struct flag flag;
 struct flag {
-    const char *name, *argument;
-    unsigned commands;
+    const char *name;
+    unsigned commands;    /* These commands have the flag. A name may have another row for other commands. */
+    const char *argument; /* The help shows this for the value. It is NULL for a flag that takes none. */
     const char *default_value, *help;
     bool (*parse)(const flag *f, const char *text, options *o, error *err);
-    size_t offset;
-    uint64_t max;
+    size_t offset; /* A parser that serves several flags writes to the member of `options` at this offset. */
+    uint64_t max;  /* A count, or a duration in nanoseconds, may be at most this. */
 };
 
 static void *field(const flag *f, options *o) { return (char *)o + f->offset; }
 
 static bool parse_switch(const flag *f, const char *text, options *o, error *err) {
     *(bool *)field(f, o) = true;
-    return !text || error_fail(err, ERR_INVALID, "takes no value");
+    if (text) return error_fail(err, ERR_INVALID, "takes no value");
+    return true;
 }
 
 static bool parse_token(const flag *f, const char *text, options *o, error *err) {
     (void)f;
     int length = snprintf(o->authorization, sizeof o->authorization, "Authorization: Bearer %s", text);
-    return (*text && !strpbrk(text, " \r\n") && (size_t)length < sizeof o->authorization) ||
-           error_fail(err, ERR_INVALID, "this is not a token");
+    if (*text && !strpbrk(text, " \r\n") && (size_t)length < sizeof o->authorization) return true;
+    return error_fail(err, ERR_INVALID, "this is not a token");
 }
 
 static bool parse_text(const flag *f, const char *text, options *o, error *err) {
     *(const char **)field(f, o) = text;
-    return *text || error_fail(err, ERR_INVALID, "is empty");
+    if (!*text) return error_fail(err, ERR_INVALID, "is empty");
+    return true;
 }
 
 static bool parse_url(const flag *f, const char *text, options *o, error *err) {
@@ -74,7 +81,8 @@ static bool parse_levels(const flag *f, const char *text, options *o, error *err
         if (!units_parse_count(item, f->max, level, err)) return false;
         if (o->level_count && *level <= level[-1]) return error_fail(err, ERR_INVALID, "the levels must rise");
     }
-    return o->level_count || error_fail(err, ERR_INVALID, "is empty");
+    if (!o->level_count) return error_fail(err, ERR_INVALID, "is empty");
+    return true;
 }
 
 static bool parse_fleet(const flag *f, const char *text, options *o, error *err) {
@@ -83,15 +91,16 @@ static bool parse_fleet(const flag *f, const char *text, options *o, error *err)
     while (count < SIGNAL_COUNT && slice_next(&rest, ',', &item)) {
         if (!units_parse_count(item, f->max, &o->fleet[count++], err)) return false;
     }
-    return (count == SIGNAL_COUNT && !rest.len) || error_fail(err, ERR_INVALID, "give three rates, such as 500,2k,100");
+    if (count != SIGNAL_COUNT || rest.len) return error_fail(err, ERR_INVALID, "give three rates, such as 500,2k,100");
+    return true;
 }
 
 static bool parse_duration(const flag *f, const char *text, options *o, error *err) {
     int64_t *duration_ns = field(f, o);
     char longest[UNITS_TEXT_MAX];
     if (!units_parse_duration(slice_of(text), duration_ns, err)) return false;
-    return (*duration_ns >= MILLISECOND_NS && *duration_ns <= (int64_t)f->max) ||
-           error_fail(err, ERR_INVALID, "%s is not from 1ms to %s", text,
+    if (*duration_ns >= MILLISECOND_NS && *duration_ns <= (int64_t)f->max) return true;
+    return error_fail(err, ERR_INVALID, "%s is not from 1ms to %s", text,
                       units_format_duration(longest, (int64_t)f->max));
 }
 
@@ -111,22 +120,28 @@ static bool parse_signals(const flag *f, const char *text, options *o, error *er
         if (signal == SIGNAL_COUNT) return not_a_choice(f, item, err);
         o->signals[signal] = true;
     }
-    return *text || error_fail(err, ERR_INVALID, "is empty");
+    if (!*text) return error_fail(err, ERR_INVALID, "is empty");
+    return true;
 }
 
 static bool parse_shape(const flag *f, const char *text, options *o, error *err) {
-    for (o->shape = SHAPE_UNIFORM; o->shape <= SHAPE_FLEET; o->shape++) {
+    for (o->shape = 0; o->shape < SHAPE_COUNT; o->shape++) {
         if (strcmp(text, workload_shape_name(o->shape)) == 0) return true;
     }
     return not_a_choice(f, slice_of(text), err);
 }
 
 const char *options_compression_name(compression_kind compression) {
-    return compression == COMPRESS_GZIP ? "gzip" : compression == COMPRESS_ZSTD ? "zstd" : "none";
+    switch (compression) {
+    case COMPRESS_NONE: return "none";
+    case COMPRESS_GZIP: return "gzip";
+    case COMPRESS_ZSTD: return "zstd";
+    }
+    UNREACHABLE();
 }
 
 static bool parse_compression(const flag *f, const char *text, options *o, error *err) {
-    for (o->compression = COMPRESS_NONE; o->compression <= COMPRESS_ZSTD; o->compression++) {
+    for (o->compression = 0; o->compression < COMPRESSION_COUNT; o->compression++) {
         if (strcmp(text, options_compression_name(o->compression)) == 0) return true;
     }
     return not_a_choice(f, slice_of(text), err);
@@ -137,54 +152,84 @@ static bool parse_compression(const flag *f, const char *text, options *o, error
 #define SECONDS_MAX (UINT64_C(24) * HOUR_NS)
 
 static const flag FLAGS[] = {
-    {"signal", "spans|logs|metrics", RUNS, "spans,logs,metrics", "one or more, with commas", parse_signals},
-    {"shape", "uniform|fleet", RUNS, "uniform", "the workload", parse_shape},
-    {"rows", "N", FLOOR | FILL | MIXED, "1M", "rows of each signal", parse_count, AT(rows), ROWS_MAX},
-    {"levels", "N,N...", READS, "1M,10M,100M", "rows at which to load the pages", parse_levels, 0, ROWS_MAX},
-    {"spread", "DURATION", FILL | READS, NULL, "spread a fleet's rows over this time, ending now", parse_duration,
-     AT(spread_ns), 3650 * DAY_NS},
-    {"batch", "N", RUNS & ~THROUGHPUT, "16384", "rows in a request", parse_count, AT(batch), 1000000},
-    {"batch", "N", THROUGHPUT, "16384", "the most rows in a request", parse_count, AT(batch), 1000000},
-    {"connections", "N", FILL | READS | MIXED, "4", "requests in flight, per signal", parse_count, AT(connections),
-     512},
-    {"connections", "N", THROUGHPUT, "64", "the most requests in flight", parse_count, AT(connections), 512},
-    {"compression", "gzip|zstd|none", RUNS, "gzip", "of the requests", parse_compression},
-    {"grpc", NULL, FILL, NULL, "send OTLP/gRPC instead of OTLP/HTTP", parse_switch, AT(grpc)},
-    {"grpc-address", "HOST:PORT", FILL, NULL, "where the server behind --url takes it", parse_text, AT(grpc_address)},
-    {"seed", "N", RUNS, "1", "decides the rows", parse_count, AT(seed), UINT32_MAX},
-    {"repeats", "N", FILL, "1", "fills, each of a new store", parse_count, AT(repeats), OPTIONS_REPEATS_MAX},
-    {"repeats", "N", READS | MIXED, "3", "loads of each page on an idle server", parse_count, AT(repeats),
-     OPTIONS_REPEATS_MAX},
-    {"timeout", "DURATION", READS | MIXED, "6s", "how long to wait for a page", parse_duration, AT(timeout_ns),
-     SECONDS_MAX},
-    {"baseline", NULL, READS, NULL, "also ask the questions of raw rows in one DuckDB table", parse_switch,
-     AT(baseline)},
-    {"duration", "DURATION", THROUGHPUT, "10s", "of each step", parse_duration, AT(duration_ns), SECONDS_MAX},
-    {"duration", "DURATION", MIXED, "30s", "of the mixed load", parse_duration, AT(duration_ns), SECONDS_MAX},
-    {"load", "PERCENT", MIXED, "50", "of the rate that the first fill reached", parse_count, AT(load_percent), 1000},
-    {"levels", "N,N...", RECORDS, "10k,100k,1M", "records in the collection", parse_levels, 0, 100000000},
-    {"duration", "DURATION", RECORDS, "10s", "of each run of wrk, in whole seconds", parse_duration, AT(duration_ns),
-     SECONDS_MAX},
-    {"repeats", "N", RECORDS, "3", "runs of wrk for each figure", parse_count, AT(repeats), OPTIONS_REPEATS_MAX},
-    {"threads", "N", RECORDS, "4", "of wrk", parse_count, AT(threads), 64},
-    {"connections", "N", RECORDS, "50", "of wrk", parse_count, AT(connections), 512},
-    {"data", "DIR", RECORDS, NULL, "keep the collections here, and use those that are there", parse_text, AT(data)},
-    {"program", "PATH", RECORDS, NULL, "the pintail-records to start, if not the one beside this program", parse_text,
-     AT(program)},
-    {"url", "URL", SENDERS, NULL, "drive this server instead of starting one", parse_url, AT(url)},
-    {"header", "'NAME: VALUE'", SENDERS, NULL, "add this header to each request", parse_text, AT(header)},
-    {"token", "TOKEN", SENDERS, NULL, "an ingest token, or an editor's API token to read too", parse_token},
-    {"pid", "PID", SENDERS, NULL, "the process behind --url, for its CPU and memory", parse_count, AT(pid), INT32_MAX},
-    {"data", "DIR", SENDERS, NULL, "keep the store here instead of in a temporary folder", parse_text, AT(data)},
-    {"program", "PATH", SENDERS, NULL, "the pintail to start, if not the one beside this program", parse_text,
-     AT(program)},
-    {"label", "NAME", SENDERS, NULL, "names the server in the results, in place of its engine", parse_text, AT(label)},
-    {"json", NULL, RUNS | RECORDS, NULL, "print JSON instead of tables", parse_switch, AT(json)},
-    {"output", "FILE", RUNS | RECORDS, NULL, "save the results as JSON, as they come", parse_text, AT(output)},
-    {"charts", "DIR", REPORT, NULL, "write SVG charts here, and link to them", parse_text, AT(charts)},
-    {"fleet", "SPANS,LOGS,POINTS", REPORT, "500,2000,100", "rows a second to size for", parse_fleet, 0, ROWS_MAX},
-    {"disk", "SIZE", REPORT, "80GB", "the disk to size for", parse_size, AT(disk_bytes)},
-    {"help", NULL, RUNS | RECORDS | REPORT, NULL, "show this help", parse_switch, AT(help)},
+    {"signal", RUNS, .argument = "spans|logs|metrics", .default_value = "spans,logs,metrics",
+     .help = "one or more, with commas", .parse = parse_signals},
+    {"shape", RUNS, .argument = "uniform|fleet", .default_value = "uniform", .help = "the workload",
+     .parse = parse_shape},
+    {"rows", FLOOR | FILL | MIXED, .argument = "N", .default_value = "1M", .help = "rows of each signal",
+     .parse = parse_count, .offset = AT(rows), .max = ROWS_MAX},
+    {"levels", READS, .argument = "N,N...", .default_value = "1M,10M,100M", .help = "rows at which to load the pages",
+     .parse = parse_levels, .max = ROWS_MAX},
+    {"spread", FILL | READS, .argument = "DURATION", .help = "spread a fleet's rows over this time, ending now",
+     .parse = parse_duration, .offset = AT(spread_ns), .max = 3650 * DAY_NS},
+    {"batch", RUNS & ~THROUGHPUT, .argument = "N", .default_value = "16384", .help = "rows in a request",
+     .parse = parse_count, .offset = AT(batch), .max = 1000000},
+    {"batch", THROUGHPUT, .argument = "N", .default_value = "16384", .help = "the most rows in a request",
+     .parse = parse_count, .offset = AT(batch), .max = 1000000},
+    {"connections", FILL | READS | MIXED, .argument = "N", .default_value = "4",
+     .help = "requests in flight, per signal", .parse = parse_count, .offset = AT(connections), .max = 512},
+    {"connections", THROUGHPUT, .argument = "N", .default_value = "64", .help = "the most requests in flight",
+     .parse = parse_count, .offset = AT(connections), .max = 512},
+    {"compression", RUNS, .argument = "gzip|zstd|none", .default_value = "gzip", .help = "of the requests",
+     .parse = parse_compression},
+    {"grpc", FILL, .help = "send OTLP/gRPC instead of OTLP/HTTP", .parse = parse_switch, .offset = AT(grpc)},
+    {"grpc-address", FILL, .argument = "HOST:PORT", .help = "where the server behind --url takes it",
+     .parse = parse_text, .offset = AT(grpc_address)},
+    {"seed", RUNS, .argument = "N", .default_value = "1", .help = "decides the rows", .parse = parse_count,
+     .offset = AT(seed), .max = UINT32_MAX},
+    {"repeats", FILL, .argument = "N", .default_value = "1", .help = "fills, each of a new store", .parse = parse_count,
+     .offset = AT(repeats), .max = OPTIONS_REPEATS_MAX},
+    {"repeats", READS | MIXED, .argument = "N", .default_value = "3", .help = "loads of each page on an idle server",
+     .parse = parse_count, .offset = AT(repeats), .max = OPTIONS_REPEATS_MAX},
+    {"timeout", READS | MIXED, .argument = "DURATION", .default_value = "6s", .help = "how long to wait for a page",
+     .parse = parse_duration, .offset = AT(timeout_ns), .max = SECONDS_MAX},
+    {"baseline", READS, .help = "also ask the questions of raw rows in one DuckDB table", .parse = parse_switch,
+     .offset = AT(baseline)},
+    {"duration", THROUGHPUT, .argument = "DURATION", .default_value = "10s", .help = "of each step",
+     .parse = parse_duration, .offset = AT(duration_ns), .max = SECONDS_MAX},
+    {"duration", MIXED, .argument = "DURATION", .default_value = "30s", .help = "of the mixed load",
+     .parse = parse_duration, .offset = AT(duration_ns), .max = SECONDS_MAX},
+    {"load", MIXED, .argument = "PERCENT", .default_value = "50", .help = "of the rate that the first fill reached",
+     .parse = parse_count, .offset = AT(load_percent), .max = 1000},
+    {"levels", RECORDS, .argument = "N,N...", .default_value = "10k,100k,1M", .help = "records in the collection",
+     .parse = parse_levels, .max = 100000000},
+    {"duration", RECORDS, .argument = "DURATION", .default_value = "10s",
+     .help = "of each run of wrk, in whole seconds", .parse = parse_duration, .offset = AT(duration_ns),
+     .max = SECONDS_MAX},
+    {"repeats", RECORDS, .argument = "N", .default_value = "3", .help = "runs of wrk for each figure",
+     .parse = parse_count, .offset = AT(repeats), .max = OPTIONS_REPEATS_MAX},
+    {"threads", RECORDS, .argument = "N", .default_value = "4", .help = "of wrk", .parse = parse_count,
+     .offset = AT(threads), .max = 64},
+    {"connections", RECORDS, .argument = "N", .default_value = "50", .help = "of wrk", .parse = parse_count,
+     .offset = AT(connections), .max = 512},
+    {"data", RECORDS, .argument = "DIR", .help = "keep the collections here, and use those that are there",
+     .parse = parse_text, .offset = AT(data)},
+    {"program", RECORDS, .argument = "PATH", .help = "the pintail-records to start, if not the one beside this program",
+     .parse = parse_text, .offset = AT(program)},
+    {"url", SENDERS, .argument = "URL", .help = "drive this server instead of starting one", .parse = parse_url,
+     .offset = AT(url)},
+    {"header", SENDERS, .argument = "'NAME: VALUE'", .help = "add this header to each request", .parse = parse_text,
+     .offset = AT(header)},
+    {"token", SENDERS, .argument = "TOKEN", .help = "an ingest token, or an editor's API token to read too",
+     .parse = parse_token},
+    {"pid", SENDERS, .argument = "PID", .help = "the process behind --url, for its CPU and memory",
+     .parse = parse_count, .offset = AT(pid), .max = INT32_MAX},
+    {"data", SENDERS, .argument = "DIR", .help = "keep the store here instead of in a temporary folder",
+     .parse = parse_text, .offset = AT(data)},
+    {"program", SENDERS, .argument = "PATH", .help = "the pintail to start, if not the one beside this program",
+     .parse = parse_text, .offset = AT(program)},
+    {"label", SENDERS, .argument = "NAME", .help = "names the server in the results, in place of its engine",
+     .parse = parse_text, .offset = AT(label)},
+    {"json", RUNS | RECORDS, .help = "print JSON instead of tables", .parse = parse_switch, .offset = AT(json)},
+    {"output", RUNS | RECORDS, .argument = "FILE", .help = "save the results as JSON, as they come",
+     .parse = parse_text, .offset = AT(output)},
+    {"charts", REPORT, .argument = "DIR", .help = "write SVG charts here, and link to them", .parse = parse_text,
+     .offset = AT(charts)},
+    {"fleet", REPORT, .argument = "SPANS,LOGS,POINTS", .default_value = "500,2000,100",
+     .help = "rows a second to size for", .parse = parse_fleet, .max = ROWS_MAX},
+    {"disk", REPORT, .argument = "SIZE", .default_value = "80GB", .help = "the disk to size for", .parse = parse_size,
+     .offset = AT(disk_bytes)},
+    {"help", RUNS | RECORDS | REPORT, .help = "show this help", .parse = parse_switch, .offset = AT(help)},
 };
 
 static bool applies(const flag *f, command_kind command) { return f->commands & 1U << command; }
@@ -205,11 +250,19 @@ static bool parse_flag(char ***arg, options *o, error *err) {
         return error_fail(err, ERR_INVALID, "%s has no flag %.*s%s", COMMANDS[o->command].name, SLICE_ARGS(name),
                           1U << o->command & SENDERS ? " (flags for the server go after --)" : "");
     }
-    const char *text = equals ? equals + 1 : f->argument ? *++*arg : NULL;
+    const char *text = NULL;
+    if (equals) {
+        text = equals + 1;
+    } else if (f->argument) {
+        (*arg)++;
+        text = **arg;
+    }
     if (f->argument && !text) return error_fail(err, ERR_INVALID, "--%s needs a value: %s", f->name, f->argument);
-    return f->parse(f, text, o, err) || error_wrap(err, "--%s", f->name);
+    if (!f->parse(f, text, o, err)) return error_wrap(err, "--%s", f->name);
+    return true;
 }
 
+/* Fails if flags that are valid by themselves cannot go together. */
 static bool check_together(const options *o, error *err) {
     const char *problem = NULL;
     if (o->command == CMD_REPORT && !o->operand_count) problem = "report needs at least one file of results";
@@ -228,7 +281,8 @@ static bool check_together(const options *o, error *err) {
     if (o->command == CMD_FILL && o->repeats > 1 && (o->url || o->data)) {
         problem = "--repeats needs a new store for each fill, so it cannot go with --url or --data";
     }
-    return !problem || error_fail(err, ERR_INVALID, "%s", problem);
+    if (problem) return error_fail(err, ERR_INVALID, "%s", problem);
+    return true;
 }
 
 bool options_parse(int argc, char **argv, options *out, error *err) {
@@ -236,7 +290,8 @@ bool options_parse(int argc, char **argv, options *out, error *err) {
     while (out->command < CMD_COUNT && strcmp(argv[0], COMMANDS[out->command].name) != 0) out->command++;
     if (out->command == CMD_COUNT) return error_fail(err, ERR_INVALID, "there is no command \"%s\"", argv[0]);
     for (const flag *f = FLAGS; f < FLAGS + COUNT(FLAGS); f++) {
-        if (applies(f, out->command) && f->default_value && !f->parse(f, f->default_value, out, err)) return false;
+        if (!applies(f, out->command) || !f->default_value) continue;
+        if (!f->parse(f, f->default_value, out, err)) return false;
     }
     /* Operands move to the front of argv, over the words already read. */
     bool flags_ended = false;
@@ -249,7 +304,8 @@ bool options_parse(int argc, char **argv, options *out, error *err) {
             return false;
         }
     }
-    return out->help || check_together(out, err);
+    if (out->help) return true;
+    return check_together(out, err);
 }
 
 extra_headers options_headers(const options *o) {

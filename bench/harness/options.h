@@ -18,27 +18,30 @@ typedef enum {
 } command_kind;
 
 typedef enum { COMPRESS_NONE, COMPRESS_GZIP, COMPRESS_ZSTD } compression_kind;
+#define COMPRESSION_COUNT 3
 
 #define OPTIONS_LEVELS_MAX 16
 #define OPTIONS_REPEATS_MAX 100
 
+/* Most members hold the flag of the same name; the table in options.c explains each. A flag that the command lacks
+ * leaves its member zero. */
 typedef struct {
     command_kind command;
     bool help;
 
     const char *url, *header, *label, *data, *program;
-    char authorization[512]; /* The header for --token, or empty. */
+    char authorization[512]; /* This is the header line for --token, or empty. */
     bool grpc;
-    const char *grpc_address; /* Of the server behind `url`. */
+    const char *grpc_address; /* The server behind `url` takes gRPC here. */
     uint64_t pid;
-    char **operands; /* Flags for the server, or the files of a report. */
+    char **operands; /* These are the flags for the server, or the files of a report. */
     size_t operand_count;
 
     bool signals[SIGNAL_COUNT];
     workload_shape shape;
     compression_kind compression;
     uint64_t seed, rows, batch, connections;
-    int64_t spread_ns; /* 0 for the fleet's own pace. */
+    int64_t spread_ns; /* With 0, a fleet runs at its natural rate. */
 
     uint64_t levels[OPTIONS_LEVELS_MAX];
     size_t level_count;
@@ -49,10 +52,11 @@ typedef struct {
     bool json;
     const char *output, *charts;
     size_t disk_bytes;
-    uint64_t fleet[SIGNAL_COUNT]; /* Rows a second. */
+    uint64_t fleet[SIGNAL_COUNT]; /* A report sizes a server for these rows a second. */
 } options;
 
-/* `argv` starts at the command's name, and `out` borrows from it. */
+/* Parses `argv`, which starts at the command's name. It reorders `argv`, and `out` borrows from it. On failure, `err`
+ * says what is wrong with the command line. */
 bool options_parse(int argc, char **argv, options *out, error *err);
 const char *options_command_name(command_kind command);
 const char *options_compression_name(compression_kind compression);
@@ -61,11 +65,11 @@ void options_print_help(command_kind command, FILE *to);
 
 #define EXTRA_HEADERS_MAX 3
 
-/* Each is "NAME: VALUE". */
+/* Header lines of the form "NAME: VALUE". */
 typedef struct {
     const char *lines[EXTRA_HEADERS_MAX];
     size_t count;
 } extra_headers;
 
-/* What --header and --token add to each request. It borrows from `o`. */
+/* Returns the headers that --header and --token add to each request. They borrow from `o`. */
 extra_headers options_headers(const options *o);

@@ -22,7 +22,7 @@ const char *progress_count(char text[static PROGRESS_COUNT_MAX], double count) {
 
 progress progress_start(const char *label, uint64_t total) {
     int64_t now_ns = clock_steady_ns();
-    return (progress){label, total, now_ns, now_ns};
+    return (progress){.label = label, .total = total, .start_ns = now_ns, .shown_ns = now_ns};
 }
 
 void progress_update(progress *p, uint64_t done) {

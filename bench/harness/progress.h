@@ -1,4 +1,4 @@
-/* progress.h: what a run says on standard error while it works: a bar on a terminal, and plain lines elsewhere. */
+/* progress.h: reports on standard error how a run is going, with a bar on a terminal and with plain lines elsewhere. */
 #pragma once
 
 #include <stdint.h>
@@ -13,11 +13,14 @@ typedef struct {
     int64_t start_ns, shown_ns;
 } progress;
 
+/* Starts to track work on `total` rows. `label` is borrowed. */
 progress progress_start(const char *label, uint64_t total);
+/* Shows that `done` rows are finished, unless the last update was shown only a moment ago. */
 void progress_update(progress *p, uint64_t done);
+/* Clears the bar from the terminal. */
 void progress_end(void);
 
-/* One line. */
+/* Prints one line, and adds the newline. */
 void progress_say(const char *format, ...) PRINTF_LIKE(1);
-/* Three digits and k, M or B. Returns `text`. */
+/* Formats a count with three digits and a suffix of k, M or B. It returns `text`. */
 const char *progress_count(char text[static PROGRESS_COUNT_MAX], double count);

@@ -1,4 +1,4 @@
-/* samples.h: order statistics of repeated measurements, which are doubles in a buffer. */
+/* samples.h: percentiles of repeated measurements, which are kept as an array of doubles in a buffer. */
 #pragma once
 
 #include <math.h>
@@ -11,7 +11,8 @@ static inline int samples_compare(const void *a, const void *b) {
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-/* By nearest rank: 0 gives the least, 50 the median and 100 the greatest. NaN if there are none. */
+/* Sorts the samples and returns a percentile by nearest rank: 0 gives the least, 50 the median and 100 the greatest. It
+ * returns NaN if there are none. */
 static inline double samples_percentile(buffer *samples, size_t percent) {
     size_t count = BUFFER_COUNT(samples, double);
     if (!count) return NAN;

@@ -6,7 +6,7 @@
 #include "harness/progress.h"
 #include "load/floor.h"
 
-/* Enough for a steady figure, and far more than a processor's caches hold. */
+/* This is enough for a steady figure, and far more than a processor's caches hold. */
 #define FLOOR_SAMPLE_ROWS 1000000
 
 bool fill_floor(const stream *s, const options *o, uint64_t rows, double *floor, error *err) {
@@ -19,8 +19,8 @@ bool fill_floor(const stream *s, const options *o, uint64_t rows, double *floor,
 bool fill_check_count(signal_kind signal, const target_usage *before, const target_usage *after, uint64_t acknowledged,
                       error *err) {
     double added = after->rows[signal] - before->rows[signal];
-    return isnan(added) || added == (double)acknowledged ||
-           error_fail(err, ERR_CORRUPT, "the server acknowledged %" PRIu64 " rows of %s, but its count grew by %.0f",
+    if (isnan(added) || added == (double)acknowledged) return true;
+    return error_fail(err, ERR_CORRUPT, "the server acknowledged %" PRIu64 " rows of %s, but its count grew by %.0f",
                       acknowledged, signal_name(signal), added);
 }
 

@@ -34,6 +34,8 @@ typedef enum {
     MESSAGE_COUNT
 } message_kind;
 
+/* This gives the kind of message in each field, by the kind of the enclosing message and the field's number. FLAT is a
+ * message that holds no other, and PAIR is an attribute. */
 static const uint8_t FIELDS[MESSAGE_COUNT][16] = {
     [RESOURCE] = {[1] = PAIR},
     [TRACES] = {[1] = RESOURCE_SPANS},
@@ -55,7 +57,7 @@ static const uint8_t FIELDS[MESSAGE_COUNT][16] = {
 
 typedef struct {
     uint64_t rows;
-    uint64_t checksum; /* Of every value, so that the compiler cannot skip reading any. */
+    uint64_t checksum; /* Every value is added to this, so that the compiler cannot skip reading any. */
     bool broken;
 } walker;
 
@@ -97,15 +99,15 @@ static double thread_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / SECOND_NS;
 }
 
-/* One timed pass over the stock; `w` is NULL to inflate only. */
-static bool pass(const request_pool *s, compression_kind compression, message_kind root, walker *w, buffer *seconds,
-                 size_t *plain_bytes, error *err) {
+/* Makes one pass over the pool, and adds its CPU time to `seconds`. If `w` is NULL, it only inflates the requests. */
+static bool pass(const request_pool *bodies, compression_kind compression, message_kind root, walker *w,
+                 buffer *seconds, size_t *plain_bytes, error *err) {
     buffer plain = {0};
     bool ok = true;
     *plain_bytes = 0;
     double start = thread_seconds();
-    for (size_t i = 0; ok && i < BUFFER_COUNT(&s->requests, built_request); i++) {
-        slice message = BUFFER_ITEMS(&s->requests, built_request)[i].bytes;
+    for (size_t i = 0; ok && i < BUFFER_COUNT(&bodies->requests, built_request); i++) {
+        slice message = BUFFER_ITEMS(&bodies->requests, built_request)[i].bytes;
         if (compression != COMPRESS_NONE) {
             buffer_clear(&plain);
             ok = otlp_inflate(compression == COMPRESS_GZIP ? OTLP_GZIP : OTLP_ZSTD, message, GIB, &plain, err);
@@ -119,32 +121,39 @@ static bool pass(const request_pool *s, compression_kind compression, message_ki
     return ok && interrupt_check(err);
 }
 
-static bool time_passes(const request_pool *s, const request_builder *b, floor_figures *out, error *err) {
-    static const message_kind ROOTS[SIGNAL_COUNT] = {TRACES, LOGS, METRICS};
+static bool time_passes(const request_pool *bodies, const request_builder *b, floor_figures *out, error *err) {
+    static const message_kind ROOTS[SIGNAL_COUNT] = {
+        [SIGNAL_SPANS] = TRACES,
+        [SIGNAL_LOGS] = LOGS,
+        [SIGNAL_METRICS] = METRICS,
+    };
     message_kind root = ROOTS[workload_configuration(b->workload)->signal];
     buffer whole = {0}, inflating = {0};
     walker w = {0};
     size_t plain_bytes = 0;
-    bool ok = pass(s, b->compression, root, NULL, &inflating, &plain_bytes, err);
-    for (int i = 0; ok && i < PASSES; i++) ok = pass(s, b->compression, root, &w, &whole, &plain_bytes, err);
-    out->floor = samples_percentile(&whole, 50) * 1e6 / (double)s->rows;
-    out->inflate = b->compression == COMPRESS_NONE ? 0 : samples_percentile(&inflating, 50) * 1e6 / (double)s->rows;
-    out->wire_bytes = (double)s->bytes / (double)s->rows;
-    out->plain_bytes = (double)plain_bytes / (double)s->rows;
+    bool ok = pass(bodies, b->compression, root, NULL, &inflating, &plain_bytes, err);
+    for (int i = 0; ok && i < PASSES; i++) ok = pass(bodies, b->compression, root, &w, &whole, &plain_bytes, err);
+    out->floor = samples_percentile(&whole, 50) * 1e6 / (double)bodies->rows;
+    out->inflate =
+        b->compression == COMPRESS_NONE ? 0 : samples_percentile(&inflating, 50) * 1e6 / (double)bodies->rows;
+    out->wire_bytes = (double)bodies->bytes / (double)bodies->rows;
+    out->plain_bytes = (double)plain_bytes / (double)bodies->rows;
     buffer_free(&whole);
     buffer_free(&inflating);
-    return ok && ((!w.broken && w.checksum && w.rows == s->rows * PASSES) ||
-                  error_fail(err, ERR_CORRUPT, "the generated requests do not hold the rows that they should"));
+    if (!ok) return false;
+    if (w.broken || !w.checksum || w.rows != bodies->rows * PASSES)
+        return error_fail(err, ERR_CORRUPT, "the generated requests do not hold the rows that they should");
+    return true;
 }
 
 bool floor_measure(const workload *w, const options *o, uint64_t rows, floor_figures *out, error *err) {
     request_builder b = {.workload = w, .compression = o->compression};
-    request_pool s = {0};
+    request_pool bodies = {0};
     double start = thread_seconds();
-    bool ok = request_pool_fill(&s, &b, 0, rows, o->batch, POOL_MAX_BYTES, err);
-    if (ok) out->generator = (thread_seconds() - start) * 1e6 / (double)s.rows;
-    ok = ok && time_passes(&s, &b, out, err);
-    request_pool_free(&s);
+    bool ok = request_pool_fill(&bodies, &b, 0, rows, o->batch, POOL_MAX_BYTES, err);
+    if (ok) out->generator = (thread_seconds() - start) * 1e6 / (double)bodies.rows;
+    ok = ok && time_passes(&bodies, &b, out, err);
+    request_pool_free(&bodies);
     request_builder_free(&b);
     return ok;
 }

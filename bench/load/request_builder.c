@@ -20,8 +20,9 @@ static bool compress_zstd(request_builder *b) {
     if (!b->zstd || !buffer_reserve(&b->packed, ZSTD_compressBound(b->plain.len))) return false;
     size_t size =
         ZSTD_compressCCtx(b->zstd, b->packed.data, b->packed.capacity, b->plain.data, b->plain.len, COMPRESSION_LEVEL);
-    if (!ZSTD_isError(size)) b->packed.len = size;
-    return !ZSTD_isError(size);
+    if (ZSTD_isError(size)) return false;
+    b->packed.len = size;
+    return true;
 }
 
 bool request_builder_build(request_builder *b, const workload_request *request, built_request *out, error *err) {
@@ -32,9 +33,14 @@ bool request_builder_build(request_builder *b, const workload_request *request, 
     if (!rows) return error_no_memory(err);
     workload_generate(b->workload, request, rows);
     if (!workload_encode(b->workload, rows, request->row_count, &b->plain, err)) return false;
-    *out = (built_request){request_entry_of(request, rows), buffer_slice(&b->plain)};
-    if (b->compression == COMPRESS_NONE) return true;
-    if (!(b->compression == COMPRESS_GZIP ? compress_gzip(b) : compress_zstd(b))) return error_no_memory(err);
+    *out = (built_request){.entry = request_entry_of(request, rows), .bytes = buffer_slice(&b->plain)};
+    bool ok = false;
+    switch (b->compression) {
+    case COMPRESS_NONE: return true;
+    case COMPRESS_GZIP: ok = compress_gzip(b); break;
+    case COMPRESS_ZSTD: ok = compress_zstd(b); break;
+    }
+    if (!ok) return error_no_memory(err);
     out->bytes = buffer_slice(&b->packed);
     return true;
 }
@@ -47,20 +53,25 @@ void request_builder_free(request_builder *b) {
     ZSTD_freeCCtx(b->zstd);
 }
 
-bool request_pool_fill(request_pool *s, request_builder *b, uint64_t first_row, uint64_t rows, size_t batch,
+bool request_pool_fill(request_pool *pool, request_builder *b, uint64_t first_row, uint64_t rows, size_t batch,
                        size_t max_bytes, error *err) {
-    while (s->rows < rows && s->bytes < max_bytes) {
-        workload_request request = {first_row + s->rows, MIN(batch, rows - s->rows), clock_wall_ns()};
+    while (pool->rows < rows && pool->bytes < max_bytes) {
+        workload_request request = {
+            .first_row = first_row + pool->rows,
+            .row_count = MIN(batch, rows - pool->rows),
+            .now_ns = clock_wall_ns(),
+        };
         built_request built;
         if (!interrupt_check(err) || !request_builder_build(b, &request, &built, err)) return false;
-        if (!arena_keep(&s->memory, &built.bytes) || !BUFFER_PUSH(&s->requests, built)) return error_no_memory(err);
-        s->rows += request.row_count;
-        s->bytes += built.bytes.len;
+        if (!arena_keep(&pool->memory, &built.bytes) || !BUFFER_PUSH(&pool->requests, built))
+            return error_no_memory(err);
+        pool->rows += request.row_count;
+        pool->bytes += built.bytes.len;
     }
     return true;
 }
 
-void request_pool_free(request_pool *s) {
-    buffer_free(&s->requests);
-    arena_free(&s->memory);
+void request_pool_free(request_pool *pool) {
+    buffer_free(&pool->requests);
+    arena_free(&pool->memory);
 }

@@ -1,11 +1,12 @@
-/* request_builder.h: turns a workload's requests into compressed bodies. One thread uses a builder. */
+/* request_builder.h: turns a workload's requests into compressed bodies, one at a time or as a pool that is built in
+ * advance. */
 #pragma once
 
 #include "base/arena.h"
 #include "harness/options.h"
 #include "workload/request_list.h"
 
-/* `{.workload = w, .compression = c}` is ready. */
+/* One thread uses a builder. Set `workload` and `compression`, and leave the other members zero. */
 typedef struct {
     const workload *workload;
     compression_kind compression;
@@ -19,19 +20,20 @@ typedef struct {
     slice bytes;
 } built_request;
 
-/* The bytes last until the builder's next request. */
+/* Generates, encodes and compresses a request. Its bytes last until the builder's next request. */
 bool request_builder_build(request_builder *b, const workload_request *request, built_request *out, error *err);
 void request_builder_free(request_builder *b);
 
-/* Requests built ahead of a timed step. Zero is an empty stock. */
+/* Requests that are built before a timed step, so that building them takes none of its time. A zeroed pool is empty. */
 typedef struct {
-    buffer requests; /* Of built_request. */
+    buffer requests; /* This is an array of built_request. */
     arena memory;
     uint64_t rows;
     size_t bytes;
 } request_pool;
 
-/* Adds requests of `batch` rows, numbered from `first_row`, until the stock has `rows` or `max_bytes`. */
-bool request_pool_fill(request_pool *s, request_builder *b, uint64_t first_row, uint64_t rows, size_t batch,
+/* Adds requests of `batch` rows, numbered from `first_row`, until the pool holds `rows` rows or at least `max_bytes`
+ * bytes. It fails after an interrupt, or if memory runs out. */
+bool request_pool_fill(request_pool *pool, request_builder *b, uint64_t first_row, uint64_t rows, size_t batch,
                        size_t max_bytes, error *err);
-void request_pool_free(request_pool *s);
+void request_pool_free(request_pool *pool);

@@ -2,13 +2,19 @@
 
 #include "base/clock.h"
 
-/* A fleet at its own pace would reach back before 1970 with enough rows, so past this it speeds up. */
+/* With enough rows, a fleet at its natural rate would reach back before 1970, so it speeds up to fit into this. */
 #define SPREAD_MAX_NS (3650 * DAY_NS)
 
 bool stream_open(stream *s, const options *o, signal_kind signal, uint64_t planned_rows, error *err) {
     double rows = (double)planned_rows;
     double spread_ns = o->spread_ns ? (double)o->spread_ns : MIN(rows * workload_natural_row_ns(signal), SPREAD_MAX_NS);
-    workload_config config = {o->shape, signal, o->seed, clock_wall_ns() - (int64_t)spread_ns, spread_ns / rows};
+    workload_config config = {
+        .shape = o->shape,
+        .signal = signal,
+        .seed = o->seed,
+        .origin_ns = clock_wall_ns() - (int64_t)spread_ns,
+        .row_ns = spread_ns / rows,
+    };
     *s = (stream){.signal = signal};
     bool ok = workload_create(&config, &s->workload, err);
     request_list_init(&s->acknowledged, s->workload);
@@ -21,6 +27,9 @@ void stream_close(stream *s) {
 }
 
 double stream_disk_bytes(const stream *s, uint64_t rows) {
-    static const double PER_ROW[][SIGNAL_COUNT] = {[SHAPE_UNIFORM] = {48, 56, 10}, [SHAPE_FLEET] = {56, 44, 4}};
+    static const double PER_ROW[SHAPE_COUNT][SIGNAL_COUNT] = {
+        [SHAPE_UNIFORM] = {[SIGNAL_SPANS] = 48, [SIGNAL_LOGS] = 56, [SIGNAL_METRICS] = 10},
+        [SHAPE_FLEET] = {[SIGNAL_SPANS] = 56, [SIGNAL_LOGS] = 44, [SIGNAL_METRICS] = 4},
+    };
     return (double)rows * PER_ROW[workload_configuration(s->workload)->shape][s->signal];
 }

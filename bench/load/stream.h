@@ -1,4 +1,4 @@
-/* stream.h: one signal's workload, and how much of it has been sent and acknowledged. */
+/* stream.h: one signal's workload, with how much of it has been sent and acknowledged. */
 #pragma once
 
 #include "harness/options.h"
@@ -8,15 +8,17 @@ typedef struct {
     signal_kind signal;
     workload *workload;
     request_list acknowledged;
-    uint64_t next_row;
+    uint64_t next_row; /* The next request starts at this row. */
 } stream;
 
-/* For a run that cannot know its rows: it dates a fleet far enough back not to run into the future. */
+/* A run that cannot know how many rows it will send plans for this many, which dates a fleet far enough back that it
+ * does not run into the future. */
 #define STREAM_OPEN_ENDED 1000000000
 
-/* A fleet is dated so that row number `planned_rows` falls now. Close it whether or not it opens. */
+/* Creates the workload. A fleet is dated so that row number `planned_rows` falls at the present time. Call stream_close
+ * whether or not this succeeds. */
 bool stream_open(stream *s, const options *o, signal_kind signal, uint64_t planned_rows, error *err);
 void stream_close(stream *s);
 
-/* A generous guess at what `rows` take on disk. */
+/* Returns a generous estimate of the disk space that `rows` rows take in the server. */
 double stream_disk_bytes(const stream *s, uint64_t rows);

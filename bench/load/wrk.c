@@ -39,11 +39,16 @@ static bool read_summary(slice output, wrk_result *result, error *err) {
     slice text = slice_tail(output, slice_find(output, 0, SLICE("{\"requests\":")));
     json_t *summary = json_loadb(text.ptr, text.len, 0, NULL);
     if (!summary) return error_fail(err, ERR_IO, "wrk did not run its script");
-    *result = (wrk_result){results_get(summary, "requests"), results_get(summary, "us") / 1e6,
-                           results_get(summary, "p50") / 1e3, results_get(summary, "p99") / 1e3};
+    *result = (wrk_result){
+        .requests = results_get(summary, "requests"),
+        .seconds = results_get(summary, "us") / 1e6,
+        .p50_ms = results_get(summary, "p50") / 1e3,
+        .p99_ms = results_get(summary, "p99") / 1e3,
+    };
     double failed = results_get(summary, "failed");
     json_decref(summary);
-    return failed == 0 || error_fail(err, ERR_IO, "%.0f of wrk's requests failed", failed);
+    if (failed != 0) return error_fail(err, ERR_IO, "%.0f of wrk's requests failed", failed);
+    return true;
 }
 
 bool wrk_run(const options *o, const wrk_load *load, wrk_result *result, error *err) {

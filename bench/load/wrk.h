@@ -1,13 +1,13 @@
-/* wrk.h: runs the load generator wrk, with a script that asks for one id after another from a file. */
+/* wrk.h: runs the load generator wrk, with a script that requests one id after another from a file. */
 #pragma once
 
 #include "harness/options.h"
 
 typedef struct {
-    const char *script; /* The path of a file that holds WRK_SCRIPT. */
-    const char *ids;    /* And of one that holds UUIDs, with nothing between them. */
+    const char *script; /* This is the path of a file that holds WRK_SCRIPT. */
+    const char *ids;    /* This is the path of a file that holds UUIDs, with nothing between them. */
     const char *url;
-    const char *prefix; /* The path and query, which an id completes. */
+    const char *prefix; /* Each request's path is this text followed by an id. */
 } wrk_load;
 
 typedef struct {
@@ -16,5 +16,5 @@ typedef struct {
 
 extern const char WRK_SCRIPT[];
 
-/* Fails if any request does. */
+/* Runs wrk once, with the threads, connections and duration of the options. It fails if any request does. */
 bool wrk_run(const options *o, const wrk_load *load, wrk_result *result, error *err);

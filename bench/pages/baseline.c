@@ -14,7 +14,7 @@
 #define MEMORY_LIMIT "4GB"
 #define DISK_BYTES_PER_ROW 64
 
-/* Only the columns that the pages read: others would cost a column store nothing at query time. */
+/* The table has only the columns that the pages read, since others would cost a column store nothing at query time. */
 static const char *const COLUMNS[SIGNAL_COUNT] = {
     [SIGNAL_SPANS] =
         "name VARCHAR, is_server BOOLEAN, duration BIGINT, failed BOOLEAN, exception VARCHAR, message VARCHAR",
@@ -33,20 +33,21 @@ struct baseline {
     progress bar;
 };
 
-/* Takes the statement that `text` holds. */
+/* Runs the SQL that b->text holds, and empties that. */
 static bool execute(baseline *b, error *err) {
     const char *sql = buffer_c_string(&b->text);
     if (!sql) return error_no_memory(err);
     duckdb_result result;
-    bool ok = duckdb_query(b->connection, sql, &result) == DuckDBSuccess ||
-              error_fail(err, ERR_IO, "the baseline: %s", duckdb_result_error(&result));
+    bool ok = duckdb_query(b->connection, sql, &result) == DuckDBSuccess;
+    if (!ok) error_set(err, ERR_IO, "the baseline: %s", duckdb_result_error(&result));
     duckdb_destroy_result(&result);
     buffer_clear(&b->text);
     return ok;
 }
 
 bool baseline_open(baseline **out, const workload *w, error *err) {
-    baseline *b = *out = calloc(1, sizeof *b);
+    baseline *b = calloc(1, sizeof *b);
+    *out = b;
     if (!b) return error_no_memory(err);
     b->workload = w;
     if (!folder_make_temporary(&b->dir, err)) return false;
@@ -71,10 +72,13 @@ void baseline_close(baseline *b) {
     free(b);
 }
 
-/* Takes what `text` holds, which is NULL if it is empty. */
+/* Appends what b->text holds as the next value, or NULL if it holds nothing, and empties it. */
 static void append_text(baseline *b) {
-    if (b->text.len) duckdb_append_varchar_length(b->appender, b->text.data, b->text.len);
-    if (!b->text.len) duckdb_append_null(b->appender);
+    if (b->text.len) {
+        duckdb_append_varchar_length(b->appender, b->text.data, b->text.len);
+    } else {
+        duckdb_append_null(b->appender);
+    }
     buffer_clear(&b->text);
 }
 
@@ -121,23 +125,31 @@ static bool append_request(void *context, const request_entry *entry, const work
         append_row(b, &rows[i]);
         if (duckdb_appender_end_row(b->appender) != DuckDBSuccess) return appender_failed(b, err);
     }
-    progress_update(&b->bar, b->rows += entry->request.row_count);
+    b->rows += entry->request.row_count;
+    progress_update(&b->bar, b->rows);
     return buffer_ok(&b->text, err) && interrupt_check(err);
+}
+
+/* The caller destroys the appender, whether or not this succeeds. */
+static bool append_new_rows(baseline *b, request_list *l, error *err) {
+    if (duckdb_appender_create(b->connection, NULL, "raw", &b->appender) != DuckDBSuccess)
+        return appender_failed(b, err);
+    if (!request_list_replay(l, append_request, b, err)) return false;
+    if (duckdb_appender_close(b->appender) != DuckDBSuccess) return appender_failed(b, err);
+    return true;
 }
 
 bool baseline_fill(baseline *b, request_list *l, error *err) {
     if (!folder_check_disk_space(&b->dir, (double)(l->rows - b->rows) * DISK_BYTES_PER_ROW, err)) return false;
     b->bar = progress_start("baseline", l->rows);
-    bool ok = (duckdb_appender_create(b->connection, NULL, "raw", &b->appender) == DuckDBSuccess ||
-               appender_failed(b, err)) &&
-              request_list_replay(l, append_request, b, err) &&
-              (duckdb_appender_close(b->appender) == DuckDBSuccess || appender_failed(b, err));
+    bool ok = append_new_rows(b, l, err);
     duckdb_appender_destroy(&b->appender);
     progress_end();
     buffer_text(&b->text, "CHECKPOINT");
     return ok && execute(b, err);
 }
 
+/* Appends the FROM and WHERE clauses. */
 static void put_rows(const page_query *q, int64_t from_ns, buffer *sql) {
     buffer_printf(sql, " FROM raw WHERE time >= %" PRId64 " AND time < %" PRId64, from_ns, q->to_ns);
     if (q->kind == QUERY_ENDPOINTS || q->kind == QUERY_LATENCY_CHART) buffer_text(sql, " AND is_server");
@@ -159,7 +171,7 @@ static void put_rate(const page_query *q, buffer *sql) {
     buffer_printf(sql, ") WHERE time >= %" PRId64 " GROUP BY 2 ORDER BY 2", q->from_ns);
 }
 
-/* The first column of every result counts the rows that each of its own rows stands for. */
+/* Appends the SQL for a query. The first column of each row of its result counts the raw rows behind that row. */
 static void put_query(const page_query *q, buffer *sql) {
     static const struct {
         const char *columns, *rest;
@@ -200,8 +212,8 @@ static uint64_t sum_first_column(duckdb_result *result) {
 static bool await(baseline *b, duckdb_pending_result pending, int64_t deadline_ns, uint64_t *rows, error *err) {
     bool ok = true;
     while (ok && !duckdb_pending_execution_is_finished(duckdb_pending_execute_task(pending))) {
-        ok = interrupt_check(err) &&
-             (clock_steady_ns() < deadline_ns || error_fail(err, ERR_TIMEOUT, "no answer in a minute"));
+        ok = interrupt_check(err);
+        if (ok && clock_steady_ns() >= deadline_ns) ok = error_fail(err, ERR_TIMEOUT, "no answer in a minute");
     }
     if (!ok) duckdb_interrupt(b->connection);
     duckdb_result result = {0};
@@ -212,18 +224,21 @@ static bool await(baseline *b, duckdb_pending_result pending, int64_t deadline_n
     return ok && done;
 }
 
-static bool ask(baseline *b, const page_query *q, int64_t deadline_ns, uint64_t *rows, error *err) {
+static bool run_query(baseline *b, const page_query *q, int64_t deadline_ns, uint64_t *rows, error *err) {
     buffer_clear(&b->text);
     put_query(q, &b->text);
     const char *sql = buffer_c_string(&b->text);
     if (!sql) return error_no_memory(err);
     duckdb_prepared_statement statement;
     duckdb_pending_result pending = NULL;
-    bool ok = (duckdb_prepare(b->connection, sql, &statement) == DuckDBSuccess ||
-               error_fail(err, ERR_INVALID, "the baseline: %s", duckdb_prepare_error(statement))) &&
-              (duckdb_pending_prepared(statement, &pending) == DuckDBSuccess ||
-               error_fail(err, ERR_LIMIT, "%s", duckdb_pending_error(pending))) &&
-              await(b, pending, deadline_ns, rows, err);
+    bool ok;
+    if (duckdb_prepare(b->connection, sql, &statement) != DuckDBSuccess) {
+        ok = error_fail(err, ERR_INVALID, "the baseline: %s", duckdb_prepare_error(statement));
+    } else if (duckdb_pending_prepared(statement, &pending) != DuckDBSuccess) {
+        ok = error_fail(err, ERR_LIMIT, "%s", duckdb_pending_error(pending));
+    } else {
+        ok = await(b, pending, deadline_ns, rows, err);
+    }
     duckdb_destroy_pending(&pending);
     duckdb_destroy_prepare(&statement);
     buffer_clear(&b->text);
@@ -233,9 +248,9 @@ static bool ask(baseline *b, const page_query *q, int64_t deadline_ns, uint64_t 
 bool baseline_load(baseline *b, const page *p, const uint64_t *matched_rows, double *elapsed_ms, error *err) {
     int64_t start_ns = clock_steady_ns();
     for (size_t i = 0; i < p->query_count; i++) {
-        uint64_t rows = 0,
-                 want = p->queries[i].kind == QUERY_NEWEST ? MIN(matched_rows[i], PAGE_QUERY_LIMIT) : matched_rows[i];
-        if (!ask(b, &p->queries[i], start_ns + QUERY_TIMEOUT_NS, &rows, err)) return false;
+        uint64_t rows = 0;
+        uint64_t want = p->queries[i].kind == QUERY_NEWEST ? MIN(matched_rows[i], PAGE_QUERY_LIMIT) : matched_rows[i];
+        if (!run_query(b, &p->queries[i], start_ns + QUERY_TIMEOUT_NS, &rows, err)) return false;
         if (rows == want) continue;
         return error_fail(err, ERR_CORRUPT, "the baseline's %s covers %" PRIu64 " rows, not %" PRIu64, p->name, rows,
                           want);

@@ -3,9 +3,30 @@
 #include "harness/progress.h"
 #include "results/results.h"
 
+static int severity_of(verdict v) {
+    switch (v) {
+    case VERDICT_RIGHT: return 0;
+    case VERDICT_TIMEOUT: return 1;
+    case VERDICT_FAILED: return 2;
+    case VERDICT_WRONG: return 3;
+    }
+    UNREACHABLE();
+}
+
+verdict verdict_worse(verdict a, verdict b) { return severity_of(b) > severity_of(a) ? b : a; }
+
+bool verdict_is_error(verdict v) { return v == VERDICT_FAILED || v == VERDICT_WRONG; }
+
+bool verdict_check(verdict worst, error *err) {
+    if (!verdict_is_error(worst)) return true;
+    if (worst == VERDICT_WRONG) return error_fail(err, ERR_CORRUPT, "the server gave a wrong answer");
+    return error_fail(err, ERR_IO, "the server failed to answer a page");
+}
+
+/* A page keeps the first of its worst verdicts, with the URL that earned it. */
 static void record_verdict(page_loader *p, size_t page_index, const page_query *q, verdict v, const error *why) {
     page_outcome *outcome = &p->outcomes[page_index];
-    if (v <= outcome->verdict) return;
+    if (verdict_worse(outcome->verdict, v) == outcome->verdict) return;
     buffer url = {0};
     page_query_put_url(q, p->acknowledged->workload, &url);
     outcome->verdict = v;
@@ -28,27 +49,38 @@ static verdict parse_reply(const target_reply *reply, answer *a, error *why) {
     return VERDICT_WRONG;
 }
 
-/* `*v` says whether there is an answer to check. */
-static bool ask(page_loader *p, answer *a, int64_t *elapsed_ns, verdict *v, error *err) {
+/* Sends a query in what is left of the page's time, and adds to `*elapsed_ns`. If it sets `*v` to VERDICT_RIGHT, it has
+ * kept the answer to be checked later. */
+static bool send_query(page_loader *p, answer *a, int64_t *elapsed_ns, verdict *v, error *err) {
     buffer url = {0};
     page_query_put_url(&a->query, p->acknowledged->workload, &url);
     const char *path = buffer_c_string(&url);
+    if (!path) {
+        buffer_free(&url);
+        return error_no_memory(err);
+    }
     target_reply reply = {0};
-    target_client *by = p->client ? p->client : p->target->client;
-    bool answered = path ? target_client_get(by, path, p->target->options->timeout_ns - *elapsed_ns, &reply, err)
-                         : error_no_memory(err);
+    target_client *client = p->client ? p->client : p->target->client;
+    bool answered = target_client_get(client, path, p->target->options->timeout_ns - *elapsed_ns, &reply, err);
     buffer_free(&url);
     *elapsed_ns += reply.elapsed_ns;
-    if (!answered && err->kind != ERR_TIMEOUT) return false;
-    if (!answered) error_set(err, ERR_TIMEOUT, "no answer in time");
-    *v = answered ? parse_reply(&reply, a, err) : VERDICT_TIMEOUT;
+    if (answered) {
+        *v = parse_reply(&reply, a, err);
+    } else if (err->kind == ERR_TIMEOUT) {
+        error_set(err, ERR_TIMEOUT, "no answer in time");
+        *v = VERDICT_TIMEOUT;
+    } else {
+        return false;
+    }
     record_verdict(p, a->page_index, &a->query, *v, err);
-    if (*v != VERDICT_RIGHT || BUFFER_PUSH(&p->answers, *a)) return true;
+    if (*v != VERDICT_RIGHT) return true;
+    if (BUFFER_PUSH(&p->answers, *a)) return true;
     json_decref(a->reply);
     return error_no_memory(err);
 }
 
 bool page_loader_load(page_loader *p, size_t page_index, double *elapsed_ms, error *err) {
+    assert(page_index < p->list.count);
     const page *loaded = &p->list.pages[page_index];
     int64_t elapsed_ns = 0;
     verdict v = VERDICT_RIGHT;
@@ -56,7 +88,7 @@ bool page_loader_load(page_loader *p, size_t page_index, double *elapsed_ms, err
         answer a = {.query = loaded->queries[i], .page_index = page_index, .query_index = i};
         /* No two loads have the same URL, so that no cache of results can stand in for a query. */
         a.query.to_ns += p->loads;
-        if (!ask(p, &a, &elapsed_ns, &v, err)) return false;
+        if (!send_query(p, &a, &elapsed_ns, &v, err)) return false;
     }
     p->loads++;
     *elapsed_ms = (double)elapsed_ns / MILLISECOND_NS;
@@ -83,7 +115,12 @@ bool page_loader_verify(page_loader *p, error *err) {
 }
 
 void page_loader_describe(const page_loader *p, size_t page_index, json_t *row) {
-    static const char *const VERDICTS[] = {"right", "timeout", "failed", "wrong"};
+    static const char *const VERDICTS[] = {
+        [VERDICT_RIGHT] = "right",
+        [VERDICT_TIMEOUT] = "timeout",
+        [VERDICT_FAILED] = "failed",
+        [VERDICT_WRONG] = "wrong",
+    };
     const page_outcome *outcome = &p->outcomes[page_index];
     const page *described = &p->list.pages[page_index];
     json_object_set_new(row, "page", json_string(described->name));
@@ -103,7 +140,7 @@ void page_loader_describe(const page_loader *p, size_t page_index, json_t *row) 
 
 verdict page_loader_worst(const page_loader *p, size_t count) {
     verdict worst = VERDICT_RIGHT;
-    for (size_t i = 0; i < count; i++) worst = MAX(worst, p->outcomes[i].verdict);
+    for (size_t i = 0; i < count; i++) worst = verdict_worse(worst, p->outcomes[i].verdict);
     return worst;
 }
 
@@ -117,13 +154,9 @@ bool page_loader_check_empty(target *t, signal_kind signal, error *err) {
         return error_fail(err, ERR_UNSUPPORTED, "%s is not a Pintail server, so it has no pages", t->url);
     target_usage usage;
     if (!target_measure(t, &usage, err)) return false;
-    return usage.rows[signal] == 0 ||
-           error_fail(err, ERR_INVALID,
-                      "the store already holds %.0f rows of %s; answers can only be checked on an empty one",
-                      usage.rows[signal], signal_name(signal));
-}
-
-bool verdict_check(verdict worst, error *err) {
-    if (worst == VERDICT_WRONG) return error_fail(err, ERR_CORRUPT, "the server gave a wrong answer");
-    return worst != VERDICT_FAILED || error_fail(err, ERR_IO, "the server failed to answer a page");
+    if (usage.rows[signal] != 0)
+        return error_fail(err, ERR_INVALID,
+                          "the store already holds %.0f rows of %s; answers can only be checked on an empty one",
+                          usage.rows[signal], signal_name(signal));
+    return true;
 }

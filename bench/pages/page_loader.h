@@ -1,42 +1,51 @@
-/* page_loader.h: loads one signal's pages against the clock, keeps the answers, and has them checked. */
+/* page_loader.h: loads and times one signal's pages, keeps the answers, and has them checked. One thread at a time uses
+ * a loader. */
 #pragma once
 
 #include "check/verify.h"
 #include "pages/pages.h"
 #include "target/target.h"
 
-/* From best to worst. A page gets the worst of its loads. */
+/* How a page was answered. A page gets the worst verdict of all its loads. */
 typedef enum { VERDICT_RIGHT, VERDICT_TIMEOUT, VERDICT_FAILED, VERDICT_WRONG } verdict;
+
+/* Returns the worse of two verdicts. From best to worst, a page is right, timed out, failed or wrong. */
+verdict verdict_worse(verdict a, verdict b);
+/* Returns whether a verdict fails the run. A slow page is a result, but a wrong or failed one is an error. */
+bool verdict_is_error(verdict v);
+/* Fails if the verdict is an error. */
+bool verdict_check(verdict worst, error *err);
 
 typedef struct {
     verdict verdict;
-    error problem; /* Unless it is right. */
+    error problem; /* This says what went wrong, unless the verdict is VERDICT_RIGHT. */
     uint64_t matched_rows[PAGE_QUERIES_MAX];
 } page_outcome;
 
-/* `{.target = t, .ledger = l}` is ready, once it has pages. They may be replaced by the same over another range. */
+/* Set `target`, `acknowledged` and `list`, and leave the other members zero. Between loads, the list may be replaced by
+ * the same pages over another range. */
 typedef struct {
     target *target;
     request_list *acknowledged;
-    target_client *client; /* Needed only on a thread other than the main one. */
+    target_client *client; /* A loader on another thread than the main one needs a connection of its own. */
     page_list list;
     page_outcome outcomes[PAGES_MAX];
-    buffer answers;
-    int64_t loads;
+    buffer answers; /* This is an array of the answers that have not been checked yet. */
+    int64_t loads;  /* Each load so far extends the next one's range by a nanosecond. */
 } page_loader;
 
-/* Asks a page's questions one after another, and gives the time that they took together. What goes wrong with the page
- * becomes its finding; this fails only if the run cannot go on. */
+/* Sends a page's queries one after another, and gives the time that they took together. Whatever goes wrong with the
+ * page becomes its outcome; this fails only if the run cannot go on. */
 bool page_loader_load(page_loader *p, size_t page_index, double *elapsed_ms, error *err);
-/* Checks the answers since the last audit. Nothing may be recorded in the ledger meanwhile. */
+/* Checks the answers that have arrived since the last call, and updates the outcomes. No thread may add to the
+ * acknowledged requests meanwhile. */
 bool page_loader_verify(page_loader *p, error *err);
-/* Adds the page's name and finding to a row of results, and says what was wrong with it. */
+/* Adds the page's name and outcome to a row of results. If anything was wrong with the page, it also prints that. */
 void page_loader_describe(const page_loader *p, size_t page_index, json_t *row);
-/* The worst of the first `count` pages. */
+/* Returns the worst verdict of the first `count` pages. */
 verdict page_loader_worst(const page_loader *p, size_t count);
 void page_loader_free(page_loader *p);
 
-/* Fails unless the server is a Pintail that holds no rows of the signal, so that the ledger knows all that it has. */
+/* Fails unless the server is a Pintail that holds no rows of the signal. Answers can only be checked if the benchmark
+ * sent every row. */
 bool page_loader_check_empty(target *t, signal_kind signal, error *err);
-/* The outcome of a run: a slow page is a result, but a wrong or failed one is an error. */
-bool verdict_check(verdict worst, error *err);

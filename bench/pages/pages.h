@@ -1,4 +1,4 @@
-/* pages.h: the pages that are timed, and the questions that each asks. */
+/* pages.h: the pages that are timed, and the queries that each sends. Each function replaces what `out` holds. */
 #pragma once
 
 #include "check/page_query.h"
@@ -6,7 +6,7 @@
 
 #define PAGE_QUERIES_MAX 8
 #define PAGES_MAX 24
-/* A list starts with the pages of the published benchmark. */
+/* A signal's list starts with this many pages from Traceway's published benchmark. */
 #define PAGES_PUBLISHED 3
 
 typedef struct {
@@ -20,9 +20,10 @@ typedef struct {
     size_t count;
 } page_list;
 
-/* Over the 24 hours before `to_ns`. */
+/* Lists the published pages, over the 24 hours before `to_ns`. */
 void pages_published(const workload *w, int64_t to_ns, page_list *out);
-/* One page that has to read every row of these logs. */
+/* Lists one page that makes the server read every row of these logs. */
 void pages_slow(const request_list *logs, page_list *out);
-/* The published pages and all the others, for the rows that the ledger holds. */
+/* Lists the published pages and then all the others, for the rows of `l`, which must not be empty. It fails only if
+ * memory runs out. */
 bool pages_all(const request_list *l, page_list *out, error *err);

@@ -6,7 +6,7 @@
 
 #include "harness/samples.h"
 
-/* One for each core of the machine that Pintail is made for. */
+/* There is one client for each core of the machine that Pintail is made for. */
 #define CLIENTS 2
 
 typedef struct {
@@ -25,53 +25,62 @@ struct slow_queries {
 };
 
 static void *run_client(void *context) {
-    slow_client *a = context;
-    const target *t = a->loader.target;
-    a->ok = target_client_open(t->url, options_headers(t->options), COMPRESS_NONE, &a->loader.client, &a->why);
-    while (a->ok) {
+    slow_client *client = context;
+    const target *t = client->loader.target;
+    client->ok =
+        target_client_open(t->url, options_headers(t->options), COMPRESS_NONE, &client->loader.client, &client->why);
+    while (client->ok) {
         double elapsed_ms;
-        a->ok = page_loader_load(&a->loader, 0, &elapsed_ms, &a->why);
-        if (a->ok) samples_add(&a->samples, elapsed_ms);
-        if (atomic_load(&a->group->stopping)) break;
+        client->ok = page_loader_load(&client->loader, 0, &elapsed_ms, &client->why);
+        if (client->ok) samples_add(&client->samples, elapsed_ms);
+        if (atomic_load(&client->group->stopping)) break;
     }
-    target_client_close(a->loader.client);
+    target_client_close(client->loader.client);
     return NULL;
 }
 
 bool slow_queries_start(target *t, request_list *logs, slow_queries **out, error *err) {
-    slow_queries *c = *out = calloc(1, sizeof *c);
-    if (!c) return error_no_memory(err);
-    for (; c->started < CLIENTS; c->started++) {
-        slow_client *a = &c->clients[c->started];
-        a->group = c;
-        a->loader.target = t;
-        a->loader.acknowledged = logs;
-        pages_slow(logs, &a->loader.list);
-        if (pthread_create(&a->thread, NULL, run_client, a) != 0)
-            return slow_queries_finish(c, error_fail(err, ERR_LIMIT, "cannot start a thread"), &(double){0}, err);
+    slow_queries *group = calloc(1, sizeof *group);
+    *out = group;
+    if (!group) return error_no_memory(err);
+    for (; group->started < CLIENTS; group->started++) {
+        slow_client *client = &group->clients[group->started];
+        client->group = group;
+        client->loader.target = t;
+        client->loader.acknowledged = logs;
+        pages_slow(logs, &client->loader.list);
+        if (pthread_create(&client->thread, NULL, run_client, client) != 0) {
+            error_set(err, ERR_LIMIT, "cannot start a thread");
+            double unused_ms;
+            return slow_queries_finish(group, false, &unused_ms, err);
+        }
     }
     return true;
 }
 
-static bool verify_client(slow_client *a, error *err) {
-    if (!a->ok) *err = a->why;
-    if (!a->ok || !page_loader_verify(&a->loader, err)) return false;
-    const page_outcome *outcome = &a->loader.outcomes[0];
-    return verdict_check(outcome->verdict, err) || error_wrap(err, "%s", outcome->problem.message);
+static bool verify_client(slow_client *client, error *err) {
+    if (!client->ok) {
+        *err = client->why;
+        return false;
+    }
+    if (!page_loader_verify(&client->loader, err)) return false;
+    const page_outcome *outcome = &client->loader.outcomes[0];
+    if (!verdict_check(outcome->verdict, err)) return error_wrap(err, "%s", outcome->problem.message);
+    return true;
 }
 
-bool slow_queries_finish(slow_queries *c, bool ok, double *median_ms, error *err) {
-    atomic_store(&c->stopping, true);
+bool slow_queries_finish(slow_queries *group, bool ok, double *median_ms, error *err) {
+    atomic_store(&group->stopping, true);
     buffer samples = {0};
-    for (slow_client *a = c->clients; a < c->clients + c->started; a++) {
-        pthread_join(a->thread, NULL);
-        ok = ok && verify_client(a, err);
-        buffer_append(&samples, buffer_slice(&a->samples));
-        buffer_free(&a->samples);
-        page_loader_free(&a->loader);
+    for (slow_client *client = group->clients; client < group->clients + group->started; client++) {
+        pthread_join(client->thread, NULL);
+        ok = ok && verify_client(client, err);
+        buffer_append(&samples, buffer_slice(&client->samples));
+        buffer_free(&client->samples);
+        page_loader_free(&client->loader);
     }
     *median_ms = samples_percentile(&samples, 50);
     buffer_free(&samples);
-    free(c);
+    free(group);
     return ok;
 }

@@ -20,7 +20,8 @@ static bool save(const results *r, error *err) {
     if (!text) return error_no_memory(err);
     bool ok = fs_replace_file(fs_posix(), dir.text, slash ? slash + 1 : path, slice_of(text), err);
     free(text);
-    return ok || error_wrap(err, "--output");
+    if (!ok) return error_wrap(err, "--output");
+    return true;
 }
 
 static json_t *describe_machine(void) {
@@ -42,10 +43,12 @@ static json_t *describe_machine(void) {
 bool results_open(results *r, const options *o, const char *command_line, error *err) {
     char now[UNITS_TEXT_MAX];
     units_format_time(now, clock_wall_ns() / SECOND_NS * SECOND_NS);
-    *r = (results){o, json_pack("{si ss so? ss so? sb}", "format", RESULTS_FORMAT, "version", PINTAIL_VERSION,
-                                "command", json_string(command_line), "started", now, "machine", describe_machine(),
-                                "finished", false)};
-    return r->root ? save(r, err) : error_no_memory(err);
+    json_t *root =
+        json_pack("{si ss so? ss so? sb}", "format", RESULTS_FORMAT, "version", PINTAIL_VERSION, "command",
+                  json_string(command_line), "started", now, "machine", describe_machine(), "finished", false);
+    *r = (results){.options = o, .root = root};
+    if (!root) return error_no_memory(err);
+    return save(r, err);
 }
 
 void results_free(results *r) { json_decref(r->root); }
@@ -56,11 +59,13 @@ json_t *results_row(const results *r, const char *backend, const char *signal) {
 }
 
 void results_set(json_t *row, const char *key, double value) {
-    bool whole = fabs(value) < 0x1p53 && value == trunc(value);
-    json_object_set_new(row, key,
-                        whole             ? json_integer((json_int_t)value)
-                        : isfinite(value) ? json_real(value)
-                                          : json_null());
+    if (!isfinite(value)) {
+        json_object_set_new(row, key, json_null());
+    } else if (fabs(value) < 0x1p53 && value == trunc(value)) {
+        json_object_set_new(row, key, json_integer((json_int_t)value));
+    } else {
+        json_object_set_new(row, key, json_real(value));
+    }
 }
 
 double results_get(const json_t *row, const char *key) {

@@ -8,6 +8,7 @@
 #define COLUMNS_MAX 16
 #define CELL_MAX 96
 
+/* An AMOUNT is shown as 1.5M, and a SIZE in units of bytes. */
 typedef enum { PLAIN, AMOUNT, SIZE } cell_style;
 
 typedef struct {
@@ -198,18 +199,20 @@ static size_t lay_out(const column *columns, const json_t *rows, layout *out) {
     size_t count = 0;
     char text[CELL_MAX];
     for (const column *c = columns; c < columns + COLUMNS_MAX && c->key; c++) {
-        layout l = {c};
+        layout l = {.column = c};
         for (size_t i = 0; i < json_array_size(rows); i++) {
             int width = (int)strlen(format_cell(text, json_array_get(rows, i), c));
             l.width = MAX(l.width, width);
             l.numeric |= json_is_number(json_object_get(json_array_get(rows, i), c->key));
         }
-        if (l.width) out[count++] = (layout){c, MAX(l.width, (int)strlen(c->title)), l.numeric};
+        if (!l.width) continue;
+        l.width = MAX(l.width, (int)strlen(c->title));
+        out[count++] = l;
     }
     return count;
 }
 
-/* The titles, if `row` is NULL. */
+/* Prints a row, or the columns' titles if `row` is NULL. */
 static void print_row(const layout *columns, size_t count, const json_t *row, FILE *to) {
     char text[CELL_MAX];
     for (const layout *l = columns; l < columns + count; l++) {

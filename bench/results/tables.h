@@ -4,5 +4,5 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* Each table that `root` has. */
+/* Prints each known table that has rows in `root`, without the columns that no row fills. */
 void tables_print(const json_t *root, FILE *to);

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "harness/interrupt.h"
 
-/* Starting may replay a log, and stopping seals one. */
+/* A server may replay its write-ahead log when it starts, and seals it when it stops. */
 #define START_STOP_TIMEOUT_NS (5 * MINUTE_NS)
 #define EXIT_NOT_RUN 127
 
@@ -28,11 +28,13 @@ bool child_find_program(const options *o, const char *name, fs_path *path, error
         *slash = 0;
         fs_join(path, self, "%s", name);
     }
-    return access(path->text, X_OK) == 0 || error_errno(err, "give %s--program, since %s cannot run",
-                                                        o->command == CMD_RECORDS ? "" : "--url or ", path->text);
+    if (access(path->text, X_OK) != 0)
+        return error_errno(err, "give %s--program, since %s cannot run", o->command == CMD_RECORDS ? "" : "--url or ",
+                           path->text);
+    return true;
 }
 
-/* These go into the environment, so that the user's own flags and variables win. */
+/* Sets the server's defaults in the environment, so that the user's own flags and variables win. */
 static void set_defaults(const options *o) {
     setenv("PINTAIL_DISK_LIMIT", "off", false);
     setenv("PINTAIL_RETENTION", "off", false);
@@ -44,24 +46,29 @@ static void set_defaults(const options *o) {
 }
 
 static bool spawn(child *c, const char *const *argv, error *err) {
+    *c = (child){0};
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) return error_errno(err, "make a pipe");
     pid_t parent = getpid(), pid = fork();
     if (pid == 0) {
-        /* In a group of its own it does not see the terminal's ^C, so it is told once, by us. */
+        /* In a session of its own, the child does not see the terminal's ^C, so only child_stop tells it to end. */
         setsid();
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         if (getppid() == parent && dup2(ends[1], STDOUT_FILENO) >= 0) execvp(argv[0], (char *const *)argv);
         _exit(EXIT_NOT_RUN);
     }
-    if (pid < 0) error_set_errno(err, "start %s", argv[0]);
+    if (pid < 0) {
+        error_set_errno(err, "start %s", argv[0]);
+        close(ends[0]);
+        close(ends[1]);
+        return false;
+    }
     close(ends[1]);
-    if (pid < 0) close(ends[0]);
-    *c = (child){.pid = MAX(pid, 0), .output = ends[0]};
-    return pid > 0;
+    *c = (child){.pid = pid, .output = ends[0]};
+    return true;
 }
 
-/* True if the process has ended; it then says in `err` how. */
+/* Returns whether the process has ended. If it has, `err` says how. */
 static bool reap(child *c, int flags, int *status, error *err) {
     if (waitpid(c->pid, status, flags) != c->pid) return false;
     close(c->output);
@@ -76,8 +83,9 @@ static bool reap(child *c, int flags, int *status, error *err) {
 }
 
 bool child_check(child *c, error *err) {
+    if (!c->pid) return true;
     int status;
-    return !c->pid || !reap(c, WNOHANG, &status, err);
+    return !reap(c, WNOHANG, &status, err);
 }
 
 static bool read_url(child *c, error *err) {
@@ -91,8 +99,11 @@ static bool read_url(child *c, error *err) {
         if (!interrupt_check(err) || !child_check(c, err)) return false;
         if (poll(&(struct pollfd){.fd = c->output, .events = POLLIN}, 1, 100) <= 0) continue;
         ssize_t got = read(c->output, text + length, sizeof text - 1 - length);
-        if (got > 0) length += (size_t)got;
-        if (got <= 0 && !interrupt_sleep(10 * MILLISECOND_NS, err)) return false;
+        if (got > 0) {
+            length += (size_t)got;
+        } else if (!interrupt_sleep(10 * MILLISECOND_NS, err)) {
+            return false;
+        }
     }
     return error_fail(err, ERR_TIMEOUT, "the server did not say where it listens");
 }
@@ -128,7 +139,8 @@ bool child_stop(child *c, error *err) {
 
 static bool read_output(const child *c, buffer *out, error *err) {
     for (ssize_t got = -1; got;) {
-        if (!interrupt_check(err) || !(buffer_reserve(out, 4 * KIB) || buffer_ok(out, err))) return false;
+        if (!interrupt_check(err)) return false;
+        if (!buffer_reserve(out, 4 * KIB)) return buffer_ok(out, err);
         if (poll(&(struct pollfd){.fd = c->output, .events = POLLIN}, 1, 100) <= 0) continue;
         got = read(c->output, out->data + out->len, out->capacity - out->len);
         if (got < 0) return error_errno(err, "read a program's output");
@@ -145,13 +157,14 @@ bool child_run(const char *const *argv, int last_good_status, buffer *out, error
     int status = 0;
     while (waitpid(c.pid, &status, 0) < 0 && errno == EINTR) continue;
     close(c.output);
-    if (!ok || (WIFEXITED(status) && WEXITSTATUS(status) <= last_good_status)) return ok;
+    if (!ok) return false;
+    if (WIFEXITED(status) && WEXITSTATUS(status) <= last_good_status) return true;
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_RUN)
         return error_fail(err, ERR_NOT_FOUND, "%s cannot run; is it installed?", argv[0]);
     return error_fail(err, ERR_IO, "%s failed", argv[0]);
 }
 
-/* From a line such as "VmHWM:   1234 kB". */
+/* Returns the size on a line such as "VmHWM:   1234 kB", or NaN if there is no such line. */
 static double status_bytes(slice status, slice wanted) {
     for (slice line, name, number; slice_next(&status, '\n', &line);) {
         if (!slice_next(&line, ':', &name) || !slice_equal(name, wanted)) continue;

@@ -11,7 +11,7 @@ struct target_client {
     const char *base;
     http_client *http;
     buffer headers;
-    size_t common_header_bytes; /* The start of `headers`, which every request has. */
+    size_t common_header_bytes; /* Every request has this much of `headers`. */
     buffer url, body;
 };
 
@@ -54,7 +54,7 @@ static bool may_go_on(void *context, error *err) {
     return interrupt_check(err);
 }
 
-/* `body` is NULL for a GET, and `key` may be NULL. */
+/* Sends a POST, or a GET if `body` is NULL. `key` may be NULL. */
 static bool perform(target_client *c, const char *path, const slice *body, const char *key, int64_t timeout_ns,
                     target_reply *reply, error *err) {
     buffer_clear(&c->url);
@@ -111,15 +111,4 @@ bool target_reply_fail(const target_reply *reply, error *err) {
     }
     slice readable = slice_trim((slice){text, length});
     return error_fail(err, ERR_IO, "the server answered %ld: %.*s", reply->status, SLICE_ARGS(readable));
-}
-
-void client_put_escaped(buffer *out, slice text) {
-    for (size_t i = 0; i < text.len; i++) {
-        char c = text.ptr[i], lower = ascii_lower(c);
-        if ((lower >= 'a' && lower <= 'z') || ascii_is_digit(c) || (c && strchr("-._:", c))) {
-            buffer_byte(out, c);
-        } else {
-            buffer_printf(out, "%%%02X", (uint8_t)c);
-        }
-    }
 }

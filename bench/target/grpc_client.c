@@ -13,13 +13,14 @@
 #include "http/address.h"
 
 #define SERVICE_PREFIX "/opentelemetry.proto.collector."
-/* Whether the message is compressed, and its length, big-endian. */
+/* A message has a prefix that says whether it is compressed, and gives its length in big-endian order. */
 #define PREFIX_BYTES 5
 #define REPLY_MAX_BYTES (4 * MIB)
-/* As much as the HTTP client writes at once. */
+/* The HTTP client writes this much at once too. */
 #define SEND_BYTES (512 * KIB)
 #define POLL_MS 100
 
+/* These are gRPC's status codes, as the wire has them. CODE_NONE means that none has arrived. */
 enum { CODE_OK = 0, CODE_UNAVAILABLE = 14, CODE_NONE = -1 };
 
 struct grpc_client {
@@ -31,9 +32,9 @@ struct grpc_client {
     buffer out;
     size_t sent_bytes;
 
-    /* The call. */
+    /* The following members belong to the current call. */
     char prefix[PREFIX_BYTES];
-    slice unsent[2]; /* Of the prefix and of the message. */
+    slice unsent[2]; /* These are the rest of the prefix and the rest of the message. */
     int64_t code;
     buffer body, message;
     bool ended;
@@ -41,7 +42,9 @@ struct grpc_client {
 
 static ssize_t read_request_body(nghttp2_session *session, int32_t id, uint8_t *into, size_t capacity, uint32_t *flags,
                                  nghttp2_data_source *source, void *user) {
-    (void)session, (void)id, (void)source;
+    (void)session;
+    (void)id;
+    (void)source;
     grpc_client *c = user;
     size_t copied = 0;
     for (slice *part = c->unsent; part < c->unsent + COUNT(c->unsent); part++) {
@@ -56,7 +59,9 @@ static ssize_t read_request_body(nghttp2_session *session, int32_t id, uint8_t *
 
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name, size_t name_length,
                      const uint8_t *text, size_t length, uint8_t flags, void *user) {
-    (void)session, (void)frame, (void)flags;
+    (void)session;
+    (void)frame;
+    (void)flags;
     grpc_client *c = user;
     slice key = {(const char *)name, name_length};
     if (slice_equal(key, SLICE("grpc-status"))) text_to_i64((slice){(const char *)text, length}, &c->code);
@@ -66,13 +71,18 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
 
 static int on_data(nghttp2_session *session, uint8_t flags, int32_t id, const uint8_t *data, size_t length,
                    void *user) {
-    (void)session, (void)flags, (void)id;
+    (void)session;
+    (void)flags;
+    (void)id;
     buffer *body = &((grpc_client *)user)->body;
-    return body->len + length <= REPLY_MAX_BYTES && buffer_write(body, data, length) ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
+    if (body->len + length > REPLY_MAX_BYTES) return NGHTTP2_ERR_CALLBACK_FAILURE;
+    return buffer_write(body, data, length) ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
 static int on_stream_closed(nghttp2_session *session, int32_t id, uint32_t code, void *user) {
-    (void)session, (void)id, (void)code;
+    (void)session;
+    (void)id;
+    (void)code;
     ((grpc_client *)user)->ended = true;
     return 0;
 }
@@ -106,14 +116,15 @@ static bool open_session(grpc_client *c, error *err) {
     bool ok = nghttp2_session_client_new(&c->session, callbacks, c) == 0 &&
               nghttp2_submit_settings(c->session, NGHTTP2_FLAG_NONE, NULL, 0) == 0;
     nghttp2_session_callbacks_del(callbacks);
-    return ok || error_no_memory(err);
+    if (!ok) return error_no_memory(err);
+    return true;
 }
 
 bool grpc_client_open(const char *address, extra_headers headers, compression_kind compression, grpc_client **out,
                       error *err) {
     grpc_client *c = malloc(sizeof *c);
     if (!c) return error_no_memory(err);
-    *c = (grpc_client){address, headers, compression, .fd = -1};
+    *c = (grpc_client){.address = address, .headers = headers, .compression = compression, .fd = -1};
     if (!connect_socket(c, err) || !open_session(c, err)) {
         grpc_client_close(c);
         return false;
@@ -133,20 +144,26 @@ void grpc_client_close(grpc_client *c) {
 }
 
 static nghttp2_nv field(slice name, slice text) {
-    return (nghttp2_nv){(uint8_t *)name.ptr, (uint8_t *)text.ptr, name.len, text.len, NGHTTP2_NV_FLAG_NONE};
+    return (nghttp2_nv){.name = (uint8_t *)name.ptr,
+                        .value = (uint8_t *)text.ptr,
+                        .namelen = name.len,
+                        .valuelen = text.len,
+                        .flags = NGHTTP2_NV_FLAG_NONE};
 }
 
 static bool begin_call(grpc_client *c, signal_kind signal, slice message, const char *key, error *err) {
-    static const char *const paths[SIGNAL_COUNT] = {SERVICE_PREFIX "trace.v1.TraceService/Export",
-                                                    SERVICE_PREFIX "logs.v1.LogsService/Export",
-                                                    SERVICE_PREFIX "metrics.v1.MetricsService/Export"};
+    static const char *const PATHS[SIGNAL_COUNT] = {
+        [SIGNAL_SPANS] = SERVICE_PREFIX "trace.v1.TraceService/Export",
+        [SIGNAL_LOGS] = SERVICE_PREFIX "logs.v1.LogsService/Export",
+        [SIGNAL_METRICS] = SERVICE_PREFIX "metrics.v1.MetricsService/Export",
+    };
     bool compressed = c->compression != COMPRESS_NONE;
     enum { USUAL_FIELDS = 8 };
     nghttp2_nv fields[USUAL_FIELDS + EXTRA_HEADERS_MAX + 1] = {
         field(SLICE(":method"), SLICE("POST")),
         field(SLICE(":scheme"), SLICE("http")),
         field(SLICE(":authority"), slice_of(c->address)),
-        field(SLICE(":path"), slice_of(paths[signal])),
+        field(SLICE(":path"), slice_of(PATHS[signal])),
         field(SLICE("content-type"), SLICE("application/grpc")),
         field(SLICE("te"), SLICE("trailers")),
         field(SLICE("user-agent"), SLICE("pintail-bench/" PINTAIL_VERSION)),
@@ -169,9 +186,11 @@ static bool begin_call(grpc_client *c, signal_kind signal, slice message, const 
     buffer_clear(&c->message);
     int32_t id = nghttp2_submit_request(c->session, NULL, fields, count,
                                         &(nghttp2_data_provider){.read_callback = read_request_body}, NULL);
-    return id > 0 || error_fail(err, ERR_IO, "%s", nghttp2_strerror(id));
+    if (id > 0) return true;
+    return error_fail(err, ERR_IO, "%s", nghttp2_strerror(id));
 }
 
+/* Refills `out` with the frames that nghttp2 wants to send, once all of it has been sent. */
 static bool buffer_frames(grpc_client *c, error *err) {
     if (c->sent_bytes < c->out.len) return true;
     c->sent_bytes = c->out.len = 0;
@@ -198,10 +217,20 @@ static bool exchange_frames(grpc_client *c, error *err) {
     if (socket.revents == POLLOUT) return true;
     uint8_t input[4 * KIB];
     ssize_t got = recv(c->fd, input, sizeof input, MSG_DONTWAIT);
-    if (got < 0) return errno == EAGAIN || error_errno(err, "receive");
+    if (got < 0 && errno == EAGAIN) return true;
+    if (got < 0) return error_errno(err, "receive");
     if (got == 0) return error_fail(err, ERR_IO, "the server closed the connection");
     ssize_t used = nghttp2_session_mem_recv(c->session, input, (size_t)got);
-    return used >= 0 || error_fail(err, ERR_IO, "%s", nghttp2_strerror((int)used));
+    if (used >= 0) return true;
+    return error_fail(err, ERR_IO, "%s", nghttp2_strerror((int)used));
+}
+
+static long http_status_of(int64_t code) {
+    switch (code) {
+    case CODE_OK: return 200;
+    case CODE_UNAVAILABLE: return 503;
+    default: return 500;
+    }
 }
 
 bool grpc_client_export(grpc_client *c, signal_kind signal, slice message, const char *key, int64_t timeout_ns,
@@ -209,16 +238,15 @@ bool grpc_client_export(grpc_client *c, signal_kind signal, slice message, const
     int64_t start_ns = clock_steady_ns();
     bool ok = begin_call(c, signal, message, key, err);
     while (ok && !c->ended) {
-        ok = interrupt_check(err) && exchange_frames(c, err) &&
-             (clock_steady_ns() - start_ns < timeout_ns || error_fail(err, ERR_TIMEOUT, "the call timed out"));
+        ok = interrupt_check(err) && exchange_frames(c, err);
+        if (ok && clock_steady_ns() - start_ns >= timeout_ns) ok = error_fail(err, ERR_TIMEOUT, "the call timed out");
     }
     if (ok && c->code == CODE_NONE) ok = error_fail(err, ERR_IO, "the answer has no gRPC status");
     *reply = (target_reply){
-        .status = c->code == CODE_OK            ? 200
-                  : c->code == CODE_UNAVAILABLE ? 503
-                                                : 500,
+        .status = http_status_of(c->code),
         .body = c->code == CODE_OK ? slice_tail(buffer_slice(&c->body), PREFIX_BYTES) : buffer_slice(&c->message),
         .elapsed_ns = clock_steady_ns() - start_ns,
     };
-    return ok || error_wrap(err, "gRPC to %s", c->address);
+    if (!ok) return error_wrap(err, "gRPC to %s", c->address);
+    return true;
 }

@@ -7,12 +7,14 @@
 
 typedef struct grpc_client grpc_client;
 
-/* `address` is HOST:PORT, and is borrowed. */
+/* Connects to `address`, which is HOST:PORT. The address and the headers are borrowed. */
 bool grpc_client_open(const char *address, extra_headers headers, compression_kind compression, grpc_client **out,
                       error *err);
-void grpc_client_close(grpc_client *c); /* Takes NULL. */
+/* Closes the connection and frees the client. `c` may be NULL. */
+void grpc_client_close(grpc_client *c);
 
-/* As target_client_post. The status is 200 for OK, with the response for a body. It is 503 for UNAVAILABLE and 500 for
- * any other code, with the server's message. */
+/* Sends one export request, as target_client_post does, and gives the outcome as an HTTP status. OK becomes 200, with
+ * the response message as the body. UNAVAILABLE becomes 503 and any other code 500, with the server's error message as
+ * the body. */
 bool grpc_client_export(grpc_client *c, signal_kind signal, slice message, const char *key, int64_t timeout_ns,
                         target_reply *reply, error *err);

@@ -11,12 +11,14 @@
 #define HEALTH_TIMEOUT_NS MINUTE_NS
 #define IDLE_WAIT_MAX_NS HOUR_NS
 #define IDLE_POLL_NS (50 * MILLISECOND_NS)
+/* A Pintail is idle once this many polls in a row find no background work and no change in its size. */
 #define IDLE_STABLE_POLLS 4
 /* Another kind of server counts as done once it uses less than this share of a core, or after a while. */
 #define QUIET_SHARE 0.05
 #define QUIET_MAX_NS MINUTE_NS
 
-/* `*health` is NULL if the server has no such route. */
+/* Fetches the deep health check. `*health` is NULL if the server has no such route, which is an error only for a server
+ * that is known to be a Pintail. */
 static bool get_health(target *t, json_t **health, error *err) {
     target_reply reply;
     if (!target_client_get(t->client, "/api/health/deep", HEALTH_TIMEOUT_NS, &reply, err)) return false;
@@ -24,7 +26,9 @@ static bool get_health(target *t, json_t **health, error *err) {
     if (json_is_string(json_object_get(*health, "engine")) && json_object_get(*health, "digesting")) return true;
     json_decref(*health);
     *health = NULL;
-    return !t->is_pintail || target_reply_fail(&reply, err) || error_wrap(err, "the deep health check");
+    if (!t->is_pintail) return true;
+    (void)target_reply_fail(&reply, err);
+    return error_wrap(err, "the deep health check");
 }
 
 static bool connect_to(target *t, error *err) {
@@ -47,13 +51,16 @@ static bool make_data_dir(target *t, error *err) {
     const char *given = t->options->data;
     if (!given) return folder_make_temporary(&t->data_dir, err);
     snprintf(t->data_dir.text, sizeof t->data_dir.text, "%s", given);
-    return strlen(given) <= FS_DIR_MAX || error_fail(err, ERR_LIMIT, "the path of --data is too long");
+    if (strlen(given) <= FS_DIR_MAX) return true;
+    return error_fail(err, ERR_LIMIT, "the path of --data is too long");
 }
 
 bool target_open(target *t, const options *o, error *err) {
     *t = (target){.options = o, .url = o->url ? o->url : t->child.url, .is_pintail = !o->url};
     t->grpc_address = o->url ? o->grpc_address : t->child.grpc_address;
-    if (target_is_ours(t) && !(make_data_dir(t, err) && child_start(&t->child, o, t->data_dir.text, err))) return false;
+    if (target_is_ours(t)) {
+        if (!make_data_dir(t, err) || !child_start(&t->child, o, t->data_dir.text, err)) return false;
+    }
     return connect_to(t, err);
 }
 
@@ -73,6 +80,7 @@ bool target_close(target *t, bool ok, error *err) {
 }
 
 bool target_restart(target *t, error *err) {
+    assert(target_is_ours(t));
     if (!child_stop(&t->child, err)) return false;
     folder_evict(&t->data_dir);
     t->start_time_seconds = 0;
@@ -97,7 +105,8 @@ static double count_restarts(target *t, double start_time_seconds) {
 
 bool target_measure(target *t, target_usage *usage, error *err) {
     json_t *health = NULL;
-    if (!child_check(&t->child, err) || (t->is_pintail && !get_health(t, &health, err))) return false;
+    if (!child_check(&t->child, err)) return false;
+    if (t->is_pintail && !get_health(t, &health, err)) return false;
     *usage = (target_usage){
         .unsealed_rows = results_get(health, "unsealed_rows"),
         .segments = results_get(health, "segments"),
@@ -113,7 +122,8 @@ bool target_measure(target *t, target_usage *usage, error *err) {
     }
     json_decref(health);
     pid_t pid = target_is_ours(t) ? t->child.pid : (pid_t)t->options->pid;
-    return !pid || measure_process(pid, usage, err);
+    if (!pid) return true;
+    return measure_process(pid, usage, err);
 }
 
 static bool wait_until_quiet(target *t, target_usage *usage, int64_t *waited_ns, error *err) {
@@ -128,15 +138,19 @@ static bool wait_until_quiet(target *t, target_usage *usage, int64_t *waited_ns,
 bool target_wait_until_idle(target *t, target_usage *usage, int64_t *waited_ns, error *err) {
     int64_t start_ns = clock_steady_ns();
     *waited_ns = 0;
-    if (t->child.pid) kill(t->child.pid, SIGUSR1);
+    if (t->child.pid) kill(t->child.pid, SIGUSR1); /* This tells it to seal. */
     if (!target_measure(t, usage, err)) return false;
     if (!t->is_pintail) return wait_until_quiet(t, usage, waited_ns, err);
-    for (int stable = 0; stable < IDLE_STABLE_POLLS; stable++) {
+    int stable_polls = 0;
+    while (stable_polls < IDLE_STABLE_POLLS) {
         double disk_bytes = usage->disk_bytes;
         if (!interrupt_sleep(IDLE_POLL_NS, err) || !target_measure(t, usage, err)) return false;
         bool sealing = target_is_ours(t) && usage->unsealed_rows > 0;
-        if (!usage->digesting && !sealing && !islessgreater(usage->disk_bytes, disk_bytes)) continue;
-        stable = -1;
+        if (!usage->digesting && !sealing && !islessgreater(usage->disk_bytes, disk_bytes)) {
+            stable_polls++;
+            continue;
+        }
+        stable_polls = 0;
         *waited_ns = clock_steady_ns() - start_ns;
         if (*waited_ns > IDLE_WAIT_MAX_NS)
             return error_fail(err, ERR_TIMEOUT, "the server is still digesting after an hour");
@@ -145,5 +159,6 @@ bool target_wait_until_idle(target *t, target_usage *usage, int64_t *waited_ns, 
 }
 
 bool target_check_disk_space(const target *t, double bytes, error *err) {
-    return !target_is_ours(t) || folder_check_disk_space(&t->data_dir, bytes, err);
+    if (!target_is_ours(t)) return true;
+    return folder_check_disk_space(&t->data_dir, bytes, err);
 }

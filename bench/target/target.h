@@ -1,4 +1,5 @@
-/* target.h: the server under test, whether it was started here or given by its URL, and what it has used. */
+/* target.h: the server under test, which the benchmark either starts itself or reaches by --url. Only the main thread
+ * calls these functions. */
 #pragma once
 
 #include "base/fs.h"
@@ -8,34 +9,40 @@
 typedef struct {
     const options *options;
     const char *url, *grpc_address;
-    char label[64];
-    bool is_pintail;       /* It has the deep health check. Otherwise it only takes OTLP. */
-    target_client *client; /* For the main thread. */
+    char label[64];        /* This names the server in the results. */
+    bool is_pintail;       /* It answers Pintail's deep health check. Any other server is only sent OTLP. */
+    target_client *client; /* Only the main thread uses this connection. */
     child child;
-    fs_path data_dir;          /* Empty for a server given by its URL. */
-    double start_time_seconds; /* As it last said; 0 before that. */
-    double restarts;           /* That were seen, and were not ours. */
+    fs_path data_dir;          /* This is empty for a server given by --url. */
+    double start_time_seconds; /* The last health check gave this time. It is 0 before the first. */
+    double restarts;           /* This counts the restarts that the benchmark saw and did not cause. */
 } target;
 
-/* What cannot be known of this server is NaN. */
+/* What the server holds and has used. A figure that cannot be known for this server is NaN. */
 typedef struct {
     double rows[SIGNAL_COUNT];
     double unsealed_rows, segments, disk_bytes, cpu_seconds, memory_bytes, peak_memory_bytes, restarts;
-    bool digesting;
+    bool digesting; /* The health check has this name for background work that is still to be done. */
 } target_usage;
 
-/* Close it whether or not it opens. `t` must not move. */
+/* Starts a server, unless --url names one, and connects to it. `t` must not move afterwards. Call target_close whether
+ * or not this succeeds. */
 bool target_open(target *t, const options *o, error *err);
-/* Stops a server that was started here and removes its temporary store. Takes the outcome of the work done with it, and
- * returns the outcome of the whole; if the server died, that becomes the error. */
+/* Stops a server that the benchmark started, and removes its temporary store. `ok` and `err` hold the outcome of the
+ * work that was done with it. The result is false if that work failed or the server did not end cleanly, and `err` then
+ * tells of both. */
 bool target_close(target *t, bool ok, error *err);
 
+/* Returns whether the benchmark started the server. */
 static inline bool target_is_ours(const target *t) { return !t->options->url; }
-/* Stops our server, drops its files from the kernel's cache, and starts it again. */
+/* Stops a server that the benchmark started, drops its files from the kernel's page cache, and starts it again. */
 bool target_restart(target *t, error *err);
 
+/* Measures the server through its health check, and through the kernel if its process is known. It fails if the server
+ * has ended. */
 bool target_measure(target *t, target_usage *usage, error *err);
-/* Has our server seal, and waits until any server has finished its background work. */
+/* Waits until the server has finished its background work, and then measures it. A server that the benchmark started is
+ * first told to seal. `*waited_ns` is how long the server was seen to be busy. */
 bool target_wait_until_idle(target *t, target_usage *usage, int64_t *waited_ns, error *err);
-/* Fails if the disk of our server has less room than `bytes` and a margin. */
+/* Fails if the benchmark started the server, and its disk has less free space than `bytes` plus a margin. */
 bool target_check_disk_space(const target *t, double bytes, error *err);

@@ -1,9 +1,10 @@
-/* A fleet's logs: each of 20 messages from each of three components, with a severity that goes with the message. */
+/* Generates a fleet's logs. Each of three components writes each of 20 messages, with a severity that goes with the
+ * message. */
 #include "workload/generator.h"
 
 static const char *const COMPONENTS[] = {"api", "worker", "scheduler"};
 
-/* The common ones come first. */
+/* The earlier a message is listed, the more often it is drawn. */
 static const struct {
     uint8_t severity;
     const char *text;
@@ -66,4 +67,12 @@ static void put_user(const workload *w, const workload_row *row, buffer *out) {
     synth_put_number(row->tag, out);
 }
 
-const generator FLEET_LOGS = {TEMPLATES, "thread.id", "user.id", describe, generate, generator_put_log, put_user};
+const generator FLEET_LOGS = {
+    .item_count = TEMPLATES,
+    .code_key = "thread.id",
+    .tag_key = "user.id",
+    .describe = describe,
+    .generate = generate,
+    .encode = generator_put_log,
+    .put_tag = put_user,
+};

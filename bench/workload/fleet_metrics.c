@@ -1,5 +1,5 @@
-/* A fleet's metrics. In each round every series gives one point, an instance at a time. A value is a function of its
- * series and round, so that no request needs the ones before it. */
+/* Generates a fleet's metrics. In each round every series gives one point, an instance at a time. A value is a function
+ * of its series and round, so that no request needs the ones before it. */
 #include <math.h>
 #include <stdio.h>
 
@@ -39,13 +39,13 @@ static bool describe(workload *w, size_t index, generator_item *item, buffer *fi
     return true;
 }
 
-/* In [0, 1). */
+/* Returns a random number in [0, 1) for a series and a round. */
 static double noise(const workload *w, size_t series, uint64_t round) {
     rng r = generator_rng(w, round * FLEET_SERIES + series);
     return rng_unit(&r);
 }
 
-/* In [0, 1), moving in straight lines between random values. */
+/* Returns a number in [0, 1) that moves, over the rounds, in straight lines between random values. */
 static double drift(const workload *w, size_t series, uint64_t round) {
     uint64_t before = round - round % DRIFT_ROUNDS;
     double from = noise(w, series, before), to = noise(w, series, before + DRIFT_ROUNDS);
@@ -83,4 +83,10 @@ static void encode(const workload *w, const workload_row *row, buffer *out) {
     buffer_append(out, item->fields);
 }
 
-const generator FLEET_METRICS = {FLEET_SERIES, "partition", NULL, describe, generate, encode};
+const generator FLEET_METRICS = {
+    .item_count = FLEET_SERIES,
+    .code_key = "partition",
+    .describe = describe,
+    .generate = generate,
+    .encode = encode,
+};

@@ -1,9 +1,10 @@
-/* A fleet's spans. Rows come in blocks of 15, each holding two traces of 3 to 12 spans, so that any row can be
- * generated from its block's number alone. A trace may therefore straddle two requests, as in real life. */
+/* Generates a fleet's spans. Rows come in blocks of 15, each holding two traces of 3 to 12 spans, so that any row can
+ * be generated from its block's number alone. A trace may therefore straddle two requests, as in real life. */
 #include "workload/generator.h"
 
 enum { BLOCK_ROWS = 15, TRACE_MIN = 3, TRACE_MAX = 12 };
-/* The items are the endpoints, by service, then the statements, then the internal operations. */
+/* These are counts of items. The items are the endpoints, by service, then the statements, then the internal
+ * operations. */
 enum { ENDPOINTS = 200, STATEMENTS = 40, INTERNALS = 20, SERVICE_ENDPOINTS = ENDPOINTS / WORKLOAD_SERVICES };
 
 static const char *const NOUNS[] = {"orders",   "users",   "items",    "invoices", "addresses",
@@ -77,9 +78,14 @@ static bool describe_internal(workload *w, size_t index, generator_item *item, b
 }
 
 static bool describe(workload *w, size_t index, generator_item *item, buffer *fields) {
-    bool ok = index < ENDPOINTS                ? describe_endpoint(w, index, item, fields)
-              : index < ENDPOINTS + STATEMENTS ? describe_statement(w, index - ENDPOINTS, item, fields)
-                                               : describe_internal(w, index - ENDPOINTS - STATEMENTS, item, fields);
+    bool ok;
+    if (index < ENDPOINTS) {
+        ok = describe_endpoint(w, index, item, fields);
+    } else if (index < ENDPOINTS + STATEMENTS) {
+        ok = describe_statement(w, index - ENDPOINTS, item, fields);
+    } else {
+        ok = describe_internal(w, index - ENDPOINTS - STATEMENTS, item, fields);
+    }
     if (!ok || !item->info.name) return false;
     pb_put_bytes(fields, SPAN_NAME, slice_of(item->info.name));
     return true;
@@ -97,7 +103,11 @@ static void draw_span(const workload *w, rng *r, const workload_row *parent, wor
         row->resource = (uint8_t)rng_below(r, FLEET_RESOURCES);
         row->item = (uint16_t)(row->resource / FLEET_INSTANCES * SERVICE_ENDPOINTS +
                                (int)(skewed * skewed * SERVICE_ENDPOINTS));
-        row->code = row->exception ? 500 : rng_below(r, 100) < 3 ? 404 : 200;
+        if (row->exception) {
+            row->code = 500;
+        } else {
+            row->code = rng_below(r, 100) < 3 ? 404 : 200;
+        }
         row->tag = rng_below(r, 10000000);
     } else {
         row->resource = parent->resource;
@@ -122,7 +132,8 @@ static void draw_trace(const workload *w, rng *r, uint64_t first_row, size_t cou
         draw_span(w, r, rng_below(r, 3) ? latest_server : rows, row);
         if (row->item < ENDPOINTS) latest_server = row;
     }
-    /* Two spans with one error could be one throw that passes up, and the audit counts each exception. */
+    /* A trace throws each exception at most once. The server could count two spans with the same exception as one throw
+     * that propagates, while the check of issues counts every span. */
     bool is_thrown[WORKLOAD_EXCEPTIONS + 1] = {0};
     for (workload_row *row = rows; row < rows + count; row++) {
         if (is_thrown[row->exception]) row->exception = 0;
@@ -191,5 +202,11 @@ static void encode(const workload *w, const workload_row *row, buffer *out) {
 }
 
 const generator FLEET_SPANS = {
-    ENDPOINTS + STATEMENTS + INTERNALS, "http.response.status_code", "url.path", describe, generate, encode, put_path,
+    .item_count = ENDPOINTS + STATEMENTS + INTERNALS,
+    .code_key = "http.response.status_code",
+    .tag_key = "url.path",
+    .describe = describe,
+    .generate = generate,
+    .encode = encode,
+    .put_tag = put_path,
 };

@@ -28,7 +28,8 @@ bool request_list_add(request_list *l, const request_entry *entry, error *err) {
         l->newest_ns = MAX(l->newest_ns, entry->newest_ns);
     }
     mutex_unlock(&l->lock);
-    return ok || error_no_memory(err);
+    if (!ok) return error_no_memory(err);
+    return true;
 }
 
 static int compare_entries(const void *a, const void *b) {
@@ -43,8 +44,12 @@ bool request_list_replay(request_list *l, request_list_visitor *visit, void *con
         const request_entry *entry = &BUFFER_ITEMS(&l->entries, request_entry)[i];
         buffer_clear(&scratch);
         workload_row *rows = buffer_extend(&scratch, entry->request.row_count * sizeof *rows);
-        if (rows) workload_generate(l->workload, &entry->request, rows);
-        ok = rows ? visit(context, entry, rows, err) : error_no_memory(err);
+        if (!rows) {
+            ok = error_no_memory(err);
+            break;
+        }
+        workload_generate(l->workload, &entry->request, rows);
+        ok = visit(context, entry, rows, err);
     }
     buffer_free(&scratch);
     return ok;

@@ -1,4 +1,5 @@
-/* The `uniform` shape: one resource, and independent rows dated just before their request. */
+/* Generates the `uniform` shape, which has one resource, and independent rows that are dated just before their request.
+ */
 #include "workload/generator.h"
 
 static int64_t whole_ms(rng *r, uint64_t bound) { return (int64_t)rng_below(r, bound) * MILLISECOND_NS; }
@@ -47,7 +48,13 @@ static void encode_span(const workload *w, const workload_row *row, buffer *out)
     synth_put_int(out, SPAN_ATTRIBUTE, w->generator->code_key, row->code);
 }
 
-const generator UNIFORM_SPANS = {COUNT(ROUTES), "http.status_code", NULL, describe_route, generate_spans, encode_span};
+const generator UNIFORM_SPANS = {
+    .item_count = COUNT(ROUTES),
+    .code_key = "http.status_code",
+    .describe = describe_route,
+    .generate = generate_spans,
+    .encode = encode_span,
+};
 
 static const char *const BODIES[] = {
     "request completed",
@@ -101,8 +108,15 @@ static void put_user(const workload *w, const workload_row *row, buffer *out) {
     BUFFER_PUSH(out, user);
 }
 
-const generator UNIFORM_LOGS = {COUNT(BODIES), "retry.count",     "user.id", describe_body,
-                                generate_logs, generator_put_log, put_user};
+const generator UNIFORM_LOGS = {
+    .item_count = COUNT(BODIES),
+    .code_key = "retry.count",
+    .tag_key = "user.id",
+    .describe = describe_body,
+    .generate = generate_logs,
+    .encode = generator_put_log,
+    .put_tag = put_user,
+};
 
 static const char *const GAUGES[] = {
     "cpu.used_percent",  "memory.used_percent", "disk.used_percent", "network.in_rate", "network.out_rate",
@@ -132,4 +146,10 @@ static void encode_point(const workload *w, const workload_row *row, buffer *out
     buffer_append(out, w->items[row->item].fields);
 }
 
-const generator UNIFORM_METRICS = {COUNT(GAUGES), "partition", NULL, describe_gauge, generate_points, encode_point};
+const generator UNIFORM_METRICS = {
+    .item_count = COUNT(GAUGES),
+    .code_key = "partition",
+    .describe = describe_gauge,
+    .generate = generate_points,
+    .encode = encode_point,
+};

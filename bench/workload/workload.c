@@ -5,10 +5,20 @@
 
 #include "workload/generator.h"
 
-const char *workload_shape_name(workload_shape shape) { return shape == SHAPE_FLEET ? "fleet" : "uniform"; }
+const char *workload_shape_name(workload_shape shape) {
+    switch (shape) {
+    case SHAPE_UNIFORM: return "uniform";
+    case SHAPE_FLEET: return "fleet";
+    }
+    UNREACHABLE();
+}
 
 double workload_natural_row_ns(signal_kind signal) {
-    static const double PER_SECOND[SIGNAL_COUNT] = {500, 2000, FLEET_SERIES / 10.0};
+    static const double PER_SECOND[SIGNAL_COUNT] = {
+        [SIGNAL_SPANS] = 500,
+        [SIGNAL_LOGS] = 2000,
+        [SIGNAL_METRICS] = FLEET_SERIES / 10.0,
+    };
     return (double)SECOND_NS / PER_SECOND[signal];
 }
 
@@ -67,13 +77,14 @@ static bool describe_all(workload *w) {
 }
 
 bool workload_create(const workload_config *config, workload **out, error *err) {
-    static const generator *const SOURCES[][SIGNAL_COUNT] = {
-        [SHAPE_UNIFORM] = {&UNIFORM_SPANS, &UNIFORM_LOGS, &UNIFORM_METRICS},
-        [SHAPE_FLEET] = {&FLEET_SPANS, &FLEET_LOGS, &FLEET_METRICS},
+    static const generator *const GENERATORS[SHAPE_COUNT][SIGNAL_COUNT] = {
+        [SHAPE_UNIFORM] =
+            {[SIGNAL_SPANS] = &UNIFORM_SPANS, [SIGNAL_LOGS] = &UNIFORM_LOGS, [SIGNAL_METRICS] = &UNIFORM_METRICS},
+        [SHAPE_FLEET] = {[SIGNAL_SPANS] = &FLEET_SPANS, [SIGNAL_LOGS] = &FLEET_LOGS, [SIGNAL_METRICS] = &FLEET_METRICS},
     };
     workload *w = malloc(sizeof *w);
     if (!w) return error_no_memory(err);
-    *w = (workload){.config = *config, .generator = SOURCES[config->shape][config->signal]};
+    *w = (workload){.config = *config, .generator = GENERATORS[config->shape][config->signal]};
     if (!describe_all(w)) {
         workload_destroy(w);
         return error_no_memory(err);
@@ -104,7 +115,8 @@ static void put_row(const workload *w, uint32_t field, const workload_row *row, 
     pb_end(out, begun);
 }
 
-/* Spans and logs come in order of time, and go out by resource. */
+/* Encodes spans or logs, which come in order of time, grouped by resource. `first` and `next` link the rows of each
+ * resource into a list. It returns false if memory runs out. */
 static bool put_records(const workload *w, const workload_row *rows, size_t count, buffer *out) {
     size_t *next = malloc(count * sizeof *next), first[FLEET_RESOURCES];
     if (!next) return false;
@@ -123,7 +135,7 @@ static bool put_records(const workload *w, const workload_row *rows, size_t coun
     return true;
 }
 
-/* Takes the points of one metric and resource from `row` on, and returns the row after them. */
+/* Encodes the points from `row` on that share its metric and resource, and returns the row after them. */
 static const workload_row *put_metric(const workload *w, const workload_row *row, const workload_row *end,
                                       buffer *out) {
     const workload_item *first = &w->items[row->item].info;
@@ -153,10 +165,12 @@ static void put_points(const workload *w, const workload_row *row, const workloa
 }
 
 bool workload_encode(const workload *w, const workload_row *rows, size_t count, buffer *out, error *err) {
-    if (w->config.signal == SIGNAL_METRICS) {
-        put_points(w, rows, rows + count, out);
-    } else if (count && !put_records(w, rows, count, out)) {
-        return error_no_memory(err);
+    switch (w->config.signal) {
+    case SIGNAL_SPANS:
+    case SIGNAL_LOGS:
+        if (count && !put_records(w, rows, count, out)) return error_no_memory(err);
+        break;
+    case SIGNAL_METRICS: put_points(w, rows, rows + count, out); break;
     }
     return buffer_ok(out, err);
 }
