@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* Appends `text`, percent-encoded. A colon is left as it is, so that the filter in a printed URL is easy to read. */
+/* Appends `text`, with all but letters, digits and "-._:" percent-encoded. */
 static void put_escaped(buffer *out, slice text) {
     for (size_t i = 0; i < text.len; i++) {
         char c = text.ptr[i], lower = ascii_lower(c);

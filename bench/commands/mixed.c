@@ -13,8 +13,8 @@
 #include "pages/page_loader.h"
 #include "pages/slow_queries.h"
 
-/* Rounds of pages are at most this far apart. People do not reload without a pause, and every answer has to be checked
- * afterwards. */
+/* The pause between rounds of pages is at most this. People do not reload without a pause, and every answer has to be
+ * checked afterwards. */
 #define ROUND_PAUSE_NS SECOND_NS
 #define ROUNDS_MIN 20
 /* The idle measurements and the phase with slow queries each last for --duration divided by this. */
