@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ADMIN, PASSWORD, startWithAdmin } from '../lib/accounts.mjs';
 import { eventually, expectText, openPage, paramOf } from '../lib/browser.mjs';
-import { sample } from '../lib/sample.mjs';
+import { sample } from '../lib/samples.mjs';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 const field = (page, label) => page.getByLabel(label, { exact: true });

@@ -10,6 +10,7 @@ import { Empty, ErrorNotice, View } from '../../components/states';
 import { type Column, Table } from '../../components/table';
 import { Time } from '../../components/text';
 import { currentProject, may } from '../../api/session';
+import { parseSpan } from '../../lib/time';
 import { groupName } from './kinds';
 import { AlertsFrame, LabelList, Reason, useLive } from './parts';
 import { readServiceNames, SERVICES_LOOK_BACK_DAYS, useServiceNames } from './services';
@@ -25,12 +26,11 @@ interface DialogProps {
 
 /** The choice of a rule that also stands for other projects, and for the server's own rules. No id has a star. */
 const EVERYWHERE = '*';
-const DURATION = /^(\d+(\.\d+)?(ms|s|m|h|d|w))+$/;
 
 /** The server is sent times, so it could not say what is wrong with a length. */
 function durationOf(member: string, typed: string) {
   const text = typed.replaceAll(' ', '');
-  if (!DURATION.test(text) || !/[1-9]/.test(text)) throw new Error(`${member}: must be a time such as 30m, 2h or 7d`);
+  if (!parseSpan(text)) throw new Error(`${member}: must be a time such as 30m, 2h or 7d`);
   return text;
 }
 
