@@ -90,8 +90,7 @@ static bool send_packed(row_sender *sender) {
     return true;
 }
 
-/* The source sees any failure as a cancellation, so that it does not take the worker's trouble for damage to its data.
- */
+/* The source sees any failure as a cancellation, so that it does not take the worker's trouble for damage. */
 static bool send_rows(row_sender *sender, error *err) {
     sender->stopped = !send_packed(sender);
     if (sender->stopped) return error_fail(err, ERR_CANCELLED, "the rows are no longer wanted");

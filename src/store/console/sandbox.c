@@ -63,8 +63,7 @@ static bool lower_limit(int resource, rlim_t most, error *err) {
     return true;
 }
 
-/* Any other system call fails with EPERM. None of these takes a path, makes a descriptor, or reaches another process.
- */
+/* Any other call fails with EPERM. None of these takes a path, makes a descriptor, or reaches another process. */
 static const uint32_t allowed_calls[] = {
     SYS_read,          SYS_write,           SYS_writev,
     SYS_sendto,        SYS_close,           SYS_brk,

@@ -1,8 +1,7 @@
 /* Gives the rows of SQL's views to the console, all from one read transaction. The user's statement never sees this
  * database: it runs in the console's worker, on one of its own.
  *
- * A view_position is an index into a view's list of parts, which has the latest first, and a count of that part's rows.
- */
+ * A view_position is an index into a view's list of parts, the latest first, and a count of that part's rows. */
 #include "store/console/console.h"
 #include "store/sqlite/part/points.h"
 #include "store/sqlite/part/record_rows.h"

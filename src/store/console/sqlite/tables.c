@@ -131,7 +131,7 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     int constraint = choose_constraint(view, info);
     if (constraint < 0) {
         p->key = NO_KEY;
-        info->estimatedRows = (sqlite3_int64)(t->worker->query.rows_at_most[t->signal] + ROWS_PER_ROUND_TRIP);
+        info->estimatedRows = (sqlite3_int64)t->worker->query.rows_at_most[t->signal] + ROWS_PER_ROUND_TRIP;
     } else {
         p->key = info->aConstraint[constraint].iColumn;
         p->columns |= UINT64_C(1) << p->key;

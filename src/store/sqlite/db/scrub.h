@@ -7,6 +7,5 @@
 #include "base/fs.h"
 
 /* Scrubs the pages from `last` down to `first`, and does not sync. The database must have `auto_vacuum`, no free pages
- * and an empty WAL. Nobody may write to it meanwhile, and afterwards the writer must drop the pages that it has cached.
- */
+ * and an empty WAL. Nobody may write to it meanwhile, and afterwards the writer must drop its cached pages. */
 bool scrub_pages(fs *disk, int fd, uint32_t first, uint32_t last, error *err);

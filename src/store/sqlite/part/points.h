@@ -60,8 +60,7 @@ bool point_cursor_ok(const point_cursor *c, error *err);
 
 /* ---- Writing (point_writer.c) ----
  *
- * Whatever is added, and all that it points to, must last as long as the encoder, except for a point's `extra` struct.
- */
+ * What is added, and all that it points to, must last as long as the encoder, except for a point's `extra`. */
 
 typedef struct {
     part_dictionary sources, metrics;

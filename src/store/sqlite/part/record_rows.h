@@ -34,8 +34,7 @@ typedef struct {
     signal_kind signal;
     part_dictionary dictionaries[RECORD_DICTIONARIES];
     buffer fields[RECORD_FIELDS];
-    /* The keys for the part's Bloom filter are collected here, since only a new entry of a dictionary gives new ones.
-     */
+    /* The Bloom filter's keys are collected here, since only a new entry of a dictionary gives new ones. */
     buffer bloom_keys;
     buffer scratch;
     /* These are from the row before. */

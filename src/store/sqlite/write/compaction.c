@@ -10,8 +10,7 @@
 #include "store/sqlite/write/transaction.h"
 
 #define PARTS_PER_MERGE 8
-/* Outside a seal, a merge makes a row's part at least this many times as large, or else large enough to be left alone.
- */
+/* Outside a seal, a merge makes a row's part at least this many times as large, or else no longer small. */
 #define GROWTH_FACTOR 4
 /* Only this many of a partition's latest parts are looked at. */
 #define PARTS_CONSIDERED 64

@@ -23,8 +23,7 @@
 
 /* A backlog goes in several commits, so that its first senders are answered, and their memory freed, early. */
 #define COMMIT_BYTES_MAX (32 * MIB)
-/* After a commit, maintenance may take this many times as long as the commit did, so that it keeps up under any load.
- */
+/* After a commit, maintenance may take this many times as long as that did, so that it keeps up under any load. */
 #define MAINTENANCE_TIME_FACTOR 3
 /* With nothing to do for this long, the writer gives its memory back to the system. */
 #define IDLE_NS (2 * SECOND_NS)
