@@ -4,17 +4,19 @@
 
 #define NOW "toUnixTimestamp64Nano(now64(9))"
 #define QUERY_ID "pintail-insert:%s:"
-/* For the coarse clock by which a query's age may be told. */
+/* This is added to a query's age, which ClickHouse may measure with a coarse clock. */
 #define AGE_MARGIN_NS (10 * MILLISECOND_NS)
 #define AWAIT_PAUSE_MS 10
 
 void ch_arrivals_number(const ch_link *link, ch_statement *insert, unsigned slot) {
+    assert(slot < CH_SLOTS);
     ch_sql(insert, "toUInt64((intDiv(" NOW ", %d) + 1 + ordinal) * %d + %u)", CH_SLOTS, CH_SLOTS, slot);
     buffer_printf(&insert->settings, "&query_id=" QUERY_ID "%u", link->database, slot);
 }
 
 typedef struct {
-    uint64_t settled, latest;
+    uint64_t settled; /* No row can appear with a lower number any more. */
+    uint64_t latest;  /* The latest of the nodes' clocks. */
 } bounds;
 
 static bool take_bounds(void *context, pb_reader *row, error *err) {
@@ -39,22 +41,22 @@ static bool find_bounds(ch_link *link, ch_call call, bounds *out, error *err) {
                AGE_MARGIN_NS, link->database);
         if (!ch_run(link, &s, &call, err) && call.reached) return false;
     }
-    return out->latest > 0;
+    return out->latest > 0; /* Otherwise all nodes are down, and `err` has the last one's failure. */
 }
 
-bool ch_arrivals_settled(ch_link *link, ch_call patience, uint64_t *seq, error *err) {
+bool ch_arrivals_settled(ch_link *link, ch_call base, uint64_t *seq, error *err) {
     bounds now;
-    bool ok = find_bounds(link, patience, &now, err);
+    bool ok = find_bounds(link, base, &now, err);
     *seq = now.settled;
     return ok;
 }
 
-bool ch_arrivals_await(ch_link *link, ch_call patience, uint64_t *seq, error *err) {
+bool ch_arrivals_await(ch_link *link, ch_call base, uint64_t *seq, error *err) {
     bounds began;
-    if (!find_bounds(link, patience, &began, err)) return false;
-    patience.began_ns = NULL; /* The whole wait counts as one statement. */
+    if (!find_bounds(link, base, &began, err)) return false;
+    base.began_ns = NULL; /* The whole wait counts as one statement. */
     for (*seq = began.settled; *seq < began.latest;) {
-        if (!patience.may_go_on(patience.watcher, err) || !ch_arrivals_settled(link, patience, seq, err)) return false;
+        if (!base.may_go_on(base.watcher, err) || !ch_arrivals_settled(link, base, seq, err)) return false;
         if (*seq < began.latest) poll(NULL, 0, AWAIT_PAUSE_MS);
     }
     return true;

@@ -1,56 +1,9 @@
-#include "store/clickhouse/scan_history.h"
+#include "store/clickhouse/history_import.h"
+
+#include <zstd.h>
 
 #include "store/clickhouse/repair.h"
 #include "store/summary/history_writer.h"
-
-/* ---- What there is ---- */
-
-static ch_history_extent *find(const ch_store *s, uint64_t project, uint64_t signal) {
-    for (size_t i = 0; i < BUFFER_COUNT(&s->histories, ch_history_extent); i++) {
-        ch_history_extent *known = &BUFFER_ITEMS(&s->histories, ch_history_extent)[i];
-        if (known->project == project && known->signal == signal) return known;
-    }
-    return NULL;
-}
-
-ch_history_extent ch_find_history(const ch_store *s, project_id project, signal_kind signal) {
-    const ch_history_extent *known = find(s, project, signal);
-    return known ? *known : (ch_history_extent){0};
-}
-
-/* Extents only grow, so a survey that began before an import cannot undo it. */
-static bool widen(ch_store *s, ch_history_extent more, error *err) {
-    mutex_lock(&s->lock);
-    ch_history_extent *known = find(s, more.project, more.signal);
-    if (known) {
-        known->end_day = MAX(known->end_day, more.end_day);
-        known->gap_end_ns = MAX(known->gap_end_ns, more.gap_end_ns);
-        known->summaries_from_ns = MAX(known->summaries_from_ns, more.summaries_from_ns);
-    }
-    bool ok = known || BUFFER_PUSH(&s->histories, more) || error_no_memory(err);
-    s->histories.failed = false;
-    mutex_unlock(&s->lock);
-    return ok;
-}
-
-static bool take_extent(void *context, pb_reader *row, error *err) {
-    ch_history_extent extent = {0};
-    ch_copy(row, &extent, sizeof extent);
-    return row->broken || widen(context, extent, err);
-}
-
-bool ch_survey_history(ch_store *s, ch_call patience, error *err) {
-    ch_statement select = {0};
-    ch_sql(&select,
-           CH_SELECT "toUInt64(project), toUInt64(signal), toInt64(max(day) + 1), max(gap_end_ns), "
-                     "max(summaries_from_ns) FROM %s%s GROUP BY project, signal",
-           ch_tables[TABLE_HISTORY].name, s->link.all);
-    patience.take = take_extent;
-    patience.context = s;
-    return ch_run(&s->link, &select, &patience, err);
-}
-
-/* ---- Importing ---- */
 
 /* Appends the row of a piece that has been written, and frees the writer. */
 static bool put_piece(const history_import *asked, uint64_t piece, history_writer *w, buffer *rows, error *err) {
@@ -89,12 +42,12 @@ static bool put_pieces(const history_import *asked, buffer *rows, error *err) {
             slice encoded_sketch = history_cell_aggregate(page, cell, &counted);
             history_add_aggregate(&w, &cell->group_key, &counted, encoded_sketch);
         }
-        if (!put_piece(asked, PIECE_OF_AGGREGATES, &w, rows, err)) return false;
+        if (!put_piece(asked, CH_PIECE_OF_AGGREGATES, &w, rows, err)) return false;
     }
     if (page->report_count) {
         history_writer_init(&w, page->signal, asked->memory);
         for (size_t i = 0; i < page->report_count; i++) history_add_report(&w, &page->reports[i]);
-        if (!put_piece(asked, PIECE_OF_REPORTS, &w, rows, err)) return false;
+        if (!put_piece(asked, CH_PIECE_OF_REPORTS, &w, rows, err)) return false;
     }
     for (size_t next = 0; next < page->downsample_count;) {
         uint64_t piece = hash_bytes(page->downsamples[next].series->metric->name);
@@ -115,36 +68,34 @@ static bool compress(slice plain, buffer *out, error *err) {
 }
 
 /* The pieces share a shard and a partition, so they are one part: all are stored, or none. Readers take each piece of
- * a page once, so the insert needs no token, which a failed attempt could have used up. */
-static bool insert(ch_store *s, const history_import *asked, slice packed, error *err) {
-    const ch_table_definition *t = &ch_tables[TABLE_HISTORY];
+ * a page once, so each attempt gets a deduplication token of its own: a failed one could have used up another. */
+static bool insert(ch_link *link, const history_import *asked, slice compressed, error *err) {
+    const ch_table_definition *t = &ch_tables[CH_TABLE_HISTORY];
     ch_statement statement = {0};
-    ch_sql(&statement, "INSERT INTO %s%s (", t->name, s->link.all);
-    ch_put_columns(&statement, t->sent, false);
+    ch_sql(&statement, "INSERT INTO %s%s (", t->name, link->all);
+    ch_put_columns(&statement, t->insert_columns, false);
     ch_sql(&statement, ") SELECT * FROM input('");
-    ch_put_columns(&statement, t->sent, true);
+    ch_put_columns(&statement, t->insert_columns, true);
     ch_sql(&statement, "')");
     buffer_printf(&statement.settings, CH_INSERT_SETTINGS "&insert_deduplication_token=history-%" PRIu64 "-%" PRId64,
                   asked->id, clock_wall_ns());
     ch_call call = ch_cancellable_call(asked->cancel);
-    call.rows = packed;
-    return ch_run(&s->link, &statement, &call, err);
+    call.rows = compressed;
+    return ch_run(link, &statement, &call, err);
 }
 
-bool ch_import_history(engine *e, history_import *asked) {
-    ch_store *s = ch_store_of(e);
+bool ch_history_import(ch_link *link, ch_inventory *inventory, history_import *asked) {
     const history *page = asked->page;
     error *err = &asked->problem;
-    ch_history_extent extent = {.project = asked->project,
-                                .signal = page->signal,
-                                .end_day = history_day(page) + 1,
+    ch_history_extent extent = {.end_day = history_day(page) + 1,
                                 .gap_end_ns = page->gap_end_ns,
                                 .summaries_from_ns = page->header.summaries_from_ns};
-    buffer rows = {.account = asked->memory}, packed = {.account = asked->memory};
-    /* An insert that fails may have been stored, so scans look for it either way. */
-    asked->ok = put_pieces(asked, &rows, err) && compress(buffer_slice(&rows), &packed, err) && widen(s, extent, err) &&
-                insert(s, asked, buffer_slice(&packed), err);
+    buffer rows = {.account = asked->memory}, compressed = {.account = asked->memory};
+    /* An insert that fails may have been stored, so the inventory is told first, and scans look for it either way. */
+    asked->ok = put_pieces(asked, &rows, err) && compress(buffer_slice(&rows), &compressed, err) &&
+                ch_inventory_add_history(inventory, asked->project, page->signal, extent, err) &&
+                insert(link, asked, buffer_slice(&compressed), err);
     buffer_free(&rows);
-    buffer_free(&packed);
+    buffer_free(&compressed);
     return asked->ok;
 }

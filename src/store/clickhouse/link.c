@@ -12,7 +12,7 @@
 /* ClickHouse takes 1,000 fields in a URL. */
 #define BOUND_MAX 900
 #define REFUSAL_MAX_BYTES (16 * KIB)
-/* Waiting for more than this would make room for far more than a huge row needs. */
+/* A row that was cut is tried again after at most this much more, or the buffer would grow far beyond a huge row. */
 #define RETRY_STEP_MAX_BYTES (256 * KIB)
 #define HUGE_ROW_BYTES MIB
 
@@ -41,7 +41,7 @@ typedef struct ch_node {
     http_url url;
 } ch_node;
 
-/* Each keeps its sockets open for the next statement. */
+/* A connection serves one statement at a time, and keeps its sockets open for the next statement. */
 typedef struct ch_connection {
     http_client *client;
     struct ch_connection *next;
@@ -70,10 +70,14 @@ static bool parse_node(ch_node *node, slice text) {
 bool ch_link_open(ch_link *link, const engine_remote *remote, error *err) {
     *link = (ch_link){.all = remote->cluster ? "_all" : "", .lock = MUTEX_INITIALIZER};
     link->nodes = calloc(CH_NODES_MAX, sizeof *link->nodes);
-    if (!link->nodes || (remote->ca_path && !(link->ca_path = strdup(remote->ca_path)))) return error_no_memory(err);
-    if (!take_name(link->database, remote->database ? remote->database : "", "--clickhouse-database", err) ||
-        (remote->cluster && !take_name(link->cluster, remote->cluster, "--clickhouse-cluster", err)))
+    if (!link->nodes) return error_no_memory(err);
+    if (remote->ca_path) {
+        link->ca_path = strdup(remote->ca_path);
+        if (!link->ca_path) return error_no_memory(err);
+    }
+    if (!take_name(link->database, remote->database ? remote->database : "", "--clickhouse-database", err))
         return false;
+    if (remote->cluster && !take_name(link->cluster, remote->cluster, "--clickhouse-cluster", err)) return false;
 
     slice rest = slice_of(remote->urls ? remote->urls : "");
     for (slice url; slice_next(&rest, ',', &url);) {
@@ -87,8 +91,9 @@ bool ch_link_open(ch_link *link, const engine_remote *remote, error *err) {
         }
     }
     if (link->node_count == 0) return error_fail(err, ERR_INVALID, "the clickhouse engine needs --clickhouse-url");
-    return link->node_count == 1 || remote->cluster ||
-           error_fail(err, ERR_INVALID, "--clickhouse-url: several nodes need --clickhouse-cluster");
+    if (link->node_count > 1 && !remote->cluster)
+        return error_fail(err, ERR_INVALID, "--clickhouse-url: several nodes need --clickhouse-cluster");
+    return true;
 }
 
 /* ---- Connections ---- */
@@ -118,12 +123,18 @@ void ch_link_close(ch_link *link) {
     free(link->ca_path);
 }
 
+void ch_link_prefer(ch_link *link, size_t node) {
+    assert(node >= 1 && node <= link->node_count);
+    atomic_store(&link->preferred, node - 1);
+}
+
 static ch_connection *connection_take(ch_link *link) {
     mutex_lock(&link->lock);
     ch_connection *c = link->idle;
     if (c) link->idle = c->next;
     mutex_unlock(&link->lock);
-    return c ? c : connection_create(link);
+    if (c) return c;
+    return connection_create(link);
 }
 
 static void connection_return(ch_link *link, ch_connection *c) {
@@ -152,6 +163,12 @@ void ch_statement_free(ch_statement *s) {
     buffer_free(&s->settings);
 }
 
+static bool is_not_cancelled(const void *watcher, error *err) { return cancel_check(watcher, err); }
+
+ch_call ch_cancellable_call(const cancel *watched) {
+    return (ch_call){.may_go_on = is_not_cancelled, .watcher = watched};
+}
+
 bool ch_take_number(void *context, pb_reader *row, error *err) {
     (void)err;
     *(uint64_t *)context = ch_u64(row);
@@ -168,12 +185,12 @@ typedef struct {
     bool abandoned;     /* The caller has failed to take a row, or has said to stop. */
 } transfer;
 
-static bool keep_piece(void *context, int status, slice piece, error *err) {
+static bool keep_reply(void *context, int status, slice bytes, error *err) {
     transfer *t = context;
     if (status != 200 || !(t->call->take || t->call->text)) t->refused = true;
     if ((t->refused || t->call->text) && t->reply.len > REFUSAL_MAX_BYTES)
         return error_fail(err, ERR_LIMIT, "its reply is too long");
-    buffer_append(&t->reply, piece);
+    buffer_append(&t->reply, bytes);
     return buffer_ok(&t->reply, err);
 }
 
@@ -270,7 +287,7 @@ static bool post(transfer *t, const char *url, const ch_statement *s, error *err
         .headers = has_rows ? SLICE("Content-Encoding: zstd\0") : SLICE(""),
         .content_type = "application/octet-stream",
         .body = &body,
-        .take = keep_piece,
+        .take = keep_reply,
         .may_go_on = may_go_on,
         .poll_ns = POLL_NS,
         .context = t,
@@ -292,7 +309,12 @@ static bool post(transfer *t, const char *url, const ch_statement *s, error *err
 static bool run_on(const ch_link *link, const ch_statement *s, transfer *t, error *err) {
     buffer url = {.account = s->text.account};
     const char *target = make_url(link, s, t, &url);
-    bool ok = target ? post(t, target, s, err) : error_no_memory(err);
+    bool ok;
+    if (target) {
+        ok = post(t, target, s, err);
+    } else {
+        ok = error_no_memory(err);
+    }
     buffer_free(&url);
     buffer_free(&t->reply);
     return ok;
@@ -306,6 +328,8 @@ static void end_statement(ch_statement *s, const ch_call *call) {
 }
 
 bool ch_try(ch_link *link, ch_statement *s, ch_call *call, error *err) {
+    assert(call->may_go_on && call->node <= link->node_count);
+    assert(!call->take || (!call->text && !call->rows.len));
     call->reached = false;
     call->gave_rows = false;
     call->code = 0;
@@ -330,4 +354,10 @@ bool ch_run(ch_link *link, ch_statement *s, ch_call *call, error *err) {
     bool ok = ch_try(link, s, call, err);
     ch_statement_free(s);
     return ok;
+}
+
+bool ch_query(ch_link *link, ch_call base, ch_statement *s, ch_take_row *take, void *context, error *err) {
+    base.take = take;
+    base.context = context;
+    return ch_run(link, s, &base, err);
 }

@@ -1,72 +1,173 @@
+#include "store/clickhouse/maintenance.h"
+
+#include <stdlib.h>
+
+#include "base/logger.h"
 #include "store/clickhouse/arrivals.h"
-#include "store/clickhouse/store.h"
+#include "store/clickhouse/message_masker.h"
+#include "store/clickhouse/policy.h"
+#include "store/clickhouse/retention.h"
+#include "store/clickhouse/schema_setup.h"
+#include "store/retention.h"
 
-static bool take_holding(void *context, pb_reader *row, error *err) {
-    buffer_append(context, pb_read_raw(row, sizeof(ch_holding)));
-    return buffer_ok(context, err);
-}
+/* No longer than this passes without a refresh, or without a round of retention. */
+#define INTERVAL_NS HOUR_NS
+#define RETENTION_RETRY_NS (10 * SECOND_NS)
 
-/* A day's summary counts as alone only once it is a minute old, since an insert may commit it before its rows. The
- * tables that belong to no signal add their bytes to SIGNAL_COUNT. */
-static bool read_holdings(ch_store *store, buffer *out, error *err) {
-    ch_statement s = {0};
-    ch_sql(&s, "WITH indexOf([");
-    for (ch_table table = 0; table < TABLE_EXCEPTIONS; table++)
-        ch_sql(&s, "%s'%s'", table ? ", " : "", ch_tables[table].name);
-    ch_sql(&s, "], table) AS place, splitByChar('-', partition_id) AS key " CH_SELECT
-               "project, signal, sum(n), sum(size), min(day), minIf(day, n > 0), maxIf(day + 1, n = 0 AND old) FROM ("
-               "SELECT toUInt64OrZero(key[1]) AS project, toUInt64OrZero(key[2]) AS day, "
-               "toUInt64(if(place = 0, 3, (place - 1) %% 3)) AS signal, sumIf(rows, place BETWEEN 1 AND 3) AS n, "
-               "sum(bytes_on_disk) AS size, max(modification_time) < now() - 60 AS old FROM ");
-    if (store->link.cluster[0]) {
-        ch_sql(&s, "cluster('%s', system.parts)", store->link.cluster);
-    } else {
-        ch_sql(&s, "system.parts");
+struct ch_maintenance {
+    const engine_config *config;
+    ch_link *link;
+    ch_inventory *inventory;
+    ch_message_masker *masker;
+
+    /* It guards all that follows; the times are steady. It is taken after the writer's lock, and before the inventory's
+     * and the masker's. */
+    mutex lock;
+    bool has_refreshed, refresh_due;
+    int64_t refreshed_ns; /* When the last refresh ended, whether or not it succeeded. */
+    bool has_policy, retention_due, retention_running;
+    int64_t retention_began_ns;
+    int64_t retention_paused_until_ns;
+};
+
+bool ch_maintenance_open(const engine_config *config, ch_link *link, ch_inventory *inventory, ch_maintenance **out,
+                         error *err) {
+    ch_maintenance *m = malloc(sizeof *m);
+    if (!m) return error_no_memory(err);
+    *m = (ch_maintenance){.config = config, .link = link, .inventory = inventory, .lock = MUTEX_INITIALIZER};
+    if (!ch_message_masker_open(link, &m->masker, err)) {
+        free(m);
+        return false;
     }
-    ch_sql(&s, " WHERE database = '%s' AND active AND rows > 0 GROUP BY ALL) GROUP BY ALL", store->link.database);
-    ch_call call = ch_writer_call(store);
-    call.take = take_holding;
-    call.context = out;
-    return ch_run(&store->link, &s, &call, err);
+    *out = m;
+    return true;
 }
 
-/* The inserts to wait for may be those of a server that was killed, which ClickHouse goes on with. */
-static bool prepare(ch_store *s, error *err) {
-    return ch_schema_prepare(&s->link, ch_writer_call(s), err) &&
-           ch_arrivals_await(&s->link, ch_writer_call(s), &(uint64_t){0}, err);
+void ch_maintenance_close(ch_maintenance *m) {
+    if (!m) return;
+    ch_message_masker_close(m->masker);
+    mutex_destroy(&m->lock);
+    free(m);
 }
 
-bool ch_survey(ch_store *s, error *err) {
-    buffer holdings = {0}, policy = {0};
-    /* A node that comes back may have lost its tables, or another server may have upgraded them. */
-    bool ok = ((s->prepared && s->stats.writable) || prepare(s, err)) && read_holdings(s, &holdings, err) &&
-              ch_read_policy(s, 0, &policy, err) && ch_survey_history(s, ch_writer_call(s), err);
-    mutex_lock(&s->lock);
-    s->survey_wanted = false;
-    s->surveyed_ns = clock_steady_ns();
+/* ---- What is due ---- */
+
+bool ch_maintenance_request_refresh(ch_maintenance *m, int64_t max_age_ns) {
+    mutex_lock(&m->lock);
+    bool is_stale = clock_steady_ns() - m->refreshed_ns >= max_age_ns;
+    if (is_stale) m->refresh_due = true;
+    mutex_unlock(&m->lock);
+    return is_stale;
+}
+
+bool ch_maintenance_set_retention(ch_maintenance *m, const project_retention *projects, size_t count, error *err) {
+    assert(!m->config->follower);
+    buffer policy = {0};
+    bool ok = ch_policy_build(m->config, projects, count, &policy, err);
     if (ok) {
-        s->prepared = true;
-        SWAP(holdings, s->holdings);
-        if (policy.len) SWAP(policy, s->policy);
-        memset(s->stats.rows, 0, sizeof s->stats.rows);
-        s->stats.db_bytes = 0;
-        for (size_t i = 0; i < BUFFER_COUNT(&s->holdings, ch_holding); i++) {
-            const ch_holding *h = &BUFFER_ITEMS(&s->holdings, ch_holding)[i];
-            if (h->signal < SIGNAL_COUNT) s->stats.rows[h->signal] += h->rows;
-            s->stats.db_bytes += h->bytes;
-        }
-        /* The holdings do not tell the age of every table's partitions. */
-        bool is_time = s->wanted_policy.len && s->surveyed_ns - s->applied_ns >= CH_UPKEEP_EVERY_NS;
-        s->policy_due |= is_time || ch_holds_expired(s);
+        mutex_lock(&m->lock);
+        ch_inventory_swap_policy(m->inventory, &policy);
+        m->has_policy = true;
+        m->retention_due = true;
+        mutex_unlock(&m->lock);
     }
-    mutex_unlock(&s->lock);
-    buffer_free(&holdings);
     buffer_free(&policy);
     return ok;
 }
 
-void ch_want_survey(ch_store *s, int64_t max_age_ns) {
-    if (clock_steady_ns() - s->surveyed_ns < max_age_ns) return;
-    s->survey_wanted = true;
-    pthread_cond_signal(&s->wake);
+bool ch_maintenance_has_refreshed(ch_maintenance *m) {
+    mutex_lock(&m->lock);
+    bool has_refreshed = m->has_refreshed;
+    mutex_unlock(&m->lock);
+    return has_refreshed;
+}
+
+/* Retention hands over to the masker under the lock, so there is no moment between the two at which this is false. */
+bool ch_maintenance_is_busy(ch_maintenance *m) {
+    mutex_lock(&m->lock);
+    bool busy = m->retention_due || m->retention_running || ch_message_masker_is_busy(m->masker) ||
+                ch_inventory_has_expired(m->inventory);
+    mutex_unlock(&m->lock);
+    return busy;
+}
+
+ch_due_work ch_maintenance_due(ch_maintenance *m) {
+    mutex_lock(&m->lock);
+    int64_t now_ns = clock_steady_ns();
+    ch_due_work due = {
+        .refresh = m->refresh_due || now_ns - m->refreshed_ns >= INTERVAL_NS,
+        .retention = m->retention_due && now_ns >= m->retention_paused_until_ns,
+        .next_ns = m->retention_due ? m->retention_paused_until_ns : m->refreshed_ns + INTERVAL_NS,
+    };
+    mutex_unlock(&m->lock);
+    return due;
+}
+
+/* ---- The work ---- */
+
+/* This also waits for the inserts that are running. They may be those of a server that was killed, which ClickHouse
+ * goes on with. */
+static bool prepare_schema(ch_link *link, ch_call base, error *err) {
+    return ch_schema_prepare(link, base, err) && ch_arrivals_await(link, base, &(uint64_t){0}, err);
+}
+
+bool ch_maintenance_refresh(ch_maintenance *m, ch_call base, bool check_schema, error *err) {
+    assert(check_schema || ch_maintenance_has_refreshed(m));
+    bool ok = true;
+    if (check_schema) ok = prepare_schema(m->link, base, err);
+    if (ok) ok = ch_inventory_refresh(m->inventory, m->link, base, err);
+
+    mutex_lock(&m->lock);
+    m->refresh_due = false;
+    m->refreshed_ns = clock_steady_ns();
+    if (ok) {
+        m->has_refreshed = true;
+        /* The inventory does not tell the age of every table's partitions, so a round is also due now and then. */
+        bool is_time = m->has_policy && m->refreshed_ns - m->retention_began_ns >= INTERVAL_NS;
+        if (is_time || ch_inventory_has_expired(m->inventory)) m->retention_due = true;
+    }
+    mutex_unlock(&m->lock);
+    return ok;
+}
+
+/* Whether another round would find just what the one with `policy` has dropped. Replicas drop partitions in the
+ * background, so the refresh after a round may still have seen them. */
+static bool would_repeat(ch_maintenance *m, const buffer *policy) {
+    assert(mutex_is_held(&m->lock));
+    if (!ch_inventory_has_expired(m->inventory)) return false;
+    buffer current = {0};
+    ch_inventory_copy_policy(m->inventory, &current);
+    bool same = slice_equal(buffer_slice(&current), buffer_slice(policy));
+    buffer_free(&current);
+    return same;
+}
+
+void ch_maintenance_run_retention(ch_maintenance *m, ch_call base) {
+    buffer policy = {0};
+    mutex_lock(&m->lock);
+    assert(m->has_policy && !m->retention_running);
+    ch_inventory_copy_policy(m->inventory, &policy);
+    m->retention_due = false;
+    m->retention_running = true;
+    m->retention_began_ns = clock_steady_ns();
+    mutex_unlock(&m->lock);
+
+    error err;
+    bool unfinished = false;
+    bool ok = buffer_ok(&policy, &err) &&
+              ch_retention_run(m->link, base, &policy, retention_now_ns(m->config), &unfinished, &err) &&
+              ch_maintenance_refresh(m, base, false, &err);
+    if (!ok) log_warn("cannot apply the retention yet: %s", err.message);
+
+    mutex_lock(&m->lock);
+    m->retention_running = false;
+    if (ok) ch_message_masker_request(m->masker);
+    if (!ok || unfinished) m->retention_due = true;
+    if (ok && unfinished) {
+        m->retention_paused_until_ns = clock_steady_ns() + CH_RETENTION_ROUND_NS;
+    } else if (!ok || would_repeat(m, &policy)) {
+        m->retention_paused_until_ns = clock_steady_ns() + RETENTION_RETRY_NS;
+    }
+    mutex_unlock(&m->lock);
+    buffer_free(&policy);
 }

@@ -13,18 +13,23 @@
  */
 typedef struct {
     hash128 request;
-    ch_extent insert;
+    ch_insert_extent insert;
 } ch_receipt;
 
-/* Of one signal. Zero is ready for use. */
+_Static_assert(sizeof(ch_receipt) == 40, "it is stored as it is");
+
+/* Tells whether another server has stored rows of one signal lately. A struct of zeros is ready for use. */
 typedef struct {
-    uint64_t expected_rows;  /* The last count. The writer adds the rows that it acknowledges. */
-    int64_t search_until_ns; /* Steady time. Until then a receipt may be alive that this server has not seen. */
+    uint64_t expected_rows;  /* The table's last count, to which the writer adds the rows that it acknowledges. */
+    int64_t search_until_ns; /* Until this steady time, a receipt may be alive that this server has not seen. */
 } ch_receipt_watch;
 
-ch_extent ch_extent_of(const engine_write *writes);
-/* Which row of the write carries its receipt: the first with a time of its own. SIZE_MAX if none does. */
+/* Returns the extent of the insert that would store a list of writes. */
+ch_insert_extent ch_insert_extent_of(const engine_write *writes);
+
+/* Returns which row of a write carries its receipt: the first with a time of its own, by which the row can be found
+ * again. It is SIZE_MAX if there is no such row, or no receipt. */
 size_t ch_receipt_row(const engine_write *write);
 
-/* Sets `stored_before` in a list of writes of one signal. `patience` has the `may_go_on`. */
-bool ch_find_stored(ch_link *link, ch_call patience, ch_receipt_watch *watch, engine_write *writes, error *err);
+/* Sets `stored_before` in each write that is stored already. The list is not empty, and is of one signal. */
+bool ch_find_stored(ch_link *link, ch_call base, ch_receipt_watch *watch, engine_write *writes, error *err);

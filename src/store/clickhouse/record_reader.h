@@ -3,42 +3,48 @@
 
 #include "store/clickhouse/scan_state.h"
 
-/* Every record gets its source, and its kind and status or its severity. These are the other parts. */
+/* Every record gets its source, and its kind and status or its severity. A set of these bits says what else it gets. */
 enum {
-    PART_TEXT = 1,
-    PART_LABEL = 2,
-    PART_DURATION = 4,
-    PART_IDS = 8,
-    PART_NAMED_ATTRIBUTES = 16, /* Those in `used_names`. */
-    PART_ATTRIBUTES = 32,
-    PART_REST = 64,
-    PARTS_ALL = 127 - PART_NAMED_ATTRIBUTES,
+    CH_FIELD_TEXT = 1 << 0,
+    CH_FIELD_LABEL = 1 << 1,
+    CH_FIELD_DURATION = 1 << 2,
+    CH_FIELD_IDS = 1 << 3,
+    CH_FIELD_NAMED_ATTRIBUTES = 1 << 4, /* Only the attributes in the state's `used_names`. */
+    CH_FIELD_ATTRIBUTES = 1 << 5,
+    CH_FIELD_REST = 1 << 6, /* Everything else, except the time. */
+    CH_FIELDS_ALL =
+        CH_FIELD_TEXT | CH_FIELD_LABEL | CH_FIELD_DURATION | CH_FIELD_IDS | CH_FIELD_ATTRIBUTES | CH_FIELD_REST,
 };
 
-/* Reads the sources of the scan's days, or, for `of_exceptions`, of the rows whose exceptions are in its range. */
-bool ch_load_sources(ch_reading *r, bool of_exceptions, error *err);
-/* Sets `key_unused` and `used_names`. Call it after ch_load_sources. */
-bool ch_find_unused_keys(ch_reading *r, error *err);
-/* The parts that matching looks at. */
-unsigned ch_filter_parts(const ch_reading *r);
+/* Fills the state's `sources` with those of the scan's days, or, if `of_exceptions`, with those of the rows whose
+ * exceptions are in its range. A scan does this before it reads any record. */
+bool ch_load_sources(ch_scan_state *state, bool of_exceptions, error *err);
+
+/* Fills the state's `key_unused` and `used_names`, from the summary. A scan may do this after ch_load_sources. */
+bool ch_find_unused_keys(ch_scan_state *state, error *err);
+
+/* Returns the fields that the scan's filter looks at. */
+unsigned ch_filter_fields(const ch_scan_state *state);
 
 typedef struct {
-    ch_reading *reading;
-    unsigned parts;
-    record row; /* Borrows from the reply. Its source is NULL if it is to be skipped. */
+    ch_scan_state *state;
+    unsigned fields;
+    record row; /* The last record read. It borrows from the reply, and is to be skipped if its source is NULL. */
+    /* `row` points to these. */
     slice text, label, extra, severity_text;
     buffer attributes, pointers;
 } ch_record_reader;
 
-ch_record_reader ch_record_reader_for(ch_reading *r, unsigned parts);
+ch_record_reader ch_record_reader_for(ch_scan_state *state, unsigned fields);
 void ch_record_reader_free(ch_record_reader *reader);
 
-/* Appends the columns, with none of time among them. */
+/* Appends the columns of the reader's fields. The time is not among them. */
 void ch_put_record_columns(const ch_record_reader *reader, ch_statement *s);
-/* Begins a statement that selects the time and those columns of each row that the filter may match. */
-ch_statement ch_select_records(ch_record_reader *reader);
-/* Reads the columns into `row`. False if memory is refused. */
-bool ch_read_record(ch_record_reader *reader, pb_reader *from, error *err);
 
-/* scan_newest, for a sink that needs only some parts. Its limit may be SIZE_MAX. */
-bool ch_search(ch_reading *r, record_spec *spec, unsigned parts, error *err);
+/* Begins a statement that selects the time and those columns of each row that the filter may match, at any time. The
+ * caller may append more conditions. */
+ch_statement ch_select_records(ch_record_reader *reader);
+
+/* Reads those columns into `row`, whose time is then 0. It fails only if memory is refused: if the row has not all
+ * arrived, `from` is broken afterwards. */
+bool ch_read_record(ch_record_reader *reader, pb_reader *from, error *err);

@@ -10,7 +10,7 @@
  * ClickHouse then names it. */
 static const struct grant {
     const char *privileges;
-    const char *on; /* NULL for every table of Pintail's database. */
+    const char *on; /* NULL stands for every table of Pintail's database. */
     bool for_cluster;
 } grants[] = {
     {.privileges =
@@ -27,7 +27,8 @@ static uint64_t next_number(slice *version) {
     slice digits = {0};
     uint64_t number;
     slice_next(version, '.', &digits);
-    return units_parse_count(digits, UINT32_MAX, &number, &(error){0}) ? number : 0;
+    if (!units_parse_count(digits, UINT32_MAX, &number, &(error){0})) return 0;
+    return number;
 }
 
 static bool check_version(ch_link *link, ch_call *call, error *err) {
@@ -57,7 +58,8 @@ static void put_grant(buffer *out, const ch_link *link, const struct grant *gran
     }
 }
 
-/* Lists all that are missing in `missing`, so that one visit to the database mends them. */
+/* The error names every grant that is missing, so that one visit to the database mends them all. `missing` is scratch
+ * space for that list. */
 static bool check_grants(ch_link *link, ch_call *call, buffer *missing, error *err) {
     for (const struct grant *grant = grants; grant < grants + COUNT(grants); grant++) {
         if (grant->for_cluster && !link->cluster[0]) continue;

@@ -3,6 +3,6 @@
 
 #include "store/clickhouse/link.h"
 
-/* Asks the node that `call` names. Whatever it lacks is an ERR_UNSUPPORTED that says how to mend it. `*reached` tells
- * a node that is down from one that has refused. */
+/* Checks the node that `call` names. Whatever it lacks is an ERR_UNSUPPORTED that says how to mend it. After a failure,
+ * `*reached` is false if the node is down, and true if it has refused. */
 bool ch_check_requirements(ch_link *link, ch_call call, bool *reached, error *err);

@@ -1,272 +1,130 @@
-/* The scans of metrics.
+/* The scans that give metric points, singly or as downsamples.
  *
- * ClickHouse sums the numbers of one series, track, step and hour, from cells or from points, and that is a run unless
- * a total may have been reset in it or a value is infinite. Those stretches are read again point by point, as are all
- * histograms and summaries. */
-#include "store/clickhouse/scans.h"
-
+ * ClickHouse aggregates the numbers of each *group*: one subseries within one step and one hour. It does so from cells
+ * or from points, and the result is a downsample, unless a total may have been reset in that group or a value is
+ * infinite. Such *irregular* groups are read again point by point, as are all histograms and summaries. */
 #include <math.h>
 
+#include "store/clickhouse/range_plan.h"
 #include "store/clickhouse/scan_history.h"
+#include "store/clickhouse/scans.h"
+#include "store/clickhouse/series_definition.h"
 
 /* A longer list costs more to send and parse than it saves. */
 #define SERIES_LISTED_MAX 20000
 
-typedef struct {
-    uint64_t stream, series;
-} series_key;
+/* ---- Opening series ---- */
 
 typedef struct {
     source source;
     metric metric;
 } stream;
 
-#define DEFINITION_COLUMNS "stream, series, source_bytes, metric_bytes, attributes"
-
-/* All of it is borrowed. False if the row is not whole. */
-static bool read_definition(pb_reader *from, series_key *key, stream *of, series *out) {
-    ch_copy(from, key, sizeof *key);
-    slice source_bytes = pb_read_bytes(from), metric_bytes = pb_read_bytes(from), attributes = pb_read_bytes(from);
-    if (from->broken) return false;
-    source_init(&of->source, source_bytes);
-    metric_init(&of->metric, metric_bytes);
-    *out = (series){series_id(series_metric_id(&of->source, &of->metric), attributes), &of->source, &of->metric,
-                    attributes};
-    return true;
-}
-
-/* What a count is kept by: a series, or only its stream. */
-typedef struct {
-    const char *columns;
-    size_t bytes; /* Of a series_key. */
-} counting_key;
-
-static const counting_key by_series = {.columns = "stream, series", .bytes = sizeof(series_key)};
-static const counting_key by_stream = {.columns = "stream", .bytes = sizeof(uint64_t)};
-
-/* Fetches one definition for each key. */
-static bool fetch_definitions(const ch_reading *r, counting_key key, ch_take_row *take, void *context, error *err) {
-    ch_statement s = ch_select(r);
-    ch_sql(&s, DEFINITION_COLUMNS);
-    ch_put_from(r, &s, TABLE_SERIES);
-    ch_put_days(r, &s);
-    ch_sql(&s, " LIMIT 1 BY %s", key.columns);
-    return ch_fetch(r, &s, take, context, err);
-}
-
-/* ---- The census: counts first, so that the definitions need not be kept. ---- */
-
-typedef struct {
-    uint64_t points, arrival;
-} head_count;
-
-typedef struct {
-    ch_reading *reading;
-    point_count_spec *spec;
-    counting_key key;
-    table counts;
-} census;
-
-static bool take_count(void *context, pb_reader *from, error *err) {
-    census *c = context;
-    slice key = pb_read_raw(from, c->key.bytes);
-    uint64_t points = ch_u64(from), arrival = ch_u64(from);
-    if (from->broken) return true;
-    head_count *count = table_upsert(&c->counts, key, NULL);
-    if (count) *count = (head_count){count->points + points, MAX(count->arrival, arrival)};
-    return count || account_fail(c->reading->scan->memory, err);
-}
-
-static bool take_counted(void *context, pb_reader *from, error *err) {
-    census *c = context;
-    series_key key;
-    stream of;
-    series s;
-    if (!read_definition(from, &key, &of, &s)) return true;
-    const head_count *count = table_find(&c->counts, slice_head(SLICE_OF_OBJECT(key), c->key.bytes));
-    if (!count || !match_series(&c->reading->feed.matcher, &s)) return true;
-    return point_count_spec_give_series(c->spec, &s, err) &&
-           point_count_spec_give_count(c->spec, s.source, s.metric, count->points, count->arrival, err);
-}
-
-static bool take_census(census *c, error *err) {
-    ch_reading *r = c->reading;
-    c->key = r->scan->filter->root || c->spec->kind == POINT_COUNTS_SERIES ? by_series : by_stream;
-    ch_cover cover = ch_cover_range(r, 0);
-    for (int cells = !cover.has_rows; cells <= cover.has_cells; cells++) {
-        ch_statement s = ch_select(r);
-        ch_sql(&s, "%s, %s", c->key.columns, cells ? "sum(rows), max(arrival)" : "count(), max(seq)");
-        ch_put_cover(r, &s, &cover, cells);
-        ch_sql(&s, " GROUP BY %s", c->key.columns);
-        if (!ch_fetch(r, &s, take_count, c, err)) return false;
-    }
-    return table_count(&c->counts) == 0 || fetch_definitions(r, c->key, take_counted, c, err);
-}
-
-bool ch_scan_point_counts(engine *e, const scan *s, point_count_spec *spec, error *err) {
-    ch_reading r;
-    census c = {&r, spec};
-    table_init(&c.counts, sizeof(head_count), s->memory);
-    bool ok = ch_reading_open(&r, e, s, err) && take_census(&c, err) && ch_history_point_counts(&r, spec, err);
-    table_free(&c.counts);
-    return ch_reading_close(&r, ok, err);
-}
-
-/* ---- Aggregates: definitions first, so that the counts of all steps need not be kept. ---- */
-
-typedef struct {
-    ch_reading *reading;
-    aggregate_sink *sink;
-    counting_key key;
-    table sources; /* Of source, by its bytes. */
-    table wanted;  /* Of pointers to those, by key. */
-} point_aggregates;
-
-static bool take_source(void *context, pb_reader *from, error *err) {
-    point_aggregates *t = context;
-    series_key key;
-    stream of;
-    series s;
-    if (!read_definition(from, &key, &of, &s) || !match_series(&t->reading->feed.matcher, &s)) return true;
-    bool added;
-    source *kept = table_upsert(&t->sources, of.source.encoded, &added);
-    const source **place = table_upsert(&t->wanted, slice_head(SLICE_OF_OBJECT(key), t->key.bytes), NULL);
-    if (!kept || !place) return account_fail(t->reading->scan->memory, err);
-    if (added) source_init(kept, table_key(&t->sources, kept));
-    *place = kept;
-    return true;
-}
-
-static bool take_step(void *context, pb_reader *from, error *err) {
-    point_aggregates *t = context;
-    slice key = pb_read_raw(from, t->key.bytes);
-    record group_key = {.time_ns = ch_i64(from)};
-    aggregate points = {.count = ch_u64(from)};
-    const source **place = from->broken ? NULL : table_find(&t->wanted, key);
-    if (!place) return true;
-    group_key.source = *place;
-    return t->sink->add(t->sink, &group_key, &points, SLICE(""), err);
-}
-
-static bool aggregate_points(point_aggregates *t, error *err) {
-    ch_reading *r = t->reading;
-    int64_t step_ns = r->scan->step_ns;
-    if (!fetch_definitions(r, t->key, take_source, t, err)) return false;
-    if (table_count(&t->wanted) == 0) return true;
-    ch_cover cover = ch_cover_range(r, step_ns);
-    for (int cells = !cover.has_rows; cells <= cover.has_cells; cells++) {
-        const char *time = cells ? "start_ns" : "time_ns";
-        ch_statement s = ch_select(r);
-        ch_sql(&s, "%s, min(%s), %s", t->key.columns, time, cells ? "sum(rows)" : "count()");
-        ch_put_cover(r, &s, &cover, cells);
-        ch_sql(&s, " GROUP BY %s", t->key.columns);
-        if (step_ns) ch_sql(&s, ", intDiv(%s, %" PRId64 ")", time, step_ns);
-        if (!ch_fetch(r, &s, take_step, t, err)) return false;
-    }
-    return true;
-}
-
-bool ch_scan_point_aggregates(engine *e, const scan *s, aggregate_sink *sink, error *err) {
-    ch_reading r;
-    point_aggregates t = {.reading = &r, .sink = sink, .key = s->filter->root ? by_series : by_stream};
-    table_init(&t.sources, sizeof(source), s->memory);
-    table_init(&t.wanted, sizeof(const source *), s->memory);
-    bool ok = ch_reading_open(&r, e, s, err) && aggregate_points(&t, err) && ch_history_point_aggregates(&r, sink, err);
-    table_free(&t.sources);
-    table_free(&t.wanted);
-    return ch_reading_close(&r, ok, err);
-}
-
-/* ---- Opening series ---- */
-
+/* A series that the sink wants. */
 typedef struct {
     series series;
     void *handle;
-    bool irregular; /* It has a stretch to be read again. */
-} opened;
+    bool irregular; /* It has an irregular group. */
+} opened_series;
 
 typedef struct {
     uint64_t series;
-    int64_t track, step, hour;
-} stretch_key;
+    int64_t subseries, step, hour;
+} group_id;
 
 typedef struct {
-    ch_reading *reading;
+    ch_scan_state *state;
     point_spec *spec;
-    bool any_name;
-    table streams, opened; /* Only those that the sink wants. */
-    bool skips_some, has_numbers, has_distributions;
-    bool has_sums;   /* Of the statement that is running. */
-    table irregular; /* By stretch_key. */
-    int64_t irregular_from_ns, irregular_to_ns;
-} downsample_scan;
+    bool any_name;                       /* The spec's name is ignored. */
+    table opened;                        /* It maps a ch_series_key to its opened_series. */
+    table streams;                       /* It maps the number of an opened series' stream to the `stream`. */
+    bool skips_some;                     /* The range has series that are not opened. */
+    bool has_numbers, has_distributions; /* Which kinds of series are opened. */
 
-static downsample_scan downsample_scan_for(ch_reading *r, const scan *s, point_spec *spec) {
-    downsample_scan made = {r, spec};
-    table_init(&made.streams, sizeof(stream), s->memory);
-    table_init(&made.opened, sizeof(opened), s->memory);
-    table_init(&made.irregular, 0, s->memory);
-    return made;
+    /* These are about the statement that is running. */
+    bool has_groups;
+    table irregular; /* The set of the group_id of each irregular group. */
+    int64_t irregular_from_ns, irregular_to_ns;
+} point_scan;
+
+static point_scan point_scan_for(ch_scan_state *state, point_spec *spec) {
+    point_scan s = {.state = state, .spec = spec};
+    table_init(&s.streams, sizeof(stream), state->scan->memory);
+    table_init(&s.opened, sizeof(opened_series), state->scan->memory);
+    table_init(&s.irregular, 0, state->scan->memory);
+    return s;
 }
 
-static void downsample_scan_free(downsample_scan *s) {
+static void point_scan_free(point_scan *s) {
     table_free(&s->streams);
     table_free(&s->opened);
     table_free(&s->irregular);
 }
 
-static bool keep_series(downsample_scan *s, series_key key, series given, void *handle) {
+/* Copies a definition out of the reply. Returns false if memory is refused. */
+static bool keep_series(point_scan *s, const ch_series_definition *found, void *handle) {
     bool added;
-    stream *of = table_upsert(&s->streams, SLICE_OF_OBJECT(key.stream), &added);
-    opened *kept = table_upsert(&s->opened, SLICE_OF_OBJECT(key), NULL);
-    if (!of || !kept || !arena_keep(&s->opened.memory, &given.attributes)) return false;
+    stream *of = table_upsert(&s->streams, SLICE_OF_OBJECT(found->key.stream), &added);
+    opened_series *kept = table_upsert(&s->opened, SLICE_OF_OBJECT(found->key), NULL);
+    slice attributes = found->series.attributes;
+    if (!of || !kept || !arena_keep(&s->opened.memory, &attributes)) return false;
     if (added) {
-        slice source_bytes = given.source->encoded, metric_bytes = given.metric->encoded;
+        slice source_bytes = found->source.encoded, metric_bytes = found->metric.encoded;
         if (!arena_keep(&s->streams.memory, &source_bytes) || !arena_keep(&s->streams.memory, &metric_bytes))
             return false;
         source_init(&of->source, source_bytes);
         metric_init(&of->metric, metric_bytes);
     }
-    *kept = (opened){{given.id, &of->source, &of->metric, given.attributes}, handle};
-    *(metric_is_number(&of->metric) ? &s->has_numbers : &s->has_distributions) = true;
+    *kept = (opened_series){
+        .series = {.id = found->series.id, .source = &of->source, .metric = &of->metric, .attributes = attributes},
+        .handle = handle,
+    };
+    if (metric_is_number(&of->metric)) {
+        s->has_numbers = true;
+    } else {
+        s->has_distributions = true;
+    }
     return true;
 }
 
 static bool take_definition(void *context, pb_reader *from, error *err) {
-    downsample_scan *s = context;
-    series_key key;
-    stream of;
-    series given;
-    if (!read_definition(from, &key, &of, &given)) return true;
+    point_scan *s = context;
+    ch_series_definition found;
+    if (!ch_read_definition(from, &found)) return true;
+    bool has_name = s->any_name || slice_equal(found.metric.name, s->spec->name);
     void *handle = NULL;
-    if ((s->any_name || slice_equal(of.metric.name, s->spec->name)) &&
-        match_series(&s->reading->feed.matcher, &given) && !point_spec_open_series(s->spec, &given, &handle, err))
-        return false;
-    s->skips_some |= !handle;
-    return !handle || keep_series(s, key, given, handle) || account_fail(s->reading->scan->memory, err);
+    if (has_name && match_series(&s->state->feed.matcher, &found.series)) {
+        if (!point_spec_open_series(s->spec, &found.series, &handle, err)) return false;
+    }
+    if (!handle) {
+        s->skips_some = true;
+        return true;
+    }
+    if (!keep_series(s, &found, handle)) return account_fail(s->state->scan->memory, err);
+    return true;
 }
 
-static void put_name(const downsample_scan *s, ch_statement *select) {
+static void put_name(const point_scan *s, ch_statement *select) {
     if (!s->any_name) ch_sql(select, " AND name = %" PRIu64, hash_bytes(s->spec->name));
 }
 
-static bool open_series(downsample_scan *s, error *err) {
-    ch_statement select = ch_select(s->reading);
-    ch_sql(&select, DEFINITION_COLUMNS);
-    ch_put_from(s->reading, &select, TABLE_SERIES);
-    ch_put_days(s->reading, &select);
+static bool open_series(point_scan *s, error *err) {
+    ch_statement select = ch_select_definitions(s->state);
     put_name(s, &select);
     ch_sql(&select, " LIMIT 1 BY stream, series");
-    return ch_fetch(s->reading, &select, take_definition, s, err);
+    return ch_fetch(s->state, &select, take_definition, s, err);
 }
 
-static void put_series(const downsample_scan *s, ch_statement *select, bool only_irregular) {
+/* Appends conditions that narrow a statement to the opened series, or to the irregular ones, as far as that pays. */
+static void put_series(const point_scan *s, ch_statement *select, bool only_irregular) {
     put_name(s, select);
     size_t mark = select->text.len, listed = 0;
     for (size_t i = 0; (s->skips_some || only_irregular) && i < table_count(&s->opened); i++) {
-        const opened *o = table_at(&s->opened, i);
-        if ((o->irregular || !only_irregular) && listed++ < SERIES_LISTED_MAX)
-            ch_sql(select, "%s%" PRIu64, listed > 1 ? ", " : " AND series IN (", o->series.id.low);
+        const opened_series *o = table_at(&s->opened, i);
+        if (only_irregular && !o->irregular) continue;
+        if (listed < SERIES_LISTED_MAX)
+            ch_sql(select, "%s%" PRIu64, listed ? ", " : " AND series IN (", o->series.id.low);
+        listed++;
     }
     if (listed) ch_sql(select, ")");
     if (listed > SERIES_LISTED_MAX) select->text.len = mark;
@@ -274,26 +132,32 @@ static void put_series(const downsample_scan *s, ch_statement *select, bool only
 
 /* ---- Points ---- */
 
-static stretch_key stretch_of(const downsample_scan *s, const point *p) {
-    int64_t step_ns = s->reading->scan->step_ns;
-    return (stretch_key){p->series->id.low, point_subseries(p), step_ns ? p->time_ns / step_ns : 0,
-                         p->time_ns / HOUR_NS};
+static group_id group_of(const point_scan *s, const point *p) {
+    int64_t step_ns = s->state->scan->step_ns;
+    return (group_id){.series = p->series->id.low,
+                      .subseries = point_subseries(p),
+                      .step = step_ns ? p->time_ns / step_ns : 0,
+                      .hour = p->time_ns / HOUR_NS};
 }
 
 static value value_of_bits(uint64_t type, uint64_t bits) {
-    return (value){type == VALUE_INT || type == VALUE_DOUBLE ? (value_type)type : VALUE_EMPTY, 0, {(int64_t)bits}};
+    bool is_number = type == VALUE_INT || type == VALUE_DOUBLE;
+    return (value){.type = is_number ? (value_type)type : VALUE_EMPTY, .integer = (int64_t)bits};
 }
 
 static bool take_point(void *context, pb_reader *from, error *err) {
-    const downsample_scan *s = context;
-    slice key = pb_read_raw(from, sizeof(series_key));
+    const point_scan *s = context;
+    slice key = pb_read_raw(from, sizeof(ch_series_key));
     point p = {.time_ns = ch_i64(from)};
     p.start_ns = ch_i64(from);
-    uint64_t seq = ch_u64(from), type = ch_u8(from);
+    uint64_t seq = ch_u64(from);
+    uint64_t type = ch_u8(from);
     p.value = value_of_bits(type, ch_u64(from));
     pb_reader stored = pb_open(pb_read_bytes(from));
-    point_extra extra = {.exemplars = point_spec_wants_whole(s->spec) ? pb_read_bytes(from) : SLICE("")};
-    const opened *o = from->broken ? NULL : table_find(&s->opened, key);
+    point_extra extra = {.exemplars = SLICE("")};
+    if (point_spec_wants_whole(s->spec)) extra.exemplars = pb_read_bytes(from);
+    if (from->broken) return true;
+    const opened_series *o = table_find(&s->opened, key);
     if (!o) return true;
 
     p.series = &o->series;
@@ -301,178 +165,201 @@ static bool take_point(void *context, pb_reader *from, error *err) {
     extra.flags = ch_u32(&stored);
     extra.count = ch_u64(&stored);
     extra.buckets = pb_read_raw(&stored, pb_left(&stored));
-    if (table_count(&s->irregular)) {
-        stretch_key stretch = stretch_of(s, &p);
-        if (!table_find(&s->irregular, SLICE_OF_OBJECT(stretch))) return true;
+    if (table_count(&s->irregular)) { /* Only the irregular groups are being read again. */
+        group_id id = group_of(s, &p);
+        if (!table_find(&s->irregular, SLICE_OF_OBJECT(id))) return true;
     }
     return point_spec_give_point(s->spec, o->handle, &p, seq, err);
 }
 
-static ch_statement select_points(const downsample_scan *s) {
-    ch_statement select = ch_select(s->reading);
+static ch_statement select_points(const point_scan *s) {
+    ch_statement select = ch_select(s->state);
     ch_sql(&select, "stream, series, time_ns, start_ns, seq, type, bits, extra%s",
            point_spec_wants_whole(s->spec) ? ", exemplars" : "");
     return select;
 }
 
-/* In the table's own order, which keeps each series' points in theirs. */
-static bool fetch_points(downsample_scan *s, ch_statement *select, error *err) {
-    ch_sql(select, " ORDER BY %s", ch_tables[TABLE_ROWS + SIGNAL_METRICS].order);
-    return ch_fetch(s->reading, select, take_point, s, err);
+/* The points come in the table's own order, in which those of each series are sorted by time. */
+static bool fetch_points(point_scan *s, ch_statement *select, error *err) {
+    ch_sql(select, " ORDER BY %s", ch_tables[CH_TABLE_POINTS].order);
+    return ch_fetch(s->state, select, take_point, s, err);
 }
 
-static ch_statement select_range(const downsample_scan *s) {
-    ch_need_rows(s->reading);
+static ch_statement select_range(const point_scan *s) {
+    ch_note_expired_rows(s->state);
     ch_statement select = select_points(s);
-    ch_put_from(s->reading, &select, TABLE_ROWS + SIGNAL_METRICS);
-    ch_put_range(&select, "time_ns", s->reading->scan->from_ns, s->reading->scan->to_ns);
+    ch_put_from(s->state, &select, CH_TABLE_POINTS);
+    ch_put_range(&select, "time_ns", s->state->scan->from_ns, s->state->scan->to_ns);
     put_series(s, &select, false);
     return select;
 }
 
-enum { NUMBERS = 1 << FORM_NUMBER | 1 << FORM_TOTAL, DISTRIBUTIONS = 1 << FORM_DISTRIBUTION };
+enum { NUMBER_FORMS = 1 << CH_FORM_NUMBER | 1 << CH_FORM_TOTAL, DISTRIBUTION_FORMS = 1 << CH_FORM_DISTRIBUTION };
 
-/* `forms` has a bit for each point_form. */
+/* `forms` has a bit for each ch_point_form. */
 static void put_forms(ch_statement *select, unsigned forms) { ch_sql(select, " AND bitTest(%u, form)", forms); }
 
-static unsigned markers_for(const point_spec *spec) { return point_spec_wants_markers(spec) ? 1 << FORM_MARKER : 0; }
+static unsigned markers_for(const point_spec *spec) { return point_spec_wants_markers(spec) ? 1 << CH_FORM_MARKER : 0; }
 
-static bool read_points(downsample_scan *s, error *err) {
+static bool read_points(point_scan *s, error *err) {
     ch_statement select = select_range(s);
     if (!point_spec_wants_whole(s->spec))
-        put_forms(&select, DISTRIBUTIONS | (point_spec_wants_points(s->spec) ? NUMBERS : 0) | markers_for(s->spec));
+        put_forms(&select,
+                  DISTRIBUTION_FORMS | (point_spec_wants_points(s->spec) ? NUMBER_FORMS : 0) | markers_for(s->spec));
     if (s->spec->kind == POINTS_WITH_EXEMPLARS) ch_sql(&select, " AND notEmpty(exemplars)");
     return fetch_points(s, &select, err);
 }
 
-bool ch_list_points(ch_reading *r, const record_spec *window, point_spec *spec, error *err) {
-    downsample_scan s = downsample_scan_for(r, r->scan, spec);
+bool ch_search_points(ch_scan_state *state, const record_spec *window, point_sink *sink, error *err) {
+    point_spec spec = {.kind = POINTS_WHOLE, .point_sink = sink};
+    point_scan s = point_scan_for(state, &spec);
     s.any_name = true;
-    ch_miss_history(r);
+    ch_note_rows_not_migrated(state);
     bool ok = open_series(&s, err);
     if (ok && table_count(&s.opened)) {
         ch_statement select = select_range(&s);
         ch_put_window(&select, window);
-        ok = ch_fetch(r, &select, take_point, &s, err);
+        ok = ch_fetch(state, &select, take_point, &s, err);
     }
-    downsample_scan_free(&s);
+    point_scan_free(&s);
     return ok;
 }
 
-/* ---- Runs ---- */
+/* ---- Downsamples ---- */
 
+/* The members are the columns that read_groups selects. */
 typedef struct {
-    series_key key;
+    ch_series_key key;
     uint64_t form;
-    int64_t track;
+    int64_t subseries;
     uint64_t points;
     double sum, min, max;
-    ch_end first, last;
+    ch_packed_point first, last;
     uint64_t linked, linked_ns;
-    int64_t start_ns; /* Of the first point. A cell has 0, and that point's `since_ns` instead. */
-} summed;
+    int64_t start_ns; /* That of the first point. From cells it is 0, and that point's `since_ns` tells it. */
+} group_row;
 
-/* Each point but the first is linked to an earlier one that was no higher. Their distances add up to the whole only if
- * that is always the point just before. */
-static bool never_fell(const summed *g) {
+/* Whether a total never fell within the group. When a point is stored, it is *linked* to an earlier one that was no
+ * higher, and `since_ns` is the time between them. If each point but the first has a link, and their times add up to
+ * the whole, then each is linked to the point just before it. */
+static bool never_fell(const group_row *g) {
     return g->linked - (g->first.since_ns > 0) == g->points - 1 &&
            g->linked_ns - g->first.since_ns == (uint64_t)(g->last.time_ns - g->first.time_ns);
 }
 
-static bool take_sum(void *context, pb_reader *from, error *err) {
-    downsample_scan *s = context;
-    summed g = {0};
-    s->has_sums = true;
-    ch_copy(from, &g, sizeof g);
-    opened *o = from->broken ? NULL : table_find(&s->opened, SLICE_OF_OBJECT(g.key));
-    if (!o || !scan_covers(s->reading->scan, g.first.time_ns)) return true;
-    downsample r = {{g.first.time_ns, g.track, &o->series, value_of_bits(g.first.type, g.first.bits)},
-                    {g.last.time_ns, g.track, &o->series, value_of_bits(g.last.type, g.last.bits)},
-                    g.form == FORM_MARKER ? 0 : g.points,
-                    g.sum,
-                    g.min,
-                    g.max};
-    if (downsample_is_markers(&r)) return point_spec_give_downsample(s->spec, o->handle, &r, g.last.seq, err);
-    if (metric_measures_what(o->series.metric) == MEASURES_DELTA)
-        r.first.start_ns = g.first.since_ns ? g.first.time_ns - (int64_t)g.first.since_ns : g.start_ns;
-    if (g.points == 1 || (isfinite(g.min) && isfinite(g.max) &&
-                          (metric_measures_what(o->series.metric) != MEASURES_TOTAL || never_fell(&g))))
-        return s->spec->downsample_sink->add(s->spec->downsample_sink, o->handle, &r, g.last.seq, err);
-
-    if (r.first.time_ns < s->reading->horizon.rows_ns) ch_need_rows(s->reading);
-    o->irregular = true;
-    s->irregular_from_ns = MIN(s->irregular_from_ns, r.first.time_ns);
-    s->irregular_to_ns = MAX(s->irregular_to_ns, r.last.time_ns + 1);
-    stretch_key stretch = stretch_of(s, &r.first);
-    return table_upsert(&s->irregular, SLICE_OF_OBJECT(stretch), NULL) || account_fail(s->reading->scan->memory, err);
+static bool is_regular(const group_row *g, const metric *m) {
+    if (g->points == 1) return true;
+    if (!isfinite(g->min) || !isfinite(g->max)) return false;
+    return metric_measures_what(m) != MEASURES_TOTAL || never_fell(g);
 }
 
-/* Only from where the sums were, since an hour may have both cells and points of its own. */
-static bool read_irregular(downsample_scan *s, ch_cover cover, bool cells, error *err) {
-    size_t count = 0;
-    for (size_t i = 0; i < cover.count; i++) {
-        struct ch_stretch part = cover.stretches[i];
-        if (cells == (part.width_ns != 0)) cover.stretches[count++] = (struct ch_stretch){0, part.from_ns, part.to_ns};
+static point unpack_point(const ch_packed_point *packed, const series *of, int64_t start_ns) {
+    return (point){.time_ns = packed->time_ns,
+                   .start_ns = start_ns,
+                   .series = of,
+                   .value = value_of_bits(packed->type, packed->bits)};
+}
+
+static bool take_group(void *context, pb_reader *from, error *err) {
+    point_scan *s = context;
+    group_row g = {0};
+    s->has_groups = true;
+    ch_copy(from, &g, sizeof g);
+    if (from->broken) return true;
+    opened_series *o = table_find(&s->opened, SLICE_OF_OBJECT(g.key));
+    if (!o || !scan_covers(s->state->scan, g.first.time_ns)) return true;
+    downsample d = {
+        .first = unpack_point(&g.first, &o->series, g.subseries),
+        .last = unpack_point(&g.last, &o->series, g.subseries),
+        .points = g.form == CH_FORM_MARKER ? 0 : g.points,
+        .sum = g.sum,
+        .min = g.min,
+        .max = g.max,
+    };
+    if (downsample_is_markers(&d)) return point_spec_give_downsample(s->spec, o->handle, &d, g.last.seq, err);
+    if (metric_measures_what(o->series.metric) == MEASURES_DELTA)
+        d.first.start_ns = g.first.since_ns ? g.first.time_ns - (int64_t)g.first.since_ns : g.start_ns;
+    if (is_regular(&g, o->series.metric)) return point_spec_give_downsample(s->spec, o->handle, &d, g.last.seq, err);
+
+    if (d.first.time_ns < s->state->horizon.rows_ns) ch_note_expired_rows(s->state);
+    o->irregular = true;
+    s->irregular_from_ns = MIN(s->irregular_from_ns, d.first.time_ns);
+    s->irregular_to_ns = MAX(s->irregular_to_ns, d.last.time_ns + 1);
+    group_id id = group_of(s, &d.first);
+    if (!table_upsert(&s->irregular, SLICE_OF_OBJECT(id), NULL)) return account_fail(s->state->scan->memory, err);
+    return true;
+}
+
+/* Reads the points of the irregular groups, but only in the subranges that those groups came from: an hour may be read
+ * partly from cells and partly from points. */
+static bool read_irregular(point_scan *s, const ch_range_plan *plan, ch_read_from groups_from, error *err) {
+    ch_range_plan as_rows = {.has_rows = true};
+    for (const ch_subrange *range = plan->subranges; range < plan->subranges + plan->count; range++) {
+        if (ch_subrange_reads(range) != groups_from) continue;
+        as_rows.subranges[as_rows.count++] = (ch_subrange){.from_ns = range->from_ns, .to_ns = range->to_ns};
     }
-    cover.count = count;
     ch_statement select = select_points(s);
-    ch_put_cover(s->reading, &select, &cover, false);
+    ch_put_plan(s->state, &select, &as_rows, CH_FROM_ROWS);
     ch_put_range(&select, "time_ns", s->irregular_from_ns, s->irregular_to_ns);
     put_series(s, &select, true);
-    put_forms(&select, NUMBERS);
+    put_forms(&select, NUMBER_FORMS);
     return fetch_points(s, &select, err);
 }
 
-static bool read_sums(downsample_scan *s, const ch_cover *cover, bool cells, error *err) {
-    const scan *asked = s->reading->scan;
+static bool read_groups(point_scan *s, const ch_range_plan *plan, ch_read_from from, error *err) {
+    assert(!point_spec_wants_points(s->spec));
+    bool cells = from == CH_FROM_CELLS;
+    const scan *asked = s->state->scan;
     const char *time = cells ? "start_ns" : "time_ns";
-    ch_statement select = ch_select(s->reading);
+    ch_statement select = ch_select(s->state);
     ch_sql(&select, "max(stream), series, toUInt64(form), %s",
            cells ? "track, sum(rows), sum(total), min(lowest), max(highest), min(first), max(last), sum(linked), "
                    "sum(linked_ns), toInt64(0)"
-                 : CH_TRACK " AS track, count(), sum(" CH_NUMBER "), min(" CH_NUMBER "), max(" CH_NUMBER "), "
-                            "min(" CH_END "), max(" CH_END "), countIf(since_ns > 0), sum(since_ns), "
-                            "argMin(start_ns, (time_ns, seq))");
-    ch_put_cover(s->reading, &select, cover, cells);
+                 : CH_SUBSERIES " AS track, count(), sum(" CH_NUMBER "), min(" CH_NUMBER "), max(" CH_NUMBER "), "
+                                "min(" CH_PACKED_POINT "), max(" CH_PACKED_POINT
+                                "), countIf(since_ns > 0), sum(since_ns), "
+                                "argMin(start_ns, (time_ns, seq))");
+    ch_put_plan(s->state, &select, plan, from);
     put_series(s, &select, false);
-    put_forms(&select, NUMBERS | markers_for(s->spec));
+    put_forms(&select, NUMBER_FORMS | markers_for(s->spec));
     ch_sql(&select, " GROUP BY series, form, track, intDiv(%s, %" PRId64 ")", time, HOUR_NS);
     if (asked->step_ns % HOUR_NS) ch_sql(&select, ", intDiv(%s, %" PRId64 ")", time, asked->step_ns);
-    if (cover->tentative) ch_put_all_or_none(s->reading, &select, "toInt64(bitShiftRight(max(last), 192))");
-    s->has_sums = false;
+    if (plan->tentative) ch_put_all_or_none(s->state, &select, "toInt64(bitShiftRight(max(last), 192))");
+    s->has_groups = false;
     s->irregular_from_ns = INT64_MAX;
     s->irregular_to_ns = 0;
-    bool ok = ch_fetch(s->reading, &select, take_sum, s, err) &&
-              (table_count(&s->irregular) == 0 || read_irregular(s, *cover, cells, err));
+    bool ok = ch_fetch(s->state, &select, take_group, s, err);
+    if (ok && table_count(&s->irregular)) ok = read_irregular(s, plan, from, err);
     table_free(&s->irregular);
     table_init(&s->irregular, 0, asked->memory);
     return ok;
 }
 
-static bool read_downsamples(downsample_scan *s, error *err) {
+static bool read_series(point_scan *s, error *err) {
     if (!open_series(s, err)) return false;
     if (table_count(&s->opened) == 0) return true;
     if (point_spec_wants_points(s->spec)) return read_points(s, err);
     if (s->has_distributions && !read_points(s, err)) return false;
     if (!s->has_numbers) return true;
-    ch_cover cover = ch_cover_range(s->reading, s->reading->scan->step_ns), cell, rows;
-    if (ch_cover_take_end(s->reading, &cover, &cell, &rows) &&
-        !(read_sums(s, &cell, true, err) && (s->has_sums || read_sums(s, &rows, false, err))))
-        return false;
-    if (cover.has_cells && !read_sums(s, &cover, true, err)) return false;
-    /* One by one, because a run must not reach across the cells between them. */
-    for (const struct ch_stretch *part = cover.stretches; part < cover.stretches + cover.count; part++) {
-        if (!part->width_ns && !read_sums(s, &(ch_cover){{*part}, 1}, false, err)) return false;
+    ch_range_plan plan = ch_plan_range(s->state, s->state->scan->step_ns), cell, rows;
+    if (ch_plan_split_end(s->state, &plan, &cell, &rows)) {
+        if (!read_groups(s, &cell, CH_FROM_CELLS, err)) return false;
+        if (!s->has_groups && !read_groups(s, &rows, CH_FROM_ROWS, err)) return false;
+    }
+    if (plan.has_cells && !read_groups(s, &plan, CH_FROM_CELLS, err)) return false;
+    /* Subranges of rows are read one by one, because a downsample must not reach across the cells between them. */
+    for (const ch_subrange *range = plan.subranges; range < plan.subranges + plan.count; range++) {
+        if (ch_subrange_reads(range) != CH_FROM_ROWS) continue;
+        ch_range_plan one = ch_plan_rows(range->from_ns, range->to_ns);
+        if (!read_groups(s, &one, CH_FROM_ROWS, err)) return false;
     }
     return true;
 }
 
-bool ch_scan_points(engine *e, const scan *asked, point_spec *spec, error *err) {
-    ch_reading r;
-    downsample_scan s = downsample_scan_for(&r, asked, spec);
-    bool ok = ch_reading_open(&r, e, asked, err);
-    if (point_spec_wants_whole(spec)) ch_need_rows(&r);
-    ok = ok && read_downsamples(&s, err) && ch_history_downsamples(&r, spec, err);
-    downsample_scan_free(&s);
-    return ch_reading_close(&r, ok, err);
+bool ch_scan_points(ch_scan_state *state, point_spec *spec, error *err) {
+    if (point_spec_wants_whole(spec)) ch_note_expired_rows(state);
+    point_scan s = point_scan_for(state, spec);
+    bool ok = read_series(&s, err) && ch_history_points(state, spec, err);
+    point_scan_free(&s);
+    return ok;
 }

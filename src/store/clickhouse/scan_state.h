@@ -1,11 +1,12 @@
-/* scan_state.h: what every scan needs.
+/* scan_state.h: what every scan needs while it runs, and the clauses that its statements have in common.
  *
- * A scan first reads the definitions of the sources or series in its range, and then skips any row whose own it lacks.
- * Definitions are stored before their rows, so such a row was not acknowledged when the scan began. */
+ * A scan first reads the definitions of the sources or series in its range, and then skips any row whose definition it
+ * lacks. Definitions are stored before their rows, so such a row was not acknowledged when the scan began. */
 #pragma once
 
 #include "base/table.h"
-#include "store/clickhouse/store.h"
+#include "store/clickhouse/inventory.h"
+#include "store/clickhouse/schema.h"
 #include "store/feed.h"
 
 typedef struct {
@@ -14,52 +15,42 @@ typedef struct {
     feed feed;
     ch_horizon horizon;
     ch_history_extent history;
-    table sources; /* Of source, by the low half of its id. */
-    /* For each term of the filter: it names an attribute that no record in the range has. */
+
+    /* Only scans of spans, logs and exceptions use the rest. record_reader.h has the functions that fill it. */
+    table sources; /* It maps the low half of a source's id to the `source`. */
+    /* This is true for each term of the filter that names an attribute which no record in the range has. */
     bool key_unused[2 * FILTER_MAX_TERMS];
-    table used_names; /* A set: the names of the records' attributes that the other terms look at, if they are known. */
-} ch_reading;
+    table used_names; /* The set of the attribute names that the other terms look at. It is empty if not known. */
+} ch_scan_state;
 
-/* Must be closed even if it fails. Closing returns `ok`, unless matching ran out of memory. */
-bool ch_reading_open(ch_reading *r, engine *e, const scan *s, error *err);
-bool ch_reading_close(ch_reading *r, bool ok, error *err);
+/* Also tells the scan's caveats from when on there are summaries. ch_scan_finish must follow. */
+void ch_scan_init(ch_scan_state *state, ch_link *link, ch_inventory *inventory, const scan *s);
 
-/* Calls that end when they, or the scan, are cancelled. */
-ch_call ch_cancellable_call(const cancel *watched);
-ch_call ch_reading_call(const ch_reading *r);
-/* A statement that has its CH_SELECT. */
-ch_statement ch_select(const ch_reading *r);
-/* Runs and frees it. */
-bool ch_fetch(const ch_reading *r, ch_statement *s, ch_take_row *take, void *context, error *err);
+/* Frees the state. Returns `ok`, unless matching ran out of memory on the way. */
+bool ch_scan_finish(ch_scan_state *state, bool ok, error *err);
 
-/* These append to a statement. The first: " FROM table WHERE " and the project; each other: " AND " and more. */
-void ch_put_from(const ch_reading *r, ch_statement *s, ch_table from);
-void ch_put_days(const ch_reading *r, ch_statement *s);
-void ch_put_range(ch_statement *s, const char *column, int64_t from_ns, int64_t to_ns);
-/* The rows that a sink may take, and then their order. */
+/* Each marks the answer as partial if some rows that it needs may be missing: those that have expired, or those of
+ * which a migration has brought only summaries. */
+void ch_note_expired_rows(const ch_scan_state *state);
+void ch_note_rows_not_migrated(const ch_scan_state *state);
+
+/* Returns a call that is given up when the scan is cancelled. */
+ch_call ch_scan_call(const ch_scan_state *state);
+
+/* Begins a statement with CH_SELECT, to which the caller appends the columns. */
+ch_statement ch_select(const ch_scan_state *state);
+
+/* Runs a statement, gives each row to `take`, and frees the statement. */
+bool ch_fetch(const ch_scan_state *state, ch_statement *s, ch_take_row *take, void *context, error *err);
+
+/* Appends " FROM table WHERE ", and a condition for the scan's project and signal. */
+void ch_put_from(const ch_scan_state *state, ch_statement *s, ch_table from);
+
+/* Appends " AND ", and a condition that the column `day` is a day of the scan's range. */
+void ch_put_days(const ch_scan_state *state, ch_statement *s);
+
+/* Appends " AND ", and a condition that a column is at least `from` and less than `to`. */
+void ch_put_range(ch_statement *s, const char *column, int64_t from, int64_t to);
+
+/* Appends " AND ", the conditions on a row's position that follow from the spec, and the search's ORDER BY. */
 void ch_put_window(ch_statement *s, const record_spec *window);
-
-/* Marks the answer, for when it needs rows that may have expired. */
-void ch_need_rows(const ch_reading *r);
-
-/* The scan's range in stretches, each to be read from the coarsest cells that lie within it and within a step. */
-typedef struct {
-    struct ch_stretch {
-        int64_t width_ns; /* 0 for rows. */
-        int64_t from_ns, to_ns;
-    } stretches[8];
-    size_t count;
-    bool has_cells, has_rows;
-    bool tentative; /* Its cell may hold rows from after the range. */
-} ch_cover;
-
-ch_cover ch_cover_range(const ch_reading *r, int64_t step_ns);
-/* Appends " FROM ... WHERE ..." for the stretches of one kind. */
-void ch_put_cover(const ch_reading *r, ch_statement *s, const ch_cover *cover, bool cells);
-
-/* A range mostly ends now, inside a cell that has nothing later. That cell can then stand for the rows of the last
- * stretch, which under heavy ingest are millions. If there is such a stretch, this moves it from `cover` to `rows`, and
- * gives the cell that may replace it. */
-bool ch_cover_take_end(const ch_reading *r, ch_cover *cover, ch_cover *cell, ch_cover *rows);
-/* After a GROUP BY of cells: no rows at all, unless the `last_ns` of every group is in the range. */
-void ch_put_all_or_none(const ch_reading *r, ch_statement *s, const char *last_ns);

@@ -1,6 +1,8 @@
-/* The rows of SQL's views. A user's SQL never reaches ClickHouse, where it could name another project's rows, the
- * system's tables or a URL. It runs in the console's worker, as on the default engine, and is fed from here. */
+/* Runs a user's SQL, and reads the rows of its views. A user's SQL never reaches ClickHouse, where it could name
+ * another project's rows, the system's tables or a URL. It runs in the console's worker, as on the default engine, and
+ * is fed from here. */
 #include "store/clickhouse/arrivals.h"
+#include "store/clickhouse/engine_internal.h"
 #include "store/clickhouse/record_reader.h"
 #include "store/clickhouse/scans.h"
 #include "store/console/console.h"
@@ -9,10 +11,10 @@ typedef struct {
     row_source base;
     engine *engine;
     const sql_query *query;
-    uint64_t end_seq; /* It keeps the rows the same for every reading. */
-} moment;
+    uint64_t end_seq; /* Only rows that arrived before this are read, so that each pass over a view sees the same. */
+} view_source;
 
-/* A place is the position of the row before. */
+/* Passes rows on to the console. A row's place is its position, after which a later pass can go on. */
 typedef struct {
     record_sink records;
     point_sink points;
@@ -25,7 +27,8 @@ static bool relay_record(record_sink *self, const record *row, row_position at, 
 }
 
 static bool open_any(point_sink *self, const series *s, void **handle, error *err) {
-    (void)s, (void)err;
+    (void)s;
+    (void)err;
     *handle = self;
     return true;
 }
@@ -36,54 +39,62 @@ static bool relay_point(point_sink *self, void *handle, const point *p, uint64_t
     return sink->add(sink, p, (view_position){(uint64_t)p->time_ns, arrival}, err);
 }
 
-static const unsigned parts_of_cell[CELL_KINDS] = {
-    [CELL_FLAGS] = PART_REST,
-    [CELL_TRACE_ID] = PART_IDS,
-    [CELL_SPAN_ID] = PART_IDS,
-    [CELL_PARENT_ID] = PART_IDS,
-    [CELL_RECORD_ATTRIBUTES] = PART_ATTRIBUTES,
-    [CELL_SPAN_NAME] = PART_TEXT,
-    [CELL_STATUS_MESSAGE] = PART_REST,
-    [CELL_DURATION_MS] = PART_DURATION,
-    [CELL_DURATION_NS] = PART_DURATION,
-    [CELL_ENDPOINT] = PART_LABEL,
-    [CELL_TASK] = PART_LABEL,
-    [CELL_EVENTS] = PART_REST,
-    [CELL_LINKS] = PART_REST,
-    [CELL_TRACE_STATE] = PART_REST,
-    [CELL_SEVERITY_TEXT] = PART_REST,
-    [CELL_BODY] = PART_TEXT,
-    [CELL_EVENT_NAME] = PART_LABEL,
-    [CELL_OBSERVED_NS] = PART_REST,
+static const unsigned fields_of_cell[CELL_KINDS] = {
+    [CELL_FLAGS] = CH_FIELD_REST,
+    [CELL_TRACE_ID] = CH_FIELD_IDS,
+    [CELL_SPAN_ID] = CH_FIELD_IDS,
+    [CELL_PARENT_ID] = CH_FIELD_IDS,
+    [CELL_RECORD_ATTRIBUTES] = CH_FIELD_ATTRIBUTES,
+    [CELL_SPAN_NAME] = CH_FIELD_TEXT,
+    [CELL_STATUS_MESSAGE] = CH_FIELD_REST,
+    [CELL_DURATION_MS] = CH_FIELD_DURATION,
+    [CELL_DURATION_NS] = CH_FIELD_DURATION,
+    [CELL_ENDPOINT] = CH_FIELD_LABEL,
+    [CELL_TASK] = CH_FIELD_LABEL,
+    [CELL_EVENTS] = CH_FIELD_REST,
+    [CELL_LINKS] = CH_FIELD_REST,
+    [CELL_TRACE_STATE] = CH_FIELD_REST,
+    [CELL_SEVERITY_TEXT] = CH_FIELD_REST,
+    [CELL_BODY] = CH_FIELD_TEXT,
+    [CELL_EVENT_NAME] = CH_FIELD_LABEL,
+    [CELL_OBSERVED_NS] = CH_FIELD_REST,
 };
 
 static bool read_view(row_source *self, signal_kind signal, view_position from, row_sink *sink, error *err) {
-    const moment *m = CONTAINER_OF(self, moment, base);
-    unsigned parts = 0;
-    for (cell_kind kind = 0; kind < CELL_KINDS; kind++) parts |= sink->kinds >> kind & 1 ? parts_of_cell[kind] : 0;
-    ch_reading r;
-    bool ok = ch_reading_open(&r, m->engine, &m->query->views[signal], err);
+    const view_source *views = CONTAINER_OF(self, view_source, base);
+    unsigned fields = 0;
+    for (cell_kind kind = 0; kind < CELL_KINDS; kind++) {
+        if (sink->kinds >> kind & 1) fields |= fields_of_cell[kind];
+    }
+
     row_position start = {from.part && from.part < INT64_MAX ? (int64_t)from.part : INT64_MAX, from.row};
     relay to = {.records.add = relay_record, .points = {.open = open_any, .add = relay_point}, .sink = sink};
     record_spec window = {
-        .kind = RECORDS_NEWEST, .start = start, .limit = SIZE_MAX, .end_seq = m->end_seq, .sink = &to.records};
-    point_spec points = {.kind = POINTS_WHOLE, .point_sink = &to.points};
-    ok = ok &&
-         (signal == SIGNAL_METRICS ? ch_list_points(&r, &window, &points, err) : ch_search(&r, &window, parts, err));
-    return ch_reading_close(&r, ok, err);
+        .kind = RECORDS_NEWEST, .start = start, .limit = SIZE_MAX, .end_seq = views->end_seq, .sink = &to.records};
+
+    ch_scan_state state;
+    bool ok = ch_engine_start_scan(views->engine, &views->query->views[signal], &state, err);
+    if (ok && signal == SIGNAL_METRICS) {
+        ok = ch_search_points(&state, &window, &to.points, err);
+    } else if (ok) {
+        ok = ch_search_records(&state, &window, fields, err);
+    }
+    return ch_scan_finish(&state, ok, err);
 }
 
-/* No memory is held between readings. */
+/* There is nothing to do, since no memory is held between passes. */
 static void on_wait(row_source *self) { (void)self; }
 
 bool ch_run_sql(engine *e, const sql_query *query, sql_sink *sink, error *err) {
-    moment m = {{.read = read_view, .on_wait = on_wait, .dialect = DIALECT_DUCKDB}, e, query};
+    view_source views = {
+        .base = {.read = read_view, .on_wait = on_wait, .dialect = DIALECT_DUCKDB}, .engine = e, .query = query};
     engine_stats stats;
     e->ops->stats(e, &stats);
-    memcpy(m.base.rows_at_most, stats.rows, sizeof stats.rows);
-    scan any = query->views[0];
-    any.caveats = &(scan_caveats){0}; /* Only the views that are read have a say. */
-    ch_reading r;
-    bool ok = ch_reading_open(&r, e, &any, err) && ch_arrivals_await(r.link, ch_reading_call(&r), &m.end_seq, err);
-    return ch_reading_close(&r, ok, err) && console_run(query, &m.base, sink, err);
+    memcpy(views.base.rows_at_most, stats.rows, sizeof stats.rows);
+    scan any = query->views[SIGNAL_SPANS];
+    any.caveats = &(scan_caveats){0}; /* Only the views that are read may add caveats. */
+    ch_scan_state state;
+    bool ok = ch_engine_start_scan(e, &any, &state, err) &&
+              ch_arrivals_await(state.link, ch_scan_call(&state), &views.end_seq, err);
+    return ch_scan_finish(&state, ok, err) && console_run(query, &views.base, sink, err);
 }
