@@ -17,15 +17,16 @@ bool feed_finish(feed *f, bool ok, error *err) {
 }
 
 bool feed_aggregate(feed *f, aggregate_spec *spec, const record *row, error *err) {
-    if (!scan_covers(f->scan, row->time_ns) || (spec->role && span_role_of(row) != spec->role) ||
-        !match_record(&f->matcher, row))
-        return true;
+    if (!scan_covers(f->scan, row->time_ns)) return true;
+    if (spec->role && span_role_of(row) != spec->role) return true;
+    if (!match_record(&f->matcher, row)) return true;
     if (!spec->role) return spec->sink->add(spec->sink, row, &(aggregate){.count = 1}, SLICE(""), err);
 
     aggregate one = {0};
     aggregate_add_span(&one, span_duration_ns(row), row->failed, spec->apdex_ns, aggregate_weight_of(row));
-    char room[SKETCH_OF_ONE_MAX_BYTES];
-    slice encoded = spec->wants_sketch ? sketch_encode_one(room, span_duration_ns(row), one.weight) : SLICE("");
+    char bytes[SKETCH_OF_ONE_MAX_BYTES];
+    slice encoded = SLICE("");
+    if (spec->wants_sketch) encoded = sketch_encode_one(bytes, span_duration_ns(row), one.weight);
     return spec->sink->add(spec->sink, row, &one, encoded, err);
 }
 
@@ -46,7 +47,7 @@ bool feed_stored_aggregate(feed *f, aggregate_spec *spec, const record *group_ke
 }
 
 bool feed_exceptions(feed *f, exception_spec *spec, const record *row, error *err) {
-    if (f->scan->signal == SIGNAL_SPANS && !row->extra) return true;
+    if (f->scan->signal == SIGNAL_SPANS && !row->extra) return true; /* It has no events. */
     exception_walk walk = exception_walk_record(row, f->scan->signal);
     for (exception e; exception_next(&walk, &e);) {
         if (!scan_covers(f->scan, e.time_ns) ||
@@ -58,6 +59,7 @@ bool feed_exceptions(feed *f, exception_spec *spec, const record *row, error *er
     return true;
 }
 
+/* Neighbouring points of one metric are counted together. */
 bool feed_point_counts(feed *f, point_count_spec *spec, const batch *points, error *err) {
     const series *current = NULL;
     uint64_t count = 0;
@@ -74,8 +76,8 @@ bool feed_point_counts(feed *f, point_count_spec *spec, const batch *points, err
         current = p->series;
         count++;
     }
-    return !current ||
-           point_count_spec_give_count(spec, current->source, current->metric, count, points->first_seq, err);
+    if (!current) return true;
+    return point_count_spec_give_count(spec, current->source, current->metric, count, points->first_seq, err);
 }
 
 bool feed_points(feed *f, point_spec *spec, const batch *points, error *err) {

@@ -1,10 +1,10 @@
 #include "store/newest.h"
 
-/* Rules out all that is later than the time, or else all that is earlier. */
-static void bound(newest *n, bool later, int64_t time_ns) {
-    if (later && time_ns < n->to_ns) n->to_ns = time_ns + 1;
-    if (!later && time_ns > n->from_ns) n->from_ns = time_ns;
+static void rule_out_after(newest *n, int64_t time_ns) {
+    if (time_ns < n->to_ns) n->to_ns = time_ns + 1;
 }
+
+static void rule_out_before(newest *n, int64_t time_ns) { n->from_ns = MAX(n->from_ns, time_ns); }
 
 newest newest_for(const record_spec *spec, const scan *s) {
     newest n = {.spec = spec,
@@ -12,25 +12,53 @@ newest newest_for(const record_spec *spec, const scan *s) {
                 .from_ns = s->from_ns,
                 .to_ns = s->to_ns,
                 .heap.account = s->memory};
-    bound(&n, !n.oldest_first, spec->start.time_ns);
+    if (n.oldest_first) {
+        rule_out_before(&n, spec->start.time_ns);
+    } else {
+        rule_out_after(&n, spec->start.time_ns);
+    }
     return n;
 }
 
-void newest_add(newest *n, newest_candidate candidate) {
-    size_t size = BUFFER_COUNT(&n->heap, newest_candidate), at = 0;
-    bool grows = size < n->spec->limit;
-    if (grows && !BUFFER_PUSH(&n->heap, candidate)) return;
+/* Moves the last candidate up to where it belongs. */
+static void sift_up(newest *n) {
     newest_candidate *heap = BUFFER_ITEMS(&n->heap, newest_candidate);
-    if (grows) {
-        for (at = size; at > 0 && newest_is_past(n, candidate.position, heap[(at - 1) / 2].position); at = (at - 1) / 2)
-            heap[at] = heap[(at - 1) / 2];
+    size_t at = BUFFER_COUNT(&n->heap, newest_candidate) - 1;
+    newest_candidate moving = heap[at];
+    while (at > 0) {
+        size_t parent = (at - 1) / 2;
+        if (!newest_is_past(n, moving.position, heap[parent].position)) break;
+        heap[at] = heap[parent];
+        at = parent;
     }
-    for (size_t child = 1; !grows && child < size; child = 2 * at + 1) {
+    heap[at] = moving;
+}
+
+/* Drops the top of the heap, and moves a candidate down from there to where it belongs. */
+static void replace_farthest(newest *n, newest_candidate moving) {
+    newest_candidate *heap = BUFFER_ITEMS(&n->heap, newest_candidate);
+    size_t size = BUFFER_COUNT(&n->heap, newest_candidate), at = 0;
+    for (size_t child = 1; child < size; child = 2 * at + 1) {
         if (child + 1 < size && newest_is_past(n, heap[child + 1].position, heap[child].position)) child++;
-        if (!newest_is_past(n, heap[child].position, candidate.position)) break;
+        if (!newest_is_past(n, heap[child].position, moving.position)) break;
         heap[at] = heap[child];
         at = child;
     }
-    heap[at] = candidate;
-    if (newest_is_full(n)) bound(n, n->oldest_first, heap->position.time_ns);
+    heap[at] = moving;
+}
+
+void newest_add(newest *n, newest_candidate candidate) {
+    if (newest_is_full(n)) {
+        replace_farthest(n, candidate);
+    } else {
+        if (!BUFFER_PUSH(&n->heap, candidate)) return;
+        sift_up(n);
+        if (!newest_is_full(n)) return;
+    }
+    int64_t farthest_ns = BUFFER_ITEMS(&n->heap, newest_candidate)->position.time_ns;
+    if (n->oldest_first) {
+        rule_out_after(n, farthest_ns);
+    } else {
+        rule_out_before(n, farthest_ns);
+    }
 }

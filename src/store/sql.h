@@ -9,14 +9,16 @@
 #include "store/scan.h"
 
 typedef struct {
-    slice text; /* UTF-8 without a NUL. */
-    /* Which rows each view has, all as of one moment. The three share their cancel, memory and caveats. */
+    slice text; /* It is UTF-8, and has no NUL. */
+    /* Each scan says which rows one signal's view has, all as of one moment. They share their cancel, memory and
+     * caveats. */
     scan views[SIGNAL_COUNT];
-    size_t row_limit;
-    size_t memory_bytes; /* Set aside for running the statement, beside what reading the views is charged. */
+    size_t row_limit;    /* The sink gets no more rows than this. */
+    size_t memory_bytes; /* Running the statement may take this much, beside what reading the views is charged. */
 } sql_query;
 
-/* Takes all columns, and then the rows. What it is given is borrowed for that call. */
+/* Takes the result: first each column, and then each row, as a JSON array. What it is given is borrowed for that call.
+ */
 typedef struct sql_sink sql_sink;
 struct sql_sink {
     bool (*column)(sql_sink *self, slice name, sql_type type, error *err);
