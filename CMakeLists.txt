@@ -72,7 +72,7 @@ set(PINTAIL_LAYERS
           store/segment store/segment/write store/segment/read store/segment/compact
           store/console/duckdb store/native/wal store/native
           store/console/sqlite store/sqlite/db store/sqlite/part store/sqlite/write store/sqlite
-          store/clickhouse
+          store/clickhouse/db store/clickhouse/write store/clickhouse/read store/clickhouse
     query query/metrics query/issues query/pages query/export
     api
     accounts

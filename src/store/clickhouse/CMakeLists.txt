@@ -1,1 +1,1 @@
-pintail_module(store_clickhouse pintail_store_summary pintail_store_console pintail_http_client PkgConfig::zstd)
+pintail_module(store_clickhouse pintail_store_clickhouse_write pintail_store_clickhouse_read pintail_store_console)

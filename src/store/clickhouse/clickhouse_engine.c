@@ -5,9 +5,9 @@
 
 #include "base/logger.h"
 #include "store/clickhouse/engine_internal.h"
-#include "store/clickhouse/history_import.h"
-#include "store/clickhouse/scans.h"
-#include "store/clickhouse/writer.h"
+#include "store/clickhouse/read/scans.h"
+#include "store/clickhouse/write/history_import.h"
+#include "store/clickhouse/write/writer.h"
 
 #define MARK "This folder holds only settings. The telemetry is in ClickHouse.\n"
 /* Asking for the statistics starts a refresh if they are older. Nothing else is needed to notice that a node is gone.

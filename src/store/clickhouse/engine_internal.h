@@ -1,7 +1,7 @@
 /* engine_internal.h: what clickhouse_engine.c and sql.c share. */
 #pragma once
 
-#include "store/clickhouse/scan_state.h"
+#include "store/clickhouse/read/scan_state.h"
 
 /* Starts a scan of the engine. It fails if ClickHouse has not been reached since the server started. The state must be
  * given to ch_scan_finish even then. */

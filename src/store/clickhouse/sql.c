@@ -1,10 +1,10 @@
 /* Runs a user's SQL, and reads the rows of its views. A user's SQL never reaches ClickHouse, where it could name
  * another project's rows, the system's tables or a URL. It runs in the console's worker, as on the default engine, and
  * is fed from here. */
-#include "store/clickhouse/arrivals.h"
+#include "store/clickhouse/db/arrivals.h"
 #include "store/clickhouse/engine_internal.h"
-#include "store/clickhouse/record_reader.h"
-#include "store/clickhouse/scans.h"
+#include "store/clickhouse/read/record_reader.h"
+#include "store/clickhouse/read/scans.h"
 #include "store/console/console.h"
 
 typedef struct {

@@ -1,0 +1,1 @@
+pintail_module(store_clickhouse_db pintail_store pintail_http_client)

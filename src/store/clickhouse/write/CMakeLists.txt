@@ -1,0 +1,1 @@
+pintail_module(store_clickhouse_write pintail_store_clickhouse_db pintail_store_summary PkgConfig::zstd)
