@@ -28,8 +28,8 @@ static bool read_mark(const char *path, watermark *out, error *err) {
     bool ok = fs_read_at(fd, &stored, sizeof stored, 0, err);
     close(fd);
     if (!ok) return error_wrap(err, "%s", path);
-    stored_mark sound = encode(&stored.mark);
-    if (memcmp(&stored, &sound, sizeof stored) != 0) return error_fail(err, ERR_CORRUPT, "%s: bad checksum", path);
+    stored_mark expected = encode(&stored.mark);
+    if (memcmp(&stored, &expected, sizeof stored) != 0) return error_fail(err, ERR_CORRUPT, "%s: bad checksum", path);
     *out = stored.mark;
     return true;
 }
