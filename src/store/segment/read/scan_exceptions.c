@@ -16,6 +16,18 @@ static bool visit(record_request *self, const record *row, uint64_t seq, size_t 
     return feed_exceptions(raw->feed, raw->spec, row, err);
 }
 
+/* Returns the columns from which a record's exceptions are made. */
+static column_set exception_columns(signal_kind signal) {
+    column_set common = COLUMN(TIME) | COLUMN(TRACE) | COLUMN(SPAN);
+    switch (signal) {
+    case SIGNAL_SPANS:
+        return common | COLUMN(NAME) | COLUMN(EXTRA) | COLUMN(PARENT) | COLUMN(DURATION) | COLUMN(KIND) | COLUMN(MARKS);
+    case SIGNAL_LOGS: return common | COLUMN(BODY) | COLUMN(SEVERITY);
+    case SIGNAL_METRICS: break;
+    }
+    UNREACHABLE();
+}
+
 static bool scan_rows(segment_reader *r, exception_spec *spec, error *err) {
     const scan *s = r->feed.scan;
     bool spans = r->segment->signal == SIGNAL_SPANS;
@@ -24,11 +36,8 @@ static bool scan_rows(segment_reader *r, exception_spec *spec, error *err) {
     int64_t to_ns = spans ? INT64_MAX : s->to_ns;
     block_set blocks;
     if (!prune_blocks(r, from_ns, to_ns, &blocks, err)) return false;
-    column_set columns = COLUMN(TIME) | COLUMN(TRACE) | COLUMN(SPAN);
-    columns |= spans ? COLUMN(NAME) | COLUMN(EXTRA) | COLUMN(PARENT) | COLUMN(DURATION) | COLUMN(KIND) | COLUMN(MARKS)
-                     : COLUMN(BODY) | COLUMN(SEVERITY);
     raw_exceptions raw = {
-        .request = {.columns = columns, .all_attributes = !spans, .visit = visit},
+        .request = {.columns = exception_columns(r->segment->signal), .all_attributes = !spans, .visit = visit},
         .feed = &r->feed,
         .spec = spec,
     };
