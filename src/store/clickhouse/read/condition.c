@@ -5,6 +5,8 @@
  * A put_ function that returns a bool returns false if it has no SQL for the term, and has then written nothing. */
 #include "store/clickhouse/read/condition.h"
 
+#include "store/index_keys.h"
+
 /* A longer list costs more to send and parse than it saves. */
 #define SOURCES_LISTED_MAX 4096
 #define WORDS_PER_TERM 6
@@ -154,13 +156,6 @@ static void put_value_of(const condition_writer *w, slice key, const char *befor
     ch_sql(w->sql, "]%s", after);
 }
 
-static bool find_integer(const filter_term *term, int64_t *out) {
-    if (!term->is_number || term->number < (long double)INT64_MIN || term->number > (long double)INT64_MAX)
-        return false;
-    *out = (int64_t)term->number;
-    return true;
-}
-
 static void put_named(const condition_writer *w, const filter_term *term, slice key) {
     if (term->test != TEST_EQUAL) {
         put_value_of(w, key, "notEmpty(", ")");
@@ -172,7 +167,7 @@ static void put_named(const condition_writer *w, const filter_term *term, slice 
     ch_bind(w->sql, term->text);
     ch_sql(w->sql, ")");
     int64_t integer;
-    if (!find_integer(term, &integer)) return;
+    if (!index_term_integer(term, &integer)) return;
     put_value_of(w, key, " OR ", " = concat(char(3), ");
     ch_bind(w->sql, SLICE_OF_OBJECT(integer));
     ch_sql(w->sql, ")");
