@@ -32,6 +32,17 @@ test('a panel is drawn though the API was given null for what it leaves out', as
   await page.getByRole('region', { name: 'A', exact: true }).locator('canvas').waitFor();
 });
 
+test('a page that throws while it is drawn says so, and leaves the menu working', async (t) => {
+  const { server } = await startWithAdmin(t);
+  const page = await openPage(t, server, '/dashboards', { statuses: [401] });
+  await page.route('**/api/v1/dashboards', (request) => request.fulfill({ json: { dashboards: null } }));
+  await page.evaluate(() => globalThis.addEventListener('error', (event) => event.preventDefault()));
+  await logIn(page, ADMIN);
+  await expectText(page.locator('h1'), 'This page failed');
+  await page.getByRole('link', { name: 'Logs', exact: true }).click();
+  await expectText(page.locator('h1'), 'Logs');
+});
+
 test('changes that meet', async (t) => {
   const { server, admin } = await startWithAdmin(t);
   const { id } = await admin.ok('POST', 'dashboards', { version: 1, name: 'Night watch', panels: [panel('A'), panel('B')] });

@@ -14,7 +14,7 @@ import { Shortcuts } from './shortcuts';
 import { Sidebar } from './sidebar';
 
 function CurrentPage() {
-  const [crash, retry] = useErrorBoundary(reportError) as [unknown, () => void];
+  const [crash, retry] = useErrorBoundary((cause) => reportError(cause)) as [unknown, () => void];
   if (crash) {
     return (
       <Page title="This page failed">
