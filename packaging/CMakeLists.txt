@@ -1,5 +1,5 @@
 # What is installed beside the programs. The manual keeps its layout, and so its links.
-install(FILES ../README.md ../CHANGELOG.md ../LICENSE TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md ../SECURITY.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 install(FILES pintail.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 foreach(program pintail-bench pintail-records)
