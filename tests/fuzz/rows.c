@@ -51,7 +51,7 @@ static void describe_record(json_writer *out, const record *r, signal_kind signa
         require(exception_identify(&walk, &e, scratch), "out of memory");
         describe_text(out, e.type);
         describe_text(out, e.message);
-        jw_count(out, e.group);
+        jw_count(out, e.fingerprint);
     }
 }
 

@@ -45,12 +45,12 @@ static const known_issue *find_known(const issue_search *search, uint64_t issue,
     const table *known = &search->ev->rule_state->issues;
     const known_issue *found = table_find(known, SLICE_OF_OBJECT(issue));
     if (found) return found;
-    lineage_links links = lineage_of_group(search->lineage, report->group);
+    lineage_links links = lineage_of_fingerprint(search->lineage, report->fingerprint);
     for (size_t i = 0; !found && i < links.count; i++)
         found = table_find(known, SLICE_OF_OBJECT(links.items[i].old_id));
     /* A rule state may remember an issue of which nothing was stored any more at the upgrade. */
-    if (!found && report->group_v1 && lineage_of_old_id(search->lineage, report->group_v1).count == 0)
-        found = table_find(known, SLICE_OF_OBJECT(report->group_v1));
+    if (!found && report->fingerprint_v1 && lineage_of_old_id(search->lineage, report->fingerprint_v1).count == 0)
+        found = table_find(known, SLICE_OF_OBJECT(report->fingerprint_v1));
     return found;
 }
 
@@ -100,12 +100,12 @@ static bool alert_on_report(discovery_sink *self, const exception *report, error
 /* Only the report's time and group are known, so an old issue stands for each issue that it has become. */
 static bool learn_report(exception_sink *self, const exception *report, error *err) {
     issue_search *search = CONTAINER_OF(self, issue_search, learning);
-    lineage_links links = lineage_of_either(search->lineage, report->group);
+    lineage_links links = lineage_of_either(search->lineage, report->fingerprint);
     for (size_t i = 0; i < links.count; i++) {
         if (!note_report(search, links.items[i].issue, report, false, err)) return false;
     }
     if (links.count > 0) return true;
-    return note_report(search, report->group, report, false, err);
+    return note_report(search, report->fingerprint, report, false, err);
 }
 
 static bool load_marks(issue_search *search, query *q, error *err) {

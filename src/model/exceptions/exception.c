@@ -107,7 +107,7 @@ static exception_origin origin_of_log(const exception *e) {
 }
 
 /* `id` is that of the trace, or else of the span. */
-static void set_occurrence(exception *e, slice id, const fingerprint *print) {
+static void set_occurrence(exception *e, slice id, const exception_identity *print) {
     const uint64_t error_bits = ((UINT64_C(1) << EXCEPTION_ROOT_BITS) - 1) << 1;
     uint64_t own = hash_seeded(id, print->error);
     e->occurrence = (hash_bytes(id) & ~error_bits) | (own & error_bits) | 1;
@@ -118,11 +118,11 @@ bool exception_identify(const exception_walk *walk, exception *e, buffer *scratc
     const record *row = walk->row;
     bool of_span = walk->signal == SIGNAL_SPANS;
     slice span_name = of_span ? slice_head(text_at(row->text), EXCEPTION_TEXT_MAX) : SLICE("");
-    e->group_v1 = fingerprint_v1(row->source->service, e->type, e->message, e->stack, span_name, scratch);
+    e->fingerprint_v1 = fingerprint_v1(row->source->service, e->type, e->message, e->stack, span_name, scratch);
 
-    fingerprint print = fingerprint_of(row->source, e->type, e->message, e->stack, span_name);
+    exception_identity print = fingerprint_of(row->source, e->type, e->message, e->stack, span_name);
     bool of_call = of_span && (row->kind == KIND_CLIENT || row->kind == KIND_PRODUCER);
-    e->group = print.group;
+    e->fingerprint = print.fingerprint;
     e->traits =
         (uint8_t)(print.detail | print.depth * EXCEPTION_DEPTH_UNIT | (print.by_message ? EXCEPTION_BY_MESSAGE : 0) |
                   (print.trace_grows ? EXCEPTION_TRACE_GROWS : 0) | (of_call ? EXCEPTION_OF_CALL : 0));
@@ -145,7 +145,7 @@ _Static_assert(ROOT_OFFSET + sizeof(uint32_t) == EXCEPTION_PARTICULARS_BYTES, "i
 slice exception_encode_particulars(const exception *e, char room[static EXCEPTION_PARTICULARS_BYTES]) {
     if (e->traits & EXCEPTION_OF_VERSION_1) return SLICE("");
     room[0] = (char)e->traits;
-    memcpy(mempcpy(room + 1, &e->group_v1, sizeof e->group_v1), &e->origin, sizeof e->origin);
+    memcpy(mempcpy(room + 1, &e->fingerprint_v1, sizeof e->fingerprint_v1), &e->origin, sizeof e->origin);
     memcpy(room + ROOT_OFFSET, &e->root, sizeof e->root);
     return (slice){room, e->root ? EXCEPTION_PARTICULARS_BYTES : ROOT_OFFSET};
 }
@@ -156,12 +156,12 @@ bool exception_decode_particulars(exception *e, slice encoded) {
         memcpy(&e->root, encoded.ptr + ROOT_OFFSET, sizeof e->root);
     } else if (encoded.len != ROOT_OFFSET) {
         e->traits = EXCEPTION_OF_VERSION_1;
-        e->group_v1 = e->group;
+        e->fingerprint_v1 = e->fingerprint;
         e->origin = (exception_origin){0};
         return encoded.len == 0;
     }
     e->traits = (uint8_t)encoded.ptr[0];
-    memcpy(&e->group_v1, encoded.ptr + 1, sizeof e->group_v1);
-    memcpy(&e->origin, encoded.ptr + 1 + sizeof e->group_v1, sizeof e->origin);
+    memcpy(&e->fingerprint_v1, encoded.ptr + 1, sizeof e->fingerprint_v1);
+    memcpy(&e->origin, encoded.ptr + 1 + sizeof e->fingerprint_v1, sizeof e->origin);
     return e->root >> EXCEPTION_ROOT_BITS == 0;
 }

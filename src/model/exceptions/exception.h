@@ -26,8 +26,8 @@ enum {
     EXCEPTION_BY_MESSAGE = 4,
     EXCEPTION_TRACE_GROWS = 8,
     EXCEPTION_OF_CALL = 16, /* Its span is a client's or a producer's. */
-    /* It is from a summary of version 1. So its `group` is its `group_v1`, it has no origin, and all reports with its
-     * `occurrence` are one. */
+    /* It is from a summary of version 1. So its `fingerprint` is its `fingerprint_v1`, it has no origin, and all
+     * reports with its `occurrence` are one. */
     EXCEPTION_OF_VERSION_1 = 32,
     EXCEPTION_DEPTH_UNIT = 64, /* The two highest bits hold the fingerprint's `depth`. */
 };
@@ -48,10 +48,10 @@ static inline uint64_t exception_root_occurrence(uint64_t occurrence, uint32_t r
 typedef struct {
     int64_t time_ns;
     const source *source;
-    uint64_t group, group_v1; /* See fingerprint.h and fingerprint_v1.h. */
-    uint64_t occurrence;      /* Equal for reports of one error in one trace; 0 if there is no id to tell by. */
-    exception_origin origin;  /* All zeros unless there is an `occurrence`. */
-    uint32_t root;            /* For exception_root_occurrence. 0 unless the report names a cause. */
+    uint64_t fingerprint, fingerprint_v1; /* See fingerprint.h and fingerprint_v1.h. */
+    uint64_t occurrence;     /* Equal for reports of one error in one trace; 0 if there is no id to tell by. */
+    exception_origin origin; /* All zeros unless there is an `occurrence`. */
+    uint32_t root;           /* For exception_root_occurrence. 0 unless the report names a cause. */
     uint8_t traits;
     slice type, message;
     uint64_t whole_message_hash; /* Its lineage_message, if masking has taken something out of `message`; else 0. */
@@ -81,7 +81,7 @@ bool exception_identify(const exception_walk *walk, exception *e, buffer *scratc
 /* Undoes the shortening of the texts. The exception must have been identified, and must have its row. */
 void exception_restore_texts(exception *e);
 
-/* A summary stores `group_v1`, `origin`, `traits` and `root` as one string of at most this length
+/* A summary stores `fingerprint_v1`, `origin`, `traits` and `root` as one string of at most this length
  * (docs/formats/model.md). */
 #define EXCEPTION_PARTICULARS_BYTES 29
 

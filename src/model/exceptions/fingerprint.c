@@ -212,7 +212,7 @@ static fingerprint_detail detail_of(const stack_trace *trace, subject reported) 
     return prints_causes(trace->language) ? DETAIL_FULL : DETAIL_FINAL;
 }
 
-fingerprint fingerprint_of(const source *from, slice type, slice message, slice stack, slice span_name) {
+exception_identity fingerprint_of(const source *from, slice type, slice message, slice stack, slice span_name) {
     stack_trace trace;
     stack_trace_read(stack, type, message, &trace);
     if (trace.is_of_recorder) trace.exceptions[0] = (thrown_exception){0};
@@ -225,8 +225,8 @@ fingerprint fingerprint_of(const source *from, slice type, slice message, slice 
     fingerprint_detail detail = detail_of(&trace, reported);
     if (detail == DETAIL_MESSAGE && reported.message.len == 0) parts[0] = hash_span_name(span_name, parts[0]);
     uint64_t own_error = hash_error(outermost, service);
-    return (fingerprint){
-        .group = hash_bytes(SLICE_OF_OBJECT(parts)),
+    return (exception_identity){
+        .fingerprint = hash_bytes(SLICE_OF_OBJECT(parts)),
         .error = own_error,
         .root_error = depth || reported.was_wrapped ? hash_error(root, service) : own_error,
         .depth = (unsigned)MIN(depth, FINGERPRINT_DEPTH_MAX),

@@ -17,7 +17,7 @@ typedef enum {
 } fingerprint_detail;
 
 typedef struct {
-    uint64_t group;
+    uint64_t fingerprint;
     /* A hash of the service, the type and the message that is the same however a span or a log spells them. */
     uint64_t error;
     uint64_t root_error; /* The same hash of its root cause, or `error` if it names none. */
@@ -25,8 +25,8 @@ typedef struct {
     fingerprint_detail detail;
     bool by_message;  /* The stack trace says too little, so all of the message counts, not only its keywords. */
     bool trace_grows; /* Its stack trace gets longer as the exception passes up. */
-} fingerprint;
+} exception_identity;
 
 /* Works out the fingerprint of an exception. `span_name` is empty for a log, and counts only if the exception has
  * neither frames nor a message. */
-fingerprint fingerprint_of(const source *from, slice type, slice message, slice stack, slice span_name);
+exception_identity fingerprint_of(const source *from, slice type, slice message, slice stack, slice span_name);

@@ -175,9 +175,9 @@ static void put_masked(buffer *out, slice message) {
     }
 }
 
-/* The groups of recent stacks. A fault throws the same one again and again, and parsing it costs as much as storing
- * dozens of rows. */
-static _Thread_local struct recent { uint64_t key, group; } recent_stacks[256];
+/* The fingerprints of recent stacks. A fault throws the same one again and again, and parsing it costs as much as
+ * storing dozens of rows. */
+static _Thread_local struct recent { uint64_t key, fingerprint; } recent_stacks[256];
 
 uint64_t fingerprint_v1(slice service, slice type, slice message, slice stack, slice span_name, buffer *scratch) {
     uint64_t hash = hash_seeded(type, hash_seeded(service, 1)), key = 0;
@@ -191,13 +191,13 @@ uint64_t fingerprint_v1(slice service, slice type, slice message, slice stack, s
         key = hash_from_first_frame(stack, hash);
     }
     struct recent *slot = &recent_stacks[key >> 56];
-    if (key && slot->key == key) return slot->group;
+    if (key && slot->key == key) return slot->fingerprint;
     put_frames(scratch, stack);
     if (scratch->len == 0) {
         put_masked(scratch, message);
         hash = hash_seeded(span_name, hash);
     }
-    uint64_t group = hash_seeded(buffer_slice(scratch), hash);
-    if (key && !scratch->failed) *slot = (struct recent){key, group};
-    return group;
+    uint64_t fingerprint = hash_seeded(buffer_slice(scratch), hash);
+    if (key && !scratch->failed) *slot = (struct recent){key, fingerprint};
+    return fingerprint;
 }

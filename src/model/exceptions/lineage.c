@@ -11,21 +11,23 @@ _Static_assert(MASKING_MAX_BYTES <= EXCEPTION_TEXT_MAX, "a message is hashed ali
 typedef uint64_t link_key(const lineage_link *link);
 
 static uint64_t old_id_of(const lineage_link *link) { return link->old_id; }
-static uint64_t group_of(const lineage_link *link) { return link->group; }
+static uint64_t fingerprint_of_link(const lineage_link *link) { return link->fingerprint; }
 
 static int by_old_id(const void *left, const void *right) {
     const lineage_link *a = left, *b = right;
     return a->old_id != b->old_id ? COMPARE(a->old_id, b->old_id) : COMPARE(a->issue, b->issue);
 }
 
-static int by_group(const void *left, const void *right) { return COMPARE(group_of(left), group_of(right)); }
+static int by_fingerprint(const void *left, const void *right) {
+    return COMPARE(fingerprint_of_link(left), fingerprint_of_link(right));
+}
 
 bool lineage_init(lineage *l, lineage_link *links, size_t count, arena *memory) {
     lineage_link *copy = arena_dup(memory, links, count * sizeof *links);
     if (!copy) return false;
     qsort(links, count, sizeof *links, by_old_id);
-    qsort(copy, count, sizeof *copy, by_group);
-    *l = (lineage){.by_old_id = {links, count}, .by_group = {copy, count}};
+    qsort(copy, count, sizeof *copy, by_fingerprint);
+    *l = (lineage){.by_old_id = {links, count}, .by_fingerprint = {copy, count}};
     return true;
 }
 
@@ -48,13 +50,13 @@ lineage_links lineage_of_old_id(const lineage *l, uint64_t id) {
     return l ? find_links(l->by_old_id, old_id_of, id) : (lineage_links){0};
 }
 
-lineage_links lineage_of_group(const lineage *l, uint64_t group) {
-    return l && group ? find_links(l->by_group, group_of, group) : (lineage_links){0};
+lineage_links lineage_of_fingerprint(const lineage *l, uint64_t fingerprint) {
+    return l && fingerprint ? find_links(l->by_fingerprint, fingerprint_of_link, fingerprint) : (lineage_links){0};
 }
 
-lineage_links lineage_of_either(const lineage *l, uint64_t group) {
-    lineage_links links = lineage_of_old_id(l, group);
-    return links.count ? links : lineage_of_group(l, group);
+lineage_links lineage_of_either(const lineage *l, uint64_t fingerprint) {
+    lineage_links links = lineage_of_old_id(l, fingerprint);
+    return links.count ? links : lineage_of_fingerprint(l, fingerprint);
 }
 
 uint64_t lineage_message(const exception *report) {
@@ -77,9 +79,9 @@ static unsigned fit_of(const lineage_link *link, uint64_t message) {
 
 /* A report of version 1 has no fingerprint of today's, so its message chooses among its issue's heirs. */
 static uint64_t issue_of_old_report(lineage_links links, const exception *report) {
-    if (links.count == 0) return report->group;
+    if (links.count == 0) return report->fingerprint;
     if (!have_several_issues(links)) return links.items[0].issue;
-    uint64_t message = lineage_message(report), issue = report->group;
+    uint64_t message = lineage_message(report), issue = report->fingerprint;
     unsigned best = 0;
     for (const lineage_link *link = links.items; link < links.items + links.count; link++) {
         if (fit_of(link, message) > best) issue = link->issue;
@@ -89,22 +91,22 @@ static uint64_t issue_of_old_report(lineage_links links, const exception *report
 }
 
 uint64_t lineage_issue_of(const lineage *l, const exception *report) {
-    if (!l) return report->group;
+    if (!l) return report->fingerprint;
     if (report->traits & EXCEPTION_OF_VERSION_1)
-        return issue_of_old_report(lineage_of_old_id(l, report->group), report);
-    lineage_links links = lineage_of_group(l, report->group);
+        return issue_of_old_report(lineage_of_old_id(l, report->fingerprint), report);
+    lineage_links links = lineage_of_fingerprint(l, report->fingerprint);
     if (links.count) return links.items[0].issue;
 
     /* It may be an old fault that left no rows. Version 1 merged faults that only their messages tell apart. */
-    links = lineage_of_old_id(l, report->group_v1);
+    links = lineage_of_old_id(l, report->fingerprint_v1);
     uint64_t message = links.count ? lineage_message(report) : 0;
     bool by_gist = !(report->traits & EXCEPTION_BY_MESSAGE);
     for (const lineage_link *link = links.items; link < links.items + links.count; link++) {
-        if (link->group) continue;
+        if (link->fingerprint) continue;
         if (fit_of(link, message) || (by_gist && lineage_keywords(link->message) == lineage_keywords(message)))
             return link->issue;
     }
-    return report->group;
+    return report->fingerprint;
 }
 
 static bool has_issue(lineage_links links, uint64_t issue) {
@@ -126,5 +128,5 @@ bool lineage_leads_to(const lineage *l, uint64_t id, uint64_t issue) {
 bool lineage_finds(const lineage *l, uint64_t id, const exception *report) {
     uint64_t issue = lineage_issue_of(l, report);
     return id == issue || (lineage_is_retired(l, id) && lineage_leads_to(l, id, issue)) ||
-           (id == report->group_v1 && lineage_of_old_id(l, id).count == 0);
+           (id == report->fingerprint_v1 && lineage_of_old_id(l, id).count == 0);
 }

@@ -9,8 +9,8 @@
 /* Says that some reports of an old issue now belong to `issue`. The stored form is these 32 bytes. */
 typedef struct {
     uint64_t old_id;
-    uint64_t message; /* Their lineage_message, or only its lineage_keywords, or 0 if they may have any. */
-    uint64_t group;   /* Their fingerprint, or 0 if no row was left to work that out from. */
+    uint64_t message;     /* Their lineage_message, or only its lineage_keywords, or 0 if they may have any. */
+    uint64_t fingerprint; /* It is 0 if no row was left to work it out from. */
     uint64_t issue;
 } lineage_link;
 
@@ -21,7 +21,7 @@ typedef struct {
 
 /* A function that takes a `const lineage *` also takes NULL, which has no links. */
 typedef struct {
-    lineage_links by_old_id, by_group;
+    lineage_links by_old_id, by_fingerprint;
 } lineage;
 
 /* Sorts the links and borrows them. Returns false if `memory` refuses. */
@@ -39,9 +39,9 @@ uint64_t lineage_issue_of(const lineage *l, const exception *report);
 lineage_links lineage_of_old_id(const lineage *l, uint64_t id);
 /* Returns the links of a fingerprint, which all have the same `issue`. There are none unless its fault is an old one.
  */
-lineage_links lineage_of_group(const lineage *l, uint64_t group);
+lineage_links lineage_of_fingerprint(const lineage *l, uint64_t fingerprint);
 /* Returns the links of a number from a summary, which may be an old id or a fingerprint. */
-lineage_links lineage_of_either(const lineage *l, uint64_t group);
+lineage_links lineage_of_either(const lineage *l, uint64_t fingerprint);
 
 /* Whether the reports of an old issue go to several issues, by their messages. */
 bool lineage_is_split(const lineage *l, uint64_t old_id);

@@ -215,7 +215,7 @@ static bool match_field(matcher *m, const filter_term *term, const record *r) {
 /* An exception that comes with its record may have no fingerprint yet, and then gets one here. */
 static bool in_issue(matcher *m, const filter_term *term, const exception_walk *walk, exception e) {
     if (term->test == TEST_EXISTS) return true;
-    if (!e.group) {
+    if (!e.fingerprint) {
         if (!may_work(m, e.message.len + e.stack.len) || !exception_identify(walk, &e, &m->scratch)) return false;
     }
     return lineage_finds(m->filter->lineage, filter_issue_id(term), &e);

@@ -170,7 +170,7 @@ static bool add_aggregate(aggregate_sink *self, const record *group_key, const a
 static bool add_report(exception_sink *self, const exception *report, error *err) {
     static const char *const own_keys[] = {"exception.type", "exception.message", "exception.stacktrace"};
     page_builder *b = CONTAINER_OF(self, page_builder, reports);
-    uint64_t identity[] = {(uint64_t)report->time_ns, report->group_v1};
+    uint64_t identity[] = {(uint64_t)report->time_ns, report->fingerprint_v1};
     if (!is_in_share(b, SLICE_OF_OBJECT(identity))) return true;
     for (size_t i = 0; i < COUNT(own_keys); i++) history_add_key(&b->writer, slice_of(own_keys[i]));
     value_walk of_event = value_walk_field(report->event, EVENT_ATTRIBUTES);

@@ -115,8 +115,8 @@ static bool subtract_cells(difference *d) {
 typedef struct {
     hash128 source;
     int64_t time_ns;
-    uint64_t group_v1;
-    uint64_t group, occurrence; /* They are 0 in a loose key, since version 1 of the fingerprint had others. */
+    uint64_t fingerprint_v1;
+    uint64_t fingerprint, occurrence; /* They are 0 in a loose key, since version 1 of the fingerprint had others. */
 } report_key;
 
 /* Returns the count of the store's reports that have this one's key and are not yet matched, or NULL if the memory is
@@ -124,8 +124,8 @@ typedef struct {
 static uint64_t *count_of(table *counts, const exception *report, bool is_loose) {
     report_key key = {.source = report->source->id,
                       .time_ns = report->time_ns,
-                      .group_v1 = report->group_v1,
-                      .group = is_loose ? 0 : report->group,
+                      .fingerprint_v1 = report->fingerprint_v1,
+                      .fingerprint = is_loose ? 0 : report->fingerprint,
                       .occurrence = is_loose ? 0 : report->occurrence};
     return table_upsert(counts, SLICE_OF_OBJECT(key), NULL);
 }

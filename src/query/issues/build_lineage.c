@@ -59,7 +59,7 @@ static bool link_fits(const lineage_builder *b, lineage_link link, old_issue *ol
 /* Finds or adds the report's old issue. Once the links are full it adds none, and gives NULL. Returns false if the
  * memory is refused. */
 static bool find_old_issue(lineage_builder *b, const exception *report, old_issue **out) {
-    slice id = SLICE_OF_OBJECT(report->group_v1);
+    slice id = SLICE_OF_OBJECT(report->fingerprint_v1);
     *out = is_full(b) ? table_find(&b->old_issues, id) : table_upsert(&b->old_issues, id, NULL);
     return *out || is_full(b);
 }
@@ -81,16 +81,16 @@ static bool add_heir(lineage_builder *b, const exception *report) {
     if (!find_old_issue(b, report, &old)) return false;
     uint64_t message = lineage_message(report);
     if (!(report->traits & EXCEPTION_BY_MESSAGE)) message = lineage_keywords(message);
-    lineage_link link = {.old_id = report->group_v1, .message = message, .group = report->group};
+    lineage_link link = {.old_id = report->fingerprint_v1, .message = message, .fingerprint = report->fingerprint};
     if (!old || !link_fits(b, link, old)) return true;
-    pair_key heir_pair = {report->group_v1, report->group}, explained = {report->group_v1, message};
+    pair_key heir_pair = {report->fingerprint_v1, report->fingerprint}, explained = {report->fingerprint_v1, message};
     bool added;
     if (!table_upsert(&b->heir_pairs, SLICE_OF_OBJECT(heir_pair), &added)) return false;
     old->reports++;
     old->heirs += added;
-    old->heir = report->group;
+    old->heir = report->fingerprint;
     return table_upsert(&b->explained, SLICE_OF_OBJECT(explained), NULL) &&
-           table_upsert(&b->heirs, SLICE_OF_OBJECT(report->group), NULL) && add_link(b, link, NULL);
+           table_upsert(&b->heirs, SLICE_OF_OBJECT(report->fingerprint), NULL) && add_link(b, link, NULL);
 }
 
 static bool add_day_or_heir(exception_sink *self, const exception *report, error *err) {
@@ -113,7 +113,7 @@ static bool add_remainder(exception_sink *self, const exception *report, error *
     if (!find_old_issue(b, report, &old)) return query_no_memory(b->query, err);
     if (!old) return true;
     old->reports++;
-    lineage_link link = {.old_id = report->group_v1, .message = lineage_message(report)};
+    lineage_link link = {.old_id = report->fingerprint_v1, .message = lineage_message(report)};
     if (is_explained(b, link.old_id, link.message) || is_explained(b, link.old_id, lineage_keywords(link.message)) ||
         table_find(&b->links, SLICE_OF_OBJECT(link)))
         return true;
@@ -185,9 +185,9 @@ static bool list_links(lineage_builder *b, lineage_links *out) {
     assign_ids(b);
     for (size_t i = 0; i < table_count(&b->links); i++) {
         lineage_link link = *(lineage_link *)table_at(&b->links, i);
-        const heir *h = table_find(&b->heirs, SLICE_OF_OBJECT(link.group));
+        const heir *h = table_find(&b->heirs, SLICE_OF_OBJECT(link.fingerprint));
         link.issue = link.old_id;
-        if (h) link.issue = h->issue ? h->issue : link.group;
+        if (h) link.issue = h->issue ? h->issue : link.fingerprint;
         links[i] = link;
     }
     *out = (lineage_links){links, table_count(&b->links)};

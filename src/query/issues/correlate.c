@@ -46,7 +46,7 @@ static bool has_full_stack(const compact_report *r) {
 /* Two full stack traces with different fingerprints are of two faults, however alike their messages, unless one
  * exception wraps the other. */
 static bool may_be_one_fault(const compact_report *a, const compact_report *b) {
-    return a->group == b->group || !has_full_stack(a) || !has_full_stack(b) ||
+    return a->issue == b->issue || !has_full_stack(a) || !has_full_stack(b) ||
            exception_depth(a->traits) != exception_depth(b->traits);
 }
 

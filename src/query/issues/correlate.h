@@ -9,7 +9,7 @@ typedef struct {
     uint64_t occurrence;
     int64_t time_ns;
     exception_origin origin;
-    uint32_t group; /* A number of the caller's that stands for its issue. */
+    uint32_t issue; /* A number of the caller's that stands for its issue. */
     unsigned traits : 8, from_log : 1, root : EXCEPTION_ROOT_BITS;
 } compact_report;
 

@@ -14,7 +14,7 @@
 typedef struct {
     unsigned rank; /* It is 0 until a report is found. */
     unsigned depth;
-    uint64_t group;
+    uint64_t fingerprint;
 } best_report;
 
 typedef struct {
@@ -57,8 +57,8 @@ static unsigned rank_of(const discovery *d, const exception *report) {
 static void offer_as_best(discovery *d, uint64_t occurrence, const exception *report) {
     best_report *best = table_find(&d->deferred, SLICE_OF_OBJECT(occurrence));
     if (best && rank_of(d, report) > best->rank)
-        *best =
-            (best_report){.rank = rank_of(d, report), .depth = exception_depth(report->traits), .group = report->group};
+        *best = (best_report){
+            .rank = rank_of(d, report), .depth = exception_depth(report->traits), .fingerprint = report->fingerprint};
 }
 
 /* A wrapper may overrule the reports of its root cause, and those of itself that name no cause. */
@@ -75,7 +75,7 @@ static bool pass_unless_overruled(exception_sink *self, const exception *report,
     uint64_t root = root_of(report);
     const best_report *best = table_find(&d->deferred, SLICE_OF_OBJECT(root));
     if (!best || !may_be_overruled(report)) return true;
-    bool stands = report->group == best->group || rank_of(d, report) == best->rank ||
+    bool stands = report->fingerprint == best->fingerprint || rank_of(d, report) == best->rank ||
                   (detail_of(report) == DETAIL_FULL && exception_depth(report->traits) == best->depth);
     if (!stands) return true;
     return d->sink->add(d->sink, report, err);

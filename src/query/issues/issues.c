@@ -84,7 +84,7 @@ static compact_report compact(const exception *report, signal_kind signal, uint3
     return (compact_report){.occurrence = report->occurrence,
                             .time_ns = report->time_ns,
                             .origin = report->origin,
-                            .group = group_number,
+                            .issue = group_number,
                             .traits = report->traits,
                             .from_log = signal == SIGNAL_LOGS,
                             .root = report->root & ((1U << EXCEPTION_ROOT_BITS) - 1)};
@@ -165,8 +165,8 @@ static group *find_or_add_group(issue_counter *c, const exception *report) {
     bool added;
     group *found = table_upsert(&c->groups, SLICE_OF_OBJECT(id), &added);
     if (!found) return NULL;
-    if (id != report->group && id == report->group_v1) {
-        group **recurring = table_upsert(&c->recurrences, SLICE_OF_OBJECT(report->group), NULL);
+    if (id != report->fingerprint && id == report->fingerprint_v1) {
+        group **recurring = table_upsert(&c->recurrences, SLICE_OF_OBJECT(report->fingerprint), NULL);
         if (!recurring) return NULL;
         *recurring = found;
     }
@@ -182,15 +182,15 @@ static group *find_or_add_group(issue_counter *c, const exception *report) {
 }
 
 static group *group_of(issue_counter *c, const exception *report) {
-    struct recent_group *recent = &c->recent[report->group % RECENT_GROUPS];
+    struct recent_group *recent = &c->recent[report->fingerprint % RECENT_GROUPS];
     bool has_lineage = c->query->lineage != NULL;
-    if (recent->group && recent->fingerprint == report->group &&
-        (!has_lineage || recent->fingerprint_v1 == report->group_v1))
+    if (recent->group && recent->fingerprint == report->fingerprint &&
+        (!has_lineage || recent->fingerprint_v1 == report->fingerprint_v1))
         return recent->group;
     group *found = find_or_add_group(c, report);
-    if (!(report->traits & EXCEPTION_OF_VERSION_1) || !lineage_is_split(c->query->lineage, report->group))
-        *recent =
-            (struct recent_group){.fingerprint = report->group, .fingerprint_v1 = report->group_v1, .group = found};
+    if (!(report->traits & EXCEPTION_OF_VERSION_1) || !lineage_is_split(c->query->lineage, report->fingerprint))
+        *recent = (struct recent_group){
+            .fingerprint = report->fingerprint, .fingerprint_v1 = report->fingerprint_v1, .group = found};
     return found;
 }
 
@@ -215,7 +215,7 @@ static bool count_bin(issue_counter *c, size_t bin, error *err) {
     if (!dedup_process_bin(&c->dedup, bin)) return query_no_memory(c->query, err);
     for (size_t i = 0; i < BUFFER_COUNT(&c->dedup.kept, compact_report); i++) {
         const compact_report *kept = &BUFFER_ITEMS(&c->dedup.kept, compact_report)[i];
-        if (!count_in(c, table_at(&c->groups, kept->group), key_of_compact(kept), err)) return false;
+        if (!count_in(c, table_at(&c->groups, kept->issue), key_of_compact(kept), err)) return false;
     }
     return cancel_check(c->query->cancel, err);
 }
@@ -300,11 +300,11 @@ static void extend_history(group *of, int64_t time_ns) {
 static bool add_to_history(exception_sink *self, const exception *report, error *err) {
     (void)err;
     issue_counter *c = CONTAINER_OF(self, issue_counter, history);
-    extend_history(table_find(&c->groups, SLICE_OF_OBJECT(report->group)), report->time_ns);
+    extend_history(table_find(&c->groups, SLICE_OF_OBJECT(report->fingerprint)), report->time_ns);
     if (!c->query->lineage) return true;
-    group **recurring = table_find(&c->recurrences, SLICE_OF_OBJECT(report->group));
+    group **recurring = table_find(&c->recurrences, SLICE_OF_OBJECT(report->fingerprint));
     if (recurring) extend_history(*recurring, report->time_ns);
-    lineage_links links = lineage_of_either(c->query->lineage, report->group);
+    lineage_links links = lineage_of_either(c->query->lineage, report->fingerprint);
     for (size_t i = 0; i < links.count; i++)
         extend_history(table_find(&c->groups, SLICE_OF_OBJECT(links.items[i].issue)), report->time_ns);
     return true;

@@ -90,7 +90,7 @@ static bool read_report(history *h, pb_reader r) {
     exception *e = &h->reports[h->report_count++];
     e->source = &h->sources[read_index(&r, h->source_count)];
     e->time_ns = (int64_t)read_index(&r, TIME_MAX_NS);
-    e->group = pb_read_fixed(&r, sizeof e->group);
+    e->fingerprint = pb_read_fixed(&r, sizeof e->fingerprint);
     e->occurrence = pb_read_fixed(&r, sizeof e->occurrence);
     e->type = read_text(&r, EXCEPTION_TEXT_MAX);
     masked_message_decode(e, read_text(&r, EXCEPTION_TEXT_MAX));

@@ -117,7 +117,7 @@ void history_add_report(history_writer *w, const exception *report) {
     size_t begun = pb_begin(out, HISTORY_FIELD_REPORT);
     pb_write_varint(out, number_of(w, &w->sources, report->source->encoded));
     pb_write_varint(out, (uint64_t)report->time_ns);
-    BUFFER_PUSH(out, report->group);
+    BUFFER_PUSH(out, report->fingerprint);
     BUFFER_PUSH(out, report->occurrence);
     pb_write_bytes(out, report->type);
     pb_write_bytes(out, masked_message_encode(report, &w->scratch));

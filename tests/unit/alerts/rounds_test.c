@@ -374,7 +374,7 @@ static void a_fault_from_between_two_attempts_at_an_upgrade_is_no_old_one(void *
     check_ok(issue_upgrade_begin(w->catalog, &slow.engine, &w->queries, &err), &err);
     issue_upgrade_stop();
 
-    slow.report = (exception){.time_ns = clock_wall_ns(), .group = 2, .group_v1 = 1};
+    slow.report = (exception){.time_ns = clock_wall_ns(), .fingerprint = 2, .fingerprint_v1 = 1};
     slow.is_held = false;
     check_ok(issue_upgrade_begin(w->catalog, &slow.engine, &w->queries, &err), &err);
     while (issue_upgrade_is_running()) sched_yield();

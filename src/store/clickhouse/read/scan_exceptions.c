@@ -17,7 +17,7 @@ typedef struct {
 
 static bool take_first_and_last(void *context, pb_reader *from, error *err) {
     exception_spec *spec = context;
-    exception first = {.group = ch_u64(from)}, last = first;
+    exception first = {.fingerprint = ch_u64(from)}, last = first;
     first.time_ns = ch_i64(from);
     last.time_ns = ch_i64(from);
     if (from->broken) return true;
@@ -30,7 +30,7 @@ static bool take_report(void *context, pb_reader *from, error *err) {
     exception e = {.time_ns = ch_i64(from)};
     uint64_t id = ch_u64(from);
     e.source = table_find(&state->sources, SLICE_OF_OBJECT(id));
-    e.group = ch_u64(from);
+    e.fingerprint = ch_u64(from);
     e.occurrence = ch_u64(from);
     e.type = pb_read_bytes(from);
     masked_message_decode(&e, pb_read_bytes(from));

@@ -189,7 +189,7 @@ static void put_exceptions(ch_encoder *e, buffer *out, const record *row, signal
     buffer_clear(&e->particulars);
     exception_walk walk = exception_walk_record(row, signal);
     for (exception x; exception_next(&walk, &x) && exception_identify(&walk, &x, &e->scratch); count++) {
-        uint64_t numbers[] = {(uint64_t)x.time_ns, x.group, x.occurrence};
+        uint64_t numbers[] = {(uint64_t)x.time_ns, x.fingerprint, x.occurrence};
         BUFFER_PUSH(&e->reports, numbers);
         pb_write_bytes(&e->reports, x.type);
         pb_write_bytes(&e->reports, x.message);

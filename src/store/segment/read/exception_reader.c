@@ -15,7 +15,7 @@ bool exception_reader_next(pb_reader *r, const summary *s, exception *out) {
     out->time_ns = (int64_t)((uint64_t)out->time_ns + (uint64_t)pb_unzigzag(pb_read_varint(r)));
     out->occurrence = pb_read_fixed(r, 8);
     uint64_t source_number = pb_read_varint(r);
-    out->group = pb_read_fixed(r, 8);
+    out->fingerprint = pb_read_fixed(r, 8);
     out->type = pb_read_bytes(r);
     masked_message_decode(out, pb_read_bytes(r));
     slice particulars = s->fingerprint_version > 1 ? pb_read_bytes(r) : SLICE("");

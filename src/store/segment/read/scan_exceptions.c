@@ -84,7 +84,7 @@ static bool scan_issues(segment_reader *r, exception_spec *spec, error *err) {
     pb_reader where = pb_open(r->summary.issues);
     if (!container_read_part(&r->summary_file, extent_read(&where), &r->memory, &part, err)) return false;
     for (pb_reader issues = pb_open(part); pb_more(&issues);) {
-        exception first = {.group = pb_read_fixed(&issues, 8)};
+        exception first = {.fingerprint = pb_read_fixed(&issues, 8)};
         exception last = first;
         first.time_ns = (int64_t)pb_read_varint(&issues);
         last.time_ns = (int64_t)((uint64_t)first.time_ns + pb_read_varint(&issues));

@@ -13,7 +13,7 @@ static void update_issue(exception_writer *w, const exception *e) {
     if (w->issues_unlisted) return;
     if (table_count(&w->issues) == 0) table_init(&w->issues, sizeof(issue_times), NULL);
     bool added;
-    issue_times *times = table_upsert(&w->issues, SLICE_OF_OBJECT(e->group), &added);
+    issue_times *times = table_upsert(&w->issues, SLICE_OF_OBJECT(e->fingerprint), &added);
     w->issues_unlisted = !times || table_count(&w->issues) > ISSUES_MAX;
     if (times)
         *times = (issue_times){added ? e->time_ns : MIN(times->first_ns, e->time_ns), MAX(times->last_ns, e->time_ns)};
@@ -51,7 +51,7 @@ void exception_writer_add(exception_writer *w, const exception *e, uint32_t sour
     w->previous_ns = e->time_ns;
     BUFFER_PUSH(&w->part, e->occurrence);
     pb_write_varint(&w->part, source_number);
-    BUFFER_PUSH(&w->part, e->group);
+    BUFFER_PUSH(&w->part, e->fingerprint);
     pb_write_bytes(&w->part, e->type);
     pb_write_bytes(&w->part,
                    segment_has_rows(w->summary->segment) ? e->message : masked_message_encode(e, &w->scratch));

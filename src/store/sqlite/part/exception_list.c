@@ -30,7 +30,7 @@ static void put_exception(exception_encoder *encoder, const exception *e) {
     if (encoder->masks) message = masked_message_encode(e, &encoder->scratch);
     encoder->items.failed |= encoder->scratch.failed;
     pb_write_varint(&encoder->items, part_dictionary_add(&encoder->dictionaries[EXCEPTION_LIST_TEXTS], NULL, message));
-    BUFFER_PUSH(&encoder->items, e->group);
+    BUFFER_PUSH(&encoder->items, e->fingerprint);
     BUFFER_PUSH(&encoder->items, e->occurrence);
     char particulars[EXCEPTION_PARTICULARS_BYTES];
     pb_write_bytes(&encoder->items, exception_encode_particulars(e, particulars));
@@ -98,7 +98,7 @@ bool exception_cursor_next(exception_cursor *c) {
     e->source = source_list_at(&c->sources, pb_read_varint(r), r);
     e->type = text_at(text_list_at(&c->texts, pb_read_varint(r), r));
     masked_message_decode(e, text_at(text_list_at(&c->texts, pb_read_varint(r), r)));
-    e->group = pb_read_fixed(r, 8);
+    e->fingerprint = pb_read_fixed(r, 8);
     e->occurrence = pb_read_fixed(r, 8);
     slice particulars = SLICE("");
     if (c->fingerprint_version > 1) particulars = pb_read_bytes(r);

@@ -538,12 +538,12 @@ static const pair distinct[] = {
 
 static slice text(const char *given) { return slice_of(given ? given : ""); }
 
-static fingerprint print_of(report r) {
+static exception_identity print_of(report r) {
     source from = {.service = text(r.service)};
     return fingerprint_of(&from, text(r.type), text(r.message), text(r.stack), text(r.span_name));
 }
 
-static uint64_t group_of(report r) { return print_of(r).group; }
+static uint64_t group_of(report r) { return print_of(r).fingerprint; }
 
 static void check_pairs(const pair *pairs, size_t count, bool same) {
     size_t wrong = 0;
@@ -585,9 +585,9 @@ static void knows_a_wrapper_by_its_root_cause(void **state) {
          {"/a.rb:3:in `run': no (Failed)\n/b.rb:1:in `tax': no rate (KeyError)", "no", "Failed"}},
     };
     for (const pair *p = wrapped; p < wrapped + COUNT(wrapped); p++) {
-        fingerprint cause = print_of(p->one), wrapper = print_of(p->other);
+        exception_identity cause = print_of(p->one), wrapper = print_of(p->other);
         check(cause.error == wrapper.root_error && cause.depth == 0 && wrapper.depth > 0, "%s", p->name);
-        fingerprint bare = print_of((report){.type = p->other.type, .message = p->other.message});
+        exception_identity bare = print_of((report){.type = p->other.type, .message = p->other.message});
         check(bare.error == wrapper.error, "%s, without its stack", p->name);
     }
 }

@@ -8,10 +8,10 @@ static uint64_t group_of_thrown(const char *format, const char *filling) {
     buffer message = {0};
     slice before = text_before(slice_of(format), SLICE("*")), after = text_after(slice_of(format), SLICE("*"));
     buffer_printf(&message, "%.*s%s%.*s", SLICE_ARGS(before), strchr(format, '*') ? filling : "", SLICE_ARGS(after));
-    fingerprint print = fingerprint_of(&(source){0}, SLICE("IllegalStateException"), buffer_slice(&message),
-                                       SLICE("\n\tat shop.Cart.checkout(File.java:1)"), SLICE(""));
+    exception_identity print = fingerprint_of(&(source){0}, SLICE("IllegalStateException"), buffer_slice(&message),
+                                              SLICE("\n\tat shop.Cart.checkout(File.java:1)"), SLICE(""));
     buffer_free(&message);
-    return print.group;
+    return print.fingerprint;
 }
 
 /* Each text is that of one `throw` in one method. A star stands for a value. */

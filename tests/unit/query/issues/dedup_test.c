@@ -79,7 +79,7 @@ static compact_report keep(const report *r, uint64_t occurrence) {
         .root = r->cause ? (r->cause ^ r->error) & UINT8_MAX : 0,
         .time_ns = DAY_NS + r->at * INT64_C(1000),
         .origin = {.span = (uint32_t)r->span, .reporter = (uint16_t)r->reporter},
-        .group = (uint32_t)r->fault,
+        .issue = (uint32_t)r->fault,
         .traits = (r->lacks_stack ? DETAIL_MESSAGE : DETAIL_FULL) | (r->is_call ? EXCEPTION_OF_CALL : 0) |
                   (r->cause ? EXCEPTION_DEPTH_UNIT : 0),
         .from_log = r->is_log,
