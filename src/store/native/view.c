@@ -1,7 +1,7 @@
 #include "store/native/view.h"
 
 #include "store/native/maintenance.h"
-#include "store/summary/judge.h"
+#include "store/summary/group_filter.h"
 
 static void add_batches(view *v, head_list unsealed, const scan *asked, view_purpose purpose) {
     /* A span's event has a time of its own, which may lie outside those of its batch. */

@@ -3,7 +3,7 @@
 #include "store/sqlite/part/bloom.h"
 #include "store/sqlite/part/coding.h"
 #include "store/sqlite/part/gaps.h"
-#include "store/summary/judge.h"
+#include "store/summary/group_filter.h"
 
 static void prepare(part_scan *ps, sqlite_store *store, const scan *s, part_scan_mode mode) {
     bool needs_rows = mode == PART_SCAN_ROWS || summary_needs_rows(s->filter, s->signal);

@@ -5,7 +5,7 @@
 #include "store/sqlite/part/exception_list.h"
 #include "store/sqlite/part/record_rows.h"
 #include "store/sqlite/part_scan.h"
-#include "store/summary/judge.h"
+#include "store/summary/group_filter.h"
 
 /* Opens a part's rows, in the place of whatever else has been read of it. */
 static bool open_rows(part_scan *ps, const part *p, record_cursor *c, error *err) {

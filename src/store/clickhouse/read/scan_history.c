@@ -1,7 +1,7 @@
 #include "store/clickhouse/read/scan_history.h"
 
+#include "store/summary/group_filter.h"
 #include "store/summary/history.h"
-#include "store/summary/judge.h"
 
 typedef struct piece_scan piece_scan;
 struct piece_scan {

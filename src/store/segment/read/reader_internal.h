@@ -4,7 +4,7 @@
 #include "store/segment/read/contents.h"
 #include "store/segment/read/level_reader.h"
 #include "store/segment/read/statement.h"
-#include "store/summary/judge.h"
+#include "store/summary/group_filter.h"
 
 struct segment_reader {
     feed feed;

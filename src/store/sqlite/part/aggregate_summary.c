@@ -2,7 +2,7 @@
 
 #include "store/sqlite/part/record_rows.h"
 #include "store/summary/aggregate_codec.h"
-#include "store/summary/judge.h"
+#include "store/summary/group_filter.h"
 
 /* A level is kept if its cells stand for this many rows on average. */
 #define ROWS_PER_CELL 8

@@ -1,6 +1,6 @@
 #include "store/sqlite/part/coding.h"
 
-#include "store/summary/judge.h"
+#include "store/summary/group_filter.h"
 
 void part_dictionary_init(part_dictionary *d) {
     memset(d, 0, sizeof *d);

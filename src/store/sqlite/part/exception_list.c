@@ -1,7 +1,7 @@
 #include "store/sqlite/part/exception_list.h"
 
 #include "model/exceptions/masked_message.h"
-#include "store/summary/judge.h"
+#include "store/summary/group_filter.h"
 
 /* ---- Writing ---- */
 

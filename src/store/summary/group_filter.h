@@ -1,4 +1,4 @@
-/* judge.h: decides which filters a summary can answer, for every engine.
+/* group_filter.h: decides which filters a summary can answer, for every engine.
  *
  * A summary counts records in groups: those of one source and severity, or of one source, kind, status and name. A
  * group key is a record that has only those fields, and stands for all of its group. */

@@ -1,4 +1,4 @@
-#include "store/summary/judge.h"
+#include "store/summary/group_filter.h"
 
 #include "model/filter/key.h"
 #include "store/scan.h"
