@@ -100,10 +100,10 @@ uint64_t lineage_issue_of(const lineage *l, const exception *report) {
     /* It may be an old fault that left no rows. Version 1 merged faults that only their messages tell apart. */
     links = lineage_of_old_id(l, report->fingerprint_v1);
     uint64_t message = links.count ? lineage_message(report) : 0;
-    bool by_gist = !(report->traits & EXCEPTION_BY_MESSAGE);
+    bool by_keywords = !(report->traits & EXCEPTION_BY_MESSAGE);
     for (const lineage_link *link = links.items; link < links.items + links.count; link++) {
         if (link->fingerprint) continue;
-        if (fit_of(link, message) || (by_gist && lineage_keywords(link->message) == lineage_keywords(message)))
+        if (fit_of(link, message) || (by_keywords && lineage_keywords(link->message) == lineage_keywords(message)))
             return link->issue;
     }
     return report->fingerprint;

@@ -276,7 +276,7 @@ static void steer_towards_target(disk_space *space, size_t written_bytes) {
     if (written_bytes < target_bytes / 2 && reached_bound) space->seal.max_bytes *= 2;
 }
 
-seal_outcome disk_space_judge_seal(disk_space *space, size_t written_bytes) {
+seal_outcome disk_space_check_seal(disk_space *space, size_t written_bytes) {
     assert(store_lock_may_change(space->lock));
     space->seal.wanted_bytes = 0;
     if (!disk_space_was_refused(space)) {

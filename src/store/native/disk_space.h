@@ -82,4 +82,4 @@ typedef enum {
 } seal_outcome;
 
 /* Sizes the next seal by how the latest went. `written_bytes` is the size of the segments that it committed, or 0. */
-seal_outcome disk_space_judge_seal(disk_space *space, size_t written_bytes);
+seal_outcome disk_space_check_seal(disk_space *space, size_t written_bytes);

@@ -170,7 +170,7 @@ static wal_loss assess_loss(native_store *s, const uint64_t found_rows[static SI
         loss.rows[signal] = mark->rows[signal] - MIN(mark->rows[signal], found_rows[signal]);
         if (loss.rows[signal] > 0) loss.has_rows = true;
     }
-    wal_judge_torn_files(s->wal, loss.has_rows);
+    wal_resolve_torn_files(s->wal, loss.has_rows);
     if (!loss.has_rows) return loss;
     log_error("%s lacks %" PRIu64 " spans, %" PRIu64 " logs and %" PRIu64 " points that were acknowledged; they are "
               "lost, and answers say so until `pintail check --accept-losses`",

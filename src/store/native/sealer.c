@@ -77,7 +77,7 @@ static void attempt_seal(sealer *t, signal_kind signal) {
     schedule_allow_upgrades(s->schedule);
     if (ok) schedule_note_success(s->schedule, JOB_SEAL);
 
-    if (next_seal_may_fit(s, disk_space_judge_seal(s->space, written_bytes))) {
+    if (next_seal_may_fit(s, disk_space_check_seal(s->space, written_bytes))) {
         /* Any eviction comes next, and then the seal again. That is no failure, as long as eviction works. */
         t->seal_again_bytes = 0;
         schedule_request_maintenance(s->schedule);

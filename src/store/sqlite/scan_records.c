@@ -26,16 +26,16 @@ static bool report_keys(const part_scan *ps, const text_list *keys, error *err) 
 typedef struct {
     aggregate_summary summary;
     verdict *group_verdicts, overall;
-} judged_summary;
+} evaluated_summary;
 
 /* If the part has no summary that can be read, the overall verdict is VERDICT_MAYBE. */
-static bool judge_summary(part_scan *ps, const part *p, span_role role, judged_summary *out, error *err) {
-    *out = (judged_summary){.overall = VERDICT_MAYBE};
+static bool evaluate_summary(part_scan *ps, const part *p, span_role role, evaluated_summary *out, error *err) {
+    *out = (evaluated_summary){.overall = VERDICT_MAYBE};
     if (!part_has(p, BLOB_SUMMARY)) return true;
     if (!aggregate_summary_open(&out->summary, ps->db, p, &ps->memory, err)) return part_scan_can_use_rows(ps, p, err);
     out->group_verdicts = ARENA_ARRAY(&ps->memory, verdict, out->summary.group_count);
     if (!out->group_verdicts) return account_fail(ps->memory.account, err);
-    out->overall = aggregate_summary_judge(&out->summary, p, &ps->feed, role, out->group_verdicts);
+    out->overall = aggregate_summary_evaluate(&out->summary, p, &ps->feed, role, out->group_verdicts);
     return report_keys(ps, &out->summary.keys, err);
 }
 
@@ -56,8 +56,8 @@ static bool aggregate_part(part_scan *ps, const part *p, void *context, error *e
     if (!part_scan_may_match(ps, p, &may_match, err)) return false;
     if (!may_match) return true;
 
-    judged_summary judged;
-    if (!judge_summary(ps, p, spec->role, &judged, err)) return false;
+    evaluated_summary judged;
+    if (!evaluate_summary(ps, p, spec->role, &judged, err)) return false;
     if (judged.overall == VERDICT_NO) return true;
     if (judged.overall == VERDICT_MAYBE && !part_has(p, BLOB_ROWS)) part_scan_mark_rows_missing(ps, p);
     if (judged.overall == VERDICT_YES || p->partition.content == PART_SUMMARY) {
@@ -149,8 +149,8 @@ static bool search_part(part_scan *ps, const part *p, void *context, error *err)
     if (!part_scan_may_match(ps, p, &may_match, err)) return false;
     if (!may_match) return true;
     if (ps->scan->filter->root) {
-        judged_summary judged;
-        if (!judge_summary(ps, p, ROLE_NONE, &judged, err)) return false;
+        evaluated_summary judged;
+        if (!evaluate_summary(ps, p, ROLE_NONE, &judged, err)) return false;
         if (judged.overall == VERDICT_NO) return true;
     }
 

@@ -87,13 +87,13 @@ static bool asks_for_folded_name(const filter_term *term, const record *group_ke
 }
 
 static verdict judge_term(void *context, const filter_term *term) {
-    const group_judge *judge = context;
+    const group_filter *judge = context;
     if (!judge->decided[term->index] || asks_for_folded_name(term, judge->group_key)) return VERDICT_MAYBE;
     match_item item = {.source = judge->group_key->source, .record = judge->group_key};
     return match_term(judge->matcher, term, &item) ? VERDICT_YES : VERDICT_NO;
 }
 
-verdict summary_judge_group(group_judge *judge, const record *group_key, span_role role) {
+verdict group_filter_evaluate(group_filter *judge, const record *group_key, span_role role) {
     if (role && span_role_of(group_key) != role) return VERDICT_NO;
     judge->group_key = group_key;
     return filter_evaluate(judge->matcher->filter, judge_term, judge);

@@ -31,12 +31,12 @@ bool summary_may_have_key(const slice *keys, size_t key_count, const source *sou
 typedef struct {
     matcher *matcher;
     bool decided[2 * FILTER_MAX_TERMS]; /* The caller sets this for each term, from summary_group_decides. */
-    const record *group_key;            /* summary_judge_group sets this. */
-} group_judge;
+    const record *group_key;            /* group_filter_evaluate sets this. */
+} group_filter;
 
 /* Judges a group by the matcher's filter, and by a role unless that is ROLE_NONE. VERDICT_MAYBE means that only its
  * rows can tell. */
-verdict summary_judge_group(group_judge *judge, const record *group_key, span_role role);
+verdict group_filter_evaluate(group_filter *judge, const record *group_key, span_role role);
 
 /* Adds one group's verdict to that of the groups before it, which starts as VERDICT_NO. The result is VERDICT_MAYBE if
  * any of them needs its rows, and otherwise says whether any of them matches. */

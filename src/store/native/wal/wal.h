@@ -38,7 +38,7 @@ typedef bool wal_visitor(void *context, const wal_entry *entry, error *err);
 bool wal_replay(wal *w, uint64_t next_seq, wal_visitor *visit, void *context, error *err);
 /* Decides about the files that end in bad bytes. They count as damaged if acknowledged rows are missing, and otherwise
  * as a write that a crash interrupted. */
-void wal_judge_torn_files(wal *w, bool rows_are_missing);
+void wal_resolve_torn_files(wal *w, bool rows_are_missing);
 /* Returns 0 unless the replay found damage between intact entries. Otherwise every request that the damage cost had
  * been received by the returned time. */
 int64_t wal_damaged_until_ns(const wal *w);

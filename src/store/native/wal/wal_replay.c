@@ -3,7 +3,7 @@
  * A crash can leave the last group of entries torn in any way, and none of those was acknowledged. Bad bytes that a
  * later entry knows to have been synced are another matter: that is damage, and it is reported. Either way the search
  * goes on behind them, so one bad entry costs only itself. Where no later entry can tell the two apart, the watermark
- * does (wal_judge_torn_files).
+ * does (wal_resolve_torn_files).
  *
  * The files may hold anything, so nothing is asserted about their contents. */
 #include "base/logger.h"
@@ -102,7 +102,7 @@ bool wal_replay(wal *w, uint64_t next_seq, wal_visitor *visit, void *context, er
     return ok;
 }
 
-void wal_judge_torn_files(wal *w, bool rows_are_missing) {
+void wal_resolve_torn_files(wal *w, bool rows_are_missing) {
     mutex_lock(&w->lock);
     assert(w->is_replayed && w->fd < 0);
     for (size_t i = 0; i < BUFFER_COUNT(&w->files, wal_file); i++) {

@@ -56,7 +56,7 @@ static bool group_decides(const segment_reader *r, const summary_group *group, c
     return summary_group_decides(term, r->segment->signal, unknown);
 }
 
-static verdict judge_group(void *context, const filter_term *term) {
+static verdict evaluate_term_on_group(void *context, const filter_term *term) {
     const group_question *q = context;
     const summary_group *group = &q->reader->summary.groups[q->number];
     const term_facts *facts = &q->facts[term->index];
@@ -93,7 +93,7 @@ bool prune_groups(segment_reader *r, span_role role, verdict *overall, error *er
     for (size_t i = 0; i < r->summary.group_count; i++) {
         group_question q = {.reader = r, .facts = facts, .number = i};
         bool in_role = !role || span_role_of(&r->summary.groups[i].group_key) == role;
-        r->verdicts[i] = in_role ? filter_evaluate(f, judge_group, &q) : VERDICT_NO;
+        r->verdicts[i] = in_role ? filter_evaluate(f, evaluate_term_on_group, &q) : VERDICT_NO;
         *overall = summary_combine_verdicts(*overall, r->verdicts[i]);
     }
     return true;

@@ -208,10 +208,10 @@ bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *m
            text_list_read(sections[AGGREGATE_KEYS], memory, &s->keys, err) && read_groups(s, sections, memory, err);
 }
 
-verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed *f, span_role role,
-                                verdict *group_verdicts) {
+verdict aggregate_summary_evaluate(const aggregate_summary *s, const part *p, feed *f, span_role role,
+                                   verdict *group_verdicts) {
     const filter *asked = f->scan->filter;
-    group_judge judge = {.matcher = &f->matcher};
+    group_filter judge = {.matcher = &f->matcher};
     for (size_t i = 0; i < asked->term_count; i++) {
         group_unknowns unknown = {.has_key = text_list_has_key(&s->keys, &s->sources, asked->terms[i]),
                                   .has_exceptions = p->exceptions_max_ns > 0};
@@ -219,7 +219,7 @@ verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed 
     }
     verdict overall = VERDICT_NO;
     for (size_t i = 0; i < s->group_count; i++) {
-        group_verdicts[i] = summary_judge_group(&judge, &s->group_keys[i], role);
+        group_verdicts[i] = group_filter_evaluate(&judge, &s->group_keys[i], role);
         overall = summary_combine_verdicts(overall, group_verdicts[i]);
     }
     return overall;

@@ -28,8 +28,8 @@ bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *m
 
 /* Fills in each group's verdict by the feed's filter, and by a role unless that is ROLE_NONE. Returns VERDICT_MAYBE if
  * the rows of some group may differ, and otherwise VERDICT_YES or VERDICT_NO for whether any group matches. */
-verdict aggregate_summary_judge(const aggregate_summary *s, const part *p, feed *f, span_role role,
-                                verdict *group_verdicts);
+verdict aggregate_summary_evaluate(const aggregate_summary *s, const part *p, feed *f, span_role role,
+                                   verdict *group_verdicts);
 /* Feeds those cells of a level that begin in the scan's range, and whose groups match for certain. */
 bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
                             aggregate_spec *spec, error *err);
