@@ -3,19 +3,21 @@
 
 #include "query/chart.h"
 
+/* The alerts' journal stores a hash of these numbers (see rule_shape), so they never change. A new aggregation goes
+ * just before AGG_DEFAULT, which no rule has. */
 typedef enum {
-    AGG_AVG,
-    AGG_MIN,
-    AGG_MAX,
-    AGG_SUM,
-    AGG_COUNT,
-    AGG_LAST,
-    AGG_INCREASE,
-    AGG_RATE,
-    AGG_P50,
-    AGG_P90,
-    AGG_P95,
-    AGG_P99,
+    AGG_AVG = 0,
+    AGG_MIN = 1,
+    AGG_MAX = 2,
+    AGG_SUM = 3,
+    AGG_COUNT = 4,
+    AGG_LAST = 5,
+    AGG_INCREASE = 6,
+    AGG_RATE = 7,
+    AGG_P50 = 8,
+    AGG_P90 = 9,
+    AGG_P95 = 10,
+    AGG_P99 = 11,
     AGG_DEFAULT, /* What suits the metric's type. */
 } metric_agg;
 
