@@ -1,4 +1,6 @@
-/* clock_file.h: carries the trusted clock from one start to the next, in the data folder. docs/formats/clock.md */
+/* clock_file.h: carries the trusted clock from one start to the next, in the data folder.
+ *
+ * docs/formats/clock.md describes the file. */
 #pragma once
 
 #include "base/error.h"

@@ -55,7 +55,6 @@ static bool measure_period(const evaluation *ev, period range, table *measuremen
 }
 
 bool measure_window(const evaluation *ev, int64_t end_ns, table *measurements, error *err) {
-
     period window = {.from_ns = end_ns - ev->rule->window_ns, .to_ns = end_ns};
     /* Any sign of life counts, also one that came after the window. */
     if (ev->rule->kind->needs_one_row && end_ns == ev->time.end_ns) window.to_ns = ev->now_ns + 1;

@@ -34,7 +34,7 @@ enum {
     RULE_WINDOWED_FIELDS = RULE_HAS_FILTER | RULE_HAS_BY | RULE_HAS_WINDOW | RULE_HAS_FOR,
 };
 
-/* alerts/evaluation/ defines these. */
+/* rule.h defines alert_rule, and alerts/evaluation/ defines the others. */
 struct alert;
 struct alert_finding;
 struct alert_rule;

@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     uint64_t time_ns;
-    slice attributes; /* The stretch of the message from its first attribute to its last. */
+    slice attributes; /* The part of the message from its first attribute to its last. */
     point_extra extra;
     bool has_exemplars;
 } point_fields;
