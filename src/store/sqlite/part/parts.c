@@ -1,5 +1,7 @@
 #include "store/sqlite/part/parts.h"
 
+#include <inttypes.h>
+
 #include "store/sqlite/part/blob.h"
 
 db_query parts_query_partition(db *d, const char *sql, const partition_key *partition) {
@@ -31,11 +33,22 @@ bool parts_next(db_query *q, part *out) {
     return true;
 }
 
+static bool has_valid_enums(const partition_key *key) {
+    return key->signal >= 0 && key->signal < SIGNAL_COUNT && key->content >= 0 && key->content < PART_CONTENT_COUNT;
+}
+
+static bool add_to_list(part_list *list, part p, error *err) {
+    if (!has_valid_enums(&p.partition)) {
+        return error_fail(err, ERR_CORRUPT,
+                          "the row of part %" PRId64 " in the table `parts` is damaged; restore a backup", p.id);
+    }
+    if (!arena_keep(&list->names, &p.partition.name) || !BUFFER_PUSH(&list->parts, p)) return error_no_memory(err);
+    return true;
+}
+
 bool part_list_read(part_list *list, db_query q, error *err) {
     bool ok = true;
-    for (part p; ok && parts_next(&q, &p);) {
-        if (!arena_keep(&list->names, &p.partition.name) || !BUFFER_PUSH(&list->parts, p)) ok = error_no_memory(err);
-    }
+    for (part p; ok && parts_next(&q, &p);) ok = add_to_list(list, p, err);
     return db_end(&q, ok, err);
 }
 

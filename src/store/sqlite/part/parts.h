@@ -78,7 +78,8 @@ typedef struct {
     arena names;
 } part_list;
 
-/* Appends all the parts that the query gives, and finishes it. Free the list even if this fails. */
+/* Appends all the parts that the query gives, and finishes it. Free the list even if this fails. A signal or a content
+ * that is no value of its enum is ERR_CORRUPT, so callers may switch over those of a listed part. */
 bool part_list_read(part_list *list, db_query q, error *err);
 void part_list_free(part_list *list);
 static inline size_t part_list_count(const part_list *list) { return BUFFER_COUNT(&list->parts, part); }

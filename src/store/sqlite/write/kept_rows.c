@@ -77,7 +77,7 @@ static bool copy_notable_traces(sqlite_writer *w, const part *from, error *err) 
 }
 
 bool sqlite_kept_rows_copy(sqlite_writer *w, const part *from, error *err) {
-    /* Eviction finds its parts through the inventory, so their signal is a valid one. */
+    /* Eviction takes its parts from a part_list, so their signal is a valid one. */
     switch ((signal_kind)from->partition.signal) {
     case SIGNAL_SPANS: return copy_notable_traces(w, from, err);
     case SIGNAL_LOGS: return copy_rows(w, from, is_error, NULL, err);
