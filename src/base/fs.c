@@ -49,9 +49,9 @@ bool fs_write_file(fs *disk, const char *path, slice contents, error *err) {
 }
 
 bool fs_replace_file(fs *disk, const char *dir, const char *name, slice contents, error *err) {
-    fs_path draft, target;
-    return fs_write_file(disk, fs_join(&draft, dir, "%s.new", name), contents, err) &&
-           disk->rename(disk, draft.text, fs_join(&target, dir, "%s", name), err) && disk->sync_dir(disk, dir, err);
+    fs_path temporary, target;
+    return fs_write_file(disk, fs_join(&temporary, dir, "%s.new", name), contents, err) &&
+           disk->rename(disk, temporary.text, fs_join(&target, dir, "%s", name), err) && disk->sync_dir(disk, dir, err);
 }
 
 bool fs_open_read(const char *path, int *fd, size_t *size, error *err) {

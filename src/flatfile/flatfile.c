@@ -148,17 +148,6 @@ bool flatfile_list(flatfile *store, const char *name, flatfile_visitor *visit, v
     return collection_list(c, visit, context, err);
 }
 
-static bool append_document(void *context, slice id, slice document, error *err) {
-    (void)id;
-    buffer_append(context, document);
-    buffer_byte(context, '\n');
-    return buffer_ok(context, err);
-}
-
-bool flatfile_export(flatfile *store, const char *name, buffer *out, error *err) {
-    return flatfile_list(store, name, append_document, out, err);
-}
-
 static int compare_names(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
 
 bool flatfile_names(flatfile *store, buffer *names, error *err) {

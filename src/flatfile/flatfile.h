@@ -62,8 +62,6 @@ bool flatfile_get(flatfile *store, const char *name, slice id, buffer *out, erro
 typedef bool flatfile_visitor(void *context, slice id, slice document, error *err);
 /* Visits the documents as they were at one moment, in the order of their last writes. */
 bool flatfile_list(flatfile *store, const char *name, flatfile_visitor *visit, void *context, error *err);
-/* Appends what flatfile_list would visit to `out`, as JSON Lines. Saved as NAME.jsonl, that loads as a collection. */
-bool flatfile_export(flatfile *store, const char *name, buffer *out, error *err);
 /* Appends a `const char *` to `names` for each collection, in byte order. The names last until the store is closed. */
 bool flatfile_names(flatfile *store, buffer *names, error *err);
 

@@ -56,8 +56,6 @@ static inline bool add(sketch *s, arena *memory, uint16_t bucket, uint64_t count
     return true;
 }
 
-bool sketch_add(sketch *s, arena *memory, uint16_t bucket, uint64_t count) { return add(s, memory, bucket, count); }
-
 bool sketch_add_encoded(sketch *s, arena *memory, slice encoded, uint64_t scale) {
     for (sketch_walk w = {pb_open(encoded)}; sketch_next(&w);) {
         if (!add(s, memory, w.bucket, w.count * scale)) return false;

@@ -28,8 +28,6 @@ typedef struct {
     uint16_t first;          /* The bucket of an array's first count. */
 } sketch;
 
-/* Adds to one bucket. Returns false if `memory` refuses. */
-bool sketch_add(sketch *s, arena *memory, uint16_t bucket, uint64_t count);
 /* Adds an encoded sketch, with each of its counts multiplied by `scale`. Returns false if `memory` refuses. */
 bool sketch_add_encoded(sketch *s, arena *memory, slice encoded, uint64_t scale);
 

@@ -47,7 +47,8 @@ static health_report make_report(const health_sources *s, engine *e) {
         .figures =
             {
                 {"healthy", FLAG, !problem_of(s, &stats), "Whether the server can take work."},
-                {"unsealed_rows", GAUGE, (double)stats.unsealed_rows, "Rows that are only in the log and in memory."},
+                {"unsealed_rows", GAUGE, (double)stats.unsealed_rows,
+                 "Rows that are only in the write-ahead log and in memory."},
                 {"segments", GAUGE, (double)stats.segments, "Sealed segments."},
                 {"db_bytes", GAUGE, (double)stats.db_bytes, "Size of the sealed data."},
                 {"kept_bytes", GAUGE, (double)stats.kept_bytes,
@@ -58,7 +59,7 @@ static health_report make_report(const health_sources *s, engine *e) {
                  "How far retention is behind the clock, after a step of that or a time with the machine off."},
                 {"retention_held", FLAG, server_retention_is_held(s->retention),
                  "Whether retention and the disk limit wait to be applied, after a restore."},
-                {"wal_bytes", GAUGE, (double)stats.wal_bytes, "Size of the log."},
+                {"wal_bytes", GAUGE, (double)stats.wal_bytes, "Size of the write-ahead log."},
                 {"digesting", FLAG, stats.digesting, "Whether a seal or a merge is running or due."},
                 {"insert_failures", COUNTER, (double)stats.insert_failures, "Appends that the engine failed."},
                 {"primary_away", FLAG, s->follower && follower_is_cut_off(s->follower),

@@ -24,11 +24,11 @@ async function startWithRows(t) {
     clock,
     server,
     file,
-    /** Once upkeep has had its turn: the spans and points that are left, and the spans that summaries count. */
+    /** Once maintenance has had its turn: the spans and points that are left, and the spans that summaries count. */
     async left() {
       await server.seal();
       await new Caller(server).ok('PATCH', 'projects/default', { retention: {} }); // Any change wakes it.
-      const { rows } = await settled(server, 'upkeep');
+      const { rows } = await settled(server, 'maintenance');
       const { services } = await server.get('services', { from: (began / DAY - 21n) * DAY, to: (began / DAY + 1n) * DAY });
       return [rows.spans, rows.metrics, services[0]?.spans ?? 0];
     },

@@ -75,7 +75,7 @@ test('a merge does not pass damage on', only('duckdb'), async (t) => {
   assertFields(await server.health(), { losses: 1, segments: 1, rows: { spans: 0, logs: 6, metrics: 0 } });
 });
 
-test('a damaged record of the log costs only itself, and answers say so', only('duckdb'), async (t) => {
+test('a damaged entry of the write-ahead log costs only itself, and answers say so', only('duckdb'), async (t) => {
   const server = await Server.start(t);
   for (const text of ['first', 'second', 'third']) await server.send('logs', sample('logs', [{ text }]));
   await server.kill();

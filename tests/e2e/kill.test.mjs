@@ -20,7 +20,7 @@ const SENDERS_PER_SIGNAL = 2;
 /** Retention ends a month before all rows but those that are meant to expire. */
 const RETENTION = ((nowNs() - NOON) / SECOND + 30n * 86_400n) * SECOND;
 const FLAGS = { 'checkpoint-threshold': '64KB', retention: `${RETENTION / SECOND}s`, 'retention-summaries': 'off', 'log-level': 'debug' };
-/** ClickHouse's rows are in no backup of Pintail's, and its upkeep is its own. */
+/** ClickHouse's rows are in no backup of Pintail's, and its maintenance is its own. */
 const IN_DATA_FOLDER = process.env.PINTAIL_ENGINE !== 'clickhouse';
 const seed = chooseSeed();
 
@@ -191,7 +191,7 @@ async function killOneStore(t, random, kills) {
   const server = await Server.start(t, FLAGS);
   let [startupMs, log] = [100, ''];
 
-  // How much upkeep fits between two kills depends on the machine, so it goes on until each kind has been seen.
+  // How much maintenance fits between two kills depends on the machine, so it goes on until each kind has been seen.
   const changes = () => ['sealed', 'merged', 'removed'].map((word) => [log.split(` ${word} `).length - 1, word]);
   const lacksChanges = () => IN_DATA_FOLDER && changes().some(([count]) => count === 0);
   for (let round = 0; kills > 0 || (lacksChanges() && kills > -KILLS_PER_STORE); round++, kills--) {

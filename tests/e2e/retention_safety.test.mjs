@@ -87,7 +87,7 @@ test('a preview says what a retention would delete, and deletes nothing', async 
   assert.deepEqual(await preview({ spans: '50d', logs: 'off', metrics: null }), []);
   assert.deepEqual(await preview({ logs: 'off', summaries: '1d' }), ['summaries 4320000: 2 of 8']);
   assert.equal(await admin.status('POST', 'retention/preview', { retention: { logs: 'soon' } }), 400);
-  assert.deepEqual((await settled(server, 'upkeep')).rows, { spans: 3, logs: 3, metrics: 3 });
+  assert.deepEqual((await settled(server, 'maintenance')).rows, { spans: 3, logs: 3, metrics: 3 });
 });
 
 test('a preview tells of errors that were kept past the disk limit', EMBEDDED, async (t) => {

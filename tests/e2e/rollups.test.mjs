@@ -169,7 +169,7 @@ test('segments that count by different Apdex thresholds share no rollup', only('
   await pair.assertSame([['services'], ['endpoints/chart', { step: '1d', sort: 'count' }]]);
 });
 
-test('a day with too many classes for the memory goes without, and holds up no other', only('duckdb'), async (t) => {
+test('a day with too many groups for the memory goes without, and holds up no other', only('duckdb'), async (t) => {
   const server = await Server.start(t, { ...FLAGS, 'memory-limit': '256MB' });
   for (const [day, names] of [[0n, 4900], [0n, 4900], [1n, 1], [1n, 1], [2n, 1]]) {
     for (const service of repeat(2, () => randomBytes(4).toString('hex'))) {
@@ -189,6 +189,6 @@ test('a day with too many classes for the memory goes without, and holds up no o
   await server.send('traces', sample('traces'));
   await server.seal();
   assertFields(await server.get('services', AROUND_NOON), { partial: undefined });
-  await settled(server, 'upkeep');
+  await settled(server, 'maintenance');
   assert.deepEqual(rollupsOf(server), made);
 });

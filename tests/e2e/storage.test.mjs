@@ -67,7 +67,7 @@ test('a full disk gives 503s while reads go on, and writing resumes by itself', 
   const disk = await smallDisk(t, '16m');
   const flags = { data: path.join(disk.dir, 'data'), 'disk-limit': 'off', 'disk-min-free': 0, 'checkpoint-threshold': '512KB' };
   const ballast = path.join(disk.seen, 'ballast');
-  fs.writeFileSync(ballast, Buffer.alloc(11 << 20)); // Room enough, wherever upkeep happens to be when the disk fills.
+  fs.writeFileSync(ballast, Buffer.alloc(11 << 20)); // Room enough, wherever maintenance happens to be when the disk fills.
   const server = await Server.start(t, flags, { through: disk.enter });
   const count = async () => (await server.get('logs/chart', AROUND_NOON)).total;
 

@@ -95,7 +95,7 @@ test(`write ${name}`, async (t) => {
   await sender.export('logs', noise(engine === 'duckdb' ? 150 : 1, NOON - DAY + 20n * SECOND));
   if (!cluster) {
     await server.restart({ retention: `${(nowNs() - NOON) / DAY + 5n}d`, 'retention-summaries': 'off', 'disk-limit': engine === 'duckdb' ? '256KB' : 'off' });
-    await settled(server, 'upkeep');
+    await settled(server, 'maintenance');
     await server.restart({ retention: 'off', 'disk-limit': 'off', ...flagsFor(name) });
   }
   if (engine === 'duckdb') await sendBusyDay(server, sender, NOON - 60n * SECOND);

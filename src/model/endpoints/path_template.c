@@ -43,11 +43,11 @@ typedef struct {
     size_t digits, capitals, small, hex;
     size_t numbers; /* Runs of digits. */
     size_t humps;   /* Capitals that follow a small letter. */
-} census;
+} character_counts;
 
 /* An escape such as %C3 is part of a letter, so its digits do not count. */
-static census count_characters(slice word) {
-    census seen = {0};
+static character_counts count_characters(slice word) {
+    character_counts seen = {0};
     char before = 0;
     for (size_t i = 0; i < word.len; i++) {
         char c = word.ptr[i];
@@ -66,14 +66,14 @@ static census count_characters(slice word) {
 /* Such as v2, v1beta1 or v20240101. */
 static bool is_version(slice word) {
     if (word.len < 2 || word.ptr[0] != 'v' || !ascii_is_digit(word.ptr[1])) return false;
-    census seen = count_characters(word);
+    character_counts seen = count_characters(word);
     return seen.digits == word.len - 1 || slice_contains(word, SLICE("alpha")) || slice_contains(word, SLICE("beta"));
 }
 
 /* Names such as oauth2, sha256, i18n and getUserById are none. */
 static bool is_id_word(slice word) {
     if (word.len == 0 || is_version(word)) return false;
-    census seen = count_characters(word);
+    character_counts seen = count_characters(word);
     bool is_number = seen.digits == word.len || seen.digits >= 4;
     bool is_hex = seen.hex == word.len && word.len >= (seen.digits ? 6 : 8);
     bool mixes_digits = word.len >= 6 && seen.numbers >= 2;
@@ -109,7 +109,7 @@ static size_t find_asset_hash(slice part) {
     size_t word = find_id_word(part);
     if (part.len < BUNDLE_HASH_BYTES) return word;
     size_t at = part.len - BUNDLE_HASH_BYTES;
-    census seen = count_characters(slice_tail(part, at));
+    character_counts seen = count_characters(slice_tail(part, at));
     bool is_hash = (at == 0 || part.ptr[at - 1] == '-') && seen.capitals + seen.digits >= (at ? 2 : 3);
     return is_hash ? MIN(at, word) : word;
 }

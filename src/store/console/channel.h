@@ -11,7 +11,7 @@ typedef enum {
     MESSAGE_QUERY, /* A query_message, and the SQL. */
     MESSAGE_ROWS,  /* A rows_message, and the cells. */
     /* These come from it. */
-    MESSAGE_READ,   /* A read_request. It ends the answer to the request before. */
+    MESSAGE_READ,   /* A view_request. It ends the answer to the request before. */
     MESSAGE_COLUMN, /* The sql_type of a column of the result, and its name. */
     MESSAGE_RESULT, /* One row of the result, as a JSON array. */
     MESSAGE_DONE,   /* One byte, which says whether the result was cut at the limit of rows. */
@@ -30,7 +30,7 @@ typedef struct {
     uint64_t signal;
     uint64_t columns; /* It has a bit for each of the view's columns that is wanted. */
     view_position from;
-} read_request;
+} view_request;
 
 /* The cells follow this row by row, in the order of the view's columns. */
 typedef struct {

@@ -18,7 +18,7 @@ typedef struct {
     row_source *rows;
     sql_sink *sink;
     console_channel worker;
-    read_request request; /* This is the latest that the worker has sent. */
+    view_request request; /* This is the latest that the worker has sent. */
     bool has_new_request, done;
 } session;
 
@@ -109,7 +109,7 @@ static bool add_row(row_sink *self, const void *row, view_position next, error *
 static bool flush_rows(row_sink *self, error *err) { return send_rows(CONTAINER_OF(self, row_sender, sink), err); }
 
 static bool answer_request(session *s, error *err) {
-    read_request request = s->request;
+    view_request request = s->request;
     signal_kind signal = (signal_kind)request.signal;
     s->has_new_request = false;
     row_sender sender = {

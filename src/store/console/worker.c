@@ -29,7 +29,7 @@ static bool receive(worker *w, channel_message *out, error *err) {
     return true;
 }
 
-bool worker_next_rows(worker *w, read_request *request, rows_message *rows, slice *cells, error *err) {
+bool worker_next_rows(worker *w, view_request *request, rows_message *rows, slice *cells, error *err) {
     /* The server answers only the latest request, so one that has been superseded is sent again. */
     if (request->number == 0 || request->number != w->requests) {
         w->requests++;

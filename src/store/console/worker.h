@@ -20,7 +20,7 @@ struct worker {
 /* Gives the next rows of a view, and moves `request` on past them. A query may read several views by turns, each with
  * its own request, whose `number` starts as 0. There are no rows only if `rows->is_last` is set. `cells` is valid until
  * the next call. */
-bool worker_next_rows(worker *w, read_request *request, rows_message *rows, slice *cells, error *err);
+bool worker_next_rows(worker *w, view_request *request, rows_message *rows, slice *cells, error *err);
 
 /* Queues a column of the result. All of them must come before the first row. */
 void worker_send_column(worker *w, sql_type type, const char *name);

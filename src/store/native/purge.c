@@ -58,6 +58,6 @@ bool purge_step(native_store *s, error *err) {
     if (!is_new_deletion) return true;
     if (!wal_scrub_damaged(s->wal, projects, err)) return error_wrap(err, "purge a deleted project");
     change_manifest(s->change)->purged_projects = deleted;
-    change_describe(s->change, LOGGER_DEBUG, "purged the log of deleted projects");
+    change_describe(s->change, LOGGER_DEBUG, "purged the write-ahead log of deleted projects");
     return true;
 }

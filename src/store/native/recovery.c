@@ -243,6 +243,6 @@ bool recovery_run(native_store *s, error *err) {
     store_lock_acquire(&s->lock);
     size_t replayed_rows = head_rows(s->head);
     store_lock_release(&s->lock);
-    if (replayed_rows) log_info("recovered %zu unsealed rows from the log", replayed_rows);
+    if (replayed_rows) log_info("recovered %zu unsealed rows from the write-ahead log", replayed_rows);
     return true;
 }

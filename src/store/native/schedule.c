@@ -180,7 +180,7 @@ void schedule_note_success(schedule *sch, schedule_job job) {
 
 void schedule_note_failure(schedule *sch, schedule_job job, const error *why) {
     static const char *const consequences[SCHEDULE_JOBS] = {
-        [JOB_SEAL] = "the rows stay in the log, and sealing will be tried again",
+        [JOB_SEAL] = "the rows stay in the write-ahead log, and sealing will be tried again",
         [JOB_MAINTENANCE] = "that will be tried again",
     };
     assert(store_lock_may_change(sch->in.lock));

@@ -9,7 +9,7 @@
 /* What a scan needs of the times whose rows have been removed. */
 typedef enum {
     PART_SCAN_ROWS,      /* It reads the kept rows. */
-    PART_SCAN_SUMMARIES, /* It reads the summaries, unless its filter can only be judged on rows. */
+    PART_SCAN_SUMMARIES, /* It reads the summaries, unless its filter can only be evaluated on rows. */
 } part_scan_mode;
 
 typedef struct {

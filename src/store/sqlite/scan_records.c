@@ -56,14 +56,14 @@ static bool aggregate_part(part_scan *ps, const part *p, void *context, error *e
     if (!part_scan_may_match(ps, p, &may_match, err)) return false;
     if (!may_match) return true;
 
-    evaluated_summary judged;
-    if (!evaluate_summary(ps, p, spec->role, &judged, err)) return false;
-    if (judged.overall == VERDICT_NO) return true;
-    if (judged.overall == VERDICT_MAYBE && !part_has(p, BLOB_ROWS)) part_scan_mark_rows_missing(ps, p);
-    if (judged.overall == VERDICT_YES || p->partition.content == PART_SUMMARY) {
+    evaluated_summary evaluated;
+    if (!evaluate_summary(ps, p, spec->role, &evaluated, err)) return false;
+    if (evaluated.overall == VERDICT_NO) return true;
+    if (evaluated.overall == VERDICT_MAYBE && !part_has(p, BLOB_ROWS)) part_scan_mark_rows_missing(ps, p);
+    if (evaluated.overall == VERDICT_YES || p->partition.content == PART_SUMMARY) {
         slice level;
-        if (part_scan_find_level(ps, p, judged.summary.levels, &level))
-            return aggregate_summary_feed(&judged.summary, level, judged.group_verdicts, &ps->feed, spec, err);
+        if (part_scan_find_level(ps, p, evaluated.summary.levels, &level))
+            return aggregate_summary_feed(&evaluated.summary, level, evaluated.group_verdicts, &ps->feed, spec, err);
     }
     return aggregate_rows(ps, p, spec, err);
 }
@@ -149,9 +149,9 @@ static bool search_part(part_scan *ps, const part *p, void *context, error *err)
     if (!part_scan_may_match(ps, p, &may_match, err)) return false;
     if (!may_match) return true;
     if (ps->scan->filter->root) {
-        evaluated_summary judged;
-        if (!evaluate_summary(ps, p, ROLE_NONE, &judged, err)) return false;
-        if (judged.overall == VERDICT_NO) return true;
+        evaluated_summary evaluated;
+        if (!evaluate_summary(ps, p, ROLE_NONE, &evaluated, err)) return false;
+        if (evaluated.overall == VERDICT_NO) return true;
     }
 
     record_cursor c;

@@ -86,15 +86,15 @@ static bool asks_for_folded_name(const filter_term *term, const record *group_ke
     return (term->field == TERM_WORDS || term->field == TERM_TEXT) && scan_is_other(group_key->text);
 }
 
-static verdict judge_term(void *context, const filter_term *term) {
-    const group_filter *judge = context;
-    if (!judge->decided[term->index] || asks_for_folded_name(term, judge->group_key)) return VERDICT_MAYBE;
-    match_item item = {.source = judge->group_key->source, .record = judge->group_key};
-    return match_term(judge->matcher, term, &item) ? VERDICT_YES : VERDICT_NO;
+static verdict evaluate_term(void *context, const filter_term *term) {
+    const group_filter *groups = context;
+    if (!groups->decided[term->index] || asks_for_folded_name(term, groups->group_key)) return VERDICT_MAYBE;
+    match_item item = {.source = groups->group_key->source, .record = groups->group_key};
+    return match_term(groups->matcher, term, &item) ? VERDICT_YES : VERDICT_NO;
 }
 
-verdict group_filter_evaluate(group_filter *judge, const record *group_key, span_role role) {
+verdict group_filter_evaluate(group_filter *groups, const record *group_key, span_role role) {
     if (role && span_role_of(group_key) != role) return VERDICT_NO;
-    judge->group_key = group_key;
-    return filter_evaluate(judge->matcher->filter, judge_term, judge);
+    groups->group_key = group_key;
+    return filter_evaluate(groups->matcher->filter, evaluate_term, groups);
 }

@@ -7,7 +7,7 @@
 #include "model/exceptions/exception.h"
 #include "model/filter/match.h"
 
-/* Returns whether the filter can only be judged on rows, whatever a summary holds. */
+/* Returns whether the filter can only be evaluated on rows, whatever a summary holds. */
 bool summary_needs_rows(const filter *f, signal_kind signal);
 
 /* Returns whether the filter looks for words, and the report's message is a masked form that may have lost them. */
@@ -34,9 +34,9 @@ typedef struct {
     const record *group_key;            /* group_filter_evaluate sets this. */
 } group_filter;
 
-/* Judges a group by the matcher's filter, and by a role unless that is ROLE_NONE. VERDICT_MAYBE means that only its
- * rows can tell. */
-verdict group_filter_evaluate(group_filter *judge, const record *group_key, span_role role);
+/* Evaluates the matcher's filter on a group, together with a role unless that is ROLE_NONE. VERDICT_MAYBE means that
+ * only its rows can tell. */
+verdict group_filter_evaluate(group_filter *groups, const record *group_key, span_role role);
 
 /* Adds one group's verdict to that of the groups before it, which starts as VERDICT_NO. The result is VERDICT_MAYBE if
  * any of them needs its rows, and otherwise says whether any of them matches. */

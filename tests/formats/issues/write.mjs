@@ -35,7 +35,7 @@ test(`write ${engine}`, async (t) => {
     await cluster.query(`TRUNCATE TABLE ${DATABASE}.spans`);
   } else {
     await server.restart({ retention: `${(nowNs() - SEALED) / DAY + 5n}d`, 'retention-summaries': 'off' });
-    await settled(server, 'upkeep');
+    await settled(server, 'maintenance');
     await server.restart({ retention: 'off' });
   }
 

@@ -77,9 +77,16 @@ slice get(fixture *f, const char *id) {
     return buffer_slice(&f->scratch);
 }
 
+static bool append_line(void *out, slice id, slice document, error *err) {
+    (void)id;
+    buffer_append(out, document);
+    buffer_byte(out, '\n');
+    return buffer_ok(out, err);
+}
+
 slice export_all(fixture *f) {
     buffer_clear(&f->scratch);
-    check_ok(flatfile_export(f->store, "users", &f->scratch, &f->err), &f->err);
+    check_ok(flatfile_list(f->store, "users", append_line, &f->scratch, &f->err), &f->err);
     return buffer_slice(&f->scratch);
 }
 

@@ -79,13 +79,13 @@ static bool give_aggregates(piece_scan *s, const history *page, arena *memory, e
     ch_scan_state *state = s->state;
     aggregate_spec *spec = s->spec;
     const filter *f = state->scan->filter;
-    group_filter judge = {.matcher = &state->feed.matcher};
+    group_filter groups = {.matcher = &state->feed.matcher};
     for (size_t i = 0; i < f->term_count; i++) {
         group_unknowns unknown = {.has_key = may_have_key(page, f->terms[i])};
-        judge.decided[i] = summary_group_decides(f->terms[i], page->signal, unknown);
+        groups.decided[i] = summary_group_decides(f->terms[i], page->signal, unknown);
     }
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
-        verdict found = group_filter_evaluate(&judge, &cell->group_key, spec->role);
+        verdict found = group_filter_evaluate(&groups, &cell->group_key, spec->role);
         if (found == VERDICT_MAYBE) ch_note_rows_not_migrated(state);
         if (found != VERDICT_YES || !falls_in_range(state->scan, cell->group_key.time_ns, cell->last_ns)) continue;
         aggregate rows = {.count = cell->stored.count};

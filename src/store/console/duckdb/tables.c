@@ -12,7 +12,7 @@ typedef struct {
 
 /* One scan of a view. A query may have several under way. */
 typedef struct {
-    read_request request; /* Its position moves on as rows arrive. */
+    view_request request; /* Its position moves on as rows arrive. */
     bool finished;
     size_t count;
     struct {

@@ -42,7 +42,7 @@ typedef struct {
     const plan *plan;
     size_t width;                      /* How many cells a row has. */
     uint8_t cell_of[VIEW_COLUMNS_MAX]; /* For each column in the plan, the index of its cell. */
-    read_request request;
+    view_request request;
     bool is_last;
     buffer packed;      /* The cells of one message, as they came. */
     buffer cells;       /* A slice of `packed` for each cell. That of a NULL has no pointer. */

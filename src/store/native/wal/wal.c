@@ -210,7 +210,7 @@ bool wal_append(wal *w, engine_write *list, error *err) {
     assert(w->is_replayed);
     bool ok = append(w, list, err);
     mutex_unlock(&w->lock);
-    if (!ok) return error_wrap(err, "append to the log");
+    if (!ok) return error_wrap(err, "append to the write-ahead log");
     return true;
 }
 

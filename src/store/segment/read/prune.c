@@ -45,7 +45,7 @@ typedef struct {
 typedef struct {
     segment_reader *reader;
     const term_facts *facts; /* For each of the filter's terms. */
-    size_t number;           /* The number of the group that is being judged. */
+    size_t number;           /* The number of the group that is being evaluated. */
 } group_question;
 
 static bool group_decides(const segment_reader *r, const summary_group *group, const filter_term *term, bool has_key) {

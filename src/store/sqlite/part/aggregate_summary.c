@@ -211,15 +211,15 @@ bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *m
 verdict aggregate_summary_evaluate(const aggregate_summary *s, const part *p, feed *f, span_role role,
                                    verdict *group_verdicts) {
     const filter *asked = f->scan->filter;
-    group_filter judge = {.matcher = &f->matcher};
+    group_filter groups = {.matcher = &f->matcher};
     for (size_t i = 0; i < asked->term_count; i++) {
         group_unknowns unknown = {.has_key = text_list_has_key(&s->keys, &s->sources, asked->terms[i]),
                                   .has_exceptions = p->exceptions_max_ns > 0};
-        judge.decided[i] = summary_group_decides(asked->terms[i], s->signal, unknown);
+        groups.decided[i] = summary_group_decides(asked->terms[i], s->signal, unknown);
     }
     verdict overall = VERDICT_NO;
     for (size_t i = 0; i < s->group_count; i++) {
-        group_verdicts[i] = group_filter_evaluate(&judge, &s->group_keys[i], role);
+        group_verdicts[i] = group_filter_evaluate(&groups, &s->group_keys[i], role);
         overall = summary_combine_verdicts(overall, group_verdicts[i]);
     }
     return overall;

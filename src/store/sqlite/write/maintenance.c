@@ -202,7 +202,7 @@ static bool make_space_for_turn(sqlite_writer *w) {
 
 static void count_success(sqlite_writer *w) {
     struct sqlite_maintenance *m = w->maintenance;
-    if (m->failures > 1) log_info("upkeep works again");
+    if (m->failures > 1) log_info("maintenance works again");
     m->failures = 0;
     if (!has_steps(w)) m->is_short_of_space = false;
 }
@@ -211,7 +211,7 @@ static void count_success(sqlite_writer *w) {
 static void count_failure(struct sqlite_maintenance *m, const error *failure) {
     int64_t wait_ns = MIN(m->failures * SECOND_NS, RETRY_MAX_NS);
     m->failures++;
-    if (m->failures == 2) log_error("upkeep fails, and will be tried again: %s", failure->message);
+    if (m->failures == 2) log_error("maintenance fails, and will be tried again: %s", failure->message);
     m->retry_ns = clock_steady_ns() + wait_ns;
 }
 
