@@ -49,7 +49,7 @@ static bool check_width(const json_t *panel, error *err) {
     return error_fail(err, ERR_INVALID, "width: must be a whole number from 1 to %d", PANEL_WIDTH_MAX);
 }
 
-/* Members that are not named here belong to the page that draws it. */
+/* Checks a panel. Members that are not named here belong to the page that draws it, and are not checked. */
 static bool check_panel(const route_call *call, const json_t *panel, error *err) {
     static const char *const displays[] = {"line", "stacked", "number"};
     if (!json_is_object(panel)) return error_fail(err, ERR_INVALID, "must be an object");
@@ -108,7 +108,7 @@ static void put_dashboard(route_call *call, json_t *stored) {
     jw_object_end(&call->json);
 }
 
-/* Without an id, it gets a new one. */
+/* Checks and stores the dashboard in the request's body. If `id` is NULL, the dashboard gets a new one. */
 static bool save(route_call *call, const json_t *id, error *err) {
     json_t *body;
     if (!route_body_json(call, &body, err) || !check_dashboard(call, body, err)) return false;
@@ -124,7 +124,7 @@ static bool save(route_call *call, const json_t *id, error *err) {
     return ok;
 }
 
-/* The one that the path names. The caller frees it. */
+/* Loads the dashboard that the path names. The caller frees it. */
 static bool find_dashboard(const route_call *call, json_t **stored, error *err) {
     if (catalog_get(collection_of(call), call->args[0], stored, err)) return true;
     if (err->kind != ERR_NOT_FOUND) return false;

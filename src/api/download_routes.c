@@ -1,4 +1,5 @@
-/* Logs as a file. A reply is held whole, so the rows are read a page at a time and only their text adds up. */
+/* The route that downloads logs as a file. A reply is held in memory whole, so the rows are read a page at a time and
+ * only their text accumulates. */
 #include "api/read_request.h"
 #include "api/read_routes.h"
 #include "api/render.h"
@@ -10,7 +11,7 @@
 #define FILE_MAX_BYTES (64 * MIB)
 #define COLUMNS_MAX 64
 
-/* The columns that are no keys of a filter. */
+/* A column is a key of the filter language, or one of these three that are not. */
 typedef enum { COLUMN_TIME, COLUMN_ATTRIBUTES, COLUMN_RESOURCE, COLUMN_OF_KEY } column_type;
 
 typedef struct {
@@ -52,7 +53,8 @@ static bool read_columns(download *d, error *err) {
     return true;
 }
 
-/* Returns whether the cell is a number, whose minus sign starts no formula. */
+/* Writes a log's value for a key into `cell`. Returns whether it is a number, whose minus sign a spreadsheet does not
+ * take for a formula. */
 static bool write_key(buffer *cell, const filter_term *key, const record *log) {
     value found = {0};
     if (key->field == TERM_TRACE_ID && trace_id_is_set(&log->trace)) text_put_hex(cell, SLICE_OF_OBJECT(log->trace));
@@ -81,7 +83,7 @@ static void put_cell(download *d, buffer *out, const column *of, const record *l
     }
 }
 
-/* The header, if there is no log. */
+/* Writes the line for a log, or the header if `log` is NULL. */
 static void put_csv_line(download *d, buffer *out, const record *log) {
     size_t start = out->len;
     for (size_t i = 0; i < d->column_count; i++) {
@@ -105,11 +107,11 @@ static void put_line(download *d, buffer *out, const record *log) {
     }
 }
 
-/* Moves the cursor behind the last row that it wrote. */
+/* Writes rows until the limit or the file's size is reached, and moves the cursor past the last of them. */
 static bool put_rows(download *d, bool *more, error *err) {
     read_request *r = d->request;
     buffer *out = r->call->out;
-    /* A buffer grows by doubling. */
+    /* The file gets a quarter of the free memory, since its buffer needs more than its contents as it grows. */
     size_t max_bytes = MIN(FILE_MAX_BYTES, account_room(r->call->memory) / 4), left = r->limit;
     bool ok = true;
     for (*more = true; ok && *more && left && out->len < max_bytes;) {

@@ -8,7 +8,7 @@
 #include "query/pages/durations.h"
 #include "query/pages/endpoints.h"
 
-/* By endpoint_stat: as a parameter names them, and as a row does. */
+/* These are indexed by endpoint_stat. The first has the names in parameters, and the second those in a reply's rows. */
 static const char *const stat_names[] = {"count", "errors", "error_rate", "mean",  "p50",    "p95",
                                          "p99",   "max",    "total_time", "apdex", "impact", "name"};
 static const char *const stat_members[ENDPOINT_STATS] = {"count",  "errors", "error_rate", "mean_ms",  "p50_ms",
@@ -16,7 +16,7 @@ static const char *const stat_members[ENDPOINT_STATS] = {"count",  "errors", "er
 
 static double milliseconds(double duration_ns) { return duration_ns / (double)MILLISECOND_NS; }
 
-/* By default the worst come first. */
+/* Reads how the endpoints are to be sorted. By default the worst come first. */
 static bool read_question(const read_request *r, slice by, endpoint_options *out, error *err) {
     static const char *const orders[] = {"desc", "asc"};
     unsigned sort = STAT_COUNT;

@@ -82,7 +82,8 @@ static bool export_points(read_request *r, error *err) {
     return ok;
 }
 
-/* One filter serves all three, as when everything of a service or a trace is wanted. */
+/* Exports a page of any signal. The filter is parsed as a shared one, so that a client can send the same filter for all
+ * three signals, as when it wants everything of a service or a trace. */
 static bool export_rows(read_request *r, error *err) {
     r->query.filter_is_shared = true;
     if (!(r->route->signal == SIGNAL_METRICS ? export_points : export_records)(r, err)) return false;

@@ -42,7 +42,7 @@ bool issue_lineage_load(catalog *c, query *q, error *err) {
     buffer links = {.account = q->memory};
     for (size_t i = 0; i < json_array_size(stored); i++) {
         size_t before = links.len;
-        /* A record that cannot be read is left out, as one of marks is. */
+        /* A document that cannot be read is left out, as an unreadable mark is. */
         if (!text_from_base64(member_text(json_array_get(stored, i), "links"), &links) ||
             links.len % sizeof(lineage_link))
             links.len = before;
@@ -66,7 +66,7 @@ static bool put_record(catalog_collection s, json_t *stored, error *err) {
     return ok;
 }
 
-/* The records are numbered from `first_record` on. */
+/* Stores links in documents that are numbered from `first_record` on. */
 static bool save_links(catalog *c, project_id owner, lineage_links links, size_t first_record, error *err) {
     bool ok = true;
     buffer text = {0};
@@ -85,7 +85,8 @@ static bool save_links(catalog *c, project_id owner, lineage_links links, size_t
     return true;
 }
 
-/* Where issues merge, ignoring outweighs resolving, and a later resolving an earlier one. */
+/* Whether `mark` prevails where two issues merge. Ignoring outweighs resolving, and of two marks with one state the
+ * later prevails. */
 static bool outweighs(const issue_mark *mark, const issue_mark *other) {
     if (mark->state != other->state) return other->state != ISSUE_IGNORED;
     return mark->changed_ns > other->changed_ns;
@@ -137,7 +138,8 @@ bool issue_lineage_is_due(catalog *c) {
     return is_unfinished;
 }
 
-/* When the first attempt began. A later one must not take the faults that have come since for old ones. */
+/* Finds when the first attempt at the upgrade began, and stores the time if this is the first. A later attempt must not
+ * take the faults that have appeared since then for old ones. */
 static bool find_or_note_start(catalog *c, int64_t *upgraded_ns, error *err) {
     json_t *stored;
     if (catalog_get(upgrades_collection(c), SLICE(UPGRADE_ID), &stored, err)) {

@@ -20,7 +20,7 @@ bool issue_id_parse(slice text, uint64_t *id) {
     return true;
 }
 
-/* A record that this release cannot read leaves its issue open. */
+/* Returns false for a document that this release cannot read, which leaves its issue open. */
 static bool read_mark(const json_t *stored, issue_mark *out) {
     slice state = member_text(stored, "state");
     out->state = slice_equal(state, SLICE("resolved")) ? ISSUE_RESOLVED : ISSUE_IGNORED;

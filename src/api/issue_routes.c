@@ -62,7 +62,8 @@ static void put_occurrence(json_writer *w, const occurrence_row *found) {
     jw_object_end(w);
 }
 
-/* If the upgrade fails, as it does while the engine is away, issues have their new ids for now. */
+/* Loads the project's lineage into the query, after waiting for the upgrade that builds it. If the upgrade fails, as it
+ * does while the engine cannot be reached, issues keep their new ids for now. */
 static bool load_lineage(route_call *call, query *q, error *err) {
     if (!issue_upgrade_await(call->catalog, call->engine, call->memory->from, err) && err->kind == ERR_BUSY)
         return false;
@@ -125,8 +126,8 @@ static bool get_issue(read_request *r, error *err) {
     return true;
 }
 
-/* Replaces an old id with that of its most frequent heir in the range, unless its own issue is there, as get_issue
- * does. */
+/* Replaces an old id with that of its most frequent heir in the range, unless the issue with that id has occurred there
+ * itself. get_issue chooses in the same way. */
 static bool find_heir(read_request *r, uint64_t *id, error *err) {
     if (!load_lineage(r->call, &r->query, err)) return false;
     if (!lineage_is_retired(r->query.lineage, *id) && !lineage_is_split(r->query.lineage, *id)) return true;
@@ -154,7 +155,7 @@ static bool list_occurrences(read_request *r, error *err) {
     return true;
 }
 
-/* An old id stands for all of its heirs. */
+/* Stores an issue's new state. An old id stands for all of its heirs, so each of them gets the state. */
 static bool set_marks(route_call *call, issue_mark mark, error *err) {
     query q = {.project = call->project.id, .memory = call->memory, .results.account = call->memory};
     bool ok = load_lineage(call, &q, err);
@@ -172,7 +173,8 @@ static bool set_marks(route_call *call, issue_mark mark, error *err) {
     return ok;
 }
 
-/* An issue that has occurred since it was resolved is a regression, so undoing a change needs the earlier time back. */
+/* Reads the time from which a state holds, which by default is now. An issue that has occurred since it was resolved is
+ * a regression, so a client that undoes a change needs to restore the earlier time. */
 static bool read_since(const route_call *call, const json_t *body, int64_t *since_ns, error *err) {
     const json_t *given = json_object_get(body, "since");
     *since_ns = call->now_ns;

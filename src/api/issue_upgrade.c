@@ -13,7 +13,7 @@ static struct {
     pthread_cond_t ended;
     pthread_t thread;
     bool has_thread, is_running;
-    int64_t patience_end_ns; /* Steady time. */
+    int64_t patience_end_ns; /* Requests wait for the upgrade until this time, by the steady clock. */
     cancel stopping;
     catalog *catalog;
     engine *engine;

@@ -65,7 +65,7 @@ static bool finish_reply(read_request *r, error *err) {
     return ok;
 }
 
-/* Gives at most `*limit` entries, and lowers that to what was asked for. */
+/* Answers the request with at most `*limit` entries. It lowers `*limit` to the request's own limit, if that is less. */
 static bool attempt(route_call *call, size_t *limit, error *err) {
     read_request r = {
         .route = call->route->detail,

@@ -7,7 +7,7 @@
 
 #define REVISION_TEXT_SIZE 17
 
-/* False if there is no memory. */
+/* Computes a revision, which is a hash of the thing's JSON. Returns false if there is no memory. */
 static bool compute(const revision_kind *kind, const void *thing, char revision[static REVISION_TEXT_SIZE]) {
     buffer members = {0};
     json_writer w = {.out = &members};

@@ -61,7 +61,8 @@ bool route_param(route_call *call, const char *name, slice *out, error *err) {
     return true;
 }
 
-/* About the most that jansson allocates for `text`. Its tree can be seventy times as large. */
+/* Estimates the most memory that jansson allocates to parse `text`. Its tree can be seventy times as large as the
+ * text. */
 static size_t tree_bytes(slice text) {
     enum { CONTAINER_BYTES = 256, MEMBER_BYTES = 192 };
     size_t bytes = text.len;
@@ -81,7 +82,7 @@ static bool parse_body(route_call *call, error *err) {
     json_error_t why;
     call->parsed_body = json_loadb(text.ptr, text.len, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &why);
     if (call->parsed_body) return true;
-    /* The message goes on to quote the body, which may hold a password. */
+    /* The rest of jansson's message quotes the body, which may hold a password. */
     slice cause = slice_head(slice_of(why.text), slice_find(slice_of(why.text), 0, SLICE(" near ")));
     return error_fail(err, ERR_INVALID, "the body is not JSON: %.*s, at line %d, column %d", SLICE_ARGS(cause),
                       why.line, why.column);

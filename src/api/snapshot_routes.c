@@ -17,10 +17,10 @@
 
 typedef struct {
     char id[FLATFILE_UUID_BYTES + 1];
-    engine_snapshot *data; /* NULL in a free place. */
+    engine_snapshot *data; /* NULL in a free slot. */
     arena memory;
-    buffer settings; /* Of catalog_file. They are numbered after the engine's. */
-    int64_t read_ns; /* Steady time. */
+    buffer settings; /* An array of catalog_file, numbered after the engine's files. */
+    int64_t read_ns; /* When it was last read, by the steady clock. */
 } snapshot;
 
 struct snapshots {
@@ -86,7 +86,7 @@ void snapshots_destroy(snapshots *all) {
     free(all);
 }
 
-/* Takes over `taken`, in place of the one that was read longest ago if all places are in use. */
+/* Takes ownership of `taken`. If all slots are in use, it replaces the snapshot that was read longest ago. */
 static bool hold(snapshots *all, snapshot *taken, error *err) {
     mutex_lock(&all->lock);
     if (!all->expirer_runs) {
@@ -145,7 +145,8 @@ static bool read_folder_id(const char *data_dir, buffer *out, error *err) {
     return true;
 }
 
-/* It tells a backup whether the one that it would replace is of the same data. The first snapshot makes it. */
+/* Adds the file with the data folder's id, which tells a backup whether the one that it would replace is of the same
+ * data. The first snapshot makes the id. */
 static bool add_folder_id(snapshots *all, snapshot *s, error *err) {
     buffer id = {0};
     mutex_lock(&all->lock);
@@ -167,7 +168,7 @@ static bool copy_settings(snapshots *all, catalog *c, snapshot *s, error *err) {
     return ok;
 }
 
-/* The settings come second, so that they know every project that has rows. */
+/* Takes a snapshot. The settings are copied after the engine's data, so that they know every project that has rows. */
 static bool create(route_call *call, error *err) {
     snapshots *all = call->state;
     snapshot taken = {0};
@@ -182,7 +183,7 @@ static bool create(route_call *call, error *err) {
     return ok;
 }
 
-/* The lock is held. */
+/* Returns the open snapshot that has this id, or NULL with an error. The caller holds the lock. */
 static snapshot *find(snapshots *all, slice id, error *err) {
     for (snapshot *s = all->open; s < all->open + SNAPSHOTS_MAX; s++) {
         if (s->data && slice_equal(id, slice_of(s->id))) return s;

@@ -4,15 +4,16 @@
 #include "query/metrics/labels.h"
 #include "query/pages/facets.h"
 
-/* Leaves room for a hint in a message. */
+/* The engine's message is cut to this size, so that a hint fits after it. */
 #define CAUSE_MAX_BYTES 280
 #define NAME_MAX_BYTES 80
-/* Of the query's names that fit the error. */
+/* At most this many of the query's names are considered as the cause of an error. */
 #define SUSPECTS_MAX 16
 
 typedef enum { MISSING_TABLE, MISSING_COLUMN, BAD_SYNTAX } mistake_kind;
 
-/* The words before the name that is at fault. A key's dots make DuckDB see a table, a struct or a keyword in it. */
+/* The words that come before the name at fault in an engine's message. The dots in an attribute's key make DuckDB see a
+ * table, a struct or a keyword in it. */
 static const struct {
     slice words;
     mistake_kind kind;
@@ -22,16 +23,16 @@ static const struct {
     {SLICE_INIT("Referenced table \""), MISSING_COLUMN},
     {SLICE_INIT("does not have a column named \""), MISSING_COLUMN},
     {SLICE_INIT("from expression \""), MISSING_COLUMN},
-    /* SQLite's */
+    /* SQLite says these. */
     {SLICE_INIT("no such table: "), MISSING_TABLE},
     {SLICE_INIT("no such column: "), MISSING_COLUMN},
-    /* Both's */
+    /* Both engines say this. */
     {SLICE_INIT("near \""), BAD_SYNTAX},
 };
 
 static bool is_of_name(char c) { return ascii_is_alphanumeric(c) || c == '_' || c == '.' || (unsigned char)c >= 0x80; }
 
-/* Takes the next name, with its dots, off the text. Strings are passed over. False at the end. */
+/* Takes the next name, with its dots, off the text, and skips string literals. Returns false at the end of the text. */
 static bool take_name(slice *text, slice *name) {
     size_t start = 0;
     for (bool in_string = false; start < text->len && (in_string || !is_of_name(text->ptr[start])); start++)
@@ -43,7 +44,7 @@ static bool take_name(slice *text, slice *name) {
     return name->len > 0;
 }
 
-/* SQL ignores case, and people write http_route for http.route. */
+/* Whether a name in SQL may be meant as `key`. SQL ignores case, and people write http_route for http.route. */
 static bool spells(slice name, slice key) {
     if (name.len != key.len) return false;
     for (size_t i = 0; i < key.len; i++) {
@@ -60,7 +61,7 @@ static bool mentions(slice sql, slice wanted) {
     return false;
 }
 
-/* A name may start with that of its table. */
+/* Returns the key that a name in SQL spells, or NULL. The name may start with that of its table. */
 static const key_row *find_key(const key_row *keys, size_t count, slice name) {
     slice unqualified = name, qualifier;
     slice_next(&unqualified, '.', &qualifier);
@@ -78,7 +79,8 @@ static bool list_keys(query *q, signal_kind signal, key_row **keys, size_t *coun
     return query_keys(q, signal, keys, count, err);
 }
 
-/* An engine may name only one piece of what was written. NULL if nothing with that piece is a known key. */
+/* Returns the attribute that the query probably meant, or NULL. An engine may blame only one piece of a dotted name, so
+ * every name in the query that contains `blamed` is tried. */
 static const key_row *find_attribute(query *q, slice sql, slice blamed, mistake_kind kind) {
     slice suspects[SUSPECTS_MAX];
     size_t suspect_count = 0;
@@ -123,7 +125,7 @@ void sql_hints_add(query *q, slice sql, error *err) {
 
     slice words = complaints[which].words, rest = slice_tail(cause, slice_find(cause, 0, words) + words.len), blamed;
     if (!take_name(&rest, &blamed)) return;
-    /* DuckDB guesses by spelling, and takes traces for metrics. */
+    /* DuckDB's own suggestion is dropped. It goes by spelling, and offers "metrics" for "traces". */
     if (complaints[which].kind == MISSING_TABLE)
         cause = slice_head(cause, slice_find(cause, 0, SLICE(" Did you mean")));
     buffer hint = {0};

@@ -7,7 +7,7 @@
 #define BODY_MAX_BYTES (256 * KIB)
 #define ROWS_DEFAULT 10000
 #define ROWS_MAX 1000000
-/* Each holds one of the threads that all queries share. */
+/* At most this many SQL queries run or wait at once, since each holds one of the threads that all queries share. */
 #define CALLS_MAX 12
 #define CANCEL_POLL_NS (20 * MILLISECOND_NS)
 
@@ -36,7 +36,7 @@ static bool read_member(route_call *call, const char *name, const json_t *member
     return true;
 }
 
-/* All but the SQL may also be in the URL, as for the other read routes. */
+/* Reads the request's inputs from its body. All but the SQL may also be in the URL, as for the other read routes. */
 static bool read_given(route_call *call, slice given[static GIVEN_COUNT], error *err) {
     json_t *body, *member;
     const char *name;
@@ -137,7 +137,7 @@ static bool put_result(route_call *call, const query *q, const sql_query *asked,
     return ok;
 }
 
-/* Waiting for the memory is how queries take turns. */
+/* Waits until the query's memory can be charged, and then runs it. This is how SQL queries take turns. */
 static bool take_turn(route_call *call, const query *q, const sql_query *asked, error *err) {
     do {
         if (call->memory->too_large) return account_fail(call->memory, err);

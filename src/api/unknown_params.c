@@ -3,11 +3,11 @@
 #include "base/spelling.h"
 #include "base/utf8.h"
 
-/* So that all warnings fit into one header. */
+/* At most this many unknown parameters are named, so that all warnings fit into one header. */
 #define NAMED_MAX 5
 #define NAME_MAX_BYTES 40
 
-/* Clients add it to every request, also where a route is not about one project. */
+/* This one is never reported: clients add it to every request, even where a route is not about one project. */
 #define PROJECT_PARAM "project"
 
 typedef struct {

@@ -41,7 +41,7 @@ static bool has_room(const budget *b, size_t bytes) {
     return bytes <= b->limit - b->used;
 }
 
-/* Takes `bytes` once there is room for `needed`. */
+/* Takes `bytes` from the budget once `needed` bytes are free, and waits for that until the deadline. */
 static bool acquire(budget *b, size_t bytes, size_t needed, int64_t deadline_ns) {
     if (needed > b->limit) return false;
     mutex_lock(&b->lock);

@@ -13,7 +13,7 @@ bool buffer_grow(buffer *b, size_t more) {
     }
     size_t needed = MAX(b->len + more, CAPACITY_MIN);
     if (needed <= b->capacity) return true;
-    /* Growing by half keeps appends cheap; the account's limit must not turn that spare room into a refusal. */
+    /* Growing by half keeps appends cheap, but that spare capacity must not make the account refuse the memory. */
     size_t roomy = b->capacity + b->capacity / 2;
     if (b->account) roomy = MIN(roomy, b->capacity + account_room(b->account));
     size_t capacity = MAX(needed, roomy);

@@ -12,7 +12,7 @@
 #define UTF16 "UTF-16"
 #endif
 
-/* Room for any one character, and for a letter that the converter held back. */
+/* This is enough for any one character, and for a letter that the converter held back. */
 #define SPARE_BYTES 64
 
 /* The mark of UTF-32LE starts with that of UTF-16LE, and so comes before it. */
@@ -59,7 +59,8 @@ void encoding_close(encoding *e) {
     *e = (encoding){0};
 }
 
-/* With NULL for `from` it ends the text, which writes what the converter held back and resets it. */
+/* Converts text and appends it to `out`. If `from` is NULL it ends the text instead, which writes what the converter
+ * held back and resets it. */
 static bool convert(const encoding *e, char **from, size_t *from_left, buffer *out) {
     while (buffer_reserve(out, *from_left + SPARE_BYTES)) {
         char *to = out->data + out->len;

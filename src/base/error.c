@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Through a copy, because the cause or an argument may be the old message. */
+/* Sets the message to the formatted text and then the cause. It goes through a copy, because the cause or an argument
+ * may be the old message. */
 __attribute__((format(printf, 2, 0))) static void format_with_cause(error *err, const char *format, va_list args,
                                                                     const char *cause) {
     char text[sizeof err->message];

@@ -8,10 +8,11 @@
 #include "base/macros.h"
 #include "base/mutex.h"
 
-/* A request's blocks are reused, not mapped and faulted in again. Larger ones go back to the system at once. */
+/* Smaller blocks, such as a request's, stay in the heap and are reused, so that they are not mapped and faulted in
+ * again. Larger ones go back to the system as soon as they are freed. */
 #define OWN_MAPPING_BYTES (16 * MIB)
 #define FREE_TOP_BYTES (32 * MIB)
-#define SMALL_STEP_BYTES (128 * KIB) /* The C library's own. */
+#define SMALL_STEP_BYTES (128 * KIB) /* This is the C library's default. */
 #define STEP_MAX_BYTES GIB
 
 static struct {

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 
-/* A fault that is told from the others by its address. */
+/* The fault of too much nesting is recognised by the address of this text. */
 static const char too_deep[] = "less nesting";
 
 static bool stop(json_reader *r, const char *expected) {
@@ -21,7 +21,7 @@ json_reader jr_open(slice text, unsigned max_depth) {
                          .max_depth = max_depth};
 }
 
-/* NUL, which is valid nowhere, stands for the end. */
+/* Returns the next byte. NUL, which is valid nowhere in JSON, stands for the end. */
 static inline char peek(const json_reader *r) { return LIKELY(r->at < r->end) ? *r->at : '\0'; }
 
 static inline bool take(json_reader *r, char c) {
@@ -72,7 +72,7 @@ static bool pass_escape(json_reader *r) {
     return true;
 }
 
-/* After the opening quote. */
+/* Reads a string whose opening quote has been passed. */
 static inline bool read_string(json_reader *r, jr_token *token) {
     *token = (jr_token){.type = JR_STRING, .text = {r->at, 0}};
     for (;;) {
@@ -159,7 +159,8 @@ bool jr_member(json_reader *r, jr_token *key) {
     return take(r, ':') || stop(r, "':'");
 }
 
-/* `at` is where a string without escapes should open. Gives what follows it, which is not the end; or else NULL. */
+/* Reads a string without escapes whose opening quote is at `at`. Returns the position after it, which is before `end`,
+ * or NULL if there is no such string. */
 __attribute__((always_inline)) static inline const char *pass_plain_string(const char *at, const char *end,
                                                                            jr_token *token) {
     if (*at != '"') return NULL;
@@ -170,7 +171,8 @@ __attribute__((always_inline)) static inline const char *pass_plain_string(const
 }
 
 bool jr_pair(json_reader *r, jr_token *key, jr_token *item) {
-    /* Programs write a member in one way, with a space after the comma and the colon or with none. */
+    /* This is the fast path. Programs write a member either with one space after the comma and the colon, or with
+     * none. */
     const char *at = r->at, *end = r->end;
     bool is_usual = !r->fault && end - at > 2 && (r->just_opened || *at++ == ',');
     at = is_usual ? pass_plain_string(at + (*at == ' '), end, key) : NULL;
@@ -243,7 +245,7 @@ slice jr_text(jr_token token, buffer *scratch) {
     return scratch->failed ? SLICE("") : buffer_slice(scratch);
 }
 
-/* Far more than the digits that a text can have, so that a larger exponent changes nothing. */
+/* This is far more than the digits that a text can have, so a larger exponent changes nothing. */
 #define EXPONENT_MAX (INT64_C(1) << 56)
 
 static bool take_exponent(json_reader *r, int64_t *exponent) {
@@ -256,7 +258,8 @@ static bool take_exponent(json_reader *r, int64_t *exponent) {
     return digits.len > 0;
 }
 
-/* Shifts in digits while `*places` are left before the decimal point. Those after it must be zeros. */
+/* Appends digits to `*total` while `*places` are left before the decimal point. Fails on overflow, or if a digit after
+ * the point is not zero. */
 static bool shift_in(slice digits, int64_t *places, uint64_t *total) {
     for (size_t i = 0; i < digits.len; i++, --*places) {
         unsigned digit = (unsigned)(digits.ptr[i] - '0');

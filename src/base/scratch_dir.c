@@ -7,7 +7,7 @@
 #define OPEN_FOLDERS_MAX 16
 
 bool scratch_dir_create(fs_path *path, const char *name, error *err) {
-    /* Not /tmp, which is often memory: small, and with a sync that costs nothing. */
+    /* The default is not /tmp, which is often in memory, where space is short and a sync costs nothing. */
     const char *parent = getenv("TMPDIR");
     if (!parent || !*parent) parent = "/var/tmp";
     snprintf(path->text, sizeof path->text, "%.*s/%s-XXXXXX", FS_DIR_MAX, parent, name);

@@ -16,7 +16,8 @@ bool slice_equal_nocase(slice a, slice b) {
     return true;
 }
 
-/* memmem builds a table first, which costs more than a whole search of a line for a word. */
+/* Parts up to this size are searched for here. memmem builds a table first, which costs more than a whole search of a
+ * line for a word. */
 #define SHORT_PART_MAX_BYTES 32
 
 static inline lanes ends_fit(const char *at, slice part) {
@@ -24,14 +25,15 @@ static inline lanes ends_fit(const char *at, slice part) {
            (lanes_load(at + part.len - 1) == (signed char)part.ptr[part.len - 1]);
 }
 
-/* Passes over places where the part's first or last byte does not fit. That is most, even if either is common. */
+/* Skips the positions at which the part's first or last byte does not match. That is most of them, even if either byte
+ * is common. */
 static inline size_t skip_misfits(const char *text, size_t from, size_t places, slice part) {
     if (places < LANES) return from;
     for (; from < places - LANES; from += LANES) {
         lanes fits = ends_fit(text + from, part);
         if (lanes_any(fits)) return from + lanes_first(fits);
     }
-    /* These overlap the places before, so that no byte past the end is read. */
+    /* The last positions are tested together with some before them, so that no byte past the end is read. */
     size_t among_last = places - LANES + lanes_first(ends_fit(text + places - LANES, part));
     return MAX(from, among_last);
 }

@@ -3,7 +3,7 @@
 #define LENGTH_MAX 64
 #define PART_MIN_LENGTH 3
 
-/* Levenshtein's, ignoring case. */
+/* Returns the Levenshtein distance between two words, ignoring case. */
 static size_t edit_distance(slice a, slice b) {
     size_t row[LENGTH_MAX + 1];
     for (size_t j = 0; j <= b.len; j++) row[j] = j;

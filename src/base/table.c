@@ -32,7 +32,7 @@ void table_free(table *t) {
 }
 
 static struct table_slot *probe(const table *t, slice key, uint64_t hash) {
-    for (size_t i = hash;; i++) { /* Ends: at least half of the slots are free. */
+    for (size_t i = hash;; i++) { /* This ends, since at least half of the slots are free. */
         struct table_slot *slot = &t->slots[i & (t->slot_count - 1)];
         if (!slot->value || (slot->hash == hash && slice_equal(table_key(t, slot->value), key))) return slot;
     }

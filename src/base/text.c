@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* So many digits always fit 64 bits. */
+/* A number with this many digits always fits in 64 bits. */
 #define SAFE_DIGITS 19
-/* So many always fit a double, and come back from one as they were. */
+/* A number with this many digits always survives a round trip through a double. */
 #define EXACT_DIGITS 15
 
-/* Each is a double exactly. */
+/* A double holds each of these exactly. */
 static const double powers_of_ten[SAFE_DIGITS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
                                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
 
@@ -63,7 +63,7 @@ static bool read_short_decimal(slice text, double *out) {
 
 bool text_to_double(slice text, double *out) {
     if (read_short_decimal(text, out)) return true;
-    char copy[400]; /* Room for any double written out without an exponent. */
+    char copy[400]; /* It holds any double that is written without an exponent. */
     if (text.len == 0 || text.len >= sizeof copy) return false;
     for (size_t i = 0; i < text.len; i++) {
         char c = text.ptr[i];
@@ -87,7 +87,8 @@ slice text_from_i64(char scratch[static TEXT_NUMBER_MAX], int64_t value) {
     return (slice){at, (size_t)(end - at)};
 }
 
-/* What printf would write for a number with a few decimals, at a tenth of the cost. Empty for any other number. */
+/* Writes a number with a few decimals as printf would, at a tenth of the cost. Returns an empty slice for any other
+ * number. */
 static slice write_short_decimal(char scratch[static TEXT_NUMBER_MAX], double value) {
     enum { DECIMALS_MAX = 6 };
     double magnitude = fabs(value);

@@ -6,17 +6,19 @@
 #include "base/mutex.h"
 #include "base/units.h"
 
-/* The two clocks are not read at the same instant. */
+/* A difference this small is ignored, since the two clocks are not read at the same instant. */
 #define NOISE_NS SECOND_NS
-/* A gap ahead must last this many times its size, so believing it takes at most a tenth of any row's time. The most is
- * the default retention, by when all rows from before the gap are due anyway. */
+/* When the wall clock jumps ahead, the gap is believed only after it has lasted this many times its size. Believing it
+ * then takes at most a tenth off any row's time. The longest wait is the default retention, by when all rows from
+ * before the gap are due anyway. */
 #define PATIENCE_FACTOR 10
 #define PATIENCE_MAX_NS (30 * DAY_NS)
-/* Believing a gap behind deletes nothing. This is time enough for NTP to mend a clock after a boot. */
+/* A jump backwards is believed after this long. That deletes nothing, and is time enough for NTP to mend a clock after
+ * a boot. */
 #define PATIENCE_BEHIND_NS HOUR_NS
 /* How long senders may hold their rows. */
 #define SENDER_DELAY_NS (5 * MINUTE_NS)
-/* Every reboot leaves a gap of about this size. */
+/* A smaller change of the gap is not logged, since every reboot leaves a gap of about this size. */
 #define LOGGED_GAP_NS (10 * MINUTE_NS)
 
 static int64_t patience_ns(int64_t gap_ns) {
@@ -80,7 +82,7 @@ static void log_gap(int64_t gap_ns) {
     }
 }
 
-/* Returns the wall time that `*out` has been compared with. */
+/* Brings the measured time up to date and copies it to `*out`. Returns the wall time that it was compared with. */
 static int64_t measure(measured_time *out) {
     mutex_lock(&process.lock);
     int64_t uptime_ns = clock_uptime_ns(), wall_ns = clock_wall_ns();

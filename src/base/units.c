@@ -37,7 +37,8 @@ static slice take_while(slice *text, bool (*test)(char), bool wanted) {
     return taken;
 }
 
-/* `number` times `factor`, rounded down, in integers: a double cannot hold a time in nanoseconds. */
+/* Multiplies a decimal `number` by `factor`, and rounds down. It works in integers, since a double cannot hold a time
+ * in nanoseconds. */
 static bool scale(slice number, int64_t factor, int64_t *out) {
     slice whole = take_while(&number, ascii_is_digit, true), fraction = slice_tail(number, 1);
     uint64_t units = 0;
@@ -159,14 +160,14 @@ static bool parse_time(slice text, int64_t now_ns, int64_t *time_ns) {
     return scale(number, 1, &seconds);
 }
 
-/* What a number was probably meant as, if not as Unix seconds; or NULL. */
+/* Says what a number was probably meant as, if that is not Unix seconds. Otherwise it returns NULL. */
 static const char *likelier_meaning(slice text) {
     slice rest = text;
     slice number = take_while(&rest, is_numeric, true);
     int64_t whole;
     if (rest.len || !scale(number, 1, &whole)) return NULL;
     if (whole >= INT64_C(100000000000)) return "milliseconds, or a date and a time";
-    /* 2026, 2026.01, 202601 and 20260131. Only a program writes more decimals. */
+    /* People write dates as 2026, 2026.01, 202601 or 20260131. A number with more decimals comes from a program. */
     slice digits = take_while(&number, ascii_is_digit, true);
     bool is_date_long = (digits.len == 4 || digits.len == 6 || digits.len == 8) && number.len <= strlen(".01");
     bool has_century = slice_starts_with(digits, SLICE("19")) || slice_starts_with(digits, SLICE("20"));
@@ -199,7 +200,7 @@ const char *units_format_size(char text[static UNITS_TEXT_MAX], size_t bytes) {
 
 const char *units_format_duration(char text[static UNITS_TEXT_MAX], int64_t duration_ns) {
     const unit *largest = duration_units;
-    while (duration_ns % largest->size) largest++; /* Ends at "ns". */
+    while (duration_ns % largest->size) largest++; /* This ends at "ns" at the latest. */
     snprintf(text, UNITS_TEXT_MAX, "%" PRId64 "%s", duration_ns / largest->size, duration_ns ? largest->name.ptr : "s");
     return text;
 }

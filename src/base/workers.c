@@ -20,7 +20,8 @@ struct workers {
 /* The pool that this thread belongs to, if any. */
 static _Thread_local const workers *own_pool;
 
-/* The thread that rests needs no call to go on: the others drain the queue, and each new job wakes it to ask again. */
+/* Whether the last idle thread must stay idle to spare a core. Nothing has to wake it when that changes: the others
+ * drain the queue, and each new job wakes it to ask again. */
 static bool must_rest(const workers *w) {
     assert(mutex_is_held(&w->lock));
     return w->running && w->running + 1 == w->count && w->must_spare && w->must_spare(w->context);

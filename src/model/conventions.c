@@ -66,7 +66,8 @@ convention_key convention_of_key(slice name) {
     return KEY_OTHER;
 }
 
-/* Proxies have sent codes as strings, and JSON senders as doubles. -1 if the value is no code. */
+/* Returns a status code, or -1 if the value is none. Proxies have sent codes as strings, and JSON senders as
+ * doubles. */
 static int64_t code_of(value v) {
     int64_t code;
     if (v.type == VALUE_INT) return v.integer;

@@ -27,7 +27,7 @@ static size_t command_length(slice text) {
     return 0;
 }
 
-/* The text starts with ESC. Returns 0 if that begins no code. */
+/* Returns the length of the terminal code at the start of a text that starts with ESC, or 0 if there is none. */
 static size_t code_length(slice text) {
     if (has_at(text, 1, ']', ']')) return command_length(text);
     if (has_at(text, 1, '(', ')')) return has_at(text, 2, '0', '~') ? 3 : 0; /* `tput sgr0` chooses a character set. */
@@ -41,8 +41,8 @@ static bool may_be_in_word(char c) {
     return (uint8_t)c >= 0x80 || ascii_is_digit(c) || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z');
 }
 
-/* A code between two letters may part two words, or colour half of one. It leaves a lone ESC, which parts them until
- * the next layer removes it. */
+/* Removes terminal codes. A code between two letters may separate two words, or colour half of one. It leaves a lone
+ * ESC, which separates them until the next layer removes it. */
 static void remove_codes(buffer *out, slice rest) {
     while (copy_until(out, &rest, ASCII_ESC)) {
         size_t length = code_length(rest);

@@ -53,7 +53,7 @@ static double exponential_bound(int64_t index, int64_t scale) {
     return exp2(ldexp((double)index, (int)-CLAMP(scale, -2048, 2048)));
 }
 
-/* One side's buckets at `scale`, by rising magnitude. */
+/* Appends the buckets of an exponential histogram's positive or negative side, at `scale` and by rising magnitude. */
 static void list_side(slice side, int64_t own_scale, int64_t scale, buffer *out) {
     int64_t index = (int32_t)pb_unzigzag(value_field(side, PB_VARINT(EXPONENTIAL_SIDE_OFFSET)).number);
     size_t start = out->len;
@@ -94,7 +94,8 @@ static size_t list_buckets(const histogram *h, const histogram *shape, buffer *o
     return count;
 }
 
-/* Leaves in `scratch` the buckets of `after` less those of `before`. False if one of them fell. */
+/* Leaves in `scratch` the buckets of `after` less those of `before`. Returns false if a count fell or the bounds
+ * differ. */
 static bool subtract(const histogram *before, const histogram *after, buffer *scratch) {
     if (!slice_equal(before->bounds, after->bounds)) return false;
     histogram shape = {.scale = MIN(before->scale, after->scale), .zero_threshold = after->zero_threshold};
@@ -121,7 +122,8 @@ bool histogram_continues(const point *before, const point *after, buffer *scratc
            subtract(&old, &now, scratch);
 }
 
-/* The outer edges of the buckets that are not empty, narrowed by what the point says of all its observations. */
+/* Widens the minimum and maximum in `out` to the outer edges of the buckets that are not empty, narrowed by what the
+ * point says of all its observations. */
 static void widen_to_buckets(observations *out, const histogram *h, bool whole, const interval *listed, size_t count) {
     double lower = NAN, upper = NAN, lowest_upper = NAN, highest_lower = NAN;
     for (size_t i = 0; i < count; i++) {

@@ -106,7 +106,8 @@ bool observations_add_value(observations *o, double number) {
     return give_up_exactness(o);
 }
 
-/* The bucket within the known extremes, which are finite wherever the bucket is not. */
+/* Returns the part of a bucket that lies within the known minimum and maximum. An edge that is still infinite is moved
+ * to the other edge. */
 static interval narrowed(const observations *o, interval b) {
     if (o->has_max) b = (interval){.lower = MIN(b.lower, o->max), .upper = MIN(b.upper, o->max), .count = b.count};
     if (o->has_min) b = (interval){.lower = MAX(b.lower, o->min), .upper = MAX(b.upper, o->min), .count = b.count};
@@ -129,11 +130,11 @@ static double count_up_to(const observations *o, double limit) {
     return total;
 }
 
-/* The doubles in their order, counted from 0 in both directions. */
+/* Returns the `n`th double in order of value, counted from zero in both directions. */
 static double nth_double(int64_t n) { return n < 0 ? -pb_double((uint64_t)-n) : pb_double((uint64_t)n); }
 
-/* Buckets with different bounds overlap, so no single one holds the rank: search for it. Halving the count of doubles
- * and not their range ends on the very one, however wide the buckets are. */
+/* Buckets with different bounds overlap, so no single one holds the rank, and it takes a binary search. That halves the
+ * count of doubles and not their range, so it ends on the exact value however wide the buckets are. */
 static double percentile_of_overlapping(const observations *o, double rank) {
     int64_t high = (int64_t)pb_double_bits(INFINITY), low = -high;
     while (low < high) {

@@ -12,7 +12,7 @@ static slice find_member(slice list, char separator, slice key) {
     return SLICE("");
 }
 
-/* Trailing zeros may be left out. What is no threshold gives 0, which keeps every span. */
+/* Parses a threshold in hex, whose trailing zeros may be left out. Anything else gives 0, which keeps every span. */
 static uint64_t parse_threshold(slice digits) {
     if (digits.len > THRESHOLD_DIGITS) return 0;
     uint64_t threshold = 0;

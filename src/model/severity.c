@@ -29,7 +29,8 @@ static const struct {
     {SLICE_INIT("fata"), 21},
 };
 
-/* By a letter's place in the alphabet, a bit for each spelling that starts with it; and by length, one for each. */
+/* Each entry has a bit for each spelling: in the first table for those that start with a letter, by its place in the
+ * alphabet, and in the second for those of a length. */
 static uint64_t starting_with[32], of_length[16];
 _Static_assert(COUNT(spellings) < 64, "each spelling has a bit");
 

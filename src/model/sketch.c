@@ -4,7 +4,7 @@
 
 #define LIST_MIN 4
 #define LIST_MAX 64
-/* A list's cell is its bucket above its count. */
+/* In the list form, a cell has its bucket's number in the high bits and its count in the low ones. */
 #define COUNT_BITS 52
 #define COUNT_MASK ((UINT64_C(1) << COUNT_BITS) - 1)
 

@@ -62,7 +62,8 @@ static bool has_script(slice text, script_kind script) {
 
 bool words_are_unspaced(slice text) { return has_script(text, SCRIPT_UNSPACED); }
 
-/* Through upper case, so that letters with two lower forms, such as Greek sigma, meet in one. */
+/* Folds a character's case. It goes through upper case, so that letters with two lower forms, such as Greek sigma,
+ * become one. */
 static uint32_t fold(uint32_t code_point) {
     return (uint32_t)utf8proc_tolower(utf8proc_toupper((utf8proc_int32_t)code_point));
 }
@@ -94,7 +95,7 @@ static lanes fold_lanes(char *out, const char *text) {
     return mark_special(c);
 }
 
-/* `out` has room for LANES bytes at least. Returns whether the text is plain. */
+/* Copies text with its ASCII letters folded, and returns whether it is plain. `out` must hold at least LANES bytes. */
 static bool fold_ascii(char *out, slice text) {
     if (text.len < LANES) {
         memset(out, 0, LANES);
@@ -127,10 +128,11 @@ bool words_fold(buffer *out, slice text) {
  * case with a zero for every byte between tokens, and those are then found by bit masks, 64 bytes at a time. */
 
 #define WINDOW_BYTES 64
-/* Zeros after the copy, so that no step needs to know where it ends. */
+/* This many zeros follow the split copy of a text, so that no step needs to know where it ends. */
 #define PADDING_BYTES (WINDOW_BYTES + sizeof(uint64_t))
 
-/* The copy is right only for ASCII. Returns whether the text is plain. */
+/* Copies text in lower case, with a zero in place of each byte that is no letter or digit. The copy is right only for
+ * ASCII. Returns whether the text is plain. */
 static inline bool split_ascii(char *out, slice text) {
     memset(mempcpy(out, text.ptr, text.len), 0, PADDING_BYTES);
     lanes marks = {0};
@@ -203,7 +205,7 @@ static uint64_t mix(uint64_t hash) {
 }
 
 static inline uint64_t hash_token(const char *word) {
-    for (uint64_t hash = 0;; word += sizeof(uint64_t)) { /* Ends: zeros follow the text. */
+    for (uint64_t hash = 0;; word += sizeof(uint64_t)) { /* This ends, since zeros follow the text. */
         uint64_t eight = load(word), zeros = nonzero(eight) ^ EACH * 0x80;
         if (zeros) return mix(mix(hash ^ (eight & (zeros ^ (zeros - 1)))));
         hash = mix(hash ^ eight);
@@ -226,7 +228,7 @@ static void hash_tokens(buffer *hashes, slice tokens) {
 
 static int by_hash(const void *a, const void *b) { return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b); }
 
-/* Keeps one of each hash from the one at `first` on. */
+/* Removes the duplicates among the hashes from index `first` on. */
 static void drop_repeats(buffer *hashes, size_t first) {
     uint64_t *all = BUFFER_ITEMS(hashes, uint64_t);
     size_t count = BUFFER_COUNT(hashes, uint64_t), kept = first;

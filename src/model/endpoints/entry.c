@@ -22,7 +22,8 @@ bool entry_is_one(const record *span) {
     return !is_listed(text_at(span->text), connects, COUNT(connects));
 }
 
-/* Most spans have this name already, as `likely`, and then nothing is copied. */
+/* Joins two texts with a separator. Most spans have the result as their name already, which is passed as `likely`, and
+ * then nothing is copied. */
 static slice join(slice prefix, char separator, slice rest, slice likely, buffer *scratch) {
     if (prefix.len == 0) return rest;
     if (likely.len == prefix.len + 1 + rest.len && likely.ptr[prefix.len] == separator &&

@@ -63,14 +63,14 @@ static character_counts count_characters(slice word) {
     return seen;
 }
 
-/* Such as v2, v1beta1 or v20240101. */
+/* Whether a word is a version, such as v2, v1beta1 or v20240101. */
 static bool is_version(slice word) {
     if (word.len < 2 || word.ptr[0] != 'v' || !ascii_is_digit(word.ptr[1])) return false;
     character_counts seen = count_characters(word);
     return seen.digits == word.len - 1 || slice_contains(word, SLICE("alpha")) || slice_contains(word, SLICE("beta"));
 }
 
-/* Names such as oauth2, sha256, i18n and getUserById are none. */
+/* Whether a word looks like an id. Names such as oauth2, sha256, i18n and getUserById do not. */
 static bool is_id_word(slice word) {
     if (word.len == 0 || is_version(word)) return false;
     character_counts seen = count_characters(word);
@@ -114,15 +114,16 @@ static size_t find_asset_hash(slice part) {
     return is_hash ? MIN(at, word) : word;
 }
 
-/* Such as 2.0, which stands for the version of an API. */
+/* Whether a segment is like 2.0, which stands for the version of an API. */
 static bool is_dotted_version(slice segment) {
     if (segment.len && segment.ptr[0] == 'v') segment = slice_tail(segment, 1);
     return segment.len == 3 && ascii_is_digit(segment.ptr[0]) && segment.ptr[1] == '.' &&
            ascii_is_digit(segment.ptr[2]);
 }
 
-/* An extension stays, as in {id}.json, and so does the name before an asset's hash. Adjacent ids are one, and
- * take in a part that starts with a digit, such as the 00Z of a time. */
+/* Writes a segment with placeholders for its ids. An extension stays, as in {id}.json, and so does the name before an
+ * asset's hash. Adjacent ids become one, which also takes in a part that starts with a digit, such as the 00Z of a
+ * time. */
 static void put_parts(buffer *out, slice segment) {
     bool asset = is_asset(segment), follows_id = false;
     for (size_t at = 0, length; at <= segment.len; at += length + 1) {

@@ -95,7 +95,8 @@ static slice last_literal(slice name, bool *has_parameter) {
     return last;
 }
 
-/* Of the vague words, "/events" may be a stream, while "/events/42" and the RPC ListEvents are not. */
+/* Whether a request's name and duration suggest a stream. A vague word needs more than a plain one: "/events" may be a
+ * stream, while "/events/42" and the RPC ListEvents are not. */
 static bool is_suggested(const convention_values *known, slice name, int64_t duration_ns) {
     if (duration_ns < PLAIN_WORD_MIN_NS || known->of[KEY_CONTENT_TYPE]) return false;
     slice method = conventions_http_method(known);

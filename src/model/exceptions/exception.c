@@ -6,7 +6,7 @@
 #include "model/exceptions/fingerprint_v1.h"
 #include "model/exceptions/masking.h"
 
-/* The severity number of INFO. */
+/* This is the severity number of INFO. */
 #define LEAST_SEVERITY 9
 
 static void take_attribute(exception *e, convention_key key, value v) {
@@ -85,14 +85,14 @@ static exception_origin origin_of_event(const exception *e) {
 static exception_origin origin_of_log(const exception *e) {
     const record *log = e->row;
     uint64_t content = hash_bytes(text_at(log->text));
-    /* A sum, since a stored row may give its attributes in another order. */
+    /* The hashes are added up, since a stored row may give its attributes in another order. */
     for (size_t i = 0; i < log->attribute_count; i++) {
         const attribute *a = log->attributes[i];
         if (a->value.type == VALUE_EMPTY) continue;
         slice data = value_has_data(a->value) ? value_data(a->value) : SLICE_OF_OBJECT(a->value.integer);
         content += hash_seeded(data, hash_bytes(a->key->name));
     }
-    /* A statement is known by its line, or else by its words. */
+    /* The statement that logged it is identified by its line, or else by the words of its message. */
     value line;
     uint64_t reporter = hash_bytes(e->stack);
     bool has_line = record_find_attribute(log, SLICE("code.line.number"), &line) ||
@@ -106,7 +106,7 @@ static exception_origin origin_of_log(const exception *e) {
         .span = hash_span_id(&log->span), .content = (uint32_t)content, .reporter = (uint16_t)reporter};
 }
 
-/* `id` is that of the trace, or else of the span. */
+/* Sets the exception's `occurrence` and `root`. `id` is that of the trace, or else of the span. */
 static void set_occurrence(exception *e, slice id, const exception_identity *print) {
     const uint64_t error_bits = ((UINT64_C(1) << EXCEPTION_ROOT_BITS) - 1) << 1;
     uint64_t own = hash_seeded(id, print->error);

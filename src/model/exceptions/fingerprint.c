@@ -83,7 +83,8 @@ static bool stack_says_too_little(const stack_trace *trace, subject s) {
             (e->thrown_outside && slice_equal_nocase(e->type, SLICE("error"))));
 }
 
-/* A parser says what is wrong with its input, and the code that did not expect bad input has one fault all the same. */
+/* Whether a parser threw the exception. Its messages differ with the input, but the code that did not expect bad input
+ * has only one fault. */
 static bool is_about_input(subject s) {
     if (slice_equal(s.type, SLICE("SyntaxError"))) return slice_contains(first_line(s.message), SLICE("JSON"));
     return is_any(s.type, ANY_OF("JSONDecodeError", "JsonParseException", "JsonException", "JSONException",
@@ -128,7 +129,7 @@ static slice spelled_key(slice code, slice type, slice message) {
     return SLICE("");
 }
 
-/* What tells the exception from others of its type and place. */
+/* Hashes what tells the exception apart from others of its type and place. */
 static uint64_t hash_wording(const stack_trace *trace, subject s, uint64_t seed) {
     const thrown_exception *e = s.thrown;
     if ((e->site || e->fallback) && is_about_input(s)) return seed;
@@ -151,7 +152,8 @@ static subject subject_of_cause(const thrown_exception *e) {
     return (subject){.type = stack_trace_short_type(e->type), .message = e->message, .thrown = e};
 }
 
-/* Neither their order nor their number counts: tasks fail in any order, and a retry chains the same cause again. */
+/* Hashes the causes of an exception. Neither their order nor their number counts: tasks fail in any order, and a retry
+ * chains the same cause again. */
 static uint64_t hash_causes(const stack_trace *trace, const thrown_exception *reported) {
     uint64_t hashes[STACK_TRACE_EXCEPTIONS_MAX], sum = 0;
     size_t count = 0;
@@ -194,7 +196,7 @@ static size_t follow_causes(const stack_trace *trace, subject reported, subject 
     return (size_t)(e > reported.thrown ? e - reported.thrown : reported.thrown - e);
 }
 
-/* A name may be a path with ids in it. */
+/* Hashes a span's name with its values masked, since it may be a path with ids in it. */
 static uint64_t hash_span_name(slice name, uint64_t hash) {
     for (slice word; take_name(&name, &word);) hash = masking_hash(word, false, hash);
     return hash;

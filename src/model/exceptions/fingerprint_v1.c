@@ -6,7 +6,7 @@
 /* Go's SDK cuts a stack at this size, so its last frames come and go with the arguments that it prints. */
 #define GO_CUT_BYTES 2048
 #define GO_CUT_FRAMES 6
-/* So many hex digits are a commit or a symbol's hash, not a name. */
+/* A word of this many hex digits is a commit or a symbol's hash, not a name. */
 #define HASH_DIGITS_MIN 16
 
 static bool is_letter(char c) { return (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z') || c == '_' || (c & 0x80); }
@@ -85,8 +85,8 @@ static bool is_hash(slice word) {
     return word.len >= HASH_DIGITS_MIN;
 }
 
-/* What stays of a word from one run or build to the next. Digits in a name, as in sha256, do. Line numbers, addresses,
- * hashes and the counters in generated names do not. */
+/* Returns the part of a word that stays the same from one run or build to the next. Digits in a name, as in sha256,
+ * stay. Line numbers, addresses, hashes and the counters in generated names do not. */
 static slice lasting_part(slice before, slice word) {
     static const slice before_random[] = {SLICE_INIT("CGLIB$$"), SLICE_INIT("HibernateProxy$"),
                                           SLICE_INIT("ByteBuddy$")};
@@ -137,8 +137,8 @@ static void put_frames(buffer *out, slice stack) {
     }
 }
 
-/* Stacks with the same hash have the same frames. It leaves out the lines before those, where the message is. 0 if
- * there are no frames. */
+/* Hashes a stack from its first frame on, leaving out the message before it, so that stacks with the same hash have the
+ * same frames. Returns 0 if there are no frames. */
 static uint64_t hash_from_first_frame(slice stack, uint64_t seed) {
     slice rest = stack, previous = slice_head(stack, 0);
     for (slice line; slice_next(&rest, '\n', &line); previous = line) {

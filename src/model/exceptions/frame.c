@@ -60,7 +60,7 @@ static bool read_script(slice function, slice place, frame *out) {
     return true;
 }
 
-/* `call` is what follows "at ". */
+/* Reads a frame in V8's format. `call` is what follows "at ". */
 static bool read_v8(slice call, frame *out) {
     take_suffix(&call, SLICE(" {")); /* console.log goes on with the error's properties. */
     if (!slice_ends_with(call, SLICE(")"))) {
@@ -92,7 +92,7 @@ static bool is_jvm_place(slice place) {
     return slice_contains(place, SLICE(".")) && !slice_contains(place, SLICE(" "));
 }
 
-/* As in "Routes$1.handle" and "Routes.lambda$main$0". */
+/* Whether a function is anonymous, as "Routes$1.handle" and "Routes.lambda$main$0" are. */
 static bool is_jvm_lambda(slice function) {
     for (size_t i = 0; i + 1 < function.len; i++) {
         if (function.ptr[i] == '$' && ascii_is_digit(function.ptr[i + 1])) return true;
@@ -228,7 +228,7 @@ static bool read_rust(slice text, slice *rest, frame *out) {
     slice symbol = slice_trim(text_after(text, SLICE(":")));
     if (!text_to_u64(text_before(text, SLICE(":")), &depth)) return false;
     if (slice_starts_with(symbol, SLICE("0x"))) symbol = text_after(symbol, SLICE(" - "));
-    /* The numbered causes of an error are sentences. */
+    /* The causes of an error are numbered like frames, but are sentences with spaces in them. */
     if (symbol.len == 0 || slice_contains(text_before(symbol, SLICE("<")), SLICE(" "))) return false;
     *out = (frame){
         .language = LANGUAGE_RUST,

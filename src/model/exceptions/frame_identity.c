@@ -6,7 +6,8 @@
 #include "base/scanning.h"
 #include "base/text.h"
 
-/* So many hex digits are a hash, not a name; with a decimal digit among them, the length of a short commit id is. */
+/* A word of more hex digits than this is a hash, not a name. If it has a decimal digit among them, the length of a
+ * short commit id is enough. */
 #define HEX_NAME_MAX 15
 #define SHORT_COMMIT_DIGITS 7
 /* Vite, Rollup and esbuild end a file's name with so many random characters. */
@@ -22,7 +23,8 @@ static bool is_hex_hash(slice word) {
     return word.len > HEX_NAME_MAX || (any_decimal && word.len >= SHORT_COMMIT_DIGITS);
 }
 
-/* What stays of a word from one build to the next. Digits in a name, as in sha256, do. */
+/* Returns the part of a word that stays the same from one build to the next. Digits in a name, as in sha256, do
+ * stay. */
 static slice lasting_part(slice word) {
     if (ascii_is_digit(word.ptr[0]) || is_hex_hash(word)) return SLICE("");
     if (!ascii_is_digit(word.ptr[word.len - 1])) return word;
@@ -40,7 +42,8 @@ static uint64_t hash_words(slice text, uint64_t hash) {
     return hash;
 }
 
-/* Without these words, a lambda or a coroutine has the name of the function that it is written in. */
+/* Whether a compiler adds this word to names. Without such words, a lambda or a coroutine has the name of the function
+ * that it is written in. */
 static bool is_compilers_word(frame_language language, slice word) {
     switch (language) {
     case LANGUAGE_JVM: return is_any(word, ANY_OF("lambda", "anonfun"));
@@ -62,7 +65,8 @@ static uint64_t hash_function(const frame *f) {
     return hash;
 }
 
-/* A word such as "Settings" has neither a digit nor a capital after its first letter. */
+/* Whether text looks random. A real word, such as "Settings", has neither a digit nor a capital after its first
+ * letter. */
 static bool looks_random(slice text) {
     bool random = false;
     for (size_t i = 0; i < text.len; i++) {
@@ -72,7 +76,8 @@ static bool looks_random(slice text) {
     return random;
 }
 
-/* `name` is without its extension. Only in a browser may a hash be the whole of it. */
+/* Removes a bundler's hash from the end of a file's name, which is given without its extension. Only in a browser may a
+ * hash be the whole name. */
 static slice without_bundle_hash(slice name, bool is_served) {
     if (name.len < BUNDLE_HASH_LENGTH) return name;
     size_t start = name.len - BUNDLE_HASH_LENGTH;
@@ -80,7 +85,7 @@ static slice without_bundle_hash(slice name, bool is_served) {
     return stands_apart && looks_random(slice_tail(name, start)) ? slice_head(name, start) : name;
 }
 
-/* A version or a hash of any length, in an address that a browser loaded. */
+/* Whether a word, in an address that a browser loaded, is a version or a hash of any length. */
 static bool is_build_stamp(slice word) {
     enum { SHORT_HASH_MIN = 5, CAPITALS_MIN = 4 };
     size_t digits = 0, hex_digits = 0, capitals = 0, last_letter = 0;
@@ -104,7 +109,7 @@ static uint64_t hash_served_name(slice name, uint64_t hash) {
     return hash;
 }
 
-/* A folder that a deployment names, such as "v1.4.2", "release-7f3a2c1" or "build_8c1d02ab". */
+/* Whether a deployment named this folder, as with "v1.4.2", "release-7f3a2c1" or "build_8c1d02ab". */
 static bool is_release_folder(slice folder) {
     enum { DIGITS_MIN = 4 };
     size_t digits = 0;

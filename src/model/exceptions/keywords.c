@@ -34,7 +34,8 @@ static bool take_next_in_phrase(message_walk *walk, word *w) {
     return true;
 }
 
-/* A word that names a fault, with the one that completes it: "not found", "unknown currency", "failed to charge". */
+/* Hashes a word that names a fault together with the one that completes it: "not found", "unknown currency", "failed to
+ * charge". */
 static uint64_t hash_fault(message_walk walk, word w, uint64_t seed) {
     uint64_t hash = hash_seeded(w.text, seed);
     bool may_be_title = is_capitalized(w.text);
@@ -47,7 +48,7 @@ static uint64_t hash_fault(message_walk walk, word w, uint64_t seed) {
     return awaits_verb || is_subject(w) || w.kind == WORD_FAULT ? hash_seeded(w.text, hash) : hash;
 }
 
-/* Tells whether a word of this class is a subject, or says what is wrong. */
+/* Whether a word of this category is a subject, or says what is wrong. */
 static bool is_telling(word_category kind) {
     switch (kind) {
     case WORD_SUBJECT:

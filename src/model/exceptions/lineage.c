@@ -71,7 +71,8 @@ static bool have_several_issues(lineage_links sorted) {
 
 bool lineage_is_split(const lineage *l, uint64_t old_id) { return have_several_issues(lineage_of_old_id(l, old_id)); }
 
-/* 0 if the link is not for that message, and otherwise the higher the more it asks of it. */
+/* Ranks how well a link fits a message: 3 if it names the message, 2 if it names its keywords, 1 if it is for any
+ * message, and otherwise 0. */
 static unsigned fit_of(const lineage_link *link, uint64_t message) {
     if (link->message == message) return 3;
     return link->message == lineage_keywords(message) ? 2 : link->message == 0;
@@ -97,7 +98,8 @@ uint64_t lineage_issue_of(const lineage *l, const exception *report) {
     lineage_links links = lineage_of_fingerprint(l, report->fingerprint);
     if (links.count) return links.items[0].issue;
 
-    /* It may be an old fault that left no rows. Version 1 merged faults that only their messages tell apart. */
+    /* The report may be of an old fault that left no rows. Version 1 merged faults that only their messages tell
+     * apart. */
     links = lineage_of_old_id(l, report->fingerprint_v1);
     uint64_t message = links.count ? lineage_message(report) : 0;
     bool by_keywords = !(report->traits & EXCEPTION_BY_MESSAGE);

@@ -15,7 +15,7 @@
 #define TRAILER_BYTES (1 + 2 * sizeof(uint64_t))
 
 #define WORD_MAX_BYTES 16
-/* What is left of "Fred" or "Ling" without an ending is too short to tell by. */
+/* A stem must be this long. What is left of "Fred" or "Ling" without its ending is too short to be taken for a word. */
 #define STEM_MIN_BYTES 4
 
 /* ---- Common words ---- */
@@ -81,7 +81,7 @@ static bool has_only_common_words(slice token) {
 
 /* ---- Masking ---- */
 
-/* Values that only blanks part share one placeholder. */
+/* Writes a placeholder. Values with only blanks between them share one. */
 static void put_placeholder(buffer *out) {
     slice written = buffer_slice(out);
     while (written.len && written.ptr[written.len - 1] == ' ') written.len--;
@@ -94,7 +94,8 @@ static void put_placeholder(buffer *out) {
 
 static bool is_punctuation(char c) { return is_one_of(c, " \t\r\n\"'`{}[]<>()=,;:!?#|"); }
 
-/* The walk passes over punctuation, and over what is quoted, assigned or in braces. That goes, whatever its words. */
+/* Writes what the walk skipped between two tokens. Punctuation is kept. What is quoted, assigned or in braces is
+ * masked, whatever its words. */
 static void put_between_tokens(buffer *out, slice between) {
     buffer_append(out, take_all(&between, is_punctuation));
     if (between.len == 0) return;

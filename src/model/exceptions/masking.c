@@ -40,7 +40,8 @@ static size_t quoted_length(slice text) {
     return 0;
 }
 
-/* A map, a list, or an object as in "<User: ann>". One word in square or angle brackets is mostly a label. */
+/* Returns the length of the map, list or object (as in "<User: ann>") that starts `text`, or 0. One word in square or
+ * angle brackets is mostly a label, and does not count. */
 static size_t collection_length(slice text) {
     if (text.ptr[0] == '{') return enclosed_length(text, SLICE("{"), SLICE("}"));
     if (text.ptr[0] == '<') {
@@ -61,7 +62,8 @@ static size_t length_to_space(slice text) {
 static bool starts_wide_character(char c) { return (uint8_t)c >= 0xE2; }
 static bool continues_character(char c) { return ((uint8_t)c & 0xC0) == 0x80; }
 
-/* A word, or words that punctuation joins, such as an address or a path. */
+/* Returns the length of the token that starts `text`: a word, or words that punctuation joins, such as an address or a
+ * path. */
 static size_t token_length(slice text) {
     size_t length = 0;
     if (starts_wide_character(text.ptr[0])) {
@@ -74,7 +76,8 @@ static size_t token_length(slice text) {
     return length;
 }
 
-/* As in "cus_NqXkLbTzWy". A name in camel case has far more small letters than capitals. */
+/* Whether a token ends in random letters, as "cus_NqXkLbTzWy" does. A name in camel case has far more small letters
+ * than capitals. */
 static bool ends_at_random(slice token) {
     slice word = last_part(token, "_-.:");
     size_t capitals = 0, small = 0;
@@ -147,7 +150,7 @@ static bool stands_for_a_value(slice before, slice token, slice behind) {
            (STARTS_WITH(behind, " not ", " is ", " was ", " has ", " does ", " already ") || (has_colon && is_last));
 }
 
-/* After these, as in "(reading 'price')", quotes hold a name from the program. */
+/* Whether the quotes after this token hold a name from the program, as in "(reading 'price')". */
 static bool introduces_a_name(slice token) {
     return is_any(token, ANY_OF("reading", "setting", "evaluating", "property", "attribute", "method", "invoke",
                                 "module", "column", "relation", "table", "constraint"));
@@ -192,7 +195,7 @@ message_walk masking_walk(slice message) {
     return (message_walk){.token = slice_head(text, 0), .rest = text};
 }
 
-/* Most tokens are small letters before a blank, and need few of the tests. */
+/* This is the fast path. Most tokens are small letters before a blank, and need few of the tests. */
 static bool take_plain_word(message_walk *w) {
     size_t length = 0;
     while (length < w->rest.len && ascii_is_lower(w->rest.ptr[length])) length++;
@@ -252,7 +255,8 @@ static bool starts_a_name(const message_walk *w, slice earlier) {
            (ascii_is_upper(w->token.ptr[0]) || slice_equal(earlier, SLICE("for")) || leads_to_a_verb(w->rest));
 }
 
-/* The words of a name are not in the vocabulary, and only blanks part them. */
+/* Whether the token is part of a name. The words of a name are not in the vocabulary, and have only blanks between
+ * them. */
 static bool is_in_a_name(const message_walk *w, slice earlier, bool follows_name) {
     bool goes_on = follows_name && w->token.ptr == w->before.ptr + w->before.len + 1 &&
                    is_name_byte(w->before.ptr[w->before.len - 1]);

@@ -40,7 +40,8 @@ bool runtime_message_names_code(frame_language language, slice message) {
            (language == LANGUAGE_PYTHON && slice_contains(message, SLICE("' object has no attribute '")));
 }
 
-/* The message of `stock[product]` has the key where that of `cart.total` has the name. */
+/* Whether a property is probably a name in the code, and not data. A message has the value of the key for
+ * `stock[product]` where it has the name for `cart.total`. */
 static bool is_spelled_in_code(slice property, bool place_is_known) {
     bool is_camel_case = false;
     for (size_t i = 0; i < property.len; i++) {

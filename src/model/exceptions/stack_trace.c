@@ -3,7 +3,7 @@
 #include "base/scanning.h"
 #include "model/exceptions/libraries.h"
 
-/* A longer line is data in a message, or else its end is arguments. */
+/* Only this much of a line counts. A longer one is data in a message, or else ends in arguments. */
 #define LINE_MAX_BYTES 2048
 /* A stack that has overflowed is searched for a cycle of up to this many functions. */
 #define CYCLE_MAX 32
@@ -22,9 +22,9 @@ typedef struct {
         bool is_settled;     /* No further frame can change it, but one of the site's. */
         slice site_function; /* If a recursion through it could lie further on. */
         bool in_handler;
-        size_t python_indent; /* Of its frames. */
+        size_t python_indent; /* The indent of its frames. */
         uint64_t python_caller;
-        slice php_file; /* That of the next frame's function. */
+        slice php_file; /* The file of the next frame's function. */
         uint64_t seen[CYCLE_MAX];
         size_t seen_count;
         uint64_t least_repeated;
@@ -64,7 +64,7 @@ static bool is_cut_short(frame_language language) {
     return language == LANGUAGE_JAVASCRIPT || language == LANGUAGE_ELIXIR || language == LANGUAGE_GO;
 }
 
-/* "ensure" of "_ensure_paid", "ensurePaid" and "EnsurePaid". */
+/* Whether a name starts with one of the verbs, as "_ensure_paid", "ensurePaid" and "EnsurePaid" do with "ensure". */
 static bool starts_with_verb(slice name, const char *const *verbs) {
     take_prefix(&name, SLICE("_"));
     size_t length = MIN(name.len, 1);
@@ -86,7 +86,8 @@ static bool has_helpers_name(const frame *f) {
     return f->language == LANGUAGE_JAVASCRIPT && slice_ends_with(name, SLICE("Error"));
 }
 
-/* It wraps a client or converts a value for all of the application, so the fault is more likely its caller's. */
+/* Whether a function seems to wrap a client or convert a value for the whole application. The fault is then more likely
+ * its caller's. */
 static bool is_shared(const frame *f) {
     if (starts_with_verb(last_part(f->function, "."), ANY_OF("api", "call", "exec", "execute", "fetch", "format",
                                                              "post", "query", "request", "retry", "send", "with")) ||
@@ -99,14 +100,15 @@ static bool is_shared(const frame *f) {
            is_any(last_part(folder, "/\\"), ANY_OF("helpers", "util", "utils"));
 }
 
-/* As "raise ValueError(message)" and "response.raise_for_status()" do. */
+/* Whether a Python line raises an error that it was given, as "raise ValueError(message)" and
+ * "response.raise_for_status()" do. */
 static bool raises_what_it_is_given(slice source) {
     return slice_contains(source, SLICE(".raise_for_status(")) ||
            (STARTS_WITH(source, "raise ", "assert ") &&
             is_any(last_part(text_before(source, SLICE(")")), "( ="), ANY_OF("msg", "message", "reason", "detail")));
 }
 
-/* The innermost frame comes last. */
+/* Python prints the innermost frame last, so each frame replaces the site that was found before. */
 static void take_python_frame(trace_reader *r, const frame *f, uint64_t identity) {
     thrown_exception *e = r->current;
     if (identity != e->site) r->part.python_caller = e->site;

@@ -60,7 +60,7 @@ static struct slot {
     uint8_t kind;
 } slots[SLOTS];
 
-/* The word's slot, or the free one in which it would be. */
+/* Returns the word's slot, or the free slot in which it would be. */
 static struct slot *slot_of(slice word) {
     char padded[WORD_MAX_BYTES] = {0};
     size_t at = 0;

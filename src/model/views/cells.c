@@ -61,7 +61,8 @@ static int by_key(const void *a, const void *b) {
     return slice_compare((*(const attribute *const *)a)->key->name, (*(const attribute *const *)b)->key->name);
 }
 
-/* By key, because storage need not keep the sender's order, and equal attributes must give equal text. */
+/* Writes a row's attributes as JSON, sorted by key. Storage need not keep the sender's order, and equal attributes must
+ * give equal text. */
 static value attributes_cell(const record *row, cell_scratch *room) {
     buffer_clear(&room->work);
     buffer_write(&room->work, row->attributes, row->attribute_count * sizeof *row->attributes);
@@ -127,7 +128,7 @@ value cell_of_record(cell_kind kind, const record *row, cell_scratch *room) {
 
 static bool has_buckets(metric_type type) { return type == METRIC_HISTOGRAM || type == METRIC_EXPONENTIAL; }
 
-/* One of a histogram's extremes, which the two kinds keep in different fields. */
+/* Returns a histogram's minimum or maximum, which explicit and exponential histograms keep in different fields. */
 static value extreme_cell(const point *row, uint32_t explicit_field, uint32_t exponential_field) {
     metric_type type = row->series->metric->type;
     if (!has_buckets(type)) return NULL_CELL;
@@ -192,7 +193,7 @@ static value exemplars_cell(const point *row, cell_scratch *room) {
     return json_cell(&w);
 }
 
-/* What was measured. A gap has none of it. */
+/* Returns one of the cells that hold a point's measurement. For a gap they are all NULL. */
 static value measured_cell(cell_kind kind, const point *row, cell_scratch *room) {
     const metric *m = row->series->metric;
     bool is_number = metric_is_number(m);

@@ -22,12 +22,13 @@
 #include "base/table.h"
 #include "query/metrics/neighbours.h"
 
-/* Each costs a scan. The processes of one service share theirs. */
+/* At most this many other metrics are searched for witnesses, since each costs a scan. The processes of one service
+ * share those scans. */
 #define OTHER_NAMES_MAX 8
-/* The busiest metric of a process may itself be as new as the series in question. */
+/* Each process names several metrics, since its busiest may itself be as new as the series in question. */
 #define OTHER_NAMES_PER_PROCESS 3
 
-/* What witnesses have shown of one birth. It also holds for the later births of its process. */
+/* What witnesses have shown about one birth. It also holds for the later births of the same process. */
 typedef struct {
     int64_t export_ns;          /* The latest export before it. */
     int64_t goes_on_ns;         /* The last point of the witnesses that have two points before it. */
@@ -48,7 +49,7 @@ typedef struct {
     bool is_settled;                              /* All its births are proved. */
     int64_t second_ns;                            /* When a series first had two points. */
     int64_t began_ns, siblings_began_ns;          /* Its first point of the metric being scanned, and of the query's. */
-    other_metric others[OTHER_NAMES_PER_PROCESS]; /* From the one most likely to have a witness. */
+    other_metric others[OTHER_NAMES_PER_PROCESS]; /* The one most likely to have a witness is first. */
 } process;
 
 typedef struct {
@@ -73,7 +74,7 @@ typedef struct {
     table starts;    /* The time of the first point that has each start_key. */
 } search;
 
-/* Earlier exports are at or before this time. */
+/* Returns the latest time that belongs to an export before the one that brought the birth. */
 static int64_t before_export_ns(const birth *b) { return b->time_ns - SAME_EXPORT_NS; }
 
 /* A scraper reports this of its target: 1 if it answered, and otherwise 0. */
@@ -85,7 +86,7 @@ static bool is_made_by_scraper(slice name) {
            slice_contains(name, SLICE(":"));
 }
 
-/* The index of the first birth for which `time_ns` is in an earlier export. */
+/* Returns the index of the first birth whose export is later than the one at `time_ns`, or p->count. */
 static size_t first_birth_after(const process *p, int64_t time_ns) {
     size_t low = 0, high = p->count;
     while (low < high) {
@@ -157,7 +158,7 @@ static bool add_witness_points(downsample_sink *self, void *handle, const downsa
     return true;
 }
 
-/* What a witness shows once all its downsamples have been scanned. */
+/* Adds what a witness shows to its process's evidence. Call it once all its downsamples have been scanned. */
 static void note_witness(const witness *w, bool is_sibling) {
     process *p = w->of;
     p->second_ns = MIN(p->second_ns, w->second_ns);
@@ -214,8 +215,8 @@ static scan whole_days(scan s) {
     return s;
 }
 
-/* Narrows the scan to the times that can hold witnesses for the births that are not yet proved. With `only_later`,
- * that is for those which came after their process's `began_ns`. False if there are none. */
+/* Narrows the scan to the times that can hold witnesses for the births that are not yet proved. With `only_later`, it
+ * considers only the births that came after their process's `began_ns`. Returns false if there is no such birth. */
 static bool aim_scan(search *s, bool only_later) {
     s->scan.from_ns = NEVER_NS;
     s->scan.to_ns = 0;
@@ -296,7 +297,7 @@ static bool consider_metric(point_count_sink *self, const source *from, const me
 static bool scan_other_metrics(search *s, error *err) {
     engine *e = s->query->engine;
     if (!aim_scan(s, false)) return true;
-    scan days = whole_days(s->scan); /* Those are whole segments, whose summaries answer. */
+    scan days = whole_days(s->scan); /* Summaries can answer for whole days. */
     if (!engine_count_points(e, &days, &s->counter, err)) return false;
 
     slice scanned[OTHER_NAMES_MAX];
@@ -319,7 +320,7 @@ static bool scan_other_metrics(search *s, error *err) {
 /* ---- The search ---- */
 
 static bool scan_near_siblings(search *s, error *err) {
-    s->reach_ns = DAY_NS; /* So that this also serves for the distant ones. */
+    s->reach_ns = DAY_NS; /* The beginnings then serve scan_distant_siblings too. */
     if (!find_beginnings(s, s->name, err)) return false;
     for (size_t i = 0; i < table_count(&s->processes); i++) {
         process *p = table_at(&s->processes, i);
@@ -330,7 +331,8 @@ static bool scan_near_siblings(search *s, error *err) {
     return scan_metric(s, s->name, err);
 }
 
-/* For a process that exports seldom, or whose exports were lost for hours. This reads only summaries of whole days. */
+/* Looks a day back, for a process that exports seldom or whose exports were lost for hours. This reads only summaries
+ * of whole days. */
 static bool scan_distant_siblings(search *s, error *err) {
     for (size_t i = 0; i < table_count(&s->processes); i++) {
         process *p = table_at(&s->processes, i);

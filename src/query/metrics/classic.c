@@ -1,6 +1,7 @@
-/* A piece is a counter, and its increase in each step is worked out like any other's. The increases are then sorted by
- * histogram, step and bound. Each bucket counts all that is up to its bound, so the differences between neighbours make
- * an ordinary histogram. That is done for each one apart, since two targets need not have the same bounds.
+/* A piece is a counter, and its increase in each step is worked out like any other counter's. The increases are then
+ * sorted by histogram, step and bound. Each bucket counts all observations up to its bound, so the differences between
+ * neighbouring buckets make an ordinary histogram. Each histogram is joined by itself, since two targets need not have
+ * the same bounds.
  *
  * A rate or a last count needs only the piece that counts all observations, which goes on the timeline as it is. */
 #include "query/metrics/classic.h"
@@ -14,8 +15,8 @@
 typedef enum { PIECE_BUCKET, PIECE_COUNT, PIECE_SUM } piece_kind;
 
 typedef struct {
-    series_state state;  /* First, as a subseries_set needs. */
-    series_state *whole; /* The sink's handle; NULL if it is not wanted. */
+    series_state state;  /* It must come first, for the subseries_set. */
+    series_state *whole; /* The outer sink's handle for the histogram, or NULL if it does not want it. */
     double bound;
 } piece;
 
@@ -35,10 +36,10 @@ typedef struct {
     const metric_options *asked;
     timeline *rates;
     metric joined;
-    table counted; /* For the timeline, the wholes that have a bucket for it. */
+    table counted; /* The histograms whose +Inf bucket is on the timeline, so that their _count is not needed. */
     buffer contributions, scratch, counts, bounds;
 
-    /* For the scan of one kind of piece. */
+    /* These serve the scan of one kind of piece. */
     piece_kind kind;
     table pieces;
     subseries_set all_subseries;
@@ -46,7 +47,7 @@ typedef struct {
 
 bool classic_note(classic_pieces *seen, const series *s) {
     bool is_classic = classic_is_source(s->source);
-    if (is_classic && s->metric->temporality == TEMPORALITY_DELTA) return false; /* One that we have joined. */
+    if (is_classic && s->metric->temporality == TEMPORALITY_DELTA) return false; /* This file has joined it. */
     bool is_bucket = is_classic && s->metric->type == METRIC_HISTOGRAM;
     bool is_quantile = is_classic && s->metric->type == METRIC_SUMMARY;
     seen->buckets |= is_bucket;
@@ -55,11 +56,12 @@ bool classic_note(classic_pieces *seen, const series *s) {
     return is_bucket;
 }
 
-/* Gathering */
+/* Collecting the pieces */
 
 static bool is_for_timeline(const joiner *j) { return j->asked->agg == AGG_RATE || j->asked->agg == AGG_LAST; }
 
-/* Opens the series that has the piece's source and attributes, but for a bucket's bound. */
+/* Opens, in the outer sink, the histogram that a piece belongs to. It has the piece's source and attributes, except for
+ * a bucket's bound. */
 static bool open_whole(joiner *j, const series *s, piece *p, error *err) {
     buffer_clear(&j->scratch);
     value_walk attributes = series_attributes(s);
@@ -123,7 +125,8 @@ static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, err
     return j->outer->mark(j->outer, j->asked->agg == AGG_LAST ? p->whole : &p->state, time_ns, err);
 }
 
-/* NaN for a downsample that is only a baseline, or that the native form of the histogram counts. */
+/* Returns the increase of the downsample at `index`. That is NaN if the downsample is only a baseline, or if the native
+ * form of the histogram counts that time. */
 static double amount_of(joiner *j, const ordered_subseries *of, size_t index) {
     const downsample *d = of->downsamples[index];
     double first = downsample_first_increase(subseries_origin(of, index), &d->first, &j->scratch),
@@ -189,7 +192,7 @@ static int by_place(const void *left, const void *right) {
     return a->bound != b->bound ? COMPARE(a->bound, b->bound) : COMPARE(a->time_ns, b->time_ns);
 }
 
-/* Takes the contributions of one piece off the front. */
+/* Adds up the contributions of the piece at `*at`, and moves `*at` past them. */
 static double take_amount(const contribution **at, const contribution *end) {
     double amount = 0;
     for (const contribution *first = *at; *at < end && (*at)->kind == first->kind && (*at)->bound == first->bound;
@@ -254,7 +257,7 @@ bool classic_scan(query *q, const scan *points, classic_pieces seen, const metri
     table_init(&j.counted, 0, q->memory);
 
     bool wants_sum = agg == AGG_AVG || agg == AGG_SUM;
-    /* Even beside buckets, since some targets may send none. */
+    /* The counts are read even if there are buckets, since some targets may send no buckets. */
     bool wants_count =
         agg != AGG_MIN && agg != AGG_MAX && agg != AGG_SUM && agg != AGG_DEFAULT && !metric_agg_is_percentile(agg);
     bool ok = true;

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     stored_types numbers;
     wording of_number;
-    bool is_listed, has_count, has_sum; /* The last two are of NAME_count and NAME_sum. */
+    bool is_listed, has_count, has_sum; /* The last two say that NAME_count and NAME_sum exist. */
     wording of_sum;
 } name_parts;
 
@@ -23,7 +23,8 @@ bool classic_names_defers(const source *from, const metric *m) {
     return metric_is_number(m) && classic_is_source(from);
 }
 
-/* The latest is kept, but one from before the metadata came never replaces one from after. */
+/* Keeps the latest wording of a name, except that one without a description, from before the metadata came, never
+ * replaces one that has a description. Returns false if there is no memory. */
 static bool note_wording(table *names, wording *kept, const metric *m, uint64_t arrival) {
     if (kept->description.len && (m->description.len == 0 || arrival < kept->arrival)) return true;
     kept->arrival = arrival;

@@ -4,7 +4,8 @@
 
 #include "query/chart.h"
 
-/* Exemplars are only in the points themselves. Of more points than this, it reads stretches that hold about as many. */
+/* Summaries have no exemplars, so the points themselves are read. If the range has more points than this, only some
+ * stretches of time are read, which together hold about this many. */
 #define POINTS_READ_MAX 1000000
 #define STRETCHES 8
 #define STEPS 64
@@ -50,7 +51,7 @@ static bool read_id(slice message, uint32_t number, void *id, size_t size) {
     return sent.len == size;
 }
 
-/* False unless it has a trace and a value. */
+/* Decodes an exemplar of the point `of`. Returns false unless it has a trace id and a value. */
 static bool read_exemplar(slice message, const point *of, exemplar_row *out) {
     *out = (exemplar_row){of->time_ns, NAN};
     uint64_t time_ns = value_field(message, PB_FIXED64(EXEMPLAR_TIME)).number;
@@ -104,7 +105,8 @@ static bool count_downsample(downsample_sink *self, void *handle, const downsamp
     return true;
 }
 
-/* A stretch ends with the step in which another eighth of the points has passed. */
+/* Reads a sample of the range. A stretch ends with each step in which the count of points passes another eighth of the
+ * total. */
 static bool read_stretches(exemplar_search *s, scan points, error *err) {
     query *q = s->query;
     grid_sort(&s->steps);

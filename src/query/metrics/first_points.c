@@ -4,22 +4,23 @@
 #include "query/metrics/births.h"
 #include "query/metrics/subseries_neighbours.h"
 
-/* A first point that is this young is its process's first export, or nearly. */
+/* A first point that comes at most this long after its start time is from its process's first export, or nearly. */
 #define YOUNG_NS (2 * MINUTE_NS)
 /* A series that starts with its first export may be an old total that was observed, such as the bytes sent since the
- * machine booted, or may have been counted just before a flush. It is taken for the first if it begins above this
- * value, and is then exported no more often than this. */
+ * machine booted, or may have been counted just before a flush. It is taken for an old total if it begins above
+ * OLD_TOTAL_MIN, and its exports are then at least OLD_TOTAL_INTERVAL_NS apart. */
 #define OLD_TOTAL_MIN 1000
 #define OLD_TOTAL_INTERVAL_NS (5 * SECOND_NS)
-/* A machine's metric that appears in a running process may be such a total too, as of a disk that was mounted. It must
- * begin above this value, and above so many of its later increases. */
+/* A machine's metric that appears in a running process may be an old total too, such as that of a disk that has just
+ * been mounted. It is taken for one if it begins above LATE_TOTAL_MIN, and above LATE_TOTAL_INCREASES times its largest
+ * increase in the next hour. */
 #define LATE_TOTAL_MIN 1e6
 #define LATE_TOTAL_INCREASES 100
 
 /* How a subseries begins. */
 typedef struct {
-    point_times times; /* Of its points in the range, and of those after it if these are fewer than two. */
-    double value;      /* Of the first. */
+    point_times times; /* Its points in the range, plus those after it if that makes fewer than two. */
+    double value;      /* The value of the first point. */
     double rise;       /* The most that it rose by with each point, in the downsamples that begin in its first hour. */
 } opening;
 
@@ -48,7 +49,8 @@ static bool find_opening(subseries_set *set, const subseries *of, opening *out, 
 
 static int64_t age_ns(const birth *b) { return b->start_ns ? b->time_ns - b->start_ns : NEVER_NS; }
 
-/* Its start time says nothing of how long its value took. */
+/* Whether the first point comes so soon after the start time that this says nothing about how long the value took to
+ * build up. */
 static bool is_sudden(const birth *b) { return age_ns(b) < SAME_EXPORT_NS; }
 
 /* Observations are never made before a process starts, so only a plain number can be an old total. */
@@ -93,7 +95,8 @@ static int64_t born_ns(slice name, const birth *b, const opening *o, bool for_ra
 
 /* ---- Applying them ---- */
 
-/* Settles the young, and lists the rest: apart those of which other series say nothing. */
+/* Sets `born_ns` for the subseries whose first point is young, and lists the other births. Those in `doubtful` depend
+ * on what other series of their process show. Those in `sudden` do not. */
 static bool list_births(subseries_set *set, buffer *doubtful, buffer *sudden, error *err) {
     for (size_t i = 0; i < table_count(&set->all_subseries); i++) {
         subseries *of = table_at(&set->all_subseries, i);
@@ -117,7 +120,8 @@ static bool list_births(subseries_set *set, buffer *doubtful, buffer *sudden, er
     return buffer_ok(doubtful, err) && buffer_ok(sudden, err);
 }
 
-/* Settles the births, and sets `*lacks_next` if the next point of any is wanted and not known. */
+/* Sets `born_ns` for each birth. Sets `*lacks_next` if any decision depends on a second point that has not been
+ * read. */
 static bool settle(subseries_set *set, const buffer *births, bool for_rates, bool *lacks_next, error *err) {
     for (size_t i = 0; i < BUFFER_COUNT(births, birth); i++) {
         const birth *b = &BUFFER_ITEMS(births, birth)[i];
@@ -138,7 +142,7 @@ bool first_points_resolve(subseries_set *set, bool for_rates, error *err) {
                           BUFFER_COUNT(&births, birth), err);
     buffer_append(&births, buffer_slice(&sudden));
     ok = ok && buffer_ok(&births, err) && settle(set, &births, for_rates, &lacks_next, err);
-    if (ok && lacks_next && !for_rates) { /* A rate has read that hour. */
+    if (ok && lacks_next && !for_rates) { /* A query for a rate has read the next hour already. */
         time_range next_hour = {set->points->to_ns, neighbours_to_ns(set->points)};
         ok = subseries_neighbours_seek(set, next_hour, err) && settle(set, &births, for_rates, &lacks_next, err);
     }

@@ -2,17 +2,17 @@
 
 #include <stdlib.h>
 
-/* However often a gauge is exported, it outlasts a silence of this long, as it does in Prometheus. */
+/* A gauge keeps its value through a silence of this long, however often it is exported, as it does in Prometheus. */
 #define SILENCE_BRIDGED_NS (5 * MINUTE_NS)
 /* A step that lacks less than one in this many of its points is not read again: a few exports are always lost. */
 #define LOSSES_IGNORED 50
-/* A stale marker shows an absence of a single export, which no downsample does. So this much time is read point by
- * point. */
+/* A stale marker can show an absence of a single export, which no downsample does. So steps with markers are read again
+ * point by point, if they span no more than this. */
 #define POINTS_REREAD_NS DAY_NS
 
 /* ---- The list ---- */
 
-/* Peers of one line are next to each other, in order of their first points. */
+/* Orders gauges so that the peers of one line are next to each other, in order of their first points. */
 static int by_peers(const void *left, const void *right) {
     const gauge *a = left, *b = right;
     if (a->series->line != b->series->line) return COMPARE(a->series->line, b->series->line);
@@ -24,7 +24,7 @@ static bool are_peers(const gauge *a, const gauge *b) {
     return a->series->line == b->series->line && a->series->peers == b->series->peers;
 }
 
-/* False without memory. */
+/* Lists the times of a gauge's stale markers, in order. Returns false if there is no memory. */
 static bool list_markers(gauge_list *gauges, gauge *g) {
     size_t count = 0;
     for (const stale_marker *m = g->series->markers; m; m = m->next) count++;
@@ -74,13 +74,13 @@ static bool has_stand_in(const gauge_list *gauges, const gauge *g, time_range ti
     return low < gauges->count && are_peers(&gauges->items[low], g) && gauges->items[low].last_ns < time.to_ns;
 }
 
-/* Whether a silence of `silent_ns`, somewhere within `time`, is more than lost exports. */
+/* Whether a silence of `silent_ns`, somewhere within `time`, is too long to be explained by lost exports. */
 static bool is_too_long(const gauge_list *gauges, const gauge *g, int64_t silent_ns, time_range time) {
     if (silent_ns <= interval_lapsed_ns(g->interval_ns)) return false;
     return silent_ns > SILENCE_BRIDGED_NS || has_stand_in(gauges, g, time);
 }
 
-/* The time of the first stale marker that is inside `time` and at neither end of it, or 0. */
+/* Returns the time of the first stale marker that is inside `time` and at neither end of it, or 0. */
 static int64_t marker_within_ns(const gauge *g, time_range time) {
     size_t low = 0, high = g->marker_count;
     while (low < high) {
@@ -115,8 +115,8 @@ typedef struct {
     query *query;
     table *all;
     gauge **suspects; /* By the series' number, or NULL. */
-    time_range time;  /* Holds the steps that may hide a silence. */
-    bool has_markers; /* Some of those steps do. */
+    time_range time;  /* It spans the steps that may hide a silence. */
+    bool has_markers; /* Some of those steps have a stale marker. */
     buffer downsamples;
 } reread;
 
@@ -150,7 +150,7 @@ static void suspect_steps(reread *r, const gauge_list *gauges, gauge *g, int64_t
     }
 }
 
-/* The sum of a line that has one gauge is the same whenever that gauge was gone. */
+/* Whether a gauge is the only one of its line. The line's values then do not depend on when it was gone. */
 static bool is_alone(const gauge_list *gauges, size_t index) {
     size_t line = gauges->items[index].series->line;
     return (index == 0 || gauges->items[index - 1].series->line != line) &&
@@ -197,7 +197,8 @@ static int by_gauge_and_time(const void *left, const void *right) {
     return COMPARE(a->times.first_ns, b->times.first_ns);
 }
 
-/* Of the downsamples of one gauge, in order of time. False without memory. */
+/* Sets a gauge's `hidden` from its finer downsamples, which are in order of time. Returns false if there is no
+ * memory. */
 static bool note_hidden(gauge_list *gauges, const fine_downsample *downsamples, size_t count) {
     gauge *g = downsamples[0].of;
     duration_median spacing = {0};

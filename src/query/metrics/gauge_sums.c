@@ -16,7 +16,8 @@ bool gauge_sums_add(series_steps *steps, series_state *s, const downsample *d, u
     return true;
 }
 
-/* What the series counts as in the bucket of a step's points. */
+/* Returns the value that a series has in the bucket of a step's points: their mean for a sum, and otherwise the
+ * last. */
 static double value_in_bucket(const timeline *t, const series_step *step) {
     bool wants_mean = t->kind == TIMELINE_SUM && step->times.first_ns >= t->query->from_ns;
     return wants_mean ? step->sum / (double)step->times.points : step->value;
@@ -29,7 +30,7 @@ static int64_t takes_effect_ns(const timeline *t, const series_step *before, con
     return MAX(timeline_bucket_start_ns(t, first_ns), before->times.last_ns);
 }
 
-/* What the series counts as just before its first step. */
+/* Returns the value that a series is taken to have just before its first step. */
 static double first_value(const timeline *t, const series_step *step) {
     return t->kind == TIMELINE_SUM ? step->sum / (double)step->times.points : step->first_value;
 }

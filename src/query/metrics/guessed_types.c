@@ -5,9 +5,9 @@
 #include "model/classic.h"
 #include "query/metrics/neighbours.h"
 
-/* So many series are looked at, to tell how a name moves. */
+/* At most this many series are examined to tell how the samples of a name move. */
 #define SERIES_WATCHED_MAX 200
-/* A counter shows at least so many rises, and so many more for each reset. */
+/* To count as a counter, a name must show RISES_MIN rises, and RISES_PER_RESET more for each reset. */
 #define RISES_MIN 2
 #define RISES_PER_RESET 10
 
@@ -27,7 +27,7 @@ void stored_types_note(stored_types *met, const metric *m) {
 family_type guessed_type(const query *q, slice name, stored_types met) {
     family_type known = naming_known_type(q->families, q->project, name);
     if (known != FAMILY_UNKNOWN) return known;
-    /* Of two types, the one that the name does not suggest was declared. */
+    /* If the name is stored with both types, the one that the name does not suggest cannot be a guess. */
     if (met.counter && met.gauge) return naming_suggests_counter(name) ? FAMILY_GAUGE : FAMILY_COUNTER;
     return met.counter ? FAMILY_COUNTER : met.declared_gauge ? FAMILY_GAUGE : FAMILY_UNKNOWN;
 }
@@ -56,7 +56,8 @@ static bool open_watched(downsample_sink *self, const series *s, void **handle, 
     return true;
 }
 
-/* Samples come in order but for a few jumps, and any two show a move. */
+/* Compares each sample with the one that was given before it. They mostly come in order of time, but any two show a
+ * rise or a fall. */
 static bool watch_sample(downsample_sink *self, void *handle, const downsample *d, uint64_t arrival, error *err) {
     (void)arrival;
     (void)err;

@@ -4,7 +4,7 @@
 
 #include "query/metrics/neighbours.h"
 
-/* Lifetimes of one line, with no silence of them all between them. */
+/* A group of lifetimes of one line, during which the line never falls wholly silent. */
 typedef struct {
     lifetime *items;
     size_t count;
@@ -37,7 +37,8 @@ static bool may_replace(const period *p, const lifetime *next, const lifetime *o
     return old->is_regular || has_ended(p, old) || next->first_ns - old->last_ns >= old->interval_ns;
 }
 
-/* Where a stale marker says when the one ended, the other began then, if that was just before its first point. */
+/* Makes `next` the replacement of `old`. If a stale marker ended a gauge just before the first point of its
+ * replacement, the replacement counts from the marker on. */
 static void replace(lifetime *old, lifetime *next) {
     old->ending = LIFETIME_REPLACED;
     old->until_ns = next->first_ns;
@@ -47,8 +48,8 @@ static void replace(lifetime *old, lifetime *next) {
         next->from_ns = MIN(old->gone_ns, next->first_ns);
 }
 
-/* Gives each series that begins the one that has been silent for longest, unless that has been too long. `ends` is
- * room for `count` more pointers. */
+/* Makes each series that begins the replacement of the one that has been silent for longest, among those that have not
+ * yet missed two exports. `ends` is scratch memory for `count` pointers. */
 static void pair_up(const period *p, lifetime **members, size_t count, lifetime **ends, bool only_ended) {
     size_t end_count = 0;
     for (size_t i = 0; i < count; i++) {

@@ -22,9 +22,9 @@
 typedef struct {
     grid_key key;
     observations observed; /* What histograms observed; for avg, min, max, count and percentiles also the numbers. */
-    double total;          /* Of what each series of numbers adds. */
-    double excess;         /* Of the count that was observed, what is from before an alert's window. */
-    double quantile;       /* The most extreme that a summary sent. */
+    double total;          /* The sum of what each series of numbers adds. */
+    double excess;         /* The part of the observed count that is from before an alert's window. */
+    double quantile;       /* The most extreme value that a summary sent for the quantile. */
     bool has_observed, has_total, has_quantile;
 } cell;
 
@@ -42,16 +42,16 @@ typedef struct {
     stored_types stored;   /* How the numbers that came from Prometheus are stored. */
     const metric *guessed; /* The type that they are read as, or NULL until one is seen. */
     bool moves_as_counter; /* Their type is unknown, and their samples say so. */
-    int64_t last_ns;       /* Of the last point in the range. */
+    int64_t last_ns;       /* The time of the last point in the range. */
     line_grouping lines;
     grid cells;
     timeline timeline;
     buffer scratch;
 
-    /* For one share of the series. */
+    /* These serve one share of the series. */
     unsigned share, shares;
     table series;
-    table forms; /* Of histograms, by series_state_forms_id. */
+    table forms; /* A histogram_forms for each series_state_forms_id. */
     series_steps steps;
     subseries_set all_subseries;
 } chart_builder;
@@ -128,7 +128,7 @@ static bool add_to_cell(chart_builder *c, const series_state *s, downsample_orig
                         error *err) {
     cell *into = cell_at(c, s->line, d->first.time_ns);
     if (!into) return query_no_memory(c->query, err);
-    if (!metric_is_number(&s->metric)) { /* A point can have so many buckets that each is worth a check. */
+    if (!metric_is_number(&s->metric)) { /* A point can have very many buckets, so each checks for a cancel. */
         if (!downsample_observe(&into->observed, origin, d, &c->scratch, &into->has_observed))
             return query_no_memory(c->query, err);
         return cancel_check(c->query->cancel, err);
@@ -230,7 +230,8 @@ static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, err
     return true;
 }
 
-/* A number of unknown type is a counter to whoever asks for its increase. */
+/* Returns the type that Prometheus' numbers should be read as, by what is known so far. One of unknown type is read as
+ * a counter if the query asks for its rate or increase. */
 static const metric *fitting_guess(const chart_builder *c) {
     family_type type = guessed_type(c->query, c->asked.name, c->stored);
     bool wants_increase = !c->is_default && (c->asked.agg == AGG_RATE || c->asked.agg == AGG_INCREASE);
@@ -383,8 +384,8 @@ static bool fill_as(chart_builder *c, metric_agg agg, error *err) {
     return query_in_shares(c->query, fill_cells, c, err);
 }
 
-/* Where neither the sender nor the question says what a number is, its samples do. But a rule's bound has one meaning,
- * which must not change with them. */
+/* If neither the sender nor the query says whether a number is a counter, the way its samples move decides. That is not
+ * done for an alert rule, whose bound must keep one meaning whatever the samples do. */
 static bool inspect_unknown_type(chart_builder *c, error *err) {
     if (!c->guessed || !c->is_default || c->asked.window_ns || c->last_ns == 0 ||
         guessed_type(c->query, c->asked.name, c->stored) != FAMILY_UNKNOWN)
@@ -406,7 +407,7 @@ static bool fill_chart(chart_builder *c, error *err) {
         if (c->asked.agg == c->fitting) return true;
         return fill_as(c, c->fitting, err);
     }
-    /* A range without points can still lie between two of a counter. */
+    /* A range without points can still lie between two points of a counter, and so have a rate. */
     c->only_counters = true;
     if (!fill_as(c, AGG_RATE, err)) return false;
     if (table_count(&c->cells.cells) == 0) c->asked.agg = AGG_DEFAULT;

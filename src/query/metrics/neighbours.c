@@ -28,7 +28,7 @@ bool neighbours_scan_near(query *q, const scan *points, downsample_sink *sink, e
            neighbours_scan(q, points, points->to_ns, neighbours_to_ns(points), sink, err);
 }
 
-/* These are widths that summaries have. */
+/* Chooses the step of a fine scan from the widths that summaries have. */
 static int64_t fine_step_ns(int64_t span_ns) {
     if (span_ns <= FINE_STEPS_MAX * MINUTE_NS) return MINUTE_NS;
     return span_ns <= FINE_STEPS_MAX * (5 * MINUTE_NS) ? 5 * MINUTE_NS : HOUR_NS;

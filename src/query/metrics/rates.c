@@ -14,8 +14,8 @@ typedef struct {
     timeline *out;
     const series_state *series;
     time_range hidden;
-    rise first, last;       /* In its first bucket and in its last. They give its rate beyond its own points. */
-    int64_t last_bucket_ns; /* The end of the last. */
+    rise first, last;       /* Its rise in its first and last bucket, for the rate beyond its points. */
+    int64_t last_bucket_ns; /* The end of the last bucket. */
     bool has_left_first;
 } subseries_walk;
 
@@ -86,7 +86,8 @@ static lifetime lifetime_of(const subseries_walk *w, const ordered_subseries *of
         point_times_add(&all, next);
     }
     int64_t first_ns = of->born_ns ? of->born_ns : all.first_ns, interval_ns = duration_median_ns(spacing);
-    /* The first failures of a running process say nothing of the next interval. */
+    /* A counter with one point that appeared in a running process, such as that of its first failure, has no rate that
+     * could be carried on into the next interval. */
     bool is_lone_event = interval_ns == 0 && of->count && of->born_ns != of->downsamples[0]->first.start_ns;
     double last_rate = is_lone_event ? 0 : rate_of(w->last);
     return (lifetime){.line = of->series->line,
@@ -133,14 +134,15 @@ static void put_off(series_step *step, double amount) {
     step->has_unplaced = true;
 }
 
-/* 0 unless it is known, and before the point. */
+/* Returns a point's start time, or 0 unless that is known and before the point. */
 static int64_t start_of(const point *p) { return p->start_ns > 0 && p->start_ns < p->time_ns ? p->start_ns : 0; }
 
-/* For a point that is not the first of its step. */
+/* Adds a delta that is not the first of its step. It goes on the timeline at once if the time that it covers is
+ * known. */
 static bool place_later(timeline *out, size_t line, series_step *step, time_range covered, double amount, error *err) {
     bool is_repeat = covered.from_ns && (covered.from_ns == step->start_ns || (covered.from_ns == step->later.from_ns &&
                                                                                covered.to_ns != step->later.to_ns));
-    if (is_repeat && covered.to_ns == step->times.first_ns) { /* That of a replica which exports at the same moments. */
+    if (is_repeat && covered.to_ns == step->times.first_ns) { /* A replica exports at the same moments. */
         step->value += amount;
         return true;
     }
@@ -178,7 +180,8 @@ bool rates_add_deltas(series_steps *steps, series_state *s, const downsample *d,
     return place_later(out, s->line, step, later, later_amount, err);
 }
 
-/* By most of its steps, since a sender whose intervals follow the clock repeats a start time where it restarts. */
+/* Whether a series gives all its deltas one start time. Most of its steps must show that, since a sender whose
+ * intervals follow the clock also repeats a start time where it restarts. */
 static bool has_fixed_start(step_list steps) {
     size_t repeats = 0;
     for (size_t i = 0; i < steps.count; i++) {
@@ -188,8 +191,8 @@ static bool has_fixed_start(step_list steps) {
     return 2 * repeats >= steps.count;
 }
 
-/* The time that one point usually covers. A series' first point may have begun with its first measurement, late in the
- * interval, so it is the last resort. */
+/* Returns the time that one point usually covers. The length of a series' first point is the last resort, since it may
+ * have begun with the first measurement, late in the interval. */
 static int64_t delta_interval_ns(step_list steps, bool is_fixed) {
     if (is_fixed) return step_list_interval_ns(steps);
     duration_median lengths = {0};
@@ -251,8 +254,8 @@ static bool has_deltas(const series_state *s) {
     return s->latest_step && metric_measures_what(&s->metric) == MEASURES_DELTA;
 }
 
-/* A series that is one downsample of a summary shows how long only its first point took. If that was short, the others
- * may be bursts or may be steady. */
+/* Whether the lengths of a series' deltas have to be read again. A series that is one downsample of a summary shows
+ * only how long its first point took. If that was short, the others may be bursts or may be steady. */
 static bool lacks_lengths(const series_state *s) {
     const series_step *step = s->latest_step;
     if (!has_deltas(s) || step->earlier || step->start_ns == 0 || step->later_length_ns) return false;

@@ -56,8 +56,8 @@ bool subseries_neighbours_before(subseries_set *set, bool has_near_hour, error *
     return true;
 }
 
-/* A range can lie wholly between two points that are far apart. So while there is no subseries, any series is wanted.
- */
+/* A range can lie wholly between two points that are far apart. So until there is a subseries, the scan takes every
+ * series that it finds. */
 bool subseries_neighbours_far_after(subseries_set *set, error *err) {
     int64_t to_ns = set->points->to_ns;
     time_range within = {to_ns, neighbours_to_ns(set->points)};

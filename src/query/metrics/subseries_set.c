@@ -2,7 +2,7 @@
 
 typedef struct {
     point_extra extra;
-    size_t room; /* In `extra.buckets`. */
+    size_t room; /* The bytes that `extra.buckets` can hold. */
 } kept_extra;
 
 static int precedence_compare(precedence a, precedence b) {
@@ -43,7 +43,8 @@ subseries *subseries_set_find(subseries_set *set, series_state *s, const point *
     return s->recent;
 }
 
-/* Makes a point our own. `reused` is the `extra` of a point that this one replaces, or NULL. */
+/* Makes a point independent of the scan's memory. `reused` is the `extra` of a point that this one replaces, or NULL.
+ * Returns false if there is no memory. */
 static bool keep_point(subseries_set *set, series_state *s, point *p, const point_extra *reused) {
     const point_extra *given = p->extra;
     p->series = &s->series;
@@ -85,7 +86,8 @@ static int64_t hole_within(const downsample *d) {
     return downsample_hole_ns(d->last.time_ns - d->first.time_ns, d->points);
 }
 
-/* The subseries' slowest beat so far decides, so an irregular series soon has no holes. */
+/* Whether the time between two downsamples is long enough for late points to arrive in it. The longest spacing that the
+ * subseries has shown so far decides, so an irregular series soon has no holes. */
 static bool is_hole(subseries *of, const downsample *before, const downsample *after) {
     int64_t between_ns = after->first.time_ns - before->last.time_ns;
     if (between_ns <= of->hole_ns) return false;
@@ -146,9 +148,8 @@ bool subseries_set_add(subseries_set *set, series_state *s, const downsample *d,
     kept_downsample *latest = into->latest;
     bool same_step = latest && subseries_set_step_of(set, &latest->downsample) == subseries_set_step_of(set, d);
     unsigned holes = same_step ? latest->holes : 0;
-    /* Joining downsamples from different places could bridge one that is still to come, but never wrongly: that is an
-     * overlap.
-     */
+    /* Joining two downsamples may bridge a third that is still to come. That does no harm: it shows as an overlap, and
+     * the step is read again. */
     if (same_step && kept_downsample_is_before(latest, d->first.time_ns, when)) {
         const point_extra *replaced = latest->downsample.points > 1 ? latest->downsample.last.extra : NULL;
         if (holes < DOWNSAMPLE_HOLES_MAX && is_hole(into, &latest->downsample, d)) {
@@ -170,7 +171,7 @@ static int by_start(const void *left, const void *right) {
     return order ? order : precedence_compare(a->first, b->first);
 }
 
-/* False for a downsample whose points were read again. */
+/* Whether a downsample counts. It does not if the points of its step have been read again in its place. */
 static bool counts(const subseries_set *set, const subseries *of, const kept_downsample *kept) {
     if (kept->reread || !of->series->overlapping) return true;
     overlap key = {of, subseries_set_step_of(set, &kept->downsample)};

@@ -46,8 +46,8 @@ typedef struct {
 } overlap;
 
 typedef struct {
-    bool overlaps; /* Otherwise its downsamples are only less exact than its points, and still count if those are gone.
-                    */
+    /* If this is false, the downsamples are only less exact than the points, and still count if those are gone. */
+    bool overlaps;
     bool has_points;
 } overlap_state;
 

@@ -2,12 +2,13 @@
 
 #include "query/metrics/neighbours.h"
 
-/* The extra digits make a value that is steady come out the same, however it is cut. Tables align to 8 bytes. */
+/* A long double's extra digits make a steady value come out the same, however its time is cut into pieces. A table
+ * aligns its values to only 8 bytes. */
 typedef long double __attribute__((aligned(8))) wide_sum;
 
 typedef struct {
     grid_key key;
-    wide_sum sum; /* Of each value times its nanoseconds. For TIMELINE_LAST, of the values. */
+    wide_sum sum; /* The sum of each value times its nanoseconds, or for TIMELINE_LAST of the values. */
 } timeline_cell;
 
 void timeline_init(timeline *t, query *q) {
@@ -72,8 +73,8 @@ typedef struct {
     bool is_bursty;
 } line_lifetimes;
 
-/* Where deltas come in bursts, the silence before the first and after the
- * last is like that between them, unless the next point is simply not due yet. */
+/* Finds the silent times that count towards a line's rate. Where deltas come in bursts, the silence before the first
+ * and after the last counts like that between them, unless the next point is simply not due yet. */
 static void find_silences(const timeline *t, line_lifetimes *line) {
     time_range all = {NEVER_NS, 0};
     int64_t regular_ns = 0, reach_ns = 0, due_ns = 0;
@@ -104,7 +105,8 @@ static int64_t rate_end_ns(const line_lifetimes *line, const lifetime *l) {
     return goes_on ? unless_gone_ns(l, l->until_ns) : l->last_ns;
 }
 
-/* A gauge holds at the moment of its point too. One that ended did so at some time before its next export. */
+/* Returns when a gauge stops counting. It still holds at the moment of its last point. One that ended without a marker
+ * is taken to have done so halfway to its next export. */
 static int64_t gauge_end_ns(const lifetime *l) {
     if (l->ending == LIFETIME_ENDED && !l->gone_ns) return time_plus(l->last_ns, l->interval_ns / 2 + 1);
     return unless_gone_ns(l, l->ending == LIFETIME_REPLACED ? l->until_ns : time_plus(l->until_ns, 1));
@@ -191,7 +193,8 @@ static bool extend_lines(timeline *t, buffer *covered, error *err) {
     return ok && buffer_ok(covered, err);
 }
 
-/* Cells are asked for in order of line and time, so `*next` only moves on. */
+/* Returns how much of a cell's bucket its line covers. Cells are asked for in order of line and time, so `*next`, an
+ * index into `covered`, only moves forward. */
 static int64_t time_covered_ns(const timeline *t, grid_key cell, const buffer *covered, size_t *next) {
     const covered_time *all = BUFFER_ITEMS(covered, covered_time);
     size_t count = BUFFER_COUNT(covered, covered_time);
@@ -203,7 +206,7 @@ static int64_t time_covered_ns(const timeline *t, grid_key cell, const buffer *c
     for (size_t i = *next; i < count && all[i].line == cell.series && all[i].time.from_ns < to_ns; i++)
         total_ns += MIN(all[i].time.to_ns, to_ns) - MAX(all[i].time.from_ns, from_ns);
     if (total_ns) return total_ns;
-    /* All that the bucket has rose in no time. */
+    /* All increases in the bucket were instantaneous, so they are spread over its elapsed time. */
     int64_t elapsed_to_ns = query_elapsed_to_ns(t->query);
     return (elapsed_to_ns > from_ns ? MIN(to_ns, elapsed_to_ns) : to_ns) - from_ns;
 }
