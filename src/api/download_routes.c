@@ -115,9 +115,9 @@ static bool put_rows(download *d, bool *more, error *err) {
     size_t max_bytes = MIN(FILE_MAX_BYTES, account_room(r->call->memory) / 4), left = r->limit;
     bool ok = true;
     for (*more = true; ok && *more && left && out->len < max_bytes;) {
-        query part = query_subquery(&r->query, r->query.from_ns, r->query.to_ns);
+        query sub = query_subquery(&r->query, r->query.from_ns, r->query.to_ns);
         record_list page = {0};
-        ok = query_records(&part, SIGNAL_LOGS, r->cursor.before, MIN(left, ROWS_AT_ONCE), &page, err);
+        ok = query_records(&sub, SIGNAL_LOGS, r->cursor.before, MIN(left, ROWS_AT_ONCE), &page, err);
         size_t written = 0;
         for (; ok && written < page.count && out->len < max_bytes; written++) {
             put_line(d, out, &page.items[written].row);
@@ -126,7 +126,7 @@ static bool put_rows(download *d, bool *more, error *err) {
         }
         left -= written;
         *more = page.more || written < page.count;
-        ok = query_subquery_end(&r->query, &part, ok) && buffer_ok(out, err) && buffer_ok(&d->cell, err);
+        ok = query_subquery_end(&r->query, &sub, ok) && buffer_ok(out, err) && buffer_ok(&d->cell, err);
     }
     return ok;
 }

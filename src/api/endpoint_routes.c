@@ -17,7 +17,7 @@ static const char *const stat_members[ENDPOINT_STATS] = {"count",  "errors", "er
 static double milliseconds(double duration_ns) { return duration_ns / (double)MILLISECOND_NS; }
 
 /* Reads how the endpoints are to be sorted. By default the worst come first. */
-static bool read_question(const read_request *r, slice by, endpoint_options *out, error *err) {
+static bool read_options(const read_request *r, slice by, endpoint_options *out, error *err) {
     static const char *const orders[] = {"desc", "asc"};
     unsigned sort = STAT_COUNT;
     if (!params_choice(&r->params, PARAM_SORT, stat_names, COUNT(stat_names), &sort, err)) return false;
@@ -33,7 +33,7 @@ static bool put_table(read_request *r, const char *name, slice by, error *err) {
     endpoint_options asked;
     endpoint_row *rows;
     size_t count;
-    if (!read_question(r, by, &asked, err) || !query_endpoints(&r->query, &asked, &page, &rows, &count, err))
+    if (!read_options(r, by, &asked, err) || !query_endpoints(&r->query, &asked, &page, &rows, &count, err))
         return false;
     json_writer *w = &r->json;
     jw_array(jw_key(w, name));
@@ -71,7 +71,7 @@ static bool chart_endpoints(read_request *r, error *err) {
     bool rest = false;
     endpoint_options asked;
     if (!params_set(&r->params, PARAM_STAT, stat_names, ENDPOINT_STATS, &chosen, err) ||
-        !params_flag(&r->params, PARAM_REST, &rest, err) || !read_question(r, r->params.of[PARAM_BY], &asked, err))
+        !params_flag(&r->params, PARAM_REST, &rest, err) || !read_options(r, r->params.of[PARAM_BY], &asked, err))
         return false;
     endpoint_stat stats[ENDPOINT_STATS];
     size_t stat_count = 0;

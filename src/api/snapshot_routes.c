@@ -185,6 +185,7 @@ static bool create(route_call *call, error *err) {
 
 /* Returns the open snapshot that has this id, or NULL with an error. The caller holds the lock. */
 static snapshot *find(snapshots *all, slice id, error *err) {
+    assert(mutex_is_held(&all->lock));
     for (snapshot *s = all->open; s < all->open + SNAPSHOTS_MAX; s++) {
         if (s->data && slice_equal(id, slice_of(s->id))) return s;
     }

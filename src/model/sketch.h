@@ -46,11 +46,12 @@ static inline void sketch_encode_bucket(buffer *out, uint16_t *previous, uint16_
 
 #define SKETCH_OF_ONE_MAX_BYTES (2 * PB_VARINT_MAX_BYTES)
 
-static inline slice sketch_encode_one(char room[static SKETCH_OF_ONE_MAX_BYTES], int64_t duration_ns, uint64_t count) {
+static inline slice sketch_encode_one(char scratch[static SKETCH_OF_ONE_MAX_BYTES], int64_t duration_ns,
+                                      uint64_t count) {
     uint64_t small_count = count <= SKETCH_SMALL_COUNT_MAX ? count : 0;
-    size_t size = pb_encode_varint(room, (uint64_t)sketch_bucket(duration_ns) << SKETCH_COUNT_BITS | small_count);
-    if (!small_count) size += pb_encode_varint(room + size, count);
-    return (slice){room, size};
+    size_t size = pb_encode_varint(scratch, (uint64_t)sketch_bucket(duration_ns) << SKETCH_COUNT_BITS | small_count);
+    if (!small_count) size += pb_encode_varint(scratch + size, count);
+    return (slice){scratch, size};
 }
 
 /* Goes through the buckets of an encoded sketch. To start, set `rest` and leave the other members 0. */

@@ -142,12 +142,12 @@ bool exception_identify(const exception_walk *walk, exception *e, buffer *scratc
 
 _Static_assert(ROOT_OFFSET + sizeof(uint32_t) == EXCEPTION_PARTICULARS_BYTES, "it has no padding");
 
-slice exception_encode_particulars(const exception *e, char room[static EXCEPTION_PARTICULARS_BYTES]) {
+slice exception_encode_particulars(const exception *e, char encoded[static EXCEPTION_PARTICULARS_BYTES]) {
     if (e->traits & EXCEPTION_OF_VERSION_1) return SLICE("");
-    room[0] = (char)e->traits;
-    memcpy(mempcpy(room + 1, &e->fingerprint_v1, sizeof e->fingerprint_v1), &e->origin, sizeof e->origin);
-    memcpy(room + ROOT_OFFSET, &e->root, sizeof e->root);
-    return (slice){room, e->root ? EXCEPTION_PARTICULARS_BYTES : ROOT_OFFSET};
+    encoded[0] = (char)e->traits;
+    memcpy(mempcpy(encoded + 1, &e->fingerprint_v1, sizeof e->fingerprint_v1), &e->origin, sizeof e->origin);
+    memcpy(encoded + ROOT_OFFSET, &e->root, sizeof e->root);
+    return (slice){encoded, e->root ? EXCEPTION_PARTICULARS_BYTES : ROOT_OFFSET};
 }
 
 bool exception_decode_particulars(exception *e, slice encoded) {

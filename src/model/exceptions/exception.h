@@ -85,7 +85,7 @@ void exception_restore_texts(exception *e);
  * (docs/formats/model.md). */
 #define EXCEPTION_PARTICULARS_BYTES 29
 
-/* Encodes that string in `room`. It is empty for a report of version 1. */
-slice exception_encode_particulars(const exception *e, char room[static EXCEPTION_PARTICULARS_BYTES]);
+/* Encodes that string in `encoded`. It is empty for a report of version 1. */
+slice exception_encode_particulars(const exception *e, char encoded[static EXCEPTION_PARTICULARS_BYTES]);
 /* Decodes that string into an exception whose fingerprint is set already. Returns false if it is malformed. */
 bool exception_decode_particulars(exception *e, slice encoded);

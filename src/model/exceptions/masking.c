@@ -227,7 +227,7 @@ bool masking_next(message_walk *w) {
 
 /* ---- Names ---- */
 
-static word_category class_of_token(slice token) {
+static word_category category_of_token(slice token) {
     take_suffix(&token, SLICE(":"));
     return vocabulary_category(token);
 }
@@ -251,7 +251,7 @@ static bool starts_a_name(const message_walk *w, slice earlier) {
         return !slice_equal(w->before, SLICE("error:"));
     if (slice_ends_with(w->before, SLICE(":")))
         return is_any(earlier, ANY_OF("invalid", "Invalid")) || is_any(w->before, ANY_OF("found:", "stock:"));
-    return class_of_token(w->before) == WORD_LABEL &&
+    return category_of_token(w->before) == WORD_LABEL &&
            (ascii_is_upper(w->token.ptr[0]) || slice_equal(earlier, SLICE("for")) || leads_to_a_verb(w->rest));
 }
 
@@ -260,7 +260,7 @@ static bool starts_a_name(const message_walk *w, slice earlier) {
 static bool is_in_a_name(const message_walk *w, slice earlier, bool follows_name) {
     bool goes_on = follows_name && w->token.ptr == w->before.ptr + w->before.len + 1 &&
                    is_name_byte(w->before.ptr[w->before.len - 1]);
-    return (goes_on || starts_a_name(w, earlier)) && class_of_token(w->token) == WORD_UNKNOWN;
+    return (goes_on || starts_a_name(w, earlier)) && category_of_token(w->token) == WORD_UNKNOWN;
 }
 
 uint64_t masking_hash(slice message, bool minified, uint64_t seed) {

@@ -101,13 +101,13 @@ typedef struct {
     observations observed;
 } cell_scratch;
 
-void cell_scratch_init(cell_scratch *room, account *memory);
-void cell_scratch_free(cell_scratch *room);
+void cell_scratch_init(cell_scratch *scratch, account *memory);
+void cell_scratch_free(cell_scratch *scratch);
 /* Returns true unless memory was refused, in which case the cells that were made since are wrong. */
-bool cell_scratch_ok(const cell_scratch *room, error *err);
+bool cell_scratch_ok(const cell_scratch *scratch, error *err);
 
 /* These return one cell. SQL's NULL is an empty value, text and JSON are strings, and a timestamp is an integer of
  * microseconds. A string lasts until the next cell is made, and no longer than the row. */
-value cell_of_source(cell_kind kind, const source *from, cell_scratch *room);
-value cell_of_record(cell_kind kind, const record *row, cell_scratch *room);
-value cell_of_point(cell_kind kind, const point *row, cell_scratch *room);
+value cell_of_source(cell_kind kind, const source *from, cell_scratch *scratch);
+value cell_of_record(cell_kind kind, const record *row, cell_scratch *scratch);
+value cell_of_point(cell_kind kind, const point *row, cell_scratch *scratch);

@@ -53,7 +53,7 @@ static bool read_id(slice message, uint32_t number, void *id, size_t size) {
 
 /* Decodes an exemplar of the point `of`. Returns false unless it has a trace id and a value. */
 static bool read_exemplar(slice message, const point *of, exemplar_row *out) {
-    *out = (exemplar_row){of->time_ns, NAN};
+    *out = (exemplar_row){.time_ns = of->time_ns, .value = NAN};
     uint64_t time_ns = value_field(message, PB_FIXED64(EXEMPLAR_TIME)).number;
     if (time_ns && time_ns < INT64_MAX) out->time_ns = (int64_t)time_ns;
     pb_field real = value_field(message, PB_FIXED64(EXEMPLAR_DOUBLE));

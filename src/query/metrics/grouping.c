@@ -40,7 +40,8 @@ static bool name_services(const line_grouping *g, chart *lines, error *err) {
 
 bool grouping_make_chart(const line_grouping *g, chart *out, error *err) {
     arena *results = &g->query->results;
-    *out = (chart){ARENA_ARRAY(results, chart_series, table_count(&g->lines)), table_count(&g->lines)};
+    *out =
+        (chart){.series = ARENA_ARRAY(results, chart_series, table_count(&g->lines)), .count = table_count(&g->lines)};
     if (!out->series) return query_no_memory(g->query, err);
     for (size_t i = 0; i < out->count; i++) {
         slice values = table_key(&g->lines, table_at(&g->lines, i));
@@ -48,7 +49,7 @@ bool grouping_make_chart(const line_grouping *g, chart *out, error *err) {
         if (!labels || !arena_keep(results, &values)) return query_no_memory(g->query, err);
         pb_reader r = pb_open(values);
         for (size_t k = 0; k < g->keys.count; k++) labels[k] = (chart_label){g->keys.written[k], pb_read_bytes(&r)};
-        out->series[i] = (chart_series){labels, g->keys.count};
+        out->series[i] = (chart_series){.labels = labels, .label_count = g->keys.count};
     }
     return name_services(g, out, err);
 }

@@ -18,18 +18,19 @@ bool guessed_type_applies(const series *s) {
     return metric_is_number(s->metric) && (classic_is_source(s->source) || classic_is_untyped(s->metric));
 }
 
-void stored_types_note(stored_types *met, const metric *m) {
-    met->counter |= m->type == METRIC_SUM;
-    met->gauge |= m->type == METRIC_GAUGE;
-    met->declared_gauge |= m->type == METRIC_GAUGE && !classic_is_untyped(m);
+void stored_types_note(stored_types *seen, const metric *m) {
+    seen->counter |= m->type == METRIC_SUM;
+    seen->gauge |= m->type == METRIC_GAUGE;
+    seen->declared_gauge |= m->type == METRIC_GAUGE && !classic_is_untyped(m);
 }
 
-family_type guessed_type(const query *q, slice name, stored_types met) {
+family_type guessed_type(const query *q, slice name, stored_types seen) {
     family_type known = naming_known_type(q->families, q->project, name);
     if (known != FAMILY_UNKNOWN) return known;
     /* If the name is stored with both types, the one that the name does not suggest cannot be a guess. */
-    if (met.counter && met.gauge) return naming_suggests_counter(name) ? FAMILY_GAUGE : FAMILY_COUNTER;
-    return met.counter ? FAMILY_COUNTER : met.declared_gauge ? FAMILY_GAUGE : FAMILY_UNKNOWN;
+    if (seen.counter && seen.gauge) return naming_suggests_counter(name) ? FAMILY_GAUGE : FAMILY_COUNTER;
+    if (seen.counter) return FAMILY_COUNTER;
+    return seen.declared_gauge ? FAMILY_GAUGE : FAMILY_UNKNOWN;
 }
 
 /* ---- How samples move ---- */

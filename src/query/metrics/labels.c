@@ -78,26 +78,26 @@ bool query_metric_keys(query *q, slice name, key_row **rows, size_t *count, erro
 typedef struct {
     series_sink sink;
     key_set keys;
-    table met; /* By the series' id. */
+    table seen; /* By the series' id. */
 } key_counts;
 
-static bool meet_series(series_sink *self, const series *s, error *err) {
+static bool count_series_keys(series_sink *self, const series *s, error *err) {
     key_counts *counter = CONTAINER_OF(self, key_counts, sink);
     bool added;
-    if (!table_upsert(&counter->met, SLICE_OF_OBJECT(s->id), &added)) return query_no_memory(counter->keys.query, err);
+    if (!table_upsert(&counter->seen, SLICE_OF_OBJECT(s->id), &added)) return query_no_memory(counter->keys.query, err);
     if (added) add_keys(&counter->keys, s->source, s->attributes);
     return true;
 }
 
 bool query_all_metric_keys(query *q, key_row **rows, size_t *count, error *err) {
-    key_counts counter = {.sink.add = meet_series};
+    key_counts counter = {.sink.add = count_series_keys};
     key_set_init(&counter.keys, q, FILTER_SERIES);
-    table_init(&counter.met, 0, q->memory);
+    table_init(&counter.seen, 0, q->memory);
     scan points;
     bool ok = query_scan(q, SIGNAL_METRICS, FILTER_SERIES, &points, err) &&
               engine_scan_series(q->engine, &points, &counter.sink, err) &&
               key_set_list(&counter.keys, rows, count, err);
-    table_free(&counter.met);
+    table_free(&counter.seen);
     key_set_free(&counter.keys);
     return ok;
 }

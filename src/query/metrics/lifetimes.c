@@ -72,8 +72,8 @@ static void pair_up(const period *p, lifetime **members, size_t count, lifetime 
 
 /* A replacement is first looked for among peers. Some senders name an instance in a point's attributes, so a series
  * that has surely ended may then be replaced by any other. */
-static void find_replacements(const period *p, lifetime **room) {
-    lifetime **members = room, **ends = room + p->count;
+static void find_replacements(const period *p, lifetime **scratch) {
+    lifetime **members = scratch, **ends = scratch + p->count;
     for (size_t i = 0; i < p->count; i++) members[i] = &p->items[i];
     qsort(members, p->count, sizeof(lifetime *), by_peers);
     for (size_t first = 0, end = 0; first < p->count; first = end) {
@@ -83,13 +83,13 @@ static void find_replacements(const period *p, lifetime **room) {
     pair_up(p, members, p->count, ends, true);
 }
 
-static void resolve_period(const period *p, lifetime **room) {
+static void resolve_period(const period *p, lifetime **scratch) {
     for (lifetime *l = p->items; l < p->items + p->count; l++) {
         l->ending = is_overdue(p, l) ? LIFETIME_ENDED : LIFETIME_ONGOING;
         l->from_ns = l->first_ns;
         l->until_ns = p->last_ns;
     }
-    find_replacements(p, room);
+    find_replacements(p, scratch);
     int64_t first_ns = p->items[0].first_ns;
     for (lifetime *l = p->items; l < p->items + p->count; l++) {
         bool was_there = !l->has_start && !l->is_replacement && l->first_ns - first_ns < l->interval_ns;
@@ -97,7 +97,7 @@ static void resolve_period(const period *p, lifetime **room) {
     }
 }
 
-static void resolve_line(lifetime *line, size_t count, lifetime **room) {
+static void resolve_line(lifetime *line, size_t count, lifetime **scratch) {
     int64_t usual_ns = 0;
     for (size_t i = 0; i < count; i++) usual_ns = MAX(usual_ns, line[i].is_regular ? line[i].interval_ns : 0);
     for (size_t i = 0; i < count; i++) {
@@ -110,7 +110,7 @@ static void resolve_line(lifetime *line, size_t count, lifetime **room) {
             reach_ns = MAX(reach_ns, time_plus(line[end].last_ns, interval_lapsed_ns(line[end].interval_ns)));
         }
         p.count = end - first;
-        resolve_period(&p, room);
+        resolve_period(&p, scratch);
     }
 }
 
@@ -123,12 +123,12 @@ bool lifetimes_resolve(buffer *all) {
     buffer_sort(all, sizeof(lifetime), by_line_and_first);
     lifetime *items = BUFFER_ITEMS(all, lifetime);
     size_t count = BUFFER_COUNT(all, lifetime);
-    buffer room = {.account = all->account};
-    bool ok = count == 0 || buffer_reserve(&room, 2 * count * sizeof(lifetime *));
+    buffer scratch = {.account = all->account};
+    bool ok = count == 0 || buffer_reserve(&scratch, 2 * count * sizeof(lifetime *));
     for (size_t first = 0, end = 0; ok && first < count; first = end) {
         while (end < count && items[end].line == items[first].line) end++;
-        resolve_line(items + first, end - first, BUFFER_ITEMS(&room, lifetime *));
+        resolve_line(items + first, end - first, BUFFER_ITEMS(&scratch, lifetime *));
     }
-    buffer_free(&room);
+    buffer_free(&scratch);
     return ok;
 }

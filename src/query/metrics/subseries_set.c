@@ -2,7 +2,7 @@
 
 typedef struct {
     point_extra extra;
-    size_t room; /* The bytes that `extra.buckets` can hold. */
+    size_t capacity; /* The bytes that `extra.buckets` can hold. */
 } kept_extra;
 
 static int precedence_compare(precedence a, precedence b) {
@@ -51,11 +51,11 @@ static bool keep_point(subseries_set *set, series_state *s, point *p, const poin
     p->extra = NULL;
     if (metric_is_number(&s->metric)) return true;
     kept_extra *kept = reused ? CONTAINER_OF(reused, kept_extra, extra) : NULL;
-    if (!kept || kept->room < given->buckets.len) {
-        size_t room = given->buckets.len + (kept ? given->buckets.len / 2 : 0);
-        kept = arena_alloc(&set->all_subseries.memory, sizeof *kept + room);
+    if (!kept || kept->capacity < given->buckets.len) {
+        size_t capacity = given->buckets.len + (kept ? given->buckets.len / 2 : 0);
+        kept = arena_alloc(&set->all_subseries.memory, sizeof *kept + capacity);
         if (!kept) return false;
-        kept->room = room;
+        kept->capacity = capacity;
     }
     kept->extra = (point_extra){.count = given->count, .buckets = {(const char *)(kept + 1), given->buckets.len}};
     if (given->buckets.len) memcpy(kept + 1, given->buckets.ptr, given->buckets.len);
