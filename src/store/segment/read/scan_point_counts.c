@@ -16,8 +16,11 @@ static bool send_family_counts(segment_reader *r, const summary_family *family, 
     for (const summary_stream *stream = family->streams; stream < family->streams + family->stream_count; stream++) {
         uint64_t total = points ? 0 : stream->points;
         for (size_t end = number + stream->series_count; points && number < end; number++) {
-            if (by_series && !match_series(&r->feed.matcher, &members.series[number])) continue;
-            if (points[number] && !point_count_spec_give_series(spec, &members.series[number], err)) return false;
+            if (by_series) {
+                const series *member = &members.series[number];
+                if (!match_series(&r->feed.matcher, member)) continue;
+                if (points[number] && !point_count_spec_give_series(spec, member, err)) return false;
+            }
             total += points[number];
         }
         if (total && !point_count_spec_give_count(spec, stream->source, stream->metric, total,
