@@ -50,7 +50,7 @@ typedef struct {
     buffer changed_sketch;
 } cell_remainder;
 
-/* Makes a table of cell_rest, by history_cell_key. */
+/* Makes a table of cell_remainder, by history_cell_key. */
 static bool list_cells(difference *d, const history *page, table *out) {
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
         cell_remainder *rest = table_upsert(out, history_cell_key(&d->key, page->signal, &cell->group_key), NULL);

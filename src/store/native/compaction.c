@@ -4,7 +4,7 @@
  * once. Smaller ones are merged with those of about the same time, in such a way that each rewrite of a row at least
  * doubles its segment.
  *
- * Only segments of one *stream* are merged: those with the same signal, project and kind. */
+ * Only *peers* are merged: segments that have the same signal, project and kind. */
 #include "store/native/maintenance.h"
 #include "store/segment/compact/compact.h"
 
@@ -23,34 +23,34 @@
 /* ---- Sizes ---- */
 
 typedef struct {
-    size_t weight; /* About the memory that merging takes. */
+    size_t memory; /* About how many bytes of it merging takes. */
     size_t bytes, rows;
 } merge_size;
 
 static merge_size size_of(const segment *listed) {
     const segment_facts *facts = &listed->facts;
-    return (merge_size){.weight = (size_t)MAX(facts->merge_bytes, facts->bytes),
+    return (merge_size){.memory = (size_t)MAX(facts->merge_bytes, facts->bytes),
                         .bytes = (size_t)facts->bytes,
                         .rows = (size_t)facts->rows};
 }
 
 static merge_size size_sum(merge_size a, merge_size b) {
-    return (merge_size){.weight = a.weight + b.weight, .bytes = a.bytes + b.bytes, .rows = a.rows + b.rows};
+    return (merge_size){.memory = a.memory + b.memory, .bytes = a.bytes + b.bytes, .rows = a.rows + b.rows};
 }
 
 /* Whether the size is within the limit divided by `divisor`, in every respect. */
 static bool is_within(merge_size size, merge_size limit, size_t divisor) {
-    return size.weight <= limit.weight / divisor && size.bytes <= limit.bytes / divisor &&
+    return size.memory <= limit.memory / divisor && size.bytes <= limit.bytes / divisor &&
            size.rows <= limit.rows / divisor;
 }
 
-/* Returns the largest result that a merge in the segment's stream may have. */
+/* Returns the largest result that a merge of the segment and its peers may have. */
 static merge_size limit_for(const native_store *s, const segment *listed) {
     size_t bytes = s->config.disk_limit_bytes / DISK_LIMIT_DIVISOR;
     if (segment_has_rows(listed))
         return (merge_size){
-            .weight = maintenance_rows_weight_max(s), .bytes = bytes, .rows = SCHEDULE_SEGMENT_ROWS_MAX};
-    return (merge_size){.weight = maintenance_summary_weight_max(s), .bytes = bytes, .rows = SUMMARY_MERGE_ROWS_MAX};
+            .memory = maintenance_rows_memory_max(s), .bytes = bytes, .rows = SCHEDULE_SEGMENT_ROWS_MAX};
+    return (merge_size){.memory = maintenance_summary_memory_max(s), .bytes = bytes, .rows = SUMMARY_MERGE_ROWS_MAX};
 }
 
 /* ---- Choosing ---- */
@@ -60,16 +60,16 @@ typedef struct {
     segment *inputs[INPUTS_MAX];
     size_t count;
     merge_size total;
-    size_t largest_weight;
+    size_t largest_memory;
     int64_t min_ns, max_ns;
 } candidate;
 
-static bool same_stream(const segment *a, const segment *b) {
+static bool are_peers(const segment *a, const segment *b) {
     return a->signal == b->signal && a->facts.project == b->facts.project && a->facts.kind == b->facts.kind;
 }
 
-/* Any order of the streams will do. Within one, the segments are in order of arrival. */
-static int by_stream(const void *left, const void *right) {
+/* Puts peers next to each other, in order of arrival. The order between the others does not matter. */
+static int by_peers_and_arrival(const void *left, const void *right) {
     const segment *a = *(segment *const *)left, *b = *(segment *const *)right;
     if (a->signal != b->signal) return COMPARE(a->signal, b->signal);
     if (a->facts.project != b->facts.project) return COMPARE(a->facts.project, b->facts.project);
@@ -104,12 +104,12 @@ static void join(candidate *c, segment *next) {
     merge_size size = size_of(next);
     c->inputs[c->count++] = next;
     c->total = size_sum(c->total, size);
-    c->largest_weight = MAX(c->largest_weight, size.weight);
+    c->largest_memory = MAX(c->largest_memory, size.memory);
     c->min_ns = MIN(c->min_ns, next->facts.min_ns);
     c->max_ns = MAX(c->max_ns, next->facts.max_ns);
 }
 
-/* Returns the largest merge that starts with the segment at `from`. The stream ends at `end`.
+/* Returns the largest merge that starts with the segment at `from`. Its peers end at `end`.
  *
  * Points of the same time are ordered by their segments' arrival, and their downsamples should not interleave. So a
  * merge of metrics never reaches over the times of a segment that arrived between its inputs. */
@@ -135,10 +135,10 @@ static candidate candidate_from(const native_store *s, segment *const *from, seg
     return c;
 }
 
-/* `latest` is the last segment of the stream to arrive. */
+/* `latest` is the last of the inputs' peers to arrive. */
 static bool is_worth_merging(const native_store *s, const candidate *c, const segment *latest, merge_size limit) {
     if (c->count < 2) return false;
-    bool doubles_every_input = c->largest_weight <= c->total.weight / 2;
+    bool doubles_every_input = c->largest_memory <= c->total.memory / 2;
     bool is_cheap = is_within(c->total, limit, 8);
     if (!doubles_every_input && !is_cheap) return false;
 
@@ -149,12 +149,12 @@ static bool is_worth_merging(const native_store *s, const candidate *c, const se
 }
 
 static bool choose(const native_store *s, segment *const *sorted, size_t count, candidate *out) {
-    size_t stream_end = 0;
+    size_t peers_end = 0;
     for (size_t first = 0; first < count; first++) {
-        while (stream_end < count && same_stream(sorted[stream_end], sorted[first])) stream_end++;
+        while (peers_end < count && are_peers(sorted[peers_end], sorted[first])) peers_end++;
         merge_size limit = limit_for(s, sorted[first]);
-        *out = candidate_from(s, sorted + first, sorted + stream_end, limit);
-        if (is_worth_merging(s, out, sorted[stream_end - 1], limit)) return true;
+        *out = candidate_from(s, sorted + first, sorted + peers_end, limit);
+        if (is_worth_merging(s, out, sorted[peers_end - 1], limit)) return true;
     }
     return false;
 }
@@ -185,7 +185,7 @@ bool compaction_step(native_store *s, error *err) {
     buffer sorted = {0};
     if (!buffer_append(&sorted, buffer_slice(&segment_set_manifest(s->segments)->segments)))
         return error_no_memory(err);
-    buffer_sort(&sorted, sizeof(segment *), by_stream);
+    buffer_sort(&sorted, sizeof(segment *), by_peers_and_arrival);
     candidate chosen;
     bool found = choose(s, BUFFER_ITEMS(&sorted, segment *), segments_count(&sorted), &chosen);
     buffer_free(&sorted);

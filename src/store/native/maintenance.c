@@ -3,7 +3,7 @@
 #include "store/segment/compact/compact.h"
 
 /* A query reads a summary whole, whatever the memory limit is by then. */
-#define SUMMARY_WEIGHT_MAX (192 * MIB)
+#define SUMMARY_MEMORY_MAX (192 * MIB)
 
 static const struct {
     bool (*run)(native_store *s, error *err);
@@ -52,9 +52,9 @@ bool maintenance_rewrite(native_store *s, segment *const *inputs, size_t count, 
     return true;
 }
 
-/* Weights are estimates, so a quarter of the writer's memory is left over. */
-size_t maintenance_rows_weight_max(const native_store *s) { return s->compactor.memory_bytes / 4 * 3; }
+/* A segment's merge_bytes is an estimate, so a quarter of the writer's memory is left over. */
+size_t maintenance_rows_memory_max(const native_store *s) { return s->compactor.memory_bytes / 4 * 3; }
 
-size_t maintenance_summary_weight_max(const native_store *s) {
-    return MIN(maintenance_rows_weight_max(s), SUMMARY_WEIGHT_MAX);
+size_t maintenance_summary_memory_max(const native_store *s) {
+    return MIN(maintenance_rows_memory_max(s), SUMMARY_MEMORY_MAX);
 }

@@ -17,9 +17,9 @@ bool maintenance_rewrite(native_store *s, segment *const *inputs, size_t count, 
 
 /* Returns the most memory that a summary or a rollup which is made from others may need in order to be merged or read.
  * Any thread may call this. */
-size_t maintenance_summary_weight_max(const native_store *s);
+size_t maintenance_summary_memory_max(const native_store *s);
 /* Returns the same for the rows of a compaction. */
-size_t maintenance_rows_weight_max(const native_store *s);
+size_t maintenance_rows_memory_max(const native_store *s);
 
 /* repair.c: verifies the segments in which a reader has met damage, and repairs one that is damaged. */
 bool repair_step(native_store *s, error *err);

@@ -7,7 +7,7 @@
 /* See retention_remains_after_failures. */
 #define PATIENCE 2
 
-/* ---- Removing segments. `cause` is the setting that the log names. ---- */
+/* ---- Removing segments. `cause` is the setting that the logged line gives as the reason. ---- */
 
 static bool add_gap(change *c, const segment *removed, manifest_gap_cause cause, error *err) {
     manifest_gap gap = {

@@ -67,8 +67,8 @@ static bool is_over(const segment *of_day, segment *const *next, segment *const 
     return false;
 }
 
-static bool is_too_heavy(const native_store *s, const segment *listed) {
-    return segment_is_rollup(listed) && (size_t)listed->facts.merge_bytes > maintenance_summary_weight_max(s);
+static bool is_too_large(const native_store *s, const segment *listed) {
+    return segment_is_rollup(listed) && (size_t)listed->facts.merge_bytes > maintenance_summary_memory_max(s);
 }
 
 static bool choose(const native_store *s, const buffer *sorted, day *out) {
@@ -77,7 +77,7 @@ static bool choose(const native_store *s, const buffer *sorted, day *out) {
     while (next != end) {
         next = collect_day(next, end, out);
         const segment *first = out->inputs[0];
-        if (out->is_declined || is_too_heavy(s, first)) continue;
+        if (out->is_declined || is_too_large(s, first)) continue;
         if (is_leaving(segment_set_manifest(s->segments), first)) continue;
         if (out->count >= (is_over(first, next, end) ? FAN_IN_OF_PAST_DAY : FAN_IN)) return true;
     }
@@ -92,7 +92,7 @@ static bool roll_up(native_store *s, const day *d, error *err) {
     buffer *written = change_new_segments(c);
     error why;
     bool is_written = compact_roll_up(&s->compactor, d->inputs, d->count, written, &why);
-    if (is_written && !is_too_heavy(s, segments_at(written, 0))) {
+    if (is_written && !is_too_large(s, segments_at(written, 0))) {
         change_describe(c, LOGGER_DEBUG, "rolled up a day of %s", signal_name(first->signal));
         if (!segment_is_rollup(first)) return true;
         return change_remove(c, first, err);

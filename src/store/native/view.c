@@ -26,7 +26,7 @@ static bool rollup_may_answer(const native_store *s, const segment *rollup, cons
     level_piece day = {MAX(facts->min_ns, facts->max_ns / DAY_NS * DAY_NS), facts->max_ns + 1};
     if (!level_piece_fits(&day, asked->from_ns, asked->to_ns, asked->step_ns)) return false;
     /* It may have been made when there was more memory to read it in. */
-    if ((size_t)facts->merge_bytes > maintenance_summary_weight_max(s)) return false;
+    if ((size_t)facts->merge_bytes > maintenance_summary_memory_max(s)) return false;
     return !atomic_load(&rollup->health->suspect);
 }
 

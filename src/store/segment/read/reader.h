@@ -25,7 +25,7 @@ feed *segment_reader_feed(segment_reader *r);
  * gets no caveat. */
 bool segment_reader_skip_damage(segment_reader *r, const error *err);
 
-/* Each gives the spec's sink what the segment has for the scan. store/scan.h describes the specs. */
+/* Each gives the spec's sink what the segment has for the scan. store/scan_spec.h describes the specs. */
 bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_spec *spec, error *err);
 bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_spec *spec, error *err);
 bool segment_scan_point_counts(segment_reader *r, const segment *from, point_count_spec *spec, error *err);

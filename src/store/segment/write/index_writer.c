@@ -8,7 +8,7 @@
 
 /* About one block in 500 is then read in vain for a word that it lacks. */
 #define BITS_PER_WORD 14
-/* Spare cells for a small vocabulary costs next to nothing, and makes such mistakes rarer still. */
+/* Spare cells for a small vocabulary cost next to nothing, and make such mistakes rarer still. */
 #define CELLS_MIN 4
 #define CELLS_MAX (8 * MIB / sizeof(bloom_cell))
 /* A filter is sized once its words are known, or from a sample of this many. */
