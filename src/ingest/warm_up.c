@@ -68,7 +68,7 @@ static scan metrics_since(warm_up_scan *w, int64_t from_ns) {
 }
 
 static void warn_of_metrics(const char *what, const error *err) {
-    log_warn("could not recall all %s: %s", what, err->kind == ERR_TIMEOUT ? "there are too many" : err->message);
+    log_warn("could not read back all %s: %s", what, err->kind == ERR_TIMEOUT ? "there are too many" : err->message);
 }
 
 static bool add_series(series_sink *self, const series *s, error *err) {
@@ -123,7 +123,7 @@ static void warm_up_nesting(warm_up_scan *w) {
     error err;
     if (!query_scan(&q, SIGNAL_SPANS, FILTER_SPANS, &latest, &err) ||
         !engine_scan_newest(w->config->engine, &latest, POSITION_LAST, NESTING_SPANS, &w->spans, &err))
-        log_warn("could not recall the latest requests: %s", err.message);
+        log_warn("could not read back the latest requests: %s", err.message);
     arena_free(&q.results);
 }
 

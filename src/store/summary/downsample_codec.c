@@ -186,8 +186,8 @@ bool downsample_decode(downsample_decoder *d, const series *family, size_t serie
 }
 
 bool downsample_decoder_close(downsample_decoder *d, error *err) {
-    bool ok =
-        d->cells.broken ? error_fail(err, ERR_CORRUPT, "a run is malformed") : buffer_ok(&d->observed.buckets, err);
+    bool ok = d->cells.broken ? error_fail(err, ERR_CORRUPT, "a downsample is malformed")
+                              : buffer_ok(&d->observed.buckets, err);
     observations_free(&d->observed);
     return ok;
 }
