@@ -32,6 +32,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     # It needs no new instruction. Tuned for no processor, GCC clears each row with `rep stos`, which is slow to start.
     add_compile_options(-mtune=skylake)
 endif()
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION MATCHES "^12\\.[012]\\.")
+    # These versions, Debian 12's among them, can overwrite the flags between a comparison and its conditional moves
+    # when they make several assignments free of branches (GCC bug 106590). This limits them to one assignment.
+    add_compile_options(--param=max-rtl-if-conversion-insns=1)
+endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla -Wstrict-prototypes
                     -Wmissing-prototypes -Wno-missing-field-initializers -fno-math-errno -ffp-contract=off)
 if(PINTAIL_WERROR)

@@ -152,7 +152,7 @@ static const option options[] = {
      .help = "For the whole process; at least 256MB. By default half of the cgroup's limit or of RAM, at most 4GB.",
      .other_variable = "DUCKDB_MEMORY_LIMIT"},
     {"checkpoint-threshold", "SIZE", option_positive_size, SERVER(checkpoint_bytes), .fallback = "256MB",
-     .help = "Unsealed log that forces a seal.", .other_variable = "DUCKDB_CHECKPOINT_THRESHOLD"},
+     .help = "Size of the write-ahead log that forces a seal.", .other_variable = "DUCKDB_CHECKPOINT_THRESHOLD"},
     {"seal-interval", "TIME", option_positive_duration, SERVER(seal_interval_ns), .fallback = "1h",
      .help = "The longest that a row stays unsealed."},
     {"retention", "TIME|off", parse_retention, OWN(retention_ns), .fallback = "30d", .help = "How long data is kept."},

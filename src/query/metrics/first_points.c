@@ -28,9 +28,12 @@ static bool find_opening(subseries_set *set, const subseries *of, opening *out, 
     if (!subseries_set_sort(set, of, err)) return false;
     kept_downsample *const *downsamples = BUFFER_ITEMS(&set->sorted, kept_downsample *);
     size_t count = BUFFER_COUNT(&set->sorted, kept_downsample *);
-    *out = (opening){.value = count       ? point_total(&downsamples[0]->downsample.first)
-                              : of->after ? of->after->first
-                                          : 0};
+    *out = (opening){0};
+    if (count) {
+        out->value = point_total(&downsamples[0]->downsample.first);
+    } else if (of->after) {
+        out->value = of->after->first;
+    }
     double last = out->value;
     for (size_t i = 0; i < count; i++) {
         const downsample *d = &downsamples[i]->downsample;

@@ -78,9 +78,8 @@ static lifetime lifetime_of(const subseries_walk *w, const ordered_subseries *of
     point_times all = {0};
     duration_median spacing = {0};
     for (size_t i = 0; i < of->count + 2; i++) {
-        point_times next = i == 0           ? of->before.times
-                           : i <= of->count ? point_times_of(of->downsamples[i - 1])
-                                            : of->after.times;
+        point_times next = i == 0 ? of->before.times : of->after.times;
+        if (i > 0 && i <= of->count) next = point_times_of(of->downsamples[i - 1]);
         if (next.points == 0) continue;
         duration_median_add_spacing(&spacing, all.last_ns, next);
         point_times_add(&all, next);

@@ -13,7 +13,12 @@ void series_steps_free(series_steps *all) {
 series_step *series_steps_find(series_steps *all, series_state *s, const downsample *d) {
     enum { IN_RANGE, BEFORE, AFTER, PLACES };
     int64_t time_ns = d->first.time_ns;
-    size_t place = time_ns < all->query->from_ns ? BEFORE : time_ns >= all->query->to_ns ? AFTER : IN_RANGE;
+    size_t place = IN_RANGE;
+    if (time_ns < all->query->from_ns) {
+        place = BEFORE;
+    } else if (time_ns >= all->query->to_ns) {
+        place = AFTER;
+    }
     series_step *step = grid_cell(&all->cells, s->number * PLACES + place, place == IN_RANGE ? time_ns : 0);
     if (step && step->times.points == 0) {
         step->earlier = s->latest_step;

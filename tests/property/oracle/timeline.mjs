@@ -1,4 +1,4 @@
-// docs/metrics.md on rates and on sums of levels. A rate comes from what the writer really did wherever that is known.
+// docs/metrics.md on rates and on sums of gauges. A rate comes from what the writer really did wherever that is known.
 //
 // Nobody can know when a series stopped, so near the ends of series the server may assume within stated limits. An answer
 // is therefore a span `{ low, high, size, sure }`, which is one value wherever nothing is assumed. `size` is that of the
