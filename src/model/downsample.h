@@ -76,8 +76,8 @@ static inline bool point_is_recent(const point *before, const point *p) {
 }
 
 /* Where a series has missed an export, the point may only be late, and so be stored elsewhere. A downsample across that
- * hole would overlap it, and a query would have to read their points again. So totals are not joined across holes, up
- * to this many. */
+ * hole would overlap it, and a query would have to read their points again. So a downsample of a total ends at a hole.
+ * After this many holes, further ones are joined across. */
 #define DOWNSAMPLE_HOLES_MAX 16
 
 /* Returns how far apart two points may be without a hole between them, in a series that has `points` in `span_ns`. It

@@ -23,8 +23,9 @@ const char *metric_type_name(metric_type type) {
     case METRIC_HISTOGRAM: return "histogram";
     case METRIC_EXPONENTIAL: return "exponential_histogram";
     case METRIC_SUMMARY: return "summary";
-    default: return "gauge";
+    case METRIC_GAUGE: break;
     }
+    return "gauge";
 }
 
 hash128 series_metric_id(const source *from, const metric *m) {

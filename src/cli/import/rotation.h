@@ -33,9 +33,9 @@ static inline int64_t rotation_modified_ns(const struct stat *about) {
 bool rotation_begin(const followed_path *followed, bookmark *out, error *err);
 /* Opens the file that has the bookmark's mark, if there is one. */
 bool rotation_open_marked(const followed_path *followed, const bookmark *b, log_file *out, error *err);
-/* Call this when no file has the mark. Lines that were read between a rotation's copying and its truncating are in no
- * copy;
- * `*found` says whether there is such a shorter copy, which is then finished. Either way the mark is given up. */
+/* Gives up a mark that no file has. That happens if the file was rotated by copying and truncating, and lines were
+ * read between the two steps: the copy then starts like the marked file, but ends before the mark. `*found` says
+ * whether there is such a copy, which then counts as shipped. */
 bool rotation_drop_mark(const followed_path *followed, bookmark *b, bool *found, error *err);
 /* Opens the oldest rotated file that has not been finished, or else the path, if it exists. */
 bool rotation_open_next(const followed_path *followed, const bookmark *b, log_file *out, error *err);

@@ -11,8 +11,8 @@
 
 #define HEAD_BITS 17
 #define AWAITED_SLOTS (1 << 18)
-/* A search looks at this many spans. That is as many requests of one trace as may lie between two spans of a request.
- */
+/* A search looks at this many spans. So two spans of one request are joined only if fewer than this many other requests
+ * of their trace arrived between them. */
 #define CHAIN_MAX 2048
 /* This bounds the internal spans between two server spans, and the server spans inside each other. */
 #define DEPTH_MAX 32
@@ -64,7 +64,8 @@ struct nesting {
     buffer local;      /* Points to the tracked spans of this round that have a local parent. */
     buffer with_peers; /* Points to those of this round that share their key with an older one. */
     scope_history histories[HISTORY_SLOTS];
-    /* By a span id, the epoch in which a tracked span last had such a parent. It spares most other spans a search. */
+    /* For each hash of a span id, when a tracked span last named that id as its parent. Time is counted in epochs of
+     * half the ring. A span whose id nobody has named lately needs no search for its children. */
     uint8_t awaited[AWAITED_SLOTS];
     uint32_t heads[1 << HEAD_BITS]; /* The number of the newest span in each chain. */
     tracked_span ring[NESTING_SPANS_MAX];
@@ -146,7 +147,8 @@ entry_name tracker_name(const nesting *n, const tracked_span *of);
 
 /* Tracks the spans of a round, and adds them to the lists `local` and `with_peers` where they belong. */
 void tracker_add_round(nesting_round *r);
-/* Leads the parents of tracked spans up through the round's internal spans, towards server spans. */
+/* Where a tracked span's parent is one of the round's spans, but no server span, replaces it with that one's parent.
+ * This is repeated, so that a tracked span ends up pointing to the server span above it. */
 void tracker_lift_parents(nesting_round *r);
 /* Tracks a span that is stored already. `*has_peers` says whether an older span may belong to its request. */
 tracked_span *tracker_add_stored(nesting *n, project_id project, const record *span, bool *has_peers);

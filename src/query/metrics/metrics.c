@@ -218,10 +218,11 @@ static bool add_downsample(downsample_sink *self, void *handle, const downsample
     case BY_LAST:
         if (!is_in_range) return true;
         return add_last(c, s, d, arrival, err);
-    default:
+    case DIRECTLY:
         if (!is_in_range) return true;
         return add_to_cell(c, s, (downsample_origin){0}, d, err);
     }
+    UNREACHABLE();
 }
 
 static bool add_marker(downsample_sink *self, void *handle, int64_t time_ns, error *err) {

@@ -1,7 +1,7 @@
 /* timeline.h: adds up series as functions of time, for the aggregations that say what holds between points.
  *
- * Each series gives stretches of time with a value: a rate, or a gauge. A bucket's answer is the mean of their sum,
- * over the part of the bucket that the range and the line's series cover. */
+ * A line of the chart may have many series. Each series gives stretches of time with a value: a rate, or a gauge. A
+ * bucket's answer is the mean of their sum, over the part of the bucket that the range and the line's series cover. */
 #pragma once
 
 #include "query/chart.h"
