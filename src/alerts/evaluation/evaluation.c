@@ -65,6 +65,7 @@ static bool evaluate_newest(evaluation *ev, error *err) {
 /* Makes a query for each window, or for a sample of them if they are many. */
 static bool learn_by_window(evaluation *ev, error *err) {
     int64_t window_ns = ev->rule->window_ns, span_ns = MAX(ev->rule->steady_ns, window_ns);
+    assert(window_ns > 0);
     int64_t stride_ns = MAX(window_ns, span_ns / LEARNING_WINDOWS_MAX);
     bool ok = true;
     for (int64_t back = (span_ns + stride_ns - 1) / stride_ns; ok && back > 0; back--) {

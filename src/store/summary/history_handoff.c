@@ -12,7 +12,7 @@ void history_handoff_destroy(history_handoff *h) {
 
 bool history_handoff_submit(history_handoff *h, history_import *asked) {
     assert(mutex_is_held(h->lock));
-    assert(!h->waiting);
+    assert(asked && !h->waiting);
     h->waiting = asked;
     while (h->waiting) mutex_wait(h->lock, &h->finished);
     return asked->ok;
