@@ -16,6 +16,7 @@ static const struct {
 };
 
 static logger_level threshold = LOGGER_INFO;
+static bool is_silent;
 
 bool logger_parse_level(slice name, logger_level *level) {
     for (size_t i = 0; i < COUNT(levels); i++) {
@@ -27,9 +28,10 @@ bool logger_parse_level(slice name, logger_level *level) {
 }
 
 void logger_set_level(logger_level level) { threshold = level; }
+void logger_silence(void) { is_silent = true; }
 
 void logger_write(logger_level level, const char *format, ...) {
-    if (levels[level].severity < levels[threshold].severity) return;
+    if (is_silent || levels[level].severity < levels[threshold].severity) return;
     char message[1024], now[UNITS_TEXT_MAX];
     va_list args;
     va_start(args, format);

@@ -8,6 +8,8 @@ typedef enum { LOGGER_DEBUG, LOGGER_INFO, LOGGER_WARN, LOGGER_ERROR } logger_lev
 bool logger_parse_level(slice name, logger_level *level);
 /* Sets the least severe level that is written, which is LOGGER_INFO at first. Call it before other threads start. */
 void logger_set_level(logger_level level);
+/* Writes nothing from now on. This is for fuzzers, which would drown their findings in reports of damage. */
+void logger_silence(void);
 
 /* Writes one line. Control characters become spaces, so that a sender's text cannot forge a line or drive a terminal.
  */

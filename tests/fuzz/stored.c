@@ -20,7 +20,7 @@ const char *stored_start(void) {
     const char *parent = getenv("TMPDIR");
     fs_join(&folder, parent && *parent ? parent : "/tmp", "pintail-fuzz-XXXXXX");
     require(mkdtemp(folder.text) && atexit(remove_folder) == 0, "cannot create %s", folder.text);
-    logger_set_level(LOGGER_ERROR + 1);
+    logger_silence();
     return folder.text;
 }
 
