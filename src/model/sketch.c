@@ -10,7 +10,8 @@
 
 static bool is_array(const sketch *s) { return s->cells && s->capacity == 0; }
 
-static bool become_array(sketch *s, arena *memory, int bucket) {
+/* This is rare, and inlined it would slow the loop that adds encoded sketches. */
+__attribute__((noinline)) static bool become_array(sketch *s, arena *memory, int bucket) {
     int low = bucket, high = bucket;
     if (is_array(s)) {
         low = MIN(low, s->first);
