@@ -224,6 +224,7 @@ test('no history is left behind silently', async (t) => {
     const refusal = async (to, page) => (await fresh.request(to, { method: 'POST', headers: { 'content-type': 'application/x-protobuf' }, body: page })).json.error.message;
     assert.match(await refusal(target(NOON + HOUR), body), /times outside from and to/);
     assert.match(await refusal(target(NOON), body.subarray(0, -1)), /malformed/);
+    assert.match(await refusal(target(NOON), Buffer.concat([body, body])), /one group twice in an hour/);
     assert.match(await refusal(target(NOON + SECOND), body), /whole hours/);
     assert.match(await refusal(target(NOON, { share: 2, shares: 2 }), body), /^share:/);
     assert.deepEqual(await counts(fresh), [5, 0, 1]);
