@@ -17,5 +17,8 @@ int64_t clock_steady_ns(void);
 /* Returns a time that is steady too, but goes on while the machine is suspended. */
 int64_t clock_uptime_ns(void);
 
-/* Returns the first whole hour at or after a time that is not negative. */
-static inline int64_t clock_round_up_to_hour(int64_t time_ns) { return (time_ns + HOUR_NS - 1) / HOUR_NS * HOUR_NS; }
+/* Returns the first multiple of the unit at or after a time that is not negative, or else the end of time. */
+static inline int64_t clock_round_up(int64_t time_ns, int64_t unit_ns) {
+    int64_t more_ns = (unit_ns - time_ns % unit_ns) % unit_ns;
+    return more_ns <= INT64_MAX - time_ns ? time_ns + more_ns : INT64_MAX;
+}

@@ -20,7 +20,7 @@ int64_t migration_summaries_kept_from_ns(const route_call *call) {
 /* A downsample cannot be divided, so the points of an hour come either as rows or as history. */
 int64_t migration_rows_from_ns(const route_call *call) {
     int64_t from_ns = migration_kept_from_ns(call);
-    return migration_signal(call) == SIGNAL_METRICS ? clock_round_up_to_hour(from_ns) : from_ns;
+    return migration_signal(call) == SIGNAL_METRICS ? clock_round_up(from_ns, HOUR_NS) : from_ns;
 }
 
 query migration_query(route_call *call) {

@@ -19,8 +19,8 @@ static bool find_hours(migration *m, const migration_task *t, hours *out, error 
     server_inventory old, new;
     if (!requests_get_inventories(m, t, &old, &new, err)) return false;
     int64_t rows_from_ns = MAX(old.whole_from_ns, surely_kept_from_ns(new.kept_from_ns));
-    out->from_ns = clock_round_up_to_hour(MAX(m->options->from_ns, surely_kept_from_ns(new.summaries_kept_from_ns)));
-    out->to_ns = rows_from_ns ? clock_round_up_to_hour(rows_from_ns) + HOUR_NS : 0;
+    out->from_ns = clock_round_up(MAX(m->options->from_ns, surely_kept_from_ns(new.summaries_kept_from_ns)), HOUR_NS);
+    out->to_ns = rows_from_ns ? clock_round_up(rows_from_ns, HOUR_NS) + HOUR_NS : 0;
     return true;
 }
 
@@ -58,7 +58,7 @@ bool history_plan(migration *m, migration_task *t, error *err) {
     server_inventory old, new;
     if (m->options->from_ns >= 0) return true;
     if (!requests_get_inventories(m, t, &old, &new, err)) return false;
-    hours unkept = {.from_ns = clock_round_up_to_hour(surely_kept_from_ns(old.summaries_kept_from_ns)),
+    hours unkept = {.from_ns = clock_round_up(surely_kept_from_ns(old.summaries_kept_from_ns), HOUR_NS),
                     .to_ns = new.summaries_kept_from_ns - new.summaries_kept_from_ns % HOUR_NS};
     uint64_t count = 0;
     char time[UNITS_TEXT_MAX];

@@ -204,13 +204,9 @@ static void resolve_births(const search *s, process *p) {
     }
 }
 
-static int64_t round_up_ns(int64_t time_ns, int64_t unit_ns) {
-    return time_plus(time_ns, (unit_ns - time_ns % unit_ns) % unit_ns);
-}
-
 static scan whole_days(scan s) {
     s.from_ns -= s.from_ns % DAY_NS;
-    s.to_ns = round_up_ns(s.to_ns, DAY_NS);
+    s.to_ns = clock_round_up(s.to_ns, DAY_NS);
     s.step_ns = 0;
     return s;
 }
@@ -231,7 +227,7 @@ static bool aim_scan(search *s, bool only_later) {
     if (s->scan.to_ns == 0) return false;
     /* Summaries answer for whole steps, and an hour whose rows are gone is found only where it begins. */
     s->scan.from_ns -= s->scan.from_ns % HOUR_NS;
-    s->scan.to_ns = round_up_ns(s->scan.to_ns, MIN(s->scan.step_ns, HOUR_NS));
+    s->scan.to_ns = clock_round_up(s->scan.to_ns, MIN(s->scan.step_ns, HOUR_NS));
     return true;
 }
 
