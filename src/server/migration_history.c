@@ -111,7 +111,7 @@ static bool store_history(route_call *call, query *q, error *err) {
     history_share share;
     history offered;
     if (!read_page_params(call, q, &share, err) ||
-        !history_decode(call->body, migration_signal(call), &q->results, &offered, err))
+        !history_decode_offered(call->body, migration_signal(call), &q->results, &offered, err))
         return false;
     if (offered.min_ns < q->from_ns || offered.max_ns >= q->to_ns || offered.header.summaries_from_ns > q->to_ns)
         return error_fail(err, ERR_INVALID, "the page has times outside from and to");

@@ -8,7 +8,7 @@ static void subtract(const history *offered, const history *stored, arena *memor
     require_ok(history_subtract(offered, stored, offered->header, NULL, &page, left_out, &err), &err);
     slice kept = buffer_slice(&page);
     require(arena_keep(memory, &kept), "no memory");
-    require_ok(history_decode(kept, offered->signal, memory, out, &err), &err);
+    require_ok(history_decode_offered(kept, offered->signal, memory, out, &err), &err);
     buffer_free(&page);
 }
 
@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         arena memory = {0};
         history offered;
         error err;
-        if (history_decode((slice){(const char *)data, size}, signal, &memory, &offered, &err)) {
+        if (history_decode_offered((slice){(const char *)data, size}, signal, &memory, &offered, &err)) {
             examine(&offered, &memory);
         } else {
             require_refusal(&err);

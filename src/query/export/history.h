@@ -28,6 +28,9 @@ typedef struct {
 bool query_history_page(query *q, signal_kind signal, history_share share, int64_t rows_from_ns, size_t max_bytes,
                         buffer *page, error *err);
 
+/* Decodes a page from another server as history_decode does, and refuses it too if it cannot be subtracted from. */
+bool history_decode_offered(slice page, signal_kind signal, arena *memory, history *out, error *err);
+
 /* Appends a page with what `offered` has and `stored` has not; both are of the same range and share.
  *
  * A downsample cannot be divided. If the store has only some of its points it is left out, and `*left_out` counts the

@@ -14,6 +14,31 @@ typedef struct {
 /* Subtracts, but stops at 0. */
 #define LESS(a, b) ((a)-MIN(a, b))
 
+/* ---- Offered pages ---- */
+
+/* Cells are subtracted by their keys, which would lose a second cell with the same key. */
+static bool check_cells_differ(const history *h, account *memory, error *err) {
+    table seen;
+    table_init(&seen, 0, memory);
+    buffer key = {.account = memory};
+    bool ok = true;
+    for (size_t i = 0; ok && i < h->cell_count; i++) {
+        bool is_new;
+        if (!table_upsert(&seen, history_cell_key(&key, h->signal, &h->cells[i].group_key), &is_new) || key.failed) {
+            ok = account_fail(memory, err);
+        } else if (!is_new) {
+            ok = error_fail(err, ERR_INVALID, "the page of history has one group twice in an hour");
+        }
+    }
+    buffer_free(&key);
+    table_free(&seen);
+    return ok;
+}
+
+bool history_decode_offered(slice page, signal_kind signal, arena *memory, history *out, error *err) {
+    return history_decode(page, signal, memory, out, err) && check_cells_differ(out, memory->account, err);
+}
+
 /* ---- Aggregates ---- */
 
 /* The store may have rows of its own in other buckets, so what is left is cut to `weight`. */

@@ -4,7 +4,6 @@
 
 #include "base/utf8.h"
 #include "model/exceptions/masked_message.h"
-#include "store/summary/history_writer.h"
 
 /* Summaries count a series' points in 32 bits. The other bound keeps sums of counts far from overflow. */
 #define POINTS_MAX ((uint64_t)UINT32_MAX - 2)
@@ -156,25 +155,6 @@ static int by_series_and_time(const void *left, const void *right) {
 
 #define malformed(err) error_fail(err, ERR_INVALID, "the page of history is malformed")
 
-/* Pages are subtracted from each other by the keys of their cells, which would lose a second cell with the same key. */
-static bool check_cells_differ(const history *h, account *memory, error *err) {
-    table seen;
-    table_init(&seen, 0, memory);
-    buffer key = {.account = memory};
-    bool ok = true;
-    for (size_t i = 0; ok && i < h->cell_count; i++) {
-        bool is_new;
-        if (!table_upsert(&seen, history_cell_key(&key, h->signal, &h->cells[i].group_key), &is_new) || key.failed) {
-            ok = account_fail(memory, err);
-        } else if (!is_new) {
-            ok = error_fail(err, ERR_INVALID, "the page of history has one group twice in an hour");
-        }
-    }
-    buffer_free(&key);
-    table_free(&seen);
-    return ok;
-}
-
 bool history_decode(slice page, signal_kind signal, arena *memory, history *out, error *err) {
     size_t counts[HISTORY_FIELDS] = {0};
     int64_t numbers[HISTORY_FIELDS] = {0};
@@ -201,7 +181,7 @@ bool history_decode(slice page, signal_kind signal, arena *memory, history *out,
         if (!read_field(out, f)) return malformed(err);
     }
     qsort(out->downsamples, out->downsample_count, sizeof *out->downsamples, by_series_and_time);
-    return check_cells_differ(out, memory->account, err);
+    return true;
 }
 
 slice history_cell_aggregate(const history *h, const history_cell *cell, aggregate *out) {
