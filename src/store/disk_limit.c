@@ -55,9 +55,13 @@ bool disk_limit_check_min_free(const engine_config *config, error *err) {
                       units_format_size(have, available), units_format_size(want, config->disk_min_free_bytes));
 }
 
-bool disk_limit_admits(const engine_config *config, const engine_write *write, error *err) {
+bool disk_limit_admit_or_answer(const engine_config *config, engine_write *write) {
+    write->next = NULL;
     if (write->payload.body.len <= disk_limit_in_force(config) / REQUEST_DIVISOR) return true;
-    return disk_limit_fail_too_large(config, err);
+    error err;
+    disk_limit_fail_too_large(config, &err);
+    engine_answer(write, &err);
+    return false;
 }
 
 bool disk_limit_fail_too_large(const engine_config *config, error *err) {

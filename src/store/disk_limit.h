@@ -63,8 +63,9 @@ size_t disk_limit_checkpoint_bytes(const engine_config *config);
 
 /* Fails with ERR_IO if the file system has less free than --disk-min-free. */
 bool disk_limit_check_min_free(const engine_config *config, error *err);
-/* Fails with ERR_LIMIT if the request is so large that making space for it would cost most of the data. */
-bool disk_limit_admits(const engine_config *config, const engine_write *write, error *err);
+/* Returns true if the engine may queue the write, whose `next` is then NULL. If the request is so large that making
+ * space for it would cost most of the data, it answers the write with ERR_LIMIT instead. */
+bool disk_limit_admit_or_answer(const engine_config *config, engine_write *write);
 
 /* Sets the ERR_LIMIT of a request that can never fit, and returns false. */
 bool disk_limit_fail_too_large(const engine_config *config, error *err);

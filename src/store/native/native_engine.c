@@ -134,13 +134,7 @@ static bool close_store(engine *e, error *err) {
 
 static void append(engine *e, engine_write *write) {
     native_store *s = native_store_of(e);
-    write->next = NULL;
-    error err;
-    if (!disk_limit_admits(&s->config, write, &err)) {
-        engine_answer(write, &err);
-        return;
-    }
-    committer_submit(s->committer, write);
+    if (disk_limit_admit_or_answer(&s->config, write)) committer_submit(s->committer, write);
 }
 
 static void seal(engine *e) {

@@ -59,13 +59,7 @@ static bool close_store(engine *e, error *err) {
 
 static void append(engine *e, engine_write *write) {
     sqlite_store *store = sqlite_store_of(e);
-    write->next = NULL;
-    error err;
-    if (!disk_limit_admits(&store->config, write, &err)) {
-        engine_answer(write, &err);
-        return;
-    }
-    write_queue_append(store->queue, write);
+    if (disk_limit_admit_or_answer(&store->config, write)) write_queue_append(store->queue, write);
 }
 
 static void seal(engine *e) { write_queue_request_seal(sqlite_store_of(e)->queue); }
