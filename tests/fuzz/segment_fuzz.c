@@ -99,7 +99,7 @@ static bool take_aggregate(aggregate_sink *self, const record *group_key, const 
     (void)err;
     sketch durations = {0};
     look_at(group_key->source->service);
-    if (encoded_sketch.len) look_at(text_at(group_key->entry));
+    look_at(text_at(group_key->entry));
     if (sketch_add_encoded(&durations, &trial.copies, encoded_sketch, 1) && encoded_sketch.len)
         sketch_at_rank(&durations, rank_of_percentile(95, rows->count));
     arena_reset(&trial.copies);
