@@ -19,9 +19,7 @@ _Static_assert(LINKS_PER_RECORD * sizeof(lineage_link) * 3 / 2 < CATALOG_DOCUMEN
 static catalog_collection links_collection(catalog *c, project_id owner) {
     return (catalog_collection){.catalog = c, .collection = "issue_lineage", .project = owner};
 }
-static catalog_collection upgrades_collection(catalog *c) {
-    return (catalog_collection){.catalog = c, .collection = UPGRADES, .project = CATALOG_SERVER_WIDE};
-}
+static catalog_collection upgrades_collection(catalog *c) { return catalog_server_wide(c, UPGRADES); }
 
 /* ---- Loading ---- */
 

@@ -1,23 +1,9 @@
 #include "api/issue_marks.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/units.h"
 
 static catalog_collection collection_of(catalog *c, project_id owner) {
     return (catalog_collection){.catalog = c, .collection = "issue_states", .project = owner};
-}
-
-const char *issue_id_format(char text[static ISSUE_ID_TEXT_SIZE], uint64_t id) {
-    snprintf(text, ISSUE_ID_TEXT_SIZE, "%016" PRIx64, id);
-    return text;
-}
-
-bool issue_id_parse(slice text, uint64_t *id) {
-    if (!text_from_hex(text, id, sizeof *id)) return false;
-    *id = __builtin_bswap64(*id);
-    return true;
 }
 
 /* Returns false for a document that this release cannot read, which leaves its issue open. */
@@ -25,7 +11,7 @@ static bool read_mark(const json_t *stored, issue_mark *out) {
     slice state = member_text(stored, "state");
     out->state = slice_equal(state, SLICE("resolved")) ? ISSUE_RESOLVED : ISSUE_IGNORED;
     return slice_equal(state, slice_of(issue_state_names[out->state])) &&
-           issue_id_parse(member_text(stored, "id"), &out->id) &&
+           text_to_id(member_text(stored, "id"), &out->id) &&
            units_parse_time(member_text(stored, "changed"), 0, &out->changed_ns, &(error){0});
 }
 
@@ -43,8 +29,8 @@ bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_options
 }
 
 bool issue_marks_set(catalog *c, project_id owner, issue_mark mark, error *err) {
-    char id[ISSUE_ID_TEXT_SIZE], changed[UNITS_TEXT_MAX];
-    issue_id_format(id, mark.id);
+    char id[TEXT_ID_SIZE], changed[UNITS_TEXT_MAX];
+    text_from_id(id, mark.id);
     if (mark.state == ISSUE_OPEN) {
         if (catalog_remove(collection_of(c, owner), slice_of(id), err)) return true;
         return err->kind == ERR_NOT_FOUND;

@@ -4,12 +4,6 @@
 #include "catalog/catalog.h"
 #include "query/issues/issues.h"
 
-#define ISSUE_ID_TEXT_SIZE 17
-
-/* These convert an issue's id to and from 16 hexadecimal digits. The first returns `text`. */
-const char *issue_id_format(char text[static ISSUE_ID_TEXT_SIZE], uint64_t id);
-bool issue_id_parse(slice text, uint64_t *id);
-
 /* Loads a project's marks into the options of a query. They live in `memory`. */
 bool issue_marks_load(catalog *c, project_id owner, arena *memory, issue_options *into, error *err);
 /* Stores a mark. Marking an issue as open removes its mark. */

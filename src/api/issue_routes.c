@@ -11,7 +11,7 @@
 #include "query/issues/occurrences.h"
 
 static bool read_id(const route_call *call, uint64_t *id, error *err) {
-    if (!issue_id_parse(call->args[0], id))
+    if (!text_to_id(call->args[0], id))
         return error_fail(err, ERR_INVALID, "'%.*s' is not an issue's id of 16 hex digits",
                           SLICE_ARGS(utf8_truncate(call->args[0], 64)));
     return true;
@@ -27,9 +27,9 @@ static void put_state(json_writer *w, issue_state state, int64_t changed_ns) {
 }
 
 static void put_issue(json_writer *w, const issue_options *asked, const issue_row *row) {
-    char id[ISSUE_ID_TEXT_SIZE];
+    char id[TEXT_ID_SIZE];
     jw_object(w);
-    jw_text(jw_key(w, "id"), issue_id_format(id, row->id));
+    jw_text(jw_key(w, "id"), text_from_id(id, row->id));
     jw_string(jw_key(w, "service"), row->service);
     jw_string(jw_key(w, "type"), row->type);
     jw_string(jw_key(w, "message"), row->message);

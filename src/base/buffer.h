@@ -53,6 +53,12 @@ static inline bool buffer_ok(const buffer *b, error *err) {
     if (b->failed) return account_fail(b->account, err);
     return true;
 }
+/* Removes some of the bytes, and moves those behind them up. */
+static inline void buffer_remove(buffer *b, size_t offset, size_t size) {
+    assert(offset + size <= b->len);
+    b->len -= size;
+    if (offset < b->len) memmove(b->data + offset, b->data + offset + size, b->len - offset);
+}
 /* Gives back the spare room, unless the buffer is empty. The bytes may move. */
 void buffer_trim(buffer *b);
 void buffer_free(buffer *b);

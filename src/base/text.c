@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,6 +147,17 @@ bool text_from_hex(slice text, void *bytes, size_t size) {
         if (high < 0 || low < 0) return false;
         ((uint8_t *)bytes)[i] = (uint8_t)(high << 4 | low);
     }
+    return true;
+}
+
+const char *text_from_id(char text[static TEXT_ID_SIZE], uint64_t id) {
+    snprintf(text, TEXT_ID_SIZE, "%016" PRIx64, id);
+    return text;
+}
+
+bool text_to_id(slice text, uint64_t *id) {
+    if (!text_from_hex(text, id, sizeof *id)) return false;
+    *id = __builtin_bswap64(*id);
     return true;
 }
 

@@ -26,6 +26,13 @@ static inline lanes text_hex_lanes(lanes bytes) {
 /* Parses exactly 2 * `size` hexadecimal digits into `bytes`. */
 bool text_from_hex(slice text, void *bytes, size_t size);
 void text_put_hex(buffer *out, slice bytes);
+
+#define TEXT_ID_SIZE 17
+/* These convert an id, such as an issue's or an alert's, to and from 16 hexadecimal digits. The first returns `text`.
+ */
+const char *text_from_id(char text[static TEXT_ID_SIZE], uint64_t id);
+bool text_to_id(slice text, uint64_t *id);
+
 void text_put_base64(buffer *out, slice bytes);
 /* Appends the bytes of standard or URL-safe base64, padded or not. */
 bool text_from_base64(slice text, buffer *out);

@@ -1,5 +1,6 @@
 #include "base/utf8.h"
 
+#include <stdio.h>
 #include <utf8proc.h>
 
 /* The size of the code point that starts `text`, or 0 if it is malformed. */
@@ -47,4 +48,8 @@ slice utf8_truncate(slice text, size_t max_bytes) {
     if (text.len <= max_bytes) return text;
     while (max_bytes && (text.ptr[max_bytes] & 0xC0) == 0x80) max_bytes--;
     return slice_head(text, max_bytes);
+}
+
+void utf8_copy(char *out, size_t size, slice text) {
+    snprintf(out, size, "%.*s", SLICE_ARGS(utf8_truncate(text, size - 1)));
 }

@@ -38,3 +38,5 @@ static inline bool utf8_valid(slice text) { return LIKELY(utf8_is_ascii(text)) |
 void utf8_repair(buffer *out, slice text);
 /* Returns at most `max_bytes` of valid `text`, cut between two code points. */
 slice utf8_truncate(slice text, size_t max_bytes);
+/* Copies valid `text` into an array of `size` bytes, with a NUL after it. It is cut as by utf8_truncate to fit. */
+void utf8_copy(char *out, size_t size, slice text);

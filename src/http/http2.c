@@ -274,8 +274,7 @@ static void move_early_body(stream *s) {
     size_t length = MIN(s->early.len, exchange_body_space(s->exchange));
     if (length == 0) return;
     exchange_add_body(s->exchange, slice_head(buffer_slice(&s->early), length));
-    s->early.len -= length;
-    memmove(s->early.data, s->early.data + length, s->early.len);
+    buffer_remove(&s->early, 0, length);
     if (s->early.len == 0) buffer_free(&s->early);
 }
 

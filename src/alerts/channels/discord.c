@@ -46,7 +46,7 @@ static void put_embed(json_writer *w, const notice *n) {
     jw_int(jw_key(w, "color"), colors[n->status]);
     jw_text(jw_key(w, "timestamp"), units_format_time(scratch, n->time_ns - n->time_ns % SECOND_NS));
     jw_object(jw_key(w, "footer"));
-    jw_text(jw_key(w, "text"), mapping_format_id(scratch, n->id));
+    jw_text(jw_key(w, "text"), text_from_id(scratch, n->id));
     jw_object_end(w);
     jw_object_end(w);
     w->out->failed |= text.failed;

@@ -45,14 +45,14 @@ static void put_subject(buffer *out, slice title) {
 }
 
 static void put_headers(buffer *out, const alert_channel *c, const notice *n) {
-    char date[64], id[MAPPING_ID_TEXT_MAX];
+    char date[64], id[TEXT_ID_SIZE];
     struct tm parts;
     strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S +0000", gmtime_r(&(time_t){n->time_ns / SECOND_NS}, &parts));
     buffer_printf(out, "Date: %s\r\nFrom: Pintail <%s>\r\nTo:", date, c->from.ptr);
     for (size_t i = 0; i < c->to.count; i++)
         buffer_printf(out, " %s%s\r\n", c->to.items[i].ptr, i + 1 < c->to.count ? "," : "");
     put_subject(out, n->title);
-    buffer_printf(out, "Message-ID: <%s.pintail%s>\r\n", mapping_format_id(id, n->id), strchr(c->from.ptr, '@'));
+    buffer_printf(out, "Message-ID: <%s.pintail%s>\r\n", text_from_id(id, n->id), strchr(c->from.ptr, '@'));
     buffer_text(out, "Auto-Submitted: auto-generated\r\n"
                      "MIME-Version: 1.0\r\n"
                      "Content-Type: text/plain; charset=utf-8\r\n"

@@ -88,7 +88,7 @@ static void format_message(const alert_channel *c, const notice *n, int64_t now_
     jw_object_end(&w);
     jw_object_end(&w);
     buffer_append(&out->url, c->url);
-    sign(c->secret, mapping_format_id(text, n->id), now_ns / SECOND_NS, out);
+    sign(c->secret, text_from_id(text, n->id), now_ns / SECOND_NS, out);
 }
 
 const channel_ops webhook_channel = {.check = check, .format_message = format_message};

@@ -16,8 +16,7 @@ static void sample_refusals(server_health *h, const alerts_options *server, int6
     if (h->refused.failed) buffer_free(&h->refused);
     if (BUFFER_COUNT(&h->refused, refusal_event) < EVENTS_MAX) return;
     size_t dropped_bytes = EVENTS_MAX / 4 * sizeof(refusal_event);
-    h->refused.len -= dropped_bytes;
-    memmove(h->refused.data, h->refused.data + dropped_bytes, h->refused.len);
+    buffer_remove(&h->refused, 0, dropped_bytes);
 }
 
 void health_sample(server_health *h, const alerts_options *server, int64_t now_ns, int64_t max_gap_ns) {

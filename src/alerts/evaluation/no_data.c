@@ -56,7 +56,6 @@ void no_data_note(const evaluation *ev, const table *measurements) {
     ev->cancel->deadline_ns = deadline_ns;
 
     rule_state *rs = ev->rule_state;
-    slice reason = utf8_truncate(buffer_slice(&check.reason), sizeof rs->no_data - 1);
-    snprintf(rs->no_data, sizeof rs->no_data, "%.*s", SLICE_ARGS(reason));
+    utf8_copy(rs->no_data, sizeof rs->no_data, buffer_slice(&check.reason));
     buffer_free(&check.reason);
 }

@@ -21,11 +21,11 @@ typedef struct {
 } issue_search;
 
 static void raise_alert(const evaluation *ev, uint64_t issue, const exception *report, const char *event) {
-    char id[MAPPING_ID_TEXT_MAX];
+    char id[TEXT_ID_SIZE];
     chart_label items[] = {
         {SLICE("service"), report->source->service},
         {SLICE("type"), report->type},
-        {SLICE("issue"), slice_of(mapping_format_id(id, issue))},
+        {SLICE("issue"), slice_of(text_from_id(id, issue))},
         {SLICE("event"), slice_of(event)},
     };
     rule_state *rs = ev->rule_state;
@@ -186,7 +186,7 @@ static bool describe_issue(const alert_rule *rule, const alert *a, buffer *out) 
 
 static void find_stack(const evaluation *ev, const alert *a, buffer *out) {
     uint64_t id;
-    if (!mapping_parse_id(labels_find(a->labels, SLICE("issue")), &id)) return;
+    if (!text_to_id(labels_find(a->labels, SLICE("issue")), &id)) return;
     query q = evaluation_query(ev, (period){a->bad_ns, a->bad_ns + 1});
     occurrence_row *found;
     size_t count;

@@ -21,7 +21,7 @@ static void write_alert(route_call *call, const evaluation *ev, const alert_sett
     char scratch[UNITS_TEXT_MAX];
     buffer words = {0}, plain = {0};
     jw_object(w);
-    jw_text(jw_key(w, "id"), mapping_format_id(scratch, a->id));
+    jw_text(jw_key(w, "id"), text_from_id(scratch, a->id));
     jw_string(jw_key(w, "rule"), ev->rule->id);
     jw_string(jw_key(w, "rule_name"), ev->rule->name);
     jw_text(jw_key(w, "state"), alert_state_names[a->state]);
@@ -129,7 +129,7 @@ static bool read_page(route_call *call, history_page *page, error *err) {
         return error_fail(err, ERR_INVALID, "undelivered: must be true or false");
     page->has_cursor = after.len > 0;
     if (!page->has_cursor) return true;
-    if (mapping_parse_id(after, &page->cursor)) return true;
+    if (text_to_id(after, &page->cursor)) return true;
     return error_fail(err, ERR_INVALID, "cursor: this is not a next_cursor of this route");
 }
 
@@ -162,9 +162,9 @@ static bool list_history(route_call *call, error *err) {
     }
     alert_store_unlock(a->store);
     jw_array_end(w);
-    char id[MAPPING_ID_TEXT_MAX];
+    char id[TEXT_ID_SIZE];
     if (listed > page.limit) {
-        jw_text(jw_key(w, "next_cursor"), mapping_format_id(id, last));
+        jw_text(jw_key(w, "next_cursor"), text_from_id(id, last));
     } else {
         jw_null(jw_key(w, "next_cursor"));
     }
@@ -176,7 +176,7 @@ static bool retry_notice(route_call *call, error *err) {
     alerts *a = call->state;
     uint64_t id;
     alert_store_lock(a->store);
-    outbox_entry *entry = mapping_parse_id(call->args[0], &id) ? outbox_find(alert_store_outbox(a->store), id) : NULL;
+    outbox_entry *entry = text_to_id(call->args[0], &id) ? outbox_find(alert_store_outbox(a->store), id) : NULL;
     bool found = entry && is_shown(call, entry->project);
     for (size_t i = 0; found && i < entry->delivery_count; i++) {
         delivery *d = &entry->deliveries[i];

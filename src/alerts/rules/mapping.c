@@ -128,7 +128,7 @@ static bool read_count(const json_t *given, uint64_t *out, error *err) {
 }
 
 static bool read_id(const json_t *given, uint64_t *out, error *err) {
-    if (!mapping_parse_id(string_of(given), out)) return error_fail(err, ERR_INVALID, "must be 16 hex digits");
+    if (!text_to_id(string_of(given), out)) return error_fail(err, ERR_INVALID, "must be 16 hex digits");
     return true;
 }
 
@@ -247,7 +247,7 @@ static void write_member(const mapping_field *field, const void *from, json_writ
     case MAPPING_FLAG: jw_bool(w, *(const bool *)from); break;
     case MAPPING_NUMBER: jw_double(w, *(const double *)from); break;
     case MAPPING_COUNT: jw_count(w, *(const uint64_t *)from); break;
-    case MAPPING_ID: jw_text(w, mapping_format_id(text, *(const uint64_t *)from)); break;
+    case MAPPING_ID: jw_text(w, text_from_id(text, *(const uint64_t *)from)); break;
     case MAPPING_DURATION: jw_text(w, units_format_duration(text, *(const int64_t *)from)); break;
     case MAPPING_TIME: jw_text(w, units_format_time(text, *(const int64_t *)from)); break;
     case MAPPING_LIST: write_list(field->of, from, w); break;
@@ -270,15 +270,4 @@ void mapping_write(const json_mapping *f, unsigned variant, const void *from, bo
         if (applies(field, variant) && (with_secrets || !field->secret) && !is_absent(field, member))
             write_member(field, member, jw_key(w, field->name));
     }
-}
-
-const char *mapping_format_id(char text[static MAPPING_ID_TEXT_MAX], uint64_t id) {
-    snprintf(text, MAPPING_ID_TEXT_MAX, "%016" PRIx64, id);
-    return text;
-}
-
-bool mapping_parse_id(slice text, uint64_t *id) {
-    if (!text_from_hex(text, id, sizeof *id)) return false;
-    *id = __builtin_bswap64(*id);
-    return true;
 }

@@ -9,7 +9,6 @@
 #include "alerts/rules/labels.h"
 
 #define MAPPING_WORDS_MAX 50
-#define MAPPING_ID_TEXT_MAX 17
 
 typedef struct {
     slice *items;
@@ -84,7 +83,3 @@ bool mapping_read_choice(mapping_choices choices, const json_t *given, unsigned 
 
 /* Writes the members, without the braces. */
 void mapping_write(const json_mapping *f, unsigned variant, const void *from, bool with_secrets, json_writer *w);
-
-/* Formats an id as MAPPING_ID writes it, and returns `text`. */
-const char *mapping_format_id(char text[static MAPPING_ID_TEXT_MAX], uint64_t id);
-bool mapping_parse_id(slice text, uint64_t *id);

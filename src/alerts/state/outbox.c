@@ -11,10 +11,6 @@
 /* A failure also holds back the channel's other notices, but not for long: the fault may lie with that one notice. */
 #define CHANNEL_PAUSE_MAX_NS (30 * SECOND_NS)
 
-static void copy_text(char *out, size_t size, slice text) {
-    snprintf(out, size, "%.*s", SLICE_ARGS(utf8_truncate(text, size - 1)));
-}
-
 static size_t size_of(size_t delivery_count, size_t member_bytes) {
     return sizeof(outbox_entry) + delivery_count * sizeof(delivery) + member_bytes;
 }
@@ -36,9 +32,9 @@ outbox_entry *outbox_entry_create(const notice *n, project_id owner, bool silenc
         };
         for (size_t i = 0; i < entry->alert_count; i++) entry->alert_ids[i] = n->alerts.items[i].id;
         entry->members = (slice){memcpy(entry->deliveries + channels.count, members.data, members.len), members.len};
-        copy_text(entry->rule, sizeof entry->rule, n->rule);
+        utf8_copy(entry->rule, sizeof entry->rule, n->rule);
         for (size_t i = 0; i < channels.count; i++)
-            copy_text(entry->deliveries[i].channel, sizeof entry->deliveries[i].channel, channels.items[i]);
+            utf8_copy(entry->deliveries[i].channel, sizeof entry->deliveries[i].channel, channels.items[i]);
     }
     buffer_free(&members);
     return entry;
@@ -61,8 +57,7 @@ void outbox_remove(outbox *o, size_t index) {
     outbox_entry **entries = BUFFER_ITEMS(&o->entries, outbox_entry *);
     o->bytes -= size_of(entries[index]->delivery_count, entries[index]->members.len);
     free(entries[index]);
-    memmove(&entries[index], &entries[index + 1], (outbox_count(o) - 1 - index) * sizeof *entries);
-    o->entries.len -= sizeof *entries;
+    buffer_remove(&o->entries, index * sizeof *entries, sizeof *entries);
 }
 
 /* The newest entry is no candidate, or it would be dropped at once if all before it were pending. */
@@ -121,7 +116,7 @@ delivery *outbox_delivery_to(outbox_entry *entry, slice channel) {
 
 void delivery_cancel(delivery *d, const char *reason) {
     d->state = DELIVERY_CANCELLED;
-    copy_text(d->error, sizeof d->error, slice_of(reason));
+    utf8_copy(d->error, sizeof d->error, slice_of(reason));
 }
 
 static bool is_among(word_list channels, const delivery *d) {
@@ -160,7 +155,7 @@ void outbox_note_attempt(outbox *o, const outbox_entry *entry, delivery *d, cons
                          int64_t now_ns, int64_t took_ns) {
     d->attempts++;
     d->tried_ns = now_ns;
-    copy_text(d->error, sizeof d->error, failure ? slice_of(failure->message) : SLICE(""));
+    utf8_copy(d->error, sizeof d->error, failure ? slice_of(failure->message) : SLICE(""));
     if (!failure) {
         d->state = DELIVERY_DELIVERED;
         return;

@@ -44,9 +44,8 @@ bool outbox_read_delivery(const json_t *object, delivery *out, error *err) {
     delivery_view view = {0};
     bool ok = mapping_read(&delivery_mapping, 0, object, &(mapping_reader){.memory = &scratch}, &view, err);
     *out = (delivery){.state = view.state, .attempts = view.attempts, .tried_ns = view.tried_ns};
-    snprintf(out->channel, sizeof out->channel, "%.*s",
-             SLICE_ARGS(utf8_truncate(view.channel, sizeof out->channel - 1)));
-    snprintf(out->error, sizeof out->error, "%.*s", SLICE_ARGS(utf8_truncate(view.error, sizeof out->error - 1)));
+    utf8_copy(out->channel, sizeof out->channel, view.channel);
+    utf8_copy(out->error, sizeof out->error, view.error);
     arena_free(&scratch);
     return ok;
 }

@@ -196,11 +196,11 @@ void alert_store_copy(alert_store *s, buffer *out) {
 
 void alert_store_save_delivery(alert_store *s, const outbox_entry *entry, const delivery *d) {
     assert(mutex_is_held(&s->lock));
-    char id[MAPPING_ID_TEXT_MAX];
+    char id[TEXT_ID_SIZE];
     buffer line = {0};
     json_writer json = {.out = &line};
     jw_object(&json);
-    jw_text(jw_key(&json, "notice"), mapping_format_id(id, entry->id));
+    jw_text(jw_key(&json, "notice"), text_from_id(id, entry->id));
     outbox_write_delivery(d, jw_key(&json, "delivery"));
     jw_object_end(&json);
     alert_journal_write(s->journal, &line);
@@ -305,7 +305,7 @@ static bool replay_delivery(alert_store *s, const json_t *line, error *err) {
     uint64_t id = 0;
     delivery stored;
     if (!outbox_read_delivery(json_object_get(line, "delivery"), &stored, err)) return false;
-    outbox_entry *entry = mapping_parse_id(member_text(line, "notice"), &id) ? outbox_find(&s->outbox, id) : NULL;
+    outbox_entry *entry = text_to_id(member_text(line, "notice"), &id) ? outbox_find(&s->outbox, id) : NULL;
     delivery *d = entry ? outbox_delivery_to(entry, slice_of(stored.channel)) : NULL;
     if (d) *d = stored;
     return true;

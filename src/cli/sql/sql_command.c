@@ -21,12 +21,10 @@ typedef struct {
 static bool parse_format(slice text, void *field, error *err) {
     static const char *const names[] = {
         [SQL_AS_TABLE] = "table", [SQL_AS_CSV] = "csv", [SQL_AS_JSON] = "json", [SQL_AS_JSONL] = "jsonl"};
-    for (size_t i = 0; i < COUNT(names); i++) {
-        if (!slice_equal_nocase(text, slice_of(names[i]))) continue;
-        *(sql_format *)field = (sql_format)i;
-        return true;
-    }
-    return error_fail(err, ERR_INVALID, "'%.80s' is not one of table, csv, json and jsonl", text.ptr);
+    unsigned chosen;
+    if (!option_choose(text, names, COUNT(names), &chosen, err)) return false;
+    *(sql_format *)field = (sql_format)chosen;
+    return true;
 }
 
 #define OWN(field) offsetof(sql_settings, field)

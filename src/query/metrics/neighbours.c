@@ -20,7 +20,7 @@ int64_t neighbours_from_ns(const scan *points) {
 }
 
 int64_t neighbours_to_ns(const scan *points) {
-    return time_plus(points->to_ns, (HOUR_NS - points->to_ns % HOUR_NS) % HOUR_NS + NEIGHBOURS_NEAR_NS);
+    return time_plus(clock_round_up(points->to_ns, HOUR_NS), NEIGHBOURS_NEAR_NS);
 }
 
 bool neighbours_scan_near(query *q, const scan *points, downsample_sink *sink, error *err) {

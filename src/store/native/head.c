@@ -148,6 +148,5 @@ void head_remove_oldest(head *h, signal_kind signal, size_t count, batch **remov
     assert(bytes <= list->bytes && rows <= list->rows);
     list->bytes -= bytes;
     list->rows -= rows;
-    list->entries.len -= count * sizeof *entries;
-    memmove(entries, entries + count, list->entries.len);
+    buffer_remove(&list->entries, 0, count * sizeof *entries);
 }

@@ -40,19 +40,11 @@ bool manifest_add(manifest *m, segment *added, error *err) {
     return true;
 }
 
-/* Removes one item from an array, and keeps the others in order. */
-static void remove_item(buffer *array, size_t i, size_t item_size) {
-    assert((i + 1) * item_size <= array->len);
-    char *place = array->data + i * item_size;
-    array->len -= item_size;
-    memmove(place, place + item_size, array->len - i * item_size);
-}
-
 void manifest_remove(manifest *m, segment *listed) {
     size_t i = 0;
     while (i < manifest_count(m) && manifest_at(m, i) != listed) i++;
     assert(i < manifest_count(m));
-    remove_item(&m->segments, i, sizeof(segment *));
+    buffer_remove(&m->segments, i * sizeof(segment *), sizeof(segment *));
     segment_release(listed);
 }
 
@@ -84,7 +76,9 @@ bool manifest_add_gap(manifest *m, manifest_gap added, error *err) {
     return manifest_append_gap(m, added, err);
 }
 
-void manifest_remove_gap(manifest *m, size_t i) { remove_item(&m->gaps, i, sizeof(manifest_gap)); }
+void manifest_remove_gap(manifest *m, size_t i) {
+    buffer_remove(&m->gaps, i * sizeof(manifest_gap), sizeof(manifest_gap));
+}
 
 /* ---- On the disk ---- */
 

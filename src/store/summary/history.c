@@ -9,8 +9,8 @@
 #define POINTS_MAX ((uint64_t)UINT32_MAX - 2)
 #define ROWS_MAX (UINT64_C(1) << 48)
 /* OTLP's highest numbers for a span's kind and for its status code. */
-#define KIND_MAX 5
-#define STATUS_CODE_MAX 2
+#define KIND_MAX KIND_CONSUMER
+#define STATUS_CODE_MAX STATUS_ERROR
 /* The end of the last day that ends within 63 bits. */
 #define TIME_MAX_NS (INT64_MAX / DAY_NS * DAY_NS - 1)
 

@@ -323,8 +323,8 @@ static void an_alert_ends_under_its_first_id_though_its_service_has_gained_a_nam
     world_pass(w, 15, healthy);
     world_pass(w, 15, nothing);
     check_heard(w, "[Firing] r: shop |");
-    char id[MAPPING_ID_TEXT_MAX];
-    mapping_format_id(id, rule_state_alert_at(world_rule_state(w), 0)->id);
+    char id[TEXT_ID_SIZE];
+    text_from_id(id, rule_state_alert_at(world_rule_state(w), 0)->id);
     world_pass(w, 1, (traffic){.namespace = "north", .count = 1});
     world_restart(w, 0);
     world_pass(w, 5, (traffic){.namespace = "north", .count = 1});

@@ -2,6 +2,7 @@
  * enough to decide the filter. Otherwise it reads the spans or logs that hold the reports. */
 
 #include "model/exceptions/masked_message.h"
+#include "model/filter/key.h"
 #include "store/clickhouse/read/condition.h"
 #include "store/clickhouse/read/record_reader.h"
 #include "store/clickhouse/read/scan_history.h"
@@ -58,9 +59,7 @@ static bool take_row(void *context, pb_reader *from, error *err) {
  * of a long message. */
 static bool reports_decide(const filter *f) {
     for (size_t i = 0; i < f->term_count; i++) {
-        term_field field = f->terms[i]->field;
-        bool is_of_source = field == TERM_RESOURCE_ATTRIBUTE || field == TERM_SERVICE || field == TERM_SCOPE;
-        if (!is_of_source && field != TERM_ISSUE) return false;
+        if (!key_is_of_source(f->terms[i]) && f->terms[i]->field != TERM_ISSUE) return false;
     }
     return true;
 }

@@ -15,7 +15,7 @@ static bool may_be_nested(slice object, slice key) {
 }
 
 static void find_nested_members(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-    ddb_vector objects = ddb_worker_vector(input, 0), keys = ddb_worker_vector(input, 1);
+    ddb_vector objects = ddb_chunk_vector(input, 0), keys = ddb_chunk_vector(input, 1);
     duckdb_vector_ensure_validity_writable(output);
     uint64_t *validity = duckdb_vector_get_validity(output);
     buffer scratch = {0};

@@ -6,11 +6,6 @@
 
 _Static_assert(CHANNEL_BATCH_ROWS <= DDB_CHUNK_ROWS, "a message's rows go into one chunk");
 
-static inline ddb_vector ddb_worker_vector(duckdb_data_chunk chunk, size_t column) {
-    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, column);
-    return (ddb_vector){.data = duckdb_vector_get_data(vector), .validity = duckdb_vector_get_validity(vector)};
-}
-
 /* ---- answer.c ---- */
 
 /* Runs a statement of our own, with `argument` for $1 unless that is NULL. Unless `result` is NULL, the caller destroys

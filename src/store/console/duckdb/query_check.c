@@ -79,7 +79,7 @@ static bool check_tree(const worker *w, slice tree, error *err) {
 static bool check_serialized(const worker *w, duckdb_result result, error *err) {
     duckdb_data_chunk chunk = duckdb_fetch_chunk(result);
     if (!chunk) return error_no_memory(err);
-    bool ok = check_tree(w, ddb_get_text(ddb_worker_vector(chunk, 0), 0), err);
+    bool ok = check_tree(w, ddb_get_text(ddb_chunk_vector(chunk, 0), 0), err);
     duckdb_destroy_data_chunk(&chunk);
     return ok;
 }

@@ -96,7 +96,7 @@ static bool send_row(output *o, size_t row, error *err) {
 
 /* The row after the limit is only counted, to tell that the result was cut. */
 static bool send_chunk(output *o, duckdb_data_chunk chunk, error *err) {
-    for (size_t i = 0; i < o->column_count; i++) o->vectors[i] = ddb_worker_vector(chunk, i);
+    for (size_t i = 0; i < o->column_count; i++) o->vectors[i] = ddb_chunk_vector(chunk, i);
     for (size_t row = 0, count = duckdb_data_chunk_get_size(chunk); row < count; row++) {
         o->rows++;
         if (o->rows > o->worker->query.row_limit) continue;

@@ -222,8 +222,7 @@ static bool detach_oldest(wal *w, uint64_t seq, wal_file *out) {
     bool is_obsolete = file_count(w) > 0 && file_at(w, 0)->end_seq <= seq;
     if (is_obsolete) {
         *out = *file_at(w, 0);
-        w->files.len -= sizeof *out;
-        memmove(w->files.data, w->files.data + sizeof *out, w->files.len);
+        buffer_remove(&w->files, 0, sizeof *out);
         if (file_count(w) == 0) close_last_file(w);
     }
     mutex_unlock(&w->lock);

@@ -14,6 +14,11 @@ typedef struct {
     uint64_t *validity; /* A bit for each row that is not NULL. The pointer may be NULL if no row is. */
 } ddb_vector;
 
+static inline ddb_vector ddb_chunk_vector(duckdb_data_chunk chunk, size_t column) {
+    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, column);
+    return (ddb_vector){.data = duckdb_vector_get_data(vector), .validity = duckdb_vector_get_validity(vector)};
+}
+
 #define DDB_ITEMS(vector, type) ((type *)(vector).data)
 
 /* DuckDB holds a UUID as a signed number, with the top bit flipped so that it sorts like its bytes. */

@@ -102,10 +102,8 @@ static bool visit_chunks(duckdb_result *result, const cancel *stop, parquet_chun
         if (!chunk) return true;
         ddb_vector columns[PARQUET_STATEMENT_COLUMNS_MAX];
         size_t column_count = duckdb_data_chunk_get_column_count(chunk);
-        for (size_t i = 0; i < MIN(column_count, PARQUET_STATEMENT_COLUMNS_MAX); i++) {
-            duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, i);
-            columns[i] = (ddb_vector){duckdb_vector_get_data(vector), duckdb_vector_get_validity(vector)};
-        }
+        for (size_t i = 0; i < MIN(column_count, PARQUET_STATEMENT_COLUMNS_MAX); i++)
+            columns[i] = ddb_chunk_vector(chunk, i);
         bool ok = visit(context, columns, duckdb_data_chunk_get_size(chunk), err) && cancel_check(stop, err);
         duckdb_destroy_data_chunk(&chunk);
         if (!ok) return false;
