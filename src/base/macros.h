@@ -3,7 +3,6 @@
 
 #include <assert.h>
 #include <stddef.h>
-#include <stdlib.h>
 
 /* <sys/param.h>, which libuv includes, has its own with the same meaning. */
 #undef MIN

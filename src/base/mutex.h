@@ -22,7 +22,8 @@ typedef struct {
 void mutex_init(mutex *m);
 void mutex_destroy(mutex *m);
 
-/* Whether the calling thread holds the mutex. This is for assertions: `assert(mutex_is_held(&lock))`. */
+/* Whether the calling thread holds the mutex. Assertions use this, and so do locks that nest, so it must be right in
+ * every build. */
 static inline bool mutex_is_held(const mutex *m) {
     return pthread_equal(atomic_load_explicit(&m->holder, memory_order_relaxed), pthread_self());
 }

@@ -27,7 +27,7 @@ void catalog_close(catalog *c);
  * them from reading. A thread that holds the lock may take it again. */
 void catalog_lock(catalog *c);
 void catalog_unlock(catalog *c);
-/* Whether the calling thread holds the lock. This is for assertions. */
+/* Whether the calling thread holds the lock. */
 bool catalog_is_locked(const catalog *c);
 
 /* Returns a number that starts at the wall time at which the catalog was opened, and goes up with every change. It

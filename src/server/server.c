@@ -139,7 +139,6 @@ static bool open_engine(server *s, const memory_plan *plan, error *err) {
         .disk = fs_posix(),
         .follower = config->primary_url != NULL,
         .row_memory = &s->row_memory,
-        .scratch_memory = &s->scratch_memory,
         .seal_memory_bytes = plan->seal_bytes,
         .reader_memory_bytes = plan->reader_bytes,
         .receipts = s->receipts,

@@ -26,7 +26,6 @@ typedef struct {
     fs *disk;
 
     budget *row_memory;         /* Batches are charged to this. The engine frees some when a request waits for it. */
-    budget *scratch_memory;     /* The engine charges this for the bodies that it inflates to replay its WAL. */
     size_t seal_memory_bytes;   /* The engine may use this much to write rows out. */
     size_t reader_memory_bytes; /* It may use this much to read them, beside what each query's account is charged. */
 

@@ -1,5 +1,7 @@
 #include "http/client/client.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "http/client/libcurl.h"
 
@@ -174,7 +176,6 @@ static http_client_failure classify(CURLcode code) {
     case CURLE_COULDNT_CONNECT: return HTTP_FAILURE_CONNECT;
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE: return HTTP_FAILURE_UNTRUSTED;
-    case CURLE_OPERATION_TIMEDOUT: return HTTP_FAILURE_TIMEOUT;
     default: return HTTP_FAILURE_OTHER;
     }
 }

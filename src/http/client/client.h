@@ -79,7 +79,6 @@ typedef enum {
     HTTP_FAILURE_LOCAL,     /* A callback failed, the body was too large, or there was no memory. */
     HTTP_FAILURE_CONNECT,   /* Nothing listens at the address. */
     HTTP_FAILURE_UNTRUSTED, /* The server's certificate is not trusted, or those to trust cannot be read. */
-    HTTP_FAILURE_TIMEOUT,
     HTTP_FAILURE_OTHER,
 } http_client_failure;
 

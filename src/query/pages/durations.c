@@ -9,7 +9,6 @@
 
 typedef struct {
     aggregate_sink sink;
-    latency_options options;
     query *query;
     uint64_t weights[SKETCH_BUCKETS], errors[SKETCH_BUCKETS]; /* The weights of all spans, and of the failed ones. */
 } distribution;
@@ -51,11 +50,11 @@ bool query_distribution(query *q, span_role role, duration_bucket **buckets, siz
     *buckets = ARENA_ARRAY(&q->results, duration_bucket, SKETCH_BUCKETS / SKETCH_BUCKETS_PER_SHOWN + 2);
     if (!s || !*buckets) return query_no_memory(q, err);
     s->sink.add = add_to_distribution;
-    s->options = (latency_options){.role = role, .wants_sketch = true};
     s->query = q;
+    latency_options options = {.role = role, .wants_sketch = true};
     scan spans;
     if (!query_scan(q, SIGNAL_SPANS, FILTER_SPANS, &spans, err) ||
-        !engine_aggregate_latencies(q->engine, &spans, s->options, &s->sink, err))
+        !engine_aggregate_latencies(q->engine, &spans, options, &s->sink, err))
         return false;
 
     *total = merge_buckets(s, 0, SKETCH_BUCKETS).count;

@@ -13,7 +13,7 @@ struct worker {
     query_message query;
     const char *sql;
     void *connection;   /* This is a duckdb_connection or a sqlite3 *. */
-    uint64_t requests;  /* How many read_requests have been sent. */
+    uint64_t requests;  /* How many view_requests have been sent. */
     error scan_failure; /* If its kind is not 0, this says why a view could not be read. */
 };
 

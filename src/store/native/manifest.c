@@ -1,5 +1,7 @@
 #include "store/native/manifest.h"
 
+#include <stdlib.h>
+
 #include "base/logger.h"
 
 #define SPARE_NAME "manifest.spare.jsonl"

@@ -32,7 +32,6 @@ world *world_create(void) {
         .dir = w->engine_dir.text,
         .disk = fs_sim_disk(w->engine_disk),
         .row_memory = &w->rows,
-        .scratch_memory = &w->scratch,
         .seal_memory_bytes = MEMORY_BYTES,
         .reader_memory_bytes = MEMORY_BYTES,
         .checkpoint_bytes = GIB,

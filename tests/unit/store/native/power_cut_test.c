@@ -256,7 +256,6 @@ static bool start(trial *t, error *err) {
         .dir = t->dir.text,
         .disk = fs_sim_disk(t->sim),
         .row_memory = &t->rows,
-        .scratch_memory = &t->scratch,
         .seal_memory_bytes = MEMORY_BYTES,
         .reader_memory_bytes = MEMORY_BYTES,
         .checkpoint_bytes = 1500,
