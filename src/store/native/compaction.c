@@ -181,7 +181,6 @@ static bool merge(native_store *s, const candidate *chosen, error *err) {
 }
 
 bool compaction_step(native_store *s, error *err) {
-    if (!disk_limit_check_min_free(&s->config, &(error){0})) return true; /* A merge takes space before it frees any. */
     buffer sorted = {0};
     if (!buffer_append(&sorted, buffer_slice(&segment_set_manifest(s->segments)->segments)))
         return error_no_memory(err);

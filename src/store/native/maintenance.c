@@ -18,12 +18,17 @@ static const struct {
     {.run = upgrade_step, .needs_ample_space = true},
 };
 
+/* Such steps take space before they free any, both within the disk limit and on the file system. */
+static bool has_ample_space(const native_store *s) {
+    return disk_space_is_ample(s->space) && disk_limit_check_min_free(&s->config, &(error){0});
+}
+
 bool maintenance_run(native_store *s, error *err) {
     change *c = s->change;
     if (change_is_unsaved(c)) return change_commit(c, err);
     bool has_failed = false;
     for (size_t i = 0; i < COUNT(steps); i++) {
-        if (steps[i].needs_ample_space && !disk_space_is_ample(s->space)) continue;
+        if (steps[i].needs_ample_space && !has_ample_space(s)) continue;
         error later_failure;
         error *failure = has_failed ? &later_failure : err; /* The first failure is the one to report. */
         if (!change_begin(c, failure)) {

@@ -113,7 +113,6 @@ static bool may_be_input(const segment *listed) {
 }
 
 bool rollup_step(native_store *s, error *err) {
-    if (!disk_limit_check_min_free(&s->config, &(error){0})) return true;
     const manifest *m = segment_set_manifest(s->segments);
     buffer sorted = {0};
     for (size_t i = 0; i < manifest_count(m); i++) {

@@ -34,14 +34,14 @@ static segment *choose(native_store *s) {
     return newest;
 }
 
-static bool has_memory_and_space_to_spare(const native_store *s) {
+static bool has_memory_to_spare(const native_store *s) {
     budget *rows = s->config.row_memory;
-    return budget_used(rows) < rows->limit / 2 && disk_limit_check_min_free(&s->config, &(error){0});
+    return budget_used(rows) < rows->limit / 2;
 }
 
 bool upgrade_step(native_store *s, error *err) {
     segment *outdated = choose(s);
-    if (!outdated || !has_memory_and_space_to_spare(s)) return true;
+    if (!outdated || !has_memory_to_spare(s)) return true;
     outdated->upgrade_failed = true; /* If it works, the segment is gone. If not, the next start tries again. */
     if (!maintenance_rewrite(s, &outdated, 1, err))
         return error_wrap(err, "renew segment %" PRId64, outdated->facts.id);
