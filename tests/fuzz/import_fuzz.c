@@ -1,5 +1,6 @@
 /* A file for `pintail import`, in any encoding and compression. Whatever is made of it must be OTLP that a server
  * takes. The input's length picks the flags. */
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Under a flood of small requests, ten minutes of receipts could be more than the disk limit. So their files get no
  * more than the limit divided by this. */

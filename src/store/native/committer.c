@@ -1,6 +1,7 @@
 #include "store/native/committer.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/heap.h"

@@ -1,5 +1,7 @@
 #include "store/native/disk_space.h"
 
+#include <stdlib.h>
+
 #include "base/fs_meter.h"
 #include "store/disk_limit.h"
 

@@ -1,5 +1,7 @@
 #include "store/native/head.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 
 typedef struct {

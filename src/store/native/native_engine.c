@@ -1,6 +1,7 @@
 #include "store/native/native_engine.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "store/native/change.h"
 #include "store/native/committer.h"

@@ -1,5 +1,7 @@
 #include "store/native/project_list.h"
 
+#include <stdlib.h>
+
 struct project_list {
     const engine_config *config;
     const store_lock *lock;

@@ -1,5 +1,7 @@
 #include "store/native/schedule.h"
 
+#include <stdlib.h>
+
 #include "base/logger.h"
 #include "store/segment/write/writer.h"
 

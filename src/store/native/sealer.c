@@ -1,6 +1,7 @@
 #include "store/native/sealer.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 

@@ -1,5 +1,7 @@
 #include "store/native/segment_set.h"
 
+#include <stdlib.h>
+
 struct segment_set {
     const store_lock *lock;
     manifest manifest;

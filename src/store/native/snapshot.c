@@ -1,5 +1,6 @@
 #include "store/native/snapshot.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/hash.h"
