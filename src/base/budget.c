@@ -70,7 +70,10 @@ void budget_release(budget *b, size_t bytes) {
     mutex_unlock(&b->lock);
 }
 
-size_t account_room(const account *a) { return a->from->limit - a->from->reserved - a->held; }
+size_t account_room(const account *a) {
+    size_t most = a->from->limit - a->from->reserved, held = a->held;
+    return most - MIN(held, most); /* Threads that charge at once may together pass it by a little. */
+}
 
 bool account_charge(account *a, size_t bytes) {
     if (!a) return true;

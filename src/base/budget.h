@@ -5,6 +5,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -38,13 +39,13 @@ bool budget_acquire(budget *b, size_t bytes, int64_t deadline_ns);
 /* Gives back bytes that budget_acquire took, and wakes those who wait. */
 void budget_release(budget *b, size_t bytes);
 
-/* An account is for one thread at a time. A function that takes an account also takes NULL, and then counts nothing. */
+/* The workers of one query may share an account. A function that takes one also takes NULL, and then counts nothing. */
 typedef struct {
     budget *from;
-    int64_t deadline_ns; /* How long a charge may wait, as in budget_acquire. */
-    size_t held;         /* What has been charged and not yet refunded. */
-    size_t refused;      /* The size of the last charge that found the budget in use. */
-    bool too_large;      /* A charge failed that the budget could not meet even if it were empty. */
+    int64_t deadline_ns;   /* How long a charge may wait, as in budget_acquire. */
+    atomic_size_t held;    /* What has been charged and not yet refunded. */
+    atomic_size_t refused; /* The size of the last charge that found the budget in use. */
+    atomic_bool too_large; /* A charge failed that the budget could not meet even if it were empty. */
 } account;
 
 /* Returns the most that the account could still be charged, if it had the budget to itself. */

@@ -1,6 +1,5 @@
 #include "server/process.h"
 
-#include <sched.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -42,13 +41,6 @@ process_usage process_measure(void) {
     };
     buffer_free(&status);
     return usage;
-}
-
-size_t process_core_count(void) {
-    cpu_set_t allowed;
-    long count =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    return (size_t)MAX(count, 1);
 }
 
 static size_t limit_of_ancestry(const char *root, const char *controller, slice group, const char *file) {

@@ -9,8 +9,6 @@ typedef struct {
 } process_usage;
 
 process_usage process_measure(void);
-/* Returns how many cores the process may run on, which is at least 1. */
-size_t process_core_count(void);
 
 /* Returns the machine's RAM or the cgroup's limit, whichever is less. */
 size_t process_available_memory(void);

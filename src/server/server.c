@@ -9,6 +9,7 @@
 #include "api/issue_upgrade.h"
 #include "base/heap.h"
 #include "base/logger.h"
+#include "base/parallel.h"
 #include "server/alerting.h"
 #include "server/data_lock.h"
 #include "server/data_owner.h"
@@ -233,7 +234,7 @@ static bool open_ingest(server *s, const memory_plan *plan, error *err) {
         .row_memory = &s->row_memory,
         .query_memory = &s->query_memory,
         .body_limit_bytes = plan->body_bytes,
-        .decode_threads = process_core_count(),
+        .decode_threads = parallel_core_count(),
         .max_request_bytes = config->max_request_bytes,
         .max_row_bytes = plan->max_row_bytes,
         .max_series = config->max_series,

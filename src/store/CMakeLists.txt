@@ -1,1 +1,1 @@
-pintail_module(store pintail_codec_otlp pintail_model_filter pintail_model_views)
+pintail_module(store pintail_codec_otlp pintail_model_block pintail_model_views)

@@ -163,7 +163,7 @@ typedef struct {
     void (*stats)(engine *e, engine_stats *out);
 
     /* These carry out the operations of scan.h, through which they are called. scan_spec.h says which serves which. */
-    bool (*scan_aggregates)(engine *e, const scan *s, aggregate_spec *spec, error *err);
+    bool (*scan_blocks)(engine *e, const scan *s, const block_spec *spec, error *err);
     bool (*scan_records)(engine *e, const scan *s, record_spec *spec, error *err);
     bool (*scan_exceptions)(engine *e, const scan *s, exception_spec *spec, error *err);
     bool (*scan_point_counts)(engine *e, const scan *s, point_count_spec *spec, error *err);

@@ -1,7 +1,5 @@
 #include "store/feed.h"
 
-#include "model/sketch.h"
-
 #define ROWS_BETWEEN_CHECKS 4096
 
 void feed_init(feed *f, const scan *s) {
@@ -14,36 +12,6 @@ bool feed_finish(feed *f, bool ok, error *err) {
     matcher_free(&f->matcher);
     buffer_free(&f->scratch);
     return ok;
-}
-
-bool feed_aggregate(feed *f, aggregate_spec *spec, const record *row, error *err) {
-    if (!scan_covers(f->scan, row->time_ns)) return true;
-    if (spec->role && span_role_of(row) != spec->role) return true;
-    if (!match_record(&f->matcher, row)) return true;
-    if (!spec->role) return spec->sink->add(spec->sink, row, &(aggregate){.count = 1}, SLICE(""), err);
-
-    aggregate one = {0};
-    aggregate_add_span(&one, span_duration_ns(row), row->failed, spec->apdex_ns, aggregate_weight_of(row));
-    char bytes[SKETCH_OF_ONE_MAX_BYTES];
-    slice encoded = SLICE("");
-    if (spec->wants_sketch) encoded = sketch_encode_one(bytes, span_duration_ns(row), one.weight);
-    return spec->sink->add(spec->sink, row, &one, encoded, err);
-}
-
-bool feed_stored_aggregate(feed *f, aggregate_spec *spec, const record *group_key, aggregate rows, slice encoded_sketch,
-                           int64_t apdex_ns, error *err) {
-    if (spec->role && spec->apdex_ns && spec->apdex_ns != apdex_ns) {
-        aggregate estimate = {0};
-        for (sketch_walk w = {pb_open(encoded_sketch)}; sketch_next(&w);) {
-            double middle = sketch_middle(w.bucket);
-            int64_t duration_ns = middle >= (double)rows.max_ns ? rows.max_ns : MAX((int64_t)middle, rows.min_ns);
-            aggregate_add_span(&estimate, duration_ns, group_key->failed, spec->apdex_ns, w.count);
-        }
-        rows.satisfied = estimate.satisfied;
-        rows.tolerating = estimate.tolerating;
-        f->scan->caveats->apdex_estimated = true;
-    }
-    return spec->sink->add(spec->sink, group_key, &rows, encoded_sketch, err);
 }
 
 bool feed_exceptions(feed *f, exception_spec *spec, const record *row, error *err) {

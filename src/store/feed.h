@@ -18,17 +18,9 @@ void feed_init(feed *f, const scan *s);
 /* Frees the feed. Returns `ok`, unless matching ran out of memory on the way. */
 bool feed_finish(feed *f, bool ok, error *err);
 
-/* Gives the sink a span or a log as an aggregate of one row. The caller checks for cancellation. */
-bool feed_aggregate(feed *f, aggregate_spec *spec, const record *row, error *err);
-
 /* Gives the sink each report of an exception that a span or a log holds. The caller checks for cancellation. */
 bool feed_exceptions(feed *f, exception_spec *spec, const record *row, error *err);
 
 /* Each gives the sink what it takes of a batch of points, and checks for cancellation on the way. */
 bool feed_point_counts(feed *f, point_count_spec *spec, const batch *points, error *err);
 bool feed_points(feed *f, point_spec *spec, const batch *points, error *err);
-
-/* Gives the sink a stored aggregate, which the caller has matched already. Its Apdex counts were made for `apdex_ns`.
- * If the spec has another threshold, they are estimated from the sketch instead, and the scan's caveats say so. */
-bool feed_stored_aggregate(feed *f, aggregate_spec *spec, const record *group_key, aggregate rows, slice encoded_sketch,
-                           int64_t apdex_ns, error *err);

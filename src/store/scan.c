@@ -4,31 +4,52 @@
 
 #include "store/engine.h"
 
-bool engine_count_rows(engine *e, const scan *s, aggregate_sink *sink, error *err) {
+void scan_caveats_add(scan_caveats *all, const scan_caveats *more) {
+    all->evicted_until_ns = MAX(all->evicted_until_ns, more->evicted_until_ns);
+    all->hourly_until_ns = MAX(all->hourly_until_ns, more->hourly_until_ns);
+    all->damaged_until_ns = MAX(all->damaged_until_ns, more->damaged_until_ns);
+    all->names_folded |= more->names_folded;
+    all->apdex_estimated |= more->apdex_estimated;
+    all->replica_stale |= more->replica_stale;
+}
+
+bool block_request_needs_rows(const block_request *request, signal_kind signal) {
+    block_fields in_summary = SUMMARY_FIELDS | (signal == SIGNAL_SPANS ? BLOCK_TEXT : 0);
+    if (request->aggregates == AGGREGATES_NONE || request->fields & ~in_summary || request->key_count) return true;
+    return request->aggregates != AGGREGATES_COUNTS && signal == SIGNAL_SPANS && request->role == ROLE_NONE;
+}
+
+bool engine_scan_blocks(engine *e, const scan *s, const block_request *request, block_sink *sink, error *err) {
     assert(s->signal != SIGNAL_METRICS);
-    aggregate_spec spec = {.kind = AGGREGATE_COUNTS, .role = ROLE_NONE, .sink = sink};
-    return e->ops->scan_aggregates(e, s, &spec, err);
+    return e->ops->scan_blocks(e, s, &(block_spec){.request = *request, .sink = sink}, err);
+}
+
+static bool scan_aggregates(engine *e, const scan *s, block_request request, aggregate_sink *sink, error *err) {
+    assert(s->signal == SIGNAL_SPANS || (s->signal == SIGNAL_LOGS && request.role == ROLE_NONE));
+    request.fields |= BLOCK_SEVERITY;
+    request.aggregates = request.role == ROLE_NONE ? AGGREGATES_COUNTS : AGGREGATES_DURATIONS;
+    return e->ops->scan_blocks(e, s, &(block_spec){.request = request, .aggregate_sink = sink}, err);
+}
+
+bool engine_count_rows(engine *e, const scan *s, aggregate_sink *sink, error *err) {
+    return scan_aggregates(e, s, (block_request){.takes_folded_names = true}, sink, err);
 }
 
 bool engine_aggregate_latencies(engine *e, const scan *s, latency_options options, aggregate_sink *sink, error *err) {
-    assert(s->signal == SIGNAL_SPANS && options.role != ROLE_NONE);
-    aggregate_spec spec = {.kind = AGGREGATE_LATENCIES,
-                           .role = options.role,
-                           .wants_sketch = options.wants_sketch,
-                           .apdex_ns = options.apdex_ns,
-                           .sink = sink};
-    return e->ops->scan_aggregates(e, s, &spec, err);
+    assert(options.role != ROLE_NONE);
+    block_request request = {.fields = BLOCK_ENTRY | BLOCK_FAILED | BLOCK_MARKS,
+                             .role = options.role,
+                             .wants_sketch = options.wants_sketch,
+                             .apdex_ns = options.apdex_ns,
+                             .takes_folded_names = true};
+    return scan_aggregates(e, s, request, sink, err);
 }
 
 bool engine_aggregate_for_history(engine *e, const scan *s, span_role role, int64_t apdex_ns, aggregate_sink *sink,
                                   error *err) {
-    aggregate_spec spec = {.kind = AGGREGATE_FOR_HISTORY, .role = role, .sink = sink};
-    if (role != ROLE_NONE) {
-        assert(s->signal == SIGNAL_SPANS);
-        spec.wants_sketch = true;
-        spec.apdex_ns = apdex_ns;
-    }
-    return e->ops->scan_aggregates(e, s, &spec, err);
+    block_request request = {.role = role, .wants_sketch = role != ROLE_NONE, .apdex_ns = role ? apdex_ns : 0};
+    if (s->signal == SIGNAL_SPANS) request.fields = SUMMARY_FIELDS | BLOCK_TEXT;
+    return scan_aggregates(e, s, request, sink, err);
 }
 
 bool engine_scan_newest(engine *e, const scan *s, row_position before, size_t limit, record_sink *sink, error *err) {

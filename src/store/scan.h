@@ -5,6 +5,7 @@
  *
  * - An operation may be called from any thread. It blocks until it is done, or until soon after it is cancelled.
  * - It sees one moment of the store: every row that was acknowledged before it began, each once.
+ * - Its callbacks may run on other threads, but only one at a time, except those of a block_sink.
  * - Results come in no particular order. Whatever a callback is given is borrowed for that call.
  * - A callback that fails ends the scan, and the operation fails with its error.
  *
@@ -12,7 +13,7 @@
 #pragma once
 
 #include "base/cancel.h"
-#include "model/aggregate.h"
+#include "model/block/block.h"
 #include "model/downsample.h"
 #include "model/exceptions/exception.h"
 #include "model/filter/filter.h"
@@ -30,6 +31,9 @@ typedef struct {
     bool apdex_estimated;     /* Some Apdex counts come from a sketch, as they were stored for another threshold. */
     bool replica_stale;       /* A replica answered that has yet to fetch some rows. */
 } scan_caveats;
+
+/* Adds the reasons of `more` to those of `all`. */
+void scan_caveats_add(scan_caveats *all, const scan_caveats *more);
 
 /* A summary gives this name to spans or entries whose own names were too many or too long to keep. */
 #define SCAN_OTHER "(other)"
@@ -63,7 +67,45 @@ static inline bool scan_overlaps(const scan *s, int64_t min_ns, int64_t max_ns) 
     return max_ns >= s->from_ns && min_ns < s->to_ns;
 }
 
-/* ---- Aggregates of spans and logs ---- */
+/* ---- Blocks of spans and logs ---- */
+
+/* Takes the selected rows of a block, of which there is at least one. Several workers may call it at once, each with a
+ * number of its own below PARALLEL_WORKERS_MAX, so a sink keeps a partial result for each and merges those afterwards.
+ */
+typedef struct block_sink block_sink;
+struct block_sink {
+    bool (*add)(block_sink *self, unsigned worker, column_block *b, row_selection rows, error *err);
+};
+
+/* What a sink needs of rows that are counted together, if it takes blocks that have `aggregates`. Summaries and
+ * databases can then answer in place of the rows. */
+typedef enum {
+    AGGREGATES_NONE,      /* It needs each row by itself. */
+    AGGREGATES_COUNTS,    /* It needs only their `count`. */
+    AGGREGATES_WEIGHTS,   /* It also needs the `weight` of spans that have MARK_SAMPLED. */
+    AGGREGATES_DURATIONS, /* It needs all of the aggregate of spans. */
+} aggregate_detail;
+
+/* What a sink will read of the blocks. An engine may leave out all else. */
+typedef struct {
+    /* The fields by which it tells rows apart, beside their source and time, and beside what `aggregates` implies. With
+     * BLOCK_OTHER_ATTRIBUTES it reads every attribute. */
+    block_fields fields;
+    const filter_term *const *keys; /* The keys whose key_column it reads. */
+    size_t key_count;
+    span_role role; /* Unless it is ROLE_NONE, the scan is of only the spans in this role. */
+
+    aggregate_detail aggregates;
+    bool wants_sketch;       /* This and the next member are for AGGREGATES_DURATIONS. */
+    int64_t apdex_ns;        /* The threshold for Apdex counts, or 0 if none are needed. */
+    bool takes_folded_names; /* A summary may answer with SCAN_OTHER for a name, although rows could tell that. */
+} block_request;
+
+/* Gives the sink every matching span or log, on as many cores as are idle. If the deadline passes, the error says how
+ * far the scan got. */
+bool engine_scan_blocks(engine *e, const scan *s, const block_request *request, block_sink *sink, error *err);
+
+/* ---- Aggregates of spans and logs. These are scans of blocks too, for sinks that take one group at a time. ---- */
 
 /* Takes the partial aggregate of a group of rows; one group may come in many parts. `group_key` is a record that
  * stands for the group. It always has a time in the rows' step, their source and a log's severity, and each operation

@@ -6,21 +6,22 @@
 
 #include "store/scan.h"
 
-/* ---- Aggregates ---- */
-
-typedef enum {
-    AGGREGATE_COUNTS,      /* engine_count_rows */
-    AGGREGATE_LATENCIES,   /* engine_aggregate_latencies */
-    AGGREGATE_FOR_HISTORY, /* engine_aggregate_for_history */
-} aggregate_spec_kind;
+/* ---- Blocks. An engine runs these scans through scan_worker.h, and never calls their sinks itself. ---- */
 
 typedef struct {
-    aggregate_spec_kind kind;
-    span_role role; /* With ROLE_NONE, rows are only counted, and the next two members are false and 0. */
-    bool wants_sketch;
-    int64_t apdex_ns;
-    aggregate_sink *sink;
-} aggregate_spec;
+    block_request request;
+    /* One of these two is set. The second serves the operations that give aggregates. */
+    block_sink *sink;
+    aggregate_sink *aggregate_sink;
+} block_spec;
+
+/* The fields that the groups of every summary differ by. */
+#define SUMMARY_FIELDS                                                                                                 \
+    (BLOCK_TIME | BLOCK_SOURCE | BLOCK_KIND | BLOCK_STATUS_CODE | BLOCK_FAILED | BLOCK_MARKS | BLOCK_ENTRY |           \
+     BLOCK_SEVERITY)
+
+/* Whether no summary of the signal can give what the sink needs, whatever the filter is. */
+bool block_request_needs_rows(const block_request *request, signal_kind signal);
 
 /* ---- Single spans and logs ---- */
 

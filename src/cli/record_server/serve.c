@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/logger.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "cli/command/options.h"
 #include "cli/record_server/commands.h"
@@ -95,7 +96,7 @@ static bool start(record_server *s, const settings *given, error *err) {
     if (!http_address_is_loopback(&given->listen, &routes->loopback_only, err) ||
         !flatfile_open(&given->store, &routes->store, err) || !http_listener_open(&given->listen, &s->listener, err))
         return false;
-    routes->readers = workers_start("read", process_core_count(), err);
+    routes->readers = workers_start("read", parallel_core_count(), err);
     if (!routes->readers) return false;
     routes->writers = workers_start("write", WRITER_COUNT, err);
     if (!routes->writers) return false;

@@ -28,6 +28,11 @@ bool matcher_ok(const matcher *m, error *err) {
     return true;
 }
 
+bool matcher_check(const matcher *m, error *err) {
+    if (m->cancel && !cancel_check(m->cancel, err)) return false;
+    return matcher_ok(m, err);
+}
+
 /* Counts work, and returns false once the query is cancelled. A scan checks for that every so many rows, which is not
  * enough, because one row can cost a million times what another does. */
 static bool may_work(matcher *m, size_t bytes) {
@@ -43,14 +48,14 @@ static bool test_text(matcher *m, const filter_term *term, slice text) {
     return may_work(m, text.len) && compare_text(term, text, &m->scratch);
 }
 
-static bool test_value(matcher *m, const filter_term *term, value v) {
+bool match_value(matcher *m, const filter_term *term, value v) {
     return may_work(m, value_has_data(v) ? v.size : 0) && compare_value(term, v, &m->scratch);
 }
 
 static bool any_value(matcher *m, const filter_term *term, value_walk pairs) {
     slice key;
     for (value v; value_next_pair(&pairs, &key, &v);) {
-        if (test_value(m, term, v)) return true;
+        if (match_value(m, term, v)) return true;
     }
     return false;
 }
@@ -93,6 +98,10 @@ static bool find_in_item(const filter_term *term, const match_item *item, value 
     return find_named(term, item, out) || (find_in_maps(term, item, out) && key_reaches_maps(term, item->source));
 }
 
+bool match_find_in_record(const filter_term *term, const record *r, value *out) {
+    return find_in_item(term, &(match_item){.source = r->source, .record = r}, out);
+}
+
 static bool find_name(const char *name, value *out) {
     slice text = slice_of(name);
     return find_text(&text, out);
@@ -129,7 +138,7 @@ bool match_source(matcher *m, const filter_term *term, const source *from) {
     if ((*memo | 1) != (from->id.low | 3)) {
         value v;
         bool matches = term->field == TERM_ANY ? any_value(m, term, source_attributes(from))
-                                               : find_in_source(term, from, &v) && test_value(m, term, v);
+                                               : find_in_source(term, from, &v) && match_value(m, term, v);
         if (term->field == TERM_SERVICE && is_qualified_name(term, from)) matches = true;
         *memo = (from->id.low | 3) - !matches;
     }
@@ -157,7 +166,7 @@ static bool match_anywhere(matcher *m, const filter_term *term, const match_item
     const record *r = item->record;
     if (!r) return false;
     for (size_t i = 0; i < r->attribute_count; i++) {
-        if (test_value(m, term, r->attributes[i]->value)) return true;
+        if (match_value(m, term, r->attributes[i]->value)) return true;
     }
     if (is_id(term, SLICE_OF_OBJECT(r->trace)) || is_id(term, SLICE_OF_OBJECT(r->span))) return true;
     if (item->exception) return any_value(m, term, value_walk_field(item->exception->event, EVENT_ATTRIBUTES));
@@ -194,16 +203,20 @@ static bool is_among(const filter_term *term, const trace_id *id) {
            bsearch(id, at, (size_t)(end - at), sizeof *at, trace_id_compare) != NULL;
 }
 
+bool match_trace_id(const filter_term *term, const trace_id *id) {
+    return term->test == TEST_AMONG ? is_among(term, id) : is_id(term, SLICE_OF_OBJECT(*id));
+}
+
+bool match_span_id(const filter_term *term, const span_id *id) { return is_id(term, SLICE_OF_OBJECT(*id)); }
+
 static bool match_field(matcher *m, const filter_term *term, const record *r) {
     switch (term->field) {
     case TERM_TEXT: return match_text(m, term, r->text);
     case TERM_ENDPOINT: return match_text(m, term, r->entry);
     case TERM_EVENT: return match_text(m, term, r->event_name);
-    case TERM_TRACE_ID:
-        if (term->test != TEST_AMONG) return is_id(term, SLICE_OF_OBJECT(r->trace));
-        return is_among(term, &r->trace);
-    case TERM_SPAN_ID: return is_id(term, SLICE_OF_OBJECT(r->span));
-    case TERM_PARENT_ID: return is_id(term, SLICE_OF_OBJECT(r->parent));
+    case TERM_TRACE_ID: return match_trace_id(term, &r->trace);
+    case TERM_SPAN_ID: return match_span_id(term, &r->span);
+    case TERM_PARENT_ID: return match_span_id(term, &r->parent);
     case TERM_KIND: return in_range(term, span_kind_shown(r));
     case TERM_STATUS: return in_range(term, span_status_shown(r));
     case TERM_DURATION: return in_range(term, span_duration_ns(r));
@@ -245,7 +258,7 @@ bool match_term(matcher *m, const filter_term *term, const match_item *item) {
     case TERM_RESOURCE_ATTRIBUTE:
     case TERM_SERVICE:
     case TERM_SCOPE:
-        if (find_in_item(term, item, &own)) return test_value(m, term, own);
+        if (find_in_item(term, item, &own)) return match_value(m, term, own);
         return match_source(m, term, item->source);
     default:
         /* The span of a log's exception is another row, which query/issues/reports.c brings in. */

@@ -31,12 +31,19 @@ void matcher_init(matcher *m, const filter *f, account *memory, const cancel *st
 void matcher_free(matcher *m);
 /* Fails if any match so far ran out of memory or was cancelled. */
 bool matcher_ok(const matcher *m, error *err);
+/* Does the same, but first looks whether it has been cancelled since. */
+bool matcher_check(const matcher *m, error *err);
 
 bool match_filter(matcher *m, const match_item *item);
 /* The term must be one of the matcher's filter. */
 bool match_term(matcher *m, const filter_term *term, const match_item *item);
 /* Whether the term matches the source itself, and so every row from it that has no attribute with the term's key. */
 bool match_source(matcher *m, const filter_term *term, const source *from);
+/* Whether a value that the term looks at passes its test. */
+bool match_value(matcher *m, const filter_term *term, value v);
+/* Whether a term on a trace id, or on a span's or its parent's id, matches a row that has this one. */
+bool match_trace_id(const filter_term *term, const trace_id *id);
+bool match_span_id(const filter_term *term, const span_id *id);
 
 static inline bool match_record(matcher *m, const record *r) {
     return !m->filter->root || match_filter(m, &(match_item){.source = r->source, .record = r});
@@ -49,3 +56,5 @@ static inline bool match_series(matcher *m, const series *s) {
 /* Finds the value that a term looks at. A kind, a status or a severity's level is given by its name. Returns false if
  * the item has no such value, and always for ids and durations. */
 bool match_find_value(const filter_term *term, const match_item *item, value *out);
+/* Does the same for a term on an attribute, but returns false where the value would be the source's. */
+bool match_find_in_record(const filter_term *term, const record *r, value *out);

@@ -52,42 +52,44 @@ static int by_oldest_row(const void *a, const void *b) {
     return COMPARE((*(segment *const *)a)->facts.min_ns, (*(segment *const *)b)->facts.min_ns);
 }
 
-/* ---- Aggregates ---- */
+/* ---- Blocks ---- */
 
-static bool aggregate_rollup(scan_state *st, const segment *rollup, aggregate_spec *spec, error *err) {
+static bool read_rollup(scan_state *st, const segment *rollup, scan_worker *w, error *err) {
     bool answers;
-    if (!segment_load_rollup(st->reader, rollup, spec->role, &answers, err)) return skip_damage(st, err);
+    if (!segment_load_rollup(st->reader, rollup, w->request->role, &answers, err)) return skip_damage(st, err);
     if (!answers) return true;
     view_drop_covered(&st->view, rollup);
-    return segment_scan_rollup(st->reader, spec, err);
+    return segment_scan_rollup(st->reader, w, err);
 }
 
-static bool read_aggregates(scan_state *st, aggregate_spec *spec, error *err) {
-    const scan *asked = st->asked;
+static bool read_blocks(scan_state *st, scan_worker *w, error *err) {
     for (size_t i = 0; i < view_batch_count(&st->view); i++) {
         const batch *b = view_batch(&st->view, i);
         for (size_t row = 0; row < b->count; row++) {
-            if (!may_go_on(asked, row, err)) return false;
-            if (!feed_aggregate(st->feed, spec, &b->records[row], err)) return false;
+            if (!scan_worker_give_row(w, &b->records[row], batch_seq(b, row), LASTS_WHOLE, err)) return false;
         }
     }
+    if (!scan_worker_flush(w, err)) return false;
     view_release_batches(&st->view);
-    if (spec->kind != AGGREGATE_FOR_HISTORY) {
-        for (size_t i = 0; i < segments_count(&st->view.rollups); i++) {
-            if (!aggregate_rollup(st, segments_at(&st->view.rollups, i), spec, err)) return false;
-        }
+    for (size_t i = 0; w->request->takes_folded_names && i < segments_count(&st->view.rollups); i++) {
+        if (!read_rollup(st, segments_at(&st->view.rollups, i), w, err)) return false;
     }
     for (size_t i = 0; i < view_segment_count(&st->view); i++) {
-        if (segment_scan_aggregates(st->reader, view_segment(&st->view, i), spec, err)) continue;
-        if (!skip_damage(st, err)) return false;
+        if (segment_scan_blocks(st->reader, view_segment(&st->view, i), w, err)) continue;
+        if (!scan_worker_flush(w, &(error){0}) || !skip_damage(st, err)) return false;
     }
     return true;
 }
 
-bool native_scan_aggregates(engine *e, const scan *asked, aggregate_spec *spec, error *err) {
+static bool work_on_blocks(void *context, scan_worker *w, error *err) {
     scan_state st;
-    bool ok = scan_begin(&st, e, asked, VIEW_COUNTS, err) && read_aggregates(&st, spec, err);
+    view_purpose purpose = block_request_needs_rows(w->request, w->scan.signal) ? VIEW_ROWS : VIEW_COUNTS;
+    bool ok = scan_begin(&st, context, &w->scan, purpose, err) && read_blocks(&st, w, err);
     return scan_end(&st, ok, err);
+}
+
+bool native_scan_blocks(engine *e, const scan *asked, const block_spec *spec, error *err) {
+    return scan_workers_run(asked, spec, (scan_extent){0}, false, work_on_blocks, e, err);
 }
 
 /* ---- Exceptions ---- */

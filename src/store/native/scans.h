@@ -3,7 +3,7 @@
 
 #include "store/engine.h"
 
-bool native_scan_aggregates(engine *e, const scan *asked, aggregate_spec *spec, error *err);
+bool native_scan_blocks(engine *e, const scan *asked, const block_spec *spec, error *err);
 bool native_scan_records(engine *e, const scan *asked, record_spec *spec, error *err);
 bool native_scan_exceptions(engine *e, const scan *asked, exception_spec *spec, error *err);
 bool native_scan_point_counts(engine *e, const scan *asked, point_count_spec *spec, error *err);

@@ -39,43 +39,55 @@ static bool evaluate_summary(part_scan *ps, const part *p, span_role role, evalu
     return report_keys(ps, &out->summary.keys, err);
 }
 
-/* ---- Aggregates ---- */
+/* ---- Blocks ---- */
 
-static bool aggregate_rows(part_scan *ps, const part *p, aggregate_spec *spec, error *err) {
+static bool give_rows(part_scan *ps, const part *p, scan_worker *w, error *err) {
     record_cursor c;
     if (!open_rows(ps, p, &c, err)) return false;
     while (record_cursor_next(&c)) {
-        if (!part_scan_check_cancel(ps, c.count, err) || !feed_aggregate(&ps->feed, spec, &c.row, err)) return false;
+        if (!scan_worker_give_row(w, &c.row, c.seq, LASTS_BUT_FOR_ITSELF, err)) return false;
     }
     return record_cursor_ok(&c, err);
 }
 
-static bool aggregate_part(part_scan *ps, const part *p, void *context, error *err) {
-    aggregate_spec *spec = context;
+static bool give_part(part_scan *ps, const part *p, scan_worker *w, error *err) {
     bool may_match;
     if (!part_scan_may_match(ps, p, &may_match, err)) return false;
     if (!may_match) return true;
 
     evaluated_summary evaluated;
-    if (!evaluate_summary(ps, p, spec->role, &evaluated, err)) return false;
+    if (!evaluate_summary(ps, p, w->request->role, &evaluated, err)) return false;
     if (evaluated.overall == VERDICT_NO) return true;
+    if (block_request_needs_rows(w->request, w->scan.signal)) return give_rows(ps, p, w, err);
     if (evaluated.overall == VERDICT_MAYBE && !part_has(p, BLOB_ROWS)) part_scan_mark_rows_missing(ps, p);
     if (evaluated.overall == VERDICT_YES || p->partition.content == PART_SUMMARY) {
         slice level;
         if (part_scan_find_level(ps, p, evaluated.summary.levels, &level))
-            return aggregate_summary_feed(&evaluated.summary, level, evaluated.group_verdicts, &ps->feed, spec, err);
+            return aggregate_summary_feed(&evaluated.summary, level, evaluated.group_verdicts, w, err);
     }
-    return aggregate_rows(ps, p, spec, err);
+    return give_rows(ps, p, w, err);
 }
 
-bool sqlite_scan_aggregates(engine *e, const scan *s, aggregate_spec *spec, error *err) {
+static bool visit_for_blocks(part_scan *ps, const part *p, void *context, error *err) {
+    if (give_part(ps, p, context, err)) return scan_worker_flush(context, err);
+    scan_worker_flush(context, &(error){0});
+    return false;
+}
+
+static bool work_on_blocks(void *context, scan_worker *w, error *err) {
+    const scan *s = &w->scan;
     part_scan ps;
-    bool ok = part_scan_open(&ps, e, s, PART_SCAN_SUMMARIES, err);
+    part_scan_mode mode = block_request_needs_rows(w->request, s->signal) ? PART_SCAN_ROWS : PART_SCAN_SUMMARIES;
+    bool ok = part_scan_open(&ps, context, s, mode, err);
     if (ok) {
         db_query q = part_scan_query(&ps, PARTS_OF_SCAN, s->from_ns, s->to_ns);
-        ok = part_scan_visit_all(&ps, q, aggregate_part, spec, err);
+        ok = part_scan_visit_all(&ps, q, visit_for_blocks, w, err);
     }
     return part_scan_close(&ps, ok, err);
+}
+
+bool sqlite_scan_blocks(engine *e, const scan *s, const block_spec *spec, error *err) {
+    return scan_workers_run(s, spec, (scan_extent){0}, false, work_on_blocks, e, err);
 }
 
 /* ---- Exceptions ---- */

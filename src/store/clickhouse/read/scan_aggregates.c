@@ -10,7 +10,8 @@
 
 typedef struct {
     ch_record_reader reader;
-    aggregate_spec *spec;
+    scan_worker *worker;
+    const block_request *spec;
     buffer sketch;
 
     /* These are about the statement that is running. */
@@ -55,8 +56,12 @@ static bool take_group(void *context, pb_reader *from, error *err) {
     record *group_key = &a->reader.row;
     group_key->time_ns = MAX(step * state->scan->step_ns, state->scan->from_ns);
     if (from->broken || !group_key->source || !match_record(&state->feed.matcher, group_key)) return true;
-    return buffer_ok(&a->sketch, err) &&
-           feed_stored_aggregate(&state->feed, a->spec, group_key, rows, buffer_slice(&a->sketch), apdex_ns, err);
+    stored_aggregate stored = {.group_key = group_key,
+                               .lifetime = LASTS_NOT,
+                               .rows = rows,
+                               .encoded_sketch = buffer_slice(&a->sketch),
+                               .apdex_ns = apdex_ns};
+    return buffer_ok(&a->sketch, err) && scan_worker_give_aggregate(a->worker, &stored, err);
 }
 
 static void put_latency(const aggregate_scan *a, ch_statement *s) {
@@ -114,17 +119,19 @@ static bool take_single(void *context, pb_reader *from, error *err) {
     if (!ch_read_record(&a->reader, from, err)) return false;
     a->reader.row.time_ns = time_ns;
     if (from->broken || !a->reader.row.source) return true;
-    return feed_aggregate(&a->reader.state->feed, a->spec, &a->reader.row, err);
+    return scan_worker_give_row(a->worker, &a->reader.row, 0, LASTS_NOT, err);
 }
 
-static bool read_aggregates(ch_scan_state *state, aggregate_spec *spec, error *err) {
+static bool read_aggregates(ch_scan_state *state, scan_worker *w, error *err) {
+    const block_request *spec = w->request;
     const scan *asked = state->scan;
     unsigned fields = ch_filter_fields(state);
+    if (block_request_needs_rows(spec, asked->signal)) fields = CH_FIELDS_ALL;
     unsigned in_cells = asked->signal == SIGNAL_SPANS ? CH_FIELD_TEXT | CH_FIELD_LABEL : 0;
     bool is_grouped = !(fields & (CH_FIELD_IDS | CH_FIELD_DURATION)); /* By those, each row would be a group. */
     if (spec->role) fields |= CH_FIELD_LABEL;
     if (spec->role && !is_grouped) fields |= CH_FIELD_DURATION | CH_FIELD_REST;
-    if (spec->kind == AGGREGATE_FOR_HISTORY) fields |= in_cells;
+    if (spec->fields & BLOCK_TEXT) fields |= in_cells;
     ch_range_plan plan;
     if (fields & ~in_cells) {
         ch_note_expired_rows(state);
@@ -133,7 +140,8 @@ static bool read_aggregates(ch_scan_state *state, aggregate_spec *spec, error *e
         plan = ch_plan_range(state, asked->step_ns);
     }
 
-    aggregate_scan a = {.reader = ch_record_reader_for(state, fields), .spec = spec, .sketch.account = asked->memory};
+    aggregate_scan a = {
+        .reader = ch_record_reader_for(state, fields), .worker = w, .spec = spec, .sketch.account = asked->memory};
     bool ok;
     if (is_grouped) {
         ok = read_plan(&a, plan, err);
@@ -142,15 +150,16 @@ static bool read_aggregates(ch_scan_state *state, aggregate_spec *spec, error *e
         ch_put_range(&s, "time_ns", asked->from_ns, asked->to_ns);
         ok = ch_fetch(state, &s, take_single, &a, err);
     }
+    ok = ok && scan_worker_flush(w, err);
     ch_record_reader_free(&a.reader);
     buffer_free(&a.sketch);
     return ok;
 }
 
-bool ch_scan_aggregates(ch_scan_state *state, aggregate_spec *spec, error *err) {
+bool ch_scan_blocks(ch_scan_state *state, scan_worker *w, error *err) {
     if (!ch_load_sources(state, false, err)) return false;
     if (table_count(&state->sources) > 0) {
-        if (!ch_find_unused_keys(state, err) || !read_aggregates(state, spec, err)) return false;
+        if (!ch_find_unused_keys(state, err) || !read_aggregates(state, w, err)) return false;
     }
-    return ch_history_aggregates(state, spec, err);
+    return ch_history_aggregates(state, w, err);
 }

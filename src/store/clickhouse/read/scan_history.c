@@ -77,7 +77,7 @@ static bool may_have_key(const history *page, const filter_term *term) {
 static bool give_aggregates(piece_scan *s, const history *page, arena *memory, error *err) {
     (void)memory;
     ch_scan_state *state = s->state;
-    aggregate_spec *spec = s->spec;
+    scan_worker *w = s->spec;
     const filter *f = state->scan->filter;
     group_filter groups = {.matcher = &state->feed.matcher};
     for (size_t i = 0; i < f->term_count; i++) {
@@ -85,16 +85,17 @@ static bool give_aggregates(piece_scan *s, const history *page, arena *memory, e
         groups.decided[i] = summary_group_decides(f->terms[i], page->signal, unknown);
     }
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
-        verdict found = group_filter_evaluate(&groups, &cell->group_key, spec->role);
+        verdict found = group_filter_evaluate(&groups, &cell->group_key, w->request->role);
         if (found == VERDICT_MAYBE) ch_note_rows_not_migrated(state);
         if (found != VERDICT_YES || !falls_in_range(state->scan, cell->group_key.time_ns, cell->last_ns)) continue;
-        aggregate rows = {.count = cell->stored.count};
-        slice encoded_sketch = spec->role ? history_cell_aggregate(page, cell, &rows) : SLICE("");
-        if (!feed_stored_aggregate(&state->feed, spec, &cell->group_key, rows, encoded_sketch, page->header.apdex_ns,
-                                   err))
-            return false;
+        stored_aggregate stored = {.group_key = &cell->group_key,
+                                   .lifetime = LASTS_WHOLE,
+                                   .rows.count = cell->stored.count,
+                                   .apdex_ns = page->header.apdex_ns};
+        if (w->request->role) stored.encoded_sketch = history_cell_aggregate(page, cell, &stored.rows);
+        if (!scan_worker_give_aggregate(w, &stored, err)) return false;
     }
-    return true;
+    return scan_worker_flush(w, err);
 }
 
 static bool give_reports(piece_scan *s, const history *page, arena *memory, error *err) {
@@ -123,9 +124,13 @@ static bool read_record_pieces(piece_scan s, uint64_t piece, error *err) {
     return true;
 }
 
-bool ch_history_aggregates(ch_scan_state *state, aggregate_spec *spec, error *err) {
-    return read_record_pieces((piece_scan){.state = state, .spec = spec, .visit = give_aggregates},
-                              CH_PIECE_OF_AGGREGATES, err);
+bool ch_history_aggregates(ch_scan_state *state, scan_worker *w, error *err) {
+    if (block_request_needs_rows(w->request, w->scan.signal)) {
+        ch_note_rows_not_migrated(state);
+        return true;
+    }
+    return read_record_pieces((piece_scan){.state = state, .spec = w, .visit = give_aggregates}, CH_PIECE_OF_AGGREGATES,
+                              err);
 }
 
 bool ch_history_exceptions(ch_scan_state *state, exception_spec *spec, error *err) {

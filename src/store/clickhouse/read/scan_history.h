@@ -6,7 +6,7 @@
 
 #include "store/clickhouse/read/scan_state.h"
 
-bool ch_history_aggregates(ch_scan_state *state, aggregate_spec *spec, error *err);
+bool ch_history_aggregates(ch_scan_state *state, scan_worker *w, error *err);
 bool ch_history_exceptions(ch_scan_state *state, exception_spec *spec, error *err);
 bool ch_history_point_counts(ch_scan_state *state, point_count_spec *spec, error *err);
 bool ch_history_point_aggregates(ch_scan_state *state, aggregate_sink *sink, error *err);

@@ -8,6 +8,7 @@
 #include "store/clickhouse/db/inventory.h"
 #include "store/clickhouse/db/schema.h"
 #include "store/feed.h"
+#include "store/scan_worker.h"
 
 typedef struct {
     ch_link *link;

@@ -4,7 +4,7 @@
 
 #include "store/clickhouse/read/scan_state.h"
 
-bool ch_scan_aggregates(ch_scan_state *state, aggregate_spec *spec, error *err);
+bool ch_scan_blocks(ch_scan_state *state, scan_worker *w, error *err);
 bool ch_scan_records(ch_scan_state *state, record_spec *spec, error *err);
 bool ch_scan_exceptions(ch_scan_state *state, exception_spec *spec, error *err);
 bool ch_scan_point_counts(ch_scan_state *state, point_count_spec *spec, error *err);

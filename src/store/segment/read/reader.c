@@ -127,7 +127,7 @@ void segment_reader_free_scratch(segment_reader *r) { arena_free(&r->scratch); }
 
 bool reader_run(segment_reader *r, size_t first, size_t end, slice condition, parquet_chunk_visitor *visit,
                 void *context, error *err) {
-    row_selection rows = {
+    statement_rows rows = {
         .segment = r->segment, .row_groups = r->summary.row_groups, .first = first, .end = end, .condition = condition};
     return row_statement_run(&r->statement, rows, visit, context, err);
 }

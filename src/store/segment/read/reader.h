@@ -7,6 +7,7 @@
 
 #include "store/feed.h"
 #include "store/newest.h"
+#include "store/scan_worker.h"
 #include "store/segment/read/parquet_reader.h"
 #include "store/segment/segment.h"
 
@@ -26,7 +27,7 @@ feed *segment_reader_feed(segment_reader *r);
 bool segment_reader_skip_damage(segment_reader *r, const error *err);
 
 /* Each gives the spec's sink what the segment has for the scan. store/scan_spec.h describes the specs. */
-bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_spec *spec, error *err);
+bool segment_scan_blocks(segment_reader *r, const segment *from, scan_worker *w, error *err);
 bool segment_scan_exceptions(segment_reader *r, const segment *from, exception_spec *spec, error *err);
 bool segment_scan_point_counts(segment_reader *r, const segment *from, point_count_spec *spec, error *err);
 bool segment_scan_points(segment_reader *r, const segment *from, point_spec *spec, error *err);
@@ -36,7 +37,7 @@ bool segment_scan_points(segment_reader *r, const segment *from, point_spec *spe
  * that the rollup covers instead. */
 bool segment_load_rollup(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err);
 /* Gives the sink the rollup's aggregates. Call this right after segment_load_rollup has set `*answers`. */
-bool segment_scan_rollup(segment_reader *r, aggregate_spec *spec, error *err);
+bool segment_scan_rollup(segment_reader *r, scan_worker *w, error *err);
 
 /* Offers the segment's matching rows to `best`, with the segment as their place. If the spec asks for outlines, its
  * sink gets them here. Otherwise it gets nothing until segment_fetch. */

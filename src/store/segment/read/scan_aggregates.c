@@ -5,23 +5,12 @@
 
 typedef struct {
     record_request request;
-    feed *feed;
-    aggregate_spec *spec;
-} raw_aggregates;
+    scan_worker *worker;
+} raw_rows;
 
 static bool visit(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
-    (void)seq;
     (void)number;
-    raw_aggregates *raw = CONTAINER_OF(self, raw_aggregates, request);
-    return feed_aggregate(raw->feed, raw->spec, row, err);
-}
-
-/* Times need not be read if all are in the range and in one step. */
-static bool needs_times(const segment_reader *r, int64_t from_ns, int64_t to_ns) {
-    const segment_facts *facts = &r->segment->facts;
-    int64_t step_ns = r->feed.scan->step_ns;
-    return facts->min_ns < from_ns || facts->max_ns >= to_ns ||
-           (step_ns && facts->min_ns / step_ns != facts->max_ns / step_ns);
+    return scan_worker_give_row(CONTAINER_OF(self, raw_rows, request)->worker, row, seq, LASTS_NOT, err);
 }
 
 static bool some_group_has(const summary *s, uint64_t traits) {
@@ -31,67 +20,63 @@ static bool some_group_has(const summary *s, uint64_t traits) {
     return false;
 }
 
-static bool aggregate_rows(segment_reader *r, aggregate_spec *spec, int64_t from_ns, int64_t to_ns, error *err) {
+static bool aggregate_rows(segment_reader *r, scan_worker *w, int64_t from_ns, int64_t to_ns, error *err) {
     block_set blocks;
     if (!prune_blocks(r, from_ns, to_ns, &blocks, err)) return false;
-    raw_aggregates raw = {.request = {.columns = COLUMN(SEVERITY), .visit = visit}, .feed = &r->feed, .spec = spec};
+    raw_rows raw = {.request = {.columns = COLUMNS_ALL, .all_attributes = true, .visit = visit}, .worker = w};
     record_request_narrow(r, &raw.request, from_ns, to_ns);
-    if (spec->role) {
-        raw.request.columns = COLUMN(KIND) | COLUMN(ENTRY) | COLUMN(FAILED) | COLUMN(DURATION) | COLUMN(MARKS);
-        /* A sampled span's threshold, which gives its weight, is in its trace state. */
-        if (some_group_has(&r->summary, TRAIT_SAMPLED)) raw.request.columns |= COLUMN(EXTRA);
-        buffer_printf(&raw.request.condition, " AND kind %s %d", spec->role == ROLE_ENDPOINT ? "=" : "<>", KIND_SERVER);
-    }
-    if (spec->kind == AGGREGATE_FOR_HISTORY && r->segment->signal == SIGNAL_SPANS)
-        raw.request.columns |=
-            COLUMN(NAME) | COLUMN(KIND) | COLUMN(STATUS_CODE) | COLUMN(FAILED) | COLUMN(ENTRY) | COLUMN(MARKS);
-    if (needs_times(r, from_ns, to_ns)) raw.request.columns |= COLUMN(TIME);
     bool ok = segment_read_blocks(r, &raw.request, &blocks, err);
     buffer_free(&raw.request.condition);
     return ok;
 }
 
-static bool aggregate_cells(segment_reader *r, aggregate_spec *spec, const level_piece *block, slice loaded,
-                            error *err) {
+static bool aggregate_cells(segment_reader *r, scan_worker *w, const level_piece *block, slice loaded, error *err) {
     pb_reader cells = pb_open(loaded);
     for (aggregate_cell cell = {0}; aggregate_decode(&cells, r->segment->signal, r->summary.group_count, &cell);) {
         if (r->verdicts[cell.group_number] != VERDICT_YES) continue;
         summary_group *group = &r->summary.groups[cell.group_number];
         group->group_key.time_ns = block->from_ns;
-        aggregate rows = {.count = cell.count};
-        slice encoded_sketch =
-            spec->role ? aggregate_decode_latency(cell.latency, group->traits & TRAIT_SAMPLED, &rows) : SLICE("");
-        if (spec->role && group->traits & TRAIT_ENTRY_FOLDED) r->feed.scan->caveats->names_folded = true;
-        if (!feed_stored_aggregate(&r->feed, spec, &group->group_key, rows, encoded_sketch, r->summary.apdex_ns, err))
-            return false;
+        stored_aggregate stored = {.group_key = &group->group_key,
+                                   .lifetime = LASTS_BUT_FOR_ITSELF,
+                                   .rows.count = cell.count,
+                                   .apdex_ns = r->summary.apdex_ns};
+        if (w->request->role)
+            stored.encoded_sketch = aggregate_decode_latency(cell.latency, group->traits & TRAIT_SAMPLED, &stored.rows);
+        if (w->request->role && group->traits & TRAIT_ENTRY_FOLDED) r->feed.scan->caveats->names_folded = true;
+        if (!scan_worker_give_aggregate(w, &stored, err)) return false;
     }
     if (cells.broken) return summary_malformed(err);
     return true;
 }
 
-static bool aggregate_piece(segment_reader *r, aggregate_spec *spec, const level_piece *piece, error *err) {
-    if (piece->raw) return aggregate_rows(r, spec, piece->from_ns, piece->to_ns, err);
+static bool aggregate_piece(segment_reader *r, scan_worker *w, const level_piece *piece, error *err) {
+    if (piece->raw) return aggregate_rows(r, w, piece->from_ns, piece->to_ns, err);
     if (!scan_covers(r->feed.scan, piece->from_ns)) return true;
     slice loaded;
-    return reader_load_cells(r, piece, &loaded, err) && aggregate_cells(r, spec, piece, loaded, err);
+    return reader_load_cells(r, piece, &loaded, err) && aggregate_cells(r, w, piece, loaded, err);
 }
 
-bool segment_scan_aggregates(segment_reader *r, const segment *from, aggregate_spec *spec, error *err) {
+static bool scan_segment(segment_reader *r, const segment *from, scan_worker *w, error *err) {
     const scan *s = r->feed.scan;
     verdict overall;
-    if (!segment_reader_select(r, from, err) || !prune_groups(r, spec->role, &overall, err)) return false;
+    if (!segment_reader_select(r, from, err) || !prune_groups(r, w->request->role, &overall, err)) return false;
     if (overall == VERDICT_NO) return true;
     bool lacks_names =
-        spec->kind == AGGREGATE_FOR_HISTORY && some_group_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
-    if ((overall == VERDICT_MAYBE || lacks_names) && segment_has_rows(from))
-        return aggregate_rows(r, spec, s->from_ns, s->to_ns, err);
+        !w->request->takes_folded_names && some_group_has(&r->summary, TRAIT_NAME_FOLDED | TRAIT_ENTRY_FOLDED);
+    if ((overall == VERDICT_MAYBE || lacks_names || block_request_needs_rows(w->request, s->signal)) &&
+        segment_has_rows(from))
+        return aggregate_rows(r, w, s->from_ns, s->to_ns, err);
     if (overall == VERDICT_MAYBE) reader_miss_rows(r);
 
     if (!reader_cover(r, r->summary.levels, err)) return false;
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
-        if (!aggregate_piece(r, spec, &BUFFER_ITEMS(&r->pieces, level_piece)[i], err)) return false;
+        if (!aggregate_piece(r, w, &BUFFER_ITEMS(&r->pieces, level_piece)[i], err)) return false;
     }
     return true;
+}
+
+bool segment_scan_blocks(segment_reader *r, const segment *from, scan_worker *w, error *err) {
+    return scan_segment(r, from, w, err) && scan_worker_flush(w, err);
 }
 
 static bool load_days(segment_reader *r, const segment *rollup, span_role role, bool *answers, error *err) {
@@ -122,11 +107,11 @@ bool segment_load_rollup(segment_reader *r, const segment *rollup, span_role rol
     return segment_reader_select(r, NULL, err);
 }
 
-bool segment_scan_rollup(segment_reader *r, aggregate_spec *spec, error *err) {
+bool segment_scan_rollup(segment_reader *r, scan_worker *w, error *err) {
     assert(segment_is_rollup(r->segment) && r->verdicts);
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
         const level_piece *day = &BUFFER_ITEMS(&r->pieces, level_piece)[i];
-        if (!aggregate_cells(r, spec, day, day->cells, err)) return false;
+        if (!aggregate_cells(r, w, day, day->cells, err)) return false;
     }
-    return true;
+    return scan_worker_flush(w, err);
 }

@@ -46,7 +46,7 @@ static bool query(row_statement *s, const duckdb_type *types, parquet_chunk_visi
     return parquet_reader_query(s->parquet, s->sql.data, types, s->cancel, visit, context, err);
 }
 
-bool row_statement_run(row_statement *s, row_selection rows, parquet_chunk_visitor *visit, void *context, error *err) {
+bool row_statement_run(row_statement *s, statement_rows rows, parquet_chunk_visitor *visit, void *context, error *err) {
     assert(segment_has_rows(rows.segment));
     s->types[s->column_count] = DUCKDB_TYPE_BIGINT;
     buffer_text(&s->sql, "file_row_number FROM read_parquet(");

@@ -28,10 +28,10 @@ typedef struct {
     slice row_groups; /* The summary's checksums. Leave it empty if the whole file has been verified. */
     size_t first, end;
     slice condition; /* Any number of " AND ...". */
-} row_selection;
+} statement_rows;
 
 /* Runs the statement that was begun. Each chunk has the rows' numbers as its last column. */
-bool row_statement_run(row_statement *s, row_selection rows, parquet_chunk_visitor *visit, void *context, error *err);
+bool row_statement_run(row_statement *s, statement_rows rows, parquet_chunk_visitor *visit, void *context, error *err);
 
 /* Verifies one of the segment's files, and runs a statement on all of it. `select` is that statement up to the first
  * argument of its table function, and `types` has the type of each column that it selects. */

@@ -225,21 +225,24 @@ verdict aggregate_summary_evaluate(const aggregate_summary *s, const part *p, fe
     return overall;
 }
 
-bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
-                            aggregate_spec *spec, error *err) {
+bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, scan_worker *w,
+                            error *err) {
     pb_reader blocks = pb_open(level);
     for (level_piece block; level_next_block(&blocks, &block);) {
-        if (!scan_covers(f->scan, block.from_ns)) continue;
+        if (!scan_covers(&w->scan, block.from_ns)) continue;
         pb_reader cells = pb_open(block.cells);
         for (aggregate_cell cell = {0}; aggregate_decode(&cells, s->signal, s->group_count, &cell);) {
             if (group_verdicts[cell.group_number] != VERDICT_YES) continue;
             record *group_key = &s->group_keys[cell.group_number];
             group_key->time_ns = block.from_ns;
-            aggregate rows = {.count = cell.count};
-            slice encoded_sketch = SLICE("");
-            if (spec->role)
-                encoded_sketch = aggregate_decode_latency(cell.latency, group_key->marks & MARK_SAMPLED, &rows);
-            if (!feed_stored_aggregate(f, spec, group_key, rows, encoded_sketch, s->apdex_ns, err)) return false;
+            stored_aggregate stored = {.group_key = group_key,
+                                       .lifetime = LASTS_BUT_FOR_ITSELF,
+                                       .rows.count = cell.count,
+                                       .apdex_ns = s->apdex_ns};
+            if (w->request->role)
+                stored.encoded_sketch =
+                    aggregate_decode_latency(cell.latency, group_key->marks & MARK_SAMPLED, &stored.rows);
+            if (!scan_worker_give_aggregate(w, &stored, err)) return false;
         }
         if (cells.broken) return blob_malformed(err);
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/feed.h"
+#include "store/scan_worker.h"
 #include "store/sqlite/part/coding.h"
 #include "store/summary/history.h"
 
@@ -31,8 +32,8 @@ bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *m
 verdict aggregate_summary_evaluate(const aggregate_summary *s, const part *p, feed *f, span_role role,
                                    verdict *group_verdicts);
 /* Feeds those cells of a level that begin in the scan's range, and whose groups match for certain. */
-bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, feed *f,
-                            aggregate_spec *spec, error *err);
+bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, scan_worker *w,
+                            error *err);
 
 /* ---- Writing. Whatever is added, and all that it points to, must last as long as the builder. ---- */
 

@@ -1,0 +1,1 @@
+pintail_module(model_block pintail_model_filter)
