@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(pintail VERSION 0.1.0 LANGUAGES C)
+project(pintail VERSION 0.1.0 LANGUAGES C CXX) # The only C++ is the bridge to RE2.
 
 set(PINTAIL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 option(PINTAIL_TESTS "Build the tests" OFF)
@@ -9,11 +9,14 @@ option(PINTAIL_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 # Assertions guard stored data, so they stay on in a release.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 set(CMAKE_C_FLAGS_DEBUG "-O1 -g1") # Enough for the sanitizers' reports, and much quicker to build.
+set(CMAKE_CXX_FLAGS_RELEASE ${CMAKE_C_FLAGS_RELEASE})
+set(CMAKE_CXX_FLAGS_DEBUG ${CMAKE_C_FLAGS_DEBUG})
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
@@ -37,8 +40,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION MATCHES "^12\\.
     # when they make several assignments free of branches (GCC bug 106590). This limits them to one assignment.
     add_compile_options(--param=max-rtl-if-conversion-insns=1)
 endif()
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla -Wstrict-prototypes
-                    -Wmissing-prototypes -Wno-missing-field-initializers -fno-math-errno -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    -Wno-missing-field-initializers -fno-math-errno -ffp-contract=off)
 if(PINTAIL_WERROR)
     add_compile_options(-Werror)
 endif()

@@ -74,7 +74,7 @@ test('the tarball', { skip }, async (t) => {
   await t.test('has the licence of all that it carries', () => {
     const read = (name) => fs.readFileSync(path.join(root, 'share/doc/pintail/licences', name), 'utf8');
     const packageOf = { 'libduckdb.so': 'duckdb', ...Object.fromEntries(read('SOURCES').split('\n').map((line) => line.split('\t'))) };
-    const names = [...fs.readdirSync(path.join(root, 'lib/pintail')).map((library) => packageOf[library]), 'preact', 'uplot', 'xxhash'];
+    const names = [...fs.readdirSync(path.join(root, 'lib/pintail')).map((library) => packageOf[library]), 'preact', 're2', 'uplot', 'xxhash'];
     for (const name of names) assert.match(read(name), /copyright/i, name);
   });
   await t.test('and of the libraries inside DuckDB', async () => {
