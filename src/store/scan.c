@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "model/block/key_column.h"
+#include "model/filter/key.h"
 #include "store/engine.h"
 
 void scan_caveats_add(scan_caveats *all, const scan_caveats *more) {
@@ -11,6 +13,15 @@ void scan_caveats_add(scan_caveats *all, const scan_caveats *more) {
     all->names_folded |= more->names_folded;
     all->apdex_estimated |= more->apdex_estimated;
     all->replica_stale |= more->replica_stale;
+}
+
+bool block_request_fits_groups(const block_request *request, signal_kind signal) {
+    block_fields fields = request->fields;
+    for (size_t i = 0; i < request->key_count; i++) {
+        if (!key_is_of_attribute(request->keys[i])) fields |= key_column_fields(request->keys[i]);
+    }
+    block_fields in_groups = SUMMARY_FIELDS | (signal == SIGNAL_SPANS ? BLOCK_TEXT : 0);
+    return request->aggregates != AGGREGATES_NONE && !(fields & block_fields_of_signal(signal) & ~in_groups);
 }
 
 bool block_request_needs_rows(const block_request *request, signal_kind signal) {

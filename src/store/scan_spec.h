@@ -20,6 +20,11 @@ typedef struct {
     (BLOCK_TIME | BLOCK_SOURCE | BLOCK_KIND | BLOCK_STATUS_CODE | BLOCK_FAILED | BLOCK_MARKS | BLOCK_ENTRY |           \
      BLOCK_SEVERITY)
 
+/* Whether the request takes aggregates, and tells rows apart only by what the groups of a summary differ by. A key that
+ * is an attribute's counts as such, but a summary serves it only if its groups decide it: see summary/group_filter.h.
+ */
+bool block_request_fits_groups(const block_request *request, signal_kind signal);
+
 /* Whether no summary of the signal can give what the sink needs, whatever the filter is. */
 bool block_request_needs_rows(const block_request *request, signal_kind signal);
 

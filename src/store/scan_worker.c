@@ -89,6 +89,8 @@ bool scan_worker_flush(scan_worker *w, error *err) {
     return ok;
 }
 
+void scan_worker_discard(scan_worker *w) { record_block_clear(&w->pending); }
+
 /* Flushes unless the pending block can take one more row, or one more aggregate. */
 static bool make_room(scan_worker *w, bool for_aggregate, error *err) {
     bool has_aggregates = w->pending.aggregates.len > 0;
@@ -116,6 +118,15 @@ static void estimate_apdex(stored_aggregate *stored, int64_t apdex_ns) {
     rows->tolerating = estimate.tolerating;
 }
 
+/* A page of history has no weights for spans that are neither endpoints nor tasks. Each then stands only for itself. */
+static void make_up_for_missing_weight(scan_worker *w, stored_aggregate *stored) {
+    uint64_t least = stored->rows.count * WEIGHT_OF_ONE;
+    if (w->scan.signal != SIGNAL_SPANS || !(stored->group_key->marks & MARK_SAMPLED) || stored->rows.weight >= least)
+        return;
+    stored->rows.weight = least;
+    w->caveats.evicted_until_ns = MAX(w->caveats.evicted_until_ns, stored->group_key->time_ns + 1);
+}
+
 bool scan_worker_give_aggregate(scan_worker *w, stored_aggregate *stored, error *err) {
     const block_spec *spec = w->team->spec;
     const block_request *request = w->request;
@@ -124,6 +135,7 @@ bool scan_worker_give_aggregate(scan_worker *w, stored_aggregate *stored, error 
         estimate_apdex(stored, request->apdex_ns);
         w->caveats.apdex_estimated = true;
     }
+    if (request->aggregates == AGGREGATES_WEIGHTS) make_up_for_missing_weight(w, stored);
     if (!spec->aggregate_sink) {
         if (!make_room(w, true, err)) return false;
         record_block_add_aggregate(&w->pending, stored->group_key, stored->lifetime, &stored->rows,

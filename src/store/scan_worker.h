@@ -64,8 +64,10 @@ typedef struct {
     int64_t apdex_ns;
 } stored_aggregate;
 
-/* Gives an aggregate, which the request must take. */
+/* Gives an aggregate, which the request must take. For AGGREGATES_WEIGHTS, that of sampled spans needs its `weight`. */
 bool scan_worker_give_aggregate(scan_worker *w, stored_aggregate *stored, error *err);
 
 /* Passes on the rows and aggregates that the worker still holds. Even if it fails, the worker then borrows nothing. */
 bool scan_worker_flush(scan_worker *w, error *err);
+/* Drops them instead, after a failure. */
+void scan_worker_discard(scan_worker *w);
