@@ -31,6 +31,7 @@ struct server {
     server_config config;
     int64_t started_ns;      /* Wall time. */
     size_t disk_limit_bytes; /* What config.disk_limit came to. */
+    spill_space spill;
     int lock_fd;
     bool stopping;
     budget scratch_memory, row_memory, query_memory;
@@ -149,14 +150,22 @@ static bool open_engine(server *s, const memory_plan *plan, error *err) {
         .summary_retention_ns = config->summary_retention_ns,
         .server_folders = folders,
         .disk_min_free_bytes = config->disk_min_free_bytes,
+        .spill = &s->spill,
         .retention_held = server_retention_hold_flag(s->retention),
         .remote = config->remote,
     };
     memcpy(settings.retention_ns, config->retention_ns, sizeof settings.retention_ns);
-    engine *opened;
     if (!data_owner_check(config->data_dir, config->engine->name, err) ||
-        !resolve_disk_limit(config, &settings.disk_limit_bytes, err) || !config->engine->open(&settings, &opened, err))
+        !resolve_disk_limit(config, &settings.disk_limit_bytes, err))
         return error_wrap(err, "cannot open the data in %s", config->data_dir);
+    /* An engine that keeps its rows in the data folder replaces this room by what those leave. */
+    s->spill = (spill_space){.dir = config->data_dir,
+                             .min_free_bytes = config->disk_min_free_bytes,
+                             .room_bytes = settings.disk_limit_bytes / 2};
+    engine *opened;
+    if (!config->engine->open(&settings, &opened, err))
+        return error_wrap(err, "cannot open the data in %s", config->data_dir);
+    opened->spill = &s->spill;
     s->engine = opened;
     s->disk_limit_bytes = settings.disk_limit_bytes;
     return true;

@@ -10,6 +10,9 @@
 #define REQUEST_DIVISOR 6
 #define MARGIN_DIVISOR 64
 
+/* Spill files get at most the working space divided by this. */
+#define SPILL_DIVISOR 4
+
 #define MARGIN_MAX_BYTES (4 * MIB)
 
 disk_limit_state disk_limit_divide(const engine_config *config, size_t working_max_bytes) {
@@ -35,6 +38,15 @@ size_t disk_limit_allowance(const disk_limit_state *limit, size_t wanted_bytes, 
     size_t reserved = limit->working_bytes;
     if (has_ordinary_rows) reserved = MAX(reserved, wanted_bytes);
     return disk_limit_free_bytes(limit, reserved);
+}
+
+void disk_limit_offer_to_spills(const disk_limit_state *limit, size_t used_bytes) {
+    if (!limit->config->spill) return;
+    size_t free_bytes = limit->is_waived ? 0 : disk_limit_free_bytes(limit, used_bytes);
+    size_t of_working_space = MIN(free_bytes, limit->working_bytes);
+    size_t kept_bytes = limit->working_bytes - limit->working_bytes / SPILL_DIVISOR;
+    size_t room = of_working_space - MIN(of_working_space, kept_bytes) + (free_bytes - of_working_space) / 2;
+    atomic_store(&limit->config->spill->room_bytes, room);
 }
 
 size_t disk_limit_in_force(const engine_config *config) {

@@ -53,7 +53,16 @@ size_t disk_limit_free_bytes(const disk_limit_state *limit, size_t used_bytes);
  * or 0. Only ordinary rows give way to such a write, so without any it lowers nothing. */
 size_t disk_limit_allowance(const disk_limit_state *limit, size_t wanted_bytes, bool has_ordinary_rows);
 
+/* Says how large queries' spill files may be, now that the engine's own files have `used_bytes`. They get at most a
+ * quarter of the working space, and half of the allowance that is unused. They never lower the allowance. */
+void disk_limit_offer_to_spills(const disk_limit_state *limit, size_t used_bytes);
+
 /* ---- These need only the configuration, and any thread may call them ---- */
+
+/* Returns the size of the spill files, which the check of a write must count as used. */
+static inline size_t disk_limit_spilled_bytes(const engine_config *config) {
+    return config->spill ? atomic_load(&config->spill->used_bytes) : 0;
+}
 
 /* Returns the configured limit, or ENGINE_NO_LIMIT while retention is held. */
 size_t disk_limit_in_force(const engine_config *config);

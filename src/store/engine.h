@@ -8,6 +8,7 @@
 #include "codec/otlp/otlp.h"
 #include "store/receipts.h"
 #include "store/scan_spec.h"
+#include "store/spill_file.h"
 #include "store/sql.h"
 
 struct history_import; /* It is defined in store/summary/history.h. */
@@ -46,6 +47,9 @@ typedef struct {
     const char *const *server_folders;
     /* The engine leaves this much space free on the disk. */
     size_t disk_min_free_bytes;
+    /* Queries' temporary files count towards the limit as well, and the engine says how large they may be. It may be
+     * NULL. */
+    spill_space *spill;
     /* While this flag is set, nothing is removed for its age or for the disk limit. Whoever clears it then calls
      * `retain`. The pointer may be NULL. */
     const atomic_bool *retention_held;
@@ -178,4 +182,5 @@ typedef struct {
 /* This is the first member of each engine's own struct. */
 struct engine {
     const engine_ops *ops;
+    spill_space *spill; /* Whoever opens the engine may set this to that of its config, for the queries to find. */
 };

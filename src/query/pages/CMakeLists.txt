@@ -1,1 +1,1 @@
-pintail_module(query_pages pintail_query_metrics)
+pintail_module(query_pages pintail_query_metrics pintail_query_scan)

@@ -65,8 +65,16 @@ static size_t claimed_wal_bytes(const disk_space *space) {
     return wal_bytes(space->wal) + space->append.claimed_bytes;
 }
 
+static size_t own_file_bytes(const disk_space *space) {
+    return atomic_load(&space->segment_files.bytes) + claimed_wal_bytes(space);
+}
+
 static size_t free_bytes(const disk_space *space) {
-    return disk_limit_free_bytes(&space->limit, atomic_load(&space->segment_files.bytes) + claimed_wal_bytes(space));
+    return disk_limit_free_bytes(&space->limit, own_file_bytes(space) + disk_limit_spilled_bytes(space->config));
+}
+
+static void offer_to_spills(const disk_space *space) {
+    disk_limit_offer_to_spills(&space->limit, own_file_bytes(space));
 }
 
 /* ---- What is reserved ---- */
@@ -109,6 +117,7 @@ bool disk_space_claim_wal(disk_space *space, size_t bytes) {
     assert(bytes > 0 && space->append.claimed_bytes == 0);
     if (!append_fits(space, bytes)) return false;
     space->append.claimed_bytes = bytes;
+    offer_to_spills(space);
     return true;
 }
 
@@ -156,6 +165,7 @@ static bool claim_segment_write(fs_meter *meter, size_t bytes, error *err) {
     if (fits) {
         atomic_fetch_add(&meter->bytes, bytes);
         space->change.written_bytes += bytes;
+        offer_to_spills(space);
     } else {
         space->change.refused_bytes = space->change.written_bytes + bytes;
     }
@@ -239,6 +249,7 @@ void disk_space_measure(disk_space *space, const segment_dir *dir) {
     store_lock_acquire(space->lock);
     space->limit.fixed_bytes = fixed_bytes;
     update_waiver(space);
+    offer_to_spills(space);
     pthread_cond_signal(&space->measured);
     store_lock_release(space->lock);
 }

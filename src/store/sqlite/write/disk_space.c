@@ -52,6 +52,10 @@ static size_t left_for_wal(const sqlite_writer *w) {
     return disk_limit_free_bytes(&w->disk_space->limit, database_bytes(w));
 }
 
+static void offer_to_spills(const sqlite_writer *w) {
+    disk_limit_offer_to_spills(&w->disk_space->limit, database_bytes(w) + sqlite_disk_space_wal_file_bytes(w));
+}
+
 void sqlite_disk_space_measure(sqlite_writer *w) {
     struct sqlite_disk_space *space = w->disk_space;
     fs_path path;
@@ -66,6 +70,7 @@ void sqlite_disk_space_measure(sqlite_writer *w) {
     } else if (database_bytes(w) <= sqlite_disk_space_allowance(w)) {
         space->limit.is_waived = false;
     }
+    offer_to_spills(w);
 }
 
 /* ---- The quota of a transaction ---- */
@@ -85,10 +90,12 @@ void sqlite_disk_space_forget_refusal(sqlite_writer *w) { w->disk_space->quota.r
 
 bool sqlite_disk_space_bound_wal(sqlite_writer *w, error *err) {
     struct sqlite_disk_space *space = w->disk_space;
+    offer_to_spills(w);
     if (disk_limit_is_enforced(&space->limit)) {
         /* Eviction is a transaction too, and must always find space: for a step in the WAL, and again in the file. */
         size_t eviction_reserve = space->is_appending ? 2 * sqlite_disk_space_step_bytes(w) : 0;
-        size_t free_bytes = disk_limit_free_bytes(&space->limit, database_bytes(w) + eviction_reserve);
+        size_t used_bytes = database_bytes(w) + disk_limit_spilled_bytes(w->config);
+        size_t free_bytes = disk_limit_free_bytes(&space->limit, used_bytes + eviction_reserve);
         /* The quota never rises. A transaction that shrinks the database gains nothing, since its commit may fail. */
         space->quota.max_bytes = MIN(space->quota.max_bytes, free_bytes);
     }

@@ -1,0 +1,1 @@
+pintail_module(query_scan pintail_query)
