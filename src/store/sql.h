@@ -8,6 +8,8 @@
 #include "model/views/views.h"
 #include "store/scan.h"
 
+#define SQL_LENDERS 2
+
 typedef struct {
     slice text; /* It is UTF-8, and has no NUL. */
     /* Each scan says which rows one signal's view has, all as of one moment. They share their cancel, memory and
@@ -15,6 +17,8 @@ typedef struct {
     scan views[SIGNAL_COUNT];
     size_t row_limit;    /* The sink gets no more rows than this. */
     size_t memory_bytes; /* Running the statement may take this much, beside what reading the views is charged. */
+    /* If that is too little, the statement borrows what these budgets have to spare, until someone waits for it. */
+    budget *lenders[SQL_LENDERS];
 } sql_query;
 
 /* Takes the result: first each column, and then each row, as a JSON array. What it is given is borrowed for that call.

@@ -67,6 +67,7 @@ struct column_block {
     signal_kind signal;
     size_t rows;            /* From 1 to BLOCK_ROWS_MAX. */
     int64_t min_ns, max_ns; /* No row's time is outside these, which are both included. */
+    uint64_t end_seq;       /* Every row's sequence number is below this. It is 0 unless the block is a segment's. */
     arena *memory;          /* It lasts as long as the block. Anyone may allocate from it. */
 
     /* The keys of the attributes that have columns of their own. A key may have several columns, each for values of

@@ -42,8 +42,8 @@ static const filter_node *finish_term(filter_builder *b, const filter_term *term
     return new_node(b, (filter_node){.kind = NODE_TERM, .term = keep(b, term, sizeof *term)});
 }
 
-static const filter_node *build_from_text(filter_builder *b, filter_key key, slice text, bool quoted) {
-    filter_term term = begin_term(key, TEST_EQUAL);
+static const filter_node *build_from_text(filter_builder *b, filter_key key, term_test test, slice text, bool quoted) {
+    filter_term term = begin_term(key, test);
     term.text = (slice){keep(b, text.ptr, text.len), text.len};
     if (b->failed) return NULL;
     b->failed = !term_interpret(&term, quoted, false, b->memory, &b->failure);
@@ -55,11 +55,11 @@ const filter_node *filter_build_exists(filter_builder *b, filter_key key) {
 }
 
 const filter_node *filter_build_equal(filter_builder *b, filter_key key, slice text) {
-    return build_from_text(b, key, text, true);
+    return build_from_text(b, key, TEST_EQUAL, text, true);
 }
 
 const filter_node *filter_build_pattern(filter_builder *b, filter_key key, slice pattern) {
-    return build_from_text(b, key, pattern, false);
+    return build_from_text(b, key, TEST_EQUAL, pattern, false);
 }
 
 const filter_node *filter_build_compare(filter_builder *b, term_field field, term_test test, int64_t number) {
@@ -67,6 +67,11 @@ const filter_node *filter_build_compare(filter_builder *b, term_field field, ter
     filter_term term = begin_term(filter_field(field), test);
     term_set_range(&term, number, number);
     return finish_term(b, &term);
+}
+
+const filter_node *filter_build_compare_key(filter_builder *b, filter_key key, term_test test, double number) {
+    char digits[TEXT_NUMBER_MAX];
+    return build_from_text(b, key, test, text_from_double(digits, number), false);
 }
 
 static const filter_node *build_id(filter_builder *b, term_field field, slice id) {

@@ -52,6 +52,9 @@ const filter_node *filter_build_pattern(filter_builder *b, filter_key key, slice
  * span_status, a duration in nanoseconds or a severity number. */
 const filter_node *filter_build_compare(filter_builder *b, term_field field, term_test test, int64_t number);
 
+/* KEY:>=NUMBER and so on, for a key that takes free text. `test` is a comparison, and the number is finite. */
+const filter_node *filter_build_compare_key(filter_builder *b, filter_key key, term_test test, double number);
+
 /* trace_id:ID, span_id:ID and @issue:ID. */
 const filter_node *filter_build_trace(filter_builder *b, const trace_id *id);
 const filter_node *filter_build_span(filter_builder *b, const span_id *id);
