@@ -99,7 +99,7 @@ test(`write ${name}`, async (t) => {
     await server.restart({ retention: 'off', 'disk-limit': 'off', ...flagsFor(name) });
   }
   if (engine === 'duckdb') await sendBusyDay(server, sender, NOON - 60n * SECOND);
-  await sendDay(sender, NOON, 1100);
+  await sendDay(sender, NOON, engine === 'sqlite' ? 3000 : 1100); // SQLite divides only a large blob into frames.
   await staging.export('logs', sample('logs'));
   if (engine === 'duckdb') {
     await server.seal();

@@ -1,7 +1,6 @@
 #include "store/sqlite/part_scan.h"
 
 #include "store/sqlite/part/bloom.h"
-#include "store/sqlite/part/coding.h"
 #include "store/sqlite/part/gaps.h"
 #include "store/summary/group_filter.h"
 
@@ -33,6 +32,11 @@ bool part_scan_open_on(part_scan *ps, sqlite_store *store, db *reader, const sca
     prepare(ps, store, s, mode);
     ps->db = reader;
     return add_caveats(ps, err);
+}
+
+void part_scan_join(part_scan *ps, const part_scan *opened, const scan *s) {
+    prepare(ps, opened->store, s, opened->fallback == PART_KEPT_ROWS ? PART_SCAN_ROWS : PART_SCAN_SUMMARIES);
+    ps->db = opened->db;
 }
 
 bool part_scan_close(part_scan *ps, bool ok, error *err) {
@@ -76,6 +80,15 @@ bool part_scan_may_match(part_scan *ps, const part *p, bool *may_match, error *e
 void part_scan_mark_rows_missing(const part_scan *ps, const part *p) {
     scan_caveats *caveats = ps->scan->caveats;
     caveats->evicted_until_ns = MAX(caveats->evicted_until_ns, p->max_ns + 1);
+}
+
+bool part_scan_report_keys(const part_scan *ps, const text_list *keys, error *err) {
+    summary_key_sink *sink = ps->scan->keys;
+    if (!sink) return true;
+    for (size_t i = 0; i < keys->count; i++) {
+        if (!sink->add(sink, keys->items[i], err)) return false;
+    }
+    return true;
 }
 
 bool part_scan_find_level(const part_scan *ps, const part *p, slice levels, slice *level) {

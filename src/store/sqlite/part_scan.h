@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/feed.h"
-#include "store/sqlite/part/parts.h"
+#include "store/sqlite/part/coding.h"
 #include "store/sqlite/store_internal.h"
 
 /* What a scan needs of the times whose rows have been removed. */
@@ -28,15 +28,18 @@ typedef struct {
  * The first takes a connection of its own, and the second borrows one that is in a read transaction. */
 bool part_scan_open(part_scan *ps, engine *e, const scan *s, part_scan_mode mode, error *err);
 bool part_scan_open_on(part_scan *ps, sqlite_store *store, db *reader, const scan *s, part_scan_mode mode, error *err);
+/* Starts a worker's share of an open scan, on the same connection. `s` is the worker's copy of the scan. */
+void part_scan_join(part_scan *ps, const part_scan *opened, const scan *s);
 /* Returns `ok`, unless finishing the feed fails. */
 bool part_scan_close(part_scan *ps, bool ok, error *err);
 
 /* ---- Visiting parts ---- */
 
 /* A statement for the parts that overlap a scan begins with this. Its own parameters start at ?6. */
-#define PARTS_OF_SCAN                                                                                                  \
-    PARTS_SELECT "WHERE project = ?1 AND signal = ?2 AND day BETWEEN ?3 / 86400000000000 AND ?4 / 86400000000000"      \
-                 " AND max_ns >= ?3 AND min_ns < ?4 AND +holds IN (0, ?5) "
+#define PARTS_OF_SCAN PARTS_SELECT WHERE_PARTS_OF_SCAN
+#define WHERE_PARTS_OF_SCAN                                                                                            \
+    "WHERE project = ?1 AND signal = ?2 AND day BETWEEN ?3 / 86400000000000 AND ?4 / 86400000000000"                   \
+    " AND max_ns >= ?3 AND min_ns < ?4 AND +holds IN (0, ?5) "
 _Static_assert(DAY_NS == 86400000000000 && PART_ROWS == 0, "the statement has these numbers");
 
 /* Starts a statement whose first five parameters are those of PARTS_OF_SCAN, for this range of time. */
@@ -59,6 +62,8 @@ bool part_scan_may_match(part_scan *ps, const part *p, bool *may_match, error *e
 
 /* Marks the answer as lacking what only the removed rows of this part could have said. */
 void part_scan_mark_rows_missing(const part_scan *ps, const part *p);
+/* Passes the names of attributes on to a scan that collects them. */
+bool part_scan_report_keys(const part_scan *ps, const text_list *keys, error *err);
 /* Finds the level of a part's summary that answers the scan exactly. If there is none, it returns false, so that the
  * rows are read. If they are gone, it gives the finest level instead, and marks the answer as being by the hour. */
 bool part_scan_find_level(const part_scan *ps, const part *p, slice levels, slice *level);

@@ -16,7 +16,7 @@ typedef struct {
 
 static inline sqlite_store *sqlite_store_of(engine *e) { return CONTAINER_OF(e, sqlite_store, base); }
 
-/* These are members of engine_ops, from scan_records.c, scan_points.c and sql.c. */
+/* These are members of engine_ops, from the files scan_*.c and sql.c. */
 bool sqlite_scan_blocks(engine *e, const scan *s, const block_spec *spec, error *err);
 bool sqlite_scan_records(engine *e, const scan *s, record_spec *spec, error *err);
 bool sqlite_scan_exceptions(engine *e, const scan *s, exception_spec *spec, error *err);

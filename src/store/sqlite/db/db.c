@@ -3,6 +3,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "base/mutex.h"
+#include "base/parallel.h"
+
 /* This is more than there are statements in the whole store. */
 #define STATEMENTS_MAX 48
 /* In the ordinary course only a checkpoint waits, for readers, and appends wait behind it. */
@@ -11,7 +14,10 @@
 struct db {
     sqlite3 *handle;
     db_transaction transaction;
-    ZSTD_DCtx *decompressor; /* It is created when it is first needed. */
+    mutex lock, decompressors_lock;
+    /* Those that are not lent out. Each is created when it is first needed, and only one outlasts a transaction. */
+    ZSTD_DCtx *decompressors[PARALLEL_WORKERS_MAX];
+    size_t decompressor_count;
     size_t statement_count;
     struct {
         const char *sql;
@@ -52,6 +58,8 @@ static bool connect_to(db *d, const char *path, db_access access, error *err) {
 bool db_open(const char *path, db_access access, db **out, error *err) {
     db *d = calloc(1, sizeof *d);
     if (!d) return error_no_memory(err);
+    mutex_init(&d->lock);
+    mutex_init(&d->decompressors_lock);
     if (!connect_to(d, path, access, err)) {
         db_close(d);
         return false;
@@ -60,19 +68,37 @@ bool db_open(const char *path, db_access access, db **out, error *err) {
     return true;
 }
 
+static void free_decompressors(db *d, size_t kept) {
+    while (d->decompressor_count > kept) ZSTD_freeDCtx(d->decompressors[--d->decompressor_count]);
+}
+
 void db_close(db *d) {
     if (!d) return;
     for (size_t i = 0; i < d->statement_count; i++) sqlite3_finalize(d->statements[i].prepared);
     sqlite3_close(d->handle);
-    ZSTD_freeDCtx(d->decompressor);
+    free_decompressors(d, 0);
+    mutex_destroy(&d->lock);
+    mutex_destroy(&d->decompressors_lock);
     free(d);
 }
 
 sqlite3 *db_handle(const db *d) { return d->handle; }
 
-ZSTD_DCtx *db_decompressor(db *d) {
-    if (!d->decompressor) d->decompressor = ZSTD_createDCtx();
-    return d->decompressor;
+void db_lock(db *d) { mutex_lock(&d->lock); }
+void db_unlock(db *d) { mutex_unlock(&d->lock); }
+
+ZSTD_DCtx *db_borrow_decompressor(db *d) {
+    mutex_lock(&d->decompressors_lock);
+    ZSTD_DCtx *idle = d->decompressor_count ? d->decompressors[--d->decompressor_count] : NULL;
+    mutex_unlock(&d->decompressors_lock);
+    return idle ? idle : ZSTD_createDCtx();
+}
+
+void db_return_decompressor(db *d, ZSTD_DCtx *decompressor) {
+    mutex_lock(&d->decompressors_lock);
+    assert(d->decompressor_count < COUNT(d->decompressors));
+    d->decompressors[d->decompressor_count++] = decompressor;
+    mutex_unlock(&d->decompressors_lock);
 }
 
 void db_release_memory(db *d) { sqlite3_db_release_memory(d->handle); }
@@ -99,6 +125,7 @@ bool db_commit(db *d, error *err) {
 
 bool db_rollback(db *d) {
     d->transaction = DB_NO_TRANSACTION;
+    free_decompressors(d, 1);
     if (!sqlite3_get_autocommit(d->handle)) db_run(db_query_start(d, "ROLLBACK"), &(error){0});
     return sqlite3_get_autocommit(d->handle);
 }

@@ -1,4 +1,5 @@
-/* db.h: a connection to the database, with its prepared statements. One thread may use it at a time.
+/* db.h: a connection to the database, with its prepared statements. One thread may use it at a time. Threads that share
+ * one, so that they see the same moment of the database, take turns through db_lock.
  *
  *     db_query q = DB_QUERY(connection, "SELECT row_count FROM totals WHERE project = ?", project);
  *     while (db_next(&q)) rows += db_int(&q, 0);
@@ -20,8 +21,12 @@ void db_close(db *d); /* Accepts NULL. */
 
 /* Returns SQLite's own connection, for the calls that this module does not wrap. */
 sqlite3 *db_handle(const db *d);
-/* Returns a context for decompressing what is read through this connection, or NULL if there is no memory for one. */
-ZSTD_DCtx *db_decompressor(db *d);
+void db_lock(db *d);
+void db_unlock(db *d);
+/* Lends a context for decompressing what is read through this connection, or returns NULL if there is no memory for
+ * one. Any thread may call these two, without the lock. */
+ZSTD_DCtx *db_borrow_decompressor(db *d);
+void db_return_decompressor(db *d, ZSTD_DCtx *decompressor);
 /* Drops the pages that SQLite has cached. */
 void db_release_memory(db *d);
 

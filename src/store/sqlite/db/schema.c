@@ -1,7 +1,7 @@
 #include "store/sqlite/db/schema.h"
 
 #define APPLICATION_ID 1347699020 /* "PTAL" */
-#define VERSION 3
+#define VERSION 4
 
 #define TEXT_OF(number) #number
 #define QUOTED(macro) TEXT_OF(macro)
@@ -52,7 +52,8 @@ bool schema_prepare(db *d, error *err) {
     /* A copy that was made with VACUUM INTO has lost this. */
     if (!db_script(d, "PRAGMA journal_mode = WAL", err)) return false;
     if (version == 1 && !db_script(d, migration_from_1, err)) return error_wrap(err, "upgrade the schema");
-    /* Version 3 has the tables of version 2. */
-    if (version < 3 && !db_script(d, "PRAGMA user_version = 3", err)) return error_wrap(err, "upgrade the schema");
+    /* The later versions have the tables of version 2, and read its blobs as they are. */
+    if (version < VERSION && !db_script(d, "PRAGMA user_version = " QUOTED(VERSION), err))
+        return error_wrap(err, "upgrade the schema");
     return true;
 }

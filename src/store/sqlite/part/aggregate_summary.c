@@ -2,7 +2,6 @@
 
 #include "store/sqlite/part/record_rows.h"
 #include "store/summary/aggregate_codec.h"
-#include "store/summary/group_filter.h"
 
 /* A level is kept if its cells stand for this many rows on average. */
 #define ROWS_PER_CELL 8
@@ -197,29 +196,45 @@ static bool read_groups(aggregate_summary *s, const slice *sections, arena *memo
     return true;
 }
 
-bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *memory, error *err) {
+bool aggregate_summary_read_outline(aggregate_summary *s, const part *p, blob_reader *blob, error *err) {
     *s = (aggregate_summary){.signal = (signal_kind)p->partition.signal};
+    slice sources, keys;
+    return blob_reader_section(blob, AGGREGATE_SOURCES, &sources, err) &&
+           blob_reader_section(blob, AGGREGATE_KEYS, &keys, err) &&
+           source_list_read(sources, blob->memory, &s->sources, err) &&
+           text_list_read(keys, blob->memory, &s->keys, err);
+}
+
+bool aggregate_summary_read_rest(aggregate_summary *s, blob_reader *blob, error *err) {
     slice sections[AGGREGATE_SECTIONS];
-    if (!blob_read_sections(d, p->id, BLOB_SUMMARY, memory, sections, COUNT(sections), err)) return false;
+    for (size_t i = 0; i < COUNT(sections); i++) {
+        if (!blob_reader_section(blob, i, &sections[i], err)) return false;
+    }
     pb_reader r = pb_open(sections[AGGREGATE_LEVELS]);
     s->apdex_ns = (int64_t)pb_read_varint(&r);
     s->levels = pb_read_raw(&r, pb_left(&r));
-    return source_list_read(sections[AGGREGATE_SOURCES], memory, &s->sources, err) &&
-           text_list_read(sections[AGGREGATE_KEYS], memory, &s->keys, err) && read_groups(s, sections, memory, err);
+    return read_groups(s, sections, blob->memory, err);
 }
 
-verdict aggregate_summary_evaluate(const aggregate_summary *s, const part *p, feed *f, span_role role,
+bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *memory, error *err) {
+    blob_reader blob;
+    bool ok = blob_reader_open(&blob, d, p->id, BLOB_SUMMARY, AGGREGATE_SECTIONS, memory, err) &&
+              aggregate_summary_read_outline(s, p, &blob, err) && aggregate_summary_read_rest(s, &blob, err);
+    blob_reader_close(&blob);
+    return ok;
+}
+
+bool aggregate_summary_decides(const aggregate_summary *s, const part *p, const filter_term *term) {
+    group_unknowns unknown = {.has_key = text_list_has_key(&s->keys, &s->sources, term),
+                              .has_exceptions = p->exceptions_max_ns > 0};
+    return summary_group_decides(term, s->signal, unknown);
+}
+
+verdict aggregate_summary_evaluate(const aggregate_summary *s, group_filter *groups, span_role role,
                                    verdict *group_verdicts) {
-    const filter *asked = f->scan->filter;
-    group_filter groups = {.matcher = &f->matcher};
-    for (size_t i = 0; i < asked->term_count; i++) {
-        group_unknowns unknown = {.has_key = text_list_has_key(&s->keys, &s->sources, asked->terms[i]),
-                                  .has_exceptions = p->exceptions_max_ns > 0};
-        groups.decided[i] = summary_group_decides(asked->terms[i], s->signal, unknown);
-    }
     verdict overall = VERDICT_NO;
     for (size_t i = 0; i < s->group_count; i++) {
-        group_verdicts[i] = group_filter_evaluate(&groups, &s->group_keys[i], role);
+        group_verdicts[i] = group_filter_evaluate(groups, &s->group_keys[i], role);
         overall = summary_combine_verdicts(overall, group_verdicts[i]);
     }
     return overall;
@@ -227,6 +242,7 @@ verdict aggregate_summary_evaluate(const aggregate_summary *s, const part *p, fe
 
 bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, scan_worker *w,
                             error *err) {
+    bool wants_latency = s->signal == SIGNAL_SPANS && w->request->aggregates != AGGREGATES_COUNTS;
     pb_reader blocks = pb_open(level);
     for (level_piece block; level_next_block(&blocks, &block);) {
         if (!scan_covers(&w->scan, block.from_ns)) continue;
@@ -239,7 +255,7 @@ bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *gr
                                        .lifetime = LASTS_BUT_FOR_ITSELF,
                                        .rows.count = cell.count,
                                        .apdex_ns = s->apdex_ns};
-            if (w->request->role)
+            if (wants_latency)
                 stored.encoded_sketch =
                     aggregate_decode_latency(cell.latency, group_key->marks & MARK_SAMPLED, &stored.rows);
             if (!scan_worker_give_aggregate(w, &stored, err)) return false;

@@ -2,9 +2,9 @@
  * a few resolutions of time. docs/formats/sqlite.md */
 #pragma once
 
-#include "store/feed.h"
 #include "store/scan_worker.h"
 #include "store/sqlite/part/coding.h"
+#include "store/summary/group_filter.h"
 #include "store/summary/history.h"
 
 /* These are the places of the blob's sections, and so are part of the format. The dictionaries come first. */
@@ -27,9 +27,15 @@ typedef struct {
 /* Reads the summary of a part that has one. It lives in `memory`. */
 bool aggregate_summary_open(aggregate_summary *s, db *d, const part *p, arena *memory, error *err);
 
-/* Fills in each group's verdict by the feed's filter, and by a role unless that is ROLE_NONE. Returns VERDICT_MAYBE if
- * the rows of some group may differ, and otherwise VERDICT_YES or VERDICT_NO for whether any group matches. */
-verdict aggregate_summary_evaluate(const aggregate_summary *s, const part *p, feed *f, span_role role,
+/* These two do the same in steps. The first reads only `sources` and `keys`, which tell whether the rest is of use. */
+bool aggregate_summary_read_outline(aggregate_summary *s, const part *p, blob_reader *blob, error *err);
+bool aggregate_summary_read_rest(aggregate_summary *s, blob_reader *blob, error *err);
+
+/* Returns whether the rows of each group agree in what a term or a key looks at. It needs only the outline. */
+bool aggregate_summary_decides(const aggregate_summary *s, const part *p, const filter_term *term);
+/* Fills in each group's verdict by the filter, and by a role unless that is ROLE_NONE. Returns VERDICT_MAYBE if the
+ * rows of some group may differ, and otherwise VERDICT_YES or VERDICT_NO for whether any group matches. */
+verdict aggregate_summary_evaluate(const aggregate_summary *s, group_filter *groups, span_role role,
                                    verdict *group_verdicts);
 /* Feeds those cells of a level that begin in the scan's range, and whose groups match for certain. */
 bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *group_verdicts, scan_worker *w,

@@ -157,10 +157,12 @@ static verdict evaluate_term(void *context, const filter_term *term) {
 
 bool part_bloom_may_match(db *d, const part *p, const filter *f, buffer *scratch, bool *may_match, error *err) {
     *may_match = true;
-    if (!part_has(p, BLOB_BLOOM)) return true;
+    if (!part_has(p, BLOB_BLOOM) || !f->root) return true;
     probe search = {.lines = {.db = d, .part = p}, .subject = f->subject, .keys = scratch, .err = err};
+    db_lock(d);
     verdict result = filter_evaluate(f, evaluate_term, &search);
     sqlite3_blob_close(search.lines.blob);
+    db_unlock(d);
     if (search.failed || !buffer_ok(scratch, err)) return false;
     *may_match = result != VERDICT_NO;
     return true;

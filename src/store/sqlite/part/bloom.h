@@ -12,7 +12,7 @@
 bool part_bloom_build(const buffer *keys, buffer *out, error *err);
 
 /* Sets `*may_match` to false if no row of the part can match the filter, and otherwise to true. A part without a Bloom
- * filter may always match. The contents of `scratch` are overwritten. */
+ * filter may always match. The contents of `scratch` are overwritten. It takes the connection's lock. */
 bool part_bloom_may_match(db *d, const part *p, const filter *f, buffer *scratch, bool *may_match, error *err);
 /* Checks every line against its checksum. The part must have a Bloom filter. */
 bool part_bloom_verify(db *d, const part *p, error *err);

@@ -2,6 +2,63 @@
 
 #include "store/summary/group_filter.h"
 
+#define VARINTS_AT_ONCE 16
+/* The bits of eight bytes that say of each whether its varint goes on. */
+#define CONTINUATION_BITS UINT64_C(0x8080808080808080)
+
+/* Joins the low seven bits of each of eight bytes. */
+static uint64_t join_septets(uint64_t bytes) {
+    bytes = (bytes & UINT64_C(0x007F007F007F007F)) | (bytes & UINT64_C(0x7F007F007F007F00)) >> 1;
+    bytes = (bytes & UINT64_C(0x00003FFF00003FFF)) | (bytes & UINT64_C(0x3FFF00003FFF0000)) >> 2;
+    return (bytes & UINT64_C(0x000000000FFFFFFF)) | (bytes & UINT64_C(0x0FFFFFFF00000000)) >> 4;
+}
+
+/* It takes a varint of up to eight bytes without a branch on its length, which would often be mispredicted. */
+void nanos_read_many(pb_reader *r, int64_t *out, size_t count) {
+    pb_reader rest = *r;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bytes = NANOS_WIDE;
+        if (LIKELY(pb_left(&rest) >= sizeof bytes)) memcpy(&bytes, rest.at, sizeof bytes);
+        uint64_t last_bytes = ~bytes & CONTINUATION_BITS;
+        if (UNLIKELY(!last_bytes || (bytes & 3) == NANOS_WIDE)) {
+            out[i] = nanos_read(&rest);
+            continue;
+        }
+        rest.at += __builtin_ctzll(last_bytes) / 8 + 1;
+        out[i] = nanos_of_varint(join_septets(bytes & (last_bytes ^ (last_bytes - 1))));
+    }
+    *r = rest;
+}
+
+/* Reads VARINTS_AT_ONCE varints if each is one byte. */
+static bool read_short_varints(const uint8_t *restrict bytes, uint32_t *restrict out) {
+    uint64_t words[VARINTS_AT_ONCE / sizeof(uint64_t)];
+    memcpy(words, bytes, sizeof words);
+    if ((words[0] | words[1]) & CONTINUATION_BITS) return false;
+    for (size_t i = 0; i < VARINTS_AT_ONCE; i++) out[i] = bytes[i];
+    return true;
+}
+
+/* Where the lengths vary, a branch on each would often be mispredicted. So this does the same for every byte. */
+void varints_read(pb_reader *r, uint32_t *out, size_t count) {
+    const uint8_t *at = r->at, *end = r->end;
+    size_t done = 0;
+    while (MIN(count - done, (size_t)(end - at)) >= VARINTS_AT_ONCE && read_short_varints(at, out + done)) {
+        at += VARINTS_AT_ONCE;
+        done += VARINTS_AT_ONCE;
+    }
+    for (uint32_t number = 0, shift = 0; done < count && at < end; at++) {
+        uint32_t goes_on = -(uint32_t)(*at >> 7);
+        number |= (uint32_t)(*at & 0x7F) << (shift & 31);
+        out[done] = number;
+        done += goes_on + 1;
+        number &= goes_on;
+        shift = (shift + 7) & goes_on;
+    }
+    r->at = at;
+    if (done < count) pb_break(r);
+}
+
 void part_dictionary_init(part_dictionary *d) {
     memset(d, 0, sizeof *d);
     table_init(&d->numbers, sizeof(uint64_t), NULL);

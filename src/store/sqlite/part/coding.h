@@ -9,7 +9,7 @@
 #include "store/sqlite/part/blob.h"
 #include "store/summary/levels.h"
 
-/* ---- Times and durations, which are often whole milliseconds or microseconds ---- */
+/* ---- Numbers. Times and durations are often whole milliseconds or microseconds. ---- */
 
 /* These numbers are stored, in the low two bits of a varint whose rest is the count. NANOS_WIDE has no count, and 8
  * bytes of nanoseconds follow it. */
@@ -31,13 +31,23 @@ static inline void nanos_write(buffer *out, int64_t ns) {
     if (!fits) BUFFER_PUSH(out, ns);
 }
 
-static inline int64_t nanos_read(pb_reader *r) {
+/* The unit must not be NANOS_WIDE. */
+static inline int64_t nanos_of_varint(uint64_t word) {
     static const uint64_t unit_ns[] = {
         [NANOS_IN_NS] = 1, [NANOS_IN_US] = MICROSECOND_NS, [NANOS_IN_MS] = MILLISECOND_NS};
-    uint64_t word = pb_read_varint(r), unit = word & 3;
-    if (unit == NANOS_WIDE) return (int64_t)pb_read_fixed(r, 8);
-    return (int64_t)(pb_unzigzag(word >> 2) * unit_ns[unit]);
+    return (int64_t)(pb_unzigzag(word >> 2) * unit_ns[word & 3]);
 }
+
+static inline int64_t nanos_read(pb_reader *r) {
+    uint64_t word = pb_read_varint(r);
+    return (word & 3) == NANOS_WIDE ? (int64_t)pb_read_fixed(r, 8) : nanos_of_varint(word);
+}
+
+/* Does what `count` calls of nanos_read do, faster. */
+void nanos_read_many(pb_reader *r, int64_t *out, size_t count);
+
+/* Reads `count` varints that each fit in 32 bits. If the reader has fewer, it is broken afterwards. */
+void varints_read(pb_reader *r, uint32_t *out, size_t count);
 
 /* Differences wrap around, so that any two numbers have one. */
 static inline int64_t wrapping_subtract(int64_t a, int64_t b) { return (int64_t)((uint64_t)a - (uint64_t)b); }

@@ -215,7 +215,9 @@ static bool store_sections(part_writer *w, blob_kind kind, const buffer *const *
     if (!keeps_rows(w)) {
         for (size_t i = 0; i < count; i++) w->part.weight += (int64_t)sections[i]->len;
     }
-    return blob_compress(w->compressor, sections, count, &w->blob, err) &&
+    bool scans_read_some = !has_points(w) && (kind == BLOB_ROWS || kind == BLOB_SUMMARY);
+    blob_use use = scans_read_some ? BLOB_READ_BY_SECTION : BLOB_READ_WHOLE;
+    return blob_compress(w->compressor, sections, count, use, &w->blob, err) &&
            blob_store(w->db, &w->part, kind, buffer_slice(&w->blob), err);
 }
 

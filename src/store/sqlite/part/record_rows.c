@@ -5,16 +5,11 @@
 #include "model/words.h"
 #include "store/index_keys.h"
 
-/* These bits are stored with each row, and say which of its ids and times follow. */
-enum { HAS_TRACE = 1, SAME_TRACE = 2, HAS_SPAN = 4, HAS_PARENT = 8, HAS_OBSERVED = 16 };
-
-/* A stored reference to an entry of a dictionary is the entry's number plus 1, or one of these. REFERS_TO_NEXT is the
- * first entry that no row has referred to yet, so the references to values that never repeat compress to nothing. */
-enum { REFERS_TO_NONE = 0, REFERS_TO_NEXT = 1 };
-
 unsigned record_traits(const record *r, signal_kind signal) {
     switch (signal) {
-    case SIGNAL_SPANS: return r->kind | r->status_code << 3 | r->failed << 5 | r->marks << 6;
+    case SIGNAL_SPANS:
+        return r->kind | r->status_code << TRAITS_STATUS_SHIFT | r->failed << TRAITS_FAILED_SHIFT |
+               r->marks << TRAITS_MARKS_SHIFT;
     case SIGNAL_LOGS: return r->severity | r->severity_from_text << 5;
     case SIGNAL_METRICS: break;
     }
@@ -25,12 +20,12 @@ bool record_set_traits(record *r, signal_kind signal, uint64_t traits) {
     switch (signal) {
     case SIGNAL_SPANS:
         r->kind = traits & 7;
-        r->status_code = traits >> 3 & 3;
-        r->failed = traits >> 5 & 1;
-        r->marks = traits >> 6 & MARKS_ALL;
-        return traits >> 6 <= MARKS_ALL;
+        r->status_code = traits >> TRAITS_STATUS_SHIFT & 3;
+        r->failed = traits >> TRAITS_FAILED_SHIFT & 1;
+        r->marks = traits >> TRAITS_MARKS_SHIFT & MARKS_ALL;
+        return traits >> TRAITS_MARKS_SHIFT <= MARKS_ALL;
     case SIGNAL_LOGS:
-        r->severity = traits & 31;
+        r->severity = traits & TRAITS_SEVERITY_MASK;
         r->severity_from_text = traits >> 5 & 1;
         return traits >> 6 == 0 && r->severity <= SEVERITY_MAX;
     case SIGNAL_METRICS: break;
@@ -165,7 +160,7 @@ void record_encoder_sections(const record_encoder *e, const buffer *sections[sta
 
 /* ---- Reading ---- */
 
-static bool decode_attribute(slice entry, const attribute_key *keys, size_t key_count, attribute *out) {
+bool record_decode_attribute(slice entry, const attribute_key *keys, size_t key_count, attribute *out) {
     pb_reader r = pb_open(entry);
     uint64_t head = pb_read_varint(&r);
     uint64_t key_index = (head >> 3) - 1;
@@ -181,20 +176,30 @@ static bool decode_attribute(slice entry, const attribute_key *keys, size_t key_
     return !r.broken;
 }
 
-static bool read_attributes(record_cursor *c, slice key_section, slice section, arena *memory, error *err) {
+bool record_decode_keys(slice section, arena *memory, const attribute_key **out, size_t *count, error *err) {
     text_list names;
-    if (!text_list_read(key_section, memory, &names, err)) return false;
-    pb_reader r = pb_open(section);
-    for (; pb_more(&r); c->attribute_count++) pb_read_bytes(&r);
+    if (!text_list_read(section, memory, &names, err)) return false;
     attribute_key *keys = ARENA_ARRAY(memory, attribute_key, names.count);
-    c->attributes = ARENA_ARRAY(memory, attribute, c->attribute_count);
-    c->row_attributes = ARENA_ARRAY(memory, const attribute *, MIN(c->attribute_count, LIMIT_ATTRIBUTES));
-    if (!keys || !c->attributes || !c->row_attributes) return account_fail(memory->account, err);
+    if (!keys) return account_fail(memory->account, err);
     for (size_t i = 0; i < names.count; i++)
         keys[i] = (attribute_key){names.items[i], (uint8_t)convention_of_key(names.items[i])};
+    *out = keys;
+    *count = names.count;
+    return true;
+}
+
+static bool read_attributes(record_cursor *c, slice key_section, slice section, arena *memory, error *err) {
+    const attribute_key *keys;
+    size_t key_count;
+    if (!record_decode_keys(key_section, memory, &keys, &key_count, err)) return false;
+    pb_reader r = pb_open(section);
+    for (; pb_more(&r); c->attribute_count++) pb_read_bytes(&r);
+    c->attributes = ARENA_ARRAY(memory, attribute, c->attribute_count);
+    c->row_attributes = ARENA_ARRAY(memory, const attribute *, MIN(c->attribute_count, LIMIT_ATTRIBUTES));
+    if (!c->attributes || !c->row_attributes) return account_fail(memory->account, err);
     r = pb_open(section);
     for (size_t i = 0; i < c->attribute_count; i++) {
-        if (!decode_attribute(pb_read_bytes(&r), keys, names.count, &c->attributes[i])) return blob_malformed(err);
+        if (!record_decode_attribute(pb_read_bytes(&r), keys, key_count, &c->attributes[i])) return blob_malformed(err);
     }
     return true;
 }
@@ -211,12 +216,8 @@ bool record_cursor_open(record_cursor *c, db *d, int64_t part_id, signal_kind si
            read_attributes(c, sections[LIST_KEYS], sections[LIST_ATTRIBUTES], memory, err);
 }
 
-/* Reads a reference, and returns the number of its entry, or 0 for none. */
-static uint64_t get_reference(pb_reader *r, size_t *used) {
-    uint64_t reference = pb_read_varint(r);
-    if (reference == REFERS_TO_NONE) return 0;
-    if (reference == REFERS_TO_NEXT) return ++*used;
-    return reference - 1;
+static uint32_t get_reference(pb_reader *r, uint32_t *used) {
+    return record_resolve_reference((uint32_t)pb_read_varint(r), used);
 }
 
 static const slice *get_text(record_cursor *c, const text_list *list, size_t which) {
@@ -224,18 +225,11 @@ static const slice *get_text(record_cursor *c, const text_list *list, size_t whi
     return text_list_at(list, get_reference(r, &c->used[which]), r);
 }
 
-static void get_id(pb_reader *r, bool present, void *id, size_t size) {
-    memset(id, 0, size);
-    if (!present) return;
-    slice stored = pb_read_raw(r, size);
-    if (stored.len == size) memcpy(id, stored.ptr, size);
-}
-
 static void get_attributes(record_cursor *c, uint64_t count) {
     pb_reader *r = &c->fields[FIELD_ATTRIBUTES];
     if (count > MIN(c->attribute_count, LIMIT_ATTRIBUTES)) pb_break(r);
     for (size_t i = 0; i < count && !r->broken; i++) {
-        uint64_t index = get_reference(r, &c->used[LIST_ATTRIBUTES]) - 1;
+        uint32_t index = get_reference(r, &c->used[LIST_ATTRIBUTES]) - 1;
         if (index >= c->attribute_count) pb_break(r);
         if (!r->broken) c->row_attributes[i] = &c->attributes[index];
     }
@@ -263,13 +257,13 @@ bool record_cursor_next(record_cursor *c) {
     row->flags = (uint32_t)pb_read_varint(&f[FIELD_TRAITS]);
     get_attributes(c, pb_read_varint(&f[FIELD_TRAITS]));
 
-    if (!(has & SAME_TRACE)) get_id(&f[FIELD_TRACE], has & HAS_TRACE, &row->trace, sizeof row->trace);
-    get_id(&f[FIELD_SPANS], has & HAS_SPAN, &row->span, sizeof row->span);
+    if (!(has & SAME_TRACE)) record_read_id(&f[FIELD_TRACE], has & HAS_TRACE, &row->trace, sizeof row->trace);
+    record_read_id(&f[FIELD_SPANS], has & HAS_SPAN, &row->span, sizeof row->span);
     row->text = get_text(c, &c->texts, LIST_TEXTS);
     row->extra = get_text(c, &c->extras, LIST_EXTRAS);
     switch (c->signal) {
     case SIGNAL_SPANS:
-        get_id(&f[FIELD_SPANS], has & HAS_PARENT, &row->parent, sizeof row->parent);
+        record_read_id(&f[FIELD_SPANS], has & HAS_PARENT, &row->parent, sizeof row->parent);
         row->entry = get_text(c, &c->texts, LIST_TEXTS);
         row->duration_ns = nanos_read(&f[FIELD_SECOND_TIME]);
         break;

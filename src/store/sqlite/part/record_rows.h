@@ -23,6 +23,16 @@ enum {
 #define RECORD_FIELDS 9
 #define RECORD_SECTIONS (RECORD_DICTIONARIES + RECORD_FIELDS)
 
+/* These bits are stored with each row, and say which of its ids and times follow. */
+enum { HAS_TRACE = 1, SAME_TRACE = 2, HAS_SPAN = 4, HAS_PARENT = 8, HAS_OBSERVED = 16 };
+
+/* A stored reference to an entry of a dictionary is the entry's number plus 1, or one of these. REFERS_TO_NEXT is the
+ * first entry that no row has referred to yet, so the references to values that never repeat compress to nothing. */
+enum { REFERS_TO_NONE = 0, REFERS_TO_NEXT = 1 };
+
+/* A row's traits start with a span's kind or a log's severity. These say where the others are. */
+enum { TRAITS_STATUS_SHIFT = 3, TRAITS_FAILED_SHIFT = 5, TRAITS_MARKS_SHIFT = 6, TRAITS_SEVERITY_MASK = 31 };
+
 /* Packs a span's kind, status, failure and marks, or a log's severity, into one small number. */
 unsigned record_traits(const record *r, signal_kind signal);
 /* Unpacks them. Returns false if no record has such traits. */
@@ -51,7 +61,30 @@ size_t record_encoder_weight(const record_encoder *e);
 /* Gives the sections, which belong to the encoder. */
 void record_encoder_sections(const record_encoder *e, const buffer *sections[static RECORD_SECTIONS]);
 
-/* ---- Reading ---- */
+/* ---- What the cursor below and row_block.h both need ---- */
+
+/* Returns the number of the entry that a reference is to, or 0 for none. `*used` counts the entries of its dictionary
+ * that the references so far were to. It has no branch to mispredict. */
+static inline uint32_t record_resolve_reference(uint32_t reference, uint32_t *used) {
+    uint32_t is_next = reference == REFERS_TO_NEXT;
+    *used += is_next;
+    return (reference - (reference != REFERS_TO_NONE)) | (*used & -is_next);
+}
+
+/* Reads an id if the row has one, and otherwise gives zeros. */
+static inline void record_read_id(pb_reader *r, bool present, void *id, size_t size) {
+    memset(id, 0, size);
+    if (!present) return;
+    slice stored = pb_read_raw(r, size);
+    if (stored.len == size) memcpy(id, stored.ptr, size);
+}
+
+/* Reads the dictionary of keys. They live in `memory`, and borrow from the section. */
+bool record_decode_keys(slice section, arena *memory, const attribute_key **out, size_t *count, error *err);
+/* Reads an entry of the dictionary of attributes, which it borrows. Returns false if that is malformed. */
+bool record_decode_attribute(slice entry, const attribute_key *keys, size_t key_count, attribute *out);
+
+/* ---- Reading whole rows one after another, as rewriting a part does ---- */
 
 typedef struct {
     signal_kind signal;
@@ -59,7 +92,7 @@ typedef struct {
     text_list texts, extras;
     attribute *attributes;
     size_t attribute_count;
-    size_t used[RECORD_DICTIONARIES]; /* How many entries of each dictionary the rows so far have referred to. */
+    uint32_t used[RECORD_DICTIONARIES]; /* How many entries of each dictionary the rows so far have referred to. */
     pb_reader fields[RECORD_FIELDS];
     const attribute **row_attributes;
 
