@@ -72,7 +72,7 @@ endfunction()
 # A folder includes only those before it; scripts/check-layers holds the sources to this list.
 set(PINTAIL_LAYERS
     base
-    model model/endpoints model/exceptions model/filter model/block model/views
+    model model/endpoints model/exceptions model/prefilter model/filter model/block model/views
     http http/client
     flatfile
     codec/parquet codec/lines codec/otlp codec/prometheus

@@ -44,3 +44,16 @@ static inline bool lanes_any(lanes holds) {
     return (((lane_halves)holds)[0] | ((lane_halves)holds)[1]) != 0;
 #endif
 }
+
+/* Returns a bit for each byte for which a comparison holds, the first byte's lowest. */
+static inline unsigned lanes_bits(lanes holds) {
+#ifdef __SSE2__
+    typedef char plain_lanes __attribute__((vector_size(LANES)));
+    return (unsigned)__builtin_ia32_pmovmskb128((plain_lanes)holds);
+#else
+    /* Each byte keeps a bit of its own, and the product adds those up in its top byte. */
+    const uint64_t own_bits = UINT64_C(0x8040201008040201), each = UINT64_C(0x0101010101010101);
+    lane_halves halves = (lane_halves)holds & own_bits;
+    return (unsigned)(halves[0] * each >> 56 | halves[1] * each >> 56 << 8);
+#endif
+}

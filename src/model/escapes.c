@@ -56,8 +56,7 @@ static void remove_codes(buffer *out, slice rest) {
 
 #define UNIT_LENGTH 6
 
-/* Reads a UTF-16 code unit that is written as a backslash, "u" and four hex digits. */
-static bool read_unit(slice text, uint32_t *unit) {
+bool escape_read_unit(slice text, uint32_t *unit) {
     uint8_t bytes[2];
     if (!slice_starts_with(text, SLICE("\\u")) || !text_from_hex(slice_head(slice_tail(text, 2), 4), bytes, 2))
         return false;
@@ -73,9 +72,9 @@ static size_t read_escape(slice text, uint32_t *code_point) {
         *code_point = (uint32_t) "\"\\/\b\f\n\r\t"[letter - letters];
         return 2;
     }
-    if (read_unit(text, code_point)) {
+    if (escape_read_unit(text, code_point)) {
         uint32_t low;
-        if (*code_point >> 10 != 0xD800 >> 10 || !read_unit(slice_tail(text, UNIT_LENGTH), &low) ||
+        if (*code_point >> 10 != 0xD800 >> 10 || !escape_read_unit(slice_tail(text, UNIT_LENGTH), &low) ||
             low >> 10 != 0xDC00 >> 10)
             return UNIT_LENGTH;
         *code_point = 0x10000 + ((*code_point & 0x3FF) << 10 | (low & 0x3FF));

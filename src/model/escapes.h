@@ -2,7 +2,8 @@
  *
  * Nothing tells whether a backslash starts an escape, as in "try\ntimeout", or is meant as it stands, as in
  * "C:\new\table", and JSON may be nested in JSON. So a text is unescaped one layer at a time, and a search looks at
- * the text itself and at what each layer leaves. docs/formats/index.md defines the layers. */
+ * the text itself and at what each layer leaves. docs/formats/index.md defines the layers, and
+ * model/prefilter/escaped_needle.c relies on how escapes and codes begin. */
 #pragma once
 
 #include "base/buffer.h"
@@ -25,3 +26,6 @@ static inline unescaper unescaper_open(slice text, account *memory) {
 bool unescaper_next(unescaper *u);
 /* Returns false if memory was refused. */
 bool unescaper_close(unescaper *u);
+
+/* Reads a UTF-16 code unit that is written as a backslash, "u" and four hex digits. */
+bool escape_read_unit(slice text, uint32_t *unit);

@@ -19,6 +19,11 @@ bool words_are_unspaced(slice text);
 bool words_are_plain(slice text);
 /* Appends the text in one case. Returns what words_are_plain would. */
 bool words_fold(buffer *out, slice text);
+uint32_t words_fold_character(uint32_t code_point);
+
+#define WORDS_CASES_MAX 8
+/* Lists the characters that fold to the same as this one, with what they fold to first. Returns how many there are. */
+size_t words_list_cases(uint32_t code_point, uint32_t cases[static WORDS_CASES_MAX]);
 
 /* Appends the tokens of the text as it stands, in one case and with one or more NULs between them. */
 void words_split(buffer *out, slice text);

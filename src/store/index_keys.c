@@ -14,7 +14,7 @@ static void add_phrase(index_lookup *lookup, slice text, words_fit fit) {
 
 static void seek_text(index_lookup *lookup, index_scope scope, const filter_term *term) {
     lookup->scope = scope;
-    add_phrase(lookup, term->text, filter_term_fit(term));
+    add_phrase(lookup, filter_term_sought(term), filter_term_fit(term));
 }
 
 /* A number matches however it is written, and an index knows it as an integer or a double prints. */

@@ -1,8 +1,7 @@
 /* block_filter.h: finds the rows of a block that match a filter.
  *
  * It goes one term at a time, the cheapest first, over only the rows that are still undecided. A term is decided once
- * for each entry of its column, and by model/filter/match.h, so a filter means the same here as it does on a single
- * row. */
+ * for each entry of its column (column_filter.h), and means the same here as it does on a single row. */
 #pragma once
 
 #include "model/block/block.h"

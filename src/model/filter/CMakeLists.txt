@@ -1,1 +1,1 @@
-pintail_module(model_filter pintail_model_exceptions)
+pintail_module(model_filter pintail_model_exceptions pintail_model_prefilter)

@@ -28,7 +28,10 @@ static void mark_negated(rewriter *r, const filter_node *node, bool is_negated) 
 /* A term is written with its value at the end, and only a value in quotes ends with one. */
 static bool has_quotes(const filter_term *term) { return slice_ends_with(term->written, SLICE("\"")); }
 static bool has_stars(const filter_term *term) { return !has_quotes(term) && slice_contains(term->text, SLICE("*")); }
-static bool is_word(const filter_term *term) { return term->field == TERM_WORDS || term->field == TERM_ANY; }
+
+static bool is_word(const filter_term *term) {
+    return (term->field == TERM_WORDS || term->field == TERM_ANY) && term->test != TEST_REGEX;
+}
 
 /* A pattern cannot be quoted, so a star stands for each character that would end it. */
 static void put_pattern(buffer *out, slice text) {
@@ -169,6 +172,31 @@ static bool loosen_value(rewriter *r, const filter_term *term) {
     return true;
 }
 
+/* Offers @regex:"(?i)timeout" for @regex:timeout. */
+static bool ignore_case(rewriter *r, const filter_term *term) {
+    if (term->test != TEST_REGEX || slice_starts_with(term->text, SLICE("(?i)"))) return true;
+    slice pattern = slice_tail(term->written, term->value_offset);
+    buffer_append(&r->replacement, slice_head(term->written, term->value_offset));
+    buffer_text(&r->replacement, "\"(?i)");
+    if (has_quotes(term)) {
+        buffer_append(&r->replacement, slice_tail(pattern, 1));
+    } else {
+        size_t opening = r->replacement.len;
+        filter_write_quoted(&r->replacement, pattern);
+        if (!r->replacement.failed) buffer_remove(&r->replacement, opening, 1);
+    }
+    buffer_printf(&r->title, "Match %.*s in any case", SHOWN(term->text));
+    return add(r, term, 0);
+}
+
+/* Offers @regex.any:c-10.. for @regex:c-10.. and for @regex.customer:c-10.. alike. */
+static bool match_anywhere(rewriter *r, const filter_term *term) {
+    if (term->test != TEST_REGEX || (term->field != TERM_WORDS && term->field != TERM_ATTRIBUTE)) return true;
+    buffer_printf(&r->replacement, "@regex.any:%.*s", SLICE_ARGS(slice_tail(term->written, term->value_offset)));
+    buffer_printf(&r->title, "Match %.*s in every field", SHOWN(term->text));
+    return add(r, term, 0);
+}
+
 /* Offers any:c-1042 for customer:c-1042, where the real key may be customer.id. */
 static bool drop_key(rewriter *r, const filter_term *term) {
     if (term->field != TERM_ATTRIBUTE || term->test != TEST_EQUAL) return true;
@@ -210,7 +238,8 @@ bool filter_list_alternatives(slice text, filter_subject subject, arena *memory,
               loosen_words(&r, INSIDE_WORDS, "Look inside words") &&
               loosen_words(&r, IN_EVERY_FIELD, "Look in every field") && for_each_term(&r, read_as_text_anywhere) &&
               loosen_words(&r, IN_EVERY_FIELD | INSIDE_WORDS, "Look inside the words of every field") &&
-              for_each_term(&r, loosen_value) && for_each_term(&r, drop_key) && for_each_term(&r, drop_term);
+              for_each_term(&r, loosen_value) && for_each_term(&r, ignore_case) && for_each_term(&r, match_anywhere) &&
+              for_each_term(&r, drop_key) && for_each_term(&r, drop_term);
     buffer_free(&r.replacement);
     buffer_free(&r.text);
     buffer_free(&r.title);

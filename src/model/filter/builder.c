@@ -62,6 +62,10 @@ const filter_node *filter_build_pattern(filter_builder *b, filter_key key, slice
     return build_from_text(b, key, TEST_EQUAL, pattern, false);
 }
 
+const filter_node *filter_build_regex(filter_builder *b, filter_key key, slice pattern) {
+    return build_from_text(b, key, TEST_REGEX, pattern, true);
+}
+
 const filter_node *filter_build_compare(filter_builder *b, term_field field, term_test test, int64_t number) {
     assert(field == TERM_KIND || field == TERM_STATUS || field == TERM_DURATION || field == TERM_SEVERITY);
     filter_term term = begin_term(filter_field(field), test);

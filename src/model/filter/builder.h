@@ -48,6 +48,9 @@ const filter_node *filter_build_equal(filter_builder *b, filter_key key, slice t
 /* KEY:PATTERN. A star in the pattern stands for any text. */
 const filter_node *filter_build_pattern(filter_builder *b, filter_key key, slice pattern);
 
+/* @regex.KEY:"PATTERN", or @regex:"PATTERN" for the field TERM_WORDS. */
+const filter_node *filter_build_regex(filter_builder *b, filter_key key, slice pattern);
+
 /* FIELD:NUMBER, FIELD:>=NUMBER and so on, where `test` is TEST_EQUAL or a comparison. The number is a span_kind, a
  * span_status, a duration in nanoseconds or a severity number. */
 const filter_node *filter_build_compare(filter_builder *b, term_field field, term_test test, int64_t number);

@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "model/escapes.h"
+#include "model/filter/match.h"
 #include "model/limits.h"
 #include "model/words.h"
 
@@ -56,6 +57,36 @@ static bool compare_number(const filter_term *term, long double number) {
     }
 }
 
+/* The next two say what compare_number does, as a range. */
+
+bool match_integer_range(const filter_term *term, int64_t *low, int64_t *high) {
+    if (term->test != TEST_EQUAL && !filter_is_comparison(term)) return false;
+    long double least = INT64_MIN, most = INT64_MAX;
+    if (term->test == TEST_EQUAL || term->test == TEST_AT_LEAST) least = fmaxl(least, ceill(term->number));
+    if (term->test == TEST_EQUAL || term->test == TEST_AT_MOST) most = fminl(most, floorl(term->number));
+    if (term->test == TEST_GREATER) least = fmaxl(least, floorl(term->number) + 1);
+    if (term->test == TEST_LESS) most = fminl(most, ceill(term->number) - 1);
+    bool is_empty = !term->is_number || least > most;
+    *low = is_empty ? 1 : (int64_t)least;
+    *high = is_empty ? 0 : (int64_t)most;
+    return true;
+}
+
+bool match_double_range(const filter_term *term, double *low, double *high) {
+    if ((term->test != TEST_EQUAL && !filter_is_comparison(term)) || !term->is_number || !isfinite(term->number))
+        return false;
+    /* No other double is between this one and the number, so only this one is in doubt. */
+    double nearest = (double)term->number;
+    bool passes = compare_number(term, nearest);
+    bool is_floor = term->test != TEST_LESS && term->test != TEST_AT_MOST;
+    bool is_ceiling = term->test != TEST_GREATER && term->test != TEST_AT_LEAST;
+    *low = -INFINITY;
+    *high = INFINITY;
+    if (is_floor) *low = passes ? nearest : nextafter(nearest, INFINITY);
+    if (is_ceiling) *high = passes ? nearest : nextafter(nearest, -INFINITY);
+    return true;
+}
+
 static inline bool search_folded(const filter_term *term, slice folded) {
     switch (term->test) {
     case TEST_PATTERN: return fits_pattern(folded, term->folded);
@@ -78,9 +109,12 @@ static bool search_unescaped(const filter_term *term, slice text, buffer *scratc
     return found;
 }
 
-bool compare_text(const filter_term *term, slice text, buffer *scratch) {
+bool compare_text(const comparison *c, slice text) {
+    const filter_term *term = c->term;
+    buffer *scratch = c->scratch;
     if (term->test == TEST_EXISTS) return true;
     if (term->test == TEST_EQUAL) return slice_equal(text, term->text);
+    if (term->test == TEST_REGEX) return regex_search(c->pattern, text);
     if (filter_is_comparison(term)) {
         int64_t integer;
         double real;
@@ -94,16 +128,17 @@ bool compare_text(const filter_term *term, slice text, buffer *scratch) {
 }
 
 /* Bytes are compared in the form in which they are shown, which is base64. */
-static bool compare_bytes(const filter_term *term, slice bytes, buffer *scratch) {
-    buffer text = {.account = scratch->account};
+static bool compare_bytes(const comparison *c, slice bytes) {
+    buffer text = {.account = c->scratch->account};
     text_put_base64(&text, bytes);
-    bool matches = compare_text(term, buffer_slice(&text), scratch);
-    scratch->failed |= text.failed;
+    bool matches = compare_text(c, buffer_slice(&text));
+    c->scratch->failed |= text.failed;
     buffer_free(&text);
     return matches;
 }
 
-static bool compare_at(const filter_term *term, value v, buffer *scratch, unsigned depth) {
+static bool compare_at(const comparison *c, value v, unsigned depth) {
+    const filter_term *term = c->term;
     bool numeric = term->test == TEST_EQUAL || filter_is_comparison(term);
     bool searches = term->field == TERM_ANY || term->field == TERM_WORDS;
     char text[TEXT_NUMBER_MAX];
@@ -111,29 +146,27 @@ static bool compare_at(const filter_term *term, value v, buffer *scratch, unsign
     value item;
     slice key;
     switch (depth > LIMIT_VALUE_DEPTH ? VALUE_EMPTY : v.type) {
-    case VALUE_STRING: return compare_text(term, value_data(v), scratch);
-    case VALUE_BOOL: return compare_text(term, v.integer ? SLICE("true") : SLICE("false"), scratch);
-    case VALUE_BYTES: return !filter_is_comparison(term) && compare_bytes(term, value_data(v), scratch);
+    case VALUE_STRING: return compare_text(c, value_data(v));
+    case VALUE_BOOL: return compare_text(c, v.integer ? SLICE("true") : SLICE("false"));
+    case VALUE_BYTES: return !filter_is_comparison(term) && compare_bytes(c, value_data(v));
     case VALUE_INT:
         if (numeric) return compare_number(term, (long double)v.integer);
-        return compare_text(term, text_from_i64(text, v.integer), scratch);
+        return compare_text(c, text_from_i64(text, v.integer));
     case VALUE_DOUBLE:
         if (numeric && (term->is_number || isfinite(v.real))) return compare_number(term, v.real);
-        return compare_text(term, text_from_double(text, v.real), scratch);
+        return compare_text(c, text_from_double(text, v.real));
     case VALUE_ARRAY:
         for (inside = value_walk_inside(v); value_next_item(&inside, &item);) {
-            if (compare_at(term, item, scratch, depth + 1)) return true;
+            if (compare_at(c, item, depth + 1)) return true;
         }
         return false;
     case VALUE_MAP:
         for (inside = value_walk_inside(v); searches && value_next_pair(&inside, &key, &item);) {
-            if (compare_at(term, item, scratch, depth + 1)) return true;
+            if (compare_at(c, item, depth + 1)) return true;
         }
         return false;
     default: return false;
     }
 }
 
-bool compare_value(const filter_term *term, value v, buffer *scratch) {
-    return term->test == TEST_EXISTS || compare_at(term, v, scratch, 0);
-}
+bool compare_value(const comparison *c, value v) { return c->term->test == TEST_EXISTS || compare_at(c, v, 0); }

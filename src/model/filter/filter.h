@@ -45,6 +45,7 @@ typedef enum {
     TEST_SUBSTRING,  /* `folded` must occur somewhere in the text. */
     TEST_SUBSTRINGS, /* The pieces between the stars of `folded` must occur in the text, in order. */
     TEST_WORDS,      /* `folded` must occur in the text, and neither start nor end inside a word. */
+    TEST_REGEX,      /* The regular expression in `text` must match somewhere in the text as it stands. */
     TEST_RANGE,      /* The field's number must be from `low` to `high`, both included. */
     TEST_LESS,
     TEST_AT_MOST,
@@ -56,10 +57,12 @@ typedef enum {
 typedef struct {
     term_field field;
     term_test test;
-    slice key;        /* The name of the attribute or of the built-in field. */
-    slice former_key; /* The attribute's name in earlier semantic conventions, which few have: see key.h. */
-    slice text;       /* The value, without quotes or escapes. */
-    slice folded;     /* The value in one case. */
+    slice key;         /* The name of the attribute or of the built-in field. */
+    slice former_key;  /* The attribute's name in earlier semantic conventions, which few have: see key.h. */
+    slice text;        /* The value, without quotes or escapes. */
+    slice folded;      /* The value in one case. */
+    slice whole_words; /* Words that every match of a regular expression has, with spaces between them. */
+    const struct prefilter *prefilter; /* A search, a pattern and a regular expression have one, in model/prefilter. */
     bool is_number;
     /* This is wide enough for every int64 and every double, but aligned no more than an arena's memory is. */
     long double number __attribute__((packed, aligned(8)));
@@ -73,10 +76,14 @@ typedef struct {
     size_t value_offset; /* Where in `written` the part after the colon starts. */
 } filter_term;
 
-/* How the term's text lies in a text that it matches, which decides what an index can rule out. */
+/* These give a text that every match of the term has, and how it lies there, which decide what an index can rule out.
+ */
+static inline slice filter_term_sought(const filter_term *term) {
+    return term->test == TEST_REGEX ? term->whole_words : term->text;
+}
 static inline words_fit filter_term_fit(const filter_term *term) {
     if (term->test == TEST_EQUAL) return WORDS_FIT_EXACTLY;
-    return term->test == TEST_WORDS ? WORDS_FIT_WHOLE : WORDS_FIT_ANYWHERE;
+    return term->test == TEST_WORDS || term->test == TEST_REGEX ? WORDS_FIT_WHOLE : WORDS_FIT_ANYWHERE;
 }
 
 /* Whether the term compares a value with `number` by size. */

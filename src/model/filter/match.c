@@ -12,7 +12,11 @@
 #define WORK_BETWEEN_CHECKS (256 * KIB)
 
 void matcher_init(matcher *m, const filter *f, account *memory, const cancel *stop) {
-    *m = (matcher){.filter = f, .scratch.account = memory, .by_source.account = memory, .cancel = stop};
+    *m = (matcher){.filter = f,
+                   .scratch.account = memory,
+                   .by_source.account = memory,
+                   .patterns.account = memory,
+                   .cancel = stop};
     size_t size = f->term_count * SOURCES_CACHED * sizeof(uint64_t);
     if (size && buffer_extend(&m->by_source, size)) memset(m->by_source.data, 0, size);
 }
@@ -20,12 +24,18 @@ void matcher_init(matcher *m, const filter *f, account *memory, const cancel *st
 void matcher_free(matcher *m) {
     buffer_free(&m->scratch);
     buffer_free(&m->by_source);
+    for (size_t i = 0; i < BUFFER_COUNT(&m->patterns, regex *); i++) regex_free(BUFFER_ITEMS(&m->patterns, regex *)[i]);
+    buffer_free(&m->patterns);
 }
 
 bool matcher_ok(const matcher *m, error *err) {
     if (!buffer_ok(&m->scratch, err) || !buffer_ok(&m->by_source, err)) return false;
-    if (m->stopped) return cancel_check(m->cancel, err);
-    return true;
+    if (m->stopped) *err = m->failure;
+    for (size_t i = 0; i < BUFFER_COUNT(&m->patterns, regex *); i++) {
+        const regex *pattern = BUFFER_ITEMS(&m->patterns, regex *)[i];
+        if (pattern && !regex_ok(pattern, err)) return false;
+    }
+    return !m->stopped;
 }
 
 bool matcher_check(const matcher *m, error *err) {
@@ -39,17 +49,43 @@ static bool may_work(matcher *m, size_t bytes) {
     m->work += WORK_PER_TEST + bytes;
     if (UNLIKELY(m->work >= WORK_BETWEEN_CHECKS)) {
         m->work = 0;
-        if (!m->stopped && m->cancel) m->stopped = !cancel_check(m->cancel, &(error){0});
+        if (!m->stopped && m->cancel) m->stopped = !cancel_check(m->cancel, &m->failure);
     }
     return !m->stopped;
 }
 
+/* Returns the term's regular expression, or stops the matcher and returns NULL. */
+static regex *pattern_of(matcher *m, const filter_term *term) {
+    if (UNLIKELY(m->patterns.len == 0)) {
+        size_t size = m->filter->term_count * sizeof(regex *);
+        if (buffer_extend(&m->patterns, size)) memset(m->patterns.data, 0, size);
+        m->stopped = !buffer_ok(&m->patterns, &m->failure);
+        if (m->stopped) return NULL;
+    }
+    regex **pattern = &BUFFER_ITEMS(&m->patterns, regex *)[term->index];
+    if (UNLIKELY(!*pattern)) {
+        m->work = WORK_BETWEEN_CHECKS; /* A large one takes milliseconds to compile. */
+        m->stopped = !regex_compile(term->text, m->patterns.account, m->cancel, pattern, &m->failure);
+    }
+    return *pattern;
+}
+
+/* Prepares to test so many bytes. Returns false if the matcher has stopped. */
+static inline bool begin_comparison(matcher *m, const filter_term *term, size_t bytes, comparison *out) {
+    if (!may_work(m, bytes)) return false;
+    regex *pattern = term->test == TEST_REGEX ? pattern_of(m, term) : NULL;
+    *out = (comparison){.term = term, .pattern = pattern, .scratch = &m->scratch};
+    return !m->stopped;
+}
+
 static bool test_text(matcher *m, const filter_term *term, slice text) {
-    return may_work(m, text.len) && compare_text(term, text, &m->scratch);
+    comparison c;
+    return begin_comparison(m, term, text.len, &c) && compare_text(&c, text);
 }
 
 bool match_value(matcher *m, const filter_term *term, value v) {
-    return may_work(m, value_has_data(v) ? v.size : 0) && compare_value(term, v, &m->scratch);
+    comparison c;
+    return begin_comparison(m, term, value_has_data(v) ? v.size : 0, &c) && compare_value(&c, v);
 }
 
 static bool any_value(matcher *m, const filter_term *term, value_walk pairs) {
@@ -161,6 +197,14 @@ static bool is_id(const filter_term *term, slice id) {
     return term->test == TEST_EXISTS || slice_equal(id, (slice){(const char *)term->id, term->id_size});
 }
 
+bool match_events(matcher *m, const filter_term *term, slice extra) {
+    value_walk events = value_walk_field(extra, SPAN_EVENTS);
+    for (slice event; value_next_message(&events, &event);) {
+        if (any_value(m, term, value_walk_field(event, EVENT_ATTRIBUTES))) return true;
+    }
+    return false;
+}
+
 static bool match_anywhere(matcher *m, const filter_term *term, const match_item *item) {
     if (match_words(m, term, item) || match_source(m, term, item->source)) return true;
     const record *r = item->record;
@@ -171,11 +215,7 @@ static bool match_anywhere(matcher *m, const filter_term *term, const match_item
     if (is_id(term, SLICE_OF_OBJECT(r->trace)) || is_id(term, SLICE_OF_OBJECT(r->span))) return true;
     if (item->exception) return any_value(m, term, value_walk_field(item->exception->event, EVENT_ATTRIBUTES));
     if (m->filter->subject != FILTER_SPANS) return false;
-    value_walk events = value_walk_field(text_at(r->extra), SPAN_EVENTS);
-    for (slice event; value_next_message(&events, &event);) {
-        if (any_value(m, term, value_walk_field(event, EVENT_ATTRIBUTES))) return true;
-    }
-    return is_id(term, SLICE_OF_OBJECT(r->parent));
+    return match_events(m, term, text_at(r->extra)) || is_id(term, SLICE_OF_OBJECT(r->parent));
 }
 
 static bool match_text(matcher *m, const filter_term *term, const slice *text) {

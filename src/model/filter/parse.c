@@ -3,7 +3,8 @@
  *     any     = all { "OR" all }
  *     all     = unary { ["AND"] unary }
  *     unary   = { "-" | "NOT" } ( "(" any ")" | term )
- *     term    = token | key ":" [ ">" | ">=" | "<" | "<=" ] token
+ *     term    = token | key ":" [ ">" | ">=" | "<" | "<=" ] token | regex
+ *     regex   = "@regex" [ "." bare key | ":" quoted key ] ":" token
  *     token   = bare text, or text in double quotes
  */
 #include "base/utf8.h"
@@ -130,11 +131,42 @@ static bool set_key(parser *p, const first_token *key, filter_term *term) {
     return true;
 }
 
+#define REGEX_TEST "@regex"
+
+static bool names_regex(slice bare) {
+    return slice_equal(bare, SLICE(REGEX_TEST)) || slice_starts_with(bare, SLICE(REGEX_TEST "."));
+}
+
+/* A key in quotes stands after the colon, because @regex."a b":c is a word and another term. */
+static bool take_regex_key(parser *p, const first_token *first, filter_term *term) {
+    first_token key = {.start = first->start, .bare = slice_tail(first->bare, strlen(REGEX_TEST "."))};
+    if (first->bare.len > strlen(REGEX_TEST)) return set_key(p, &key, term);
+    slice pattern = p->rest;
+    if (!take_first_token(p, &key)) return false;
+    if (key.quoted && take(p, ':')) return set_key(p, &key, term);
+    p->rest = pattern;
+    return true;
+}
+
+static bool take_pattern(parser *p, filter_term *term) {
+    term->test = TEST_REGEX;
+    p->mistake = p->rest.ptr;
+    if (at(p, '"')) return take_quoted(p, &term->text);
+    term->text = take_bare(p, false);
+    if (term->text.len == 0 || at(p, '(') || at(p, '"'))
+        return mistake_at(p, term->text.ptr, "put the regular expression in quotes");
+    return true;
+}
+
 static bool take_term(parser *p, filter_term *term) {
     first_token first;
     if (!take_first_token(p, &first)) return false;
     bool quoted = first.quoted;
-    if (take(p, ':')) {
+    if (names_regex(first.bare) && take(p, ':')) {
+        if (!take_regex_key(p, &first, term)) return false;
+        term->value_offset = (size_t)(p->rest.ptr - first.start);
+        if (!take_pattern(p, term)) return false;
+    } else if (take(p, ':')) {
         term->value_offset = (size_t)(p->rest.ptr - first.start);
         if (!set_key(p, &first, term) || !take_value(p, term, &quoted)) return false;
     } else if (first.quoted && first.bare.len) {

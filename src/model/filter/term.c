@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "base/regex.h"
 #include "base/units.h"
 #include "base/utf8.h"
 #include "model/filter/key.h"
+#include "model/prefilter/prefilter.h"
 #include "model/severity.h"
 #include "model/words.h"
 
@@ -160,15 +162,39 @@ static bool read_value(filter_term *term, arena *memory, error *err) {
     return true;
 }
 
-static bool interpret_search(filter_term *term, bool starred, error *err) {
+static bool set_search(filter_term *term, term_test test, sought_as how, arena *memory, error *err) {
+    prefilter *made = arena_alloc(memory, sizeof *made);
+    if (!made) return account_fail(memory->account, err);
+    prefilter_of_search(term->folded, how, made);
+    term->test = test;
+    term->prefilter = made;
+    return true;
+}
+
+static bool interpret_search(filter_term *term, bool starred, arena *memory, error *err) {
     if (filter_is_comparison(term)) return error_fail(err, ERR_INVALID, "'any' cannot be compared");
-    if (starred) {
-        term->test = TEST_SUBSTRINGS;
-    } else if (term->text.len == 0 || words_are_unspaced(term->text)) {
-        term->test = TEST_SUBSTRING;
-    } else {
-        term->test = TEST_WORDS;
-    }
+    if (starred) return set_search(term, TEST_SUBSTRINGS, SOUGHT_AS_PIECES, memory, err);
+    if (term->text.len == 0 || words_are_unspaced(term->text))
+        return set_search(term, TEST_SUBSTRING, SOUGHT_AS_SUBSTRING, memory, err);
+    return set_search(term, TEST_WORDS, SOUGHT_AS_WORDS, memory, err);
+}
+
+/* The pattern is compiled here only to check it. Each matcher compiles it again, for its own thread. */
+static bool interpret_regex(filter_term *term, arena *memory, error *err) {
+    if (!filter_takes_text(term))
+        return error_fail(err, ERR_INVALID, "'%.*s' is not text, so it takes no regular expression", SHOWN(term->key));
+    regex *checked;
+    if (!regex_compile(term->text, memory->account, NULL, &checked, err)) return false;
+    regex_free(checked);
+    prefilter *made = arena_alloc(memory, sizeof *made);
+    if (!made) return account_fail(memory->account, err);
+    buffer words = {.account = memory->account};
+    prefilter_of_regex(term->text, made, &words);
+    term->prefilter = made;
+    term->whole_words = buffer_slice(&words);
+    bool ok = !words.failed && arena_keep(memory, &term->whole_words);
+    buffer_free(&words);
+    if (!ok) return account_fail(memory->account, err);
     return true;
 }
 
@@ -189,10 +215,11 @@ static bool is_comparable_elsewhere(const filter_term *term) {
 }
 
 bool term_interpret(filter_term *term, bool quoted, bool shared, arena *memory, error *err) {
-    if (!read_value(term, memory, err)) return false;
     key_set_names(term);
+    if (term->test == TEST_REGEX) return interpret_regex(term, memory, err);
+    if (!read_value(term, memory, err)) return false;
     bool starred = !quoted && slice_contains(term->text, SLICE("*"));
-    if (term->field == TERM_WORDS || term->field == TERM_ANY) return interpret_search(term, starred, err);
+    if (term->field == TERM_WORDS || term->field == TERM_ANY) return interpret_search(term, starred, memory, err);
     if (starred && term->text.len == 1 && !filter_is_comparison(term)) {
         term->test = TEST_EXISTS;
         return true;
@@ -204,6 +231,5 @@ bool term_interpret(filter_term *term, bool quoted, bool shared, arena *memory, 
         return error_fail(err, ERR_INVALID, "a comparison needs a number, not '%.*s'; put text in quotes",
                           SHOWN(term->text));
     }
-    if (starred) term->test = TEST_PATTERN;
-    return true;
+    return !starred || set_search(term, TEST_PATTERN, SOUGHT_AS_PATTERN, memory, err);
 }

@@ -4,9 +4,9 @@
 
 #include "model/filter/filter.h"
 
-/* Works out the rest of a term that has its `field`, `key` and `text`, and TEST_EQUAL or a comparison for its `test`.
- * Stars in a `quoted` text are ordinary characters. `shared` is as for filter_parse_shared. A value that does not suit
- * the field is ERR_INVALID. */
+/* Works out the rest of a term that has its `field`, `key` and `text`, and TEST_EQUAL, TEST_REGEX or a comparison for
+ * its `test`. Stars in a `quoted` text are ordinary characters. `shared` is as for filter_parse_shared. A value that
+ * does not suit the field is ERR_INVALID. */
 bool term_interpret(filter_term *term, bool quoted, bool shared, arena *memory, error *err);
 
 /* Turns the term's TEST_EQUAL or comparison into a TEST_RANGE, for a value that stands for the numbers from `low` to

@@ -1,0 +1,1 @@
+pintail_module(model_prefilter pintail_model)
