@@ -3,38 +3,11 @@
  * on a sample, and the winner is used until the next trial. */
 #include "codec/parquet/chunk.h"
 
+#include <libdeflate.h>
+
 #define SAMPLE_VALUES 8192
 #define VALUES_PER_TRIAL ((size_t)256 * 1024)
 #define ZSTD_LEVEL 1
-
-/* Parquet's numbers, which files hold. */
-enum {
-    TYPE_BOOLEAN = 0,
-    TYPE_INT32 = 1,
-    TYPE_INT64 = 2,
-    TYPE_DOUBLE = 5,
-    TYPE_BYTE_ARRAY = 6,
-    TYPE_FIXED_LEN_BYTE_ARRAY = 7
-};
-enum { CODEC_NONE = 0, CODEC_ZSTD = 6 };
-enum { PAGE_DATA = 0, PAGE_DICTIONARY = 2 };
-
-static const struct {
-    unsigned physical;
-    size_t size; /* The bytes of a number in the plain encoding. */
-} types[] = {
-    [PARQUET_BOOL] = {TYPE_BOOLEAN, 0},  [PARQUET_UINT8] = {TYPE_INT32, 4},
-    [PARQUET_INT32] = {TYPE_INT32, 4},   [PARQUET_UINT32] = {TYPE_INT32, 4},
-    [PARQUET_INT64] = {TYPE_INT64, 8},   [PARQUET_UINT64] = {TYPE_INT64, 8},
-    [PARQUET_DOUBLE] = {TYPE_DOUBLE, 8}, [PARQUET_UUID] = {TYPE_FIXED_LEN_BYTE_ARRAY},
-    [PARQUET_TEXT] = {TYPE_BYTE_ARRAY},  [PARQUET_BYTES] = {TYPE_BYTE_ARRAY},
-};
-
-unsigned chunk_physical_type(parquet_type type) { return types[type].physical; }
-
-static bool is_integer(parquet_type type) {
-    return types[type].physical == TYPE_INT32 || types[type].physical == TYPE_INT64;
-}
 
 /* The result is valid until the next call. */
 static slice compress(chunk_writer *w, slice page) {
@@ -50,7 +23,7 @@ static slice compress(chunk_writer *w, slice page) {
 static bool put_numbers(chunk_writer *w, const column_chunk *c, parquet_encoding how, size_t count) {
     const uint64_t *values = c->column->values;
     switch (how) {
-    case ENCODING_PLAIN: encode_plain(&w->page, values, count, types[c->field->type].size); return true;
+    case ENCODING_PLAIN: encode_plain(&w->page, values, count, parquet_storage_of[c->field->type].size); return true;
     case ENCODING_DELTA: encode_delta(&w->page, values, count); return true;
     case ENCODING_SPLIT: encode_split(&w->page, values, count); return true;
     case ENCODING_DICTIONARY:
@@ -68,7 +41,7 @@ static size_t size_of_sample(chunk_writer *w, const column_chunk *c, parquet_enc
     if (!put_numbers(w, c, how, MIN(c->column->count, SAMPLE_VALUES))) return SIZE_MAX;
     size_t encoded = w->page.len;
     if (how == ENCODING_DICTIONARY)
-        encode_plain(&w->page, w->numbers.entries, w->numbers.count, types[c->field->type].size);
+        encode_plain(&w->page, w->numbers.entries, w->numbers.count, parquet_storage_of[c->field->type].size);
     /* Each byte before compression costs time, both to write and to read. */
     return compress(w, buffer_slice(&w->page)).len + encoded / 128;
 }
@@ -129,8 +102,9 @@ static parquet_encoding make_page_of_text(chunk_writer *w, const column_chunk *c
 static parquet_encoding make_page(chunk_writer *w, const column_chunk *c, bool is_trial) {
     parquet_type type = c->field->type;
     const parquet_column *column = c->column;
-    if (column->count && chunk_is_byte_array(type)) return make_page_of_text(w, c);
-    if (column->count && (is_integer(type) || type == PARQUET_DOUBLE)) return make_page_of_numbers(w, c, is_trial);
+    if (column->count && parquet_storage_of[type].is_byte_array) return make_page_of_text(w, c);
+    if (column->count && (parquet_storage_of[type].is_integer || type == PARQUET_DOUBLE))
+        return make_page_of_numbers(w, c, is_trial);
     start_page(w, c);
     if (type == PARQUET_BOOL) encode_plain(&w->page, column->values, column->count, 0);
     if (type == PARQUET_UUID) buffer_append(&w->page, buffer_slice(&column->bytes));
@@ -145,6 +119,7 @@ static size_t put_page(buffer *out, unsigned kind, size_t count, parquet_encodin
     thrift_i32(&header, 1, kind);
     thrift_i32(&header, 2, size);
     thrift_i32(&header, 3, stored.len);
+    thrift_i32(&header, 4, (size_t)(int32_t)libdeflate_crc32(0, stored.ptr, stored.len)); /* The field is signed. */
     thrift_writer details = thrift_struct(&header, kind == PAGE_DATA ? 5 : 7);
     thrift_i32(&details, 1, count);
     thrift_i32(&details, 2, how);
@@ -162,7 +137,7 @@ static size_t put_page(buffer *out, unsigned kind, size_t count, parquet_encodin
 static size_t put_dictionary(chunk_writer *w, const column_chunk *c, buffer *out) {
     const parquet_dictionary *d = c->column->dictionary ? c->column->dictionary : &w->numbers;
     buffer numbers = {0};
-    if (!c->column->dictionary) encode_plain(&numbers, d->entries, d->count, types[c->field->type].size);
+    if (!c->column->dictionary) encode_plain(&numbers, d->entries, d->count, parquet_storage_of[c->field->type].size);
     slice entries = buffer_slice(c->column->dictionary ? &c->column->bytes : &numbers);
     size_t size = put_page(out, PAGE_DICTIONARY, d->count, ENCODING_PLAIN, entries.len, compress(w, entries));
     out->failed |= numbers.failed;
@@ -175,7 +150,7 @@ static void put_statistics(thrift_writer *metadata, const chunk_writer *w, const
                            parquet_encoding how) {
     thrift_writer statistics = thrift_struct(metadata, 12);
     thrift_i64(&statistics, 3, c->rows - c->column->count);
-    if (is_integer(c->field->type) && c->column->count) {
+    if (parquet_storage_of[c->field->type].is_integer && c->column->count) {
         const uint64_t *values = how == ENCODING_DICTIONARY ? w->numbers.entries : c->column->values;
         size_t count = how == ENCODING_DICTIONARY ? w->numbers.count : c->column->count;
         uint64_t sign = (uint64_t)(c->field->type == PARQUET_INT64)
@@ -187,8 +162,8 @@ static void put_statistics(thrift_writer *metadata, const chunk_writer *w, const
         }
         least ^= sign;
         most ^= sign;
-        thrift_binary(&statistics, 5, slice_head(SLICE_OF_OBJECT(most), types[c->field->type].size));
-        thrift_binary(&statistics, 6, slice_head(SLICE_OF_OBJECT(least), types[c->field->type].size));
+        thrift_binary(&statistics, 5, slice_head(SLICE_OF_OBJECT(most), parquet_storage_of[c->field->type].size));
+        thrift_binary(&statistics, 6, slice_head(SLICE_OF_OBJECT(least), parquet_storage_of[c->field->type].size));
     }
     thrift_end(&statistics);
 }
@@ -204,7 +179,7 @@ static void describe(const chunk_writer *w, const column_chunk *c, const chunk_p
     thrift_writer entry = {footer};
     thrift_i64(&entry, 2, 0);
     thrift_writer metadata = thrift_struct(&entry, 3);
-    thrift_i32(&metadata, 1, types[c->field->type].physical);
+    thrift_i32(&metadata, 1, parquet_storage_of[c->field->type].physical);
     thrift_list(&metadata, 2, THRIFT_I32, 2 + has_dictionary);
     thrift_item(footer, p->encoding);
     thrift_item(footer, ENCODING_RLE);
@@ -232,8 +207,8 @@ size_t chunk_write(chunk_writer *w, const column_chunk *c, buffer *out, buffer *
 
     /* A column that did not compress last time, such as one of random ids, is not worth the attempt. */
     slice page = buffer_slice(&w->page);
-    p.compressed =
-        is_trial || choice->compresses || p.encoding == ENCODING_DICTIONARY || chunk_is_byte_array(c->field->type);
+    p.compressed = is_trial || choice->compresses || p.encoding == ENCODING_DICTIONARY ||
+                   parquet_storage_of[c->field->type].is_byte_array;
     slice stored = p.compressed ? compress(w, page) : page;
     p.size += put_page(out, PAGE_DATA, c->rows, p.encoding, page.len, stored);
     p.stored_size = out->len - start;

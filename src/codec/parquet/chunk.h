@@ -33,7 +33,3 @@ typedef struct {
 /* Appends the pages to `out` and a ColumnChunk to `footer`, and returns the size of the pages before compression. A
  * lack of memory is remembered in those buffers. */
 size_t chunk_write(chunk_writer *w, const column_chunk *c, buffer *out, buffer *footer);
-
-/* Returns Parquet's number for the way that a type is stored. */
-unsigned chunk_physical_type(parquet_type type);
-static inline bool chunk_is_byte_array(parquet_type type) { return type == PARQUET_TEXT || type == PARQUET_BYTES; }

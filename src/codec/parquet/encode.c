@@ -2,10 +2,6 @@
 
 #include "base/pb.h"
 
-#define DELTA_BLOCK 256
-#define DELTA_MINIBLOCKS 8
-#define DELTA_MINIBLOCK (DELTA_BLOCK / DELTA_MINIBLOCKS)
-
 static unsigned bits_for(uint64_t number) { return number ? 64 - (unsigned)__builtin_clzll(number) : 0; }
 
 /* Packs `width` bits of each value, the low bits first, and pads with zeros to a multiple of 8 values. */

@@ -2,16 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-
-/* These are Parquet's numbers, which files hold. */
-typedef enum {
-    ENCODING_PLAIN = 0,
-    ENCODING_RLE = 3,
-    ENCODING_DELTA = 5,
-    ENCODING_DELTA_LENGTH = 6,
-    ENCODING_DICTIONARY = 8,
-    ENCODING_SPLIT = 9,
-} parquet_encoding;
+#include "codec/parquet/format.h"
 
 /* PLAIN: stores each value in `size` bytes, which is 4 or 8, or in one bit if it is 0. */
 void encode_plain(buffer *out, const uint64_t *values, size_t count, size_t size);

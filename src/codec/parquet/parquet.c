@@ -6,7 +6,6 @@
 #include "base/arena.h"
 #include "codec/parquet/chunk.h"
 
-#define MAGIC "PAR1"
 /* A column's buffer is kept for the next row group, if this one filled at least one of so many parts of it. */
 #define BYTES_KEPT_SHARE 4
 
@@ -39,7 +38,7 @@ static bool allocate(writer *w) {
         c->values = arena_alloc(&w->memory, rows * sizeof *c->values);
         c->present = arena_calloc(&w->memory, presence_bytes(rows), 1);
         ok = c->values && c->present;
-        if (!chunk_is_byte_array(w->table->fields[i].type)) continue;
+        if (!parquet_storage_of[w->table->fields[i].type].is_byte_array) continue;
         c->shared = arena_alloc(&w->memory, sizeof *c->shared << PARQUET_SHARED_BITS);
         w->dictionaries[i] = arena_alloc(&w->memory, sizeof(parquet_dictionary));
         ok = ok && c->shared && w->dictionaries[i];
@@ -130,17 +129,14 @@ static bool write_row_group(writer *w, size_t rows, error *err) {
 }
 
 static void put_field(buffer *out, const parquet_field *field) {
-    /* The numbers of Parquet's converted types, and the field of its logical type for UUIDs. */
-    enum { UTF8 = 0, UINT_8 = 11, UINT_32 = 13, UINT_64 = 14, LOGICAL_UUID = 14 };
+    enum { LOGICAL_UUID = 14 }; /* The field of Parquet's logical type for UUIDs. */
+    const parquet_storage *storage = &parquet_storage_of[field->type];
     thrift_writer element = {out};
-    thrift_i32(&element, 1, chunk_physical_type(field->type));
-    if (field->type == PARQUET_UUID) thrift_i32(&element, 2, 16);
+    thrift_i32(&element, 1, storage->physical);
+    if (field->type == PARQUET_UUID) thrift_i32(&element, 2, PARQUET_UUID_BYTES);
     thrift_i32(&element, 3, field->nullable);
     thrift_binary(&element, 4, slice_of(field->name));
-    if (field->type == PARQUET_TEXT) thrift_i32(&element, 6, UTF8);
-    if (field->type == PARQUET_UINT8) thrift_i32(&element, 6, UINT_8);
-    if (field->type == PARQUET_UINT32) thrift_i32(&element, 6, UINT_32);
-    if (field->type == PARQUET_UINT64) thrift_i32(&element, 6, UINT_64);
+    if (storage->converted != CONVERTED_NONE) thrift_i32(&element, 6, storage->converted);
     if (field->type == PARQUET_UUID) {
         thrift_writer logical = thrift_struct(&element, 10);
         thrift_writer uuid = thrift_struct(&logical, LOGICAL_UUID);
@@ -184,14 +180,14 @@ static bool write_footer(writer *w, error *err) {
     thrift_end(&file);
     uint32_t size = (uint32_t)(out->len - start);
     BUFFER_PUSH(out, size);
-    buffer_text(out, MAGIC);
+    buffer_text(out, PARQUET_MAGIC);
     return end_piece(w, 0, err);
 }
 
 static bool write_all(writer *w, error *err) {
     if (!allocate(w)) return error_no_memory(err);
     hasher_start(&w->file_hash);
-    buffer_text(&w->out, MAGIC);
+    buffer_text(&w->out, PARQUET_MAGIC);
     for (size_t first = 0, rows; first < w->table->row_count; first += rows) {
         rows = fill_row_group(w, first);
         if (rows == 0) return error_no_memory(err);
@@ -205,7 +201,7 @@ static bool write_all(writer *w, error *err) {
 bool parquet_write(parquet_table *table, const parquet_options *options, fs *disk, const char *path,
                    parquet_result *out, error *err) {
     assert(table->field_count > 0 && table->field_count <= PARQUET_COLUMNS_MAX);
-    assert(options->row_group_rows > 0);
+    assert(options->row_group_rows > 0 && options->row_group_rows <= PARQUET_GROUP_ROWS_MAX);
     *out = (parquet_result){0};
     writer *w = aligned_alloc(_Alignof(writer), sizeof *w);
     if (!w) return error_no_memory(err);

@@ -1,4 +1,4 @@
-/* parquet.h: writes a flat table as a Parquet file. Reading is left to DuckDB.
+/* parquet.h: writes a flat table as a Parquet file. footer.h is where reading one starts.
  *
  * Rows in memory share their repeated texts, so a text's address is enough to find it in a dictionary. A general writer
  * has to copy, hash and compare each one, which would be a third of all that ingest costs.
@@ -9,29 +9,10 @@
 
 #include "base/fs.h"
 #include "base/hash.h"
+#include "codec/parquet/format.h"
 
-#define PARQUET_COLUMNS_MAX 96
 /* The most rows that one call of `fill` is asked for. */
 #define PARQUET_FILL_ROWS 2048
-
-typedef enum {
-    PARQUET_BOOL,
-    PARQUET_UINT8,
-    PARQUET_INT32, /* The values must not be negative. */
-    PARQUET_UINT32,
-    PARQUET_INT64,
-    PARQUET_UINT64,
-    PARQUET_DOUBLE,
-    PARQUET_UUID,
-    PARQUET_TEXT, /* The values must be valid UTF-8. */
-    PARQUET_BYTES,
-} parquet_type;
-
-typedef struct {
-    const char *name;
-    parquet_type type;
-    bool nullable;
-} parquet_field;
 
 #define PARQUET_SHARED_BITS 10
 

@@ -52,7 +52,7 @@ static bool create_modules(native_store *s) {
            s->committer && s->sealer;
 }
 
-/* The threads do not run. Segments go before their folder, and before the disk through which they are removed. */
+/* The threads do not run. Segments go before the disk through which they are removed. */
 static void destroy(native_store *s) {
     sealer_destroy(s->sealer);
     committer_destroy(s->committer);
@@ -62,10 +62,8 @@ static void destroy(native_store *s) {
     head_destroy(s->head);
     segment_set_destroy(s->segments);
     segment_writer_destroy(s->writer);
-    parquet_reader_close(s->reader);
     wal_destroy(s->wal);
     watermark_close(&s->acknowledged);
-    segment_dir_close(&s->segment_dir);
     disk_space_destroy(s->space);
     mutex_destroy(&s->lock.mutex);
     free(s);
@@ -98,8 +96,6 @@ static void stop_threads(native_store *s) {
 
 static bool start(native_store *s, error *err) {
     if (!create_modules(s)) return error_no_memory(err);
-    if (!parquet_reader_open(s->config.reader_memory_bytes, &s->reader, err)) return false;
-    s->compactor.reader = s->reader;
     return recovery_run(s, err) && start_threads(s, err);
 }
 

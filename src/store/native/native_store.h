@@ -36,9 +36,8 @@ typedef struct {
     schedule *schedule;
 
     segment_dir segment_dir;
-    parquet_reader *reader;
     segment_writer *writer;      /* Only the sealer writes with it. Its limits never change. */
-    compactor compactor;         /* It borrows those two. */
+    compactor compactor;         /* It borrows the writer. */
     watermark_file acknowledged; /* After recovery, only the committer uses it. */
 
     /* These modules do the work, and are given the whole store. */

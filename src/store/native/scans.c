@@ -2,7 +2,7 @@
  * a slow query must not keep memory that ingest is waiting for. A damaged segment is skipped, with a caveat. */
 #include "store/native/scans.h"
 
-#include "store/native/view.h"
+#include "store/native/segment_queue.h"
 
 #define ROWS_BETWEEN_CHECKS 4096
 
@@ -19,7 +19,7 @@ static bool scan_begin(scan_state *st, engine *e, const scan *asked, view_purpos
     native_store *s = native_store_of(e);
     st->store = s;
     st->asked = asked;
-    st->reader = segment_reader_create(asked, s->reader);
+    st->reader = segment_reader_create(asked);
     store_lock_acquire(&s->lock);
     bool ok = view_open(&st->view, s, asked, purpose, err);
     store_lock_release(&s->lock);
@@ -44,54 +44,6 @@ static bool may_go_on(const scan *asked, size_t row, error *err) {
     return cancel_check(asked->cancel, err);
 }
 
-static int by_newest_row(const void *a, const void *b) {
-    return COMPARE((*(segment *const *)b)->facts.max_ns, (*(segment *const *)a)->facts.max_ns);
-}
-
-static int by_oldest_row(const void *a, const void *b) {
-    return COMPARE((*(segment *const *)a)->facts.min_ns, (*(segment *const *)b)->facts.min_ns);
-}
-
-/* ---- Blocks ---- */
-
-static bool read_rollup(scan_state *st, const segment *rollup, scan_worker *w, error *err) {
-    bool answers;
-    if (!segment_load_rollup(st->reader, rollup, w->request->role, &answers, err)) return skip_damage(st, err);
-    if (!answers) return true;
-    view_drop_covered(&st->view, rollup);
-    return segment_scan_rollup(st->reader, w, err);
-}
-
-static bool read_blocks(scan_state *st, scan_worker *w, error *err) {
-    for (size_t i = 0; i < view_batch_count(&st->view); i++) {
-        const batch *b = view_batch(&st->view, i);
-        for (size_t row = 0; row < b->count; row++) {
-            if (!scan_worker_give_row(w, &b->records[row], batch_seq(b, row), LASTS_WHOLE, err)) return false;
-        }
-    }
-    if (!scan_worker_flush(w, err)) return false;
-    view_release_batches(&st->view);
-    for (size_t i = 0; w->request->takes_folded_names && i < segments_count(&st->view.rollups); i++) {
-        if (!read_rollup(st, segments_at(&st->view.rollups, i), w, err)) return false;
-    }
-    for (size_t i = 0; i < view_segment_count(&st->view); i++) {
-        if (segment_scan_blocks(st->reader, view_segment(&st->view, i), w, err)) continue;
-        if (!scan_worker_flush(w, &(error){0}) || !skip_damage(st, err)) return false;
-    }
-    return true;
-}
-
-static bool work_on_blocks(void *context, scan_worker *w, error *err) {
-    scan_state st;
-    view_purpose purpose = block_request_needs_rows(w->request, w->scan.signal) ? VIEW_ROWS : VIEW_COUNTS;
-    bool ok = scan_begin(&st, context, &w->scan, purpose, err) && read_blocks(&st, w, err);
-    return scan_end(&st, ok, err);
-}
-
-bool native_scan_blocks(engine *e, const scan *asked, const block_spec *spec, error *err) {
-    return scan_workers_run(asked, spec, (scan_extent){0}, false, work_on_blocks, e, err);
-}
-
 /* ---- Exceptions ---- */
 
 static bool read_exceptions(scan_state *st, exception_spec *spec, error *err) {
@@ -105,7 +57,7 @@ static bool read_exceptions(scan_state *st, exception_spec *spec, error *err) {
     }
     view_release_batches(&st->view);
     /* Sinks keep the latest of what they are given, so they replace less if that comes first. */
-    buffer_sort(&st->view.segments, sizeof(segment *), by_newest_row);
+    view_sort_segments(&st->view, false);
     for (size_t i = 0; i < view_segment_count(&st->view); i++) {
         if (segment_scan_exceptions(st->reader, view_segment(&st->view, i), spec, err)) continue;
         if (!skip_damage(st, err)) return false;
@@ -189,16 +141,35 @@ static bool deliver_from_batches(newest *best, record_spec *spec, error *err) {
     return true;
 }
 
-static bool search_segments(scan_state *st, newest *best, record_spec *spec, error *err) {
-    buffer_sort(&st->view.segments, sizeof(segment *), best->oldest_first ? by_oldest_row : by_newest_row);
-    for (size_t i = 0; i < view_segment_count(&st->view); i++) {
-        const segment *next = view_segment(&st->view, i);
-        if (!newest_overlaps(best, next->facts.min_ns, next->facts.max_ns)) continue;
-        if ((uint64_t)next->facts.end_seq <= spec->first_seq) continue;
-        if (segment_search(st->reader, next, best, spec, err)) continue;
-        if (!skip_damage(st, err)) return false;
-    }
-    return true;
+typedef struct {
+    segment_queue segments;
+    record_search search;
+} shared_search;
+
+static bool search_segment(void *context, segment_reader *r, const segment *from, segment_cursor *cursor,
+                           scan_worker *w, error *err) {
+    return segment_search(r, from, cursor, &((shared_search *)context)->search, w, err);
+}
+
+/* The nearest segment is the likeliest to end the search, so all workers keep to the same one. */
+static bool work_on_search(void *context, scan_worker *w, error *err) {
+    segment_reader *r = segment_reader_create(&w->scan);
+    if (!r) return error_no_memory(err);
+    bool ok = segment_queue_join_all(&((shared_search *)context)->segments, r, w, search_segment, context, err);
+    return segment_reader_finish(r, ok, err);
+}
+
+static bool search_segments(scan_state *st, newest *best, error *err) {
+    if (view_segment_count(&st->view) == 0) return true;
+    view_sort_segments(&st->view, best->oldest_first);
+    shared_search s;
+    record_search_init(&s.search, best);
+    block_spec spec = {.sink = &s.search.sink};
+    bool ok = segment_queue_init(&s.segments, st->store, &st->view, st->asked, err) &&
+              scan_workers_run(st->asked, &spec, view_extent(&st->view, st->asked), true, work_on_search, &s, err);
+    segment_queue_free(&s.segments);
+    record_search_free(&s.search);
+    return ok;
 }
 
 static int by_place(const void *left, const void *right) {
@@ -224,7 +195,7 @@ static bool deliver_from_segments(scan_state *st, newest *best, record_spec *spe
 static bool read_records(scan_state *st, newest *best, record_spec *spec, error *err) {
     if (!search_batches(st, best, spec, err) || !deliver_from_batches(best, spec, err)) return false;
     view_release_batches(&st->view);
-    return search_segments(st, best, spec, err) && deliver_from_segments(st, best, spec, err);
+    return search_segments(st, best, err) && deliver_from_segments(st, best, spec, err);
 }
 
 bool native_scan_records(engine *e, const scan *asked, record_spec *spec, error *err) {

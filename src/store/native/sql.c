@@ -160,7 +160,7 @@ static bool read_view(row_source *self, signal_kind signal, view_position at, ro
     const scan *asked = &q->query->views[signal];
     const view *v = &q->views[signal];
     view_add_caveats(v, asked->caveats);
-    segment_reader *reader = segment_reader_create(asked, q->store->reader);
+    segment_reader *reader = segment_reader_create(asked);
     if (!reader) return error_no_memory(err);
     bool ok = read_batches(q, segment_reader_feed(reader), &at, sink, err) &&
               read_segments(q->store, v, reader, at, sink, err);

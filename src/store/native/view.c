@@ -77,6 +77,44 @@ void view_close(view *v) {
     segments_free(&v->rollups);
 }
 
+static int by_newest_row(const void *a, const void *b) {
+    return COMPARE((*(segment *const *)b)->facts.max_ns, (*(segment *const *)a)->facts.max_ns);
+}
+
+static int by_oldest_row(const void *a, const void *b) {
+    return COMPARE((*(segment *const *)a)->facts.min_ns, (*(segment *const *)b)->facts.min_ns);
+}
+
+void view_sort_segments(view *v, bool oldest_first) {
+    buffer_sort(&v->segments, sizeof(segment *), oldest_first ? by_oldest_row : by_newest_row);
+}
+
+uint64_t view_rows_in_range(const segment *listed, const scan *asked) {
+    const segment_facts *facts = &listed->facts;
+    int64_t inside_ns = MIN(facts->max_ns, asked->to_ns) - MAX(facts->min_ns, asked->from_ns);
+    if (inside_ns >= facts->max_ns - facts->min_ns) return (uint64_t)facts->rows;
+    return (uint64_t)((double)facts->rows * (double)MAX(inside_ns, 0) / (double)(facts->max_ns - facts->min_ns + 1));
+}
+
+static void extend(scan_extent *e, uint64_t rows, int64_t min_ns, int64_t max_ns) {
+    e->min_ns = e->max_ns ? MIN(e->min_ns, min_ns) : min_ns;
+    e->max_ns = MAX(e->max_ns, max_ns);
+    e->rows += rows;
+}
+
+scan_extent view_extent(const view *v, const scan *asked) {
+    scan_extent all = {0};
+    for (size_t i = 0; i < view_batch_count(v); i++) {
+        const batch *b = view_batch(v, i);
+        if (b) extend(&all, b->count, b->min_time_ns, b->max_time_ns);
+    }
+    for (size_t i = 0; i < view_segment_count(v); i++) {
+        const segment *listed = view_segment(v, i);
+        extend(&all, view_rows_in_range(listed, asked), listed->facts.min_ns, listed->facts.max_ns);
+    }
+    return all;
+}
+
 void view_add_caveats(const view *v, scan_caveats *caveats) {
     caveats->evicted_until_ns = MAX(caveats->evicted_until_ns, v->missed.evicted_until_ns);
     caveats->damaged_until_ns = MAX(caveats->damaged_until_ns, v->missed.damaged_until_ns);
@@ -87,20 +125,6 @@ void view_release_batches(view *v) {
         batch_release(view_batch(v, i));
         BUFFER_ITEMS(&v->batches, batch *)[i] = NULL;
     }
-}
-
-void view_drop_covered(view *v, const segment *rollup) {
-    assert(segment_is_rollup(rollup));
-    segment **all = BUFFER_ITEMS(&v->segments, segment *);
-    size_t kept = 0;
-    for (size_t i = 0; i < view_segment_count(v); i++) {
-        if (segment_rollup_covers(rollup, all[i])) {
-            segment_release(all[i]);
-        } else {
-            all[kept++] = all[i];
-        }
-    }
-    v->segments.len = kept * sizeof *all;
 }
 
 bool view_skip_damage(native_store *s, segment_reader *r, const error *err) {

@@ -31,12 +31,18 @@ static inline batch *view_batch(const view *v, size_t i) { return BUFFER_ITEMS(&
 static inline size_t view_segment_count(const view *v) { return segments_count(&v->segments); }
 static inline segment *view_segment(const view *v, size_t i) { return segments_at(&v->segments, i); }
 
+/* Orders the segments by their last rows, the newest first, or else by their first rows, the oldest first. */
+void view_sort_segments(view *v, bool oldest_first);
+
+/* Estimates how many of a segment's rows are in the scan's range. */
+uint64_t view_rows_in_range(const segment *listed, const scan *asked);
+/* Adds up what the segments have in the scan's range, and the batches unless they have been released. */
+scan_extent view_extent(const view *v, const scan *asked);
+
 /* Adds what the view is missing to a scan's caveats. */
 void view_add_caveats(const view *v, scan_caveats *caveats);
 /* Releases the batches early. Their count stays, but they must not be used. */
 void view_release_batches(view *v);
-/* Releases the segments that a rollup has answered for, and removes them from the view. */
-void view_drop_covered(view *v, const segment *rollup);
 
 /* Call this when reading a segment has failed with `err`. If the cause is damage, it asks for a repair and returns
  * true, and the scan may go on with the next segment. The caller does not hold the store's lock. */

@@ -55,7 +55,7 @@ typedef uint64_t column_set;
 
 extern const parquet_field column_definitions[COLUMN_COUNT];
 
-/* Takes the lowest column out of a set that is not empty. Files and statements list columns in this order. */
+/* Takes the lowest column out of a set that is not empty. Files list columns in this order. */
 static inline column_id columns_take(column_set *set) {
     column_id lowest = (column_id)__builtin_ctzll(*set);
     *set &= *set - 1;

@@ -3,12 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/logger.h"
 #include "base/text.h"
-#include "base/utf8.h"
 
 #define ID_DIGITS 12
 #define OWNER_PREFIX "project-"
@@ -21,19 +19,10 @@ static const char *const suffixes[SEGMENT_FILES] = {
 
 bool segment_dir_open(segment_dir *dir, fs *disk, const char *path, error *err) {
     dir->disk = disk;
-    dir->fd = -1;
     if (!fs_make_dirs(disk, path, err)) return false;
     if (!realpath(path, dir->path.text)) return error_errno(err, "open %s", path);
     if (strlen(dir->path.text) > FS_DIR_MAX) return error_fail(err, ERR_LIMIT, "the path of %s is too long", path);
-    if (!fs_open_read(dir->path.text, &dir->fd, NULL, err)) return false;
-    dir->duckdb_path = dir->path;
-    if (strpbrk(dir->path.text, "*?[\\") || !utf8_is_ascii(slice_of(dir->path.text)))
-        snprintf(dir->duckdb_path.text, sizeof dir->duckdb_path.text, "/proc/self/fd/%d", dir->fd);
     return true;
-}
-
-void segment_dir_close(segment_dir *dir) {
-    if (dir->disk && dir->fd >= 0) close(dir->fd);
 }
 
 bool segment_dir_dispose(const segment_dir *dir, const char *name, int64_t project, segment_disposal disposal,
@@ -126,17 +115,9 @@ const char *segment_file_name(const segment *s, segment_file file, char name[sta
     return name;
 }
 
-static const char *path_in(const fs_path *dir, const segment *s, segment_file file, fs_path *path) {
-    char name[SEGMENT_NAME_MAX];
-    return fs_join(path, dir->text, "%s", segment_file_name(s, file, name));
-}
-
 const char *segment_path(const segment *s, segment_file file, fs_path *path) {
-    return path_in(&s->dir->path, s, file, path);
-}
-
-const char *segment_duckdb_path(const segment *s, segment_file file, fs_path *path) {
-    return path_in(&s->dir->duckdb_path, s, file, path);
+    char name[SEGMENT_NAME_MAX];
+    return fs_join(path, s->dir->path.text, "%s", segment_file_name(s, file, name));
 }
 
 bool segment_parse_owner(const char *name, int64_t *project) {

@@ -18,13 +18,10 @@
 typedef struct {
     fs *disk;
     fs_path path;
-    fs_path duckdb_path; /* The same folder, by a name that DuckDB cannot take for a pattern. */
-    int fd;
 } segment_dir;
 
-/* Creates the folder if it is missing. Close it even if this fails. A segment_dir of zeros may be closed too. */
+/* Creates the folder if it is missing. */
 bool segment_dir_open(segment_dir *dir, fs *disk, const char *path, error *err);
-void segment_dir_close(segment_dir *dir);
 
 /* The files that a segment can have. segment_has_file says which it does. */
 typedef enum {
@@ -73,7 +70,8 @@ typedef struct {
 /* What is done with a segment's files when its last reference is released. */
 typedef enum { DISPOSAL_NONE, DISPOSAL_REMOVE, DISPOSAL_SET_ASIDE } segment_disposal;
 
-/* Row groups after so many are verified each time that they are read. */
+/* A file whose pages have no checksums is verified by the row group. Those after so many are each time they are read.
+ */
 #define SEGMENT_VERIFIED_ROW_GROUPS 256
 
 /* What readers have learned of a segment's files. Any thread may update it. */
@@ -132,11 +130,10 @@ int segment_compare_days(const segment *a, const segment *b);
 bool segment_rollup_covers(const segment *rollup, const segment *other);
 
 bool segment_has_file(const segment *s, segment_file file);
-/* Each of these three writes a file's name or path into its last argument, and returns that text. */
+/* Each of these two writes a file's name or path into its last argument, and returns that text. */
 #define SEGMENT_NAME_MAX 64
 const char *segment_file_name(const segment *s, segment_file file, char name[static SEGMENT_NAME_MAX]);
 const char *segment_path(const segment *s, segment_file file, fs_path *path);
-const char *segment_duckdb_path(const segment *s, segment_file file, fs_path *path);
 
 /* Returns whether `name` is that of some segment's file, and if so sets the segment's id. */
 bool segment_parse_name(const char *name, int64_t *id);

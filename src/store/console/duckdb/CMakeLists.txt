@@ -1,1 +1,1 @@
-pintail_module(store_console_duckdb pintail_store_console pintail_store_segment_read)
+pintail_module(store_console_duckdb pintail_store_console duckdb)

@@ -1,8 +1,8 @@
 /* internal.h: what the files of the worker for DuckDB share. For this folder only. */
 #pragma once
 
+#include "store/console/duckdb/ddb.h"
 #include "store/console/worker.h"
-#include "store/segment/read/ddb.h"
 
 _Static_assert(CHANNEL_BATCH_ROWS <= DDB_CHUNK_ROWS, "a message's rows go into one chunk");
 

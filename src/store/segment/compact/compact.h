@@ -4,14 +4,12 @@
  * are. One that fails because an input is damaged marks that input as suspect. */
 #pragma once
 
-#include "store/segment/read/parquet_reader.h"
 #include "store/segment/write/writer.h"
 #include "store/summary/history.h"
 
 /* What compaction works with. It uses the writer, so it runs in the thread that does. */
 typedef struct {
     segment_writer *writer;
-    parquet_reader *reader;
     size_t memory_bytes; /* For what is read back, and for the writer's scratch memory. */
 } compactor;
 

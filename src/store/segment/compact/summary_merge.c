@@ -59,9 +59,9 @@ static bool make_segment(const compactor *c, summary_merge *m, signal_kind signa
     return ok;
 }
 
-static bool open_inputs(summary_merge *m, const scan *everything, parquet_reader *parquet, error *err) {
+static bool open_inputs(summary_merge *m, const scan *everything, error *err) {
     for (size_t i = 0; i < m->count; i++) {
-        m->readers[i] = segment_reader_create(everything, parquet);
+        m->readers[i] = segment_reader_create(everything);
         if (!m->readers[i]) return error_no_memory(err);
         if (!segment_reader_select(m->readers[i], m->inputs[i], err)) return false;
     }
@@ -81,8 +81,8 @@ static bool merge_inputs(const compactor *c, segment_kind kind, segment *const *
                            .first_seq = first->first_seq,
                            .apdex_ns = first->apdex_ns};
     full_scan everything;
-    bool ok = open_inputs(&m, full_scan_init(&everything), c->reader, err) &&
-              make_segment(c, &m, inputs[0]->signal, facts, out, err);
+    bool ok =
+        open_inputs(&m, full_scan_init(&everything), err) && make_segment(c, &m, inputs[0]->signal, facts, out, err);
     for (size_t i = 0; i < count && m.readers[i]; i++) {
         bool is_to_blame = !ok && m.readers[i] == m.current;
         if (is_to_blame) m.current = NULL;

@@ -184,7 +184,7 @@ static bool add_inputs(record_merge *r, error *err) {
     for (size_t i = 0; i < m->count; i++) {
         segment_reader *reader = m->readers[i];
         m->current = reader;
-        if (!segment_reader_open_summary(reader, err) || !add_cells(r, reader, m->inputs[i], err)) return false;
+        if (!segment_reader_open_groups(reader, err) || !add_cells(r, reader, m->inputs[i], err)) return false;
         if (!r->rolls_up && !add_exceptions(r, reader, err)) return false;
         add_keys(r, segment_reader_summary(reader));
         held_bytes += segment_reader_memory(reader)->size;

@@ -1,1 +1,1 @@
-pintail_module(store_segment_read pintail_store_segment duckdb PkgConfig::zstd)
+pintail_module(store_segment_read pintail_store_segment PkgConfig::zstd)

@@ -1,70 +1,63 @@
 #include "store/segment/read/checksums.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
+typedef struct {
+    extent where;
+    uint64_t checksum;
+} listed_range;
 
-#include "base/clock.h"
-
-bool row_group_next(pb_reader *list, row_group *entry) {
-    if (!pb_more(list)) return false;
-    entry->number += entry->size > 0;
-    entry->first_row += entry->rows;
-    entry->offset += entry->size;
-    entry->rows = pb_read_varint(list);
-    entry->size = pb_read_varint(list);
-    entry->checksum = pb_read_fixed(list, sizeof entry->checksum);
-    return !list->broken;
+/* Returns the entry with this number, or the last one if there are fewer. */
+static listed_range find_entry(slice list, size_t number) {
+    listed_range entry = {0};
+    pb_reader r = pb_open(list);
+    for (size_t i = 0; i <= number && pb_more(&r); i++) {
+        pb_read_varint(&r); /* Skips the count of rows. */
+        entry.where = (extent){entry.where.offset + entry.where.size, pb_read_varint(&r)};
+        entry.checksum = pb_read_fixed(&r, sizeof entry.checksum);
+    }
+    return entry;
 }
 
-/* The manifest says that the file is there, so its absence is damage. Always returns false. */
-static bool missing_is_damage(error *err) {
-    if (err->kind == ERR_NOT_FOUND) err->kind = ERR_CORRUPT;
-    return false;
+static bool verify_range(const segment_input *in, listed_range listed, error *err) {
+    uint64_t checksum;
+    if (!segment_input_checksum(in, listed.where, &checksum, err)) return false;
+    if (checksum != listed.checksum)
+        return error_fail(err, ERR_CORRUPT, "bad checksum from byte %zu", (size_t)listed.where.offset);
+    return true;
 }
 
 bool checksums_verify_file(const segment *s, segment_file file, error *err) {
-    fs_path path;
-    uint64_t checksum;
-    if (!fs_checksum_file(segment_path(s, file, &path), &checksum, NULL, err)) return missing_is_damage(err);
-    if (checksum != (uint64_t)s->facts.checksums[file])
-        return error_fail(err, ERR_CORRUPT, "%s: bad checksum", path.text);
+    segment_input in = {0};
+    if (!segment_input_open(&in, s, file, err)) return false;
+    bool ok = verify_range(&in, (listed_range){{0, in.size}, (uint64_t)s->facts.checksums[file]}, err);
+    if (!ok) ok = segment_input_wrap(&in, err);
+    segment_input_close(&in);
+    return ok;
+}
+
+bool checksums_verify_footer_place(slice list, extent where, error *err) {
+    extent listed = find_entry(list, SIZE_MAX).where;
+    if (listed.offset != where.offset || listed.size != where.size) return error_fail(err, ERR_CORRUPT, "wrong size");
     return true;
 }
 
-static bool verify_row_group(int fd, const row_group *entry, segment_health *health, error *err) {
-    bool remembered = entry->number < SEGMENT_VERIFIED_ROW_GROUPS;
-    uint64_t bit = UINT64_C(1) << entry->number % 64;
-    if (remembered && atomic_load(&health->sound[entry->number / 64]) & bit) return true;
-    uint64_t checksum;
-    if (!fs_checksum(fd, entry->size, entry->offset, &checksum, err)) return false;
-    if (checksum != entry->checksum) return error_fail(err, ERR_CORRUPT, "bad checksum from byte %zu", entry->offset);
-    if (remembered) atomic_fetch_or(&health->sound[entry->number / 64], bit);
+bool checksums_verify_footer(slice list, slice footer, error *err) {
+    if (hash_bytes(footer) != find_entry(list, SIZE_MAX).checksum)
+        return error_fail(err, ERR_CORRUPT, "the footer has a bad checksum");
     return true;
 }
 
-static bool verify_row_groups(int fd, segment_health *health, slice list, size_t first, size_t end, error *err) {
-    struct stat status;
-    if (fstat(fd, &status) != 0) return error_errno(err, "stat");
-    int64_t changed_ns = status.st_ctim.tv_sec * SECOND_NS + status.st_ctim.tv_nsec;
+bool checksums_verify_row_group(const segment_input *rows, slice list, size_t number, error *err) {
+    segment_health *health = rows->segment->health;
+    int64_t changed_ns;
+    if (!segment_input_changed_ns(rows, &changed_ns, err)) return false;
     if (atomic_load(&health->sound_at_ns) != changed_ns) {
         for (size_t i = 0; i < COUNT(health->sound); i++) atomic_store(&health->sound[i], 0);
         atomic_store(&health->sound_at_ns, changed_ns);
     }
-    row_group entry = {0};
-    for (pb_reader entries = pb_open(list); row_group_next(&entries, &entry);) {
-        bool touched = entry.rows == 0 || (entry.first_row < end && entry.first_row + entry.rows > first);
-        if (touched && !verify_row_group(fd, &entry, health, err)) return false;
-    }
-    if (entry.offset + entry.size != (size_t)status.st_size) return error_fail(err, ERR_CORRUPT, "wrong size");
-    return true;
-}
-
-bool checksums_verify_rows(const segment *s, slice list, size_t first, size_t end, error *err) {
-    fs_path path;
-    int fd;
-    if (!fs_open_read(segment_path(s, SEGMENT_FILE_ROWS, &path), &fd, NULL, err)) return missing_is_damage(err);
-    bool ok = verify_row_groups(fd, s->health, list, first, end, err);
-    close(fd);
-    if (!ok) return error_wrap(err, "%s", path.text);
+    bool is_remembered = number < SEGMENT_VERIFIED_ROW_GROUPS;
+    uint64_t bit = UINT64_C(1) << number % 64;
+    if (is_remembered && atomic_load(&health->sound[number / 64]) & bit) return true;
+    if (!verify_range(rows, find_entry(list, number), err)) return false;
+    if (is_remembered) atomic_fetch_or(&health->sound[number / 64], bit);
     return true;
 }

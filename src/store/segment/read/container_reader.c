@@ -1,23 +1,19 @@
 #include "store/segment/read/container_reader.h"
 
-#include <unistd.h>
-
-#include "base/fs.h"
-
 /* Opening a file reads this much of its end, which is often all that a query needs. */
 #define TAIL_BYTES (2 * CONTAINER_PAYLOAD_BYTES)
 #define PART_MAX_BYTES (4 * GIB)
 
 /* Reads and verifies the pages that hold the range, and moves their contents together. */
 static bool load_window(container_reader *r, extent where, error *err) {
-
     size_t first = where.offset / CONTAINER_PAYLOAD_BYTES;
     size_t end = (where.offset + where.size + CONTAINER_PAYLOAD_BYTES - 1) / CONTAINER_PAYLOAD_BYTES;
     size_t contents = MIN(end * CONTAINER_PAYLOAD_BYTES, r->size) - first * CONTAINER_PAYLOAD_BYTES;
     size_t stored = contents + (end - first) * sizeof(uint32_t);
     buffer_clear(&r->window);
     if (!buffer_reserve(&r->window, stored)) return buffer_ok(&r->window, err);
-    if (!fs_read_at(r->fd, r->window.data, stored, first * CONTAINER_PAGE_BYTES, err)) return false;
+    if (!segment_input_read(&r->input, (extent){first * CONTAINER_PAGE_BYTES, stored}, r->window.data, err))
+        return false;
     r->window_offset = first * CONTAINER_PAYLOAD_BYTES;
     for (size_t page = first; page < end; page++) {
         slice payload = {r->window.data + (page - first) * CONTAINER_PAGE_BYTES,
@@ -71,22 +67,16 @@ static bool read_root(container_reader *r, size_t stored, container_format forma
     return container_read_part(r, end.root, memory, root, err);
 }
 
-bool container_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
-                    error *err) {
-    size_t stored;
+bool container_open(container_reader *r, const segment *from, segment_file file, container_format format, arena *memory,
+                    slice *root, error *err) {
     container_close(r);
-    r->is_open = fs_open_read(path, &r->fd, &stored, err);
-    if (!r->is_open) {
-        if (err->kind == ERR_NOT_FOUND) err->kind = ERR_CORRUPT; /* The manifest says that it is there. */
-        return false;
-    }
-    if (!read_root(r, stored, format, memory, root, err)) return error_wrap(err, "%s", path);
+    if (!segment_input_open(&r->input, from, file, err)) return false;
+    if (!read_root(r, r->input.size, format, memory, root, err)) return segment_input_wrap(&r->input, err);
     return true;
 }
 
 void container_close(container_reader *r) {
-    if (r->is_open) close(r->fd);
-    r->is_open = false;
+    segment_input_close(&r->input);
     r->window_offset = 0;
     buffer_clear(&r->window);
 }

@@ -4,6 +4,7 @@
  * Each function works on the segment that was selected last. A row's `number` is its place in the file, from 0. */
 #pragma once
 
+#include "codec/parquet/footer.h"
 #include "store/segment/read/index_reader.h"
 #include "store/segment/read/reader.h"
 #include "store/segment/read/summary_reader.h"
@@ -16,6 +17,8 @@
 bool segment_reader_select(segment_reader *r, const segment *next, error *err);
 /* Opens the summary, unless it is open already. */
 bool segment_reader_open_summary(segment_reader *r, error *err);
+/* Does the same, and parses the summary's groups of spans or logs too. */
+bool segment_reader_open_groups(segment_reader *r, error *err);
 /* Returns where the reader keeps the summary, which segment_reader_open_summary or segment_read_tables fills. */
 const summary *segment_reader_summary(const segment_reader *r);
 /* Returns the arena that holds the summary, and is reset when another segment is selected. */
@@ -25,8 +28,7 @@ arena *segment_reader_memory(segment_reader *r);
  * array of blocks is valid until the next call. */
 bool segment_read_level(segment_reader *r, slice levels, int64_t widest_ns, arena *memory, const level_piece **blocks,
                         size_t *count, error *err);
-/* Decompresses a part of the summary into the reader's scratch memory. It is valid until the next part or row
- * is read. */
+/* Decompresses a part of the summary into the reader's scratch memory. It is valid until the next part is read. */
 bool segment_read_part(segment_reader *r, extent where, slice *out, error *err);
 /* Frees that scratch memory. The reader stays usable. */
 void segment_reader_free_scratch(segment_reader *r);
@@ -37,28 +39,23 @@ void segment_reader_free_scratch(segment_reader *r);
  * metrics, it sets `*all` to the segment's series. All of that is kept in `memory`. */
 bool segment_read_tables(segment_reader *r, arena *memory, const series **all, error *err);
 
-/* ---- Spans and logs (prune.c and read_records.c) ---- */
+/* ---- The file of rows (read_records.c) ---- */
+
+/* Opens it, unless it is open already, and gives its footer. The summary, or the tables, must have been read. */
+bool segment_open_rows(segment_reader *r, const parquet_footer **out, error *err);
+
+/* ---- Spans and logs (prune_blocks.c and read_records.c) ---- */
 
 /* Sets `out` to the blocks that may have a match of the scan's filter in this range of time. */
 bool prune_blocks(segment_reader *r, int64_t from_ns, int64_t to_ns, block_set *out, error *err);
 
-typedef struct record_request record_request;
-struct record_request {
-    /* The columns to read, beside the source and those that the filter needs. The other fields of a row are zero,
-     * except that its time is then the segment's first. */
-    column_set columns;
-    bool all_attributes; /* Without this, a row has only the attributes that the filter needs. */
-    buffer condition;    /* SQL that rows must meet, as any number of " AND ...". The caller frees it. */
-    /* Gets each row that meets the condition, whether or not it matches the filter. The row lasts for the call. */
-    bool (*visit)(record_request *self, const record *row, uint64_t seq, size_t number, error *err);
-};
+/* Gives a row group of the open file of rows as a block, which is valid until the next is opened. */
+bool segment_open_block(segment_reader *r, size_t group, column_block **out, error *err);
 
-/* Replaces the request's condition with one for the filter and for a range of time. The summary must be open. */
-void record_request_narrow(segment_reader *r, record_request *request, int64_t from_ns, int64_t to_ns);
-/* Reads the rows from `first` to `end`. */
-bool segment_read_records(segment_reader *r, record_request *request, size_t first, size_t end, error *err);
-/* Reads the rows of the blocks that prune_blocks has chosen. */
-bool segment_read_blocks(segment_reader *r, record_request *request, const block_set *blocks, error *err);
+typedef bool block_visitor(void *context, column_block *b, error *err);
+
+/* Opens the file of rows, and visits in order the row groups that prune_blocks has chosen, or with NULL all. */
+bool segment_read_blocks(segment_reader *r, const block_set *blocks, block_visitor *visit, void *context, error *err);
 
 /* ---- Points (read_points.c) ---- */
 
@@ -75,13 +72,15 @@ bool segment_read_family(segment_reader *r, const summary_family *family, arena 
 
 typedef struct point_request point_request;
 struct point_request {
-    column_set columns; /* The columns to read, which must include the time and the series. */
+    column_set columns; /* The columns to read, beside the time and the series. */
+    bool only_with_exemplars;
     /* Gets each point without its series. It must check `series_number`, which comes from the file. */
     bool (*visit)(point_request *self, point *p, size_t series_number, size_t number, error *err);
 };
 
-/* Reads the rows from `first` to `end` that are in a range of time and meet `only`, which is empty or " AND ...". */
+/* Reads the rows from `first` to `end` that are in a range of time. The summary, or the tables, must have been
+ * read. */
 bool segment_read_points(segment_reader *r, point_request *request, size_t first, size_t end, int64_t from_ns,
-                         int64_t to_ns, const char *only, error *err);
+                         int64_t to_ns, error *err);
 
 #define segment_unknown_series(err) error_fail(err, ERR_CORRUPT, "a row has an unknown series")

@@ -7,9 +7,9 @@
 
 #define malformed(err) error_fail(err, ERR_CORRUPT, "the index is malformed")
 
-bool index_open(segment_index *index, container_reader *file, const char *path, arena *memory, error *err) {
+bool index_open(segment_index *index, container_reader *file, const segment *from, arena *memory, error *err) {
     slice root;
-    if (!container_open(file, path, INDEX_FORMAT, memory, &root, err)) return false;
+    if (!container_open(file, from, SEGMENT_FILE_INDEX, INDEX_FORMAT, memory, &root, err)) return false;
     slice times = value_field(root, PB_LEN(INDEX_BLOCK_TIMES)).bytes;
     uint64_t words_version = value_field(root, PB_VARINT(INDEX_WORDS_VERSION)).number;
     *index = (segment_index){

@@ -31,7 +31,7 @@ typedef struct {
 } segment_index;
 
 /* Opens `file` and reads its root. The index is valid while that stays open and `memory` is kept. */
-bool index_open(segment_index *index, container_reader *file, const char *path, arena *memory, error *err);
+bool index_open(segment_index *index, container_reader *file, const segment *from, arena *memory, error *err);
 
 /* Each of these adds to `out` the blocks that may have what it looks for. A phrase without words is in every
  * block. */

@@ -2,7 +2,7 @@
 
 #include "store/segment/summary.h"
 
-/* Each stretch of raw rows costs a statement, so past this many one read of everything is cheaper. */
+/* Each stretch of raw rows costs at least a row group, so past this many one read of everything is cheaper. */
 #define RAW_PIECES_MAX 4
 
 #define malformed(err) error_fail(err, ERR_CORRUPT, "a level of the summary is malformed")

@@ -1,5 +1,9 @@
-/* Rebuilds series from a summary's lists, and points from the chunks that DuckDB reads. */
+/* Rebuilds series from a summary's lists, and points from the file of rows. */
 #include "store/segment/read/reader_internal.h"
+
+#define POINT_COLUMNS                                                                                                  \
+    (COLUMN(FLAGS) | COLUMN(START) | COLUMN(SCALED) | COLUMN(DECIMALS) | COLUMN(DOUBLE) | COLUMN(OBSERVATIONS) |       \
+     COLUMN(BUCKETS) | COLUMN(EXEMPLARS))
 
 bool segment_read_family(segment_reader *r, const summary_family *family, arena *memory, family_members *out,
                          error *err) {
@@ -29,76 +33,138 @@ bool segment_read_family(segment_reader *r, const summary_family *family, arena 
     return true;
 }
 
-static bool read_rows(segment_reader *r, column_set columns, size_t first, size_t end, int64_t from_ns, int64_t to_ns,
-                      const char *only, parquet_chunk_visitor *visit, void *context, error *err) {
-    buffer condition = {.account = r->feed.scan->memory};
-    row_condition_put_times(&condition, r->segment, from_ns, to_ns);
-    buffer_text(&condition, only);
-    row_statement_begin(&r->statement, columns);
-    bool ok = buffer_ok(&condition, err) && reader_run(r, first, end, buffer_slice(&condition), visit, context, err);
-    buffer_free(&condition);
-    return ok;
+/* ---- Points ---- */
+
+/* The columns of one row group. Those that were not read have neither numbers nor texts. */
+typedef struct {
+    table_cells by_id[COLUMN_COUNT];
+} point_columns;
+
+static bool has(const point_columns *c, column_id column, size_t row) {
+    const table_cells *cells = &c->by_id[column];
+    return (cells->numbers || cells->texts) && parquet_is_present(cells->present, row);
 }
 
-typedef struct {
-    uint64_t *points; /* For each of the segment's series. */
-    size_t series_count;
-} point_counts;
+static uint64_t number_at(const point_columns *c, column_id column, size_t row) {
+    return c->by_id[column].numbers ? c->by_id[column].numbers[row] : 0;
+}
 
-static bool count_chunk(void *context, const ddb_vector *columns, size_t rows, error *err) {
-    const point_counts *counts = context;
-    for (size_t i = 0; i < rows; i++) {
-        uint32_t number = DDB_ITEMS(columns[0], uint32_t)[i];
-        if (number >= counts->series_count) return segment_unknown_series(err);
-        counts->points[number]++;
-    }
+static slice text_in(const point_columns *c, column_id column, size_t row) {
+    return has(c, column, row) ? c->by_id[column].texts[row] : (slice){0};
+}
+
+static value read_value(const point_columns *c, size_t row) {
+    if (has(c, COLUMN_DOUBLE, row)) return value_of_double(pb_double(number_at(c, COLUMN_DOUBLE, row)));
+    if (!has(c, COLUMN_SCALED, row)) return (value){0};
+    int64_t scaled = (int64_t)number_at(c, COLUMN_SCALED, row);
+    if (!has(c, COLUMN_DECIMALS, row)) return value_of_int(scaled);
+    return value_of_double(decimal_unscale(scaled, (uint8_t)number_at(c, COLUMN_DECIMALS, row)));
+}
+
+static bool visit_point(point_request *q, const point_columns *c, size_t row, size_t number, error *err) {
+    point_extra extra = {.flags = (uint32_t)number_at(c, COLUMN_FLAGS, row),
+                         .count = number_at(c, COLUMN_OBSERVATIONS, row),
+                         .buckets = text_in(c, COLUMN_BUCKETS, row),
+                         .exemplars = text_in(c, COLUMN_EXEMPLARS, row)};
+    point p = {.time_ns = (int64_t)number_at(c, COLUMN_TIME, row),
+               .start_ns = (int64_t)number_at(c, COLUMN_START, row),
+               .series = NULL,
+               .value = read_value(c, row),
+               .extra = &extra};
+    return q->visit(q, &p, number_at(c, COLUMN_SERIES, row), number, err);
+}
+
+/* One call of segment_read_points. */
+typedef struct {
+    row_file *file;
+    point_request *request;
+    size_t first, end;
+    int64_t from_ns, to_ns;
+    arena memory; /* It holds the columns of one row group. */
+} point_scan;
+
+/* Sets `*wanted` to whether the footer leaves it open that the row group has a point for the scan. */
+static bool may_have_points(const point_scan *s, size_t group, bool *wanted, error *err) {
+    const parquet_group *rows = &s->file->table.footer.groups[group];
+    *wanted = rows->first_row < s->end && rows->first_row + rows->rows > s->first;
+    if (!*wanted) return true;
+    int64_t min_ns, max_ns;
+    parquet_chunk exemplars;
+    if (!row_file_times(s->file, group, &min_ns, &max_ns, err) ||
+        !row_file_chunk(s->file, group, s->file->places[COLUMN_EXEMPLARS], &exemplars, err))
+        return false;
+    *wanted = max_ns >= s->from_ns && min_ns < s->to_ns && (exemplars.count || !s->request->only_with_exemplars);
     return true;
 }
 
-bool reader_count_points(segment_reader *r, uint64_t *points, error *err) {
-    const scan *s = r->feed.scan;
-    point_counts counts = {.series_count = r->summary.series_count};
-    counts.points = points;
-    return read_rows(r, COLUMN(SERIES), 0, (size_t)r->segment->facts.rows, s->from_ns, s->to_ns, "", count_chunk,
-                     &counts, err);
-}
-
-static bool has(const ddb_vector *by_id, column_id column, size_t i) {
-    return by_id[column].data && ddb_is_set(by_id[column], i);
-}
-
-static value read_value(const ddb_vector *by_id, size_t i) {
-    if (has(by_id, COLUMN_DOUBLE, i)) return value_of_double(DDB_ITEMS(by_id[COLUMN_DOUBLE], double)[i]);
-    if (!has(by_id, COLUMN_SCALED, i)) return (value){0};
-    int64_t scaled = DDB_ITEMS(by_id[COLUMN_SCALED], int64_t)[i];
-    if (!has(by_id, COLUMN_DECIMALS, i)) return value_of_int(scaled);
-    return value_of_double(decimal_unscale(scaled, DDB_ITEMS(by_id[COLUMN_DECIMALS], uint8_t)[i]));
-}
-
-static bool visit_points(void *context, const ddb_vector *vectors, size_t rows, error *err) {
-    point_request *q = context;
-    ddb_vector by_id[COLUMN_COUNT] = {0};
-    for (column_set left = q->columns; left;) by_id[columns_take(&left)] = *vectors++;
-    for (size_t i = 0; i < rows; i++) {
-        if (!has(by_id, COLUMN_SERIES, i) || !has(by_id, COLUMN_TIME, i)) return segment_unknown_series(err);
-        point_extra extra = {0};
-        point p = {.time_ns = DDB_ITEMS(by_id[COLUMN_TIME], int64_t)[i],
-                   .start_ns = 0,
-                   .series = NULL,
-                   .value = read_value(by_id, i),
-                   .extra = &extra};
-        if (has(by_id, COLUMN_START, i)) p.start_ns = DDB_ITEMS(by_id[COLUMN_START], int64_t)[i];
-        if (has(by_id, COLUMN_FLAGS, i)) extra.flags = DDB_ITEMS(by_id[COLUMN_FLAGS], uint32_t)[i];
-        if (has(by_id, COLUMN_OBSERVATIONS, i)) extra.count = DDB_ITEMS(by_id[COLUMN_OBSERVATIONS], uint64_t)[i];
-        if (has(by_id, COLUMN_BUCKETS, i)) extra.buckets = ddb_get_text(by_id[COLUMN_BUCKETS], i);
-        if (has(by_id, COLUMN_EXEMPLARS, i)) extra.exemplars = ddb_get_text(by_id[COLUMN_EXEMPLARS], i);
-        if (!q->visit(q, &p, DDB_ITEMS(by_id[COLUMN_SERIES], uint32_t)[i], DDB_ITEMS(*vectors, size_t)[i], err))
+static bool read_columns(point_scan *s, size_t group, point_columns *out, error *err) {
+    *out = (point_columns){0};
+    arena_reset(&s->memory);
+    for (column_set left = (s->request->columns & POINT_COLUMNS) | COLUMN(TIME) | COLUMN(SERIES); left;) {
+        column_id column = columns_take(&left);
+        size_t place = s->file->places[column];
+        parquet_chunk chunk;
+        if (!row_file_chunk(s->file, group, place, &chunk, err)) return false;
+        if (chunk.count && !table_reader_cells(&s->file->table, group, place, &s->memory, &out->by_id[column], err))
             return false;
     }
     return true;
 }
 
+static bool scan_row_group(point_scan *s, size_t group, error *err) {
+    bool wanted;
+    if (!may_have_points(s, group, &wanted, err)) return false;
+    if (!wanted) return true;
+    point_columns c;
+    if (!read_columns(s, group, &c, err)) return false;
+    const parquet_group *rows = &s->file->table.footer.groups[group];
+    size_t end = MIN(s->end, rows->first_row + rows->rows);
+    for (size_t number = MAX(s->first, rows->first_row); number < end; number++) {
+        size_t row = number - rows->first_row;
+        int64_t time_ns = (int64_t)number_at(&c, COLUMN_TIME, row);
+        if (time_ns < s->from_ns || time_ns >= s->to_ns) continue;
+        if (s->request->only_with_exemplars && !has(&c, COLUMN_EXEMPLARS, row)) continue;
+        if (!visit_point(s->request, &c, row, number, err)) return false;
+    }
+    return true;
+}
+
 bool segment_read_points(segment_reader *r, point_request *request, size_t first, size_t end, int64_t from_ns,
-                         int64_t to_ns, const char *only, error *err) {
-    return read_rows(r, request->columns, first, end, from_ns, to_ns, only, visit_points, request, err);
+                         int64_t to_ns, error *err) {
+    const parquet_footer *footer;
+    if (!segment_open_rows(r, &footer, err)) return false;
+    point_scan s = {.file = &r->rows,
+                    .request = request,
+                    .first = first,
+                    .end = end,
+                    .from_ns = from_ns,
+                    .to_ns = to_ns,
+                    .memory.account = r->memory.account};
+    bool ok = true;
+    for (size_t group = 0; ok && group < footer->group_count; group++)
+        ok = cancel_check(r->feed.scan->cancel, err) && scan_row_group(&s, group, err);
+    arena_free(&s.memory);
+    return ok;
+}
+
+typedef struct {
+    point_request request;
+    uint64_t *points; /* For each of the segment's series. */
+    size_t series_count;
+} point_counts;
+
+static bool count_point(point_request *self, point *p, size_t series_number, size_t number, error *err) {
+    (void)p;
+    (void)number;
+    const point_counts *counts = CONTAINER_OF(self, point_counts, request);
+    if (series_number >= counts->series_count) return segment_unknown_series(err);
+    counts->points[series_number]++;
+    return true;
+}
+
+bool reader_count_points(segment_reader *r, uint64_t *points, error *err) {
+    const scan *s = r->feed.scan;
+    point_counts counts = {.request.visit = count_point, .series_count = r->summary.series_count};
+    counts.points = points;
+    return segment_read_points(r, &counts.request, 0, SIZE_MAX, s->from_ns, s->to_ns, err);
 }

@@ -5,12 +5,13 @@
 #include "base/logger.h"
 #include "store/segment/read/reader_internal.h"
 
-segment_reader *segment_reader_create(const scan *s, parquet_reader *parquet) {
+segment_reader *segment_reader_create(const scan *s) {
     segment_reader *r = calloc(1, sizeof *r);
     if (!r) return NULL;
     r->summary_file.window.account = r->index_file.window.account = s->memory;
     r->pieces.account = r->scratch.account = r->memory.account = s->memory;
-    row_statement_init(&r->statement, parquet, s);
+    row_file_init(&r->rows, s->memory);
+    row_group_init(&r->group, s->memory);
     feed_init(&r->feed, s);
     return r;
 }
@@ -18,7 +19,8 @@ segment_reader *segment_reader_create(const scan *s, parquet_reader *parquet) {
 bool segment_reader_finish(segment_reader *r, bool ok, error *err) {
     container_reader_free(&r->summary_file);
     container_reader_free(&r->index_file);
-    row_statement_free(&r->statement);
+    row_file_free(&r->rows);
+    row_group_free(&r->group);
     buffer_free(&r->pieces);
     arena_free(&r->scratch);
     arena_free(&r->memory);
@@ -39,6 +41,7 @@ arena *segment_reader_memory(segment_reader *r) { return &r->memory; }
 static void move_to(segment_reader *r, const segment *next) {
     container_close(&r->summary_file);
     container_close(&r->index_file);
+    row_file_close(&r->rows);
     arena_reset(&r->memory);
     level_cache_free(&r->levels);
     r->segment = next;
@@ -87,11 +90,8 @@ static bool send_keys(const summary *s, summary_key_sink *sink, error *err) {
 
 bool segment_reader_open_summary(segment_reader *r, error *err) {
     assert(r->segment);
-    if (r->summary_file.is_open) return true;
-    fs_path path;
-    if (!summary_open(&r->summary, &r->summary_file, segment_path(r->segment, SEGMENT_FILE_SUMMARY, &path),
-                      r->segment->signal, &r->memory, err))
-        return false;
+    if (container_is_open(&r->summary_file)) return true;
+    if (!summary_open(&r->summary, &r->summary_file, r->segment, &r->memory, err)) return false;
     const filter *f = r->feed.scan->filter;
     r->term_keys = ARENA_ARRAY(&r->memory, const summary_key *, f->term_count);
     if (!r->term_keys) return account_fail(r->memory.account, err);
@@ -100,16 +100,20 @@ bool segment_reader_open_summary(segment_reader *r, error *err) {
     return send_keys(&r->summary, r->feed.scan->keys, err);
 }
 
+bool segment_reader_open_groups(segment_reader *r, error *err) {
+    return segment_reader_open_summary(r, err) &&
+           summary_parse_groups(&r->summary, r->segment->signal, &r->memory, err);
+}
+
 bool reader_open_index(segment_reader *r, error *err) {
     assert(r->segment);
-    if (r->index_file.is_open) return true;
-    fs_path path;
-    return index_open(&r->index, &r->index_file, segment_path(r->segment, SEGMENT_FILE_INDEX, &path), &r->memory, err);
+    if (container_is_open(&r->index_file)) return true;
+    return index_open(&r->index, &r->index_file, r->segment, &r->memory, err);
 }
 
 bool segment_read_level(segment_reader *r, slice levels, int64_t widest_ns, arena *memory, const level_piece **blocks,
                         size_t *count, error *err) {
-    assert(r->summary_file.is_open);
+    assert(container_is_open(&r->summary_file));
     buffer_clear(&r->pieces);
     if (!levels_read(&r->summary_file, levels, widest_ns, memory, &r->pieces, err)) return false;
     *blocks = BUFFER_ITEMS(&r->pieces, level_piece);
@@ -118,16 +122,9 @@ bool segment_read_level(segment_reader *r, slice levels, int64_t widest_ns, aren
 }
 
 bool segment_read_part(segment_reader *r, extent where, slice *out, error *err) {
-    assert(r->summary_file.is_open);
+    assert(container_is_open(&r->summary_file));
     arena_reset(&r->scratch);
     return container_read_part(&r->summary_file, where, &r->scratch, out, err);
 }
 
 void segment_reader_free_scratch(segment_reader *r) { arena_free(&r->scratch); }
-
-bool reader_run(segment_reader *r, size_t first, size_t end, slice condition, parquet_chunk_visitor *visit,
-                void *context, error *err) {
-    statement_rows rows = {
-        .segment = r->segment, .row_groups = r->summary.row_groups, .first = first, .end = end, .condition = condition};
-    return row_statement_run(&r->statement, rows, visit, context, err);
-}

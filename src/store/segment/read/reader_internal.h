@@ -3,15 +3,16 @@
 
 #include "store/segment/read/contents.h"
 #include "store/segment/read/level_reader.h"
-#include "store/segment/read/statement.h"
+#include "store/segment/read/row_group.h"
 #include "store/summary/group_filter.h"
 
 struct segment_reader {
     feed feed;
-    row_statement statement;
     container_reader summary_file, index_file;
-    buffer pieces; /* The level_piece of each range that is being read. */
-    arena scratch; /* Holds one chunk of rows, one part or one family at a time. */
+    row_file rows;
+    row_group group; /* The one of those rows that was opened last. */
+    buffer pieces;   /* The level_piece of each range that is being read. */
+    arena scratch;   /* Holds one part or one family at a time. */
 
     /* The selected segment, and what has been read of it. */
     const segment *segment;
@@ -20,7 +21,7 @@ struct segment_reader {
     segment_index index;
     const summary_key **term_keys; /* For each of the filter's terms, what prune_find_key says. */
     level_cache levels;
-    verdict *verdicts; /* For each group, whether it matches the filter. NULL until prune_groups has run. */
+    verdict *verdicts; /* For each group, whether it matches the filter. prune_groups sets them. */
 };
 
 /* ---- reader.c ---- */
@@ -38,25 +39,37 @@ static inline bool reader_load_cells(segment_reader *r, const level_piece *piece
 /* Adds a caveat that the scan needs rows which the segment no longer has. */
 void reader_miss_rows(const segment_reader *r);
 
-/* Runs r->statement, which has been begun, on the rows from `first` to `end` that meet the condition. */
-bool reader_run(segment_reader *r, size_t first, size_t end, slice condition, parquet_chunk_visitor *visit,
-                void *context, error *err);
-
-/* ---- prune.c ---- */
+/* ---- prune_groups.c ---- */
 
 /* Returns the key under which records or events may have the term's attribute, or NULL if none has it. Where that may
  * be under either of two names or inside a map, the key has no name. The summary must be open. */
 const summary_key *prune_find_key(const segment_reader *r, const filter_term *term);
-/* Opens the summary and fills r->verdicts. It sets `*overall` to VERDICT_MAYBE if only rows can decide some group in
- * the role, and otherwise to whether any group matches. */
-bool prune_groups(segment_reader *r, span_role role, verdict *overall, error *err);
-/* Returns whether some source makes a record match the term without having its attribute. The summary must be open. */
-bool prune_matches_a_source(segment_reader *r, const filter_term *term);
 
-/* ---- pushdown.c ---- */
+/* What a summary's groups say of the rows that are in a scan's role. */
+typedef struct {
+    bool none_match, all_match;
+    bool needs_rows; /* The summary cannot answer for some group that may match. */
+} group_outcome;
 
-/* Appends SQL conditions that every match meets, though other rows may too. The summary must be open. */
-void pushdown_filter(segment_reader *r, buffer *condition);
+/* Opens the summary, and finds out whether it can answer the request. If it can, or the segment has nothing but a
+ * summary, r->verdicts then says for which groups, and their group keys have the attributes that the request needs. */
+bool prune_groups(segment_reader *r, const block_request *request, group_outcome *out, error *err);
+/* Opens the summary for a scan that reads rows in any case, and finds out what it can spare that. */
+bool prune_rows_by_groups(segment_reader *r, span_role role, group_outcome *out, error *err);
+/* Returns the traits that mark a group as having SCAN_OTHER for a name which the request looks at. */
+uint64_t prune_folded_traits(const block_request *request);
+
+/* ---- prune_blocks.c ---- */
+
+/* Takes out of `blocks` those that cannot have a match of the scan's filter. Unless it is empty, the index is open. */
+bool prune_blocks_by_filter(segment_reader *r, block_set *blocks, error *err);
+
+/* ---- read_records.c. The file of rows must be open. ---- */
+
+/* Whether a row group has any row of these blocks of the index. */
+bool reader_index_allows(const segment_reader *r, const block_set *blocks, size_t group);
+/* Returns the attribute columns that the scan's filter looks at. */
+attribute_set reader_filtered_attributes(const segment_reader *r);
 
 /* ---- read_points.c ---- */
 

@@ -1,13 +1,12 @@
-/* No filter is pushed down here: DuckDB may hand over the rows of such a statement out of order. */
 #include "store/segment/read/rows.h"
 
+#include "model/block/block_filter.h"
 #include "store/segment/read/reader_internal.h"
 
 typedef struct {
     segment_reader *reader;
     row_visitor *visitor;
     size_t next; /* No row before this one may come any more. */
-    record_request request;
 
     /* For points. Those of one metric name are adjacent, so one family at a time is enough. */
     point_request points;
@@ -15,43 +14,33 @@ typedef struct {
     bool *matches; /* For each of its series. */
 } row_scan;
 
-static bool advance(row_scan *s, size_t number, error *err) {
-    if (number < s->next) return error_fail(err, ERR_IO, "row %zu was read out of order", number);
-    s->next = number + 1;
+static bool scan_block(void *context, column_block *b, error *err) {
+    const row_scan *s = context;
+    const scan *asked = s->reader->feed.scan;
+    size_t first_row = row_group_of(b)->first_row;
+    if (first_row + b->rows <= s->next) return true;
+    row_selection rows = selection_of_all(b->rows);
+    if (!block_filter_times(b, asked->from_ns, asked->to_ns, &rows, err) ||
+        !block_filter(b, &s->reader->feed.matcher, &rows, err))
+        return false;
+    if (rows.count == 0) return true;
+    if (!block_open_records(b, BLOCK_ALL_FIELDS, s->visitor->attributes ? ATTRIBUTES_ALL : 0, err)) return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        size_t number = first_row + rows.rows[i];
+        if (number < s->next) continue;
+        const record *row = block_record(b, rows.rows[i]);
+        if (!row) return account_fail(b->memory->account, err);
+        if (!s->visitor->visit(s->visitor, row, number, err)) return false;
+    }
     return true;
-}
-
-static bool visit_record(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
-    (void)seq;
-    row_scan *s = CONTAINER_OF(self, row_scan, request);
-    if (!advance(s, number, err)) return false;
-    if (!match_record(&s->reader->feed.matcher, row)) return true;
-    return s->visitor->visit(s->visitor, row, number, err);
 }
 
 static bool scan_records(row_scan *s, error *err) {
     segment_reader *r = s->reader;
     const scan *asked = r->feed.scan;
     block_set blocks;
-    if (!prune_blocks(r, asked->from_ns, asked->to_ns, &blocks, err)) return false;
-    if (block_set_is_empty(&blocks)) return true;
-    verdict overall;
-    if (!prune_groups(r, ROLE_NONE, &overall, err)) return false;
-    if (overall == VERDICT_NO) return true;
-
-    s->request = (record_request){.columns = s->visitor->columns,
-                                  .all_attributes = s->visitor->attributes,
-                                  .condition.account = asked->memory,
-                                  .visit = visit_record};
-    row_condition_put_times(&s->request.condition, r->segment, asked->from_ns, asked->to_ns);
-    bool ok = true;
-    for (size_t first = s->next / BLOCK_ROWS, end; ok && first < r->index.block_count; first = end + 1) {
-        for (end = first; end < r->index.block_count && block_set_has(&blocks, end);) end++;
-        if (end > first)
-            ok = segment_read_records(r, &s->request, MAX(first * BLOCK_ROWS, s->next), end * BLOCK_ROWS, err);
-    }
-    buffer_free(&s->request.condition);
-    return ok;
+    return prune_blocks(r, asked->from_ns, asked->to_ns, &blocks, err) && segment_reader_open_summary(r, err) &&
+           segment_read_blocks(r, &blocks, scan_block, s, err);
 }
 
 static bool family_has(const summary_family *family, uint64_t series_number) {
@@ -75,7 +64,6 @@ static bool enter_family(row_scan *s, uint64_t series_number, error *err) {
 
 static bool visit_point(point_request *self, point *p, size_t series_number, size_t number, error *err) {
     row_scan *s = CONTAINER_OF(self, row_scan, points);
-    if (!advance(s, number, err)) return false;
     bool in_family = s->members.family && family_has(s->members.family, series_number);
     if (!in_family && !enter_family(s, series_number, err)) return false;
     size_t member = series_number - s->members.family->first_series;
@@ -88,9 +76,8 @@ static bool scan_points(row_scan *s, error *err) {
     segment_reader *r = s->reader;
     const scan *asked = r->feed.scan;
     if (!segment_reader_open_summary(r, err)) return false;
-    s->points =
-        (point_request){(s->visitor->columns | COLUMN(TIME) | COLUMN(SERIES)) & r->summary.columns, visit_point};
-    return segment_read_points(r, &s->points, s->next, (size_t)r->segment->facts.rows, asked->from_ns, asked->to_ns, "",
+    s->points = (point_request){.columns = s->visitor->columns, .visit = visit_point};
+    return segment_read_points(r, &s->points, s->next, (size_t)r->segment->facts.rows, asked->from_ns, asked->to_ns,
                                err);
 }
 

@@ -1,51 +1,75 @@
 /* Scans a segment for exceptions. The summary's list of them answers unless the filter or the sink needs more than that
  * has, and then rows are read. */
+#include "model/block/block_filter.h"
+#include "model/conventions.h"
 #include "store/segment/read/exception_reader.h"
 #include "store/segment/read/reader_internal.h"
 
+#define ROWS_BETWEEN_CHECKS 1024
+
+/* The fields from which a record's exceptions are made, beside the attributes of a log. */
+#define EXCEPTION_FIELDS                                                                                               \
+    (BLOCK_TIME | BLOCK_TRACE | BLOCK_SPAN | BLOCK_TEXT | BLOCK_EXTRA | BLOCK_PARENT | BLOCK_DURATION | BLOCK_KIND |   \
+     BLOCK_MARKS | BLOCK_SEVERITY)
+
 typedef struct {
-    record_request request;
-    feed *feed;
+    segment_reader *reader;
     exception_spec *spec;
 } raw_exceptions;
 
-static bool visit(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
-    (void)seq;
-    (void)number;
-    raw_exceptions *raw = CONTAINER_OF(self, raw_exceptions, request);
-    return feed_exceptions(raw->feed, raw->spec, row, err);
+/* Sets the flag of each row that has a value in the column. */
+static void flag_rows(const value_column *c, size_t rows, uint8_t *flags) {
+    for (size_t row = 0; row < rows; row++) flags[row] |= c->codes[row] != CODE_ABSENT;
 }
 
-/* Returns the columns from which a record's exceptions are made. */
-static column_set exception_columns(signal_kind signal) {
-    column_set common = COLUMN(TIME) | COLUMN(TRACE) | COLUMN(SPAN);
-    switch (signal) {
-    case SIGNAL_SPANS:
-        return common | COLUMN(NAME) | COLUMN(EXTRA) | COLUMN(PARENT) | COLUMN(DURATION) | COLUMN(KIND) | COLUMN(MARKS);
-    case SIGNAL_LOGS: return common | COLUMN(BODY) | COLUMN(SEVERITY);
-    case SIGNAL_METRICS: break;
+/* A span reports an exception in an event, and a log in its attributes. */
+static bool flag_reporters(row_group *g, uint8_t *flags, error *err) {
+    column_block *b = &g->block;
+    if (b->signal == SIGNAL_SPANS) {
+        if (!block_load(b, BLOCK_EXTRA, err)) return false;
+        flag_rows(&b->extra, b->rows, flags);
+        return true;
     }
-    UNREACHABLE();
+    if (!block_open_records(b, BLOCK_OTHER_ATTRIBUTES, 0, err)) return false;
+    flag_rows(&g->records.overflow, b->rows, flags);
+    for (size_t i = 0; i < b->attribute_count; i++) {
+        if (!convention_is_exception(b->attribute_keys[i]->meaning)) continue;
+        value_column column;
+        if (!block_load_attribute(b, i, &column, err)) return false;
+        flag_rows(&column, b->rows, flags);
+    }
+    return true;
+}
+
+static bool scan_block(void *context, column_block *b, error *err) {
+    const raw_exceptions *raw = context;
+    segment_reader *r = raw->reader;
+    uint8_t *flags = ARENA_ARRAY(b->memory, uint8_t, b->rows);
+    if (!flags) return account_fail(b->memory->account, err);
+    if (!flag_reporters(row_group_of(b), flags, err)) return false;
+    if (!memchr(flags, 1, b->rows)) return true;
+
+    bool is_of_logs = b->signal == SIGNAL_LOGS;
+    block_fields fields = EXCEPTION_FIELDS | block_filter_fields(r->feed.scan->filter);
+    if (is_of_logs) fields |= BLOCK_OTHER_ATTRIBUTES;
+    if (!block_open_records(b, fields, is_of_logs ? ATTRIBUTES_ALL : reader_filtered_attributes(r), err)) return false;
+    for (size_t i = 0, seen = 0; i < b->rows; i++) {
+        if (!flags[i]) continue;
+        const record *row = block_record(b, i);
+        if (!row) return account_fail(b->memory->account, err);
+        if (++seen % ROWS_BETWEEN_CHECKS == 0 && !cancel_check(r->feed.scan->cancel, err)) return false;
+        if (!feed_exceptions(&r->feed, raw->spec, row, err)) return false;
+    }
+    return true;
 }
 
 static bool scan_rows(segment_reader *r, exception_spec *spec, error *err) {
     const scan *s = r->feed.scan;
     bool spans = r->segment->signal == SIGNAL_SPANS;
     /* A span's event has a time of its own, so the span's rules nothing out. */
-    int64_t from_ns = spans ? 0 : s->from_ns;
-    int64_t to_ns = spans ? INT64_MAX : s->to_ns;
     block_set blocks;
-    if (!prune_blocks(r, from_ns, to_ns, &blocks, err)) return false;
-    raw_exceptions raw = {
-        .request = {.columns = exception_columns(r->segment->signal), .all_attributes = !spans, .visit = visit},
-        .feed = &r->feed,
-        .spec = spec,
-    };
-    record_request_narrow(r, &raw.request, from_ns, to_ns);
-    if (spans) buffer_text(&raw.request.condition, " AND extra IS NOT NULL");
-    bool ok = segment_read_blocks(r, &raw.request, &blocks, err);
-    buffer_free(&raw.request.condition);
-    return ok;
+    return prune_blocks(r, spans ? 0 : s->from_ns, spans ? INT64_MAX : s->to_ns, &blocks, err) &&
+           segment_read_blocks(r, &blocks, scan_block, &(raw_exceptions){.reader = r, .spec = spec}, err);
 }
 
 /* Whether the filter needs only what the summary lists: the source, the type and the message. */

@@ -1,117 +1,115 @@
 /* Finds a segment's newest or oldest matching records. A search reads just the columns that the filter needs, from the
- * nearest block on, and stops when no further block can have a winner. Only the winners are then read whole. Outlines
- * are so narrow that the search itself delivers them. */
-#include <inttypes.h>
-
+ * nearest row group on, and stops when no further one can have a winner. Only the winners are then read whole. */
+#include "model/block/block_filter.h"
 #include "store/segment/read/reader_internal.h"
 
-#define BLOCKS_AT_ONCE_MAX (PARQUET_STATEMENT_ROWS / BLOCK_ROWS)
-/* Naming a few rows spares DuckDB from building the others, but a long list costs more than it saves. */
-#define ROWS_LISTED_MAX 64
-#define OUTLINE                                                                                                        \
-    (COLUMN(TRACE) | COLUMN(SPAN) | COLUMN(PARENT) | COLUMN(DURATION) | COLUMN(KIND) | COLUMN(ENTRY) | COLUMN(MARKS))
+#define OUTLINE_FIELDS                                                                                                 \
+    (BLOCK_TIME | BLOCK_TRACE | BLOCK_SPAN | BLOCK_PARENT | BLOCK_DURATION | BLOCK_KIND | BLOCK_ENTRY | BLOCK_MARKS)
 
-typedef struct {
-    record_request request;
-    segment_reader *reader;
-    newest *best;
-    record_spec *spec;
-} search;
+/* ---- Searching ---- */
 
-static bool offer(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
-    search *s = CONTAINER_OF(self, search, request);
-    row_position position = {row->time_ns, seq};
-    if (!newest_wants(s->best, position) || !match_record(&s->reader->feed.matcher, row)) return true;
-    newest_add(s->best, (newest_candidate){.position = position, .place = s->reader->segment, .row = number});
-    if (s->spec->kind != RECORDS_OUTLINES) return true;
-    return s->spec->sink->add(s->spec->sink, row, position, err);
-}
-
-/* The number of the block that the search comes to after `passed` others. */
-static size_t block_after(const search *s, size_t passed) {
-    return s->best->oldest_first ? passed : s->reader->index.block_count - 1 - passed;
-}
-
-static bool block_can_win(const search *s, const block_set *blocks, size_t passed) {
-    const segment_index *index = &s->reader->index;
-    size_t block = block_after(s, passed);
-    return passed < index->block_count && block_set_has(blocks, block) &&
-           newest_overlaps(s->best, index->times[block].min_ns, index->times[block].max_ns);
-}
-
-bool segment_search(segment_reader *r, const segment *from, newest *best, record_spec *spec, error *err) {
-    block_set blocks;
-    if (!segment_reader_select(r, from, err) || !prune_blocks(r, best->from_ns, best->to_ns, &blocks, err))
-        return false;
-    if (block_set_is_empty(&blocks)) return true;
-    verdict overall;
-    if (!prune_groups(r, ROLE_NONE, &overall, err)) return false;
-    if (overall == VERDICT_NO) return true;
-
-    search s = {
-        .request = {.columns = COLUMN(TIME) | COLUMN(SEQ), .visit = offer}, .reader = r, .best = best, .spec = spec};
-    if (spec->kind == RECORDS_OUTLINES) s.request.columns |= OUTLINE;
-    bool ok = true;
-    for (size_t passed = 0, at_once = 1; ok && passed < r->index.block_count; passed++) {
-        if (!block_can_win(&s, &blocks, passed)) continue;
-        size_t near = block_after(&s, passed);
-        for (size_t taken = 1; taken < at_once && block_can_win(&s, &blocks, passed + 1); taken++) passed++;
-        size_t far = block_after(&s, passed);
-        at_once = MIN(at_once * 4, BLOCKS_AT_ONCE_MAX);
-        record_request_narrow(r, &s.request, best->from_ns, best->to_ns);
-        if (best->spec->first_seq) buffer_printf(&s.request.condition, " AND seq >= %" PRIu64, best->spec->first_seq);
-        ok = segment_read_records(r, &s.request, MIN(near, far) * BLOCK_ROWS, (MAX(near, far) + 1) * BLOCK_ROWS, err);
+/* The rows are in order of time, so once one is too far, so are the rest. */
+static void offer_rows(newest *best, const row_group *g, row_selection rows) {
+    const column_block *b = &g->block;
+    for (size_t passed = 0; passed < rows.count; passed++) {
+        size_t row = rows.rows[best->oldest_first ? passed : rows.count - 1 - passed];
+        row_position position = {b->time_ns[row], b->seq[row]};
+        if (best->oldest_first ? position.time_ns >= best->to_ns : position.time_ns < best->from_ns) return;
+        if (!newest_wants(best, position)) continue;
+        const segment *place = g->file->table.input.segment;
+        newest_add(best, (newest_candidate){.position = position, .place = place, .row = g->first_row + row});
     }
-    buffer_free(&s.request.condition);
-    return ok;
 }
 
-typedef struct {
-    record_request request;
-    const newest_candidate *next, *end; /* The rows of the current block that are still to come. */
-    record_spec *spec;
-} fetch;
-
-static bool deliver(record_request *self, const record *row, uint64_t seq, size_t number, error *err) {
-    fetch *f = CONTAINER_OF(self, fetch, request);
-    if (f->next == f->end || f->next->row != number) return true;
-    f->next++;
-    return f->spec->sink->add(f->spec->sink, row, (row_position){row->time_ns, seq}, err);
-}
-
-/* It does not use IN, which DuckDB turns into a join that may give the rows in another order. */
-static void put_row_numbers(buffer *condition, const newest_candidate *first, const newest_candidate *end) {
-    buffer_printf(condition, " AND list_contains([%zu", first->row);
-    for (const newest_candidate *c = first + 1; c < end; c++) buffer_printf(condition, ", %zu", c->row);
-    buffer_text(condition, "], file_row_number)");
-}
-
-static bool fetch_from_block(segment_reader *r, fetch *f, error *err) {
-    buffer_clear(&f->request.condition);
-    if (f->end - f->next <= ROWS_LISTED_MAX) put_row_numbers(&f->request.condition, f->next, f->end);
-    if (!segment_read_records(r, &f->request, f->next->row, f->end[-1].row + 1, err)) return false;
-    if (f->next != f->end) return error_fail(err, ERR_CORRUPT, "row %zu is missing", f->next->row);
+static bool take_matches(block_sink *self, unsigned worker, column_block *b, row_selection rows, error *err) {
+    (void)worker;
+    record_search *s = CONTAINER_OF(self, record_search, sink);
+    if (!block_load(b, BLOCK_TIME | BLOCK_SEQ, err)) return false;
+    mutex_lock(&s->lock);
+    offer_rows(s->best, row_group_of(b), rows);
+    mutex_unlock(&s->lock);
     return true;
 }
 
-bool segment_fetch(segment_reader *r, const newest_candidate *found, size_t count, record_spec *spec, error *err) {
-    if (spec->kind == RECORDS_OUTLINES) return true;
-    assert(count > 0 && found[count - 1].place == found->place);
-    if (!segment_reader_select(r, found->place, err) || !segment_reader_open_summary(r, err)) return false;
-    fetch f = {
-        .request = {.columns = COLUMNS_ALL,
-                    .all_attributes = true,
-                    .condition.account = r->feed.scan->memory,
-                    .visit = deliver},
-        .next = found,
-        .end = found,
-        .spec = spec,
-    };
-    bool ok = true;
-    while (ok && f.next < found + count) {
-        while (f.end < found + count && f.end->row / BLOCK_ROWS == f.next->row / BLOCK_ROWS) f.end++;
-        ok = fetch_from_block(r, &f, err);
+void record_search_init(record_search *s, newest *best) {
+    *s = (record_search){.sink.add = take_matches, .best = best};
+    mutex_init(&s->lock);
+}
+
+void record_search_free(record_search *s) { mutex_destroy(&s->lock); }
+
+/* Gives the range in which a row can still win, and returns whether that overlaps these times. */
+static bool can_win(record_search *s, int64_t min_ns, int64_t max_ns, level_piece *range) {
+    mutex_lock(&s->lock);
+    *range = (level_piece){.from_ns = s->best->from_ns, .to_ns = s->best->to_ns};
+    bool overlaps = newest_overlaps(s->best, min_ns, max_ns);
+    mutex_unlock(&s->lock);
+    return overlaps;
+}
+
+static bool search_row_group(segment_reader *r, record_search *s, scan_worker *w, bool all_match, error *err) {
+    column_block *b = &r->group.block;
+    level_piece range;
+    if (!can_win(s, b->min_ns, b->max_ns, &range)) return true;
+    parquet_chunk seqs;
+    if (!row_file_chunk(&r->rows, r->group.number, r->rows.places[COLUMN_SEQ], &seqs, err)) return false;
+    if (seqs.has_bounds && seqs.most < s->best->spec->first_seq) return true;
+    verdict by_bounds = all_match ? VERDICT_YES : row_group_evaluate(&r->group, &w->matcher);
+    if (by_bounds == VERDICT_NO) return true;
+    return scan_worker_give_block(w, b, range.from_ns, range.to_ns, by_bounds == VERDICT_YES, err);
+}
+
+bool segment_search(segment_reader *r, const segment *from, segment_cursor *cursor, record_search *s, scan_worker *w,
+                    error *err) {
+    level_piece range;
+    if (!can_win(s, from->facts.min_ns, from->facts.max_ns, &range)) return true;
+    if ((uint64_t)from->facts.end_seq <= s->best->spec->first_seq) return true;
+    block_set blocks;
+    if (!segment_reader_select(r, from, err) || !prune_blocks(r, range.from_ns, range.to_ns, &blocks, err))
+        return false;
+    if (block_set_is_empty(&blocks)) return true;
+    group_outcome groups;
+    if (!prune_rows_by_groups(r, ROLE_NONE, &groups, err)) return false;
+    if (groups.none_match) return true;
+
+    const parquet_footer *footer;
+    if (!segment_open_rows(r, &footer, err)) return false;
+    for (size_t passed; segment_cursor_take(cursor, footer->group_count, &passed);) {
+        size_t group = s->best->oldest_first ? passed : footer->group_count - 1 - passed;
+        if (!reader_index_allows(r, &blocks, group)) continue;
+        column_block *b;
+        if (!segment_open_block(r, group, &b, err) || !search_row_group(r, s, w, groups.all_match, err)) return false;
+        segment_cursor_count_read(cursor, w, b->rows);
     }
-    buffer_free(&f.request.condition);
-    return ok;
+    return true;
+}
+
+/* ---- Fetching ---- */
+
+static bool open_for_fetch(segment_reader *r, size_t group, const record_spec *spec, column_block **out, error *err) {
+    if (!segment_open_block(r, group, out, err)) return false;
+    if (spec->kind != RECORDS_OUTLINES) return block_open_records(*out, BLOCK_ALL_FIELDS, ATTRIBUTES_ALL, err);
+    block_fields fields = OUTLINE_FIELDS | block_filter_fields(r->feed.scan->filter);
+    return block_open_records(*out, fields, reader_filtered_attributes(r), err);
+}
+
+bool segment_fetch(segment_reader *r, const newest_candidate *found, size_t count, record_spec *spec, error *err) {
+    assert(count > 0 && found[count - 1].place == found->place);
+    const parquet_footer *footer;
+    if (!segment_reader_select(r, found->place, err) || !segment_reader_open_summary(r, err) ||
+        !segment_open_rows(r, &footer, err))
+        return false;
+    const newest_candidate *next = found, *end = found + count;
+    for (size_t group = 0; group < footer->group_count && next < end; group++) {
+        size_t first_row = footer->groups[group].first_row, end_row = first_row + footer->groups[group].rows;
+        if (next->row >= end_row) continue;
+        column_block *b;
+        if (!open_for_fetch(r, group, spec, &b, err)) return false;
+        for (; next < end && next->row < end_row; next++) {
+            const record *row = block_record(b, next->row - first_row);
+            if (!row) return account_fail(b->memory->account, err);
+            if (!spec->sink->add(spec->sink, row, next->position, err)) return false;
+        }
+    }
+    return true;
 }

@@ -79,14 +79,14 @@ bool segment_scan_points(segment_reader *r, const segment *from, point_spec *spe
     bool may_give_markers = point_spec_wants_markers(spec) && (r->summary.columns & COLUMN(FLAGS));
     column_set unwanted = (point_spec_wants_whole(spec) || may_give_markers ? 0 : COLUMN(EXEMPLARS)) |
                           (spec->kind == POINTS_WITH_EXEMPLARS ? COLUMN(BUCKETS) : 0);
-    s.request = (point_request){.columns = r->summary.columns & ~unwanted, .visit = visit_point};
-    const char *only = spec->kind == POINTS_WITH_EXEMPLARS ? " AND exemplars IS NOT NULL" : "";
+    s.request = (point_request){.columns = r->summary.columns & ~unwanted,
+                                .only_with_exemplars = spec->kind == POINTS_WITH_EXEMPLARS,
+                                .visit = visit_point};
     if (!reader_cover(r, point_spec_wants_points(spec) ? SLICE("") : family->levels, err)) return false;
     for (size_t i = 0; i < BUFFER_COUNT(&r->pieces, level_piece); i++) {
         const level_piece *piece = &BUFFER_ITEMS(&r->pieces, level_piece)[i];
         if (piece->raw) {
-            if (!segment_read_points(r, &s.request, s.first, s.end, piece->from_ns, piece->to_ns, only, err))
-                return false;
+            if (!segment_read_points(r, &s.request, s.first, s.end, piece->from_ns, piece->to_ns, err)) return false;
         } else {
             if (!send_downsamples(&s, piece, err)) return false;
         }

@@ -144,10 +144,9 @@ static bool parse_families(root_parser *p) {
     return true;
 }
 
-bool summary_open(summary *out, container_reader *file, const char *path, signal_kind signal, arena *memory,
-                  error *err) {
+bool summary_open(summary *out, container_reader *file, const segment *from, arena *memory, error *err) {
     root_parser p = {.out = out, .memory = memory, .err = err};
-    if (!container_open(file, path, SUMMARY_FORMAT, memory, &p.root, err)) return false;
+    if (!container_open(file, from, SEGMENT_FILE_SUMMARY, SUMMARY_FORMAT, memory, &p.root, err)) return false;
     *out = (summary){.root = p.root};
     pb_reader r = pb_open(p.root);
     for (pb_field f; pb_next(&r, &f);) {
@@ -165,12 +164,20 @@ bool summary_open(summary *out, container_reader *file, const char *path, signal
         }
     }
     if (!parse_sources(&p)) return false;
-    switch (signal) {
+    switch (from->signal) {
     case SIGNAL_SPANS:
-    case SIGNAL_LOGS: return parse_keys(&p) && parse_groups(&p, signal);
+    case SIGNAL_LOGS: return parse_keys(&p);
     case SIGNAL_METRICS: return parse_streams(&p) && parse_families(&p);
     }
     UNREACHABLE();
+}
+
+bool summary_parse_groups(summary *s, signal_kind signal, arena *memory, error *err) {
+    if (s->groups) return true;
+    if (parse_groups(&(root_parser){.out = s, .root = s->root, .memory = memory, .err = err}, signal)) return true;
+    s->groups = NULL;
+    s->group_count = 0;
+    return false;
 }
 
 const summary_key *summary_find_key(const summary *s, slice name) {
@@ -196,15 +203,26 @@ static bool parse_dimension(const summary *s, slice part, const attribute_key *k
     return true;
 }
 
+static bool find_dimension(const summary *s, const summary_key *key, extent *where) {
+    value_walk dimensions = value_walk_field(s->root, SUMMARY_DIMENSION);
+    for (slice listed; key->key.name.ptr && value_next_message(&dimensions, &listed);) {
+        pb_reader r = pb_open(listed);
+        if (!slice_equal(pb_read_bytes(&r), key->key.name)) continue;
+        *where = extent_read(&r);
+        return true;
+    }
+    return false;
+}
+
+bool summary_has_dimension(const summary *s, const summary_key *key) { return find_dimension(s, key, &(extent){0}); }
+
 bool summary_read_dimension(const summary *s, container_reader *file, const summary_key *key, arena *memory,
                             summary_dimension *out, error *err) {
+    assert(s->groups);
     *out = (summary_dimension){0};
-    value_walk dimensions = value_walk_field(s->root, SUMMARY_DIMENSION);
-    for (slice listed, part; key->key.name.ptr && value_next_message(&dimensions, &listed);) {
-        pb_reader r = pb_open(listed);
-        if (slice_equal(pb_read_bytes(&r), key->key.name))
-            return container_read_part(file, extent_read(&r), memory, &part, err) &&
-                   parse_dimension(s, part, &key->key, memory, out, err);
-    }
-    return true;
+    extent where;
+    if (!find_dimension(s, key, &where)) return true;
+    slice part;
+    return container_read_part(file, where, memory, &part, err) &&
+           parse_dimension(s, part, &key->key, memory, out, err);
 }

@@ -49,8 +49,8 @@ typedef struct {
     /* Spans and logs. */
     summary_key *keys;
     size_t key_count;
-    bool more_keys; /* There were too many keys to list, and the others are in the overflow column. */
-    summary_group *groups;
+    bool more_keys;        /* There were too many keys to list, and the others are in the overflow column. */
+    summary_group *groups; /* It is NULL until summary_parse_groups. */
     size_t group_count;
     slice levels; /* A list of levels, for level_reader.h. */
     int64_t apdex_ns;
@@ -69,13 +69,17 @@ typedef struct {
 
 /* Opens `file` and parses its root into `memory`. Every number in the root that refers to an item of a list is checked,
  * and a wrong one is ERR_CORRUPT. */
-bool summary_open(summary *out, container_reader *file, const char *path, signal_kind signal, arena *memory,
-                  error *err);
+bool summary_open(summary *out, container_reader *file, const segment *from, arena *memory, error *err);
+
+/* Parses the groups of spans or logs, unless that is done already. A scan that reads rows can often do without them. */
+bool summary_parse_groups(summary *s, signal_kind signal, arena *memory, error *err);
 
 /* Returns NULL if no record or event has the key. If it may be among the unlisted keys, the result has no name. */
 const summary_key *summary_find_key(const summary *s, slice name);
 
-/* Reads the dimension of a key that summary_find_key returned. It is no failure if the key is not a dimension. */
+/* Whether a key that summary_find_key returned is a dimension. */
+bool summary_has_dimension(const summary *s, const summary_key *key);
+/* Reads such a key's dimension, once the groups are parsed. It is no failure if the key is not a dimension. */
 bool summary_read_dimension(const summary *s, container_reader *file, const summary_key *key, arena *memory,
                             summary_dimension *out, error *err);
 

@@ -1,4 +1,4 @@
-/* ddb.h: helpers for DuckDB's C API, which has the prefix duckdb_ to itself. The SQL console uses them too. */
+/* ddb.h: helpers for DuckDB's C API, which has the prefix duckdb_ to itself. */
 #pragma once
 
 #include <duckdb.h>

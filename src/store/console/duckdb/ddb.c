@@ -1,4 +1,4 @@
-#include "store/segment/read/ddb.h"
+#include "store/console/duckdb/ddb.h"
 
 void ddb_quote(buffer *sql, slice text) {
     buffer_byte(sql, '\'');
