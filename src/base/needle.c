@@ -191,33 +191,60 @@ static void probe(const needle_search *s, const char *text, size_t offsets, wind
 
 /* ---- Searching ---- */
 
-/* Counts the bytes of a class in pieces from all over the text. */
-static unsigned count_in_sample(byte_class c, slice text) {
+/* A bit for each of the sampled offsets of a text. */
+typedef struct {
+    uint64_t bits[SAMPLED_PIECES * LANES / 64];
+} sample_set;
+
+/* Marks the offsets at which a place of the needle fits, in pieces from all over the text. */
+static sample_set sample_place(const needle *n, size_t place, slice text) {
+    sample_set fits = {0};
+    byte_class c = needle_class(n, place);
     size_t stride = MAX(text.len / SAMPLED_PIECES, LANES);
-    lanes counts = {0};
-    for (size_t at = 0; at < text.len; at += stride) counts -= lanes_in_class(text.ptr + at, c);
-    unsigned count = 0;
-    for (size_t i = 0; i < LANES; i++) count += (uint8_t)counts[i];
+    for (size_t i = 0; i < SAMPLED_PIECES && i * stride < text.len; i++)
+        fits.bits[i * LANES / 64] |= (uint64_t)lanes_bits(lanes_in_class(text.ptr + i * stride + place, c))
+                                     << i * LANES % 64;
+    return fits;
+}
+
+static size_t count_common(const sample_set *a, const sample_set *b) {
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT(a->bits); i++) count += (size_t)__builtin_popcountll(a->bits[i] & b->bits[i]);
     return count;
+}
+
+/* Each probe is the place that fits least often where those before it do, since neighbours tend to fit together. Of
+ * such places it is the one that is rarest by itself. */
+static void choose_probes(needle_search *s, slice text) {
+    sample_set fits[NEEDLE_LENGTH_MAX], left;
+    size_t alone[NEEDLE_LENGTH_MAX];
+    memset(&left, UINT8_MAX, sizeof left);
+    for (size_t place = 0; place < s->sought.length; place++) {
+        fits[place] = sample_place(&s->sought, place, text);
+        alone[place] = count_common(&fits[place], &left);
+    }
+    for (size_t i = 0, chosen = 0; i < NEEDLE_PROBES; i++) {
+        size_t least = SIZE_MAX;
+        for (uint8_t place = 0; place < s->sought.length; place++) {
+            size_t cost = count_common(&fits[place], &left) * SAMPLED_PIECES * LANES + alone[place];
+            if (cost >= least || chosen >> place & 1) continue;
+            least = cost;
+            s->probes[i] = place;
+        }
+        chosen |= (size_t)1 << s->probes[i];
+        for (size_t j = 0; j < COUNT(left.bits); j++) left.bits[j] &= fits[s->probes[i]].bits[j];
+    }
 }
 
 void needle_search_init(needle_search *s, const needle *sought, slice text) {
     assert(sought->length > 0);
-    s->sought = *sought;
-    s->vectors = VECTORS_BASIC;
+    *s = (needle_search){.sought = *sought, .vectors = VECTORS_BASIC};
     if (needle_can_use(VECTORS_AVX2)) s->vectors = VECTORS_AVX2;
     if (needle_can_use(VECTORS_AVX512)) s->vectors = VECTORS_AVX512;
-
-    unsigned counts[NEEDLE_LENGTH_MAX] = {0};
-    for (size_t place = 0; sought->length > NEEDLE_PROBES && place < sought->length; place++)
-        counts[place] = count_in_sample(needle_class(sought, place), text);
-    for (size_t i = 0; i < NEEDLE_PROBES; i++) {
-        uint8_t rarest = 0;
-        for (uint8_t place = 1; place < sought->length; place++) {
-            if (counts[place] < counts[rarest]) rarest = place;
-        }
-        s->probes[i] = rarest;
-        counts[rarest] = UINT32_MAX;
+    if (sought->length > NEEDLE_PROBES) {
+        choose_probes(s, text);
+    } else {
+        for (uint8_t place = 0; place < sought->length; place++) s->probes[place] = place;
     }
 }
 

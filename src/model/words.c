@@ -65,8 +65,20 @@ bool words_are_unspaced(slice text) { return has_script(text, SCRIPT_UNSPACED); 
 
 /* Folds a character's case. It goes through upper case, so that letters with two lower forms, such as Greek sigma,
  * become one. */
-static uint32_t fold(uint32_t code_point) {
+static uint32_t look_up_fold(uint32_t code_point) {
     return (uint32_t)utf8proc_tolower(utf8proc_toupper((utf8proc_int32_t)code_point));
+}
+
+/* The characters of up to two bytes, which are nearly all that have case. */
+static uint16_t short_folds[0x800];
+
+__attribute__((constructor)) static void fill_short_folds(void) {
+    for (uint32_t code_point = 0; code_point < COUNT(short_folds); code_point++)
+        short_folds[code_point] = (uint16_t)look_up_fold(code_point);
+}
+
+static uint32_t fold(uint32_t code_point) {
+    return code_point < COUNT(short_folds) ? short_folds[code_point] : look_up_fold(code_point);
 }
 
 uint32_t words_fold_character(uint32_t code_point) { return fold(code_point); }
@@ -146,14 +158,19 @@ static bool fold_ascii(char *out, slice text) {
 
 static void fold_unicode(buffer *out, slice text) {
     while (text.len) {
-        if (text.len < LANES || text.ptr[0] & 0x80) {
+        if (text.ptr[0] & 0x80) {
             utf8_put(out, fold(utf8_next(&text)));
             continue;
         }
         /* Most such texts are ASCII but for a few characters. */
         if (!buffer_reserve(out, LANES)) return;
-        fold_lanes(out->data + out->len, text.ptr);
-        size_t ascii = lanes_first(lanes_load(text.ptr) < 0);
+        size_t ascii = 1;
+        if (text.len >= LANES) {
+            fold_lanes(out->data + out->len, text.ptr);
+            ascii = lanes_first(lanes_load(text.ptr) < 0);
+        } else {
+            out->data[out->len] = ascii_lower(text.ptr[0]);
+        }
         out->len += ascii;
         text = slice_tail(text, ascii);
     }

@@ -16,7 +16,7 @@ _Static_assert(COLUMN_PADDING >= NEEDLE_PADDING, "a search stays inside a column
 #define TRIALS 8
 #define TRIAL_BYTES KIB
 /* A set that is found this often in each entry costs more than it saves. */
-#define FINDS_PER_ENTRY_MAX 8
+#define FINDS_PER_ENTRY_MAX 4
 #define BYTES_BETWEEN_CHECKS MIB
 
 /* What it means to find a needle. */
@@ -87,6 +87,7 @@ static bool plan_passes(searcher *s, const value_column *texts) {
 /* Returns the code of the entry that has this byte, which is `code` or a later one. */
 static inline size_t entry_at(const value_column *texts, size_t code, uint32_t offset) {
     enum { AT_ONCE = 8 };
+    if (texts->ends[code] > offset) return code;
     /* How far the next find is cannot be predicted, so this counts the entries before it and does not branch. */
     for (size_t passed = AT_ONCE; passed == AT_ONCE && code + AT_ONCE <= texts->entry_count; code += passed) {
         passed = 0;
@@ -112,24 +113,29 @@ static inline verdict judge_words(slice text, size_t start, size_t end) {
 static inline verdict judge(const searcher *s, const search_pass *pass, slice text, size_t at) {
     size_t end = at + pass->search.sought.length;
     if (end > text.len) return VERDICT_NO; /* It runs on into the next entry. */
+    const needle *sought = &s->passes[0].search.sought;
     switch (pass->meaning) {
-    case FOUND_DETOUR: return VERDICT_MAYBE;
-    case FOUND_ESCAPE:
-        return escaped_needle_may_be_at(&s->passes[0].search.sought, text, at) ? VERDICT_MAYBE : VERDICT_NO;
+    case FOUND_DETOUR:
+        if (!s->prefilter->sees_through_escapes) return VERDICT_MAYBE;
+        return escaped_needle_may_take_detour(sought, text, at) ? VERDICT_MAYBE : VERDICT_NO;
+    case FOUND_ESCAPE: return escaped_needle_may_be_at(sought, text, at) ? VERDICT_MAYBE : VERDICT_NO;
     case FOUND_SOUGHT: break;
     }
-    if (s->prefilter->proof == PROOF_AS_WORDS) return judge_words(text, at, end);
-    return s->prefilter->proof == PROOF_ANYWHERE ? VERDICT_YES : VERDICT_MAYBE;
+    switch (s->prefilter->proof) {
+    case PROOF_NONE: return VERDICT_MAYBE;
+    case PROOF_ANYWHERE: return VERDICT_YES;
+    case PROOF_AT_START: return at == 0 ? VERDICT_YES : VERDICT_MAYBE;
+    case PROOF_AT_END: return end == text.len ? VERDICT_YES : VERDICT_MAYBE;
+    case PROOF_AS_WORDS: return judge_words(text, at, end);
+    }
+    UNREACHABLE();
 }
 
 /* Searches one stretch, which starts in the entry `code`. */
 static void run_pass(searcher *s, const search_pass *pass, const value_column *texts, size_t from, size_t code,
                      uint8_t *verdicts) {
     slice all = bytes_of(texts);
-    size_t offsets = MIN(NEEDLE_STRETCH_BYTES, all.len - from);
-    /* Detours and escapes start with one certain byte, which most stretches lack. */
-    if (pass->meaning != FOUND_SOUGHT && !memchr(all.ptr + from, pass->search.sought.low[0], offsets)) return;
-    size_t count = needle_find(&pass->search, all, from, offsets, s->found);
+    size_t count = needle_find(&pass->search, all, from, NEEDLE_STRETCH_BYTES, s->found);
     for (size_t i = 0; i < count; i++) {
         uint32_t offset = (uint32_t)(from + s->found[i]);
         code = entry_at(texts, code, offset);
@@ -140,6 +146,20 @@ static void run_pass(searcher *s, const search_pass *pass, const value_column *t
     }
 }
 
+static void run_passes(searcher *s, const value_column *texts, size_t from, size_t code, uint8_t *verdicts) {
+    slice stretch = slice_head(slice_tail(bytes_of(texts), from), NEEDLE_STRETCH_BYTES);
+    int lacked = -1;
+    for (const search_pass *pass = s->passes; pass < s->passes + s->pass_count; pass++) {
+        /* Detours and escapes start with one certain byte, which most stretches lack and the next pass may share. */
+        int first = pass->search.sought.low[0];
+        if (pass->meaning != FOUND_SOUGHT && (first == lacked || !memchr(stretch.ptr, first, stretch.len))) {
+            lacked = first;
+        } else {
+            run_pass(s, pass, texts, from, code, verdicts);
+        }
+    }
+}
+
 static bool search_texts(searcher *s, const value_column *texts, uint8_t *verdicts, error *err) {
     if (texts->entry_count <= SEARCHED_ENTRIES_MIN || !plan_passes(s, texts)) return true;
     memset(verdicts + 1, VERDICT_NO, texts->entry_count - 1);
@@ -147,7 +167,7 @@ static bool search_texts(searcher *s, const value_column *texts, uint8_t *verdic
     for (size_t from = 0; from < size; from += NEEDLE_STRETCH_BYTES) {
         if (from % BYTES_BETWEEN_CHECKS == 0 && s->cancel && !cancel_check(s->cancel, err)) return false;
         code = entry_at(texts, code, (uint32_t)from);
-        for (size_t i = 0; i < s->pass_count; i++) run_pass(s, &s->passes[i], texts, from, code, verdicts);
+        run_passes(s, texts, from, code, verdicts);
     }
     return true;
 }

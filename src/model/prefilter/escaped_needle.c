@@ -37,7 +37,7 @@ static bool may_hold_code(const needle *n, slice before) {
     return false;
 }
 
-/* Whether an escape of this character after this text may be a part of the needle. */
+/* Whether this character, in whatever spelling, may be a part of the needle after this text. */
 static bool may_hold_character(const needle *n, slice before, uint32_t code_point) {
     char bytes[UTF8_BYTES_MAX];
     slice spelt = utf8_encode(words_fold_character(code_point), bytes);
@@ -47,6 +47,11 @@ static bool may_hold_character(const needle *n, slice before, uint32_t code_poin
             return true;
     }
     return false;
+}
+
+bool escaped_needle_may_take_detour(const needle *sought, slice text, size_t at) {
+    slice rest = slice_tail(text, at);
+    return may_hold_character(sought, slice_head(text, at), utf8_next(&rest));
 }
 
 static bool has_four_byte_character(const needle *n) {

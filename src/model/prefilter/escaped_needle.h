@@ -11,5 +11,8 @@
  * escapes, and the set is empty. */
 void escaped_needle_list_marks(const needle *sought, needle_set *marks);
 
+/* Whether the character at this offset, where one of the prefilter's detours was found, may be a part of the needle. */
+bool escaped_needle_may_take_detour(const needle *sought, slice text, size_t at);
+
 /* Whether the escape or code at this offset, where one of those marks was found, may uncover the needle. */
 bool escaped_needle_may_be_at(const needle *sought, slice text, size_t at);

@@ -84,7 +84,9 @@ void fragment_alternate(fragment *f, const fragment *other) {
 
 void fragment_repeat(fragment *f, size_t least, size_t most) {
     fragment once = *f;
-    if (least == 0 && most == 1) {
+    if (most == 0) {
+        fragment_of_needle(f, &(needle){0});
+    } else if (least == 0 && most == 1) {
         fragment_of_needle(f, &(needle){0});
         fragment_alternate(f, &once);
     } else if (least == 0) {

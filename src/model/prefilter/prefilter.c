@@ -142,9 +142,12 @@ void prefilter_of_search(slice folded, sought_as how, prefilter *out) {
         if (add_piece(out, folded)) out->proof = how == SOUGHT_AS_WORDS ? PROOF_AS_WORDS : PROOF_ANYWHERE;
         return;
     }
-    bool is_exact =
-        how == SOUGHT_AS_PIECES || (slice_starts_with(folded, SLICE("*")) && slice_ends_with(folded, SLICE("*")));
+    bool is_open_at_start = how == SOUGHT_AS_PIECES || slice_starts_with(folded, SLICE("*"));
+    bool is_open_at_end = how == SOUGHT_AS_PIECES || slice_ends_with(folded, SLICE("*"));
+    bool is_exact = true;
     size_t piece_count = 0;
     for (slice piece; slice_next(&folded, '*', &piece); piece_count += piece.len > 0) is_exact &= add_piece(out, piece);
-    if (is_exact && piece_count == 1) out->proof = PROOF_ANYWHERE;
+    if (!is_exact || piece_count != 1) return;
+    assert(is_open_at_start || is_open_at_end); /* There is a star. */
+    out->proof = !is_open_at_start ? PROOF_AT_START : is_open_at_end ? PROOF_ANYWHERE : PROOF_AT_END;
 }

@@ -23,6 +23,8 @@ bool needle_set_add(needle_set *set, const needle *n);
 typedef enum {
     PROOF_NONE,
     PROOF_ANYWHERE, /* The text passes. */
+    PROOF_AT_START, /* It passes if it starts with the needle. */
+    PROOF_AT_END,
     PROOF_AS_WORDS, /* It passes unless the needle starts or ends inside a word. */
 } prefilter_proof;
 

@@ -264,18 +264,25 @@ static void note_words(pattern_reader *r, char word_character, bool is_separator
     r->is_after_separator = is_separator;
 }
 
+static bool ends_sequence(const pattern_reader *r) {
+    return r->rest.len == 0 || (!r->is_quoted && is_at_one_of(r, "|)"));
+}
+
 static void read_sequence(pattern_reader *r, unsigned depth, fragment *out) {
     fragment_of_needle(out, &(needle){0});
-    while (!r->gave_up && r->rest.len && (r->is_quoted || !is_at_one_of(r, "|)"))) {
+    for (bool is_first = true; !r->gave_up && !ends_sequence(r);) {
         atom next;
         if (!read_atom(r, depth, &next)) continue;
         size_t least, most;
         if (take_repeat(r, &least, &most)) {
+            /* Wherever a pattern matches, it also does with the fewest copies of what is at either end. */
+            if (depth == 0 && (is_first || ends_sequence(r))) most = least;
             fragment_repeat(&next.known, least, most);
             next.word_character = 0;
             next.is_separator &= least > 0;
         }
         fragment_concatenate(out, &next.known);
+        is_first = false;
         if (depth == 0) note_words(r, next.word_character, next.is_separator);
     }
 }

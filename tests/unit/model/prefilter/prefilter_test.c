@@ -28,6 +28,7 @@ static void reads_regular_expressions(void **state) {
         {"status=5\\d\\d", "status=5##!", ""},
         {"took \\d{2,}ms", "took ## & ##ms", ""},
         {"(?i)ERROR|fatal", "error|fatal!", ""},
+        {".*user=\\d+", "user=#!", ""},
         {"colou?r", "color|colour!", ""},
         {"^(GET|PUT) /api/[^/]+/items$", "GET /api/|PUT /api/ & /items", "api items "},
         {"connection reset by\\s+peer", "connection reset & \tpeer &  by\t", "reset by "},
@@ -60,7 +61,7 @@ static void reads_searches(void **state) {
         {"connection reset by peer", "connection reset &  by peer", SOUGHT_AS_WORDS},
         {"超时", "超时!", SOUGHT_AS_SUBSTRING},
         {"*imeou*", "imeou!", SOUGHT_AS_PIECES},
-        {"imeou*", "imeou", SOUGHT_AS_PATTERN},
+        {"imeou*", "imeou!", SOUGHT_AS_PATTERN},
         {"/api/*/items*", "/items & /api/", SOUGHT_AS_PATTERN},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
