@@ -10,7 +10,6 @@ typedef struct {
     size_t scratch_bytes; /* Inflated bodies, while they are decoded. */
     size_t row_bytes;     /* Decoded rows, until they are sealed. */
     size_t seal_bytes;
-    size_t reader_bytes; /* What the engine uses to read sealed rows. */
     size_t query_bytes;
     size_t sql_bytes;     /* The part of `query_bytes` that an SQL query takes while it runs. */
     size_t max_row_bytes; /* The largest row that can be sealed, and read again, within those shares. */

@@ -142,7 +142,6 @@ static bool open_engine(server *s, const memory_plan *plan, error *err) {
         .follower = config->primary_url != NULL,
         .row_memory = &s->row_memory,
         .seal_memory_bytes = plan->seal_bytes,
-        .reader_memory_bytes = plan->reader_bytes,
         .receipts = s->receipts,
         .checkpoint_bytes = config->checkpoint_bytes,
         .seal_interval_ns = config->seal_interval_ns,

@@ -26,9 +26,8 @@ typedef struct {
     const char *dir; /* The data folder. It exists, and this process holds its lock. */
     fs *disk;
 
-    budget *row_memory;         /* Batches are charged to this. The engine frees some when a request waits for it. */
-    size_t seal_memory_bytes;   /* The engine may use this much to write rows out. */
-    size_t reader_memory_bytes; /* It may use this much to read them, beside what each query's account is charged. */
+    budget *row_memory;       /* Batches are charged to this. The engine frees some when a request waits for it. */
+    size_t seal_memory_bytes; /* The engine may use this much to write rows out. */
 
     /* While the engine opens, it adds the receipts of the latest writes to this set. It may be NULL. */
     receipt_set *receipts;

@@ -33,7 +33,6 @@ world *world_create(void) {
         .disk = fs_sim_disk(w->engine_disk),
         .row_memory = &w->rows,
         .seal_memory_bytes = MEMORY_BYTES,
-        .reader_memory_bytes = MEMORY_BYTES,
         .checkpoint_bytes = GIB,
         .seal_interval_ns = HOUR_NS,
         .apdex_ns = 500 * MILLISECOND_NS,

@@ -14,8 +14,7 @@ static void the_shares_stay_under_the_limit(void **state) {
     assert_non_null(strstr(err.message, "at least 256MB"));
     for (size_t limit = MEMORY_LIMIT_MIN; limit < 1024 * GIB; limit *= 3) {
         check_ok(memory_plan_make(limit, &plan, &err), &err);
-        size_t total = plan.body_bytes + plan.scratch_bytes + plan.row_bytes + plan.seal_bytes + plan.reader_bytes +
-                       plan.query_bytes;
+        size_t total = plan.body_bytes + plan.scratch_bytes + plan.row_bytes + plan.seal_bytes + plan.query_bytes;
         assert_in_range(total, limit / 2, limit - 16 * MIB);
     }
 }

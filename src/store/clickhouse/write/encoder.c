@@ -12,6 +12,8 @@
 #define ZSTD_LEVEL (-3)
 /* A body is compressed in zstd frames of this much, each while its rows are still in the processor's cache. */
 #define FRAME_BYTES (256 * KIB)
+/* The cache takes at most one of so many parts of the memory for rows. */
+#define CACHE_SHARE 4
 #define CACHE_SLOTS_MIN 1024
 
 #define PACKED __attribute__((packed))
@@ -37,9 +39,10 @@ struct ch_encoder {
     /* The definitions that have been made, as a hash table with linear probing. Its size is a power of two. */
     cache_entry *cache;
     size_t cache_count, cache_slots, cache_slots_max;
+    account cache_memory; /* It is charged once the cache has grown. */
 };
 
-bool ch_encoder_create(int64_t apdex_ns, account *memory, size_t cache_bytes, ch_encoder **out, error *err) {
+bool ch_encoder_create(int64_t apdex_ns, account *memory, budget *row_memory, ch_encoder **out, error *err) {
     ch_encoder *e = malloc(sizeof *e);
     if (!e) return error_no_memory(err);
     buffer empty = {.account = memory};
@@ -53,7 +56,8 @@ bool ch_encoder_create(int64_t apdex_ns, account *memory, size_t cache_bytes, ch
         .cache = calloc(CACHE_SLOTS_MIN, sizeof(cache_entry)),
         .cache_slots = CACHE_SLOTS_MIN,
         /* The old slots live while the new ones are filled. */
-        .cache_slots_max = cache_bytes / sizeof(cache_entry) * 2 / 3,
+        .cache_slots_max = row_memory->limit / CACHE_SHARE / sizeof(cache_entry) * 2 / 3,
+        .cache_memory.from = row_memory,
     };
     if (!e->compressor || !e->cache) {
         ch_encoder_destroy(e);
@@ -76,7 +80,7 @@ void ch_encoder_destroy(ch_encoder *e) {
     if (!e) return;
     ch_encoder_release_buffers(e);
     ZSTD_freeCCtx(e->compressor);
-    free(e->cache);
+    account_free(&e->cache_memory, e->cache, e->cache_memory.held);
     free(e);
 }
 
@@ -96,15 +100,17 @@ static cache_entry *slot_of(cache_entry *slots, size_t count, uint64_t key) {
 /* A cache that cannot grow is emptied, which only costs some definitions that are sent again. */
 static void grow_cache(ch_encoder *e) {
     size_t count = 2 * e->cache_slots;
-    cache_entry *grown = count <= e->cache_slots_max ? calloc(count, sizeof(cache_entry)) : NULL;
+    cache_entry *grown = NULL;
+    if (count <= e->cache_slots_max) grown = account_realloc(&e->cache_memory, NULL, 0, count * sizeof *grown);
     if (!grown) {
         ch_encoder_forget_definitions(e);
         return;
     }
+    memset(grown, 0, count * sizeof *grown);
     for (const cache_entry *entry = e->cache; entry < e->cache + e->cache_slots; entry++) {
         if (entry->key) *slot_of(grown, count, entry->key) = *entry;
     }
-    free(e->cache);
+    account_free(&e->cache_memory, e->cache, e->cache_memory.held - count * sizeof *grown);
     e->cache = grown;
     e->cache_slots = count;
 }

@@ -9,8 +9,8 @@
 
 typedef struct ch_encoder ch_encoder;
 
-/* The encoder charges its bodies to `memory`. Beside that it takes up to `cache_bytes` to remember definitions. */
-bool ch_encoder_create(int64_t apdex_ns, account *memory, size_t cache_bytes, ch_encoder **out, error *err);
+/* The encoder charges its bodies to `memory`. It takes a small part of `row_memory` to remember definitions. */
+bool ch_encoder_create(int64_t apdex_ns, account *memory, budget *row_memory, ch_encoder **out, error *err);
 void ch_encoder_destroy(ch_encoder *e); /* It accepts NULL. */
 
 typedef struct {

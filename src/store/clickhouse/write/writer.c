@@ -363,7 +363,7 @@ static void *writer_main(void *writer) {
 }
 
 static bool prepare(ch_writer *w, const engine_config *config, error *err) {
-    if (!ch_encoder_create(config->apdex_ns, &w->account, config->reader_memory_bytes, &w->encoder, err)) return false;
+    if (!ch_encoder_create(config->apdex_ns, &w->account, config->row_memory, &w->encoder, err)) return false;
     if (getrandom(&w->next_batch, sizeof w->next_batch, 0) < 0) return error_errno(err, "cannot get random bytes");
     w->slot = w->next_batch % CH_SLOTS;
     if (refresh_fully(w, err)) return true;

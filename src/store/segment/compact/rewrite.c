@@ -69,6 +69,7 @@ static bool keep_traces_of(void *context, column_block *b, error *err) {
 
 static bool copy_records(const copier *c, column_block *b, error *err) {
     if (!block_load(b, BLOCK_SEQ, err) || !block_open_records(b, BLOCK_ALL_FIELDS, ATTRIBUTES_ALL, err)) return false;
+    row_buffer_leave_room(c->rows, b->memory->size);
     for (size_t i = 0; i < b->rows; i++) {
         if (c->kept && !is_kept(c->kept, &b->trace[i])) continue;
         if (c->least_severity && b->severity[i] < c->least_severity) continue;

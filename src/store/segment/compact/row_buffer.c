@@ -14,6 +14,7 @@ struct row_buffer {
     buffer *out;
     arena lasting;
     const segment *from;
+    size_t input_bytes;
 
     /* The rows that are not written yet. */
     segment_facts facts; /* Their range of seqs. */
@@ -41,6 +42,8 @@ row_buffer *row_buffer_create(const compactor *c, segment_kind kind, buffer *out
 arena *row_buffer_lasting_memory(row_buffer *b) { return &b->lasting; }
 
 void row_buffer_set_origin(row_buffer *b, const segment *from) { b->from = from; }
+
+void row_buffer_leave_room(row_buffer *b, size_t bytes) { b->input_bytes = MIN(bytes, b->compactor->memory_bytes / 2); }
 
 static size_t bytes_held(const row_buffer *b) {
     return b->memory.size + b->keys.memory.size + b->rows * SEGMENT_SCRATCH_PER_ROW;
@@ -98,7 +101,8 @@ static batch *new_batch(row_buffer *b) {
 
 /* Returns a batch whose last row is the caller's to fill, or NULL after a failure. */
 static batch *add_row(row_buffer *b, error *err) {
-    if ((bytes_held(b) >= b->compactor->memory_bytes || b->rows == SEGMENT_ROWS_MAX) && !flush(b, err)) return NULL;
+    bool is_full = bytes_held(b) + b->input_bytes >= b->compactor->memory_bytes || b->rows == SEGMENT_ROWS_MAX;
+    if (is_full && !flush(b, err)) return NULL;
     batch *into = b->rows % BATCH_ROWS ? BUFFER_ITEMS(&b->batches, batch *)[b->rows / BATCH_ROWS] : new_batch(b);
     if (!into) {
         (void)error_no_memory(err);

@@ -15,6 +15,8 @@ bool row_buffer_finish(row_buffer *b, bool ok, error *err);
 arena *row_buffer_lasting_memory(row_buffer *b);
 /* Says which segment the next rows are from. Call it before adding any. */
 void row_buffer_set_origin(row_buffer *b, const segment *from);
+/* Says how much of the compactor's memory is taken by the row group from which the next rows come. */
+void row_buffer_leave_room(row_buffer *b, size_t bytes);
 
 /* Each copies the row and all that it points to, except its source or series, which must outlast the buffer. */
 bool row_buffer_add_record(row_buffer *b, const record *row, uint64_t seq, error *err);

@@ -248,6 +248,7 @@ bool row_group_open(row_group *g, row_file *file, size_t number, error *err) {
                                   .record = row_group_record,
                                   .longest_ns = longest_ns};
     assert(number < file->table.footer.group_count);
+    const segment *from = file->table.input.segment;
     const parquet_group *listed = &file->table.footer.groups[number];
     arena_reset(&g->memory);
     g->file = file;
@@ -256,8 +257,9 @@ bool row_group_open(row_group *g, row_file *file, size_t number, error *err) {
     g->loaded_attributes = 0;
     g->records.has_overflow = g->records.has_rest = false;
     g->block = (column_block){.ops = &ops,
-                              .signal = file->table.input.segment->signal,
+                              .signal = from->signal,
                               .rows = listed->rows,
+                              .end_seq = (uint64_t)from->facts.end_seq,
                               .memory = &g->memory,
                               .attribute_keys = file->attribute_keys,
                               .attribute_count = file->attribute_count};

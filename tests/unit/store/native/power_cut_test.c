@@ -257,7 +257,6 @@ static bool start(trial *t, error *err) {
         .disk = fs_sim_disk(t->sim),
         .row_memory = &t->rows,
         .seal_memory_bytes = MEMORY_BYTES,
-        .reader_memory_bytes = MEMORY_BYTES,
         .checkpoint_bytes = 1500,
         .seal_interval_ns = HOUR_NS,
         .apdex_ns = SECOND_NS,
