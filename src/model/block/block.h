@@ -105,7 +105,8 @@ static inline bool block_load_attribute(column_block *b, size_t index, value_col
     return b->ops->load_attribute(b, index, out, err);
 }
 
-/* Whether some row may have the key's value among the attributes that have no column, by name or inside a map. */
+/* Whether some row may have the key's value among the attributes that have no column, by name or inside a map. For
+ * a NULL key, whether some row may have any such attribute. */
 static inline bool block_may_have_other(const column_block *b, const filter_term *key) {
     return b->ops->may_have_other(b, key);
 }

@@ -206,7 +206,7 @@ static bool select_by_anything(const term_request *t, row_selection *rows, uint1
         if (!block_load_attribute(b, i, &values, err) || !select_by_column(t, &values, rows, out, err)) return false;
     }
     if (rows->count && b->signal == SIGNAL_SPANS && !reject_by_events(t, rows, out, err)) return false;
-    if (rows->count == 0) return true;
+    if (rows->count == 0 || !block_may_have_other(b, NULL)) return true;
     return block_open_records(b, BLOCK_OTHER_ATTRIBUTES, 0, err) &&
            select_by_records(t, matches_an_attribute, rows, out, err);
 }

@@ -2,7 +2,7 @@
 import './filter_box.css';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useRanged } from '../api/hooks';
-import { pastedTraceId, quoteValue, type Typing, typingAt } from '../lib/filter';
+import { pastedTraceId, quoteValue, regexKeys, type Typing, typingAt } from '../lib/filter';
 import { useDebounced } from '../lib/hooks';
 import { href, navigate, param, type Params, setParams } from '../lib/router';
 import { Button } from './button';
@@ -48,7 +48,11 @@ function useSuggestions(source: FilterBoxProps['source'], scope: Params | undefi
       : [];
   }
   const place = (key: string) => key.toLowerCase().indexOf(typing.typed.toLowerCase());
-  const fitting = keys
+  const tests = regexKeys(
+    typing.typed,
+    keys.map(({ key }) => key),
+  ).map((key) => ({ key, type: 'regex' }));
+  const fitting = [...keys, ...tests]
     .filter(({ key }) => place(key) >= 0)
     .sort((a, b) => Math.sign(place(a.key)) - Math.sign(place(b.key)));
   return fitting.slice(0, SUGGESTIONS_MAX).map(({ key, type }) => ({ text: key, note: type, insert: `${key}:` }));

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { allOf, attributeKey, pastedTraceId, splitKeys, term, toggleTerm, typingAt } from './filter';
+import { allOf, attributeKey, pastedTraceId, regexKeys, splitKeys, term, toggleTerm, typingAt } from './filter';
 
 test('any key and value make one exact term', () => {
   const cases = [
@@ -43,6 +43,11 @@ test('what is being typed is found around the caret', () => {
     const { key, typed, start, end } = typingAt(filter, marked.indexOf('|'));
     assert.deepEqual([key, typed, filter.slice(start, end)], want, marked);
   }
+});
+
+test('a regular expression is offered after an @, for the keys that hold text', () => {
+  const offered = ['reg', '@r', '@regex.u'].map((typed) => regexKeys(typed, ['kind', 'url', '"a b"']));
+  assert.deepEqual(offered, [[], ['@regex'], ['@regex.url']]);
 });
 
 test('a trace id is recognised only when it stands alone', () => {

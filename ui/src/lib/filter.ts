@@ -75,13 +75,15 @@ function colonOf(token: string) {
   return /^([\d.]+:|[^.:]*:\/\/)/.test(masked) ? -1 : masked.indexOf(':');
 }
 
-/** Words in order, or the pieces between the stars of a pattern. */
-export type Sought = { phrase: string } | { pieces: string[] };
+/** Words in order, the pieces between the stars of a pattern, or a regular expression. */
+export type Sought = { phrase: string } | { pieces: string[] } | { regex: string };
 
 function soughtBy(word: string): Sought[] {
   const colon = colonOf(word);
   const key = colon < 0 ? 'any' : word.slice(0, colon);
   const text = word.slice(colon + 1);
+  if (/^@regex(\.any|\.body)?$/.test(key))
+    return /":/.test(text.replace(QUOTED, '"')) ? [] : [{ regex: unquote(text) }];
   if (key !== 'any' && key !== 'body') return [];
   if (!text.startsWith('"') && text.includes('*')) return [{ pieces: text.split('*').filter(Boolean) }];
   return unquote(text) ? [{ phrase: unquote(text) }] : [];
@@ -109,6 +111,14 @@ export function soughtTerms(filter: string) {
 export function pastedTraceId(text: string) {
   const match = /^(?:([0-9a-f]{32})|00-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2})$/.exec(text.trim().toLowerCase());
   return match?.[1] ?? match?.[2];
+}
+
+const NOT_TEXT = /^(trace_id|span_id|parent_span_id|kind|status|duration|severity|@issue)$/;
+
+/** The keys that complete what is typed to a test by a regular expression. They are offered only after an `@`. */
+export function regexKeys(typed: string, keys: string[]) {
+  if (!typed.startsWith('@regex.')) return typed.startsWith('@') ? ['@regex'] : [];
+  return keys.filter((key) => !NOT_TEXT.test(key) && !key.includes('"')).map((key) => `@regex.${key}`);
 }
 
 /** What is being typed: a key, or else the value of `key`. A completion replaces `start` to `end`. */

@@ -18,6 +18,10 @@ test('a text is shown without its codes, and with what the filter finds in it', 
     ['결제가 142번', '결제 42번', '<결제>가 142번'],
     ['a b c d e', '-a NOT b -(c OR (d)) e', 'a b c d <e>'],
     ['a OR b 10.0.0.7:80', 'k:a OR body:*b* 10.0.0.7:80 ""', 'a OR <b> <10.0.0.7:80>'],
+    ['took 25ms, then 7ms', '@regex:"\\d+ms"', 'took <25ms>, then <7ms>'],
+    ['Error a-b', '@regex.body:"(?i)(?P<level>error|warn)" @regex:a\\-b @regex:x*', '<Error> <a-b>'],
+    ['a k\\u0062', '@regex.k:a @regex:"k":a -@regex:a @regex:b @regex:"\\Qa\\E"', 'a k\\u0062'],
+    ['a'.repeat(99), '@regex:"(a+)+b|a" @regex:"a*a*a*a*a*a*b|a"', 'a'.repeat(99)],
   ] as const;
   for (const [text, filter, want] of cases) {
     const shown = markMatches(text, soughtTerms(filter)).map(({ text, isMatch }) => (isMatch ? `<${text}>` : text));

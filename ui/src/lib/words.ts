@@ -1,6 +1,7 @@
 // Shows text without its colour codes, and finds in it what a search found, by the rules of docs/filters.md.
 /* eslint-disable no-control-regex */
 import type { Sought } from './filter';
+import { findRegex } from './regex';
 
 const LAYERS_MAX = 7;
 /** Matches are marked in this much of a text. */
@@ -100,9 +101,10 @@ export interface Stretch {
 export function markMatches(text: string, sought: readonly Sought[]): Stretch[] {
   const isMatch = new Uint8Array(text.length);
   for (const layer of sought.length > 0 ? layersOf(text.slice(0, MARKED_LENGTH_MAX)) : []) {
-    const ranges = sought.flatMap((term) =>
-      'phrase' in term ? findPhrase(layer.text, term.phrase) : findPieces(layer.text, term.pieces),
-    );
+    const ranges = sought.flatMap((term) => {
+      if ('regex' in term) return layer.text === text ? findRegex(text, term.regex) : [];
+      return 'phrase' in term ? findPhrase(layer.text, term.phrase) : findPieces(layer.text, term.pieces);
+    });
     for (const range of ranges) isMatch.fill(1, ...joined(layer.origins, ...range));
   }
 

@@ -108,7 +108,8 @@ static bool may_have_other(const column_block *b, const filter_term *key) {
     for (const record *row = columnar(b)->rows; row < columnar(b)->rows + b->rows; row++) {
         for (size_t i = 0; i < row->attribute_count; i++) {
             slice name = row->attributes[i]->key->name;
-            if (!column_of(row->attributes[i]) && (key_is_named(key, name) || key_is_inside(key, name))) return true;
+            if (!column_of(row->attributes[i]) && (!key || key_is_named(key, name) || key_is_inside(key, name)))
+                return true;
         }
     }
     return false;
