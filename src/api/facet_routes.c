@@ -1,6 +1,4 @@
 /* The keys and values that a filter can name, and the filters to try when one finds nothing. */
-#include <math.h>
-
 #include "api/read_request.h"
 #include "api/read_routes.h"
 #include "base/utf8.h"
@@ -85,13 +83,13 @@ static bool list_issue_values(read_request *r, error *err) {
 static void put_facet(json_writer *w, const facet *f) {
     jw_object(w);
     jw_string(jw_key(w, "key"), f->key);
-    jw_bool(jw_key(w, "exact"), f->exact);
+    jw_bool(jw_key(w, "exact"), true);
     jw_bool(jw_key(w, "more"), f->values.more);
     jw_array(jw_key(w, "values"));
     for (const value_row *row = f->values.rows; row < f->values.rows + f->values.count; row++) {
         jw_object(w);
         jw_string(jw_key(w, "value"), row->text);
-        jw_double(jw_key(w, "count"), round(row->count));
+        jw_double(jw_key(w, "count"), row->count);
         jw_object_end(w);
     }
     jw_array_end(w);

@@ -9,8 +9,9 @@
 #define BUCKETS_WANTED 100
 
 static const char *const names[PARAM_COUNT] = {
-    "from", "to",      "q",        "step",  "limit", "cursor", "stat", "name",     "agg",    "by",      "sort", "order",
-    "rest", "include", "position", "state", "new",   "key",    "keys", "contains", "format", "columns", "ids"};
+    "from", "to",       "q",      "step",    "limit",   "cursor",    "stat",           "name",        "agg",
+    "by",   "sort",     "order",  "rest",    "include", "position",  "state",          "new",         "key",
+    "keys", "contains", "format", "columns", "ids",     "selection", "selection_from", "selection_to"};
 
 bool params_read(route_call *call, unsigned wanted, params *out, error *err) {
     *out = (params){0};
@@ -21,7 +22,7 @@ bool params_read(route_call *call, unsigned wanted, params *out, error *err) {
     return true;
 }
 
-static bool read_time(const params *p, param_name name, int64_t now_ns, int64_t *time_ns, error *err) {
+bool params_time(const params *p, param_name name, int64_t now_ns, int64_t *time_ns, error *err) {
     if (p->of[name].len == 0) return true;
     if (!units_parse_time(p->of[name], now_ns, time_ns, err)) return error_wrap(err, "%s", names[name]);
     return true;
@@ -30,9 +31,9 @@ static bool read_time(const params *p, param_name name, int64_t now_ns, int64_t 
 bool params_range(const params *p, int64_t now_ns, query *q, error *err) {
     q->filter = p->of[PARAM_Q];
     q->to_ns = now_ns;
-    if (!read_time(p, PARAM_TO, now_ns, &q->to_ns, err)) return false;
+    if (!params_time(p, PARAM_TO, now_ns, &q->to_ns, err)) return false;
     q->from_ns = MAX(q->to_ns - HOUR_NS, 0);
-    if (!read_time(p, PARAM_FROM, now_ns, &q->from_ns, err)) return false;
+    if (!params_time(p, PARAM_FROM, now_ns, &q->from_ns, err)) return false;
     char from[UNITS_TEXT_MAX], to[UNITS_TEXT_MAX];
     if (q->from_ns <= q->to_ns) return true;
     return error_fail(err, ERR_INVALID, "from (%s) is after to (%s)", units_format_time(from, q->from_ns),
@@ -123,7 +124,7 @@ void position_write(json_writer *w, row_position position) {
 }
 
 /* A kind's number seeds the check, so cursors that clients hold depend on it. */
-typedef enum { CURSOR_OF_OFFSET = 0, CURSOR_OF_POSITION = 1, CURSOR_OF_TAIL = 2 } cursor_kind;
+typedef enum { CURSOR_OF_OFFSET = 0, CURSOR_OF_POSITION = 1, CURSOR_OF_TAIL = 2, CURSOR_OF_DURATION = 3 } cursor_kind;
 
 /* A cursor is these bytes in hexadecimal. The check catches a cursor that was cut or changed; it is no secret, and need
  * not be. */
@@ -132,16 +133,29 @@ typedef struct {
     int64_t time_ns;
     uint64_t number;
     uint64_t check;
+    int64_t duration_ns; /* Only CURSOR_OF_DURATION has these bytes. */
 } cursor_bytes;
 
+static size_t cursor_size(cursor_kind kind) {
+    return kind == CURSOR_OF_DURATION ? sizeof(cursor_bytes) : offsetof(cursor_bytes, duration_ns);
+}
+
 static uint64_t cursor_check(const cursor_bytes *bytes, cursor_kind kind) {
-    return hash_seeded((slice){(const char *)bytes, offsetof(cursor_bytes, check)}, kind);
+    uint64_t check = hash_seeded((slice){(const char *)bytes, offsetof(cursor_bytes, check)}, kind);
+    return kind == CURSOR_OF_DURATION ? hash_seeded(SLICE_OF_OBJECT(bytes->duration_ns), check) : check;
+}
+
+static cursor_kind kind_of_cursor(const cursor *c) {
+    if (c->by_duration) return CURSOR_OF_DURATION;
+    return c->by_position ? CURSOR_OF_POSITION : CURSOR_OF_OFFSET;
 }
 
 static bool decode_cursor(const params *p, cursor_kind kind, cursor_bytes *bytes, error *err) {
-    bool ok = text_from_hex(p->of[PARAM_CURSOR], bytes, sizeof *bytes) && bytes->check == cursor_check(bytes, kind) &&
-              bytes->from >= 0 && (bytes->from <= bytes->to || (kind == CURSOR_OF_TAIL && bytes->to == 0)) &&
-              (kind != CURSOR_OF_OFFSET || bytes->number <= UINT32_MAX);
+    bool ok = text_from_hex(p->of[PARAM_CURSOR], bytes, cursor_size(kind)) &&
+              bytes->check == cursor_check(bytes, kind) && bytes->from >= 0 &&
+              (bytes->from <= bytes->to || (kind == CURSOR_OF_TAIL && bytes->to == 0)) &&
+              (kind != CURSOR_OF_OFFSET || bytes->number <= UINT32_MAX) &&
+              (kind != CURSOR_OF_DURATION || bytes->duration_ns >= 0);
     if (!ok) return error_fail(err, ERR_INVALID, "cursor: this is not a next_cursor of this route");
     return true;
 }
@@ -149,21 +163,22 @@ static bool decode_cursor(const params *p, cursor_kind kind, cursor_bytes *bytes
 static const char *encode_cursor(char text[static CURSOR_TEXT_SIZE], cursor_kind kind, cursor_bytes bytes) {
     _Static_assert(CURSOR_TEXT_SIZE == 2 * sizeof bytes + 1, "two digits for each byte");
     bytes.check = cursor_check(&bytes, kind);
-    for (size_t i = 0; i < sizeof bytes; i++) snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)&bytes)[i]);
+    for (size_t i = 0; i < cursor_size(kind); i++) snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)&bytes)[i]);
     return text;
 }
 
 bool params_cursor(const params *p, bool by_position, query *q, cursor *out, error *err) {
-    cursor_bytes bytes = {.from = q->from_ns, .to = q->to_ns, .time_ns = INT64_MAX};
-    if (p->of[PARAM_CURSOR].len && !decode_cursor(p, by_position ? CURSOR_OF_POSITION : CURSOR_OF_OFFSET, &bytes, err))
-        return false;
+    *out = (cursor){.by_position = by_position,
+                    .by_duration = by_position && slice_equal(p->of[PARAM_SORT], SLICE("duration"))};
+    cursor_bytes bytes = {.from = q->from_ns, .to = q->to_ns, .time_ns = INT64_MAX, .duration_ns = INT64_MAX};
+    if (p->of[PARAM_CURSOR].len && !decode_cursor(p, kind_of_cursor(out), &bytes, err)) return false;
     q->from_ns = bytes.from;
     q->to_ns = bytes.to;
-    *out = (cursor){.from_ns = bytes.from,
-                    .to_ns = bytes.to,
-                    .by_position = by_position,
-                    .before = {bytes.time_ns, bytes.number},
-                    .offset = bytes.number};
+    out->from_ns = bytes.from;
+    out->to_ns = bytes.to;
+    out->before = (row_position){.time_ns = bytes.time_ns, .seq = bytes.number};
+    out->offset = bytes.number;
+    out->duration_ns = bytes.duration_ns;
     return true;
 }
 
@@ -171,8 +186,9 @@ const char *cursor_format(char text[static CURSOR_TEXT_SIZE], const cursor *c) {
     cursor_bytes bytes = {.from = c->from_ns,
                           .to = c->to_ns,
                           .time_ns = c->before.time_ns,
-                          .number = c->by_position ? c->before.seq : c->offset};
-    return encode_cursor(text, c->by_position ? CURSOR_OF_POSITION : CURSOR_OF_OFFSET, bytes);
+                          .number = c->by_position ? c->before.seq : c->offset,
+                          .duration_ns = c->duration_ns};
+    return encode_cursor(text, kind_of_cursor(c), bytes);
 }
 
 void cursor_write(json_writer *w, const cursor *c) {

@@ -32,6 +32,9 @@ typedef enum {
     PARAM_FORMAT,
     PARAM_COLUMNS,
     PARAM_IDS,
+    PARAM_SELECTION,
+    PARAM_SELECTION_FROM,
+    PARAM_SELECTION_TO,
     PARAM_COUNT,
 } param_name;
 
@@ -55,6 +58,7 @@ bool params_step(const params *p, query *q, error *err);
 bool params_metric(const params *p, slice *name, error *err);
 
 /* These leave their result as it is if the parameter is absent. */
+bool params_time(const params *p, param_name name, int64_t now_ns, int64_t *time_ns, error *err);
 bool params_limit(const params *p, size_t max, size_t *limit, error *err);
 bool params_flag(const params *p, param_name name, bool *flag, error *err);
 bool params_choice(const params *p, param_name name, const char *const *choices, size_t count, unsigned *index,
@@ -75,13 +79,15 @@ typedef struct {
     bool by_position; /* The page starts at `before` if this is set, and otherwise at `offset`. */
     row_position before;
     size_t offset;
+    bool by_duration; /* The rows are sorted by duration, and the one at `before` has this one. */
+    int64_t duration_ns;
 } cursor;
 
 /* Reads the cursor, whose range replaces the one that params_range has set. Without a cursor, `out` is the start of the
- * list. */
+ * list. A cursor by position is by duration too if `sort` says so. */
 bool params_cursor(const params *p, bool by_position, query *q, cursor *out, error *err);
 void cursor_write(json_writer *w, const cursor *c);
-#define CURSOR_TEXT_SIZE 81
+#define CURSOR_TEXT_SIZE 97
 /* Writes a cursor into `text`, and returns that. */
 const char *cursor_format(char text[static CURSOR_TEXT_SIZE], const cursor *c);
 

@@ -4,6 +4,7 @@
 #include "api/render.h"
 #include "query/pages/causes.h"
 #include "query/pages/counts.h"
+#include "query/pages/longest.h"
 #include "query/records.h"
 
 static bool list_records(read_request *r, error *err) {
@@ -16,6 +17,21 @@ static bool list_records(read_request *r, error *err) {
         !render_records(&r->json, &r->query, signal, &list, included, err))
         return false;
     if (list.more) r->cursor.before = list.items[list.count - 1].position;
+    read_request_put_cursor(r, list.more);
+    return true;
+}
+
+static bool list_spans(read_request *r, error *err) {
+    static const char *const sorts[] = {"time", "duration"};
+    if (!params_choice(&r->params, PARAM_SORT, sorts, COUNT(sorts), &(unsigned){0}, err)) return false;
+    if (!r->cursor.by_duration) return list_records(r, err);
+    span_rank place = {.duration_ns = r->cursor.duration_ns, .position = r->cursor.before};
+    record_list list;
+    if (!query_longest_spans(&r->query, &place, r->limit, &list, err) ||
+        !render_records(&r->json, &r->query, SIGNAL_SPANS, &list, false, err))
+        return false;
+    r->cursor.duration_ns = place.duration_ns;
+    r->cursor.before = place.position;
     read_request_put_cursor(r, list.more);
     return true;
 }
@@ -119,7 +135,8 @@ static bool log_tail(read_request *r, error *err) {
 }
 
 static const route routes[] = {
-    READ_ROUTE("spans", list_records, TAKES_RANGE | TAKES_ROW_PAGES, .signal = SIGNAL_SPANS),
+    READ_ROUTE("spans", list_spans, TAKES_RANGE | TAKES_ROW_PAGES, .signal = SIGNAL_SPANS,
+               .params = PARAM_BIT(PARAM_SORT)),
     READ_ROUTE("spans/chart", chart_records, TAKES_RANGE | TAKES_STEP, .signal = SIGNAL_SPANS),
     READ_ROUTE("spans/causes", list_causes, .params = PARAMS_TIMES | PARAM_BIT(PARAM_IDS)),
     READ_ROUTE("traces/{id}", get_trace),

@@ -3,12 +3,14 @@
 #include "base/utf8.h"
 #include "query/metrics/labels.h"
 #include "query/pages/facets.h"
+#include "query/records.h"
 
 /* The engine's message is cut to this size, so that a hint fits after it. */
 #define CAUSE_MAX_BYTES 280
 #define NAME_MAX_BYTES 80
 /* At most this many of the query's names are considered as the cause of an error. */
 #define SUSPECTS_MAX 16
+#define HINTING_ROWS 2000
 
 typedef enum { MISSING_TABLE, MISSING_COLUMN, BAD_SYNTAX } mistake_kind;
 
@@ -76,7 +78,14 @@ static const key_row *find_key(const key_row *keys, size_t count, slice name) {
 
 static bool list_keys(query *q, signal_kind signal, key_row **keys, size_t *count, error *err) {
     if (signal == SIGNAL_METRICS) return query_all_metric_keys(q, keys, count, err);
-    return query_keys(q, signal, keys, count, err);
+    /* An error must come at once, so this looks only as far back as the newest rows reach. */
+    record_list newest;
+    int64_t from_ns = q->from_ns;
+    if (!query_records(q, signal, POSITION_LAST, HINTING_ROWS, &newest, err)) return false;
+    if (newest.more) q->from_ns = newest.items[newest.count - 1].row.time_ns;
+    bool ok = query_keys(q, signal, keys, count, err);
+    q->from_ns = from_ns;
+    return ok;
 }
 
 /* Returns the attribute that the query probably meant, or NULL. An engine may blame only one piece of a dotted name, so

@@ -149,6 +149,7 @@ void query_explain_partial(const query *q, buffer *out) {
                "Late points overlapped others that have since been evicted, so a reset among them may be missed.");
     add_reason(out, q->quantiles_unmerged,
                "Quantiles of summaries cannot be merged, so the most extreme series is shown.");
+    add_reason(out, q->keys_cut, "There are too many keys, so some are left out.");
 }
 
 bool query_in_shares(query *q, bool (*attempt)(void *context, unsigned shares, error *err), void *context, error *err) {

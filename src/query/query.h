@@ -41,6 +41,7 @@ typedef struct {
     bool values_rounded;     /* A metric's percentiles come from a sketch. */
     bool increase_estimated; /* A counter's reset may have been missed among evicted points. */
     bool quantiles_unmerged; /* The quantiles of one summary series stand for several. */
+    bool keys_cut;           /* The rows have more keys than a census looks at. */
 
     /* Why the answer is an estimate. */
     bool weighted; /* Some spans were sampled by their senders, and count for all that they stand for. */

@@ -21,7 +21,7 @@ void key_set_free(key_set *s) {
     buffer_free(&s->scratch);
 }
 
-static void add_key(key_set *s, slice key, key_type type, bool is_member, double count) {
+void key_set_add_name(key_set *s, slice key, key_type type, bool is_member, double count) {
     bool added;
     key_row *row = table_upsert(&s->keys, key_current_name(key), &added);
     s->failed |= !row;
@@ -53,14 +53,14 @@ static void add_members(key_set *s, value map, key_type type, double count, unsi
         if (v.type == VALUE_MAP) {
             add_members(s, v, type, count, depth + 1);
         } else if (table_count(&s->keys) < MEMBERS_COUNTED_MAX || table_find(&s->keys, key)) {
-            add_key(s, key, type, true, count);
+            key_set_add_name(s, key, type, true, count);
         }
     }
 }
 
 void key_set_add(key_set *s, slice key, value v, key_type type, double count) {
     if (key.len > SUGGESTION_MAX_BYTES) return;
-    add_key(s, key, type, false, count);
+    key_set_add_name(s, key, type, false, count);
     if (v.type != VALUE_MAP) return;
     buffer_clear(&s->scratch);
     buffer_append(&s->scratch, key);
@@ -108,62 +108,103 @@ bool key_set_list(key_set *s, key_row **rows, size_t *count, error *err) {
 
 /* ---- Values ---- */
 
+void value_texts_init(value_texts *t, account *memory) {
+    *t = (value_texts){.list.account = memory, .bytes.account = memory};
+}
+
+void value_texts_free(value_texts *t) {
+    buffer_free(&t->list);
+    buffer_free(&t->bytes);
+}
+
+static bool has_text(value v) {
+    if (v.type == VALUE_EMPTY || v.type == VALUE_ARRAY || v.type == VALUE_MAP) return false;
+    return !value_has_data(v) || v.size <= SUGGESTION_MAX_BYTES;
+}
+
+/* Appends the texts to `bytes`, and to `list` a slice for each that has only its length, since the bytes may move. */
+static void write_items(value_texts *t, value array, unsigned depth) {
+    value_walk items = value_walk_inside(array);
+    for (value item; depth < LIMIT_VALUE_DEPTH && value_next_item(&items, &item);) {
+        if (item.type == VALUE_ARRAY) write_items(t, item, depth + 1);
+        if (!has_text(item)) continue;
+        size_t start = t->bytes.len;
+        value_write_text(&t->bytes, item);
+        slice text = {.len = t->bytes.len - start};
+        BUFFER_PUSH(&t->list, text);
+    }
+}
+
+static int by_text(const void *a, const void *b) { return slice_compare(*(const slice *)a, *(const slice *)b); }
+
+static bool list_items(value_texts *t, value array) {
+    buffer_clear(&t->list);
+    write_items(t, array, 0);
+    if (t->list.failed || t->bytes.failed) return false;
+    slice *items = BUFFER_ITEMS(&t->list, slice), rest = buffer_slice(&t->bytes);
+    size_t count = BUFFER_COUNT(&t->list, slice);
+    for (size_t i = 0; i < count; i++) {
+        items[i].ptr = rest.ptr;
+        rest = slice_tail(rest, items[i].len);
+    }
+    buffer_sort(&t->list, sizeof(slice), by_text);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !slice_equal(items[i], items[t->count - 1])) items[t->count++] = items[i];
+    }
+    t->items = items;
+    return true;
+}
+
+bool value_texts_of(value_texts *t, value v) {
+    t->count = 0;
+    buffer_clear(&t->bytes);
+    if (v.type == VALUE_ARRAY) return list_items(t, v);
+    if (!has_text(v)) return true;
+    if (v.type != VALUE_STRING) value_write_text(&t->bytes, v);
+    t->only = v.type == VALUE_STRING ? value_data(v) : buffer_slice(&t->bytes);
+    t->items = &t->only;
+    t->count = 1;
+    return !t->bytes.failed;
+}
+
+bool value_text_holds(slice text, slice folded, buffer *scratch) {
+    if (folded.len == 0) return true;
+    buffer_clear(scratch);
+    words_fold(scratch, text);
+    return slice_contains(buffer_slice(scratch), folded);
+}
+
+int value_row_compare(const void *left, const void *right) {
+    const value_row *a = left, *b = right;
+    return a->count != b->count ? COMPARE(b->count, a->count) : slice_compare(a->text, b->text);
+}
+
 void value_set_init(value_set *s, query *q, slice contains) {
-    *s = (value_set){.query = q};
-    s->sought.account = s->text.account = s->folded.account = q->memory;
+    *s = (value_set){.query = q, .sought.account = q->memory, .folded.account = q->memory};
     table_init(&s->values, sizeof(value_row), q->memory);
+    value_texts_init(&s->texts, q->memory);
     words_fold(&s->sought, contains);
 }
 
 void value_set_free(value_set *s) {
     table_free(&s->values);
+    value_texts_free(&s->texts);
     buffer_free(&s->sought);
-    buffer_free(&s->text);
     buffer_free(&s->folded);
 }
 
-static bool is_sought(value_set *s, slice text) {
-    if (s->sought.len == 0) return true;
-    buffer_clear(&s->folded);
-    words_fold(&s->folded, text);
-    return slice_contains(buffer_slice(&s->folded), buffer_slice(&s->sought));
-}
-
-static void add_scalar(value_set *s, value v, double count) {
-    if (v.type == VALUE_EMPTY || v.type == VALUE_ARRAY || v.type == VALUE_MAP) return;
-    if (value_has_data(v) && v.size > SUGGESTION_MAX_BYTES) return;
-    buffer_clear(&s->text);
-    value_write_text(&s->text, v);
-    if (!is_sought(s, buffer_slice(&s->text))) return;
-    value_row *row = table_upsert(&s->values, buffer_slice(&s->text), NULL);
-    s->failed |= !row;
-    if (row) *row = (value_row){.text = table_key(&s->values, row), .count = row->count + count};
-}
-
-/* Whether one of the array's first `items` items is the same scalar as `v`. */
-static bool is_among_first(value array, size_t items, value v) {
-    value_walk walk = value_walk_inside(array);
-    for (value item; items-- && value_next_item(&walk, &item);) {
-        if (item.type != v.type) continue;
-        if (value_has_data(v) ? slice_equal(value_data(item), value_data(v)) : item.integer == v.integer) return true;
-    }
-    return false;
-}
-
 void value_set_add(value_set *s, value v, double count) {
-    enum { ITEMS_MAX = 64 };
-    add_scalar(s, v, count);
-    if (v.type != VALUE_ARRAY) return;
-    value_walk walk = value_walk_inside(v);
-    value item;
-    for (size_t i = 0; i < ITEMS_MAX && value_next_item(&walk, &item); i++) {
-        if (!is_among_first(v, i, item)) add_scalar(s, item, count);
+    s->failed |= !value_texts_of(&s->texts, v);
+    for (size_t i = 0; !s->failed && i < s->texts.count; i++) {
+        if (!value_text_holds(s->texts.items[i], buffer_slice(&s->sought), &s->folded)) continue;
+        value_row *row = table_upsert(&s->values, s->texts.items[i], NULL);
+        s->failed |= !row;
+        if (row) *row = (value_row){.text = table_key(&s->values, row), .count = row->count + count};
     }
 }
 
 static int commonest_value_first(const void *left, const void *right) {
-    const value_row *a = *(value_row *const *)left, *b = *(value_row *const *)right;
-    return a->count != b->count ? COMPARE(b->count, a->count) : slice_compare(a->text, b->text);
+    return value_row_compare(*(value_row *const *)left, *(value_row *const *)right);
 }
 
 bool value_set_list(value_set *s, size_t limit, value_list *out, error *err) {
@@ -171,8 +212,7 @@ bool value_set_list(value_set *s, size_t limit, value_list *out, error *err) {
     size_t count = MIN(table_count(&s->values), limit);
     *out = (value_list){
         .rows = ARENA_ARRAY(results, value_row, count), .count = count, .more = table_count(&s->values) > limit};
-    if (!out->rows || s->failed || s->sought.failed || s->text.failed || s->folded.failed)
-        return query_no_memory(s->query, err);
+    if (!out->rows || s->failed || s->sought.failed || s->folded.failed) return query_no_memory(s->query, err);
     table_sort(&s->values, commonest_value_first);
     for (size_t i = 0; i < count; i++) {
         out->rows[i] = *(value_row *)table_at(&s->values, i);

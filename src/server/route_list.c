@@ -17,6 +17,7 @@ bool route_list_at(const route_states *states, size_t index, listed_routes *out)
         {&record_routes},
         {&download_routes},
         {&facet_routes},
+        {&explore_routes},
         {&issue_routes},
         {&metric_routes},
         {&dashboard_routes},

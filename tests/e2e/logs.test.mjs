@@ -1,8 +1,8 @@
-// What the property test leaves out of a search for logs: completion, sampled facets, a tail's pages, and downloads.
+// What the property test leaves out of a search for logs: completion, a tail's pages, and downloads.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertApiError, assertFields, assertNear } from '../lib/assert.mjs';
-import { DAY, MS, nowNs, SECOND } from '../lib/otlp.mjs';
+import { assertApiError, assertFields } from '../lib/assert.mjs';
+import { MS, nowNs, SECOND } from '../lib/otlp.mjs';
 import { AROUND_NOON, NOON, repeat, sample } from '../lib/samples.mjs';
 import { Server } from '../lib/server.mjs';
 
@@ -29,27 +29,6 @@ test('every key and value that is offered finds its log', async (t) => {
   assert.deepEqual((await server.get('logs/values', { ...AROUND_NOON, key: 'host.name', contains: 'WEB' })).values, ['web-1']);
   assert.deepEqual((await server.get('logs/values', { ...AROUND_NOON, key: 'user.id', contains: 'A user' })).values, []);
   assertApiError(await server.request(Server.target('logs/values')), [400, 'invalid_argument', /key/]);
-});
-
-test('many logs give facets from a sample, in which a burst has its share', async (t) => {
-  const server = await Server.start(t);
-  const steady = repeat(3000, (i) => ({ time: NOON + BigInt(i) * 60n * SECOND, attributes: { queue: 'steady', id: `id-${i}`, fixed: 1n } }));
-  const burst = repeat(9000, (i) => ({ time: NOON - DAY + BigInt(i) * MS, severityNumber: 17, attributes: { queue: 'burst', id: `id-b${i}`, fixed: 1n } }));
-  await server.send('logs', sample('logs', steady, 'shop', { 'host.name': 'web-1' }));
-  await server.send('logs', sample('logs', burst, 'shop', { 'host.name': 'web-2' }));
-  await server.seal();
-
-  const reply = await server.get('logs/facets', AROUND_NOON);
-  const facets = Object.fromEntries(reply.facets.map((facet) => [facet.key, facet]));
-  assert.deepEqual(Object.keys(facets), ['service', 'severity', 'queue', 'host.name']);
-  assertFields(facets.severity, { exact: true, values: [{ value: 'error', count: 9000 }, { value: 'info', count: 3000 }] });
-  assert.deepEqual(facets['host.name'].values, [{ value: 'web-2', count: 9000 }, { value: 'web-1', count: 3000 }]);
-  assert.deepEqual([facets.queue.exact, reply.total, reply.sample.of], [false, 12_000, 12_000]);
-  assertNear(reply.sample.rows, 2048, 0.01);
-  assertNear(facets.queue.values[0].count, 9000, 0.05);
-  assertNear(facets.queue.values[1].count, 3000, 0.15);
-  // Neither end of a stretch, where the sample is taken.
-  assert.deepEqual((await server.get('logs/values', { ...AROUND_NOON, key: 'id', contains: 'B1234' })).values, ['id-b1234']);
 });
 
 test('a tail gives each log once, however late it is and whatever happens between its pages', async (t) => {

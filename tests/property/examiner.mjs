@@ -161,16 +161,11 @@ export class Examiner {
     return this.#paged(question, field, entries, undefined, { total: entries.length, ...otherFields });
   }
 
-  /** A facet that says it is exact must be, and it must say so where the documentation promises it. */
   async #facets(question) {
     const rows = this.store.select(question.route.split('/')[0], question);
     const reply = await this.#get(question);
-    const isTallied = ({ place, spelled }) => place === 'resource' || ['service', 'severity'].includes(spelled);
-    const sampled = rows.length > words.SAMPLE_ROWS && !question.keys.every(isTallied);
-    const estimate = new Loose('an estimate', (facet) => facet.exact === false);
-    const facets = question.keys.map((key) => (sampled && !isTallied(key) ? estimate : words.facet(rows, key, 10)));
-    const sample = sampled ? { rows: new Loose('a count', (count) => count > 0), of: rows.length } : undefined;
-    this.#compare(reply, { total: rows.length, facets, sample });
+    const facets = question.keys.map((key) => words.facet(rows, key, 10));
+    this.#compare(reply, { total: rows.length, facets });
     return rows.length;
   }
 

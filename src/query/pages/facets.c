@@ -2,103 +2,79 @@
 
 #include <stdlib.h>
 
-#include "model/filter/key.h"
-#include "query/pages/sample.h"
+#include "query/scan/frequent_values.h"
+#include "query/scan/top_values.h"
 
-#define SAMPLE_ROWS 2048
-#define SOUGHT_ROWS 1024
 /* Where the caller names no keys, it gets at most CHOSEN_MAX facets, and none that has more than CHOSEN_VALUES_MAX
  * values. */
 #define CHOSEN_MAX 12
 #define CHOSEN_VALUES_MAX 200
+_Static_assert(CHOSEN_VALUES_MAX < FREQUENT_VALUES_KEPT, "the values of a chosen key are not forgotten");
+
+static key_type type_of(const census_key *key) {
+    return key->places & PLACES_OF_ROWS ? KEY_IS_ATTRIBUTE : KEY_IS_RESOURCE;
+}
 
 /* ---- Keys ---- */
 
-static bool list_keys(query *q, signal_kind signal, const sample *rows, key_row **keys, size_t *count, error *err) {
-    key_set set;
-    key_set_init(&set, q, query_subject_of(signal));
-    for (const source_count *from = rows->sources; from < rows->sources + rows->source_count; from++)
-        key_set_add_pairs(&set, source_attributes(from->source), KEY_IS_RESOURCE, (double)from->rows);
-    for (const sample_window *w = rows->windows; w < rows->windows + rows->window_count; w++) {
-        for (const listed_record *item = w->rows.items; item < w->rows.items + w->rows.count; item++) {
-            for (size_t i = 0; i < item->row.attribute_count; i++) {
-                const attribute *a = item->row.attributes[i];
-                key_set_add(&set, a->key->name, a->value, KEY_IS_ATTRIBUTE, sample_weight(w));
-            }
-        }
+static bool find_keys(query *q, signal_kind signal, bool needs_counts, key_set *set, error *err) {
+    census c;
+    census_init(&c, q);
+    census_plan plan = {.signal = signal, .finds_attributes = true, .only_lists_attributes = !needs_counts};
+    bool ok = census_take(&c, plan, err);
+    for (size_t i = 0; ok && i < census_key_count(&c); i++) {
+        const census_key *key = census_key_at(&c, i);
+        if (!key->is_listed) continue;
+        bool is_member = !(key->places & ~(key_places)PLACES_IN_MAPS);
+        key_set_add_name(set, key->name, type_of(key), is_member, (double)key->rows.selected);
     }
-    bool ok = key_set_list(&set, keys, count, err);
-    key_set_free(&set);
+    census_free(&c);
     return ok;
 }
 
 bool query_keys(query *q, signal_kind signal, key_row **rows, size_t *count, error *err) {
-    sample taken;
-    bool ok = sample_take(q, (sample_plan){.signal = signal, .rows = SAMPLE_ROWS}, &taken, err) &&
-              list_keys(q, signal, &taken, rows, count, err);
-    sample_free(&taken);
+    key_set set;
+    key_set_init(&set, q, query_subject_of(signal));
+    bool ok = find_keys(q, signal, false, &set, err);
+    /* It matters how common the keys are only if they cannot all be listed. */
+    if (ok && table_count(&set.keys) > SUGGESTED_KEYS_MAX) {
+        key_set_free(&set);
+        key_set_init(&set, q, query_subject_of(signal));
+        ok = find_keys(q, signal, true, &set, err);
+    }
+    ok = ok && key_set_list(&set, rows, count, err);
+    key_set_free(&set);
     return ok;
 }
 
 /* ---- Values ---- */
 
-/* Whether aggregates count the key's values exactly, so that it needs no sample. */
-static bool is_aggregated(const filter_term *key) { return key_is_of_source(key) || key->field == TERM_SEVERITY; }
-
-static bool some_record_has(const sample *rows, const filter_term *key) {
-    value found;
-    for (const sample_window *w = rows->windows; w < rows->windows + rows->window_count; w++) {
-        for (size_t i = 0; i < w->rows.count; i++) {
-            const record *row = &w->rows.items[i].row;
-            if (key_find_named_in_record(key, row, &found) || key_find_inside_record(key, row, &found)) return true;
-        }
-    }
-    return false;
+static bool has_listed_values(const filter_term *key) {
+    term_field field = key->field;
+    if (field == TERM_KIND || field == TERM_STATUS || field == TERM_SEVERITY) return true;
+    return filter_takes_text(key) && field != TERM_ANY;
 }
 
-static void count_values(value_set *set, const sample *rows, const filter_term *key) {
-    value found;
-    if (key->field == TERM_SEVERITY) {
-        for (unsigned level = 0; level < SEVERITY_LEVELS; level++) {
-            found = value_of_string(slice_of(severity_level_name(level)));
-            if (rows->severities[level]) value_set_add(set, found, (double)rows->severities[level]);
-        }
-    } else if (key_is_of_source(key) || (key->field == TERM_ATTRIBUTE && !some_record_has(rows, key))) {
-        for (const source_count *from = rows->sources; from < rows->sources + rows->source_count; from++) {
-            if (match_find_value(key, &(match_item){.source = from->source}, &found))
-                value_set_add(set, found, (double)from->rows);
-        }
-    } else {
-        for (const sample_window *w = rows->windows; w < rows->windows + rows->window_count; w++) {
-            for (const listed_record *item = w->rows.items; item < w->rows.items + w->rows.count; item++) {
-                if (match_find_value(key, &(match_item){.source = item->row.source, .record = &item->row}, &found))
-                    value_set_add(set, found, sample_weight(w));
-            }
-        }
-    }
-}
-
-static bool list_values(query *q, const sample *rows, const filter_term *key, slice contains, size_t limit,
-                        value_list *out, error *err) {
-    value_set set;
-    value_set_init(&set, q, contains);
-    count_values(&set, rows, key);
-    bool ok = value_set_list(&set, limit, out, err);
-    value_set_free(&set);
+/* Fills in a list for each of the keys, and gives the number of all rows. */
+static bool count_values(query *q, signal_kind signal, const filter_term *keys, size_t count,
+                         top_values_request request, value_list *lists, uint64_t *total, error *err) {
+    census c;
+    census_init(&c, q);
+    census_plan plan = {.signal = signal, .named = keys, .named_count = count};
+    bool ok = top_values_count(&c, plan, request, lists, err);
+    *total = c.total.selected;
+    census_free(&c);
     return ok;
 }
 
-/* Builds the condition for the rows whose value may hold the text, or none if the key takes no pattern. A space, a
- * quote or a bracket in the text stands for anything, as it must in a pattern that someone types. */
+/* Builds a condition that lets the scan skip rows whose value cannot hold the text, or none if the key takes no
+ * pattern. */
 static const filter_node *build_sought(filter_builder *b, const filter_term *key, slice contains) {
-    if (is_aggregated(key) || !filter_takes_text(key)) return NULL;
+    if (contains.len == 0 || !filter_takes_text(key)) return NULL;
     buffer pattern = {.account = b->memory->account};
     buffer_byte(&pattern, '*');
-    for (size_t i = 0; i < contains.len; i++) {
-        char c = contains.ptr[i];
-        buffer_byte(&pattern, ascii_is_space(c) || c == '"' || c == '(' || c == ')' ? '*' : c);
-    }
-    if (contains.len) buffer_byte(&pattern, '*');
+    buffer_append(&pattern, contains);
+    buffer_byte(&pattern, '*');
     if (pattern.failed) filter_builder_fail(b);
     const filter_node *sought = filter_build_pattern(b, filter_key_of(key), buffer_slice(&pattern));
     buffer_free(&pattern);
@@ -108,64 +84,135 @@ static const filter_node *build_sought(filter_builder *b, const filter_term *key
 bool query_values(query *q, signal_kind signal, slice key, slice contains, size_t limit, value_list *out, error *err) {
     filter_term term;
     if (!keys_parse_one(q, "key", key, query_subject_of(signal), &term, err)) return false;
+    *out = (value_list){0};
+    size_t count = has_listed_values(&term);
     filter_builder b = {.memory = &q->results};
-    sample_plan plan = {
-        .signal = signal, .rows = is_aggregated(&term) ? 0 : SOUGHT_ROWS, .sought = build_sought(&b, &term, contains)};
-    if (!filter_builder_ok(&b, err)) return false;
-
-    sample taken;
-    bool ok = sample_take(q, plan, &taken, err) && list_values(q, &taken, &term, contains, limit, out, err);
-    q->sampled_rows = q->sampled_of = 0; /* Suggestions promise no counts. */
-    sample_free(&taken);
-    return ok;
+    if (count && !query_narrow(q, &b, build_sought(&b, &term, contains), err)) return false;
+    top_values_request request = {.contains = contains, .limit = limit};
+    return count_values(q, signal, &term, count, request, out, &(uint64_t){0}, err);
 }
 
-/* ---- Facets ---- */
+/* ---- Choosing facets ----
+ *
+ * One scan counts the values of every attribute, and gives a key up once it has too many. A choice from fewer rows
+ * would miss the key that is the same in all of them but for one burst. */
 
-static bool make_facet(query *q, const sample *rows, slice written, const filter_term *key, size_t limit, facet *out,
-                       error *err) {
-    *out = (facet){.key = written, .exact = is_aggregated(key) || q->sampled_rows == q->sampled_of};
-    return list_values(q, rows, key, SLICE(""), limit, &out->values, err);
+typedef struct {
+    census_sink sink;
+    query *query;
+    census census;
+    frequent_values values;
+} facet_chooser;
+
+/* A key that may become a facet. */
+typedef struct {
+    const census_key *key;
+    slice written;
+    value_list values; /* It has all of them, or else `more` is set. */
+} candidate;
+
+static bool add_attribute(census_sink *self, const census_entry *entry, error *err) {
+    facet_chooser *c = CONTAINER_OF(self, facet_chooser, sink);
+    if (!frequent_values_add(&c->values, entry, err)) return false;
+    if (frequent_values_held(&c->values, entry) > CHOSEN_VALUES_MAX) entry->key->is_closed = true;
+    return true;
 }
 
 /* The attributes of rows come before those of resources. */
 static int commonest_first(const void *left, const void *right) {
-    const key_row *a = left, *b = right;
-    int order = COMPARE(a->type == KEY_IS_RESOURCE, b->type == KEY_IS_RESOURCE);
-    if (!order) order = COMPARE(b->count, a->count);
-    return order ? order : slice_compare(a->written, b->written);
+    const census_key *a = *(census_key *const *)left, *b = *(census_key *const *)right;
+    int order = COMPARE(type_of(a) == KEY_IS_RESOURCE, type_of(b) == KEY_IS_RESOURCE);
+    if (!order) order = COMPARE(b->rows.selected, a->rows.selected);
+    return order ? order : slice_compare(a->name, b->name);
 }
 
-/* Whether a facet would say something that the service's does not, and has values that repeat. */
-static bool is_useful(const key_row *key, const value_list *values, const sample *rows) {
-    return !slice_equal(key->written, SLICE("service.name")) && !slice_starts_with(key->written, SLICE("telemetry.")) &&
-           !values->more &&
-           (values->count > 1 || (values->count == 1 && values->rows->count < 0.999 * (double)rows->total)) &&
-           key->count >= 2 * (double)values->count;
+/* Whether the key would say something that the service does not, and may have few enough values. */
+static bool is_worth_trying(const facet_chooser *c, const census_key *key) {
+    if (!key->is_listed || key->is_closed) return false;
+    if (slice_equal(key->name, SLICE("service.name")) || slice_starts_with(key->name, SLICE("telemetry.")))
+        return false;
+    size_t values = frequent_values_of(&c->values, key).count;
+    return values > 0 && values <= CHOSEN_VALUES_MAX;
 }
 
-/* Adds facets for the commonest useful attributes, up to as many of rows as of resources. */
-static bool choose_facets(query *q, signal_kind signal, const sample *rows, size_t limit, facet *facets, size_t *count,
-                          error *err) {
-    key_row *keys;
-    size_t key_count;
-    if (!list_keys(q, signal, rows, &keys, &key_count, err)) return false;
-    qsort(keys, key_count, sizeof *keys, commonest_first);
-    size_t of_rows = 0, of_resources = 0, most_of_each = (CHOSEN_MAX - *count) / 2;
-    for (const key_row *key = keys; key < keys + key_count; key++) {
-        filter_term term;
-        facet *next = &facets[*count];
-        size_t *chosen = key->type == KEY_IS_RESOURCE ? &of_resources : &of_rows;
-        if (key->type == KEY_IS_FIELD || *chosen == most_of_each) continue;
-        if (!cancel_check(q->cancel, err) ||
-            !keys_parse_one(q, "keys", key->written, query_subject_of(signal), &term, err) ||
-            !make_facet(q, rows, key->written, &term, CHOSEN_VALUES_MAX, next, err))
+/* Whether the values both vary and repeat. */
+static bool is_useful(const candidate *found, uint64_t total) {
+    const value_list *values = &found->values;
+    bool varies = values->count > 1 || (values->count == 1 && values->rows->count < 0.999 * (double)total);
+    return varies && !values->more && found->key->rows.selected >= 2 * values->count;
+}
+
+/* Lists the values that the scan has counted for the key. They borrow their texts from the chooser. */
+static bool list_counted(facet_chooser *c, candidate *found, error *err) {
+    frequent_value_list counted = frequent_values_of(&c->values, found->key);
+    value_row *rows = ARENA_ARRAY(&c->query->results, value_row, counted.count);
+    if (!rows) return query_no_memory(c->query, err);
+    for (size_t i = 0; i < counted.count; i++)
+        rows[i] = (value_row){.text = counted.items[i]->text, .count = (double)counted.items[i]->rows.selected};
+    qsort(rows, counted.count, sizeof *rows, value_row_compare);
+    found->values = (value_list){.rows = rows, .count = counted.count};
+    return census_spell_key(&c->census, found->key, &found->written, err);
+}
+
+/* Takes the commonest useful keys, up to `most` of rows and as many of resources. */
+static bool find_candidates(facet_chooser *c, size_t most, candidate *out, size_t *count, error *err) {
+    buffer keys = {.account = c->query->memory};
+    for (size_t i = 0; i < census_key_count(&c->census); i++) {
+        const census_key *key = census_key_at(&c->census, i);
+        if (is_worth_trying(c, key)) buffer_write(&keys, &key, sizeof(census_key *));
+    }
+    buffer_sort(&keys, sizeof(census_key *), commonest_first);
+    bool ok = buffer_ok(&keys, err);
+    size_t of_rows = 0, of_resources = 0;
+    *count = 0;
+    for (size_t i = 0; ok && i < BUFFER_COUNT(&keys, census_key *); i++) {
+        candidate next = {.key = BUFFER_ITEMS(&keys, census_key *)[i]};
+        size_t *taken = type_of(next.key) == KEY_IS_RESOURCE ? &of_resources : &of_rows;
+        if (*taken == most) continue;
+        ok = list_counted(c, &next, err);
+        if (!ok || !is_useful(&next, c->census.total.selected)) continue;
+        out[(*count)++] = next;
+        ++*taken;
+    }
+    buffer_free(&keys);
+    return ok;
+}
+
+/* Counts those of the keys again by name for which the first scan's counts are not exact. */
+static bool recount_inexact(facet_chooser *c, candidate *found, size_t count, error *err) {
+    signal_kind signal = c->census.plan.signal;
+    filter_term terms[CHOSEN_MAX];
+    candidate *inexact[CHOSEN_MAX];
+    size_t inexact_count = 0;
+    for (candidate *each = found; each < found + count; each++) {
+        if (!census_key_is_ambiguous(each->key) && frequent_values_of(&c->values, each->key).is_complete) continue;
+        if (!keys_parse_one(c->query, "keys", each->written, query_subject_of(signal), &terms[inexact_count], err))
             return false;
-        if (!is_useful(key, &next->values, rows)) continue;
-        next->values.more = next->values.count > limit;
-        next->values.count = MIN(next->values.count, limit);
-        ++*chosen;
-        ++*count;
+        inexact[inexact_count++] = each;
+    }
+    if (inexact_count == 0) return true;
+    value_list lists[CHOSEN_MAX];
+    top_values_request all = {.limit = CHOSEN_VALUES_MAX};
+    if (!count_values(c->query, signal, terms, inexact_count, all, lists, &(uint64_t){0}, err)) return false;
+    for (size_t i = 0; i < inexact_count; i++) inexact[i]->values = lists[i];
+    return true;
+}
+
+static bool add_chosen(facet_chooser *c, size_t limit, facet *facets, size_t *count, error *err) {
+    candidate found[CHOSEN_MAX];
+    size_t found_count;
+    if (!frequent_values_merge(&c->values, &c->census, err) ||
+        !find_candidates(c, (CHOSEN_MAX - *count) / 2, found, &found_count, err) ||
+        !recount_inexact(c, found, found_count, err))
+        return false;
+    for (const candidate *each = found; each < found + found_count; each++) {
+        if (!is_useful(each, c->census.total.selected)) continue;
+        value_list shown = {
+            .rows = each->values.rows, .count = MIN(each->values.count, limit), .more = each->values.count > limit};
+        for (size_t i = 0; i < shown.count; i++) {
+            if (!arena_keep(&c->query->results, &shown.rows[i].text)) return query_no_memory(c->query, err);
+        }
+        facets[(*count)++] = (facet){.key = each->written, .values = shown};
     }
     return true;
 }
@@ -179,23 +226,47 @@ static slice usual_keys(signal_kind signal) {
     UNREACHABLE();
 }
 
+static bool choose_facets(query *q, signal_kind signal, size_t limit, facet *facets, size_t *count, uint64_t *total,
+                          error *err) {
+    key_list usual;
+    if (!keys_parse(q, "keys", usual_keys(signal), query_subject_of(signal), &usual, err)) return false;
+    facet_chooser c = {.sink.add = add_attribute, .query = q};
+    census_init(&c.census, q);
+    frequent_values_init(&c.values, q);
+    census_plan plan = {
+        .signal = signal, .named = usual.terms, .named_count = usual.count, .finds_attributes = true, .sink = &c.sink};
+    value_list lists[KEYS_MAX];
+    bool ok = top_values_count(&c.census, plan, (top_values_request){.limit = limit}, lists, err);
+    for (*count = 0; ok && *count < usual.count; ++*count)
+        facets[*count] = (facet){.key = usual.written[*count], .values = lists[*count]};
+    ok = ok && add_chosen(&c, limit, facets, count, err);
+    *total = c.census.total.selected;
+    frequent_values_free(&c.values);
+    census_free(&c.census);
+    return ok;
+}
+
+/* ---- Facets ---- */
+
 bool query_facets(query *q, signal_kind signal, slice keys, size_t limit, facet **facets, size_t *count,
                   uint64_t *total, error *err) {
+    *facets = ARENA_ARRAY(&q->results, facet, MAX(KEYS_MAX, CHOSEN_MAX));
+    if (!*facets) return query_no_memory(q, err);
+    if (keys.len == 0) return choose_facets(q, signal, limit, *facets, count, total, err);
 
     key_list asked;
-    if (!keys_parse(q, "keys", keys.len ? keys : usual_keys(signal), query_subject_of(signal), &asked, err))
+    if (!keys_parse(q, "keys", keys, query_subject_of(signal), &asked, err)) return false;
+    filter_term counted[KEYS_MAX];
+    size_t counted_count = 0;
+    for (size_t i = 0; i < asked.count; i++) {
+        if (has_listed_values(&asked.terms[i])) counted[counted_count++] = asked.terms[i];
+    }
+    value_list lists[KEYS_MAX], *next = lists;
+    if (!count_values(q, signal, counted, counted_count, (top_values_request){.limit = limit}, lists, total, err))
         return false;
-    *facets = ARENA_ARRAY(&q->results, facet, MAX(asked.count, CHOSEN_MAX));
-    if (!*facets) return query_no_memory(q, err);
-    bool all_aggregated = keys.len > 0;
-    for (size_t i = 0; i < asked.count; i++) all_aggregated &= is_aggregated(&asked.terms[i]);
-
-    sample taken;
-    bool ok = sample_take(q, (sample_plan){.signal = signal, .rows = all_aggregated ? 0 : SAMPLE_ROWS}, &taken, err);
-    for (*count = 0; ok && *count < asked.count; ++*count)
-        ok = make_facet(q, &taken, asked.written[*count], &asked.terms[*count], limit, &(*facets)[*count], err);
-    if (ok && keys.len == 0) ok = choose_facets(q, signal, &taken, limit, *facets, count, err);
-    *total = taken.total;
-    sample_free(&taken);
-    return ok;
+    for (*count = 0; *count < asked.count; ++*count) {
+        (*facets)[*count].key = asked.written[*count];
+        if (has_listed_values(&asked.terms[*count])) (*facets)[*count].values = *next++;
+    }
+    return true;
 }

@@ -1,5 +1,4 @@
-/* facets.h: which keys spans or logs have, and which values those take. Aggregates answer for the service, the resource
- * and the severity, and a sample for the rest. */
+/* facets.h: which keys spans or logs have, and which values those take. Every answer is of all matching rows. */
 #pragma once
 
 #include "query/suggestions.h"
@@ -7,14 +6,13 @@
 typedef struct {
     slice key;
     value_list values;
-    bool exact; /* The counts are of all rows, and not estimated from a sample. */
 } facet;
 
-/* Lists the keys of a sample of the spans or logs, as key_set_list does. */
+/* Lists the keys of the spans or logs, as key_set_list does. Their counts may be too low. */
 bool query_keys(query *q, signal_kind signal, key_row **rows, size_t *count, error *err);
 
-/* Lists the key's commonest values that hold the text `contains`, in upper or lower case. Their counts give only their
- * order. */
+/* Lists the key's commonest values that hold the text `contains`, in upper or lower case. It replaces the query's
+ * narrowing. */
 bool query_values(query *q, signal_kind signal, slice key, slice contains, size_t limit, value_list *out, error *err);
 
 /* Counts the `limit` commonest values of each of a list of keys, and gives the `total` of all rows. If the list is

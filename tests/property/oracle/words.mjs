@@ -1,14 +1,12 @@
-// docs/api.md: facets, and the keys and values of a metric.
+// docs/facets.md: facets, and the keys and values of a metric.
 import { LEVELS, lookUp, namesOf } from './filter.mjs';
 import { compareText, groupBy, groups, leafText } from './values.mjs';
 
 const VALUE_BYTES = 512;
-/** With more rows than this, only what a resource or a severity decides is counted exactly. */
-export const SAMPLE_ROWS = 2048;
 
 function valuesOf(row, key) {
   const value = row.signal === 'logs' && key.spelled === 'severity' ? LEVELS[Math.ceil(row.fields.severity / 4)] : lookUp(row, key);
-  const scalars = [value].flat().filter((item) => item != null && !Array.isArray(item) && !(item instanceof Map));
+  const scalars = [value].flat(Infinity).filter((item) => item != null && !(item instanceof Map));
   const short = scalars.filter((item) => (item.length === undefined ? 0 : Buffer.byteLength(item)) <= VALUE_BYTES);
   return [...new Set(short.map(leafText))];
 }

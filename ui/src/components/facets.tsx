@@ -7,13 +7,13 @@ import { formatNumber, share } from '../lib/format';
 import { useInterval } from '../lib/hooks';
 import { param, setParams } from '../lib/router';
 import { Button } from './button';
-import { sampleNote, View } from './states';
+import { View } from './states';
 
 const VALUES_PER_KEY = 8;
 
 type Facet = Schema<'Facet'>;
 
-function FacetValues({ facet: { key, exact, values }, total }: { facet: Facet; total: number }) {
+function FacetValues({ facet: { key, values }, total }: { facet: Facet; total: number }) {
   const toggle = (toggled: string) => setParams({ q: toggleTerm(param('q'), toggled) });
   return (
     <details class="facet" open aria-label={key}>
@@ -29,10 +29,7 @@ function FacetValues({ facet: { key, exact, values }, total }: { facet: Facet; t
             onClick={() => toggle(term(key, value))}
           >
             <span class="truncate">{value || '""'}</span>
-            <span class="muted">
-              {exact ? '' : '~'}
-              {formatNumber(count)}
-            </span>
+            <span class="muted">{formatNumber(count)}</span>
           </button>
           <Button
             variant="quiet"
@@ -59,14 +56,11 @@ export function Facets({ source, everyMs = null }: { source: 'logs' | 'spans'; e
   return (
     <aside class="facets" aria-label="Facets">
       <View of={facets}>
-        {(reply) => (
-          <>
-            {reply.facets.map(
-              (facet) => facet.values.length > 0 && <FacetValues key={facet.key} facet={facet} total={reply.total} />,
-            )}
-            {reply.sample && <p class="muted">~ {sampleNote(reply)}</p>}
-          </>
-        )}
+        {(reply) =>
+          reply.facets.map(
+            (facet) => facet.values.length > 0 && <FacetValues key={facet.key} facet={facet} total={reply.total} />,
+          )
+        }
       </View>
     </aside>
   );

@@ -1,6 +1,7 @@
 import './traces.css';
 import { useRanged } from '../../api/hooks';
 import { useFeed } from '../../api/lists';
+import { Button } from '../../components/button';
 import { Facets } from '../../components/facets';
 import { FilterBox } from '../../components/filter_box';
 import { Card, Page } from '../../components/layout';
@@ -10,7 +11,7 @@ import { SpanTable } from '../../components/span_table';
 import { More, Newer, View } from '../../components/states';
 import { plural } from '../../lib/format';
 import { rangeParams, stepOfRange } from '../../lib/range';
-import { param } from '../../lib/router';
+import { param, setParams } from '../../lib/router';
 
 function SpanChart() {
   const chart = useRanged('spans/chart', {
@@ -31,7 +32,8 @@ function SpanChart() {
 }
 
 export function TracesPage() {
-  const list = useFeed('spans', 'spans', { ...rangeParams(), q: param('q') });
+  const sort = param('sort') === 'duration' ? 'duration' : null;
+  const list = useFeed('spans', 'spans', { ...rangeParams(), q: param('q'), sort });
   const [showsFacets, facetsButton] = useFacetsToggle();
   return (
     <Page title="Traces" timed>
@@ -41,6 +43,9 @@ export function TracesPage() {
         <TermButton term="status:error">Failed</TermButton>
         <TermButton term="duration:>1s">Slow</TermButton>
         <TermButton term="-parent_span_id:*">Roots</TermButton>
+        <Button aria-pressed={sort !== null} onClick={() => setParams({ sort: sort ? null : 'duration' })}>
+          Longest first
+        </Button>
       </div>
       {list.state !== 'failed' && list.data?.length !== 0 && <SpanChart />}
       <div class="split span-results">
