@@ -8,6 +8,7 @@
 #define SAMPLE_VALUES 8192
 #define VALUES_PER_TRIAL ((size_t)256 * 1024)
 #define ZSTD_LEVEL 1
+#define COMPRESSION_MARGIN 16
 
 /* The result is valid until the next call. */
 static slice compress(chunk_writer *w, slice page) {
@@ -42,8 +43,10 @@ static size_t size_of_sample(chunk_writer *w, const column_chunk *c, parquet_enc
     size_t encoded = w->page.len;
     if (how == ENCODING_DICTIONARY)
         encode_plain(&w->page, w->numbers.entries, w->numbers.count, parquet_storage_of[c->field->type].size);
-    /* Each byte before compression costs time, both to write and to read. */
-    return compress(w, buffer_slice(&w->page)).len + encoded / 128;
+    /* Each byte before compression costs time, both to write and to read. And what zstd has to shrink is several times
+     * slower to read than what is as small without it, so that must win by a margin. */
+    size_t compressed = compress(w, buffer_slice(&w->page)).len;
+    return MIN(compressed + compressed / COMPRESSION_MARGIN, w->page.len) + encoded / 128;
 }
 
 /* Tries each encoding that suits the column's numbers on a sample of them. */

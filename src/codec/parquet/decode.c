@@ -2,20 +2,12 @@
 
 #include "base/lanes.h"
 #include "base/pb.h"
+#include "codec/parquet/bits.h"
 #include "codec/parquet/format.h"
+#include "codec/parquet/unpack.h"
 
 /* A code that counts from 1 must fit in 16 bits. */
 #define CODE_BITS_MAX 15
-/* One load of 8 bytes holds a number of this many bits, wherever in a byte that starts. */
-#define LOADED_BITS_MAX 57
-
-static uint64_t load_word(const char *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
-static uint64_t low_bits(unsigned width) { return width < 64 ? (UINT64_C(1) << width) - 1 : UINT64_MAX; }
 
 /* ---- Numbers ---- */
 
@@ -41,25 +33,6 @@ bool decode_split(slice bytes, uint64_t *out, size_t count) {
     return true;
 }
 
-/* Adds up a whole miniblock of deltas, which follow the value `last`, and returns its last value. */
-static uint64_t add_deltas(const char *packed, unsigned width, uint64_t least, uint64_t last, uint64_t *out) {
-    uint64_t mask = low_bits(width);
-    if (UNLIKELY(width > LOADED_BITS_MAX)) {
-        for (size_t i = 0, bit = 0; i < DELTA_MINIBLOCK; i++, bit += width) {
-            uint64_t high = load_word(packed + bit / 8 + 8) << 1 << (63 - bit % 8);
-            last += ((load_word(packed + bit / 8) >> bit % 8 | high) & mask) + least;
-            out[i] = last;
-        }
-        return last;
-    }
-#pragma GCC unroll 8
-    for (size_t i = 0, bit = 0; i < DELTA_MINIBLOCK; i++, bit += width) {
-        last += (load_word(packed + bit / 8) >> bit % 8 & mask) + least;
-        out[i] = last;
-    }
-    return last;
-}
-
 /* Reads the header of so many values, and returns the first of them. */
 static uint64_t read_delta_header(pb_reader *in, size_t count) {
     uint64_t block = pb_read_varint(in);
@@ -70,13 +43,14 @@ static uint64_t read_delta_header(pb_reader *in, size_t count) {
 
 /* Decodes a block of so many values, which follow the value `last`. `out` has room for a whole block. */
 static bool read_delta_block(pb_reader *in, uint64_t last, uint64_t *out, size_t count) {
+    const unpacker *loops = unpacker_best();
     uint64_t least = (uint64_t)pb_unzigzag(pb_read_varint(in));
     uint64_t widths = pb_read_fixed(in, DELTA_MINIBLOCKS);
     for (size_t done = 0; done < count; done += DELTA_MINIBLOCK, widths >>= 8) {
         unsigned width = widths & UINT8_MAX;
         slice packed = pb_read_raw(in, width * (DELTA_MINIBLOCK / 8));
         if (in->broken || width > 64) return false;
-        last = add_deltas(packed.ptr, width, least, last, out + done);
+        last = loops->add_deltas(packed.ptr, width, least, last, out + done);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include "codec/parquet/values.h"
 
 #include "codec/parquet/decode.h"
+#include "codec/parquet/unpack.h"
 
 #define malformed(err) parquet_malformed(err, "a page's encoding")
 
@@ -12,6 +13,10 @@ static void *allocate(arena *memory, size_t count, size_t size, error *err) {
     return items;
 }
 
+static uint16_t *allocate_codes(arena *memory, size_t count, error *err) {
+    return allocate(memory, count + UNPACK_SPARE_CODES, sizeof(uint16_t), err);
+}
+
 static const parquet_storage *storage_of(const parquet_pages *p) { return &parquet_storage_of[p->chunk.field->type]; }
 static bool is_boolean(const parquet_pages *p) { return p->chunk.field->type == PARQUET_BOOL; }
 
@@ -19,18 +24,6 @@ static bool is_boolean(const parquet_pages *p) { return p->chunk.field->type == 
 static bool has_dictionary(const parquet_pages *p) {
     return p->chunk.count > 0 && (is_boolean(p) || p->chunk.encoding == ENCODING_DICTIONARY);
 }
-
-/* Runs a statement for each `row` that is not NULL, with its place among those as `dense`. Some rows must be NULL. */
-#define EACH_PRESENT(p, statement)                                                                                     \
-    do {                                                                                                               \
-        size_t dense = 0;                                                                                              \
-        for (size_t first_ = 0, rows_ = (p)->chunk.rows; first_ < rows_; first_ += 64) {                               \
-            for (uint64_t bits_ = (p)->present[first_ / 64]; bits_; bits_ &= bits_ - 1, dense++) {                     \
-                size_t row = first_ + (size_t)__builtin_ctzll(bits_);                                                  \
-                statement;                                                                                             \
-            }                                                                                                          \
-        }                                                                                                              \
-    } while (0)
 
 /* ---- Entries, and the codes of a dictionary ---- */
 
@@ -93,8 +86,8 @@ static bool decode_entries(const parquet_pages *p, arena *memory, parquet_coded 
 /* Returns the code of each row of a chunk that has a dictionary, or NULL. */
 static uint16_t *decode_dictionary_codes(const parquet_pages *p, parquet_arenas in, error *err) {
     size_t count = p->chunk.count;
-    uint16_t *codes = allocate(in.memory, p->chunk.rows, sizeof *codes, err);
-    uint16_t *packed = codes && p->present ? allocate(in.scratch, count, sizeof *packed, err) : codes;
+    uint16_t *codes = allocate_codes(in.memory, p->chunk.rows, err);
+    uint16_t *packed = codes && p->present ? allocate_codes(in.scratch, count, err) : codes;
     if (!packed) return NULL;
     bool ok = is_boolean(p) ? p->chunk.encoding == ENCODING_PLAIN && decode_bits(p->values, packed, count)
                             : decode_codes(p->values, p->dictionary_count, packed, count);
@@ -102,9 +95,7 @@ static uint16_t *decode_dictionary_codes(const parquet_pages *p, parquet_arenas 
         (void)malformed(err);
         return NULL;
     }
-    if (!p->present) return codes;
-    memset(codes, 0, p->chunk.rows * sizeof *codes);
-    EACH_PRESENT(p, codes[row] = packed[dense]);
+    if (p->present) unpacker_best()->spread_codes(p->present, p->chunk.rows, packed, codes);
     return codes;
 }
 
@@ -116,9 +107,9 @@ bool parquet_decode_coded(const parquet_pages *p, parquet_arenas in, parquet_cod
         return out->codes != NULL;
     }
     if (!p->present) return true;
-    uint16_t *codes = ARENA_ARRAY(in.memory, uint16_t, p->chunk.rows);
-    if (!codes) return account_fail(in.memory->account, err);
-    EACH_PRESENT(p, codes[row] = (uint16_t)(dense + 1));
+    uint16_t *codes = allocate_codes(in.memory, p->chunk.rows, err);
+    if (!codes) return false;
+    unpack_row_numbers(p->present, p->chunk.rows, codes);
     out->codes = codes;
     return true;
 }
@@ -190,7 +181,11 @@ bool parquet_decode_uuids(const parquet_pages *p, parquet_arenas in, uint8_t **o
     uint8_t *ids =
         p->present ? arena_calloc(in.memory, p->chunk.rows, size) : arena_dup(in.memory, p->values.ptr, p->values.len);
     if (!ids) return account_fail(in.memory->account, err);
-    if (p->present) EACH_PRESENT(p, memcpy(ids + row * size, p->values.ptr + dense * size, size));
+    const char *next = p->values.ptr;
+    for (size_t first = 0; p->present && first < p->chunk.rows; first += 64) {
+        for (uint64_t bits = p->present[first / 64]; bits; bits &= bits - 1, next += size)
+            memcpy(ids + (first + (size_t)__builtin_ctzll(bits)) * size, next, size);
+    }
     *out = ids;
     return true;
 }

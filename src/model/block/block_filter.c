@@ -1,6 +1,7 @@
 #include "model/block/block_filter.h"
 
 #include "model/block/key_column.h"
+#include "model/block/range_filter.h"
 #include "model/block/term_filter.h"
 
 /* Every select_ function below keeps the rows that match a node, or unless `wanted` those that do not. It narrows
@@ -87,8 +88,7 @@ bool block_filter_times(column_block *b, int64_t from_ns, int64_t to_ns, row_sel
     if (rows->count == 0 || (b->min_ns >= from_ns && b->max_ns < to_ns)) return true;
     uint16_t *out = room_for(b, rows, err);
     if (!out || !block_load(b, BLOCK_TIME, err)) return false;
-    const int64_t *times_ns = b->time_ns;
-    KEEP_IF(rows, out, (times_ns[row] >= from_ns) & (times_ns[row] < to_ns));
+    *rows = range_filter(*rows, b->time_ns, (integer_range){from_ns, to_ns - 1}, true, out);
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "model/block/column_filter.h"
 #include "model/block/key_column.h"
+#include "model/block/range_filter.h"
 
 #define no_memory(t, err) account_fail((t)->scratch->account, err)
 
@@ -102,8 +103,7 @@ static bool select_by_duration(const term_request *t, row_selection *rows, uint1
         return true;
     }
     if (!block_load(b, BLOCK_DURATION, err)) return false;
-    const int64_t *durations_ns = b->duration_ns;
-    KEEP_IF(rows, out, ((durations_ns[row] >= low) & (durations_ns[row] <= high)) == wanted);
+    *rows = range_filter(*rows, b->duration_ns, (integer_range){low, high}, wanted, out);
     return true;
 }
 
