@@ -6,6 +6,7 @@ add_subdirectory(target)   # Starts, talks to and measures the server under test
 add_subdirectory(load)     # Sends the server requests at a given rate, and measures what ingest costs.
 add_subdirectory(check)    # Checks the server's answers against the rows that it acknowledged.
 add_subdirectory(pages)    # Lists and times the dashboard's pages.
+add_subdirectory(scans)    # Lists the questions that read every row, and asks them of the server and of DuckDB.
 add_subdirectory(commands) # Has one file for each command.
 
 add_executable(pintail-bench main.c)

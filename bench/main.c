@@ -2,6 +2,7 @@
 #include "commands/commands.h"
 #include "harness/interrupt.h"
 #include "results/tables.h"
+#include "scans/questions.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 
@@ -10,6 +11,7 @@ static bool dispatch(const options *o, results *r, error *err) {
     case CMD_FLOOR: return command_floor(o, r, err);
     case CMD_FILL: return command_fill(o, r, err);
     case CMD_READS: return command_reads(o, r, err);
+    case CMD_SCANS: return command_scans(o, r, err);
     case CMD_THROUGHPUT: return command_throughput(o, r, err);
     case CMD_RECORDS: return command_records(o, r, err);
     case CMD_MIXED: return command_mixed(o, r, err);
@@ -60,7 +62,7 @@ static const char *join_command_line(char **argv, buffer *out) {
 static int run(int argc, char **argv, const char *command_line) {
     options o;
     error err;
-    if (!options_parse(argc - 1, argv + 1, &o, &err)) {
+    if (!options_parse(argc - 1, argv + 1, &o, &err) || !questions_check_choice(&o, &err)) {
         fprintf(stderr, "pintail-bench: %s; see --help\n", err.message);
         return EXIT_USAGE;
     }

@@ -1,1 +1,1 @@
-pintail_module(bench_check pintail_bench_results)
+pintail_module(bench_check pintail_bench_target)

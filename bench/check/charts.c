@@ -4,8 +4,6 @@
 /* The server looks this far from the range for a counter's point. */
 #define INCREASE_REACH_NS (35 * DAY_NS)
 
-static const char *const LEVELS[] = {"unspecified", "trace", "debug", "info", "warn", "error", "fatal"};
-
 typedef struct {
     uint64_t count;
     double sum;
@@ -38,19 +36,19 @@ static bool open_chart(check *c, size_t group_count, size_t (*group_of)(const ch
 
 static size_t find_level(const check *c, const json_t *labels) {
     (void)c;
-    for (size_t i = 0; i < COUNT(LEVELS); i++) {
-        if (strcmp(LEVELS[i], results_text(labels, "severity")) == 0) return i;
+    for (size_t i = 0; i < COUNT(CHECK_LEVELS); i++) {
+        if (strcmp(CHECK_LEVELS[i], results_text(labels, "severity")) == 0) return i;
     }
     return SIZE_MAX;
 }
 
-static bool open_logs(check *c, error *why) { return open_chart(c, COUNT(LEVELS), find_level, why); }
+static bool open_logs(check *c, error *why) { return open_chart(c, COUNT(CHECK_LEVELS), find_level, why); }
 
 static bool feed_logs(check *c, const workload_row *const *rows, size_t count, error *why) {
     (void)why;
     chart_state *s = c->state;
     for (size_t i = 0; i < count; i++)
-        s->cells[check_grid_cell(&s->grid, (rows[i]->severity + 3) / 4, rows[i]->time_ns)].count++;
+        s->cells[check_grid_cell(&s->grid, check_level_of(rows[i]), rows[i]->time_ns)].count++;
     return true;
 }
 
@@ -60,7 +58,7 @@ static bool finish_logs(check *c, error *why) {
     for (size_t i = 0; i < s->grid.cell_count; i++) {
         total += s->cells[i].count;
         if (check_grid_value(&s->grid, i, s->cells[i].count ? (double)s->cells[i].count : NAN, why)) continue;
-        return error_wrap(why, "%s", LEVELS[i / s->grid.bucket_count]);
+        return error_wrap(why, "%s", CHECK_LEVELS[i / s->grid.bucket_count]);
     }
     return check_count(c->reply, "total", total, why);
 }

@@ -6,6 +6,8 @@
 
 #define BUCKETS_MAX 100000
 
+const char *const CHECK_LEVELS[] = {"unspecified", "trace", "debug", "info", "warn", "error", "fatal"};
+
 bool check_count(const json_t *object, const char *key, uint64_t want, error *why) {
     double got = results_get(object, key);
     if (got == (double)want) return true;

@@ -34,6 +34,10 @@ typedef struct {
 
 extern const check_ops CHECK_ENDPOINTS, CHECK_LATENCY_CHART, CHECK_ISSUES, CHECK_RECORDS, CHECK_LOG_CHART, CHECK_METRIC;
 
+/* These are the names of the levels of severity. */
+extern const char *const CHECK_LEVELS[7];
+static inline size_t check_level_of(const workload_row *log) { return (log->severity + 3U) / 4; }
+
 #define check_wrong(why, ...) error_fail(why, ERR_INVALID, __VA_ARGS__)
 
 /* Returns whether two values are equal but for rounding. NaN stands for an absent value, and equals only itself. */

@@ -5,8 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* Appends `text`, with all but letters, digits and "-._:" percent-encoded. */
-static void put_escaped(buffer *out, slice text) {
+void page_query_put_escaped(buffer *out, slice text) {
     for (size_t i = 0; i < text.len; i++) {
         char c = text.ptr[i], lower = ascii_lower(c);
         if ((lower >= 'a' && lower <= 'z') || ascii_is_digit(c) || (c && strchr("-._:", c))) {
@@ -22,6 +21,7 @@ static void put_filter(const page_query *q, const workload *w, buffer *out) {
     case WHERE_ANY: break;
     case WHERE_SEVERE: buffer_text(out, "severity:>=error"); break;
     case WHERE_WORD: buffer_text(out, q->word); break;
+    case WHERE_TAG_PART: buffer_printf(out, "%s:*%s*", workload_tag_key(w), q->word); break;
     case WHERE_CODE: buffer_printf(out, "%s:%u", workload_code_key(w), q->sample.code); break;
     case WHERE_ID: workload_put_id(workload_id(&q->sample), out); break;
     case WHERE_TAG:
@@ -65,7 +65,7 @@ void page_query_put_url(const page_query *q, const workload *w, buffer *out) {
     buffer filter = {0};
     put_filter(q, w, &filter);
     buffer_text(out, "&q=");
-    put_escaped(out, buffer_slice(&filter));
+    page_query_put_escaped(out, buffer_slice(&filter));
     out->failed |= filter.failed;
     buffer_free(&filter);
 }
@@ -84,4 +84,10 @@ bool page_query_matches_item(const page_query *q, const workload_item *item) {
     if (q->kind == QUERY_METRIC) return item->metric == q->metric->metric;
     if (q->where == WHERE_WORD) return has_word(item->name, q->word);
     return q->where != WHERE_ID || item->has_id;
+}
+
+bool page_query_matches_tag_part(const page_query *q, const workload *w, const workload_row *row, buffer *scratch) {
+    buffer_clear(scratch);
+    workload_put_tag(w, row, scratch);
+    return slice_contains(buffer_slice(scratch), slice_of(q->word));
 }

@@ -18,8 +18,9 @@ typedef enum {
 
 typedef enum {
     WHERE_ANY,
-    WHERE_SEVERE, /* The log has a severity of ERROR or above. */
-    WHERE_WORD,   /* The template of the log's body holds `word`. */
+    WHERE_SEVERE,   /* The log has a severity of ERROR or above. */
+    WHERE_WORD,     /* The template of the log's body holds `word`. */
+    WHERE_TAG_PART, /* The value of the log's tag holds `word`, which has only digits. */
     /* With the following filters, a row must have the same code, tag, id or trace as `sample`. */
     WHERE_CODE,
     WHERE_TAG,
@@ -38,19 +39,27 @@ typedef struct {
     bool by_service;
 } page_query;
 
+/* Appends `text`, with all but letters, digits and "-._:" percent-encoded. */
+void page_query_put_escaped(buffer *out, slice text);
 /* Appends the request's path and query string. */
 void page_query_put_url(const page_query *q, const workload *w, buffer *out);
 /* Returns whether the rows of an item can be part of the answer. */
 bool page_query_matches_item(const page_query *q, const workload_item *item);
 
-/* Returns whether a row passes the query's filter, given that its item does. The row's time is not considered. */
-static inline bool page_query_matches_row(const page_query *q, const workload_row *row) {
+/* Returns whether the value of a row's tag holds the query's word. It overwrites `scratch`. */
+bool page_query_matches_tag_part(const page_query *q, const workload *w, const workload_row *row, buffer *scratch);
+
+/* Returns whether a row passes the query's filter, given that its item does. The row's time is not considered. It may
+ * overwrite `scratch`. */
+static inline bool page_query_matches_row(const page_query *q, const workload *w, const workload_row *row,
+                                          buffer *scratch) {
     if (q->kind == QUERY_ISSUES && !row->exception) return false;
     switch (q->where) {
     case WHERE_SEVERE: return row->severity >= WORKLOAD_SEVERITY_ERROR;
     case WHERE_CODE: return row->code == q->sample.code;
     /* A span, which has no severity, has a path that is made of its endpoint as well as its tag. */
     case WHERE_TAG: return row->tag == q->sample.tag && (row->severity || row->item == q->sample.item);
+    case WHERE_TAG_PART: return page_query_matches_tag_part(q, w, row, scratch);
     case WHERE_ID: return workload_id(row) == workload_id(&q->sample);
     case WHERE_TRACE: return row->trace_id[0] == q->sample.trace_id[0] && row->trace_id[1] == q->sample.trace_id[1];
     case WHERE_ANY:

@@ -22,6 +22,7 @@ typedef struct {
     verification *verifications;
     size_t count;
     buffer selected; /* This is scratch space for pointers to the rows of one request that match a query. */
+    buffer text;     /* This is scratch space for page_query_matches_row. */
     progress bar;
     uint64_t rows;
 } verifier;
@@ -58,15 +59,16 @@ static bool open_check(verification *v, const workload *w, arena *memory, error 
     return record_step(v, OPS[a->query.kind]->open(&v->check, &a->why), err);
 }
 
-static bool feed_check(verification *v, const request_entry *entry, const workload_row *rows,
-                       const workload_row **selected, error *err) {
+static bool feed_check(verifier *a, verification *v, const request_entry *entry, const workload_row *rows, error *err) {
+    const workload_row **selected = BUFFER_ITEMS(&a->selected, const workload_row *);
     const page_query query = v->answer->query;
     int64_t from_ns = query.from_ns - v->check.lookback_ns, to_ns = query.to_ns + v->check.lookahead_ns;
     if (entry->newest_ns < from_ns || entry->oldest_ns >= to_ns) return true;
     size_t count = 0, in_range = 0;
     /* This loop runs for every row and every answer, so it selects rows without a branch. */
     for (const workload_row *row = rows; row < rows + entry->request.row_count; row++) {
-        bool taken = v->item_matches[row->item] & page_query_matches_row(&query, row) & (row->time_ns < to_ns);
+        bool taken = v->item_matches[row->item] & page_query_matches_row(&query, v->check.workload, row, &a->text) &
+                     (row->time_ns < to_ns);
         selected[count] = row;
         count += taken & (row->time_ns >= from_ns);
         in_range += taken & (row->time_ns >= query.from_ns) & (row->time_ns < query.to_ns);
@@ -80,11 +82,11 @@ static bool visit(void *context, const request_entry *entry, const workload_row 
     if (!buffer_reserve(&a->selected, entry->request.row_count * sizeof rows)) return error_no_memory(err);
     for (verification *v = a->verifications; v < a->verifications + a->count; v++) {
         if (!is_open(v)) continue;
-        if (!feed_check(v, entry, rows, BUFFER_ITEMS(&a->selected, const workload_row *), err)) return false;
+        if (!feed_check(a, v, entry, rows, err)) return false;
     }
     a->rows += entry->request.row_count;
     progress_update(&a->bar, a->rows);
-    return interrupt_check(err);
+    return buffer_ok(&a->text, err) && interrupt_check(err);
 }
 
 static bool finish_check(verification *v, error *err) {
@@ -118,6 +120,7 @@ bool verify_answers(request_list *l, answer *answers, size_t count, error *err) 
     progress_end();
     for (size_t i = 0; ok && i < count; i++) ok = finish_check(&a.verifications[i], err);
     buffer_free(&a.selected);
+    buffer_free(&a.text);
     arena_free(&memory);
     return ok;
 }

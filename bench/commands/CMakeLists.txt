@@ -1,1 +1,1 @@
-pintail_module(bench_commands pintail_bench_load pintail_bench_pages pintail_flatfile)
+pintail_module(bench_commands pintail_bench_load pintail_bench_pages pintail_bench_scans pintail_flatfile)

@@ -7,6 +7,7 @@
 bool command_floor(const options *o, results *r, error *err);
 bool command_fill(const options *o, results *r, error *err);
 bool command_reads(const options *o, results *r, error *err);
+bool command_scans(const options *o, results *r, error *err);
 bool command_throughput(const options *o, results *r, error *err);
 bool command_mixed(const options *o, results *r, error *err);
 bool command_records(const options *o, results *r, error *err);

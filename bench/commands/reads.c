@@ -58,7 +58,7 @@ static bool load_pages(ladder *l, level *v, error *err) {
         }
     }
     for (size_t i = 0; target_is_ours(&l->target) && i < v->loader.list.count; i++) {
-        if (!target_restart(&l->target, err) || !load_page(v, i, &v->timings[i].cold, err)) return false;
+        if (!target_restart(&l->target, true, err) || !load_page(v, i, &v->timings[i].cold, err)) return false;
     }
     return true;
 }

@@ -15,6 +15,7 @@
 #include "load/wrk.h"
 #include "target/child.h"
 #include "target/client.h"
+#include "target/process.h"
 
 #define SERVER_TIMEOUT_NS MINUTE_NS
 #define CHECKED_DOCUMENTS 20
@@ -35,7 +36,7 @@ static subject_kind server_of(subject_kind kind) { return kind == EMPTY ? MEMORY
 
 typedef struct {
     buffer rates, p50_ms, p99_ms, cpu_us; /* Each holds a sample from each run. */
-    child_usage usage;
+    process_usage usage;
 } subject;
 
 typedef struct {
@@ -182,10 +183,10 @@ static bool run_once(const bench *b, level *l, subject_kind kind, error *err) {
         .url = server->url,
         .prefix = kind == EMPTY ? "/?user=" : "/users/",
     };
-    child_usage before;
+    process_usage before;
     wrk_result run;
-    if (!child_measure(server->pid, &before, err) || !wrk_run(b->o, &load, &run, err) ||
-        !child_measure(server->pid, &s->usage, err) || !check_answers(l, served_by, err))
+    if (!process_measure(server->pid, &before, err) || !wrk_run(b->o, &load, &run, err) ||
+        !process_measure(server->pid, &s->usage, err) || !check_answers(l, served_by, err))
         return error_wrap(err, "%s with %" PRIu64 " records", NAMES[kind], l->count);
     samples_add(&s->rates, run.requests / run.seconds);
     samples_add(&s->p50_ms, run.p50_ms);

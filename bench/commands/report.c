@@ -54,7 +54,7 @@ static bool same_in(const json_t *a, const json_t *b, const char *const *keys) {
 
 /* Puts a row after the last one that measured the same thing, or else at the end. */
 static void insert_beside(json_t *rows, json_t *row) {
-    static const char *const SUBJECT[] = {"shape", "signal", "rows", "level", "page", "ramp", NULL};
+    static const char *const SUBJECT[] = {"shape", "signal", "rows", "level", "page", "set", "question", "ramp", NULL};
     size_t at = json_array_size(rows);
     while (at && !same_in(json_array_get(rows, at - 1), row, SUBJECT)) at--;
     json_array_insert(rows, at ? at : json_array_size(rows), row);

@@ -6,6 +6,7 @@
 
 #include "base/scratch_dir.h"
 #include "base/units.h"
+#include "harness/interrupt.h"
 #include "harness/progress.h"
 
 #define OPEN_FOLDERS_MAX 16
@@ -29,10 +30,29 @@ static int evict_entry(const char *path, const struct stat *status, int type, st
     return close(fd);
 }
 
-void folder_evict(const fs_path *path) {
-    fs_path inside; /* The folder itself may be a link. */
-    nftw(fs_join(&inside, path->text, "."), evict_entry, OPEN_FOLDERS_MAX, FTW_PHYS);
+static bool discard(void *context, slice piece, error *err) {
+    (void)context;
+    (void)piece;
+    return interrupt_check(err);
 }
+
+static int warm_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)place;
+    int fd = type == FTW_F ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd < 0) return 0;
+    error ignored; /* The server may remove or shorten the file meanwhile. */
+    fs_read_pieces(fd, (size_t)status->st_size, 0, discard, NULL, &ignored);
+    return close(fd);
+}
+
+static void visit_files(const fs_path *path, int (*visit)(const char *, const struct stat *, int, struct FTW *)) {
+    fs_path inside; /* The folder itself may be a link. */
+    nftw(fs_join(&inside, path->text, "."), visit, OPEN_FOLDERS_MAX, FTW_PHYS);
+}
+
+void folder_evict(const fs_path *path) { visit_files(path, evict_entry); }
+
+void folder_warm(const fs_path *path) { visit_files(path, warm_entry); }
 
 bool folder_check_disk_space(const fs_path *path, double bytes, error *err) {
     size_t total, available, needed = (size_t)bytes + MARGIN_BYTES;

@@ -9,5 +9,7 @@ bool folder_make_temporary(fs_path *path, error *err);
 void folder_remove(const fs_path *path);
 /* Asks the kernel to drop the folder's files from its page cache. */
 void folder_evict(const fs_path *path);
+/* Reads the folder's files, so that the kernel holds in its page cache as much of them as it has room for. */
+void folder_warm(const fs_path *path);
 /* Fails with ERR_LIMIT if the folder's disk has less free space than `bytes` plus a margin. */
 bool folder_check_disk_space(const fs_path *path, double bytes, error *err);

@@ -10,6 +10,8 @@ static const struct {
     [CMD_FILL] = {"fill", " [-- SERVER FLAGS]",
                   "Send rows as fast as they are taken, and measure what they cost the server"},
     [CMD_READS] = {"reads", " [-- SERVER FLAGS]", "Fill to each level, time the pages, and check every answer"},
+    [CMD_SCANS] = {"scans", " [-- SERVER FLAGS]",
+                   "Fill to each level, time questions that read every row beside DuckDB, and check every answer"},
     [CMD_THROUGHPUT] = {"throughput", " [-- SERVER FLAGS]",
                         "Find the highest rate of ingest, with large batches and with small ones"},
     [CMD_MIXED] = {"mixed", " [-- SERVER FLAGS]", "Time the pages while all signals are being written"},
@@ -22,11 +24,12 @@ enum {
     FLOOR = 1 << CMD_FLOOR,
     FILL = 1 << CMD_FILL,
     READS = 1 << CMD_READS,
+    SCANS = 1 << CMD_SCANS,
     THROUGHPUT = 1 << CMD_THROUGHPUT,
     MIXED = 1 << CMD_MIXED,
     RECORDS = 1 << CMD_RECORDS,
     REPORT = 1 << CMD_REPORT,
-    SENDERS = FILL | READS | THROUGHPUT | MIXED,
+    SENDERS = FILL | READS | SCANS | THROUGHPUT | MIXED,
     RUNS = FLOOR | SENDERS,
 };
 
@@ -152,21 +155,28 @@ static bool parse_compression(const flag *f, const char *text, options *o, error
 #define SECONDS_MAX (UINT64_C(24) * HOUR_NS)
 
 static const flag FLAGS[] = {
-    {"signal", RUNS, .argument = "spans|logs|metrics", .default_value = "spans,logs,metrics",
+    {"signal", RUNS & ~SCANS, .argument = "spans|logs|metrics", .default_value = "spans,logs,metrics",
      .help = "one or more, with commas", .parse = parse_signals},
-    {"shape", RUNS, .argument = "uniform|fleet", .default_value = "uniform", .help = "the workload",
+    {"signal", SCANS, .argument = "spans|logs", .default_value = "spans,logs", .help = "one or both, with a comma",
+     .parse = parse_signals},
+    {"shape", SCANS, .argument = "fleet", .default_value = "fleet", .help = "the workload", .parse = parse_shape},
+    {"shape", RUNS & ~SCANS, .argument = "uniform|fleet", .default_value = "uniform", .help = "the workload",
      .parse = parse_shape},
     {"rows", FLOOR | FILL | MIXED, .argument = "N", .default_value = "1M", .help = "rows of each signal",
      .parse = parse_count, .offset = AT(rows), .max = ROWS_MAX},
     {"levels", READS, .argument = "N,N...", .default_value = "1M,10M,100M", .help = "rows at which to load the pages",
      .parse = parse_levels, .max = ROWS_MAX},
-    {"spread", FILL | READS, .argument = "DURATION", .help = "spread a fleet's rows over this time, ending now",
+    {"levels", SCANS, .argument = "N,N...", .default_value = "10M,100M", .help = "rows at which to ask the questions",
+     .parse = parse_levels, .max = ROWS_MAX},
+    {"questions", SCANS, .argument = "NAME,NAME...", .help = "ask only these questions, or sets of them",
+     .parse = parse_text, .offset = AT(questions)},
+    {"spread", FILL | READS | SCANS, .argument = "DURATION", .help = "spread a fleet's rows over this time, ending now",
      .parse = parse_duration, .offset = AT(spread_ns), .max = 3650 * DAY_NS},
     {"batch", RUNS & ~THROUGHPUT, .argument = "N", .default_value = "16384", .help = "rows in a request",
      .parse = parse_count, .offset = AT(batch), .max = 1000000},
     {"batch", THROUGHPUT, .argument = "N", .default_value = "16384", .help = "the most rows in a request",
      .parse = parse_count, .offset = AT(batch), .max = 1000000},
-    {"connections", FILL | READS | MIXED, .argument = "N", .default_value = "4",
+    {"connections", FILL | READS | SCANS | MIXED, .argument = "N", .default_value = "4",
      .help = "requests in flight, per signal", .parse = parse_count, .offset = AT(connections), .max = 512},
     {"connections", THROUGHPUT, .argument = "N", .default_value = "64", .help = "the most requests in flight",
      .parse = parse_count, .offset = AT(connections), .max = 512},
@@ -182,6 +192,11 @@ static const flag FLAGS[] = {
     {"repeats", READS | MIXED, .argument = "N", .default_value = "3", .help = "loads of each page on an idle server",
      .parse = parse_count, .offset = AT(repeats), .max = OPTIONS_REPEATS_MAX},
     {"timeout", READS | MIXED, .argument = "DURATION", .default_value = "6s", .help = "how long to wait for a page",
+     .parse = parse_duration, .offset = AT(timeout_ns), .max = SECONDS_MAX},
+    {"repeats", SCANS, .argument = "N", .default_value = "3",
+     .help = "the most runs of a question, of which the best counts", .parse = parse_count, .offset = AT(repeats),
+     .max = OPTIONS_REPEATS_MAX},
+    {"timeout", SCANS, .argument = "DURATION", .default_value = "2m", .help = "how long to wait for an answer",
      .parse = parse_duration, .offset = AT(timeout_ns), .max = SECONDS_MAX},
     {"baseline", READS, .help = "also ask the questions of raw rows in one DuckDB table", .parse = parse_switch,
      .offset = AT(baseline)},
@@ -214,7 +229,9 @@ static const flag FLAGS[] = {
      .parse = parse_token},
     {"pid", SENDERS, .argument = "PID", .help = "the process behind --url, for its CPU and memory",
      .parse = parse_count, .offset = AT(pid), .max = INT32_MAX},
-    {"data", SENDERS, .argument = "DIR", .help = "keep the store here instead of in a temporary folder",
+    {"data", SCANS, .argument = "DIR", .help = "keep the store here, and ask the one that an earlier run kept",
+     .parse = parse_text, .offset = AT(data)},
+    {"data", SENDERS & ~SCANS, .argument = "DIR", .help = "keep the store here instead of in a temporary folder",
      .parse = parse_text, .offset = AT(data)},
     {"program", SENDERS, .argument = "PATH", .help = "the pintail to start, if not the one beside this program",
      .parse = parse_text, .offset = AT(program)},
@@ -271,6 +288,10 @@ static bool check_together(const options *o, error *err) {
         if (o->operand_count) problem = "records takes no flags for its servers";
         if (o->duration_ns % SECOND_NS) problem = "wrk takes a --duration of whole seconds";
         if (o->connections < o->threads) problem = "wrk needs at least as many --connections as --threads";
+    }
+    if (o->command == CMD_SCANS) {
+        if (o->signals[SIGNAL_METRICS]) problem = "scans has no questions about metrics";
+        if (o->shape != SHAPE_FLEET) problem = "scans asks about attributes that only --shape fleet has";
     }
     if (o->url && (o->data || o->program || o->operand_count)) {
         problem = "--data, --program and server flags are for a server that is started here, not for --url";

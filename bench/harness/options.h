@@ -10,6 +10,7 @@ typedef enum {
     CMD_FLOOR,
     CMD_FILL,
     CMD_READS,
+    CMD_SCANS,
     CMD_THROUGHPUT,
     CMD_MIXED,
     CMD_RECORDS,
@@ -48,6 +49,7 @@ typedef struct {
     uint64_t repeats, load_percent, threads;
     int64_t timeout_ns, duration_ns;
     bool baseline;
+    const char *questions; /* This is NULL for all of them. */
 
     bool json;
     const char *output, *charts;

@@ -2,8 +2,17 @@
 #pragma once
 
 #include <math.h>
+#include <time.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
+
+/* Reads one of the clocks that count the CPU time of this process or thread. */
+static inline double samples_cpu_seconds(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / SECOND_NS;
+}
 
 static inline void samples_add(buffer *samples, double sample) { BUFFER_PUSH(samples, sample); }
 

@@ -1,7 +1,5 @@
 #include "load/floor.h"
 
-#include <time.h>
-
 #include "codec/otlp/inflate.h"
 #include "harness/interrupt.h"
 #include "harness/samples.h"
@@ -93,19 +91,13 @@ static void walk(walker *w, message_kind kind, slice message) {
     w->broken |= r.broken;
 }
 
-static double thread_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / SECOND_NS;
-}
-
 /* Makes one pass over the pool, and adds its CPU time to `seconds`. If `w` is NULL, it only inflates the requests. */
 static bool pass(const request_pool *bodies, compression_kind compression, message_kind root, walker *w,
                  buffer *seconds, size_t *plain_bytes, error *err) {
     buffer plain = {0};
     bool ok = true;
     *plain_bytes = 0;
-    double start = thread_seconds();
+    double start = samples_cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; ok && i < BUFFER_COUNT(&bodies->requests, built_request); i++) {
         slice message = BUFFER_ITEMS(&bodies->requests, built_request)[i].bytes;
         if (compression != COMPRESS_NONE) {
@@ -116,7 +108,7 @@ static bool pass(const request_pool *bodies, compression_kind compression, messa
         *plain_bytes += message.len;
         if (w) walk(w, root, message);
     }
-    samples_add(seconds, thread_seconds() - start);
+    samples_add(seconds, samples_cpu_seconds(CLOCK_THREAD_CPUTIME_ID) - start);
     buffer_free(&plain);
     return ok && interrupt_check(err);
 }
@@ -149,9 +141,9 @@ static bool time_passes(const request_pool *bodies, const request_builder *b, fl
 bool floor_measure(const workload *w, const options *o, uint64_t rows, floor_figures *out, error *err) {
     request_builder b = {.workload = w, .compression = o->compression};
     request_pool bodies = {0};
-    double start = thread_seconds();
+    double start = samples_cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
     bool ok = request_pool_fill(&bodies, &b, 0, rows, o->batch, POOL_MAX_BYTES, err);
-    if (ok) out->generator = (thread_seconds() - start) * 1e6 / (double)bodies.rows;
+    if (ok) out->generator = (samples_cpu_seconds(CLOCK_THREAD_CPUTIME_ID) - start) * 1e6 / (double)bodies.rows;
     ok = ok && time_passes(&bodies, &b, out, err);
     request_pool_free(&bodies);
     request_builder_free(&b);

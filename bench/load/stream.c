@@ -5,20 +5,28 @@
 /* With enough rows, a fleet at its natural rate would reach back before 1970, so it speeds up to fit into this. */
 #define SPREAD_MAX_NS (3650 * DAY_NS)
 
-bool stream_open(stream *s, const options *o, signal_kind signal, uint64_t planned_rows, error *err) {
+workload_config stream_plan(const options *o, signal_kind signal, uint64_t planned_rows) {
     double rows = (double)planned_rows;
     double spread_ns = o->spread_ns ? (double)o->spread_ns : MIN(rows * workload_natural_row_ns(signal), SPREAD_MAX_NS);
-    workload_config config = {
+    return (workload_config){
         .shape = o->shape,
         .signal = signal,
         .seed = o->seed,
         .origin_ns = clock_wall_ns() - (int64_t)spread_ns,
         .row_ns = spread_ns / rows,
     };
-    *s = (stream){.signal = signal};
-    bool ok = workload_create(&config, &s->workload, err);
+}
+
+bool stream_open_planned(stream *s, const workload_config *config, error *err) {
+    *s = (stream){.signal = config->signal};
+    bool ok = workload_create(config, &s->workload, err);
     request_list_init(&s->acknowledged, s->workload);
     return ok;
+}
+
+bool stream_open(stream *s, const options *o, signal_kind signal, uint64_t planned_rows, error *err) {
+    workload_config config = stream_plan(o, signal, planned_rows);
+    return stream_open_planned(s, &config, err);
 }
 
 void stream_close(stream *s) {

@@ -15,8 +15,12 @@ typedef struct {
  * does not run into the future. */
 #define STREAM_OPEN_ENDED 1000000000
 
-/* Creates the workload. A fleet is dated so that row number `planned_rows` falls at the present time. Call stream_close
- * whether or not this succeeds. */
+/* Returns the workload that the options ask for. A fleet is dated so that row number `planned_rows` falls at the
+ * present time. */
+workload_config stream_plan(const options *o, signal_kind signal, uint64_t planned_rows);
+/* Creates the workload. Call stream_close whether or not this succeeds. */
+bool stream_open_planned(stream *s, const workload_config *config, error *err);
+/* Does the same for the workload that stream_plan gives. */
 bool stream_open(stream *s, const options *o, signal_kind signal, uint64_t planned_rows, error *err);
 void stream_close(stream *s);
 

@@ -1,1 +1,1 @@
-pintail_module(bench_pages pintail_bench_check pintail_bench_target duckdb)
+pintail_module(bench_pages pintail_bench_check duckdb)

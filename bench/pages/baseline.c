@@ -92,7 +92,7 @@ static void append_row(baseline *b, const workload_row *row) {
         duckdb_append_varchar(b->appender, item->name);
         duckdb_append_bool(b->appender, item->is_endpoint);
         duckdb_append_int64(b->appender, row->duration_ns);
-        duckdb_append_bool(b->appender, row->code >= 500 || row->exception);
+        duckdb_append_bool(b->appender, workload_has_failed(row));
         if (row->exception) buffer_text(&b->text, workload_exception_type(row->exception));
         append_text(b);
         if (row->exception) workload_put_text(w, row, &b->text);

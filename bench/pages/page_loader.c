@@ -3,26 +3,6 @@
 #include "harness/progress.h"
 #include "results/results.h"
 
-static int severity_of(verdict v) {
-    switch (v) {
-    case VERDICT_RIGHT: return 0;
-    case VERDICT_TIMEOUT: return 1;
-    case VERDICT_FAILED: return 2;
-    case VERDICT_WRONG: return 3;
-    }
-    UNREACHABLE();
-}
-
-verdict verdict_worse(verdict a, verdict b) { return severity_of(b) > severity_of(a) ? b : a; }
-
-bool verdict_is_error(verdict v) { return v == VERDICT_FAILED || v == VERDICT_WRONG; }
-
-bool verdict_check(verdict worst, error *err) {
-    if (!verdict_is_error(worst)) return true;
-    if (worst == VERDICT_WRONG) return error_fail(err, ERR_CORRUPT, "the server gave a wrong answer");
-    return error_fail(err, ERR_IO, "the server failed to answer a page");
-}
-
 /* A page keeps the first of its worst verdicts, with the URL that earned it. */
 static void record_verdict(page_loader *p, size_t page_index, const page_query *q, verdict v, const error *why) {
     page_outcome *outcome = &p->outcomes[page_index];
@@ -36,17 +16,10 @@ static void record_verdict(page_loader *p, size_t page_index, const page_query *
 
 static verdict parse_reply(const target_reply *reply, answer *a, error *why) {
     if (reply->status == 404 && a->query.kind == QUERY_TRACE) return VERDICT_RIGHT;
-    if (reply->status != 200) {
-        target_reply_fail(reply, why);
-        return reply->status == 504 ? VERDICT_TIMEOUT : VERDICT_FAILED;
-    }
-    json_error_t problem;
-    a->reply = json_loadb(reply->body.len ? reply->body.ptr : "", reply->body.len, JSON_REJECT_DUPLICATES, &problem);
+    verdict v = verdict_parse_reply(reply, &a->reply, why);
     /* A cursor holds the range, which would make the same answer look different each time. */
     json_object_del(a->reply, "next_cursor");
-    if (a->reply) return VERDICT_RIGHT;
-    error_set(why, ERR_INVALID, "the reply is not JSON: %s", problem.text);
-    return VERDICT_WRONG;
+    return v;
 }
 
 /* Sends a query in what is left of the page's time, and adds to `*elapsed_ns`. If it sets `*v` to VERDICT_RIGHT, it has
@@ -115,17 +88,11 @@ bool page_loader_verify(page_loader *p, error *err) {
 }
 
 void page_loader_describe(const page_loader *p, size_t page_index, json_t *row) {
-    static const char *const VERDICTS[] = {
-        [VERDICT_RIGHT] = "right",
-        [VERDICT_TIMEOUT] = "timeout",
-        [VERDICT_FAILED] = "failed",
-        [VERDICT_WRONG] = "wrong",
-    };
     const page_outcome *outcome = &p->outcomes[page_index];
     const page *described = &p->list.pages[page_index];
     json_object_set_new(row, "page", json_string(described->name));
     json_object_set_new(row, "published", json_boolean(page_index < PAGES_PUBLISHED));
-    json_object_set_new(row, "verdict", json_string(VERDICTS[outcome->verdict]));
+    json_object_set_new(row, "verdict", json_string(verdict_name(outcome->verdict)));
     if (outcome->verdict == VERDICT_RIGHT) {
         /* The charts of a page show different rows, while a list and its total are about the same ones. */
         size_t counted_queries = described->queries[0].kind == QUERY_METRIC ? described->query_count : 1;
@@ -134,7 +101,7 @@ void page_loader_describe(const page_loader *p, size_t page_index, json_t *row) 
         results_set(row, "matched_rows", (double)matched);
     } else {
         json_object_set_new(row, "problem", json_string(outcome->problem.message));
-        progress_say("%s: %s: %s", described->name, VERDICTS[outcome->verdict], outcome->problem.message);
+        progress_say("%s: %s: %s", described->name, verdict_name(outcome->verdict), outcome->problem.message);
     }
 }
 

@@ -2,20 +2,12 @@
  * a loader. */
 #pragma once
 
+#include "check/verdict.h"
 #include "check/verify.h"
 #include "pages/pages.h"
 #include "target/target.h"
 
-/* How a page was answered. A page gets the worst verdict of all its loads. */
-typedef enum { VERDICT_RIGHT, VERDICT_TIMEOUT, VERDICT_FAILED, VERDICT_WRONG } verdict;
-
-/* Returns the worse of two verdicts. From best to worst, a page is right, timed out, failed or wrong. */
-verdict verdict_worse(verdict a, verdict b);
-/* Returns whether a verdict fails the run. A slow page is a result, but a wrong or failed one is an error. */
-bool verdict_is_error(verdict v);
-/* Fails if the verdict is an error. */
-bool verdict_check(verdict worst, error *err);
-
+/* A page gets the worst verdict of all its loads. */
 typedef struct {
     verdict verdict;
     error problem; /* This says what went wrong, unless the verdict is VERDICT_RIGHT. */

@@ -87,8 +87,8 @@ void pages_slow(const request_list *logs, page_list *out) {
     out->count = 0;
     page_builder b = over_range(logs->workload, out, logs->oldest_ns, logs->newest_ns + 1);
     add_page(
-        &b, "chart of a word",
-        (page_query){.kind = QUERY_LOG_CHART, .where = WHERE_WORD, .step_ns = PUBLISHED_STEP_NS, .word = "timeout"});
+        &b, "chart of a pattern",
+        (page_query){.kind = QUERY_LOG_CHART, .where = WHERE_TAG_PART, .step_ns = PUBLISHED_STEP_NS, .word = "77"});
 }
 
 /* The rows that the searches look for. They lie a third of the way into the data, so a scan that starts at the newest

@@ -22,7 +22,8 @@ typedef struct {
 
 /* Lists the published pages, over the 24 hours before `to_ns`. */
 void pages_published(const workload *w, int64_t to_ns, page_list *out);
-/* Lists one page that makes the server read every row of these logs. */
+/* Lists one page that makes the server read every row of these logs. It looks for a part of an attribute that has many
+ * values, so no summary answers it, no index narrows it, and no small dictionary decides it. */
 void pages_slow(const request_list *logs, page_list *out);
 /* Lists the published pages and then all the others, for the rows of `l`, which must not be empty. It fails only if
  * memory runs out. */

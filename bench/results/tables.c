@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "harness/progress.h"
 
-#define COLUMNS_MAX 16
+#define COLUMNS_MAX 20
 #define CELL_MAX 96
 
 /* An AMOUNT is shown as 1.5M, and a SIZE in units of bytes. */
@@ -83,6 +83,39 @@ static const struct {
     {"cliffs",
      "Read cliff",
      {IDENTITY, {"level", "last level passed", AMOUNT}, {"failed_level", "first failed", AMOUNT}}},
+    {"scans",
+     "Scans",
+     {{"backend", "backend"},
+      {"level", "rows", AMOUNT},
+      {"question", "question"},
+      {"key_values", "values", AMOUNT},
+      {"wall_ms", "wall ms"},
+      {"cpu_ms", "CPU ms"},
+      {"wall_ratio", "wall / CPU"},
+      {"cpu_ns_per_row", "ns/row"},
+      {"duckdb_ns_per_row", "DuckDB"},
+      {"duckdb_ratio", "x DuckDB"},
+      {"floor_ns_per_row", "floor"},
+      {"floor_ratio", "x floor"},
+      {"read_bytes_per_row", "read B/row"},
+      {"peak_memory_bytes", "peak memory", SIZE},
+      {"sql_peak_memory_bytes", "SQL's", SIZE},
+      {"verdict", "answer"}}},
+    {"scan_sets",
+     "Scans, by set",
+     {{"backend", "backend"},
+      {"level", "rows", AMOUNT},
+      {"signal", "signal"},
+      {"set", "set"},
+      {"questions", "questions"},
+      {"right", "right"},
+      {"duckdb_ratio_mean", "x DuckDB, mean"},
+      {"duckdb_ratio_max", "most"},
+      {"floor_ratio_max", "x floor, most"},
+      {"wall_ratio_max", "wall / CPU, most"},
+      {"wall_ms_max", "slowest ms"},
+      {"wall_ms", "all, ms"},
+      {"peak_memory_bytes", "peak memory", SIZE}}},
     {"steps",
      "Throughput steps",
      {IDENTITY,

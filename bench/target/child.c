@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "harness/interrupt.h"
 
 /* A server may replay its write-ahead log when it starts, and seals it when it stops. */
@@ -43,6 +41,7 @@ static void set_defaults(const options *o) {
     char timeout[32];
     snprintf(timeout, sizeof timeout, "%" PRId64 "s", o->timeout_ns / SECOND_NS + 1);
     setenv("PINTAIL_QUERY_TIMEOUT", timeout, false);
+    setenv("PINTAIL_SQL_TIMEOUT", timeout, false);
 }
 
 static bool spawn(child *c, const char *const *argv, error *err) {
@@ -162,34 +161,4 @@ bool child_run(const char *const *argv, int last_good_status, buffer *out, error
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_RUN)
         return error_fail(err, ERR_NOT_FOUND, "%s cannot run; is it installed?", argv[0]);
     return error_fail(err, ERR_IO, "%s failed", argv[0]);
-}
-
-/* Returns the size on a line such as "VmHWM:   1234 kB", or NaN if there is no such line. */
-static double status_bytes(slice status, slice wanted) {
-    for (slice line, name, number; slice_next(&status, '\n', &line);) {
-        if (!slice_next(&line, ':', &name) || !slice_equal(name, wanted)) continue;
-        uint64_t kib;
-        line = slice_trim(line);
-        if (slice_next(&line, ' ', &number) && text_to_u64(number, &kib)) return (double)(kib * KIB);
-    }
-    return NAN;
-}
-
-bool child_measure(pid_t pid, child_usage *usage, error *err) {
-    clockid_t clock;
-    struct timespec used;
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) {
-        return error_fail(err, ERR_NOT_FOUND, "there is no process %d", pid);
-    }
-    fs_path path;
-    buffer status = {0};
-    bool ok = fs_read_file(fs_join(&path, "/proc", "%d/status", pid), MIB, &status, err);
-    *usage = (child_usage){
-        .cpu_seconds = (double)used.tv_sec + (double)used.tv_nsec / SECOND_NS,
-        .peak_bytes = status_bytes(buffer_slice(&status), SLICE("VmHWM")),
-        .resident_bytes = status_bytes(buffer_slice(&status), SLICE("VmRSS")),
-        .private_bytes = status_bytes(buffer_slice(&status), SLICE("RssAnon")),
-    };
-    buffer_free(&status);
-    return ok;
 }

@@ -1,4 +1,4 @@
-/* child.h: starts, stops and measures the programs that the benchmark runs as child processes. */
+/* child.h: starts and stops the programs that the benchmark runs as child processes. */
 #pragma once
 
 #include <sys/types.h>
@@ -31,12 +31,3 @@ bool child_stop(child *c, error *err);
 /* Runs a program to its end, and appends its standard output to `out`. It fails if the exit status is above
  * `last_good_status`. */
 bool child_run(const char *const *argv, int last_good_status, buffer *out, error *err);
-
-typedef struct {
-    double cpu_seconds, peak_bytes, resident_bytes;
-    double private_bytes; /* This is the resident memory that no file backs, so it leaves out code. */
-} child_usage;
-
-/* Reads a process's use of CPU and memory from the kernel. This works for any process, and does not rely on what it
- * says of itself. */
-bool child_measure(pid_t pid, child_usage *usage, error *err);

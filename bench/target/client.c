@@ -26,7 +26,6 @@ bool target_client_open(const char *url, extra_headers headers, compression_kind
         .hides_url = true,         /* Our own message starts with it. */
         .send_buffer_bytes = 512 * KIB,
     });
-    http_client_put_header(&c->headers, "Content-Type", SLICE("application/x-protobuf"));
     if (compression != COMPRESS_NONE)
         http_client_put_header(&c->headers, "Content-Encoding", slice_of(options_compression_name(compression)));
     for (size_t i = 0; i < headers.count; i++)
@@ -54,9 +53,15 @@ static bool may_go_on(void *context, error *err) {
     return interrupt_check(err);
 }
 
-/* Sends a POST, or a GET if `body` is NULL. `key` may be NULL. */
-static bool perform(target_client *c, const char *path, const slice *body, const char *key, int64_t timeout_ns,
-                    target_reply *reply, error *err) {
+typedef struct {
+    slice body;
+    const char *content_type;
+    const char *key; /* This may be NULL. */
+} posting;
+
+/* Sends a POST, or a GET if `post` is NULL. */
+static bool perform(target_client *c, const char *path, const posting *post, int64_t timeout_ns, target_reply *reply,
+                    error *err) {
     buffer_clear(&c->url);
     buffer_clear(&c->body);
     buffer_text(&c->url, c->base);
@@ -64,13 +69,14 @@ static bool perform(target_client *c, const char *path, const slice *body, const
     buffer_text(&c->url, path);
     const char *url = buffer_c_string(&c->url);
     c->headers.len = c->common_header_bytes;
-    if (key) http_client_put_header(&c->headers, "Idempotency-Key", slice_of(key));
+    if (post) http_client_put_header(&c->headers, "Content-Type", slice_of(post->content_type));
+    if (post && post->key) http_client_put_header(&c->headers, "Idempotency-Key", slice_of(post->key));
     if (!url || c->headers.failed) return error_no_memory(err);
 
     http_client_request request = {
         .url = url,
         .headers = buffer_slice(&c->headers),
-        .body = body,
+        .body = post ? &post->body : NULL,
         .into = &c->body,
         .max_bytes = REPLY_MAX_BYTES,
         .may_go_on = may_go_on,
@@ -94,12 +100,19 @@ static bool perform(target_client *c, const char *path, const slice *body, const
 }
 
 bool target_client_get(target_client *c, const char *path, int64_t timeout_ns, target_reply *reply, error *err) {
-    return perform(c, path, NULL, NULL, timeout_ns, reply, err);
+    return perform(c, path, NULL, timeout_ns, reply, err);
 }
 
 bool target_client_post(target_client *c, const char *path, slice body, const char *key, int64_t timeout_ns,
                         target_reply *reply, error *err) {
-    return perform(c, path, &body, key, timeout_ns, reply, err);
+    posting post = {.body = body, .content_type = "application/x-protobuf", .key = key};
+    return perform(c, path, &post, timeout_ns, reply, err);
+}
+
+bool target_client_post_json(target_client *c, const char *path, slice body, int64_t timeout_ns, target_reply *reply,
+                             error *err) {
+    posting post = {.body = body, .content_type = "application/json"};
+    return perform(c, path, &post, timeout_ns, reply, err);
 }
 
 bool target_reply_fail(const target_reply *reply, error *err) {

@@ -23,10 +23,13 @@ void target_client_close(target_client *c);
 /* Sends a GET, and succeeds whatever the status of the reply. It fails with ERR_TIMEOUT, with ERR_CANCELLED after an
  * interrupt, or with ERR_IO. */
 bool target_client_get(target_client *c, const char *path, int64_t timeout_ns, target_reply *reply, error *err);
-/* Sends a POST, and succeeds or fails as target_client_get does. Unless `key` is NULL it is sent as Idempotency-Key, so
- * that the server stores a body again even if it has seen it before. */
+/* Sends a POST of protobuf, and succeeds or fails as target_client_get does. Unless `key` is NULL it is sent as
+ * Idempotency-Key, so that the server stores a body again even if it has seen it before. */
 bool target_client_post(target_client *c, const char *path, slice body, const char *key, int64_t timeout_ns,
                         target_reply *reply, error *err);
+/* Sends a POST of JSON, and succeeds or fails as target_client_get does. */
+bool target_client_post_json(target_client *c, const char *path, slice body, int64_t timeout_ns, target_reply *reply,
+                             error *err);
 
 /* Sets ERR_IO, with the reply's status and the printable start of its body. It always returns false. */
 bool target_reply_fail(const target_reply *reply, error *err);

@@ -7,6 +7,7 @@
 #include "harness/folder.h"
 #include "harness/interrupt.h"
 #include "results/results.h"
+#include "target/process.h"
 
 #define HEALTH_TIMEOUT_NS MINUTE_NS
 #define IDLE_WAIT_MAX_NS HOUR_NS
@@ -41,6 +42,7 @@ static bool connect_to(target *t, error *err) {
     }
     t->is_pintail = health != NULL;
     const char *name = health ? json_string_value(json_object_get(health, "engine")) : "other";
+    snprintf(t->engine, sizeof t->engine, "%s", name);
     snprintf(t->label, sizeof t->label, "%s%s", t->options->label ? t->options->label : name,
              t->options->grpc && !t->options->label ? " by gRPC" : "");
     json_decref(health);
@@ -79,17 +81,17 @@ bool target_close(target *t, bool ok, error *err) {
     return ok;
 }
 
-bool target_restart(target *t, error *err) {
+bool target_restart(target *t, bool cold, error *err) {
     assert(target_is_ours(t));
     if (!child_stop(&t->child, err)) return false;
-    folder_evict(&t->data_dir);
+    if (cold) folder_evict(&t->data_dir);
     t->start_time_seconds = 0;
     return child_start(&t->child, t->options, t->data_dir.text, err) && connect_to(t, err);
 }
 
 static bool measure_process(pid_t pid, target_usage *usage, error *err) {
-    child_usage used;
-    if (!child_measure(pid, &used, err)) return false;
+    process_usage used;
+    if (!process_measure(pid, &used, err)) return false;
     usage->cpu_seconds = used.cpu_seconds;
     usage->memory_bytes = used.resident_bytes;
     usage->peak_memory_bytes = used.peak_bytes;
@@ -121,9 +123,8 @@ bool target_measure(target *t, target_usage *usage, error *err) {
         usage->rows[s] = results_get(json_object_get(health, "rows"), signal_name(s));
     }
     json_decref(health);
-    pid_t pid = target_is_ours(t) ? t->child.pid : (pid_t)t->options->pid;
-    if (!pid) return true;
-    return measure_process(pid, usage, err);
+    if (!target_pid(t)) return true;
+    return measure_process(target_pid(t), usage, err);
 }
 
 static bool wait_until_quiet(target *t, target_usage *usage, int64_t *waited_ns, error *err) {

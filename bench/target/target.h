@@ -10,6 +10,7 @@ typedef struct {
     const options *options;
     const char *url, *grpc_address;
     char label[64];        /* This names the server in the results. */
+    char engine[32];       /* This is the storage engine's name, as --engine takes it, or "other". */
     bool is_pintail;       /* It answers Pintail's deep health check. Any other server is only sent OTLP. */
     target_client *client; /* Only the main thread uses this connection. */
     child child;
@@ -35,8 +36,11 @@ bool target_close(target *t, bool ok, error *err);
 
 /* Returns whether the benchmark started the server. */
 static inline bool target_is_ours(const target *t) { return !t->options->url; }
-/* Stops a server that the benchmark started, drops its files from the kernel's page cache, and starts it again. */
-bool target_restart(target *t, error *err);
+/* Returns the server's process id, or 0 if it is not known. */
+static inline pid_t target_pid(const target *t) { return target_is_ours(t) ? t->child.pid : (pid_t)t->options->pid; }
+/* Stops a server that the benchmark started, and starts it again. If `cold` is set, it drops the store's files from the
+ * kernel's page cache in between. */
+bool target_restart(target *t, bool cold, error *err);
 
 /* Measures the server through its health check, and through the kernel if its process is known. It fails if the server
  * has ended. */

@@ -2,7 +2,7 @@
  * be generated from its block's number alone. A trace may therefore straddle two requests, as in real life. */
 #include "workload/generator.h"
 
-enum { BLOCK_ROWS = 15, TRACE_MIN = 3, TRACE_MAX = 12 };
+enum { BLOCK_ROWS = WORKLOAD_TRACE_BLOCK_ROWS, TRACE_MIN = 3, TRACE_MAX = 12 };
 /* These are counts of items. The items are the endpoints, by service, then the statements, then the internal
  * operations. */
 enum { ENDPOINTS = 200, STATEMENTS = 40, INTERNALS = 20, SERVICE_ENDPOINTS = ENDPOINTS / WORKLOAD_SERVICES };
@@ -62,6 +62,7 @@ static bool describe_statement(workload *w, size_t index, generator_item *item, 
         generator_printf(w, "%s %s %s %s", FORMS[form].verb, FORMS[form].before, noun, FORMS[form].after);
     if (!text) return false;
     item->info.name = generator_printf(w, "%s %s", FORMS[form].verb, noun);
+    item->info.is_query = true;
     item->scale = (double)(1 + index % 7) * MILLISECOND_NS;
     pb_put_varint(fields, SPAN_KIND, KIND_CLIENT);
     synth_put_string(fields, SPAN_ATTRIBUTE, "db.system.name", "postgresql");
@@ -160,6 +161,8 @@ static void put_path(const workload *w, const workload_row *row, buffer *out) {
     synth_put_number(row->tag, out);
 }
 
+void workload_put_address(const workload_row *row, buffer *out) { fleet_put_template("{ip}", row->detail, out); }
+
 /* The frames depend only on the exception's type, which makes one issue of each type in each service. */
 static void put_stack(const workload *w, const workload_row *row, buffer *out) {
     buffer_text(out, workload_exception_type(row->exception));
@@ -195,7 +198,7 @@ static void encode(const workload *w, const workload_row *row, buffer *out) {
         synth_end_string(out, text);
         synth_put_int(out, SPAN_ATTRIBUTE, w->generator->code_key, row->code);
         text = synth_begin_string(out, SPAN_ATTRIBUTE, "client.address");
-        fleet_put_template("{ip}", row->detail, out);
+        workload_put_address(row, out);
         synth_end_string(out, text);
     }
     if (row->exception) put_failure(w, row, out);

@@ -45,7 +45,10 @@ typedef struct {
 } workload_row;
 
 static inline bool workload_is_traced(const workload_row *row) { return row->trace_id[0] || row->trace_id[1]; }
+static inline bool workload_has_failed(const workload_row *span) { return span->exception || span->code >= 500; }
 
+/* A fleet's spans come in blocks of this many, which hold whole traces. A span comes after its parent. */
+#define WORKLOAD_TRACE_BLOCK_ROWS 15
 #define WORKLOAD_SERVICES FLEET_SERVICES
 #define WORKLOAD_EXCEPTIONS 12
 #define WORKLOAD_SEVERITY_ERROR 17
@@ -54,6 +57,7 @@ static inline bool workload_is_traced(const workload_row *row) { return row->tra
 typedef struct {
     const char *name; /* This is the span's name, the template of the log's body, or the metric's name. */
     bool is_endpoint; /* Its spans are server spans, and its name is the endpoint's. */
+    bool is_query;    /* Its spans are calls to the database. */
     bool is_counter;
     bool has_id;     /* Its body holds the word that workload_put_id writes. */
     uint8_t service; /* Only an endpoint or a series belongs to one service. */
@@ -96,6 +100,8 @@ void workload_put_text(const workload *w, const workload_row *row, buffer *out);
 /* Appends the value of the attribute that `tag` stands for. The row must be a log or an endpoint's span, and the
  * workload must have a tag key. */
 void workload_put_tag(const workload *w, const workload_row *row, buffer *out);
+/* Appends the `client.address` of a fleet's server span. */
+void workload_put_address(const workload_row *row, buffer *out);
 /* Returns the id in the body of a log whose item has one. */
 static inline uint64_t workload_id(const workload_row *row) { return fleet_id(row->detail); }
 /* Appends such an id as the word that the body holds. */

@@ -87,6 +87,10 @@ test('wrong command lines get one line that names the cause', async (t) => {
     ['fill --spread 30d', /--spread goes with --shape fleet/],
     ['fill --url localhost', /not a URL/],
     ['reads --levels 10M,1M', /the levels must rise/],
+    ['scans --questions spans,slowish', /"slowish" is not one of spans \(address .* log-facets\)/],
+    ['scans --signal logs --questions map', /picks none/],
+    ['scans --signal metrics', /no questions about metrics/],
+    ['scans --shape uniform', /only --shape fleet has/],
     ['report', /at least one file/],
   ];
   for (const [words, cause] of cases) {

@@ -1,0 +1,1 @@
+pintail_module(bench_scans pintail_bench_check pintail_codec_parquet duckdb)
