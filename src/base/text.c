@@ -66,8 +66,9 @@ bool text_to_double(slice text, double *out) {
     if (read_short_decimal(text, out)) return true;
     char copy[400]; /* It holds any double that is written without an exponent. */
     if (text.len == 0 || text.len >= sizeof copy) return false;
-    for (size_t i = 0; i < text.len; i++) {
+    for (size_t i = 0, points = 0; i < text.len; i++) {
         char c = text.ptr[i];
+        if (c == '.' && ++points > 1) return false; /* This spares strtod the addresses and the versions. */
         if (!ascii_is_digit(c) && c != '.' && c != '-' && c != '+' && ascii_lower(c) != 'e') return false;
         copy[i] = c;
     }

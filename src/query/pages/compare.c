@@ -112,7 +112,7 @@ static bool needs_recount(const comparer *c, const census_key *key) {
         const frequent_value *v = values.items[i];
         row_counts most = v->rows;
         row_counts_add(&most, v->missed);
-        if ((v->missed.selected || v->missed.other) && contrast_is_common(most, c->first.total)) return true;
+        if (!row_counts_are_none(v->missed) && contrast_is_common(most, c->first.total)) return true;
     }
     return false;
 }

@@ -118,11 +118,9 @@ static bool add_attribute(census_sink *self, const census_entry *entry, error *e
     return true;
 }
 
-/* The attributes of rows come before those of resources. */
 static int commonest_first(const void *left, const void *right) {
     const census_key *a = *(census_key *const *)left, *b = *(census_key *const *)right;
-    int order = COMPARE(type_of(a) == KEY_IS_RESOURCE, type_of(b) == KEY_IS_RESOURCE);
-    if (!order) order = COMPARE(b->rows.selected, a->rows.selected);
+    int order = COMPARE(b->rows.selected, a->rows.selected);
     return order ? order : slice_compare(a->name, b->name);
 }
 
@@ -154,7 +152,19 @@ static bool list_counted(facet_chooser *c, candidate *found, error *err) {
     return census_spell_key(&c->census, found->key, &found->written, err);
 }
 
-/* Takes the commonest useful keys, up to `most` of rows and as many of resources. */
+/* Adds the first useful keys of one type to the candidates, until there are `most` of those. */
+static bool take_useful(facet_chooser *c, const buffer *keys, key_type type, size_t most, candidate *out, size_t *count,
+                        error *err) {
+    for (size_t i = 0; *count < most && i < BUFFER_COUNT(keys, census_key *); i++) {
+        candidate next = {.key = BUFFER_ITEMS(keys, census_key *)[i]};
+        if (type_of(next.key) != type) continue;
+        if (!list_counted(c, &next, err)) return false;
+        if (is_useful(&next, c->census.total.selected)) out[(*count)++] = next;
+    }
+    return true;
+}
+
+/* Takes the `most` commonest useful keys: first those of rows, and then those of resources, which get at most half. */
 static bool find_candidates(facet_chooser *c, size_t most, candidate *out, size_t *count, error *err) {
     buffer keys = {.account = c->query->memory};
     for (size_t i = 0; i < census_key_count(&c->census); i++) {
@@ -162,18 +172,13 @@ static bool find_candidates(facet_chooser *c, size_t most, candidate *out, size_
         if (is_worth_trying(c, key)) buffer_write(&keys, &key, sizeof(census_key *));
     }
     buffer_sort(&keys, sizeof(census_key *), commonest_first);
-    bool ok = buffer_ok(&keys, err);
-    size_t of_rows = 0, of_resources = 0;
+    candidate of_resources[CHOSEN_MAX];
+    size_t resource_count = 0;
     *count = 0;
-    for (size_t i = 0; ok && i < BUFFER_COUNT(&keys, census_key *); i++) {
-        candidate next = {.key = BUFFER_ITEMS(&keys, census_key *)[i]};
-        size_t *taken = type_of(next.key) == KEY_IS_RESOURCE ? &of_resources : &of_rows;
-        if (*taken == most) continue;
-        ok = list_counted(c, &next, err);
-        if (!ok || !is_useful(&next, c->census.total.selected)) continue;
-        out[(*count)++] = next;
-        ++*taken;
-    }
+    bool ok = buffer_ok(&keys, err) &&
+              take_useful(c, &keys, KEY_IS_RESOURCE, most / 2, of_resources, &resource_count, err) &&
+              take_useful(c, &keys, KEY_IS_ATTRIBUTE, most - resource_count, out, count, err);
+    for (size_t i = 0; i < resource_count; i++) out[(*count)++] = of_resources[i];
     buffer_free(&keys);
     return ok;
 }
@@ -202,7 +207,7 @@ static bool add_chosen(facet_chooser *c, size_t limit, facet *facets, size_t *co
     candidate found[CHOSEN_MAX];
     size_t found_count;
     if (!frequent_values_merge(&c->values, &c->census, err) ||
-        !find_candidates(c, (CHOSEN_MAX - *count) / 2, found, &found_count, err) ||
+        !find_candidates(c, CHOSEN_MAX - *count, found, &found_count, err) ||
         !recount_inexact(c, found, found_count, err))
         return false;
     for (const candidate *each = found; each < found + found_count; each++) {

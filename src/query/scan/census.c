@@ -94,7 +94,7 @@ bool census_count_column(census_worker *w, key_tally *tally, const divided_block
     const row_counts *counts = census_count_codes(w, rows, column->codes, column->entry_count, err);
     if (!counts) return false;
     for (size_t code = CODE_ABSENT + 1; code < column->entry_count; code++) {
-        if (!counts[code].selected && !counts[code].other) continue;
+        if (row_counts_are_none(counts[code])) continue;
         if (!census_count_value(w, tally, column_entry(column, code), counts[code], err)) return false;
     }
     return true;

@@ -23,6 +23,8 @@ static inline void row_counts_add(row_counts *to, row_counts more) {
     to->other += more.other;
 }
 
+static inline bool row_counts_are_none(row_counts rows) { return !rows.selected && !rows.other; }
+
 /* A set of the places in which a key was found. */
 typedef unsigned key_places;
 enum {

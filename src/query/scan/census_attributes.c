@@ -148,7 +148,7 @@ static bool count_attribute_column(census_worker *w, const divided_block *rows, 
 
 static bool flush_recent(census_worker *w, recent_attribute *recent, error *err) {
     row_counts rows = recent->rows;
-    if (!rows.selected && !rows.other) return true;
+    if (row_counts_are_none(rows)) return true;
     recent->rows = (row_counts){0};
     return count_attribute(w, recent->name, recent->value, &of_rows, rows, err);
 }
@@ -156,7 +156,7 @@ static bool flush_recent(census_worker *w, recent_attribute *recent, error *err)
 static bool is_same_text(slice a, slice b) { return a.len == b.len && (a.ptr == b.ptr || slice_equal(a, b)); }
 
 static bool is_recent(const recent_attribute *recent, slice name, value v) {
-    if ((!recent->rows.selected && !recent->rows.other) || recent->value.type != v.type) return false;
+    if (row_counts_are_none(recent->rows) || recent->value.type != v.type) return false;
     if (!is_same_text(recent->name, name)) return false;
     return value_has_data(v) ? is_same_text(value_data(recent->value), value_data(v))
                              : recent->value.integer == v.integer;
@@ -223,7 +223,7 @@ bool census_note_sources(census_worker *w, const divided_block *rows, error *err
     const row_counts *counts = census_count_codes(w, rows, b->source_codes, b->source_count, err);
     if (!counts) return false;
     for (size_t code = CODE_ABSENT + 1; code < b->source_count; code++) {
-        if (!counts[code].selected && !counts[code].other) continue;
+        if (row_counts_are_none(counts[code])) continue;
         bool added;
         noted_source *noted = table_upsert(&w->sources, SLICE_OF_OBJECT(b->sources[code]->id), &added);
         if (!noted) return no_memory(w, err);

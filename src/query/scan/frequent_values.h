@@ -22,7 +22,8 @@ typedef struct {
     query *query;
     size_t bytes_per_worker;
     struct value_counter *workers[PARALLEL_WORKERS_MAX];
-    struct value_counter *merged;
+    table merged; /* The frequent_value of each key and text. */
+    struct counted_key *keys;
 } frequent_values;
 
 void frequent_values_init(frequent_values *f, query *q);
