@@ -1,9 +1,10 @@
-/* Summary and index files. Checksums and compression would stop almost any change to one before a parser saw it, so the
- * linker puts this file between the parsers and container_reader.c. An input's first byte picks one of the parts that
- * scans of three sound segments read, and the rest stands in for that part. Reading rows is left out: they are DuckDB's
- * to parse. */
+/* A segment's files. Checksums and compression would stop almost any change to one before a parser saw it, so the
+ * linker puts this file between the parsers and the functions that verify. An input's first byte picks one of the parts
+ * that scans of three sound segments read, and the rest stands in for that part. A part of the file of rows is its
+ * footer, or the values of a page. */
 #include "base/table.h"
 #include "codec/otlp/otlp.h"
+#include "codec/parquet/pages.h"
 #include "fuzz.h"
 #include "model/sketch.h"
 #include "store/segment/compact/compact.h"
@@ -12,12 +13,12 @@
 #include "store/segment/read/reader.h"
 #include "stored.h"
 
-#define SAMPLE_ROWS 2000
+#define SAMPLE_ROWS 1000
 #define MEMORY_BYTES (32 * MIB)
 
 typedef struct {
-    uint64_t segment, is_index;
-    extent where; /* Zero for the root. */
+    uint64_t segment, file;
+    extent where; /* Zero for a root or a footer. */
 } part_key;
 
 static segment_dir folder;
@@ -28,7 +29,6 @@ static char **command_line; /* Set while they are being listed. */
 
 static struct {
     size_t segment;
-    const container_reader *index_file;
     const part_key *replaced;
     slice replacement;
     arena copies;
@@ -48,8 +48,8 @@ static void list_part(part_key key, slice contents) {
 }
 
 /* A part that is not compressed has the size that was asked for. */
-static bool stand_in(const container_reader *file, extent where, bool keeps_size, slice *part) {
-    part_key key = {.segment = trial.segment, .is_index = file == trial.index_file, .where = where};
+static bool stand_in(segment_file file, extent where, bool keeps_size, slice *part) {
+    part_key key = {.segment = trial.segment, .file = file, .where = where};
     if (command_line) list_part(key, *part);
     if (!trial.replaced || memcmp(&key, trial.replaced, sizeof key) != 0) return true;
     if (keeps_size && trial.replacement.len < part->len) return true;
@@ -60,31 +60,34 @@ static bool stand_in(const container_reader *file, extent where, bool keeps_size
 __typeof__(container_open) __real_container_open, __wrap_container_open;
 __typeof__(container_read) __real_container_read, __wrap_container_read;
 __typeof__(container_read_part) __real_container_read_part, __wrap_container_read_part;
-__typeof__(parquet_reader_query) __wrap_parquet_reader_query;
+__typeof__(parquet_footer_parse) __real_parquet_footer_parse, __wrap_parquet_footer_parse;
+__typeof__(parquet_pages_open) __real_parquet_pages_open, __wrap_parquet_pages_open;
 
-bool __wrap_container_open(container_reader *r, const char *path, container_format format, arena *memory, slice *root,
-                           error *err) {
-    if (memcmp(format.magic, INDEX_FORMAT.magic, sizeof format.magic) == 0) trial.index_file = r;
-    return __real_container_open(r, path, format, memory, root, err) && stand_in(r, (extent){0}, false, root);
+bool __wrap_container_open(container_reader *r, const segment *from, segment_file file, container_format format,
+                           arena *memory, slice *root, error *err) {
+    return __real_container_open(r, from, file, format, memory, root, err) && stand_in(file, (extent){0}, false, root);
 }
 
 bool __wrap_container_read(container_reader *r, extent where, slice *out, error *err) {
-    return __real_container_read(r, where, out, err) && stand_in(r, where, true, out);
+    return __real_container_read(r, where, out, err) && stand_in(r->input.file, where, true, out);
 }
 
 bool __wrap_container_read_part(container_reader *r, extent where, arena *memory, slice *out, error *err) {
-    return __real_container_read_part(r, where, memory, out, err) && stand_in(r, where, false, out);
+    return __real_container_read_part(r, where, memory, out, err) && stand_in(r->input.file, where, false, out);
 }
 
-bool __wrap_parquet_reader_query(parquet_reader *r, const char *sql, const duckdb_type *types, const cancel *stop,
-                                 parquet_chunk_visitor *take, void *context, error *err) {
-    (void)r;
-    (void)sql;
-    (void)types;
-    (void)stop;
-    (void)take;
-    (void)context;
-    (void)err;
+bool __wrap_parquet_footer_parse(slice bytes, size_t offset, arena *memory, parquet_footer *out, error *err) {
+    stand_in(SEGMENT_FILE_ROWS, (extent){0}, true, &bytes);
+    return __real_parquet_footer_parse(bytes, offset, memory, out, err);
+}
+
+bool __wrap_parquet_pages_open(const parquet_chunk *chunk, slice stored, ZSTD_DCtx *zstd, arena *memory,
+                               parquet_pages *out, error *err) {
+    if (!__real_parquet_pages_open(chunk, stored, zstd, memory, out, err)) return false;
+    stand_in(SEGMENT_FILE_ROWS, (extent){chunk->offset, chunk->stored_size}, false, &out->values);
+    char *padded = arena_calloc(memory, out->values.len + PARQUET_PADDING, 1);
+    if (!padded) return account_fail(memory->account, err);
+    out->values.ptr = memcpy(padded, out->values.ptr, out->values.len);
     return true;
 }
 
@@ -103,6 +106,17 @@ static bool take_aggregate(aggregate_sink *self, const record *group_key, const 
     if (sketch_add_encoded(&durations, &trial.copies, encoded_sketch, 1) && encoded_sketch.len)
         sketch_at_rank(&durations, rank_of_percentile(95, rows->count));
     arena_reset(&trial.copies);
+    return true;
+}
+
+static bool take_record(record_sink *self, const record *row, row_position position, error *err) {
+    (void)self;
+    (void)position;
+    (void)err;
+    look_at(row->source->service);
+    look_at(text_at(row->text));
+    look_at(text_at(row->extra));
+    for (size_t i = 0; i < row->attribute_count; i++) look_at(value_string(row->attributes[i]->value));
     return true;
 }
 
@@ -166,22 +180,56 @@ static void require_sound_outcome(bool ok, const error *err) {
             "failed with kind %d: %s", err->kind, err->message);
 }
 
-static bool scan_records(segment_reader *r, const segment *from, error *err) {
-    aggregate_spec aggregates = {.kind = AGGREGATE_COUNTS, .sink = &(aggregate_sink){take_aggregate}};
+typedef struct {
+    const segment *from;
+    record_search *search; /* It is NULL for a scan of aggregates. */
+} block_task;
+
+static bool work_on_blocks(void *context, scan_worker *w, error *err) {
+    const block_task *task = context;
+    segment_reader *r = segment_reader_create(&w->scan);
+    require(r, "no memory for a reader");
+    segment_cursor cursor = {0};
+    bool ok = task->search ? segment_search(r, task->from, &cursor, task->search, w, err)
+                           : segment_scan_blocks(r, task->from, &cursor, w, err);
+    return segment_reader_finish(r, ok, err);
+}
+
+static bool scan_aggregates(const scan *s, const segment *from, error *err) {
+    block_spec spec = {
+        .request = {.fields = BLOCK_SEVERITY, .aggregates = AGGREGATES_COUNTS, .takes_folded_names = true},
+        .aggregate_sink = &(aggregate_sink){take_aggregate}};
     if (from->signal == SIGNAL_SPANS) {
-        aggregates.kind = AGGREGATE_LATENCIES;
-        aggregates.role = ROLE_ENDPOINT;
-        aggregates.wants_sketch = true;
-        aggregates.apdex_ns = segment_writer_apdex_ns(compaction.writer);
+        spec.request.fields = BLOCK_ENTRY | BLOCK_FAILED | BLOCK_MARKS;
+        spec.request.role = ROLE_ENDPOINT;
+        spec.request.aggregates = AGGREGATES_DURATIONS;
+        spec.request.wants_sketch = true;
+        spec.request.apdex_ns = segment_writer_apdex_ns(compaction.writer);
     }
-    exception_spec reports = {REPORTS_REFINGERPRINTED, &(exception_sink){take_exception}};
-    exception_spec ends = {REPORTS_FIRST_AND_LAST, &(exception_sink){skip_exception}};
-    record_spec rows = {.kind = RECORDS_NEWEST, .start = {INT64_MAX, UINT64_MAX}, .limit = 10};
-    newest best = newest_for(&rows, segment_reader_feed(r)->scan);
-    bool ok = segment_scan_aggregates(r, from, &aggregates, err) && segment_scan_exceptions(r, from, &reports, err) &&
-              segment_scan_exceptions(r, from, &ends, err) && segment_search(r, from, &best, &rows, err);
+    return scan_workers_run(s, &spec, (scan_extent){0}, false, work_on_blocks, &(block_task){.from = from}, err);
+}
+
+static bool fetch_newest(segment_reader *r, const segment *from, error *err) {
+    const scan *s = segment_reader_feed(r)->scan;
+    record_spec rows = {
+        .kind = RECORDS_NEWEST, .start = {INT64_MAX, UINT64_MAX}, .limit = 1, .sink = &(record_sink){take_record}};
+    newest best = newest_for(&rows, s);
+    record_search search;
+    record_search_init(&search, &best);
+    bool ok = scan_workers_run(s, &(block_spec){.sink = &search.sink}, (scan_extent){0}, false, work_on_blocks,
+                               &(block_task){.from = from, .search = &search}, err);
+    if (ok && best.heap.len) ok = segment_fetch(r, BUFFER_ITEMS(&best.heap, newest_candidate), 1, &rows, err);
+    record_search_free(&search);
     buffer_free(&best.heap);
     return ok;
+}
+
+static bool scan_records(segment_reader *r, const segment *from, error *err) {
+    exception_spec reports = {REPORTS_REFINGERPRINTED, &(exception_sink){take_exception}};
+    exception_spec ends = {REPORTS_FIRST_AND_LAST, &(exception_sink){skip_exception}};
+    return scan_aggregates(segment_reader_feed(r)->scan, from, err) &&
+           segment_scan_exceptions(r, from, &reports, err) && segment_scan_exceptions(r, from, &ends, err) &&
+           fetch_newest(r, from, err);
 }
 
 static bool scan_points(segment_reader *r, const segment *from, error *err) {
@@ -210,11 +258,10 @@ static void ask(const segment *from, const char *text, int64_t from_ns, int64_t 
               .cancel = &(cancel){NEVER_NS},
               .memory = &memory,
               .caveats = &(scan_caveats){0}};
-    segment_reader *r = segment_reader_create(&s, NULL);
+    segment_reader *r = segment_reader_create(&s);
     require(r, "no memory for a reader");
     bool ok = from->signal == SIGNAL_METRICS ? scan_points(r, from, &err) : scan_records(r, from, &err);
     require_sound_outcome(segment_reader_finish(r, ok, &err), &err);
-    trial.index_file = NULL;
     arena_free(&parsed);
     require(budget_used(&limit) == 0, "%zu bytes are still charged", budget_used(&limit));
     budget_destroy(&limit);
