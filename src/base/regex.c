@@ -1,6 +1,9 @@
 /* How a match keeps to a deadline. RE2's DFA takes a few nanoseconds a byte while its cache lasts, and can be stopped
  * whenever that overflows. Its NFA, which also finds the groups, cannot be stopped, and may take a step for each
- * instruction on each byte. So the NFA gets only texts that REGEX_STEPS_MAX allows, and the DFA does the others. */
+ * instruction on each byte. So the NFA gets only texts that REGEX_STEPS_MAX allows, and the DFA does the others.
+ *
+ * What nothing bounds more tightly is the time to fill the cache once. It is some milliseconds, but a pattern that is
+ * made for it, with thousands of instructions and a hundred different letters, can stretch it to a second. */
 #include "base/regex.h"
 
 #include "base/buffer.h"
@@ -10,6 +13,8 @@
 /* The DFA needs room for some dozens of states, each of which may list every instruction. */
 #define MEMORY_MIN_BYTES MIB
 #define MEMORY_PER_INSTRUCTION_BYTES 512
+/* RE2 refuses a larger count. */
+#define COPIES_MAX 1000
 #define STEPS_BETWEEN_CHECKS (REGEX_STEPS_MAX / 16)
 
 struct regex {
@@ -52,6 +57,7 @@ static size_t token_length(slice rest) {
         size_t end = slice_find(rest, 2, SLICE("\\E"));
         return end == SLICE_NOT_FOUND ? rest.len : end + 2;
     }
+    if (slice_starts_with(rest, SLICE("\\x{"))) return strlen("\\x{");
     if (rest.ptr[0] == '\\') return MIN(rest.len, 2);
     if (rest.ptr[0] != '[') return 1;
     size_t first = slice_starts_with(rest, SLICE("[^")) ? 2 : 1, at = first;
@@ -80,6 +86,35 @@ static bool respell(slice pattern, buffer *out, error *err) {
         rest = slice_tail(rest, length);
     }
     return buffer_ok(out, err);
+}
+
+/* Returns the larger number of a count such as {2,5} at the start of the text, or else 0. */
+static size_t copies_at(slice text) {
+    size_t copies = 0;
+    if (text.ptr[0] != '{') return 0;
+    for (size_t at = 1, number = 0; at < text.len && (ascii_is_digit(text.ptr[at]) || text.ptr[at] == ','); at++) {
+        number = text.ptr[at] == ',' ? 0 : MIN(number * 10 + (size_t)(text.ptr[at] - '0'), COPIES_MAX);
+        copies = MAX(copies, number);
+    }
+    return copies;
+}
+
+/* RE2 expands counts and classes before it minds its memory, and a pattern full of them would take it 100MB. */
+static bool check_expansion(slice pattern, error *err) {
+    size_t copies = 0, classes = 0;
+    for (slice rest = pattern; rest.len; rest = slice_tail(rest, token_length(rest))) copies += copies_at(rest);
+    for (size_t at = 0; at + 1 < pattern.len; at++) {
+        if (pattern.ptr[at] == '\\') classes += ascii_lower(pattern.ptr[++at]) == 'p';
+    }
+    if (copies > REGEX_INSTRUCTIONS_MAX) {
+        return error_fail(err, ERR_INVALID, "the regular expression is too large: its counts add up to more than %d",
+                          REGEX_INSTRUCTIONS_MAX);
+    }
+    if (classes > REGEX_UNICODE_CLASSES_MAX) {
+        return error_fail(err, ERR_INVALID, "the regular expression has more than %d classes such as \\pL",
+                          REGEX_UNICODE_CLASSES_MAX);
+    }
+    return true;
 }
 
 static bool charge(regex *r, size_t bytes, error *err) {
@@ -135,6 +170,7 @@ bool regex_compile(slice pattern, account *memory, const cancel *stop, regex **o
     if (pattern.len > REGEX_PATTERN_MAX_BYTES)
         return error_fail(err, ERR_INVALID, "the regular expression is longer than %d bytes", REGEX_PATTERN_MAX_BYTES);
     if (!utf8_valid(pattern)) return error_fail(err, ERR_INVALID, "the regular expression is not valid UTF-8");
+    if (!check_expansion(pattern, err)) return false;
     regex *r = account_realloc(memory, NULL, 0, sizeof *r);
     if (!r) return account_fail(memory, err);
     *r = (regex){.account = memory, .cancel = stop};

@@ -16,6 +16,8 @@
 /* A letter takes one instruction, a dot eight, \pL about 1,200, and x{100} a hundred times as many as x. */
 #define REGEX_INSTRUCTIONS_MAX 20000
 #define REGEX_GROUPS_MAX 100
+/* These are \pL, \p{Greek} and the like. */
+#define REGEX_UNICODE_CLASSES_MAX 64
 /* A step is one instruction on one byte. Nothing can interrupt the finding of groups, so a match whose groups may take
  * more steps than this is ERR_LIMIT. A pattern of 100 instructions may thus capture in a match of 80KB. */
 #define REGEX_STEPS_MAX ((size_t)8000000)

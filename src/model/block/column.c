@@ -16,16 +16,12 @@ row_selection selection_of_all(size_t count) {
  */
 
 row_selection selection_subtract(row_selection all, row_selection some, uint16_t *out) {
-    size_t count = 0, i = 0;
-    for (size_t passed = 0; passed < some.count; i++) {
-        uint16_t row = all.rows[i];
-        bool is_taken = row == some.rows[passed];
-        out[count] = row;
-        count += !is_taken;
-        passed += is_taken;
-    }
-    memmove(out + count, all.rows + i, (all.count - i) * sizeof *out);
-    return (row_selection){out, all.count - some.count};
+    if (some.count == 0) return (row_selection){memmove(out, all.rows, all.count * sizeof *out), all.count};
+    /* To walk both lists side by side would make each step wait for the one before. */
+    uint8_t stays[BLOCK_ROWS_MAX];
+    memset(stays, true, all.rows[all.count - 1] + (size_t)1);
+    for (size_t i = 0; i < some.count; i++) stays[some.rows[i]] = false;
+    return selection_by_code(all, ascending, stays, out);
 }
 
 row_selection selection_by_code(row_selection rows, const uint16_t *codes, const uint8_t *passes, uint16_t *out) {

@@ -10,12 +10,16 @@
 #include "base/utf8.h"
 #include "model/filter/term.h"
 
+/* Each may take milliseconds to compile, and takes a megabyte on each core. */
+#define REGEXES_MAX 16
+
 typedef struct {
     slice rest;          /* The text that is still to be read. */
     const char *mistake; /* Where in the text an error is to be reported. */
     filter_subject subject;
     arena *memory;
     filter *out; /* This is NULL while a key is parsed by itself. */
+    size_t regex_count;
     error *err;
 } parser;
 
@@ -149,6 +153,8 @@ static bool take_regex_key(parser *p, const first_token *first, filter_term *ter
 }
 
 static bool take_pattern(parser *p, filter_term *term) {
+    if (++p->regex_count > REGEXES_MAX)
+        return mistake(p, "more than %d regular expressions; join some with |", REGEXES_MAX);
     term->test = TEST_REGEX;
     p->mistake = p->rest.ptr;
     if (at(p, '"')) return take_quoted(p, &term->text);

@@ -80,6 +80,14 @@ static void explains_mistakes(void **state) {
     buffer_text(&pattern, "(a)");
     expect_mistake(buffer_slice(&pattern), "more than 100 groups");
     buffer_clear(&pattern);
+    for (size_t i = 0; i < REGEX_UNICODE_CLASSES_MAX; i++) buffer_text(&pattern, "[\\p{Ogham}]\\\\p\\x{1000}");
+    regex_free(compiled(buffer_c_string(&pattern), NULL));
+    buffer_text(&pattern, "\\PL");
+    expect_mistake(buffer_slice(&pattern), "more than 64 classes");
+    buffer_clear(&pattern);
+    for (size_t i = 0; i < 21; i++) buffer_text(&pattern, "a{2,1000}");
+    expect_mistake(buffer_slice(&pattern), "its counts add up to more than 20000");
+    buffer_clear(&pattern);
     while (pattern.len < REGEX_PATTERN_MAX_BYTES) buffer_byte(&pattern, 'a');
     regex_free(compiled(buffer_c_string(&pattern), NULL));
     buffer_byte(&pattern, 'a');

@@ -201,6 +201,7 @@ static void takes_all_up_to_its_bounds_and_no_more(void **state) {
         {"a", "", FILTER_MAX_BYTES - 1, "the filter is longer than 8192 bytes"},
         {"-", "", FILTER_MAX_BYTES - 1, "the filter is longer than 8192 bytes"},
         {"a ", "", FILTER_MAX_TERMS - 1, "filter, at position 513: more than 256 terms"},
+        {"@regex:a ", "", 16, "filter, at position 152: more than 16 regular expressions"},
         {"-(", ")", FILTER_MAX_DEPTH, "filter, at position 66: brackets nest deeper than 32"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
