@@ -119,6 +119,10 @@ test('endpoints sort, and tasks, the map and the search of spans show the rest o
   await button(page, 'Failed').click();
   await button(page, 'Roots').click();
   await page.getByRole('heading', { name: '23 spans', exact: true }).waitFor();
+  const sorted = page.waitForResponse((reply) => /\/spans\?.*sort=duration/.test(reply.url()) && reply.ok());
+  await button(page, 'Longest first').click();
+  await sorted;
+  await button(page, 'Longest first').and(page.locator('[aria-pressed=true]')).waitFor();
 
   await page.getByRole('link', { name: 'Tasks' }).click();
   await expectRows(page, 'Tasks', [{ Task: 'send receipt mailer', Calls: '180', Errors: '1.7%', Max: '400 ms' }]);

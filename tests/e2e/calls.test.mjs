@@ -236,4 +236,14 @@ test('the slowest requests are found among those whose rows are still there', as
   const { spans, partial } = await server.get('endpoints/slowest', { from: 'now-30d', limit: 2 });
   assert.deepEqual(spans.map((span) => span.duration_ms), [3, 2]);
   assert.match(partial, /retention/);
+
+  const get = (route, params) => server.get(route, { from: 'now-30d', ...params });
+  assert.deepEqual((await get('spans', { sort: 'duration' })).spans.map((span) => span.duration_ms), [3, 2, 1]);
+  const facets = await get('spans/facets');
+  assert.deepEqual([facets.total, facets.facets[0].values], [5, [{ value: 'shop', count: 5 }]], 'summaries still count the others');
+  const heatmap = await get('spans/heatmap');
+  if (heatmap.total !== 5) assert.deepEqual([heatmap.total, /retention/.test(heatmap.partial)], [3, true], 'an engine whose summaries lack the durations says so');
+  const compared = await get('spans/compare', { selection: 'duration:>2ms' });
+  assert.deepEqual([compared.selected, compared.other], [1, 2]);
+  assert.match(compared.partial, /retention/);
 });

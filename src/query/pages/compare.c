@@ -1,16 +1,10 @@
 /* One scan counts every key, but keeps only the frequent values of those that have very many. That is exact for nearly
  * every value that can be listed. A key for which it is not, or which the census found in several places, is counted
- * again by name in a second scan, which looks only for the values that may be common. */
+ * again in a second scan, which looks only for the values that were kept. */
 #include "query/pages/compare.h"
 
 #include "model/filter/key.h"
 #include "query/suggestions.h"
-
-/* A key of the first scan that the second counts again. */
-typedef struct {
-    const census_key *key;
-    slice written;
-} recounted_key;
 
 typedef struct {
     query *query;
@@ -22,7 +16,10 @@ typedef struct {
 
     census_sink first_sink, second_sink;
     census first, second;
-    buffer recounted, recounted_terms; /* A recounted_key and a filter_term for each key of the second scan. */
+    /* For each key that the second scan names, these have a pointer to the first scan's census_key, and a filter_term.
+     */
+    buffer named_keys, named_terms;
+    bool finds_again; /* The second scan also counts the attributes that are not closed in the first. */
     value_texts texts[PARALLEL_WORKERS_MAX];
 
     size_t limit;
@@ -62,15 +59,24 @@ static int most_telling_first(const void *left, const void *right) {
     return order ? order : slice_compare(a->written, b->written);
 }
 
-/* Lists a key of the first scan, unless none of its values tells anything. */
-static bool list_key(comparer *c, const census_key *key, slice written, const contrast_counts *counts, error *err) {
+static bool spell(const comparer *c, const census_key *key, slice *written, error *err) {
+    if (!is_field(c, key)) return census_spell_key(&c->first, key, written, err);
+    *written = c->fields.written[key->number];
+    return true;
+}
+
+/* Lists a key of the first scan, unless none of its values tells anything. `counted` is that key in the scan `from`. */
+static bool list_key(comparer *c, const census_key *key, const census *from, const census_key *counted, error *err) {
+    if (!cancel_check(c->query->cancel, err)) return false;
+    contrast_counts counts = {
+        .total = from->total, .key = counted, .values = frequent_values_of(&c->values, key), .ranges = &c->ranges};
     contrast_value best[CONTRAST_VALUES_MAX];
-    size_t count = contrast_rank(counts, best);
+    size_t count = contrast_rank(&counts, best);
     if (count == 0) return true;
-    compared_key listed = {.written = written,
-                           .is_in_selection = is_in_selection(c, key),
+    compared_key listed = {.is_in_selection = is_in_selection(c, key),
                            .values = arena_dup(&c->query->results, best, count * sizeof *best),
                            .value_count = count};
+    if (!spell(c, key, &listed.written, err)) return false;
     if (!listed.values || !BUFFER_PUSH(&c->keys, listed)) return query_no_memory(c->query, err);
     return true;
 }
@@ -117,31 +123,23 @@ static bool needs_recount(const comparer *c, const census_key *key) {
     return false;
 }
 
-static bool plan_recount(comparer *c, const census_key *key, slice written, error *err) {
-    filter_term term;
-    if (!keys_parse_one(c->query, "key", written, query_subject_of(c->signal), &term, err)) return false;
-    recounted_key again = {.key = key, .written = written};
-    if (!BUFFER_PUSH(&c->recounted, again) || !BUFFER_PUSH(&c->recounted_terms, term))
-        return query_no_memory(c->query, err);
+static bool plan_recount(comparer *c, census_key *key, error *err) {
     frequent_value_list values = frequent_values_of(&c->values, key);
     for (size_t i = 0; i < values.count; i++) values.items[i]->rows = (row_counts){0};
-    return true;
-}
-
-static bool settle_key(comparer *c, const census_key *key, error *err) {
-    slice written;
-    if (is_field(c, key)) {
-        written = c->fields.written[key->number];
-    } else if (!census_spell_key(&c->first, key, &written, err)) {
-        return false;
+    /* Finding keys takes one walk through the attributes that have no column, and naming them takes one for each. */
+    if (!is_field(c, key) && !census_key_is_ambiguous(key)) {
+        key->is_closed = false;
+        c->finds_again = true;
+        return true;
     }
-    if (needs_recount(c, key)) return plan_recount(c, key, written, err);
-    contrast_counts counts = {.total = c->first.total,
-                              .with_key = key->rows,
-                              .values = frequent_values_of(&c->values, key),
-                              .ranges = &c->ranges,
-                              .ranged = key};
-    return list_key(c, key, written, &counts, err);
+    slice written;
+    filter_term term;
+    if (!spell(c, key, &written, err) ||
+        !keys_parse_one(c->query, "key", written, query_subject_of(c->signal), &term, err))
+        return false;
+    if (!buffer_write(&c->named_keys, &key, sizeof(census_key *)) || !BUFFER_PUSH(&c->named_terms, term))
+        return query_no_memory(c->query, err);
+    return true;
 }
 
 static bool scan_first(comparer *c, error *err) {
@@ -155,18 +153,25 @@ static bool scan_first(comparer *c, error *err) {
     if (!c->first.total.selected || !c->first.total.other) return true;
     if (!frequent_values_merge(&c->values, &c->first, err)) return false;
     for (size_t i = 0; i < census_key_count(&c->first); i++) {
-        const census_key *key = census_key_at(&c->first, i);
+        census_key *key = census_key_at(&c->first, i);
+        key->is_closed = true;
         if (!is_compared(c, key)) continue;
-        if (!cancel_check(c->query->cancel, err) || !settle_key(c, key, err)) return false;
+        bool ok = needs_recount(c, key) ? plan_recount(c, key, err) : list_key(c, key, &c->first, key, err);
+        if (!ok) return false;
     }
     return true;
 }
 
 /* ---- The second scan ---- */
 
+/* Returns the first scan's key for one of the second's that is not closed. */
+static const census_key *first_key_of(const comparer *c, const census_key *key) {
+    return key->earlier ? key->earlier : BUFFER_ITEMS(&c->named_keys, census_key *)[key->number];
+}
+
 static bool count_second(census_sink *self, const census_entry *entry, error *err) {
     comparer *c = CONTAINER_OF(self, comparer, second_sink);
-    const census_key *key = BUFFER_ITEMS(&c->recounted, recounted_key)[entry->key->number].key;
+    const census_key *key = first_key_of(c, entry->key);
     value_texts *texts = &c->texts[entry->worker];
     if (!value_texts_of(texts, entry->value)) return query_no_memory(c->query, err);
     for (size_t i = 0; i < texts->count; i++) {
@@ -179,24 +184,20 @@ static bool count_second(census_sink *self, const census_entry *entry, error *er
 }
 
 static bool scan_second(comparer *c, error *err) {
-    size_t count = BUFFER_COUNT(&c->recounted, recounted_key);
-    if (count == 0) return true;
+    if (!c->named_keys.len && !c->finds_again) return true;
     number_ranges_free(&c->ranges);
     number_ranges_init(&c->ranges, c->query);
     census_plan plan = {.signal = c->signal,
-                        .named = BUFFER_ITEMS(&c->recounted_terms, filter_term),
-                        .named_count = count,
+                        .named = BUFFER_ITEMS(&c->named_terms, filter_term),
+                        .named_count = BUFFER_COUNT(&c->named_terms, filter_term),
+                        .finds_attributes = c->finds_again,
+                        .earlier = &c->first,
                         .selection = &c->selection,
                         .sink = &c->second_sink};
     if (!census_take(&c->second, plan, err)) return false;
-    for (size_t i = 0; i < count; i++) {
-        const recounted_key *again = &BUFFER_ITEMS(&c->recounted, recounted_key)[i];
-        contrast_counts counts = {.total = c->second.total,
-                                  .with_key = census_key_at(&c->second, i)->rows,
-                                  .values = frequent_values_of(&c->values, again->key),
-                                  .ranges = &c->ranges,
-                                  .ranged = census_key_at(&c->second, i)};
-        if (!list_key(c, again->key, again->written, &counts, err)) return false;
+    for (size_t i = 0; i < census_key_count(&c->second); i++) {
+        const census_key *key = census_key_at(&c->second, i);
+        if (!key->is_closed && !list_key(c, first_key_of(c, key), &c->second, key, err)) return false;
     }
     return true;
 }
@@ -220,8 +221,8 @@ bool query_compare(query *q, signal_kind signal, compared_selection selection, s
                   .signal = signal,
                   .first_sink.add = count_first,
                   .second_sink.add = count_second,
-                  .recounted.account = q->memory,
-                  .recounted_terms.account = q->memory,
+                  .named_keys.account = q->memory,
+                  .named_terms.account = q->memory,
                   .limit = limit,
                   .keys.account = q->memory};
     if (!read_selection(&c, selection, err) ||
@@ -237,8 +238,8 @@ bool query_compare(query *q, signal_kind signal, compared_selection selection, s
 
     for (size_t i = 0; i < COUNT(c.texts); i++) value_texts_free(&c.texts[i]);
     buffer_free(&c.keys);
-    buffer_free(&c.recounted_terms);
-    buffer_free(&c.recounted);
+    buffer_free(&c.named_terms);
+    buffer_free(&c.named_keys);
     census_free(&c.second);
     census_free(&c.first);
     number_ranges_free(&c.ranges);

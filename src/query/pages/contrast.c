@@ -83,20 +83,19 @@ static void offer(ranking *r, contrast_value v) {
 size_t contrast_rank(const contrast_counts *counts, contrast_value best[static CONTRAST_VALUES_MAX]) {
     row_counts total = counts->total;
     if (!total.selected || !total.other) return 0;
-    assert(counts->with_key.selected <= total.selected && counts->with_key.other <= total.other);
     ranking r = {.total = total, .best = best};
     for (size_t i = 0; i < counts->values.count; i++) {
         const frequent_value *v = counts->values.items[i];
         offer(&r, (contrast_value){.kind = CONTRAST_VALUE, .text = v->text, .rows = v->rows});
     }
-    row_counts without = {.selected = total.selected - counts->with_key.selected,
-                          .other = total.other - counts->with_key.other};
-    if (contrast_is_common(counts->with_key, total))
+    row_counts without = {.selected = total.selected - MIN(counts->key->rows.selected, total.selected),
+                          .other = total.other - MIN(counts->key->rows.other, total.other)};
+    if (contrast_is_common(counts->key->rows, total))
         offer(&r, (contrast_value){.kind = CONTRAST_ABSENCE, .text = SLICE(""), .rows = without});
 
     number_range range;
     bool has_many = counts->values.count > FEW_VALUES || !counts->values.is_complete;
-    if (has_many && number_ranges_find(counts->ranges, counts->ranged, &range)) {
+    if (has_many && number_ranges_find(counts->ranges, counts->key, &range)) {
         offer(&r,
               (contrast_value){
                   .kind = CONTRAST_RANGE, .text = SLICE(""), .from = range.from, .to = range.to, .rows = range.rows});

@@ -23,10 +23,10 @@ bool contrast_is_common(row_counts rows, row_counts total);
 
 /* What was counted for one key. The counts of its values are exact, unless they are not common. */
 typedef struct {
-    row_counts total, with_key;
+    row_counts total;
+    const census_key *key; /* It is of the census that gave the total and the ranges. */
     frequent_value_list values;
     const number_ranges *ranges;
-    const census_key *ranged; /* The key in the census that `ranges` counted. */
 } contrast_counts;
 
 /* Gives the key's most telling values in order, and returns their number. They have no filters yet, ranges have no

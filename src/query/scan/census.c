@@ -180,7 +180,8 @@ static bool make_request(census *c, census_parts parts, block_request *out, erro
     const filter_term **keys = ARENA_ARRAY(&c->found.memory, const filter_term *, plan->named_count);
     if (!keys) return query_no_memory(c->query, err);
     *out = (block_request){.keys = keys, .aggregates = AGGREGATES_COUNTS};
-    for (const filter_term *key = plan->named; key < plan->named + plan->named_count; key++) {
+    for (size_t i = 0; i < plan->named_count; i++) {
+        const filter_term *key = &plan->named[i];
         census_parts part = parts & part_of(key, plan->signal);
         if (part == PART_SUMMARISED) out->fields |= key_column_fields(key);
         if (part == PART_RAW) keys[out->key_count++] = key;

@@ -40,7 +40,7 @@ enum {
     PLACES_IN_MAPS = PLACE_ROW_MAP | PLACE_RESOURCE_MAP | PLACE_SECOND_MAP,
 };
 
-typedef struct {
+typedef struct census_key {
     uint32_t number;       /* The named keys come first, in their order. */
     atomic_bool is_closed; /* A sink may set this once it has no use for the key, whose counts then mean nothing. */
     row_counts rows;       /* How many rows have it. This and the members below are valid once the census is over. */
@@ -48,8 +48,9 @@ typedef struct {
     /* Only a key that the census found has these. */
     slice name; /* If the key has two names, this is the current one, unless all rows have the former. */
     key_places places;
-    bool is_listed; /* Some row has it, and as more than a map inside another. */
-    size_t members; /* How many of the keys were found inside it. */
+    bool is_listed;                   /* Some row has it, and as more than a map inside another. */
+    size_t members;                   /* How many of the keys were found inside it. */
+    const struct census_key *earlier; /* The same key in the plan's `earlier` census, if there is one. */
 } census_key;
 
 /* Whether a row may have been counted more than once for a key that the census found, since it was in several places.
@@ -84,11 +85,13 @@ typedef struct {
     /* It is enough to know which attributes there are. That spares reading their columns more than once, and leaves
      * their counts too low. */
     bool only_lists_attributes;
+    /* Unless it is NULL, only those attributes count that this census found and that are not closed there. */
+    const struct census *earlier;
     const census_selection *selection; /* It may be NULL. If so, rows that only summaries still hold count too. */
     census_sink *sink;                 /* It may be NULL. */
 } census_plan;
 
-typedef struct {
+typedef struct census {
     row_counts total;
 
     query *query;

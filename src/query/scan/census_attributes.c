@@ -41,6 +41,10 @@ static bool admit_key(census *c, slice name, census_key *map, census_key **out) 
     *out = table_upsert(&c->found, key_current_name(name), NULL);
     if (!*out) return false;
     **out = (census_key){.number = (uint32_t)census_key_count(c), .name = name};
+    if (c->plan.earlier) {
+        (*out)->earlier = table_find(&c->plan.earlier->found, key_current_name(name));
+        (*out)->is_closed = !(*out)->earlier || (*out)->earlier->is_closed;
+    }
     if (map) map->members++;
     return buffer_write(&c->keys, out, sizeof(census_key *));
 }
