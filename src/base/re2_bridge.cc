@@ -14,8 +14,6 @@ struct re2_program {
     /* The pattern as a set of one, since the DFA of a set never gives up. It is made when it is first needed. */
     std::unique_ptr<RE2::Set> as_set;
     RE2::Anchor set_anchor = RE2::UNANCHORED;
-
-    re2_program(re2::StringPiece pattern, const RE2::Options &options) : compiled(pattern, options) {}
 };
 
 namespace {
@@ -63,7 +61,7 @@ re2_program *re2_compile(re2_text pattern, size_t memory_bytes) {
     RE2::Options options(RE2::Quiet);
     options.set_max_mem(static_cast<int64_t>(memory_bytes));
     try {
-        auto p = std::make_unique<re2_program>(re2::StringPiece(pattern.ptr, pattern.len), options);
+        std::unique_ptr<re2_program> p(new re2_program{RE2(re2::StringPiece(pattern.ptr, pattern.len), options)});
         if (p->compiled.ok()) {
             p->groups.resize(re2_group_count(p.get()) + 1);
             p->compiled.CapturingGroupNames(); /* The first call allocates. */

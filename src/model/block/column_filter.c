@@ -97,10 +97,10 @@ static void settle(const value_column *c, row_selection rows, matcher *m, const 
 
 /* Turns each verdict into whether it is the one that is wanted. */
 static void mark_wanted(uint8_t *verdicts, size_t count, bool wanted) {
-    signed char sought = wanted ? VERDICT_YES : VERDICT_NO;
+    uint8_t sought = wanted ? VERDICT_YES : VERDICT_NO;
     size_t i = 0;
     for (; i + LANES <= count; i += LANES) {
-        lanes marks = (lanes_load((const char *)verdicts + i) == sought) & 1;
+        lanes marks = (lanes_load((const char *)verdicts + i) == (signed char)sought) & 1;
         memcpy(verdicts + i, &marks, sizeof marks);
     }
     for (; i < count; i++) verdicts[i] = verdicts[i] == sought;

@@ -39,7 +39,7 @@ static void finds_every_offset_with_all_vectors(void **state) {
         char *bytes = malloc(size + NEEDLE_PADDING);
         check(bytes, "out of memory");
         for (size_t i = 0; i < size + NEEDLE_PADDING; i++)
-            bytes[i] = alphabet[rng_below(&random, strlen(alphabet) + 2)];
+            bytes[i] = alphabet[rng_next(&random) % (sizeof alphabet - 1)];
         needle sought = {0};
         for (size_t length = 1 + rng_below(&random, NEEDLE_LENGTH_MAX); sought.length < length;)
             needle_append(&sought, byte_class_around((slice){alphabet + rng_below(&random, 10), 2}));

@@ -270,7 +270,7 @@ static size_t run_round(uint64_t seed) {
         for (uint16_t row = 0; row < ROWS; row++) {
             if (one_in(&r, odds)) rows[count++] = row;
         }
-        check(filter_trial(&f, r.rows, ROWS, (row_selection){rows, count}, below(&r, 3), &matched, &err),
+        check(filter_trial(&f, r.rows, ROWS, (row_selection){rows, count}, (trial_layout)below(&r, 3), &matched, &err),
               "seed %" PRIu64 ", filter %.*s: %s", seed, SLICE_ARGS(text), err.message);
         telling += matched > 0 && matched < count;
     }
@@ -290,7 +290,46 @@ static void keeps_the_rows_that_match(void **state) {
     check(telling > rounds * FILTERS_PER_ROUND / 4, "only %" PRIu64 " filters told rows apart", telling);
 }
 
+/* These are too unlikely to come up by chance. */
+static void decides_rare_spellings(void **state) {
+    (void)state;
+    static const struct {
+        const char *filter, *text;
+        bool matches;
+    } cases[] = {
+        {"timeout", "\\u005cu0074imeout", true},
+        {"timeout", "\\\\\\u00750074imeout", true},
+        {"timeout", "\\u00\x1b[m74imeout", true},
+        {"timeout", "t\xC4\xB0me\\\\u001b[1mout", true},
+        {"@regex:\"x(ab)+y\"", "xababy", true},
+        {"@regex:\"xa{1,2}y\"", "xaay", true},
+        {"@regex:\"xa{20}y\"", "xaaaaaaaaaaaaaaaaay", false},
+        {"@regex:\"xa(?i)*y\"", "xY", true},
+        {"@regex:\"x\\Qab\\E?y\"", "xay", true},
+        {"@regex:\"(?i)disk\"", "DI\xC5\xBF\xE2\x84\xAA", true},
+        {"@regex:\"id=\\w\"", "id=:", false},
+    };
+    source from;
+    source_init(&from, SLICE(""));
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        slice text = slice_of(cases[i].text);
+        record rows[ROWS];
+        for (size_t row = 0; row < ROWS; row++) rows[row] = (record){.time_ns = 1, .source = &from, .text = &text};
+        arena memory = {0};
+        filter f;
+        error err;
+        size_t matched = 0;
+        check_ok(filter_parse(slice_of(cases[i].filter), FILTER_LOGS, &memory, &f, &err), &err);
+        check_ok(filter_trial(&f, rows, ROWS, selection_of_all(ROWS), LAID_OUT_FLAT, &matched, &err), &err);
+        check(matched == (cases[i].matches ? ROWS : 0), "%s on %s", cases[i].filter, cases[i].text);
+        arena_free(&memory);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_the_rows_that_match)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keeps_the_rows_that_match),
+        cmocka_unit_test(decides_rare_spellings),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,7 +79,7 @@ static bool load(column_block *b, block_fields field, error *err) {
     if (!c->records_ops->load(b, field, err)) return false;
     if (field != BLOCK_TEXT && field != BLOCK_EVENT_NAME && field != BLOCK_EXTRA) return true;
     value_column *texts = field == BLOCK_TEXT ? &b->text : field == BLOCK_EXTRA ? &b->extra : &b->event_name;
-    value of_rows[TRIAL_ROWS_MAX];
+    value of_rows[TRIAL_ROWS_MAX] = {0};
     for (size_t row = 0; row < b->rows; row++) of_rows[row] = texts->values[texts->codes[row]];
     *texts = make_column(c, of_rows, VALUE_STRING);
     return true;
@@ -87,7 +87,7 @@ static bool load(column_block *b, block_fields field, error *err) {
 
 static bool load_attribute(column_block *b, size_t index, value_column *out, error *err) {
     (void)err;
-    value of_rows[TRIAL_ROWS_MAX];
+    value of_rows[TRIAL_ROWS_MAX] = {0};
     for (size_t row = 0; row < b->rows; row++) {
         if (!record_find_attribute(&columnar(b)->rows[row], column_keys[index]->name, &of_rows[row]))
             of_rows[row] = (value){0};
