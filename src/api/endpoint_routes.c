@@ -1,39 +1,36 @@
 /* Endpoints and tasks, which differ only in their role. */
 #include <math.h>
 
-#include "api/read_request.h"
+#include "api/group_replies.h"
 #include "api/read_routes.h"
 #include "api/render.h"
 #include "query/pages/breakdown.h"
 #include "query/pages/durations.h"
 #include "query/pages/endpoints.h"
 
-/* These are indexed by endpoint_stat. The first has the names in parameters, and the second those in a reply's rows. */
-static const char *const stat_names[] = {"count", "errors", "error_rate", "mean",  "p50",    "p95",
-                                         "p99",   "max",    "total_time", "apdex", "impact", "name"};
+/* These are indexed by endpoint_stat. */
 static const char *const stat_members[ENDPOINT_STATS] = {"count",  "errors", "error_rate", "mean_ms",  "p50_ms",
                                                          "p95_ms", "p99_ms", "max_ms",     "total_ms", "apdex"};
 
 static double milliseconds(double duration_ns) { return duration_ns / (double)MILLISECOND_NS; }
 
-/* Reads how the endpoints are to be sorted. By default the worst come first. */
-static bool read_options(const read_request *r, slice by, endpoint_options *out, error *err) {
-    static const char *const orders[] = {"desc", "asc"};
-    unsigned sort = STAT_COUNT;
-    if (!params_choice(&r->params, PARAM_SORT, stat_names, COUNT(stat_names), &sort, err)) return false;
-    unsigned ascending = sort == STAT_APDEX || sort == STAT_NAME;
-    if (!params_choice(&r->params, PARAM_ORDER, orders, COUNT(orders), &ascending, err)) return false;
-    *out = (endpoint_options){.role = r->route->role, .by = by, .sort = sort, .ascending = ascending};
-    return true;
+static bool read_question(read_request *r, slice by, slice stat, endpoint_question *out, error *err) {
+    endpoint_options wanted = {.role = r->route->role,
+                               .by = by,
+                               .stat = stat,
+                               .extract = r->params.of[PARAM_EXTRACT],
+                               .sort = r->params.of[PARAM_SORT]};
+    return endpoint_question_init(out, &r->query, &wanted, err) && group_replies_read_order(r, &out->groups, err);
 }
 
 static bool put_table(read_request *r, const char *name, slice by, error *err) {
     static const char *const reasons[] = {"errors", "slow", "time"};
     query_page page = read_request_page(r);
-    endpoint_options asked;
+    endpoint_question asked;
     endpoint_row *rows;
     size_t count;
-    if (!read_options(r, by, &asked, err) || !query_endpoints(&r->query, &asked, &page, &rows, &count, err))
+    if (!read_question(r, by, r->params.of[PARAM_STAT], &asked, err) ||
+        !endpoint_question_list(&asked, &page, &rows, &count, err))
         return false;
     json_writer *w = &r->json;
     jw_array(jw_key(w, name));
@@ -42,6 +39,7 @@ static bool put_table(read_request *r, const char *name, slice by, error *err) {
         if (by.len) jw_object(jw_key(w, "labels"));
         render_labels(w, row->labels, row->label_count);
         if (by.len) jw_object_end(w);
+        if (asked.asked_count) group_replies_put_values(w, &asked.groups, asked.asked_count, row->figures);
         for (endpoint_stat stat = 0; stat < ENDPOINT_STATS; stat++)
             render_optional(jw_key(w, stat_members[stat]), row->stats[stat]);
         if (row->streams) jw_count(jw_key(w, "streams"), row->streams);
@@ -58,7 +56,7 @@ static bool put_table(read_request *r, const char *name, slice by, error *err) {
 }
 
 static bool list_endpoints(read_request *r, error *err) {
-    return put_table(r, r->route->role == ROLE_ENDPOINT ? "endpoints" : "tasks", BY_ENDPOINT, err);
+    return put_table(r, r->route->role == ROLE_ENDPOINT ? "endpoints" : "tasks", SLICE(""), err);
 }
 
 static bool list_groups(read_request *r, error *err) {
@@ -67,33 +65,11 @@ static bool list_groups(read_request *r, error *err) {
 }
 
 static bool chart_endpoints(read_request *r, error *err) {
-    unsigned chosen = 1u << STAT_P95;
-    bool rest = false;
-    endpoint_options asked;
-    if (!params_set(&r->params, PARAM_STAT, stat_names, ENDPOINT_STATS, &chosen, err) ||
-        !params_flag(&r->params, PARAM_REST, &rest, err) || !read_options(r, r->params.of[PARAM_BY], &asked, err))
-        return false;
-    endpoint_stat stats[ENDPOINT_STATS];
-    size_t stat_count = 0;
-    for (endpoint_stat stat = 0; stat < ENDPOINT_STATS; stat++) {
-        if (chosen >> stat & 1) stats[stat_count++] = stat;
-    }
-    query_page page = read_request_page(r);
-    chart charts[ENDPOINT_STATS];
-    if (!query_endpoint_charts(&r->query, &asked, &page, stats, stat_count, rest, charts, err)) return false;
-
-    json_writer *w = &r->json;
-    render_step(w, &r->query);
-    jw_array(jw_key(w, "series"));
-    for (size_t line = 0; line < charts->count; line++) {
-        for (size_t i = 0; i < stat_count; i++) {
-            chart_label stat = {SLICE("stat"), slice_of(stat_names[stats[i]])};
-            render_series(w, &charts[i].series[line], stat_count > 1 ? &stat : NULL);
-        }
-    }
-    jw_array_end(w);
-    read_request_put_next_page(r, &page);
-    return true;
+    slice stat = r->params.of[PARAM_STAT];
+    endpoint_question asked;
+    if (!read_question(r, r->params.of[PARAM_BY], stat.len ? stat : SLICE("p95"), &asked, err)) return false;
+    if (asked.asked_count == 0) return error_fail(err, ERR_INVALID, "stat: the list names no statistic");
+    return group_replies_put_chart(r, &asked.groups, asked.asked_count, &(query_page){0}, &(uint64_t){0}, err);
 }
 
 static bool get_distribution(read_request *r, error *err) {
@@ -159,13 +135,12 @@ static bool get_breakdown(read_request *r, error *err) {
     return true;
 }
 
-#define ORDERED (PARAM_BIT(PARAM_SORT) | PARAM_BIT(PARAM_ORDER))
 #define ROUTES_OF(path, its_role)                                                                                      \
-    READ_ROUTE(path, list_endpoints, TAKES_RANGE | TAKES_PAGES, .role = (its_role), .params = ORDERED),                \
+    READ_ROUTE(path, list_endpoints, TAKES_RANGE | TAKES_PAGES, .role = (its_role), .params = PARAMS_OF_ORDER),        \
         READ_ROUTE(path "/groups", list_groups, TAKES_RANGE | TAKES_PAGES, .role = (its_role),                         \
-                   .params = ORDERED | PARAM_BIT(PARAM_BY)),                                                           \
+                   .params = PARAMS_OF_GROUPS),                                                                        \
         READ_ROUTE(path "/chart", chart_endpoints, TAKES_RANGE | TAKES_STEP | TAKES_PAGES, .role = (its_role),         \
-                   .params = ORDERED | PARAM_BIT(PARAM_BY) | PARAM_BIT(PARAM_STAT) | PARAM_BIT(PARAM_REST)),           \
+                   .params = PARAMS_OF_GROUP_CHARTS),                                                                  \
         READ_ROUTE(path "/distribution", get_distribution, TAKES_RANGE, .role = (its_role)),                           \
         READ_ROUTE(path "/slowest", list_slowest, TAKES_RANGE | TAKES_LIMIT, .role = (its_role), .usual_limit = 10,    \
                    .max_limit = 100),                                                                                  \

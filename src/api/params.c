@@ -9,9 +9,9 @@
 #define BUCKETS_WANTED 100
 
 static const char *const names[PARAM_COUNT] = {
-    "from", "to",       "q",      "step",    "limit",   "cursor",    "stat",           "name",        "agg",
-    "by",   "sort",     "order",  "rest",    "include", "position",  "state",          "new",         "key",
-    "keys", "contains", "format", "columns", "ids",     "selection", "selection_from", "selection_to"};
+    "from", "to",   "q",        "step",   "limit",   "cursor",  "stat",      "name",           "agg",
+    "by",   "sort", "order",    "rest",   "extract", "include", "position",  "state",          "new",
+    "key",  "keys", "contains", "format", "columns", "ids",     "selection", "selection_from", "selection_to"};
 
 bool params_read(route_call *call, unsigned wanted, params *out, error *err) {
     *out = (params){0};

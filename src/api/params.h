@@ -22,6 +22,7 @@ typedef enum {
     PARAM_SORT,
     PARAM_ORDER,
     PARAM_REST,
+    PARAM_EXTRACT,
     PARAM_INCLUDE,
     PARAM_POSITION,
     PARAM_STATE,

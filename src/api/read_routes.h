@@ -4,5 +4,5 @@
 
 #include "api/route.h"
 
-extern const route_table service_routes, endpoint_routes, record_routes, download_routes, facet_routes, explore_routes,
-    issue_routes, metric_routes, dashboard_routes;
+extern const route_table service_routes, endpoint_routes, record_routes, group_routes, download_routes, facet_routes,
+    explore_routes, issue_routes, metric_routes, dashboard_routes;

@@ -1,9 +1,8 @@
-/* Spans and logs: lists, charts, a trace, why spans failed, the lines around a line, and the tail. */
+/* Spans and logs: lists, a trace, why spans failed, the lines around a line, and the tail. */
 #include "api/read_request.h"
 #include "api/read_routes.h"
 #include "api/render.h"
 #include "query/pages/causes.h"
-#include "query/pages/counts.h"
 #include "query/pages/longest.h"
 #include "query/records.h"
 
@@ -33,16 +32,6 @@ static bool list_spans(read_request *r, error *err) {
     r->cursor.duration_ns = place.duration_ns;
     r->cursor.before = place.position;
     read_request_put_cursor(r, list.more);
-    return true;
-}
-
-static bool chart_records(read_request *r, error *err) {
-    chart lines;
-    uint64_t total;
-    if (!(r->route->signal == SIGNAL_LOGS ? query_log_chart : query_span_chart)(&r->query, &lines, &total, err))
-        return false;
-    jw_count(jw_key(&r->json, "total"), total);
-    render_chart(&r->json, &r->query, &lines);
     return true;
 }
 
@@ -137,12 +126,10 @@ static bool log_tail(read_request *r, error *err) {
 static const route routes[] = {
     READ_ROUTE("spans", list_spans, TAKES_RANGE | TAKES_ROW_PAGES, .signal = SIGNAL_SPANS,
                .params = PARAM_BIT(PARAM_SORT)),
-    READ_ROUTE("spans/chart", chart_records, TAKES_RANGE | TAKES_STEP, .signal = SIGNAL_SPANS),
     READ_ROUTE("spans/causes", list_causes, .params = PARAMS_TIMES | PARAM_BIT(PARAM_IDS)),
     READ_ROUTE("traces/{id}", get_trace),
     READ_ROUTE("logs", list_records, TAKES_RANGE | TAKES_ROW_PAGES, .signal = SIGNAL_LOGS,
                .params = PARAM_BIT(PARAM_INCLUDE)),
-    READ_ROUTE("logs/chart", chart_records, TAKES_RANGE | TAKES_STEP, .signal = SIGNAL_LOGS),
     READ_ROUTE("logs/context", log_context, TAKES_LIMIT, .has_whole_rows = true,
                .params = PARAM_BIT(PARAM_Q) | PARAM_BIT(PARAM_POSITION)),
     READ_ROUTE("logs/tail", log_tail, TAKES_RANGE | TAKES_LIMIT, .has_whole_rows = true,

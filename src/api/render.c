@@ -127,6 +127,7 @@ void render_series(json_writer *w, const chart_series *line, const chart_label *
     render_labels(w, more, more != NULL);
     jw_object_end(w);
     if (line->is_rest) jw_bool(jw_key(w, "rest"), true);
+    if (line->is_approximate) jw_bool(jw_key(w, "approximate"), true);
     render_points(jw_key(w, "points"), line);
     jw_object_end(w);
 }

@@ -1,12 +1,21 @@
 #include "model/sketch.h"
 
-#include <stdlib.h>
-
 #define LIST_MIN 4
 #define LIST_MAX 64
 /* In the list form, a cell has its bucket's number in the high bits and its count in the low ones. */
 #define COUNT_BITS 52
 #define COUNT_MASK ((UINT64_C(1) << COUNT_BITS) - 1)
+
+sketch_edge sketch_edges[1 << SKETCH_LEADING_BITS];
+
+__attribute__((constructor)) static void find_edges(void) {
+    for (size_t i = 0; i < COUNT(sketch_edges); i++) {
+        int bucket = (int)(SKETCH_BUCKETS_PER_DOUBLING * log2(1 + ldexp((double)i, -SKETCH_LEADING_BITS)));
+        double next = exp2((double)(bucket + 1) / SKETCH_BUCKETS_PER_DOUBLING);
+        sketch_edges[i] =
+            (sketch_edge){.next_fraction = (uint64_t)ldexp(next - 1, SKETCH_FRACTION_BITS), .bucket = bucket};
+    }
+}
 
 static bool is_array(const sketch *s) { return s->cells && s->capacity == 0; }
 
@@ -57,6 +66,10 @@ static inline bool add(sketch *s, arena *memory, uint16_t bucket, uint64_t count
     return true;
 }
 
+bool sketch_add_slow(sketch *s, arena *memory, uint16_t bucket, uint64_t count) {
+    return add(s, memory, bucket, count);
+}
+
 bool sketch_add_encoded(sketch *s, arena *memory, slice encoded, uint64_t scale) {
     for (sketch_walk w = {pb_open(encoded)}; sketch_next(&w);) {
         if (!add(s, memory, w.bucket, w.count * scale)) return false;
@@ -64,14 +77,40 @@ bool sketch_add_encoded(sketch *s, arena *memory, slice encoded, uint64_t scale)
     return true;
 }
 
-static int compare_cells(const void *a, const void *b) { return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b); }
+/* A list is so short that this is quicker than qsort. */
+static void sort_list(uint64_t *cells, size_t size) {
+    for (size_t i = 1; i < size; i++) {
+        uint64_t cell = cells[i];
+        size_t at = i;
+        for (; at > 0 && cells[at - 1] > cell; at--) cells[at] = cells[at - 1];
+        cells[at] = cell;
+    }
+}
 
-double sketch_at_rank(sketch *s, uint64_t rank) {
-    if (!is_array(s) && s->size) qsort(s->cells, s->size, sizeof *s->cells, compare_cells);
+void sketch_encode(const sketch *s, buffer *out) {
+    uint16_t previous = 0;
+    if (is_array(s)) {
+        for (size_t i = 0; i < s->size; i++) {
+            if (s->cells[i]) sketch_encode_bucket(out, &previous, (uint16_t)(s->first + i), s->cells[i]);
+        }
+        return;
+    }
+    uint64_t cells[LIST_MAX];
+    for (size_t i = 0; i < s->size; i++) cells[i] = s->cells[i];
+    sort_list(cells, s->size);
+    for (size_t i = 0; i < s->size;) {
+        uint64_t bucket = cells[i] >> COUNT_BITS, count = 0;
+        for (; i < s->size && cells[i] >> COUNT_BITS == bucket; i++) count += cells[i] & COUNT_MASK;
+        sketch_encode_bucket(out, &previous, (uint16_t)bucket, count);
+    }
+}
+
+uint16_t sketch_bucket_at_rank(sketch *s, uint64_t rank) {
+    if (!is_array(s)) sort_list(s->cells, s->size);
     uint64_t seen = 0, bucket = 0;
     for (size_t i = 0; i < s->size && seen < rank; i++) {
         bucket = is_array(s) ? s->first + i : s->cells[i] >> COUNT_BITS;
         seen += is_array(s) ? s->cells[i] : s->cells[i] & COUNT_MASK;
     }
-    return sketch_middle(bucket);
+    return (uint16_t)bucket;
 }

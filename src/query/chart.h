@@ -18,7 +18,8 @@ typedef struct {
     size_t label_count;
     chart_point *points; /* They are in order of time. A series may have none. */
     size_t point_count;
-    bool is_rest; /* This series stands for all the rows that the chart's other series do not. */
+    bool is_rest;        /* This series stands for all the rows that the chart's other series do not. */
+    bool is_approximate; /* Some of its points are distinct counts that were estimated. */
 } chart_series;
 
 typedef struct {

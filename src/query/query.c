@@ -145,6 +145,7 @@ void query_explain_partial(const query *q, buffer *out) {
     add_reason(out, q->exemplars_sampled,
                "There are too many points, so exemplars are from some stretches of the range.");
     add_reason(out, q->values_rounded, "There are too many values for exact percentiles, so they are within 1%.");
+    add_reason(out, q->distinct_estimated, "Distinct counts above 5,000 are estimates, within 2%.");
     add_reason(out, q->increase_estimated,
                "Late points overlapped others that have since been evicted, so a reset among them may be missed.");
     add_reason(out, q->quantiles_unmerged,

@@ -40,6 +40,7 @@ typedef struct {
     bool exemplars_sampled;  /* Exemplars were taken from only some parts of the range. */
     bool values_rounded;     /* A metric's percentiles come from a sketch. */
     bool increase_estimated; /* A counter's reset may have been missed among evicted points. */
+    bool distinct_estimated; /* A distinct count was too large to be exact. */
     bool quantiles_unmerged; /* The quantiles of one summary series stand for several. */
     bool keys_cut;           /* The rows have more keys than a census looks at. */
 

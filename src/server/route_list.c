@@ -15,6 +15,7 @@ bool route_list_at(const route_states *states, size_t index, listed_routes *out)
         {&service_routes},
         {&endpoint_routes},
         {&record_routes},
+        {&group_routes},
         {&download_routes},
         {&facet_routes},
         {&explore_routes},

@@ -100,7 +100,8 @@ test('a rule is checked and previewed, and rows that come late are judged', asyn
     [{ kind: 'apdex', below: 80 }, /^below: must be a score/],
     [{ kind: 'error_rate', abvoe: 5 }, /^abvoe: is not a field here; there are kind, name, /],
     [{ kind: 'error_rate', window: 300 }, /^window: must be a duration with a unit/],
-    [{ kind: 'error_rate', by: 'host' }, /^by: must be service/],
+    [{ kind: 'error_rate', by: 'a b' }, /^by: 'a b' is not a key/],
+    [{ kind: 'log_count', above: 1, by: 'host' }, /^by: must be service/],
     [{ kind: 'error_rate', filter: 'duration:>soon' }, /^filter: /],
     [{ kind: 'error_rate', channels: ['pager'] }, /^channels: number 1 is no channel/],
     [{ kind: 'error_rate', project: 'other' }, /^project: must be \*/],
@@ -112,7 +113,7 @@ test('a rule is checked and previewed, and rows that come late are judged', asyn
   for (const [rule, message] of mistakes) await alerts.refused('POST', '/rules', { name: 'x', ...rule }, 400, message);
   await alerts.refused('PUT', '/rules/none', ERRORS, 404, /no such rule/);
 
-  const failures = (ago, count) => sample('traces', repeat(4, (n) => ({ time: nowNs() - ago, status: { code: n < count ? 2 : 0 } })));
+  const failures = (ago, count) => sample('traces', repeat(4, (n) => ({ time: nowNs() - ago, status: { code: n < count ? 2 : 0 }, attributes: { customer: n ? 'bob' : 'ann' } })));
   await alerts.server.send('traces', failures(0n, 1));
   await alerts.server.send('traces', failures(12n * MINUTE, 2));
   const sentAt = nowNs();
@@ -126,6 +127,9 @@ test('a rule is checked and previewed, and rows that come late are judged', asyn
   assert.deepEqual(preview.groups, [{ labels: { service: 'shop' }, value: 25, bad: true, bad_windows: 2 }]);
   assert.deepEqual(preview.series[0].points.map(([, value]) => value), [50, 25]);
   assert.match(preview.message.text, /^shop: 25% of 4 requests failed in 5m \(above 20%\)\.\nwork failed after 20ms\nTrace [0-9a-f]{32}$/);
+  const ofCustomers = await alerts.call('POST', '/rules/preview', { name: 'x', kind: 'error_rate', by: 'name,customer' });
+  assert.deepEqual(ofCustomers.groups.map(({ labels, value }) => [labels, value]), [[{ name: 'work', customer: 'ann' }, 100], [{ name: 'work', customer: 'bob' }, 0]]);
+  assert.match(ofCustomers.message.text, /^work customer=ann: 100% of 1 request failed.*\nwork failed after 20ms/);
   const [sparse] = (await alerts.call('POST', '/rules/preview', { name: 'x', kind: 'error_rate', min_count: 5 })).groups;
   assert.deepEqual([sparse.bad, sparse.too_few], [false, true]);
   const others = [{ kind: 'new_issue' }, { kind: 'traffic_drop' }, { kind: 'task_failed' }, { kind: 'no_data' }, { kind: 'refusals' }, { kind: 'metric', metric: 'level', below: 1 }];

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { assertApiError, assertFields } from '../lib/assert.mjs';
 import { HOUR, MINUTE, MS, nowNs, SECOND } from '../lib/otlp.mjs';
 import { AROUND_NOON, NOON, repeat, sample } from '../lib/samples.mjs';
-import { Server } from '../lib/server.mjs';
+import { ENGINE, Server } from '../lib/server.mjs';
 
 const bodies = ({ logs }) => logs.map(({ body }) => body);
 
@@ -110,11 +110,14 @@ test('answers that are past a bound say so', async (t) => {
     const names = repeat(21_100, (i) => (i % 211 === 0 ? 'GET /popular' : `GET /items/${i}`));
     await server.send('traces', sample('traces', names.map((name) => ({ name }))));
     for (const when of ['before a seal', 'after a seal']) {
-      assert.match((await server.get('endpoints', range)).partial, /\(other\)/, when);
-      const endpoints = await server.list('endpoints', range);
+      // A query keeps all names apart, but the summary of an engine that seals does not.
+      const isFolded = when === 'after a seal' && ENGINE !== 'clickhouse';
+      const { partial, total } = await server.get('endpoints', range);
+      const endpoints = await server.list('endpoints', { ...range, limit: 10_000 });
       assert.equal(endpoints.reduce((sum, { count }) => sum + count, 0), names.length, when);
-      assert.equal(endpoints[0].name, '(other)', when);
-      assertFields(endpoints[1], { name: 'GET /popular', count: 100 });
+      assertFields(endpoints[isFolded ? 1 : 0], { name: 'GET /popular', count: 100 });
+      if (isFolded) assert.deepEqual([endpoints[0].name, /\(other\)/.test(partial)], ['(other)', true]);
+      else assert.deepEqual([total, partial], [21_001, undefined], when);
       await server.seal();
     }
   });

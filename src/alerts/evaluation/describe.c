@@ -6,6 +6,14 @@
 #include "alerts/evaluation/quantity.h"
 #include "base/units.h"
 
+/* The names of services and endpoints speak for themselves. The values of keys that the rule's author chose do not. */
+static bool needs_key(const alert_rule *rule, slice key) {
+    if (rule_is_on_metric(rule)) return true;
+    if (rule->kind->source != RULE_ON_REQUESTS && rule->kind->source != RULE_ON_TASKS) return false;
+    return !slice_equal(key, SLICE("service")) && !slice_equal(key, SLICE("name")) &&
+           !slice_equal(key, SLICE(SERVICE_NAMESPACE_KEY)) && rule_has_label(rule, key);
+}
+
 void describe_subject(const alert_rule *rule, label_set labels, buffer *out) {
     buffer whole = {0};
     slice service = labels_find(labels, SLICE("service")), type = labels_find(labels, SLICE("type"));
@@ -14,7 +22,7 @@ void describe_subject(const alert_rule *rule, label_set labels, buffer *out) {
     } else {
         for (size_t i = 0; i < labels.count; i++) {
             const chart_label *label = &labels.items[i];
-            if (rule_is_on_metric(rule)) {
+            if (needs_key(rule, label->key)) {
                 buffer_printf(&whole, "%.*s=", SLICE_ARGS(label->key));
             } else if (slice_equal(label->key, SLICE(SERVICE_NAMESPACE_KEY))) {
                 buffer_text(&whole, "in ");

@@ -12,14 +12,10 @@ static span_role role_of(const alert_rule *rule) {
     return rule->kind->source == RULE_ON_TASKS ? ROLE_TASK : ROLE_ENDPOINT;
 }
 
-static slice grouping_of(const alert_rule *rule) {
-    if (rule->by.len == 0) return BY_NONE;
-    return slice_equal(rule->by, SLICE("service")) ? rule->by : BY_ENDPOINT;
-}
-
 bool spans_measure(const evaluation *ev, query *q, bool timed_only, endpoint_reader *read, table *measurements,
                    error *err) {
-    endpoint_options asked = {.role = role_of(ev->rule), .by = grouping_of(ev->rule), .sort = STAT_COUNT};
+    endpoint_options asked = {
+        .role = role_of(ev->rule), .by = ev->rule->by.len ? ev->rule->by : BY_NONE, .name_is_endpoint = true};
     endpoint_row *rows;
     size_t count;
     if (!query_endpoints(q, &asked, &(query_page){.limit = SIZE_MAX}, &rows, &count, err)) return false;

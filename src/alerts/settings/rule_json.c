@@ -5,6 +5,7 @@
 #include "alerts/kinds/kinds.h"
 #include "catalog/projects.h"
 #include "query/metrics/grouping.h"
+#include "query/scan/question.h"
 
 /* This is long enough for a monthly task. */
 #define WINDOW_MAX_DAYS 35
@@ -80,11 +81,17 @@ static bool check_grouping(alert_rule *rule, query *q, error *err) {
         grouping_clear(&lines);
         return ok;
     }
-    bool may_name = rule->kind->source == RULE_ON_REQUESTS || rule->kind->source == RULE_ON_TASKS;
-    if (may_name && slice_equal(rule->by, SLICE("service, name"))) rule->by = SLICE("service,name");
+    if (rule->kind->source == RULE_ON_REQUESTS || rule->kind->source == RULE_ON_TASKS) {
+        if (slice_equal(rule->by, SLICE("service, name"))) rule->by = SLICE("service,name");
+        group_question asked;
+        if (!question_start(&asked, q, SIGNAL_SPANS, ROLE_NONE, SLICE(""), err) ||
+            !question_group_by(&asked, rule->by, err))
+            return false;
+        if (asked.by_count == 0) rule->by = SLICE("");
+        return true;
+    }
     if (rule->by.len == 0 || slice_equal(rule->by, SLICE("service"))) return true;
-    if (may_name && slice_equal(rule->by, SLICE("service,name"))) return true;
-    return error_fail(err, ERR_INVALID, "by: must be service%s or empty", may_name ? ", or service,name," : "");
+    return error_fail(err, ERR_INVALID, "by: must be service or empty");
 }
 
 static filter_subject subject_of(const alert_rule *rule) {

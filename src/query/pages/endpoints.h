@@ -1,13 +1,11 @@
 /* endpoints.h: traffic, errors and latency of endpoints and tasks, each by itself or in groups. */
 #pragma once
 
-#include "query/chart.h"
+#include "query/scan/groups.h"
+#include "query/scan/latency.h"
 
-/* One query makes at most this many groups by name. Further names are counted together as SCAN_OTHER. */
-#define ENDPOINTS_MAX 20000
-
-/* The figures of a row. Times are in milliseconds. Where all requests are streams, the mean, the percentiles, the
- * maximum and Apdex are NAN. */
+/* The figures that every row has. Times are in milliseconds. Where all requests are streams, the mean, the percentiles,
+ * the maximum and Apdex are NAN. */
 typedef enum {
     STAT_COUNT,
     STAT_ERRORS,
@@ -19,25 +17,16 @@ typedef enum {
     STAT_MAX,
     STAT_TOTAL_TIME,
     STAT_APDEX,
-    /* The ones below only give an order, and have no place in a row's `stats`. */
-    STAT_IMPACT,
-    STAT_NAME,
 } endpoint_stat;
-/* How many stats a row has. They are numbered from 0, so they can index an array. */
-#define ENDPOINT_STATS STAT_IMPACT
+#define ENDPOINT_STATS (STAT_APDEX + 1)
 
-/* What makes up most of a row's impact. */
-typedef enum { IMPACT_ERRORS, IMPACT_SLOW, IMPACT_TIME } impact_reason;
-
-/* These are the special values of `by`. */
-#define BY_ENDPOINT SLICE("")  /* A row for each endpoint, labelled "service" and "name". */
-#define BY_NONE SLICE("@none") /* One row for all, without labels. */
-
+/* Each text is written as the parameter of the same name is: see docs/endpoints.md. */
 typedef struct {
     span_role role;
-    slice by; /* One of those, or a list of keys: service, @endpoint, @scope and attributes of the resource. */
-    endpoint_stat sort;
-    bool ascending;
+    slice by;              /* If it is empty, there is a row for each endpoint, labelled "service" and "name". */
+    bool name_is_endpoint; /* The key `name` in `by` stands for @endpoint, as it does in those labels. */
+    slice stat, extract;
+    slice sort; /* The default is the count. */
 } endpoint_options;
 
 typedef struct {
@@ -47,16 +36,24 @@ typedef struct {
     uint64_t streams; /* How many of the counted requests are streams. */
     bool estimated;   /* Some of its spans are sampled. */
     double stats[ENDPOINT_STATS];
-    double time_share; /* Its share of the time that all rows took. */
+    double time_share; /* Its share of the time that all requests took. */
     double impact;     /* How much it needs attention, from 0 to 1. */
     impact_reason reason;
+    const figure *figures; /* There is one for each statistic in `stat`. */
 } endpoint_row;
 
-/* Lists one page of the groups that have spans in the query's range. */
+/* A question about endpoints or tasks. The caller may change the direction of its order, which starts as the usual. */
+typedef struct {
+    group_question groups;
+    size_t asked_count; /* So many of its statistics are those in `stat`, and they come first. */
+} endpoint_question;
+
+/* The question borrows the options' texts. */
+bool endpoint_question_init(endpoint_question *out, query *q, const endpoint_options *wanted, error *err);
+
+/* Lists one page of the groups that have spans in the query's range. It may be called once for a question. */
+bool endpoint_question_list(endpoint_question *asked, query_page *page, endpoint_row **rows, size_t *count, error *err);
+
+/* Does both. */
 bool query_endpoints(query *q, const endpoint_options *wanted, query_page *page, endpoint_row **rows, size_t *count,
                      error *err);
-
-/* Fills `charts[i]` for `stats[i]`, with a series for each row of the page. With `rest`, one more series stands for all
- * the rows after the page. */
-bool query_endpoint_charts(query *q, const endpoint_options *wanted, query_page *page, const endpoint_stat *stats,
-                           size_t stat_count, bool rest, chart *charts, error *err);

@@ -12,7 +12,6 @@
 #define SERIAL_MERGE_BYTES (2 * MIB)
 #define MERGE_BATCH 128
 #define RECORD_HEAD_MAX_BYTES (3 * PB_VARINT_MAX_BYTES)
-#define COUNTERS_MAX_BYTES (GROUP_COUNTERS_MAX * PB_VARINT_MAX_BYTES)
 #define GROUPS_PER_CANCEL_CHECK 256
 /* A partition that is too large to merge is divided by up to so many more bits of the hash. */
 #define SHARE_BITS_MAX 16
@@ -69,32 +68,11 @@ void group_table_destroy(group_table *t) {
 arena *group_table_memory(group_table *t, unsigned worker) { return &t->workers[worker].map.memory; }
 size_t group_table_map_max_bytes(const group_table *t) { return t->map_max_bytes; }
 
-/* ---- States ---- */
-
-/* The result lies in `scratch`, and means nothing if that has failed. */
-static inline slice encode_state(const group_state_type *type, const void *state, buffer *scratch) {
-    buffer_clear(scratch);
-    if (type->encode) {
-        type->encode(type, state, scratch);
-    } else if (buffer_reserve(scratch, COUNTERS_MAX_BYTES)) {
-        for (size_t i = 0; i < type->size / sizeof(uint64_t); i++)
-            scratch->len += pb_encode_varint(scratch->data + scratch->len, ((const uint64_t *)state)[i]);
-    }
-    return buffer_slice(scratch);
-}
-
-static inline bool merge_state(const group_state_type *type, void *state, slice encoded, arena *memory) {
-    if (type->merge) return type->merge(type, state, encoded, memory);
-    pb_reader counters = pb_open(encoded);
-    for (size_t i = 0; i < type->size / sizeof(uint64_t); i++) ((uint64_t *)state)[i] += pb_read_varint(&counters);
-    return true;
-}
-
 static bool merge_into_map(const group_table *t, table_worker *w, group_key key, const void *state, error *err) {
     void *target;
-    slice encoded = encode_state(t->type, state, &w->encoded);
+    slice encoded = group_state_encode(t->type, state, &w->encoded);
     if (!buffer_ok(&w->encoded, err) || !group_map_find(&w->map, &key, 1, &target, err)) return false;
-    if (!merge_state(t->type, target, encoded, &w->map.memory)) return query_no_memory(t->query, err);
+    if (!group_state_merge(t->type, target, encoded, &w->map.memory)) return query_no_memory(t->query, err);
     return true;
 }
 
@@ -135,7 +113,7 @@ static bool empty_into_partitions(group_table *t, unsigned worker, error *err) {
     for (size_t position = 0, count = 1; group_map_next(&w->map, &position, &group); count++) {
         if (count % GROUPS_PER_CANCEL_CHECK == 0 && !cancel_check(t->query->cancel, err)) return false;
         if (!is_in_pass(group.hash_top, first, end)) continue;
-        slice state = encode_state(t->type, group.state, &w->encoded);
+        slice state = group_state_encode(t->type, group.state, &w->encoded);
         if (!write_record(out, group.hash_top, group.key, state, err)) return false;
     }
     group_map_clear(&w->map);
@@ -207,7 +185,8 @@ static bool merge_records(void *context, slice *bytes, error *err) {
         if (m->is_too_large) return error_fail(err, ERR_LIMIT, "the partition must be divided");
         if (!group_map_find(m->map, keys, count, states, err)) return false;
         for (size_t i = 0; i < count; i++) {
-            if (!merge_state(t->type, states[i], encoded[i], &m->map->memory)) return query_no_memory(t->query, err);
+            if (!group_state_merge(t->type, states[i], encoded[i], &m->map->memory))
+                return query_no_memory(t->query, err);
         }
     }
     return true;

@@ -20,6 +20,25 @@ struct group_state_type {
     bool (*merge)(const group_state_type *self, void *state, slice encoded, arena *memory);
 };
 
+/* Returns the encoded state, which lies in `scratch` and means nothing if that has failed. */
+static inline slice group_state_encode(const group_state_type *type, const void *state, buffer *scratch) {
+    buffer_clear(scratch);
+    if (type->encode) {
+        type->encode(type, state, scratch);
+    } else if (buffer_reserve(scratch, GROUP_COUNTERS_MAX * PB_VARINT_MAX_BYTES)) {
+        for (size_t i = 0; i < type->size / sizeof(uint64_t); i++)
+            scratch->len += pb_encode_varint(scratch->data + scratch->len, ((const uint64_t *)state)[i]);
+    }
+    return buffer_slice(scratch);
+}
+
+static inline bool group_state_merge(const group_state_type *type, void *state, slice encoded, arena *memory) {
+    if (type->merge) return type->merge(type, state, encoded, memory);
+    pb_reader counters = pb_open(encoded);
+    for (size_t i = 0; i < type->size / sizeof(uint64_t); i++) ((uint64_t *)state)[i] += pb_read_varint(&counters);
+    return true;
+}
+
 typedef struct group_table group_table;
 
 /* Borrows both arguments. Returns NULL if the memory is refused. */
