@@ -9,7 +9,7 @@ import { ask, flagsFor } from '../formats/questions.mjs';
 import { Cluster, WITHOUT_OWN_NODES } from '../lib/clickhouse.mjs';
 import { tempDir } from '../lib/process.mjs';
 import { Server } from '../lib/server.mjs';
-import { pintail } from '../lib/storage.mjs';
+import { flipBit, pintail } from '../lib/storage.mjs';
 
 const FORMATS = fileURLToPath(new URL('../formats', import.meta.url));
 const RELEASED = ['duckdb-1', 'duckdb-2', 'duckdb-3', 'duckdb-4', 'sqlite-1', 'sqlite-2', 'sqlite-3', 'sqlite-4', 'clickhouse-1', 'clickhouse-2', 'clickhouse-3'];
@@ -63,3 +63,13 @@ for (const name of RELEASED) {
     });
   });
 }
+
+test('damage is found in a file whose pages have no checksums', async (t) => {
+  const data = tempDir(t);
+  fs.cpSync(path.join(FORMATS, 'duckdb-4', 'data'), data, { recursive: true });
+  flipBit(path.join(data, 'segments', '000000000019.logs.parquet'));
+  const server = await Server.start(t, { data, engine: 'duckdb', ...flagsFor('duckdb-4') });
+  const [answer] = Object.values(await ask(server, [Server.target('logs', { from: '1710071940', to: '1710071941' })]));
+  assert.match(answer.partial, /damaged/);
+  assert.match(server.child.stderr, /segment 19 is damaged.*bad checksum from byte 0/);
+});

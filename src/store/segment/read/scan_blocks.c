@@ -15,9 +15,8 @@ static bool has_all_durations(const stored_aggregate *stored) {
 }
 
 static bool give_cells(segment_reader *r, scan_worker *w, const level_piece *block, slice loaded, error *err) {
-    bool wants_durations = r->segment->signal == SIGNAL_SPANS && w->request->aggregates != AGGREGATES_COUNTS;
-    bool may_lack_durations =
-        w->request->aggregates == AGGREGATES_DURATIONS && wants_durations && !segment_has_rows(r->segment);
+    aggregate_detail detail = r->segment->signal == SIGNAL_SPANS ? w->request->aggregates : AGGREGATES_COUNTS;
+    bool may_lack_durations = detail == AGGREGATES_DURATIONS && !segment_has_rows(r->segment);
     uint64_t folded = prune_folded_traits(w->request);
     pb_reader cells = pb_open(loaded);
     for (aggregate_cell cell = {0}; aggregate_decode(&cells, r->segment->signal, r->summary.group_count, &cell);) {
@@ -28,8 +27,10 @@ static bool give_cells(segment_reader *r, scan_worker *w, const level_piece *blo
                                    .lifetime = LASTS_BUT_FOR_ITSELF,
                                    .rows.count = cell.count,
                                    .apdex_ns = r->summary.apdex_ns};
-        if (wants_durations)
-            stored.encoded_sketch = aggregate_decode_latency(cell.latency, group->traits & TRAIT_SAMPLED, &stored.rows);
+        if (detail != AGGREGATES_COUNTS) {
+            slice durations = aggregate_decode_latency(cell.latency, group->traits & TRAIT_SAMPLED, &stored.rows);
+            if (detail == AGGREGATES_DURATIONS) stored.encoded_sketch = durations;
+        }
         if (may_lack_durations && !group->group_key.entry && !has_all_durations(&stored)) {
             reader_miss_rows(r);
             continue;
