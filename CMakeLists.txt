@@ -82,7 +82,7 @@ set(PINTAIL_LAYERS
           store/console/duckdb store/native/wal store/native
           store/console/sqlite store/sqlite/db store/sqlite/part store/sqlite/write store/sqlite
           store/clickhouse/db store/clickhouse/write store/clickhouse/read store/clickhouse
-    query query/scan query/metrics query/issues query/pages query/export
+    query query/scan query/metrics query/issues query/pages query/traces query/export
     api
     accounts
     alerts/config alerts/rules alerts/channels alerts/evaluation alerts/kinds

@@ -1,1 +1,1 @@
-pintail_module(api pintail_query_export pintail_query_issues pintail_catalog pintail_http)
+pintail_module(api pintail_query_export pintail_query_issues pintail_query_traces pintail_catalog pintail_http)

@@ -4,9 +4,9 @@
 #include "api/group_replies.h"
 #include "api/read_routes.h"
 #include "api/render.h"
-#include "query/pages/breakdown.h"
 #include "query/pages/durations.h"
 #include "query/pages/endpoints.h"
+#include "query/traces/breakdown.h"
 
 /* These are indexed by endpoint_stat. */
 static const char *const stat_members[ENDPOINT_STATS] = {"count",  "errors", "error_rate", "mean_ms",  "p50_ms",
@@ -117,6 +117,7 @@ static bool get_breakdown(read_request *r, error *err) {
     json_writer *w = &r->json;
     jw_count(jw_key(w, "requests"), found.requests);
     jw_double(jw_key(w, "mean_ms"), milliseconds(round(found.mean_ns)));
+    jw_double(jw_key(w, "confidence"), BREAKDOWN_CONFIDENCE);
     jw_array(jw_key(w, "parts"));
     for (const breakdown_part *part = found.parts; part < found.parts + found.count; part++) {
         jw_object(w);
@@ -127,6 +128,8 @@ static bool get_breakdown(read_request *r, error *err) {
         jw_double(jw_key(w, "calls"), part->calls);
         jw_double(jw_key(w, "self_ms"), milliseconds(round(part->self_ns)));
         jw_double(jw_key(w, "share"), found.mean_ns > 0 ? MIN(part->self_ns / found.mean_ns, 1) : 0);
+        jw_double(jw_key(w, "margin_ms"), milliseconds(ceil(part->margin_ns)));
+        jw_double(jw_key(w, "share_margin"), found.mean_ns > 0 ? MIN(part->margin_ns / found.mean_ns, 1) : 0);
         put_examples(jw_key(w, "examples"), part);
         jw_object_end(w);
     }

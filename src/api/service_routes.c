@@ -3,8 +3,8 @@
 #include "api/read_routes.h"
 #include "api/render.h"
 #include "query/pages/counts.h"
-#include "query/pages/service_map.h"
 #include "query/pages/versions.h"
+#include "query/traces/service_map.h"
 
 static bool list_services(read_request *r, error *err) {
     service_row *rows;

@@ -63,7 +63,7 @@ test('a few traces are read whole', async (t) => {
       const reply = await server.get('endpoints/breakdown', OF_CHECKOUT);
       assert.deepEqual(partsOf(reply), CHECKOUT_PARTS);
       assertFields(reply, { requests: 3, mean_ms: 100, more: false, sample: undefined });
-      assert.equal(reply.parts[0].share, 0.4);
+      assertFields(reply.parts[0], { share: 0.4, margin_ms: 0, share_margin: 0 });
       assertFields(await server.get('endpoints/breakdown', { ...OF_CHECKOUT, limit: 1 }), { parts: [reply.parts[0]], more: true });
       assert.deepEqual(partsOf(await server.get('tasks/breakdown', AROUND_NOON)), [['mailer process', 'code', 1, 200]]);
     });
@@ -198,32 +198,96 @@ test('the current version is the one that sent last', async (t) => {
   }
 });
 
-test('many traces are sampled over the whole range, and the reply says so', async (t) => {
-  const server = await Server.start(t);
-  const count = 2400;
-  const cached = call('shop', 'server', 'POST /checkout', [0, 100], { children: [call('shop', 'client', 'GET', [0, 100], { attributes: { 'db.system': 'redis' } })] });
+test('bursts are not missed among many traces', async (t) => {
+  const server = await Server.start(t, { 'memory-limit': '256MB' });
+  const count = 4000;
+  const at = (i) => NOON + BigInt(i) * SECOND;
+  const minuteFrom = (start) => ({ from: String(start / SECOND), to: String((start + MINUTE) / SECOND) });
+  // In one burst the database is slow, and in another the payments fail. Between them a third of the requests use a cache.
+  const requests = repeat(count, (i) => {
+    const query = i >= 1100 && i < 1160 ? 4000 + (i % 7) * 500 : 0;
+    const cache = i % 3 === 0 ? 1 + (i % 5) : 0;
+    return { query, cache, own: 6 + (i % 9), pay: 1 + (i % 2), fails: i >= 2700 && i < 2780 };
+  });
+  const traceOf = ({ query, cache, own, pay, fails }, i) => {
+    const children = [call('payments', 'server', 'POST /pay', [0, pay], fails ? { status: { code: 2 } } : {})];
+    if (query) children.push(call('shop', 'client', 'SELECT', [pay, pay + query], { attributes: POSTGRES }));
+    if (cache) children.push(call('shop', 'client', 'GET', [pay + query, pay + query + cache], { attributes: { 'db.system': 'redis' } }));
+    // The browser that began the trace sends no spans.
+    return spansOf(call('shop', 'server', 'POST /checkout', [0, pay + query + cache + own], { children }), at(i), undefined, hex(++lastId, 16));
+  };
   const nightly = call('cron', 'internal', 'nightly', [0, 9], { children: [call('reports', 'server', 'GET /report', [1, 8])] });
-  // The first half differs from the second, and all of it lies in one step of the range.
-  const traces = repeat(2 * count, (i) => spansOf(i < count ? CHECKOUT : cached, NOON + BigInt(i) * SECOND));
-  await send(server, [...spansOf(nightly, NOON - SECOND), ...traces.flat()]);
+  const spans = [...spansOf(nightly, at(1500)), ...requests.flatMap(traceOf)];
+  const sum = (of) => requests.reduce((total, request) => total + of(request), 0);
+  const truth = { SELECT: sum((r) => r.query) / count, GET: sum((r) => r.cache) / count, 'POST /checkout': sum((r) => r.own) / count, 'POST /pay': sum((r) => r.pay) / count };
+  const mean = Object.values(truth).reduce((total, ms) => total + ms);
+
+  await send(server, spans.filter(({ service }) => service !== 'payments'));
   await server.seal();
+  await send(server, spans.filter(({ service }) => service === 'payments'));
+  const replies = [];
+  for (const place of ['partly sealed', 'sealed']) {
+    if (place === 'sealed') await server.seal();
+    await t.test(`the map counts every call, ${place}`, async () => {
+      const map = await server.get('services/map', AROUND_NOON);
+      assertFields(map, { sample: undefined, partial: undefined });
+      const edges = edgesOf(map);
+      assert.deepEqual(Object.keys(edges), ['cron > reports', 'shop > payments', 'shop > postgresql shop', 'shop > redis']);
+      assertFields(edges['shop > payments'], { calls: count, errors: 80, mean_ms: truth['POST /pay'] });
+      assertFields(edges['shop > postgresql shop'], { calls: 60, errors: 0 });
+      assertNear(edges['shop > postgresql shop'].mean_ms, (truth.SELECT * count) / 60, 1e-9);
+      assert.equal(edges['shop > redis'].calls, sum((r) => Math.sign(r.cache)));
+      assert.equal(edges['cron > reports'].calls, 1);
+      const failed = await server.get('services/map', { ...AROUND_NOON, q: 'status:error' });
+      assertFields(edgesOf(failed)['shop > payments'], { calls: 80, errors: 80 });
+    });
+    await t.test(`the parts add up to the exact mean, and each margin covers the truth, ${place}`, async () => {
+      const reply = await server.get('endpoints/breakdown', OF_CHECKOUT);
+      assertFields(reply, { requests: count, confidence: 0.95, sample: { rows: 256, of: count } });
+      assertNear(reply.mean_ms, mean, 1e-7);
+      assertNear(reply.parts.reduce((total, part) => total + part.self_ms, 0), mean, 1e-7);
+      assert.equal(reply.parts.length, 4);
+      for (const { name, self_ms, margin_ms, share, share_margin } of reply.parts) {
+        assert.ok(Math.abs(self_ms - truth[name]) <= margin_ms, `${name} took ${truth[name]} ms, not ${self_ms} ± ${margin_ms}`);
+        assert.ok(Math.abs(share - truth[name] / mean) <= share_margin && share_margin < 0.02, `${name} has ${share} ± ${share_margin}`);
+      }
+      assert.deepEqual([reply.parts[0].name, Math.round(reply.parts[0].share * 100)], ['SELECT', 87]);
+      replies.push(reply);
+    });
+  }
+  assert.deepEqual(replies[0], replies[1], 'the same requests are drawn wherever they are stored');
 
-  const breakdown = await server.get('endpoints/breakdown', OF_CHECKOUT);
-  assertFields(breakdown, { requests: 2 * count, mean_ms: 100 });
-  assert.equal(breakdown.sample.of, 2 * count);
-  assert.ok(breakdown.sample.rows < 200);
-  const shareOf = (name) => breakdown.parts.find((part) => part.name === name).share;
-  assertNear(shareOf('GET'), 0.5, 0.15);
-  assertNear(shareOf('POST /pay'), 0.2, 0.15);
+  await t.test('a parent is found from an hour before the range to an hour after it', async () => {
+    const start = at(3 * count);
+    const callFrom = (caller, minutes) => spansOf(call(caller, 'client', 'GET', [minutes * 60_000, minutes * 60_000 + 1], { children: [call('reports', 'internal', 'work', [0, 1])] }), start);
+    await send(server, [...callFrom('too-early', -61), ...callFrom('early', -59), ...callFrom('late', 60), ...callFrom('too-late', 62)]);
+    const map = await server.get('services/map', minuteFrom(start));
+    assert.deepEqual(Object.keys(edgesOf(map)), ['early > reports', 'late > reports']);
+  });
 
-  const map = await server.get('services/map', AROUND_NOON);
-  const edges = edgesOf(map);
-  assert.equal(map.sample.of, 10 * count + 2);
-  assert.ok(map.sample.rows < map.sample.of);
-  assertNear(edges['shop > payments'].calls, count, 0.15);
-  assertNear(edges['shop > redis'].calls, count, 0.15);
-  assert.equal(edges['cron > reports'].calls, 1, 'a quiet service is on the map too');
-  assert.equal(map.nodes.find(({ name }) => name === 'payments').count, count);
+  await t.test('peers past the bound are counted together, and a filter brings the others back', async () => {
+    const start = at(6 * count);
+    const fetches = repeat(10_200, (i) => call('crawler', 'client', 'GET', [0, 1], { attributes: http(`host-${i}.example.com`) }));
+    await send(server, [...fetches, call('shop', 'client', 'GET', [2, 3], { attributes: http('tax.example.com') })].flatMap((span) => spansOf(span, start)));
+    const range = minuteFrom(start);
+    const map = await server.get('services/map', range);
+    assert.match(map.partial, /counted together/);
+    assert.equal(map.edges.reduce((total, edge) => total + edge.calls, 0), 10_201);
+    assert.ok(edgesOf(map)['crawler > (other)'].calls > 100);
+    const ofShop = await server.get('services/map', { ...range, q: 'service:shop' });
+    assert.deepEqual([Object.keys(edgesOf(ofShop)), ofShop.partial], [['shop > tax.example.com'], undefined]);
+  });
+
+  await t.test('a sampled span counts for its weight', async () => {
+    const start = at(12 * count);
+    const request = (ms, fields) => call('shop', 'server', 'GET /', [0, ms], { ...fields, children: [call('payments', 'server', 'POST /pay', [0, ms / 2], fields)] });
+    await send(server, [request(20, { traceState: 'ot=th:c' }), request(120, { status: { code: 2 } })].flatMap((span) => spansOf(span, start)));
+    const range = minuteFrom(start);
+    assertFields(edgesOf(await server.get('services/map', range))['shop > payments'], { calls: 5, errors: 1, mean_ms: 20 });
+    const reply = await server.get('endpoints/breakdown', { ...range, q: 'service:shop' });
+    assertFields(reply, { requests: 2, mean_ms: 40, estimated: true, sample: undefined });
+    assert.deepEqual(reply.parts.map((part) => [part.calls, part.self_ms, part.margin_ms]), [[1, 20, 0], [1, 20, 0]]);
+  });
 });
 
 test('the slowest requests are found among those whose rows are still there', async (t) => {

@@ -32,8 +32,5 @@ export type Sender = Status['rates'];
 /** Any reply that can be incomplete, and then says why. */
 export type Reply = Pick<Status, 'partial'>;
 
-/** Any reply that may have been worked out from only some of the rows. */
-export type Sampled = Pick<ReplyOf<'services/map'>, 'partial' | 'sample'>;
-
 /** What the replies of all charts have in common. */
 export type ChartReply = Pick<ReplyOf<'logs/chart'>, 'partial' | 'series' | 'step'>;

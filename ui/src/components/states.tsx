@@ -4,9 +4,8 @@ import type { ComponentChildren } from 'preact';
 import type { ApiError } from '../api/client';
 import { failedRefreshes, type Remote } from '../api/hooks';
 import type { Paged } from '../api/lists';
-import type { Reply, Sampled } from '../api/types';
+import type { Reply } from '../api/types';
 import { classes } from '../lib/classes';
-import { formatCount } from '../lib/format';
 import { isUtc, refreshAll } from '../lib/range';
 import { useStore } from '../lib/store';
 import { formatClock } from '../lib/time';
@@ -124,10 +123,6 @@ export function View<T>({ of: remote, empty, height, children }: ViewProps<T>) {
     </div>
   );
 }
-
-/** Says that a reply is an estimate, if it is. */
-export const sampleNote = (reply?: Sampled) =>
-  reply?.sample && `estimated from ${formatCount(reply.sample.rows)} of ${formatCount(reply.sample.of)}`;
 
 /** The button over a list that holds new rows back for a reader who has scrolled. Put it right before the rows. */
 export function Newer({ onClick, children }: { onClick?: () => void; children: string }) {

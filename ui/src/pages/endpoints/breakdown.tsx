@@ -1,12 +1,12 @@
 import { useRanged } from '../../api/hooks';
 import type { Schema } from '../../api/types';
 import { Badge, Card, Meter } from '../../components/layout';
-import { sampleNote, View } from '../../components/states';
+import { View } from '../../components/states';
 import { type Column, Table } from '../../components/table';
 import { Swatch } from '../../components/text';
 import { serviceColor } from '../../lib/colors';
 import { allOf, term } from '../../lib/filter';
-import { formatDuration, formatNumber, formatPercent } from '../../lib/format';
+import { formatCount, formatDuration, formatNumber, formatPercent } from '../../lib/format';
 import type { WorkKind } from '../../lib/links';
 import { rangeWith } from '../../lib/range';
 import { href } from '../../lib/router';
@@ -49,6 +49,14 @@ const COLUMNS: Column<Part>[] = [
       <span class="impact">
         <Meter share={part.share} />
         {formatPercent(part.share)}
+        {part.share_margin > 0 && (
+          <span
+            class="muted"
+            title={`Its own time is ${formatDuration(part.self_ms)} ± ${formatDuration(part.margin_ms)}`}
+          >
+            ±{formatPercent(part.share_margin)}
+          </span>
+        )}
       </span>
     ),
   },
@@ -83,8 +91,12 @@ function partHref(part: Part, parts: readonly Part[]) {
 
 export function Breakdown({ kind, q }: { kind: WorkKind; q: string }) {
   const breakdown = useRanged(`${kind}/breakdown`, { q, limit: PARTS });
+  const { data } = breakdown;
+  const hint =
+    data?.sample &&
+    `from ${formatCount(data.sample.rows)} of ${formatCount(data.sample.of)}; ± is the ${formatPercent(data.confidence)} margin`;
   return (
-    <Card title="Where the time goes" hint={sampleNote(breakdown.data)} flush>
+    <Card title="Where the time goes" hint={hint} flush>
       <View of={breakdown} height={200} empty={({ parts }) => parts.length === 0 && 'No data in this range'}>
         {({ parts }) => (
           <Table label="Where the time goes" columns={COLUMNS} rows={parts} rowHref={(part) => partHref(part, parts)} />

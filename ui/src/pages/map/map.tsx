@@ -5,7 +5,7 @@ import { useRanged } from '../../api/hooks';
 import type { ReplyOf } from '../../api/routes';
 import type { Schema } from '../../api/types';
 import { Card, Page } from '../../components/layout';
-import { Empty, sampleNote, View } from '../../components/states';
+import { Empty, View } from '../../components/states';
 import { type Column, Table } from '../../components/table';
 import { ServiceName } from '../../components/text';
 import { classes } from '../../lib/classes';
@@ -207,7 +207,7 @@ export function MapPage() {
               <Graph {...reply} />
             </Card>
             {reply.edges.length > 0 && (
-              <Card title="Calls" hint={sampleNote(reply)} flush>
+              <Card title="Calls" flush>
                 <CallTable {...reply} />
               </Card>
             )}

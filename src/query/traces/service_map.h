@@ -5,7 +5,7 @@
 
 typedef enum { MAP_SERVICE, MAP_DATABASE, MAP_MESSAGING, MAP_EXTERNAL } map_node_type;
 
-/* A service's figures are exact, and are those of its endpoints and tasks. The figures of any other node are the sums
+/* A service's figures are those of its endpoints and tasks. The figures of any other node are the sums
  * of the edges that lead to it. */
 typedef struct {
     slice name;
@@ -14,7 +14,7 @@ typedef struct {
     double p95_ms; /* It is NAN if the node has no latency. */
 } map_node;
 
-/* An edge's figures are estimated from a sample. */
+/* An edge's figures count every selected span, by its weight. */
 typedef struct {
     size_t from, to; /* These are indexes of nodes. */
     double calls, errors, mean_ms;

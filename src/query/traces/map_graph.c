@@ -1,16 +1,18 @@
-#include "query/pages/map_graph.h"
+#include "query/traces/map_graph.h"
 
 #include <math.h>
 
 #include "base/table.h"
-#include "query/pages/peers.h"
 #include "query/service_names.h"
 
 #define NOT_SHOWN SIZE_MAX
 
 typedef struct {
-    double calls, errors, total_ns;
-} call_sum;
+    map_node shown; /* A service's name is its id until map_graph_finish. */
+    bool linked;    /* It is one end of a call. */
+    bool answers;   /* It is an external name, behind which some service turned out to be. */
+    size_t number;  /* Its index among the nodes. */
+} map_vertex;
 
 /* One message can have a span for receiving it and another for processing it, and likewise for making and sending it.
  * So the first of each pair counts only on an edge that has none of the second. */
@@ -79,20 +81,15 @@ static map_vertex *vertex_of_key(map_graph *g) {
     return found;
 }
 
-map_vertex *map_graph_service(map_graph *g, const source *from) {
-    begin_key(g, MAP_SERVICE);
-    service_id_write(&g->key, from);
-    return vertex_of_key(g);
-}
-
-map_vertex *map_graph_service_by_id(map_graph *g, slice id) {
+static map_vertex *service_vertex(map_graph *g, slice id) {
     begin_key(g, MAP_SERVICE);
     buffer_append(&g->key, id);
     return vertex_of_key(g);
 }
 
-const map_vertex *map_graph_vertex_at(const map_graph *g, size_t index) {
-    return index < table_count(&g->vertices) ? table_at(&g->vertices, index) : NULL;
+map_node *map_graph_service(map_graph *g, slice id) {
+    map_vertex *service = service_vertex(g, id);
+    return service ? &service->shown : NULL;
 }
 
 static map_vertex *peer_vertex(map_graph *g, const peer *other) {
@@ -109,12 +106,6 @@ static map_vertex *peer_vertex(map_graph *g, const peer *other) {
 
 /* ---- Calls ---- */
 
-static void add_sum(call_sum *to, call_sum more) {
-    to->calls += more.calls;
-    to->errors += more.errors;
-    to->total_ns += more.total_ns;
-}
-
 static bool add_calls(map_graph *g, map_vertex *from, map_vertex *to, call_sum sum, bool is_fallback) {
     map_vertex *ends[] = {from, to};
     edge *found = table_upsert(&g->calls, SLICE_OF_OBJECT(ends), NULL);
@@ -122,7 +113,7 @@ static bool add_calls(map_graph *g, map_vertex *from, map_vertex *to, call_sum s
     from->linked = to->linked = true;
     found->from = from;
     found->to = to;
-    add_sum(is_fallback ? &found->fallback : &found->main, sum);
+    call_sum_add(is_fallback ? &found->fallback : &found->main, sum);
     return true;
 }
 
@@ -186,14 +177,16 @@ static bool add_database_call(map_graph *g, map_vertex *caller, const peer *data
     if (!later) return false;
     later->key = key;
     later->by_system = called;
-    add_sum(&later->sum, sum);
+    call_sum_add(&later->sum, sum);
     return true;
 }
 
-/* ---- Spans ---- */
+/* ---- Adding calls ---- */
 
-static bool add_peer_call(map_graph *g, map_vertex *own, const peer *other, call_sum sum) {
-    if (other->flow == FLOW_NONE) return true;
+bool map_graph_add_peer_calls(map_graph *g, slice service, const peer *other, call_sum sum) {
+    map_vertex *own = service_vertex(g, service);
+    if (!own) return false;
+    if (other->flow == FLOW_NONE || sum.calls == 0) return true;
     if (other->category == WORK_DATABASE) return add_database_call(g, own, other, sum);
     map_vertex *vertex = peer_vertex(g, other);
     if (!vertex) return false;
@@ -202,28 +195,16 @@ static bool add_peer_call(map_graph *g, map_vertex *own, const peer *other, call
     return add_calls(g, own, vertex, sum, other->flow == FLOW_PREPARED);
 }
 
-bool map_graph_add_span(map_graph *g, const record *span, const record *parent, double weight) {
-    map_vertex *own = map_graph_service(g, span->source);
-    if (!own) return false;
-    own->sampled = true;
-    call_sum sum = {
-        .calls = weight, .errors = weight * span->failed, .total_ns = weight * (double)span_duration_ns(span)};
-    peer other = peer_of(span);
-    if (!add_peer_call(g, own, &other, sum)) return false;
+bool map_graph_add_service_calls(map_graph *g, slice caller, slice called, call_sum sum) {
+    assert(sum.calls > 0);
+    map_vertex *from = service_vertex(g, caller), *to = service_vertex(g, called);
+    return from && to && add_calls(g, from, to, sum, false);
+}
 
-    /* A service that takes or settles a message is not called by the service that sent it, even as its child. */
-    bool has_message = other.category == WORK_MESSAGING && other.system.len;
-    if (!parent || (has_message && other.flow != FLOW_OUT && other.flow != FLOW_PREPARED)) return true;
-    map_vertex *caller = map_graph_service(g, parent->source);
-    if (!caller) return false;
-    peer addressed = peer_of(parent);
-    if (span->kind == KIND_SERVER && addressed.flow == FLOW_OUT) {
-        map_vertex *alias = peer_vertex(g, &addressed);
-        if (!alias) return false;
-        alias->answers = true;
-    }
-    if (caller == own) return true;
-    return add_calls(g, caller, own, sum, false);
+bool map_graph_mark_answered(map_graph *g, const peer *addressed) {
+    map_vertex *alias = peer_vertex(g, addressed);
+    if (alias) alias->answers = true;
+    return alias != NULL;
 }
 
 /* ---- The answer ---- */
@@ -290,9 +271,9 @@ static void list_edges(map_graph *g, service_map *out) {
         map_edge made = {
             .from = next->from->number,
             .to = next->to->number,
-            .calls = round(sum.calls),
-            .errors = round(sum.errors),
-            .mean_ms = round(sum.total_ns / sum.calls) / (double)MILLISECOND_NS,
+            .calls = (double)sampling_round(sum.calls),
+            .errors = (double)sampling_round(sum.errors),
+            .mean_ms = round((double)sum.total_ns / (double)sum.calls) / (double)MILLISECOND_NS,
         };
         out->edges[out->edge_count++] = made;
         if (next->to->shown.type == MAP_SERVICE) continue;

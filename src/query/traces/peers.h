@@ -1,7 +1,7 @@
 /* peers.h: what a span's attributes say about the other end of a call. */
 #pragma once
 
-#include "model/record.h"
+#include "model/block/block.h"
 
 typedef enum { WORK_CODE, WORK_DATABASE, WORK_MESSAGING, WORK_RPC, WORK_HTTP } work_category;
 
@@ -28,4 +28,28 @@ typedef struct {
     int64_t port;
 } peer;
 
-peer peer_of(const record *span);
+peer peer_of(const record *row);
+
+/* Whether a span of this kind can have a peer at all. */
+static inline bool peer_is_possible(span_kind kind) {
+    return kind == KIND_CLIENT || kind == KIND_PRODUCER || kind == KIND_CONSUMER;
+}
+
+/* ---- What to read of a block ---- */
+
+/* Which of the two functions is to be called. For FOR_PEER alone, WORK_RPC and WORK_HTTP may be taken for WORK_CODE. */
+typedef enum { FOR_CATEGORY = 1, FOR_PEER = 2 } peer_use;
+
+#define PEER_KEYS_MAX 24
+
+/* Gives the keys that a block_request must list, and returns their number. */
+size_t peer_list_keys(peer_use use, const filter_term *out[static PEER_KEYS_MAX]);
+
+/* Where a block has those keys, in the form that block_open_records takes. */
+typedef struct {
+    block_fields fields; /* It is BLOCK_OTHER_ATTRIBUTES unless the columns hold all, and then 0. */
+    attribute_set all;
+    attribute_set of_queries; /* Of these columns it matters only whether a row has a text that is not empty. */
+} peer_columns;
+
+peer_columns peer_find_columns(const column_block *b, peer_use use);

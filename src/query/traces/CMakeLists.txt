@@ -1,0 +1,1 @@
+pintail_module(query_traces pintail_query_pages)
