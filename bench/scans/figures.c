@@ -4,10 +4,8 @@
 
 #include "check/check.h"
 
-#define LABEL_MAX_BYTES 512
-
 bool figures_add(json_t *figures, double number, const char *label_format, ...) {
-    char label[LABEL_MAX_BYTES];
+    char label[FIGURES_LABEL_MAX];
     va_list args;
     va_start(args, label_format);
     vsnprintf(label, sizeof label, label_format, args);

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+/* A label is cut short to fit into this many bytes. */
+#define FIGURES_LABEL_MAX 512
 /* This tolerance allows for the rounding of sums, and for no difference in a count below a hundred billion. */
 #define FIGURES_ROUNDING 1e-11
 

@@ -5,7 +5,6 @@
 #include "scans/judge_keys.h"
 
 #define PERCENTILE_TOLERANCE (0.01 + FIGURES_ROUNDING)
-#define MEAN_TOLERANCE 1e-9
 
 /* Each function of this kind puts the reply's figures into `got`, which starts empty, and checks them. */
 typedef bool reply_check(const question *q, const truth *want, const json_t *reply, json_t *got, error *why);
@@ -145,6 +144,16 @@ static const char *node_name(const json_t *nodes, const json_t *edge, const char
     return results_text(json_array_get(nodes, (size_t)json_integer_value(json_object_get(edge, end))), "name");
 }
 
+/* Returns the time of all the edge's calls. Its mean is in whole nanoseconds, so that leaves a range, of which this takes
+ * the point that is nearest to the truth. */
+static double edge_ms(const truth *want, const json_t *edge, const char *from, const char *to) {
+    char label[FIGURES_LABEL_MAX];
+    snprintf(label, sizeof label, TRUTH_EDGE_LABEL, "ms", from, to);
+    double calls = results_get(edge, "calls"), ms = calls * results_get(edge, "mean_ms");
+    if (isnan(ms)) return NAN;
+    return fmin(fmax(results_get(want->values, label), ms - calls / MILLISECOND_NS), ms + calls / MILLISECOND_NS);
+}
+
 static bool check_map(const question *q, const truth *want, const json_t *reply, json_t *got, error *why) {
     (void)q;
     const json_t *nodes = json_object_get(reply, "nodes"), *edges = json_object_get(reply, "edges");
@@ -162,10 +171,10 @@ static bool check_map(const question *q, const truth *want, const json_t *reply,
         double calls = results_get(edge, "calls");
         ok = figures_add(got, calls, TRUTH_EDGE_LABEL, "calls", from, to) &&
              figures_add(got, results_get(edge, "errors"), TRUTH_EDGE_LABEL, "errors", from, to) &&
-             figures_add(got, calls * results_get(edge, "mean_ms"), TRUTH_EDGE_LABEL, "ms", from, to);
+             figures_add(got, edge_ms(want, edge, from, to), TRUTH_EDGE_LABEL, "ms", from, to);
     }
     if (!ok) return error_no_memory(why);
-    return figures_check_all(got, want->values, MEAN_TOLERANCE, why);
+    return figures_check_all(got, want->values, 0, why);
 }
 
 static bool check_exact(const json_t *reply, error *why) {
