@@ -144,8 +144,8 @@ static const char *node_name(const json_t *nodes, const json_t *edge, const char
     return results_text(json_array_get(nodes, (size_t)json_integer_value(json_object_get(edge, end))), "name");
 }
 
-/* Returns the time of all the edge's calls. Its mean is in whole nanoseconds, so that leaves a range, of which this takes
- * the point that is nearest to the truth. */
+/* Returns the time of all the edge's calls. Its mean is in whole nanoseconds, so that leaves a range, of which this
+ * takes the point that is nearest to the truth. */
 static double edge_ms(const truth *want, const json_t *edge, const char *from, const char *to) {
     char label[FIGURES_LABEL_MAX];
     snprintf(label, sizeof label, TRUTH_EDGE_LABEL, "ms", from, to);

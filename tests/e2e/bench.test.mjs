@@ -12,7 +12,7 @@ import { assertFields, assertNear } from '../lib/assert.mjs';
 import { request } from '../lib/http.mjs';
 import { decode, SIGNALS } from '../lib/otlp.mjs';
 import { Child, defer, program, run, tempDir, until } from '../lib/process.mjs';
-import { EMBEDDED, Server } from '../lib/server.mjs';
+import { EMBEDDED, ENGINE, only, Server } from '../lib/server.mjs';
 
 const BENCH = program('pintail-bench');
 const NAMES = ['spans', 'logs', 'metrics'];
@@ -340,6 +340,69 @@ test('reads fails a level for each kind of wrong answer', async (t) => {
   for (const lie of lies) {
     assert.match(wrong.find((row) => row.problem.includes(`(GET ${told.get(lie)})`))?.problem ?? 'not caught', lie[2]);
   }
+});
+
+test('scans asks every question beside DuckDB, and can ask a kept store again', only('duckdb'), async (t) => {
+  const [data, output] = [tempDir(t), path.join(tempDir(t), 'scans.json')];
+  const words = `scans --spread 3h --repeats 1 --data ${data} --levels`;
+  const { scans, scan_sets: sets } = await measure(t, `${words} 6k`, '--output', output);
+  assert.equal(scans.length, 35);
+  for (const row of scans) {
+    assert.equal(row.verdict, 'right', row.problem);
+    assert.ok(row.cpu_ms > 0 && (row.matched_rows > 0 || row.question.endsWith('address')), row.question);
+    assert.equal(row.duckdb_ratio > 0, !['charts', 'pages'].includes(row.set), row.question);
+    assert.equal(row.floor_ratio > 0, row.set === 'logs', row.question);
+  }
+  assert.equal(scans.find((row) => row.question === 'p95').key_values, 40);
+  const ratios = scans.filter((row) => row.set === 'spans').map((row) => row.duckdb_ratio);
+  assertNear(sets[0].duckdb_ratio_mean, ratios.reduce((product, ratio) => product * ratio) ** (1 / 7), 1e-4);
+  assert.match((await bench(t, 'report', output)).stdout, /\| top-paths .*\| right +\|\n[^]*## Scans, by set/);
+
+  const again = await measure(t, `${words} 1k,6k --questions top-paths`);
+  assert.equal(again.fills, undefined);
+  assert.deepEqual(again.scans.map((row) => [row.level, row.question, row.verdict]), [[6000, 'top-paths', 'right']]);
+  for (const [more, cause] of [['6k --seed 2', /filled with --seed 1/], ['7k', /leave room for 6000/]]) {
+    const { code, stderr } = await bench(t, `${words} ${more}`);
+    assert.equal(code, 1);
+    assert.match(stderr, cause);
+  }
+});
+
+test('scans catches each kind of wrong answer', async (t) => {
+  // The questions are asked in this order. Each gets its lie at the first level, and the truth at the second.
+  const lies = [
+    ['slow', ({ groups }) => groups[0].values.count++, /the count is/],
+    ['negation', (reply) => (reply.partial = 'rounded'), /partial: rounded/],
+    ['top-addresses', ({ groups }) => (groups[9].labels['client.address'] = '10.9.9.9'), /should not be there/],
+    ['top-paths', ({ groups }) => (groups[1] = groups[0]), /is there twice/],
+    ['p95', ({ groups }) => (groups[0].values['p95(duration)'] *= 1.03), /is [0-9.]+, not/],
+    ['p95-filtered', ({ groups }) => groups.reverse(), /out of order/],
+    ['chart-filtered', ({ series }) => series[0].points.pop(), /is missing/],
+    ['chart-grouped', ({ series }) => series[1].points[0][1]++, /"200 at \d+" is/],
+    ['facets', ({ facets }) => facets.at(-1).values.pop(), /the list has/],
+    ['compare', ({ keys }) => keys[0].values[0].other++, /other is/],
+    ['heatmap', ({ buckets }) => (buckets.at(-1).points[0][0] += 300), /the bucket from/],
+    ['slowest', ({ spans }) => spans.reverse(), /out of order/],
+    ['map', ({ edges }) => edges[0].errors++, /errors of \w+ to/],
+    ['sql-top-addresses', ({ rows }) => rows[0][1]--, /is \d+, not/],
+  ].filter(([name]) => ENGINE !== 'sqlite' || !name.startsWith('sql-'));
+  let asked = 0;
+  const server = await Server.start(t);
+  const url = await listen(t, async ({ url: target, method, headers }, sent) => {
+    const { status, body, json } = await request(server.url + target, { method, headers, body: sent });
+    const lie = target.startsWith('/api/v1/') && lies[asked++];
+    if (lie) lie[1](json);
+    return { status, body: lie ? JSON.stringify(json) : body };
+  });
+
+  const names = lies.map(([name]) => name);
+  const { code, stdout, stderr } = await bench(t, `scans --spread 3h --levels 4k,6k --repeats 1 --json --url ${url} --questions ${names}`);
+  assert.equal(code, 1);
+  assert.match(stderr, /the server gave a wrong answer/);
+  const { scans } = JSON.parse(stdout);
+  assert.deepEqual(scans.map((row) => [row.question, row.verdict]), ['wrong', 'right'].flatMap((verdict) => names.map((name) => [name, verdict])));
+  lies.forEach(([, , problem], i) => assert.match(scans[i].problem, problem));
+  assert.match((await bench(t, `scans --levels 6k --url ${url}`)).stderr, /holds 6000 rows of spans, and this command knows of 0/);
 });
 
 test('throughput ramps up to where a server refuses, and counts only what it took', async (t) => {
