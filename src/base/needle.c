@@ -71,6 +71,12 @@ unsigned needle_places_taking(const needle *n, char byte) {
  * It lists the windows of the text in which the probes fit at some offset. It writes every
  * window and moves on only past those that stay, so it has no branch to mispredict. */
 
+/* Each probe has the text from its own place on. */
+typedef struct {
+    const char *texts[NEEDLE_PROBES];
+    byte_class classes[NEEDLE_PROBES];
+} probe_set;
+
 typedef struct {
     size_t count;
     uint64_t fits[NEEDLE_STRETCH_BYTES / WINDOW_BYTES]; /* A bit for each offset of the window. */
@@ -87,21 +93,15 @@ static inline lanes lanes_in_class(const char *text, byte_class c) {
     return (lanes)((load_unsigned(text) | c.blind) - c.low <= c.span);
 }
 
-static void probe_basic(const needle_search *s, const char *text, size_t offsets, window_list *out) {
-    const char *texts[NEEDLE_PROBES];
-    byte_class classes[NEEDLE_PROBES];
-    for (size_t i = 0; i < NEEDLE_PROBES; i++) {
-        texts[i] = text + s->probes[i];
-        classes[i] = needle_class(&s->sought, s->probes[i]);
-    }
+static void probe_basic(probe_set p, size_t offsets, window_list *out) {
     size_t count = 0;
     for (size_t start = 0; start < offsets; start += WINDOW_BYTES) {
         uint64_t fits = 0;
 #pragma GCC unroll 4
         for (size_t part = 0; part < WINDOW_BYTES; part += LANES) {
             size_t at = start + part;
-            lanes all = lanes_in_class(texts[0] + at, classes[0]) & lanes_in_class(texts[1] + at, classes[1]) &
-                        lanes_in_class(texts[2] + at, classes[2]);
+            lanes all = lanes_in_class(p.texts[0] + at, p.classes[0]) & lanes_in_class(p.texts[1] + at, p.classes[1]) &
+                        lanes_in_class(p.texts[2] + at, p.classes[2]);
             fits |= (uint64_t)lanes_bits(all) << part;
         }
         count = list_window(out, count, start, fits);
@@ -119,22 +119,16 @@ __attribute__((target("avx2"))) static inline __m256i outside_class_avx2(const c
     return _mm256_cmpgt_epi8(moved, _mm256_set1_epi8((char)(0x80 + c.span)));
 }
 
-__attribute__((target("avx2"))) static void probe_avx2(const needle_search *s, const char *text, size_t offsets,
-                                                       window_list *out) {
-    const char *texts[NEEDLE_PROBES];
-    byte_class classes[NEEDLE_PROBES];
-    for (size_t i = 0; i < NEEDLE_PROBES; i++) {
-        texts[i] = text + s->probes[i];
-        classes[i] = needle_class(&s->sought, s->probes[i]);
-    }
+__attribute__((target("avx2"))) static void probe_avx2(probe_set p, size_t offsets, window_list *out) {
     size_t count = 0;
     for (size_t start = 0; start < offsets; start += WINDOW_BYTES) {
         uint64_t misfits = 0;
 #pragma GCC unroll 2
         for (size_t part = 0; part < WINDOW_BYTES; part += sizeof(__m256i)) {
             size_t at = start + part;
-            __m256i any = outside_class_avx2(texts[0] + at, classes[0]) |
-                          outside_class_avx2(texts[1] + at, classes[1]) | outside_class_avx2(texts[2] + at, classes[2]);
+            __m256i any = outside_class_avx2(p.texts[0] + at, p.classes[0]) |
+                          outside_class_avx2(p.texts[1] + at, p.classes[1]) |
+                          outside_class_avx2(p.texts[2] + at, p.classes[2]);
             misfits |= (uint64_t)(uint32_t)_mm256_movemask_epi8(any) << part;
         }
         count = list_window(out, count, start, ~misfits);
@@ -149,19 +143,12 @@ __attribute__((target("avx512bw"))) static inline uint64_t in_class_avx512(uint6
     return _mm512_mask_cmple_epu8_mask(among, moved, _mm512_set1_epi8((char)c.span));
 }
 
-__attribute__((target("avx512bw"))) static void probe_avx512(const needle_search *s, const char *text, size_t offsets,
-                                                             window_list *out) {
-    const char *texts[NEEDLE_PROBES];
-    byte_class classes[NEEDLE_PROBES];
-    for (size_t i = 0; i < NEEDLE_PROBES; i++) {
-        texts[i] = text + s->probes[i];
-        classes[i] = needle_class(&s->sought, s->probes[i]);
-    }
+__attribute__((target("avx512bw"))) static void probe_avx512(probe_set p, size_t offsets, window_list *out) {
     size_t count = 0;
     for (size_t start = 0; start < offsets; start += WINDOW_BYTES) {
-        uint64_t fits = in_class_avx512(UINT64_MAX, texts[0] + start, classes[0]);
-        fits = in_class_avx512(fits, texts[1] + start, classes[1]);
-        fits = in_class_avx512(fits, texts[2] + start, classes[2]);
+        uint64_t fits = in_class_avx512(UINT64_MAX, p.texts[0] + start, p.classes[0]);
+        fits = in_class_avx512(fits, p.texts[1] + start, p.classes[1]);
+        fits = in_class_avx512(fits, p.texts[2] + start, p.classes[2]);
         count = list_window(out, count, start, fits);
     }
     out->count = count;
@@ -180,12 +167,17 @@ bool needle_can_use(vector_kind vectors) {
 }
 
 static void probe(const needle_search *s, const char *text, size_t offsets, window_list *out) {
+    probe_set p;
+    for (size_t i = 0; i < NEEDLE_PROBES; i++) {
+        p.texts[i] = text + s->probes[i];
+        p.classes[i] = needle_class(&s->sought, s->probes[i]);
+    }
     switch (s->vectors) {
 #ifdef __x86_64__
-    case VECTORS_AVX2: probe_avx2(s, text, offsets, out); break;
-    case VECTORS_AVX512: probe_avx512(s, text, offsets, out); break;
+    case VECTORS_AVX2: probe_avx2(p, offsets, out); break;
+    case VECTORS_AVX512: probe_avx512(p, offsets, out); break;
 #endif
-    default: probe_basic(s, text, offsets, out);
+    default: probe_basic(p, offsets, out);
     }
 }
 

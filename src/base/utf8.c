@@ -20,14 +20,14 @@ uint32_t utf8_next(slice *text) {
     return code_point;
 }
 
-slice utf8_encode(uint32_t code_point, char room[static UTF8_BYTES_MAX]) {
+slice utf8_spell(uint32_t code_point, char room[static UTF8_BYTES_MAX]) {
     if (!utf8proc_codepoint_valid((utf8proc_int32_t)code_point)) code_point = UTF8_REPLACEMENT;
     return (slice){room, (size_t)utf8proc_encode_char((utf8proc_int32_t)code_point, (utf8proc_uint8_t *)room)};
 }
 
 void utf8_put(buffer *out, uint32_t code_point) {
     char room[UTF8_BYTES_MAX];
-    buffer_append(out, utf8_encode(code_point, room));
+    buffer_append(out, utf8_spell(code_point, room));
 }
 
 bool utf8_valid_slow(slice text) {

@@ -11,7 +11,7 @@
 uint32_t utf8_next(slice *text);
 /* These spell a code point in `room`, and append it. A surrogate, or a number past U+10FFFF, is written as
  * UTF8_REPLACEMENT. */
-slice utf8_encode(uint32_t code_point, char room[static UTF8_BYTES_MAX]);
+slice utf8_spell(uint32_t code_point, char room[static UTF8_BYTES_MAX]);
 void utf8_put(buffer *out, uint32_t code_point);
 
 /* This is the part of utf8_valid for text that is not ASCII. Nothing else calls it. */

@@ -40,7 +40,7 @@ static bool may_hold_code(const needle *n, slice before) {
 /* Whether this character, in whatever spelling, may be a part of the needle after this text. */
 static bool may_hold_character(const needle *n, slice before, uint32_t code_point) {
     char bytes[UTF8_BYTES_MAX];
-    slice spelt = utf8_encode(words_fold_character(code_point), bytes);
+    slice spelt = utf8_spell(words_fold_character(code_point), bytes);
     for (unsigned places = needle_places_taking(n, spelt.ptr[0]); places; places &= places - 1) {
         size_t place = (size_t)__builtin_ctz(places);
         if (place + spelt.len <= n->length && needle_takes(n, place, spelt) && ends_with_start(n, before, place))

@@ -84,9 +84,9 @@ bool prefilter_spell_in_any_case(prefilter *p, uint32_t code_point, needle *out,
     uint32_t cases[WORDS_CASES_MAX];
     size_t case_count = words_list_cases(code_point, cases);
     char bytes[UTF8_BYTES_MAX], at_place[UTF8_BYTES_MAX][WORDS_CASES_MAX];
-    size_t length = utf8_encode(cases[0], bytes).len, count = 0;
+    size_t length = utf8_spell(cases[0], bytes).len, count = 0;
     for (size_t i = 0; i < case_count; i++) {
-        slice spelt = utf8_encode(cases[i], bytes);
+        slice spelt = utf8_spell(cases[i], bytes);
         if (spelt.len != length) {
             needle detour = needle_of(spelt);
             if (!needle_set_add(&p->detours, &detour)) return false;

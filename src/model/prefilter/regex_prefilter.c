@@ -137,7 +137,7 @@ static void make_class(pattern_reader *r, const character_set *set, atom *out) {
 
 static void make_literal(pattern_reader *r, uint32_t code_point, atom *out) {
     char bytes[UTF8_BYTES_MAX];
-    needle n = needle_of(utf8_encode(code_point, bytes));
+    needle n = needle_of(utf8_spell(code_point, bytes));
     if (r->ignores_case && !prefilter_spell_in_any_case(r->out, code_point, &n, &r->is_exact)) r->gave_up = true;
     fragment_of_needle(&out->known, &n);
     if (code_point >= ASCII_COUNT) {

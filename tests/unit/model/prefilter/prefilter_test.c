@@ -109,7 +109,7 @@ static void lists_every_case(void **state) {
         char pattern[] = {'(', '?', 'i', ')', (char)letter}, bytes[UTF8_BYTES_MAX];
         check_ok(regex_compile((slice){pattern, sizeof pattern}, NULL, NULL, &r, &err), &err);
         for (uint32_t other = 0x80; other < 0x2200; other++) {
-            check(!regex_search(r, utf8_encode(other, bytes)) || words_fold_character(other) == letter,
+            check(!regex_search(r, utf8_spell(other, bytes)) || words_fold_character(other) == letter,
                   "RE2 takes U+%04X for a letter", other);
         }
         regex_free(r);
