@@ -25,6 +25,13 @@ typedef struct {
  */
 bool block_request_fits_groups(const block_request *request, signal_kind signal);
 
+/* Whether the summaries of rows that are gone can serve it too. A page of history has durations only for the spans that
+ * have a role. */
+static inline bool block_request_fits_history(const block_request *request, signal_kind signal) {
+    if (request->aggregates == AGGREGATES_DURATIONS && request->role == ROLE_NONE) return false;
+    return block_request_fits_groups(request, signal);
+}
+
 /* Whether no summary of the signal can give what the sink needs, whatever the filter is. */
 bool block_request_needs_rows(const block_request *request, signal_kind signal);
 

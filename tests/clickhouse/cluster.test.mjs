@@ -394,6 +394,6 @@ test('settings', OWN_NODES, async (t) => {
   }
   await t.test('a newer schema is refused', async (t) => {
     await cluster.query(`CREATE OR REPLACE VIEW ${flags['clickhouse-database']}.pintail AS SELECT 99 AS version, '${cluster.name}' AS cluster`, 1);
-    assert.match(await failureToStart(t, flags), /schema version 99, and this release knows only 3/);
+    assert.match(await failureToStart(t, flags), /schema version 99, and this release knows only 4/);
   });
 });

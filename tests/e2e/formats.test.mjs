@@ -12,7 +12,7 @@ import { Server } from '../lib/server.mjs';
 import { flipBit, pintail } from '../lib/storage.mjs';
 
 const FORMATS = fileURLToPath(new URL('../formats', import.meta.url));
-const RELEASED = ['duckdb-1', 'duckdb-2', 'duckdb-3', 'duckdb-4', 'sqlite-1', 'sqlite-2', 'sqlite-3', 'sqlite-4', 'clickhouse-1', 'clickhouse-2', 'clickhouse-3'];
+const RELEASED = ['duckdb-1', 'duckdb-2', 'duckdb-3', 'duckdb-4', 'sqlite-1', 'sqlite-2', 'sqlite-3', 'sqlite-4', 'clickhouse-1', 'clickhouse-2', 'clickhouse-3', 'clickhouse-4'];
 
 /** `actual` without the members that later releases have added, and with `expected`'s numbers where only rounding differs. */
 function asKnownTo(expected, actual) {

@@ -159,14 +159,10 @@ bool ch_engine_start_scan(engine *e, const scan *s, ch_scan_state *state, error 
     return error_fail(err, ERR_BUSY, "%s", stats.problem.message);
 }
 
-static bool work_on_blocks(void *context, scan_worker *w, error *err) {
-    ch_scan_state state;
-    bool ok = ch_engine_start_scan(context, &w->scan, &state, err) && ch_scan_blocks(&state, w, err);
-    return ch_scan_finish(&state, ok, err);
-}
-
 static bool scan_blocks(engine *e, const scan *s, const block_spec *spec, error *err) {
-    return scan_workers_run(s, spec, (scan_extent){0}, false, work_on_blocks, e, err);
+    ch_scan_state state;
+    bool ok = ch_engine_start_scan(e, s, &state, err) && ch_scan_blocks(&state, spec, err);
+    return ch_scan_finish(&state, ok, err);
 }
 
 static bool scan_records(engine *e, const scan *s, record_spec *spec, error *err) {

@@ -3,7 +3,6 @@
  * is fed from here. */
 #include "store/clickhouse/db/arrivals.h"
 #include "store/clickhouse/engine_internal.h"
-#include "store/clickhouse/read/record_reader.h"
 #include "store/clickhouse/read/scans.h"
 #include "store/console/console.h"
 
@@ -39,34 +38,8 @@ static bool relay_point(point_sink *self, void *handle, const point *p, uint64_t
     return sink->add(sink, p, (view_position){(uint64_t)p->time_ns, arrival}, err);
 }
 
-static const unsigned fields_of_cell[CELL_KINDS] = {
-    [CELL_FLAGS] = CH_FIELD_REST,
-    [CELL_TRACE_ID] = CH_FIELD_IDS,
-    [CELL_SPAN_ID] = CH_FIELD_IDS,
-    [CELL_PARENT_ID] = CH_FIELD_IDS,
-    [CELL_RECORD_ATTRIBUTES] = CH_FIELD_ATTRIBUTES,
-    [CELL_SPAN_NAME] = CH_FIELD_TEXT,
-    [CELL_STATUS_MESSAGE] = CH_FIELD_REST,
-    [CELL_DURATION_MS] = CH_FIELD_DURATION,
-    [CELL_DURATION_NS] = CH_FIELD_DURATION,
-    [CELL_ENDPOINT] = CH_FIELD_LABEL,
-    [CELL_TASK] = CH_FIELD_LABEL,
-    [CELL_EVENTS] = CH_FIELD_REST,
-    [CELL_LINKS] = CH_FIELD_REST,
-    [CELL_TRACE_STATE] = CH_FIELD_REST,
-    [CELL_SEVERITY_TEXT] = CH_FIELD_REST,
-    [CELL_BODY] = CH_FIELD_TEXT,
-    [CELL_EVENT_NAME] = CH_FIELD_LABEL,
-    [CELL_OBSERVED_NS] = CH_FIELD_REST,
-};
-
 static bool read_view(row_source *self, signal_kind signal, view_position from, row_sink *sink, error *err) {
     const view_source *views = CONTAINER_OF(self, view_source, base);
-    unsigned fields = 0;
-    for (cell_kind kind = 0; kind < CELL_KINDS; kind++) {
-        if (sink->kinds >> kind & 1) fields |= fields_of_cell[kind];
-    }
-
     row_position start = {from.part && from.part < INT64_MAX ? (int64_t)from.part : INT64_MAX, from.row};
     relay to = {.records.add = relay_record, .points = {.open = open_any, .add = relay_point}, .sink = sink};
     record_spec window = {
@@ -77,7 +50,7 @@ static bool read_view(row_source *self, signal_kind signal, view_position from, 
     if (ok && signal == SIGNAL_METRICS) {
         ok = ch_search_points(&state, &window, &to.points, err);
     } else if (ok) {
-        ok = ch_search_records(&state, &window, fields, err);
+        ok = ch_search_records(&state, &window, err);
     }
     return ch_scan_finish(&state, ok, err);
 }

@@ -81,16 +81,9 @@ static bool run_workers(block_scan *shared, const scan *s, const block_spec *spe
     return db_end(&shared->parts, ok, err);
 }
 
-/* Whether the summaries of rows that are gone can serve the request. Those that a migration has brought have durations
- * only for endpoints and tasks. */
-static bool takes_old_summaries(const block_request *request, signal_kind signal) {
-    if (request->aggregates == AGGREGATES_DURATIONS && request->role == ROLE_NONE) return false;
-    return block_request_fits_groups(request, signal);
-}
-
 bool sqlite_scan_blocks(engine *e, const scan *s, const block_spec *spec, error *err) {
     block_scan shared;
-    part_scan_mode mode = takes_old_summaries(&spec->request, s->signal) ? PART_SCAN_SUMMARIES : PART_SCAN_ROWS;
+    part_scan_mode mode = block_request_fits_history(&spec->request, s->signal) ? PART_SCAN_SUMMARIES : PART_SCAN_ROWS;
     bool ok = part_scan_open(&shared.opened, e, s, mode, err) && run_workers(&shared, s, spec, err);
     return part_scan_close(&shared.opened, ok, err);
 }

@@ -6,13 +6,16 @@
 #define SUMMED(function, type) " SimpleAggregateFunction(" function ", " type ")"
 
 #define PARTICULARS "exception_particulars Array(String) CODEC(ZSTD)"
+#define DIMENSIONS "dimensions LowCardinality(String) CODEC(ZSTD)"
+/* A question about one attribute that is no dimension reads them all, and zstd would take half of its time. */
+#define ATTRIBUTES_CODEC "CODEC(LZ4)"
 #define RECORD_COLUMNS(text_type)                                                                                      \
     "project UInt32, time_ns Int64 CODEC(Delta, ZSTD), source UInt64, trace_id FixedString(16), "                      \
     "span_id FixedString(8), flags UInt32, has UInt8, text " text_type ", folded String, "                             \
     "label LowCardinality(String), extra String CODEC(ZSTD), "                                                         \
-    "attributes Map(LowCardinality(String), String) CODEC(ZSTD), "                                                     \
+    "attributes Map(LowCardinality(String), String) " ATTRIBUTES_CODEC ", "                                            \
     "exceptions Array(Tuple(time_ns Int64, issue UInt64, occurrence UInt64, type String, message "                     \
-    "String)), " PARTICULARS ", "
+    "String)), " PARTICULARS ", " DIMENSIONS ", "
 /* An upgrade puts a column where a new table has it, since a new replica is made from the definitions here, and the
  * Keeper wants its columns in the same order as those of the other replicas. */
 #define ADD_COLUMN(definition, after) "ADD COLUMN IF NOT EXISTS " definition " AFTER " after
@@ -199,6 +202,16 @@ bool ch_has_exceptions(signal_kind signal) {
     case SIGNAL_METRICS: return false;
     }
     UNREACHABLE();
+}
+
+void ch_put_upgrade_from_version_3(ch_statement *s) {
+    ch_sql(s, ADD_COLUMN(DIMENSIONS, "exception_particulars") ", MODIFY COLUMN attributes " ATTRIBUTES_CODEC);
+}
+
+uint64_t ch_dimension_tag(slice name, char out[static CH_DIMENSION_TAG_BYTES]) {
+    uint64_t hash = hash_bytes(name);
+    for (size_t i = 0; i < CH_DIMENSION_TAG_BYTES; i++) out[i] = "0123456789abcdef"[hash >> (60 - 4 * i) & 15];
+    return hash;
 }
 
 void ch_fold(buffer *out, slice text) {

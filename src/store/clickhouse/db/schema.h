@@ -7,7 +7,7 @@
 
 #include "store/clickhouse/db/link.h"
 
-#define CH_SCHEMA_VERSION 3
+#define CH_SCHEMA_VERSION 4
 
 typedef enum {
     CH_TABLE_SPANS,
@@ -83,6 +83,25 @@ typedef enum {
  * of exceptions, or the downsamples of one metric name. The column `piece` holds one of these values, or the hash of
  * that name. */
 enum { CH_PIECE_OF_AGGREGATES = 0, CH_PIECE_OF_REPORTS = 1 };
+
+/* ---- Attributes ---- */
+
+/* Returns the bytes that follow the type in the stored form of a value, which it borrows. */
+static inline slice ch_value_data(const value *v) {
+    if (value_has_data(*v)) return value_data(*v);
+    return v->type == VALUE_EMPTY ? SLICE("") : SLICE_OF_OBJECT(v->integer);
+}
+
+/* The column `dimensions` has this byte in the place of a stored value that it leaves out. */
+#define CH_LEFT_OUT 0xFF
+
+/* Writes the key that an attribute has in the column `dimensions`, which is its name's hash in hex, and returns that
+ * hash. */
+#define CH_DIMENSION_TAG_BYTES 16
+uint64_t ch_dimension_tag(slice name, char out[static CH_DIMENSION_TAG_BYTES]);
+
+/* Appends the clauses of an ALTER TABLE that upgrades spans or logs from version 3. It may run twice. */
+void ch_put_upgrade_from_version_3(ch_statement *s);
 
 /* ---- Searching text ---- */
 

@@ -266,6 +266,21 @@ static bool upgrade_from_version_1(node_setup *nodes, size_t count, error *err) 
     return true;
 }
 
+/* This rewrites nothing: a part gets the new column and codec when it is merged. It comes before any table is created,
+ * since the Keeper wants the columns of a new replica to be those of the others. */
+static bool upgrade_attributes(node_setup *nodes, size_t count, error *err) {
+    static const ch_table tables[] = {CH_TABLE_SPANS, CH_TABLE_LOGS};
+    for (node_setup *n = nodes; n < nodes + count; n++) {
+        for (size_t i = 0; n->version >= 1 && n->version <= 3 && i < COUNT(tables); i++) {
+            ch_statement s = {0};
+            ch_sql(&s, "ALTER TABLE %s ", ch_tables[tables[i]].name);
+            ch_put_upgrade_from_version_3(&s);
+            if (!run(n, &s, NULL, err)) return error_wrap(err, "upgrade the table %s", ch_tables[tables[i]].name);
+        }
+    }
+    return true;
+}
+
 /* Versions 1 and 2 tuned the TTLs, which retention.c removes. */
 static bool reset_ttl_settings(node_setup *n, error *err) {
     for (const ch_table_definition *t = ch_tables; t < ch_tables + CH_TABLE_COUNT; t++) {
@@ -311,6 +326,7 @@ bool ch_schema_prepare(ch_link *link, ch_call base, error *err) {
         any_current |= nodes[i].current;
     }
     if (!upgrade_from_version_1(nodes, link->node_count, err)) return false;
+    if (!upgrade_attributes(nodes, link->node_count, err)) return false;
     for (node_setup *n = nodes; n < nodes + link->node_count; n++) {
         if (needs_setup(n, any_current) && !make_tables_current(n, nodes, err)) return false;
     }

@@ -5,6 +5,9 @@
  * A put_ function that returns a bool returns false if it has no SQL for the term, and has then written nothing. */
 #include "store/clickhouse/read/condition.h"
 
+#include <stdio.h>
+
+#include "model/filter/key.h"
 #include "store/index_keys.h"
 
 /* A longer list costs more to send and parse than it saves. */
@@ -14,8 +17,10 @@
 typedef struct {
     ch_scan_state *state;
     ch_statement *sql;
-    bool cells;         /* The condition is on the cells of a summary, which have few columns. */
+    bool cells; /* The condition is on the cells of a summary, which have few columns. */
+    ch_attribute_column attributes;
     bool *tokens_named; /* Whether the condition has given CH_WORDS its name yet. */
+    size_t *aliases;    /* How many values of attributes it has given names. */
 } condition_writer;
 
 static bool put_sources(const condition_writer *w, const filter_term *term) {
@@ -80,7 +85,7 @@ static bool put_exact(const condition_writer *w, const filter_term *term) {
 static bool tests_text(const filter_term *term) {
     term_test test = term->test;
     return test == TEST_EQUAL || test == TEST_PATTERN || test == TEST_SUBSTRING || test == TEST_SUBSTRINGS ||
-           test == TEST_WORDS;
+           test == TEST_WORDS || test == TEST_REGEX;
 }
 
 /* Finds the first few tokens of a term that tests text, and returns how many. They point into `tokens`, which the
@@ -88,7 +93,7 @@ static bool tests_text(const filter_term *term) {
 static size_t find_words(const condition_writer *w, const filter_term *term, buffer *tokens,
                          slice words[static WORDS_PER_TERM]) {
     *tokens = (buffer){.account = w->sql->text.account};
-    if (tests_text(term)) words_split(tokens, term->text);
+    if (tests_text(term)) words_split(tokens, filter_term_sought(term));
     size_t count = 0;
     slice rest = tokens->failed ? SLICE("") : buffer_slice(tokens);
     while (count < WORDS_PER_TERM && slice_next(&rest, 0, &words[count])) count += words[count].len > 0;
@@ -123,8 +128,19 @@ static void put_or_sources(const condition_writer *w, const filter_term *term) {
     if (!put_sources(w, term)) ch_sql(w->sql, "1");
 }
 
-/* Writes a search in all fields. The SQL looks into plain strings and integers, and lets a row with any other value
- * pass. */
+/* Writes whether a stored value, of which `v` is the name, may have a token. It looks into plain strings and integers,
+ * and lets any other value pass. */
+static void put_may_have_token(const condition_writer *w, const char *v, slice token) {
+    ch_sql(w->sql, "(ascii(%s) NOT IN (%d, %d) OR ", v, VALUE_STRING, VALUE_INT);
+    ch_sql(w->sql, "(ascii(%s) = %d AND (length(%s) != lengthUTF8(%s) OR multiSearchAny(%s, " CH_ESCAPES "))) OR ", v,
+           VALUE_STRING, v, v, v);
+    ch_sql(w->sql, "position(if(ascii(%s) = %d, toString(reinterpretAsInt64(substring(%s, 2))), lower(%s)), ", v,
+           VALUE_INT, v, v);
+    ch_bind(w->sql, token);
+    ch_sql(w->sql, ") > 0)");
+}
+
+/* Writes a search in all fields. */
 static bool put_anywhere(const condition_writer *w, const filter_term *term) {
     buffer tokens;
     slice words[WORDS_PER_TERM];
@@ -132,13 +148,9 @@ static bool put_anywhere(const condition_writer *w, const filter_term *term) {
     if (usable) {
         ch_sql(w->sql, "(");
         put_words(w, term);
-        ch_sql(w->sql,
-               ") OR notEmpty(extra) OR arrayExists(v -> (ascii(v) != %d AND ascii(v) != %d) OR "
-               "(ascii(v) = %d AND (length(v) != lengthUTF8(v) OR multiSearchAny(v, " CH_ESCAPES "))) OR "
-               "position(if(ascii(v) = %d, toString(reinterpretAsInt64(substring(v, 2))), lower(v)), ",
-               VALUE_STRING, VALUE_INT, VALUE_STRING, VALUE_INT);
-        ch_bind(w->sql, words[0]);
-        ch_sql(w->sql, ") > 0, mapValues(attributes))");
+        ch_sql(w->sql, ") OR notEmpty(extra) OR arrayExists(v -> ");
+        put_may_have_token(w, "v", words[0]);
+        ch_sql(w->sql, ", mapValues(attributes))");
         put_or_sources(w, term);
     }
     buffer_free(&tokens);
@@ -151,14 +163,33 @@ static bool put_anywhere(const condition_writer *w, const filter_term *term) {
 }
 
 static void put_value_of(const condition_writer *w, slice key, const char *before, const char *after) {
-    ch_sql(w->sql, "%sattributes[", before);
-    ch_bind(w->sql, key);
-    ch_sql(w->sql, "]%s", after);
+    ch_sql(w->sql, "%s", before);
+    ch_put_attribute(w->sql, key, w->attributes);
+    ch_sql(w->sql, "%s", after);
+}
+
+/* Writes that a row has the attribute, with the longest of the term's tokens in it if the term has any. */
+static void put_present(const condition_writer *w, const filter_term *term, slice key) {
+    buffer tokens;
+    slice words[WORDS_PER_TERM], longest = SLICE("");
+    for (size_t i = find_words(w, term, &tokens, words); i-- > 0;) {
+        if (words[i].len >= longest.len) longest = words[i];
+    }
+    char alias[32];
+    snprintf(alias, sizeof alias, "value_%zu", (*w->aliases)++);
+    put_value_of(w, key, "(notEmpty(", " AS ");
+    ch_sql(w->sql, "%s)", alias);
+    if (longest.len) {
+        ch_sql(w->sql, " AND ");
+        put_may_have_token(w, alias, longest);
+    }
+    ch_sql(w->sql, ")");
+    buffer_free(&tokens);
 }
 
 static void put_named(const condition_writer *w, const filter_term *term, slice key) {
     if (term->test != TEST_EQUAL) {
-        put_value_of(w, key, "notEmpty(", ")");
+        put_present(w, term, key);
         return;
     }
     _Static_assert(VALUE_STRING == 1 && VALUE_INT == 3, "the SQL has these numbers");
@@ -177,9 +208,19 @@ static void put_named(const condition_writer *w, const filter_term *term, slice 
 static void put_or_in_map(const condition_writer *w, slice key) {
     const char *dot = key.len ? memrchr(key.ptr, '.', key.len) : NULL;
     if (!dot) return;
-    ch_sql(w->sql, " OR arrayExists(v -> ascii(v) = %d AND position(v, ", VALUE_MAP);
-    ch_bind(w->sql, slice_tail(key, (size_t)(dot - key.ptr) + 1));
-    ch_sql(w->sql, ") > 0, mapValues(attributes))");
+    if (!w->state->knows_names) {
+        ch_sql(w->sql, " OR arrayExists(v -> ascii(v) = %d AND position(v, ", VALUE_MAP);
+        ch_bind(w->sql, slice_tail(key, (size_t)(dot - key.ptr) + 1));
+        ch_sql(w->sql, ") > 0, mapValues(attributes))");
+        return;
+    }
+    const table *names = &w->state->used_names;
+    for (size_t i = 0; i < table_count(names); i++) {
+        slice name = table_key(names, table_at(names, i));
+        if (!key_starts_path(name, key)) continue;
+        _Static_assert(VALUE_MAP == 6 && CH_LEFT_OUT == 255, "the SQL has these numbers");
+        put_value_of(w, name, " OR ascii(", ") IN (6, 255)");
+    }
 }
 
 static bool put_attribute(const condition_writer *w, const filter_term *term) {
@@ -252,10 +293,29 @@ static void put_node(const condition_writer *w, const filter_node *node, bool ne
     ch_sql(w->sql, ")");
 }
 
+static void put_filter(condition_writer w) {
+    if (!w.state->scan->filter->root) return;
+    ch_sql(w.sql, " AND ");
+    w.tokens_named = &(bool){false};
+    w.aliases = &(size_t){0};
+    put_node(&w, w.state->scan->filter->root, false);
+}
+
 void ch_put_condition(ch_scan_state *state, ch_statement *s, ch_read_from from) {
-    if (!state->scan->filter->root) return;
-    ch_sql(s, " AND ");
-    bool tokens_named = false;
-    condition_writer w = {.state = state, .sql = s, .cells = from == CH_FROM_CELLS, .tokens_named = &tokens_named};
-    put_node(&w, state->scan->filter->root, false);
+    put_filter((condition_writer){.state = state, .sql = s, .cells = from == CH_FROM_CELLS});
+}
+
+void ch_put_condition_on_dimensions(ch_scan_state *state, ch_statement *s) {
+    assert(state->knows_names);
+    put_filter((condition_writer){.state = state, .sql = s, .attributes = CH_IN_DIMENSIONS});
+}
+
+void ch_put_role(ch_statement *s, span_role role) {
+    if (role == ROLE_NONE) return;
+    ch_sql(s, " AND bitAnd(has, %d) > 0 AND kind %s %d", CH_HAS_LABEL, role == ROLE_ENDPOINT ? "=" : "!=", KIND_SERVER);
+}
+
+void ch_put_exact_term(ch_scan_state *state, ch_statement *s, const filter_term *term) {
+    bool is_exact = put_exact(&(condition_writer){.state = state, .sql = s}, term);
+    assert(is_exact || s->text.failed);
 }

@@ -17,17 +17,21 @@ ch_range_plan ch_plan_rows(int64_t from_ns, int64_t to_ns) {
     return plan;
 }
 
-ch_range_plan ch_plan_range(const ch_scan_state *state, int64_t step_ns) {
+ch_range_plan ch_plan_expired(const ch_scan_state *state, int64_t step_ns) {
     const scan *asked = state->scan;
     ch_range_plan plan = {0};
-    int64_t from_ns = MAX(asked->from_ns, 0), to_ns = asked->to_ns;
-    if (from_ns < state->horizon.rows_ns) {
-        int64_t end_ns = MIN(to_ns, state->horizon.rows_ns);
-        add_subrange(&plan, HOUR_NS, from_ns, end_ns);
-        if (from_ns % HOUR_NS || end_ns % HOUR_NS || step_ns % HOUR_NS)
-            asked->caveats->hourly_until_ns = MAX(asked->caveats->hourly_until_ns, state->horizon.rows_ns);
-        from_ns = end_ns;
-    }
+    int64_t from_ns = MAX(asked->from_ns, 0), end_ns = MIN(asked->to_ns, state->horizon.rows_ns);
+    if (from_ns >= state->horizon.rows_ns) return plan;
+    add_subrange(&plan, HOUR_NS, from_ns, end_ns);
+    if (from_ns % HOUR_NS || end_ns % HOUR_NS || step_ns % HOUR_NS)
+        asked->caveats->hourly_until_ns = MAX(asked->caveats->hourly_until_ns, state->horizon.rows_ns);
+    return plan;
+}
+
+ch_range_plan ch_plan_range(const ch_scan_state *state, int64_t step_ns) {
+    const scan *asked = state->scan;
+    ch_range_plan plan = ch_plan_expired(state, step_ns);
+    int64_t from_ns = plan.count ? plan.subranges[0].to_ns : MAX(asked->from_ns, 0), to_ns = asked->to_ns;
     /* Each coarser width takes the middle of what is left, and leaves the two edges to the width before it. */
     int64_t width_ns = 0;
     for (const int64_t *next = ch_cell_widths_ns[asked->signal]; *next && step_ns % *next == 0; next++) {

@@ -29,6 +29,9 @@ typedef struct {
  * Where rows have expired it takes cells of an hour even if they do not fit, and then marks the answer. */
 ch_range_plan ch_plan_range(const ch_scan_state *state, int64_t step_ns);
 
+/* Returns only that part of such a plan which is for the time whose rows have expired. It may be empty. */
+ch_range_plan ch_plan_expired(const ch_scan_state *state, int64_t step_ns);
+
 /* Returns a plan that reads a range from rows. It is empty if the range is. */
 ch_range_plan ch_plan_rows(int64_t from_ns, int64_t to_ns);
 

@@ -76,7 +76,11 @@ static ch_statement select_reports(const ch_scan_state *state, const char *colum
 static bool read_from_rows(exception_scan *x, const char *condition, error *err) {
     ch_scan_state *state = x->reader.state;
     const scan *asked = state->scan;
-    ch_statement s = ch_select_records(&x->reader);
+    ch_statement s = ch_select(state);
+    ch_sql(&s, "time_ns");
+    ch_put_record_columns(&x->reader, &s, CH_OF_ROW);
+    ch_put_from(state, &s, ch_rows_table(asked->signal));
+    ch_put_condition(state, &s, CH_FROM_ROWS);
     if (asked->signal == SIGNAL_LOGS) ch_put_range(&s, "time_ns", asked->from_ns, asked->to_ns);
     ch_sql(&s, "%s AND arrayExists(t -> 1", condition);
     ch_put_range(&s, "t", asked->from_ns, asked->to_ns);
@@ -110,7 +114,8 @@ static bool read_exceptions(ch_scan_state *state, exception_spec *spec, error *e
     }
     if (!ch_load_sources(state, true, err)) return false;
     if (table_count(&state->sources) == 0) return true;
-    exception_scan x = {.reader = ch_record_reader_for(state, CH_FIELDS_ALL), .spec = spec, .rows_from_ns = INT64_MAX};
+    exception_scan x = {
+        .reader = ch_record_reader_for(state, BLOCK_ALL_FIELDS, false), .spec = spec, .rows_from_ns = INT64_MAX};
     bool ok;
     if (reports_decide(asked->filter)) {
         ok = read_from_reports(&x, err);

@@ -84,6 +84,9 @@ static bool give_aggregates(piece_scan *s, const history *page, arena *memory, e
         group_unknowns unknown = {.has_key = may_have_key(page, f->terms[i])};
         groups.decided[i] = summary_group_decides(f->terms[i], page->signal, unknown);
     }
+    for (size_t i = 0; i < w->request->key_count; i++) { /* Such a key then has the value of the source, or none. */
+        if (may_have_key(page, w->request->keys[i])) ch_note_rows_not_migrated(state);
+    }
     for (const history_cell *cell = page->cells; cell < page->cells + page->cell_count; cell++) {
         verdict found = group_filter_evaluate(&groups, &cell->group_key, w->request->role);
         if (found == VERDICT_MAYBE) ch_note_rows_not_migrated(state);
@@ -92,8 +95,11 @@ static bool give_aggregates(piece_scan *s, const history *page, arena *memory, e
                                    .lifetime = LASTS_WHOLE,
                                    .rows.count = cell->stored.count,
                                    .apdex_ns = page->header.apdex_ns};
-        if (w->request->role) stored.encoded_sketch = history_cell_aggregate(page, cell, &stored.rows);
-        if (!scan_worker_give_aggregate(w, &stored, err)) return false;
+        if (w->request->aggregates != AGGREGATES_COUNTS)
+            stored.encoded_sketch = history_cell_aggregate(page, cell, &stored.rows);
+        if (scan_worker_give_aggregate(w, &stored, err)) continue;
+        scan_worker_discard(w);
+        return false;
     }
     return scan_worker_flush(w, err);
 }
@@ -125,7 +131,7 @@ static bool read_record_pieces(piece_scan s, uint64_t piece, error *err) {
 }
 
 bool ch_history_aggregates(ch_scan_state *state, scan_worker *w, error *err) {
-    if (block_request_needs_rows(w->request, w->scan.signal)) {
+    if (!block_request_fits_history(w->request, w->scan.signal)) {
         ch_note_rows_not_migrated(state);
         return true;
     }

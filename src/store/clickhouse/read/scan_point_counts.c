@@ -14,8 +14,7 @@ static const counting_key by_series = {.columns = "stream, series", .bytes = siz
 static const counting_key by_stream = {.columns = "stream", .bytes = sizeof(uint64_t)};
 
 /* Fetches one definition for each key. */
-static bool fetch_definitions(const ch_scan_state *state, counting_key key, ch_take_row *take, void *context,
-                              error *err) {
+static bool fetch_definitions(ch_scan_state *state, counting_key key, ch_take_row *take, void *context, error *err) {
     ch_statement s = ch_select_definitions(state);
     ch_sql(&s, " LIMIT 1 BY %s", key.columns);
     return ch_fetch(state, &s, take, context, err);

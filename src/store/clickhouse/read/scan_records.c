@@ -1,6 +1,7 @@
 /* The search for single spans and logs. ClickHouse sorts the rows that the filter may match and sends the nearest. They
  * are matched here, and if too few of them match, the search asks for more. */
 #include "store/clickhouse/db/arrivals.h"
+#include "store/clickhouse/read/attribute_names.h"
 #include "store/clickhouse/read/condition.h"
 #include "store/clickhouse/read/record_reader.h"
 #include "store/clickhouse/read/scans.h"
@@ -36,8 +37,8 @@ static bool take_found(void *context, pb_reader *from, error *err) {
 static bool fetch_next(search *s, size_t count, error *err) {
     ch_scan_state *state = s->reader.state;
     ch_statement select = ch_select(state);
-    ch_sql(&select, "time_ns, seq, ");
-    ch_put_record_columns(&s->reader, &select);
+    ch_sql(&select, "time_ns, seq");
+    ch_put_record_columns(&s->reader, &select, CH_OF_ROW);
     ch_put_from(state, &select, ch_rows_table(state->scan->signal));
     ch_put_range(&select, "time_ns", state->scan->from_ns, state->scan->to_ns);
     ch_put_condition(state, &select, CH_FROM_ROWS);
@@ -48,13 +49,16 @@ static bool fetch_next(search *s, size_t count, error *err) {
     return s->rest.limit == 0; /* Once it has enough, take_found ends the statement by failing. */
 }
 
-bool ch_search_records(ch_scan_state *state, const record_spec *spec, unsigned fields, error *err) {
+bool ch_search_records(ch_scan_state *state, const record_spec *spec, error *err) {
     ch_note_expired_rows(state);
     ch_note_rows_not_migrated(state);
     if (!ch_load_sources(state, false, err)) return false;
     if (table_count(&state->sources) == 0) return true;
 
-    search s = {.reader = ch_record_reader_for(state, fields | ch_filter_fields(state)), .rest = *spec};
+    /* A live tail must not pass over a row whose insert has failed halfway, and has yet to reach the summary. */
+    if (!record_spec_follows(spec) && !ch_find_used_names(state, NULL, err)) return false;
+
+    search s = {.reader = ch_record_reader_for(state, BLOCK_ALL_FIELDS, false), .rest = *spec};
     bool ok = true;
     for (size_t count = spec->limit; ok && s.rest.limit; count = MIN(count, UINT32_MAX) * SEARCH_GROWTH) {
         ok = fetch_next(&s, count, err);
@@ -84,10 +88,10 @@ static bool follow(ch_scan_state *state, record_spec *spec, error *err) {
     spec->next_seq = MAX(settled, MAX(spec->first_seq, spec->end_seq));
     record_spec settled_rows = *spec;
     if (!spec->end_seq) settled_rows.end_seq = spec->next_seq;
-    return ch_search_records(state, &settled_rows, CH_FIELDS_ALL, err);
+    return ch_search_records(state, &settled_rows, err);
 }
 
 bool ch_scan_records(ch_scan_state *state, record_spec *spec, error *err) {
     if (record_spec_follows(spec)) return follow(state, spec, err);
-    return ch_search_records(state, spec, CH_FIELDS_ALL, err);
+    return ch_search_records(state, spec, err);
 }

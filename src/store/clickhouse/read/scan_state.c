@@ -7,6 +7,9 @@ void ch_scan_init(ch_scan_state *state, ch_link *link, ch_inventory *inventory, 
         .horizon = ch_inventory_horizon(inventory, s->project, s->signal),
         .history = ch_inventory_history(inventory, s->project, s->signal),
     };
+    engine_stats stats = {0};
+    ch_inventory_fill_stats(inventory, &stats);
+    state->stored_rows = stats.rows[s->signal];
     feed_init(&state->feed, s);
     table_init(&state->sources, sizeof(source), s->memory);
     table_init(&state->used_names, 0, s->memory);
@@ -43,7 +46,13 @@ ch_statement ch_select(const ch_scan_state *state) {
     return s;
 }
 
-bool ch_fetch(const ch_scan_state *state, ch_statement *s, ch_take_row *take, void *context, error *err) {
+ch_statement ch_select_many_rows(const ch_scan_state *state) {
+    ch_statement s = ch_select(state);
+    buffer_text(&s.settings, "&max_block_size=8192"); /* So many rows' attributes stay in the processor's cache. */
+    return s;
+}
+
+bool ch_fetch(ch_scan_state *state, ch_statement *s, ch_take_row *take, void *context, error *err) {
     ch_call call = ch_scan_call(state);
     call.take = take;
     call.context = context;
@@ -56,6 +65,7 @@ bool ch_fetch(const ch_scan_state *state, ch_statement *s, ch_take_row *take, vo
         call.refuses_stale = false;
         ok = ch_try(state->link, s, &call, err);
     }
+    state->refusal = call.code;
     ch_statement_free(s);
     return ok;
 }

@@ -16,12 +16,15 @@ typedef struct {
     feed feed;
     ch_horizon horizon;
     ch_history_extent history;
+    uint64_t stored_rows; /* About how many rows of the signal there are, in all projects. */
+    int refusal;          /* ClickHouse's code for the error of the last statement, or 0. */
 
-    /* Only scans of spans, logs and exceptions use the rest. record_reader.h has the functions that fill it. */
-    table sources; /* It maps the low half of a source's id to the `source`. */
+    /* Only scans of spans, logs and exceptions use the rest. record_reader.h and attribute_names.h fill it. */
+    table sources;    /* It maps the low half of a source's id to the `source`. */
+    bool knows_names; /* The next two members have been filled. */
     /* This is true for each term of the filter that names an attribute which no record in the range has. */
     bool key_unused[2 * FILTER_MAX_TERMS];
-    table used_names; /* The set of the attribute names that the other terms look at. It is empty if not known. */
+    table used_names; /* The set of the attribute names that the other terms and a request's keys look at. */
 } ch_scan_state;
 
 /* Also tells the scan's caveats from when on there are summaries. ch_scan_finish must follow. */
@@ -41,8 +44,11 @@ ch_call ch_scan_call(const ch_scan_state *state);
 /* Begins a statement with CH_SELECT, to which the caller appends the columns. */
 ch_statement ch_select(const ch_scan_state *state);
 
+/* Does the same, for a statement that goes through the rows of spans or logs by the million. */
+ch_statement ch_select_many_rows(const ch_scan_state *state);
+
 /* Runs a statement, gives each row to `take`, and frees the statement. */
-bool ch_fetch(const ch_scan_state *state, ch_statement *s, ch_take_row *take, void *context, error *err);
+bool ch_fetch(ch_scan_state *state, ch_statement *s, ch_take_row *take, void *context, error *err);
 
 /* Appends " FROM table WHERE ", and a condition for the scan's project and signal. */
 void ch_put_from(const ch_scan_state *state, ch_statement *s, ch_table from);

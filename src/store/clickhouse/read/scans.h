@@ -4,16 +4,16 @@
 
 #include "store/clickhouse/read/scan_state.h"
 
-bool ch_scan_blocks(ch_scan_state *state, scan_worker *w, error *err);
+bool ch_scan_blocks(ch_scan_state *state, const block_spec *spec, error *err);
 bool ch_scan_records(ch_scan_state *state, record_spec *spec, error *err);
 bool ch_scan_exceptions(ch_scan_state *state, exception_spec *spec, error *err);
 bool ch_scan_point_counts(ch_scan_state *state, point_count_spec *spec, error *err);
 bool ch_scan_point_aggregates(ch_scan_state *state, aggregate_sink *sink, error *err);
 bool ch_scan_points(ch_scan_state *state, point_spec *spec, error *err);
 
-/* Gives the spec's sink exactly the rows that it asks for, in the order of the search. They need have only the `fields`
- * of record_reader.h. The spec's limit may be SIZE_MAX, and its `next_seq` is not set. */
-bool ch_search_records(ch_scan_state *state, const record_spec *spec, unsigned fields, error *err);
+/* Gives the spec's sink exactly the rows that it asks for, in the order of the search. The spec's
+ * limit may be SIZE_MAX, and its `next_seq` is not set. */
+bool ch_search_records(ch_scan_state *state, const record_spec *spec, error *err);
 
 /* Gives the sink whole points of every name: those at the positions that `window` allows, in its order. The window's
  * limit and sink, and the sink's name, are ignored. A point's `arrival` is its sequence number. */

@@ -6,6 +6,7 @@
 #include "model/aggregate.h"
 #include "model/sketch.h"
 #include "model/words.h"
+#include "store/clickhouse/write/dimensions.h"
 #include "store/clickhouse/write/receipt_column.h"
 
 /* ClickHouse is near, so speed counts for more than size. */
@@ -35,6 +36,7 @@ struct ch_encoder {
     int64_t apdex_ns;
     insert_body definitions, rows;
     ZSTD_CCtx *compressor;
+    ch_dimensions *dimensions;
     buffer scratch, reports, particulars;
     /* The definitions that have been made, as a hash table with linear probing. Its size is a power of two. */
     cache_entry *cache;
@@ -51,6 +53,7 @@ bool ch_encoder_create(int64_t apdex_ns, account *memory, budget *row_memory, ch
         .definitions = {.plain = empty, .compressed = empty},
         .rows = {.plain = empty, .compressed = empty},
         .compressor = ZSTD_createCCtx(),
+        .dimensions = ch_dimensions_create(),
         .scratch = empty,
         .reports = empty,
         .cache = calloc(CACHE_SLOTS_MIN, sizeof(cache_entry)),
@@ -59,7 +62,7 @@ bool ch_encoder_create(int64_t apdex_ns, account *memory, budget *row_memory, ch
         .cache_slots_max = row_memory->limit / CACHE_SHARE / sizeof(cache_entry) * 2 / 3,
         .cache_memory.from = row_memory,
     };
-    if (!e->compressor || !e->cache) {
+    if (!e->compressor || !e->dimensions || !e->cache) {
         ch_encoder_destroy(e);
         return error_no_memory(err);
     }
@@ -80,6 +83,7 @@ void ch_encoder_destroy(ch_encoder *e) {
     if (!e) return;
     ch_encoder_release_buffers(e);
     ZSTD_freeCCtx(e->compressor);
+    ch_dimensions_destroy(e->dimensions);
     account_free(&e->cache_memory, e->cache, e->cache_memory.held);
     free(e);
 }
@@ -167,17 +171,11 @@ static void define_source(ch_encoder *e, const batch *b, const record *row) {
     pb_write_bytes(out, row->source->encoded);
 }
 
-/* Returns the bytes that follow the type in the stored form of a value. */
-static slice attribute_data(const attribute *a) {
-    if (value_has_data(a->value)) return value_data(a->value);
-    return a->value.type == VALUE_EMPTY ? SLICE("") : SLICE_OF_OBJECT(a->value.integer);
-}
-
 static void put_attributes(buffer *out, const record *row) {
     pb_write_varint(out, row->attribute_count);
     for (size_t i = 0; i < row->attribute_count; i++) {
         const attribute *a = row->attributes[i];
-        slice key = a->key->name, data = attribute_data(a);
+        slice key = a->key->name, data = ch_value_data(&a->value);
         if (!buffer_reserve(out, key.len + data.len + 2 * PB_VARINT_MAX_BYTES + 1)) return;
         char *at = out->data + out->len;
         at += pb_encode_varint(at, key.len);
@@ -240,6 +238,7 @@ static void put_record(ch_encoder *e, const batch *b, const record *row, const s
     pb_write_bytes(out, text_at(row->extra));
     put_attributes(out, row);
     put_exceptions(e, out, row, b->signal);
+    pb_write_bytes(out, ch_dimensions_of(e->dimensions, row));
 }
 
 static void put_span(ch_encoder *e, const batch *b, const record *row) {
@@ -365,6 +364,7 @@ static void put_write(ch_encoder *e, const engine_write *write, ch_receipt own) 
     size_t receipt_row = ch_receipt_row(write);
     own.request = write->receipt.request;
     point_ids ids = {0};
+    if (b->signal != SIGNAL_METRICS) ch_dimensions_begin(e->dimensions, b);
     for (size_t row = 0; row < b->count; row++) {
         switch (b->signal) {
         case SIGNAL_SPANS: put_span(e, b, &b->records[row]); break;
