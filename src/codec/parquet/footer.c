@@ -84,6 +84,7 @@ static bool parse_group(pb_reader *in, const parquet_footer *footer, arena *memo
             find_chunks(in, footer, chunks);
             out->chunks = chunks;
             break;
+        case THRIFT_TAG(2, THRIFT_I64): out->size = thrift_read_size(in); break;
         case THRIFT_TAG(3, THRIFT_I64): out->rows = thrift_read_size(in); break;
         default: thrift_skip(&t); break;
         }

@@ -16,6 +16,7 @@ bool parquet_footer_size(const char trailer[static PARQUET_TRAILER_BYTES], size_
 typedef struct {
     size_t first_row;
     size_t rows;            /* From 1 to PARQUET_GROUP_ROWS_MAX. */
+    size_t size;            /* What its pages take when they are not compressed. */
     const uint32_t *chunks; /* Where in the footer the chunk of each field is described. */
 } parquet_group;
 

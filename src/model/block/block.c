@@ -1,5 +1,7 @@
 #include "model/block/block.h"
 
+#include "base/lanes.h"
+
 #define COMMON_FIELDS                                                                                                  \
     (BLOCK_TIME | BLOCK_SEQ | BLOCK_SOURCE | BLOCK_TRACE | BLOCK_SPAN | BLOCK_TEXT | BLOCK_EXTRA |                     \
      BLOCK_OTHER_ATTRIBUTES | BLOCK_REST)
@@ -57,9 +59,12 @@ bool block_steps(column_block *b, int64_t step_ns, row_selection rows, value_col
 }
 
 static bool has_sampled_span(const column_block *b, row_selection rows) {
+    lanes most = {0};
+    size_t row = 0;
+    for (; row + LANES <= b->rows; row += LANES) most |= lanes_load((const char *)b->marks + row);
     uint8_t marks = 0;
-    for (size_t row = 0; row < b->rows; row++) marks |= b->marks[row];
-    if (!(marks & MARK_SAMPLED)) return false;
+    for (; row < b->rows; row++) marks |= b->marks[row];
+    if (!lanes_any((most & MARK_SAMPLED) != 0) && !(marks & MARK_SAMPLED)) return false;
     marks = 0;
     for (size_t i = 0; i < rows.count; i++) marks |= b->marks[rows.rows[i]];
     return marks & MARK_SAMPLED;

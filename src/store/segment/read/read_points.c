@@ -76,11 +76,11 @@ static bool visit_point(point_request *q, const point_columns *c, size_t row, si
 
 /* One call of segment_read_points. */
 typedef struct {
+    segment_reader *reader;
     row_file *file;
     point_request *request;
     size_t first, end;
     int64_t from_ns, to_ns;
-    arena memory; /* It holds the columns of one row group. */
 } point_scan;
 
 /* Sets `*wanted` to whether the footer leaves it open that the row group has a point for the scan. */
@@ -99,13 +99,14 @@ static bool may_have_points(const point_scan *s, size_t group, bool *wanted, err
 
 static bool read_columns(point_scan *s, size_t group, point_columns *out, error *err) {
     *out = (point_columns){0};
-    arena_reset(&s->memory);
+    if (!reader_take_turn(s->reader, group, err)) return false;
+    arena *memory = &s->reader->group.memory;
     for (column_set left = (s->request->columns & POINT_COLUMNS) | COLUMN(TIME) | COLUMN(SERIES); left;) {
         column_id column = columns_take(&left);
         size_t place = s->file->places[column];
         parquet_chunk chunk;
         if (!row_file_chunk(s->file, group, place, &chunk, err)) return false;
-        if (chunk.count && !table_reader_cells(&s->file->table, group, place, &s->memory, &out->by_id[column], err))
+        if (chunk.count && !table_reader_cells(&s->file->table, group, place, memory, &out->by_id[column], err))
             return false;
     }
     return true;
@@ -133,17 +134,16 @@ bool segment_read_points(segment_reader *r, point_request *request, size_t first
                          int64_t to_ns, error *err) {
     const parquet_footer *footer;
     if (!segment_open_rows(r, &footer, err)) return false;
-    point_scan s = {.file = &r->rows,
+    point_scan s = {.reader = r,
+                    .file = &r->rows,
                     .request = request,
                     .first = first,
                     .end = end,
                     .from_ns = from_ns,
-                    .to_ns = to_ns,
-                    .memory.account = r->memory.account};
+                    .to_ns = to_ns};
     bool ok = true;
-    for (size_t group = 0; ok && group < footer->group_count; group++)
-        ok = cancel_check(r->feed.scan->cancel, err) && scan_row_group(&s, group, err);
-    arena_free(&s.memory);
+    for (size_t group = 0; ok && group < footer->group_count; group++) ok = scan_row_group(&s, group, err);
+    reader_end_turn(r);
     return ok;
 }
 

@@ -3,16 +3,34 @@
 #include "model/filter/key.h"
 #include "store/segment/read/reader_internal.h"
 
+/* What a row usually takes beside its pages, as arrays of numbers, codes and selections. */
+#define DECODED_BYTES_PER_ROW 48
+
 bool segment_open_rows(segment_reader *r, const parquet_footer **out, error *err) {
     *out = &r->rows.table.footer;
     if (row_file_is_open(&r->rows)) return true;
     return row_file_open(&r->rows, r->segment, &r->summary, &r->memory, err);
 }
 
+void reader_end_turn(segment_reader *r) {
+    row_group_close(&r->group);
+    table_reader_release_memory(&r->rows.table);
+    reading_turn_end(&r->turn);
+}
+
+bool reader_take_turn(segment_reader *r, size_t group, error *err) {
+    const scan *s = r->feed.scan;
+    reader_end_turn(r);
+    if (!s->memory) return cancel_check(s->cancel, err);
+    const parquet_group *rows = &r->rows.table.footer.groups[group];
+    size_t bytes = MIN(rows->size, s->memory->from->limit) + rows->rows * DECODED_BYTES_PER_ROW;
+    return reading_turn_take(&r->turn, s->memory->from, bytes, s->cancel, err);
+}
+
 bool segment_open_block(segment_reader *r, size_t group, column_block **out, error *err) {
     assert(row_file_is_open(&r->rows));
     *out = &r->group.block;
-    return cancel_check(r->feed.scan->cancel, err) && row_group_open(&r->group, &r->rows, group, err);
+    return reader_take_turn(r, group, err) && row_group_open(&r->group, &r->rows, group, err);
 }
 
 /* A row group is usually one block of the index, but wide rows make it end sooner, and the later ones then straddle. */

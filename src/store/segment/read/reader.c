@@ -19,8 +19,8 @@ segment_reader *segment_reader_create(const scan *s) {
 bool segment_reader_finish(segment_reader *r, bool ok, error *err) {
     container_reader_free(&r->summary_file);
     container_reader_free(&r->index_file);
+    reader_end_turn(r);
     row_file_free(&r->rows);
-    row_group_free(&r->group);
     buffer_free(&r->pieces);
     arena_free(&r->scratch);
     arena_free(&r->memory);
@@ -41,6 +41,7 @@ arena *segment_reader_memory(segment_reader *r) { return &r->memory; }
 static void move_to(segment_reader *r, const segment *next) {
     container_close(&r->summary_file);
     container_close(&r->index_file);
+    reader_end_turn(r);
     row_file_close(&r->rows);
     arena_reset(&r->memory);
     level_cache_free(&r->levels);

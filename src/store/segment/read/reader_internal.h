@@ -4,6 +4,7 @@
 #include "store/segment/read/contents.h"
 #include "store/segment/read/level_reader.h"
 #include "store/segment/read/row_group.h"
+#include "store/segment/read/turn.h"
 #include "store/summary/group_filter.h"
 
 struct segment_reader {
@@ -11,8 +12,9 @@ struct segment_reader {
     container_reader summary_file, index_file;
     row_file rows;
     row_group group; /* The one of those rows that was opened last. */
-    buffer pieces;   /* The level_piece of each range that is being read. */
-    arena scratch;   /* Holds one part or one family at a time. */
+    reading_turn turn;
+    buffer pieces; /* The level_piece of each range that is being read. */
+    arena scratch; /* Holds one part or one family at a time. */
 
     /* The selected segment, and what has been read of it. */
     const segment *segment;
@@ -65,6 +67,11 @@ uint64_t prune_folded_traits(const block_request *request);
 bool prune_blocks_by_filter(segment_reader *r, block_set *blocks, error *err);
 
 /* ---- read_records.c. The file of rows must be open. ---- */
+
+/* Frees what was read of the row group before, and waits for the turn to read this one. */
+bool reader_take_turn(segment_reader *r, size_t group, error *err);
+/* Frees what was read of the last row group, and ends its turn. This one needs no open file. */
+void reader_end_turn(segment_reader *r);
 
 /* Whether a row group has any row of these blocks of the index. */
 bool reader_index_allows(const segment_reader *r, const block_set *blocks, size_t group);

@@ -10,7 +10,7 @@ void row_group_init(row_group *g, account *memory) {
     *g = (row_group){.memory.account = memory, .records = {.items.account = memory, .pointers.account = memory}};
 }
 
-void row_group_free(row_group *g) {
+void row_group_close(row_group *g) {
     arena_free(&g->memory);
     buffer_free(&g->records.items);
     buffer_free(&g->records.pointers);
@@ -103,14 +103,25 @@ static bool load_times(row_group *g, error *err) {
     return true;
 }
 
+/* With one result for each of eight places, no instruction waits for the one before. */
+static bool has_negative(const int64_t *numbers, size_t count) {
+    int64_t signs[8] = {0}, all = 0;
+    size_t done = 0;
+    for (; done + COUNT(signs) <= count; done += COUNT(signs)) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < COUNT(signs); i++) signs[i] |= numbers[done + i];
+    }
+    for (; done < count; done++) all |= numbers[done];
+    for (size_t i = 0; i < COUNT(signs); i++) all |= signs[i];
+    return all < 0;
+}
+
 static bool load_durations(row_group *g, error *err) {
     column_block *b = &g->block;
     const int64_t *sent_ns = (const int64_t *)load_numbers(g, COLUMN_DURATION, err);
     if (!sent_ns) return false;
     g->sent_duration_ns = b->duration_ns = sent_ns;
-    int64_t signs = 0;
-    for (size_t row = 0, rows = b->rows; row < rows; row++) signs |= sent_ns[row];
-    if (signs >= 0) return true;
+    if (!has_negative(sent_ns, b->rows)) return true;
     int64_t *counted_ns = zeros(g, sizeof *counted_ns, err);
     if (!counted_ns) return false;
     for (size_t row = 0; row < b->rows; row++) counted_ns[row] = MAX(sent_ns[row], 0);
@@ -250,7 +261,7 @@ bool row_group_open(row_group *g, row_file *file, size_t number, error *err) {
     assert(number < file->table.footer.group_count);
     const segment *from = file->table.input.segment;
     const parquet_group *listed = &file->table.footer.groups[number];
-    arena_reset(&g->memory);
+    assert(g->memory.size == 0);
     g->file = file;
     g->number = number;
     g->first_row = listed->first_row;

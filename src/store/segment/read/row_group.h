@@ -31,9 +31,10 @@ typedef struct {
 
 /* It charges all that it allocates to the account. */
 void row_group_init(row_group *g, account *memory);
-void row_group_free(row_group *g);
+/* Frees all that has been loaded. Another row group may then be opened. */
+void row_group_close(row_group *g);
 
-/* Makes `g->block` a row group of an open file, in place of the one before. It reads nothing. */
+/* Makes `g->block` a row group of an open file. The one before must be closed. It reads nothing. */
 bool row_group_open(row_group *g, row_file *file, size_t number, error *err);
 
 static inline row_group *row_group_of(const column_block *b) { return CONTAINER_OF(b, row_group, block); }

@@ -9,6 +9,11 @@ void table_reader_init(table_reader *t, account *memory) {
     *t = (table_reader){.compressed.account = memory, .scratch.account = memory};
 }
 
+void table_reader_release_memory(table_reader *t) {
+    buffer_free(&t->compressed);
+    arena_free(&t->scratch);
+}
+
 void table_reader_close(table_reader *t) {
     segment_input_close(&t->input);
     t->footer = (parquet_footer){0};
@@ -18,8 +23,7 @@ void table_reader_free(table_reader *t) {
     table_reader_close(t);
     ZSTD_freeDCtx(t->zstd);
     t->zstd = NULL;
-    buffer_free(&t->compressed);
-    arena_free(&t->scratch);
+    table_reader_release_memory(t);
 }
 
 static bool read_footer(table_reader *t, arena *memory, error *err) {

@@ -10,7 +10,6 @@ typedef struct {
     segment_input input;
     parquet_footer footer;
     slice checksums;
-    /* These are kept from one file to the next. */
     ZSTD_DCtx *zstd;
     buffer compressed;
     arena scratch; /* It is reset for each chunk. */
@@ -25,6 +24,8 @@ void table_reader_free(table_reader *t);
 bool table_reader_open(table_reader *t, const segment *from, segment_file file, slice checksums, arena *memory,
                        error *err);
 void table_reader_close(table_reader *t);
+/* Frees the memory that is kept from one chunk to the next. */
+void table_reader_release_memory(table_reader *t);
 
 /* Finds a field by its name, and fails if that is not as it is defined. `*place` is TABLE_NO_FIELD if the file lacks
  * it. */
