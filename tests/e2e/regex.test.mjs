@@ -11,6 +11,8 @@ const LINES = {
   quick: ['GET /cart took 12 ms', { status: 200n, path: '/api/items', tags: ['red', 'x-42'] }],
   reset: ['Connection reset by peer\n\tat C:\\app', { res: { code: 'E42' } }],
   coloured: ['\x1b[31mERROR\x1b[0m in Köln', {}],
+  // No automaton that looks back over 900 of these letters fits in memory.
+  costly: [`${repeat(12_000, (at) => 'ab'[((at * at) % 12_007) & 1]).join('')}a${'b'.repeat(900)}c`, {}],
   huge: [`${'filler text '.repeat(20_000)}took 9000 ms`, {}],
 };
 
@@ -18,6 +20,7 @@ const LINES = {
 const CASES = {
   '@regex:"took \\d{4,} ms"': ['huge', 'slow'],
   '@regex:"^GET .* \\d\\d ms$" OR @regex:ERROR': ['coloured', 'quick'],
+  '@regex:"a[ab]{900}c"': ['costly'],
   '@regex:"connection"': [],
   '@regex:"(?i)connection RESET by|köln"': ['coloured', 'reset'],
   '@regex:"ion reset by p"': ['reset'],
