@@ -24,12 +24,6 @@ bool block_request_fits_groups(const block_request *request, signal_kind signal)
     return request->aggregates != AGGREGATES_NONE && !(fields & block_fields_of_signal(signal) & ~in_groups);
 }
 
-bool block_request_needs_rows(const block_request *request, signal_kind signal) {
-    block_fields in_summary = SUMMARY_FIELDS | (signal == SIGNAL_SPANS ? BLOCK_TEXT : 0);
-    if (request->aggregates == AGGREGATES_NONE || request->fields & ~in_summary || request->key_count) return true;
-    return request->aggregates != AGGREGATES_COUNTS && signal == SIGNAL_SPANS && request->role == ROLE_NONE;
-}
-
 bool engine_scan_blocks(engine *e, const scan *s, const block_request *request, block_sink *sink, error *err) {
     assert(s->signal != SIGNAL_METRICS);
     return e->ops->scan_blocks(e, s, &(block_spec){.request = *request, .sink = sink}, err);

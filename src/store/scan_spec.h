@@ -32,9 +32,6 @@ static inline bool block_request_fits_history(const block_request *request, sign
     return block_request_fits_groups(request, signal);
 }
 
-/* Whether no summary of the signal can give what the sink needs, whatever the filter is. */
-bool block_request_needs_rows(const block_request *request, signal_kind signal);
-
 /* ---- Single spans and logs ---- */
 
 typedef enum {

@@ -75,6 +75,18 @@ block_fields ch_fields_of_terms(const filter_term *const *terms, size_t count) {
     return fields;
 }
 
+/* A block of attributes is best small enough for the processor's cache. One of dimensions is best large, since the work
+ * on its dictionary is done again for each. */
+ch_statement ch_select_many_rows(const ch_scan_state *state, ch_attribute_column column) {
+    static const char *const settings[] = {
+        [CH_IN_ATTRIBUTES] = "&max_block_size=8192",
+        [CH_IN_DIMENSIONS] = "&max_block_size=262144&preferred_block_size_bytes=33554432",
+    };
+    ch_statement s = ch_select(state);
+    buffer_text(&s.settings, settings[column]);
+    return s;
+}
+
 void ch_put_attribute(ch_statement *s, slice name, ch_attribute_column column) {
     if (column == CH_IN_ATTRIBUTES) { /* This is quicker than `attributes[name]`. */
         ch_sql(s, "attributes.values[indexOf(attributes.keys, ");

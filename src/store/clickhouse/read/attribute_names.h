@@ -22,6 +22,9 @@ typedef enum {
     CH_IN_DIMENSIONS, /* This is several times as quick, but any value may be the one byte CH_LEFT_OUT. */
 } ch_attribute_column;
 
+/* Begins a statement as ch_select does, for one that goes through rows by the million. */
+ch_statement ch_select_many_rows(const ch_scan_state *state, ch_attribute_column column);
+
 /* Appends an expression for the stored value of a row's attribute, which is empty if the row lacks it. */
 void ch_put_attribute(ch_statement *s, slice name, ch_attribute_column column);
 

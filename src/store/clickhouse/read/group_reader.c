@@ -126,8 +126,7 @@ static void put_keys_of_rows(const group_reader *g, ch_statement *s) {
 
 static ch_statement select_groups(const group_reader *g, const ch_range_plan *plan, ch_read_from from) {
     ch_scan_state *state = g->records.state;
-    ch_statement s =
-        g->of_cells || g->grouping->rows == CH_BY_DIMENSIONS ? ch_select(state) : ch_select_many_rows(state);
+    ch_statement s = g->of_cells ? ch_select(state) : ch_select_many_rows(state, g->records.named_from);
     ch_sql(&s, "intDiv(%s, %" PRId64 ") AS step", g->of_cells ? "start_ns" : "time_ns",
            state->scan->step_ns ? state->scan->step_ns : INT64_MAX);
     ch_put_record_columns(&g->records, &s, g->of_cells ? CH_OF_ROW : CH_OF_GROUP);

@@ -116,7 +116,7 @@ static bool take_row(void *context, pb_reader *from, error *err) {
 
 static bool read_rows(const block_scan *b, const ch_range_plan *range, ch_grouped_rows which, error *err) {
     row_reader r = {.records = ch_record_reader_for(b->state, b->row_fields, true), .worker = b->worker};
-    ch_statement s = ch_select_many_rows(b->state);
+    ch_statement s = ch_select_many_rows(b->state, CH_IN_ATTRIBUTES);
     ch_sql(&s, b->row_fields & BLOCK_SEQ ? "time_ns, seq" : "time_ns");
     ch_put_record_columns(&r.records, &s, CH_OF_ROW);
     ch_put_plan(b->state, &s, range, CH_FROM_ROWS);
@@ -128,6 +128,12 @@ static bool read_rows(const block_scan *b, const ch_range_plan *range, ch_groupe
     return ok;
 }
 
+/* Whether a grouping has failed for ClickHouse's memory, and before it gave anything, so that another way can be tried.
+ */
+static bool was_too_large(const ch_grouping *failed) {
+    return failed->state->refusal == CH_MEMORY_LIMIT_EXCEEDED && failed->groups == 0;
+}
+
 /* Reads all rows of a slice, or only those that the dimensions leave out, in groups if that pays. */
 static bool read_by_attributes(block_scan *b, ch_time_slice times, ch_grouped_rows which, error *err) {
     ch_range_plan range = ch_plan_rows(times.from_ns, times.to_ns);
@@ -137,7 +143,7 @@ static bool read_by_attributes(block_scan *b, ch_time_slice times, ch_grouped_ro
             b->groups_rows = grouping.groups * ROWS_PER_GROUP_MIN <= times.rows;
             return true;
         }
-        if (b->state->refusal != CH_MEMORY_LIMIT_EXCEEDED || grouping.groups > 0) return false;
+        if (!was_too_large(&grouping)) return false;
         b->groups_rows = false;
     }
     return read_rows(b, &range, which, err);
@@ -147,7 +153,10 @@ static bool read_slice(block_scan *b, ch_time_slice times, error *err) {
     if (!b->groups_rows || !b->tries_dimensions) return read_by_attributes(b, times, CH_BY_ATTRIBUTES, err);
     ch_range_plan range = ch_plan_rows(times.from_ns, times.to_ns);
     ch_grouping grouping = grouping_of(b, CH_BY_DIMENSIONS);
-    if (!ch_read_groups(&grouping, &range, CH_FROM_ROWS, err)) return false;
+    if (!ch_read_groups(&grouping, &range, CH_FROM_ROWS, err)) {
+        b->tries_dimensions = false;
+        return was_too_large(&grouping) && read_by_attributes(b, times, CH_BY_ATTRIBUTES, err);
+    }
     if (grouping.rows_left_out == 0) return true;
     /* If that many rows are left out, nearly all of the column `attributes` is read for them anyway. */
     b->tries_dimensions = grouping.rows_left_out < times.rows / LEFT_OUT_SHARE_DIVISOR;

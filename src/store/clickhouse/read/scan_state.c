@@ -46,12 +46,6 @@ ch_statement ch_select(const ch_scan_state *state) {
     return s;
 }
 
-ch_statement ch_select_many_rows(const ch_scan_state *state) {
-    ch_statement s = ch_select(state);
-    buffer_text(&s.settings, "&max_block_size=8192"); /* So many rows' attributes stay in the processor's cache. */
-    return s;
-}
-
 bool ch_fetch(ch_scan_state *state, ch_statement *s, ch_take_row *take, void *context, error *err) {
     ch_call call = ch_scan_call(state);
     call.take = take;

@@ -44,9 +44,6 @@ ch_call ch_scan_call(const ch_scan_state *state);
 /* Begins a statement with CH_SELECT, to which the caller appends the columns. */
 ch_statement ch_select(const ch_scan_state *state);
 
-/* Does the same, for a statement that goes through the rows of spans or logs by the million. */
-ch_statement ch_select_many_rows(const ch_scan_state *state);
-
 /* Runs a statement, gives each row to `take`, and frees the statement. */
 bool ch_fetch(ch_scan_state *state, ch_statement *s, ch_take_row *take, void *context, error *err);
 
