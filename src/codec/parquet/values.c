@@ -132,6 +132,7 @@ bool parquet_decode_numbers(const parquet_pages *p, parquet_arenas in, uint64_t 
     if (has_dictionary(p)) {
         parquet_coded coded;
         if (!decode_with_dictionary(p, in.scratch, in.scratch, &coded, err)) return false;
+        assert(coded.numbers);
         for (size_t row = 0; row < rows; row++) numbers[row] = coded.numbers[coded.codes[row]];
         return true;
     }
@@ -160,6 +161,7 @@ bool parquet_decode_bytes(const parquet_pages *p, uint8_t most, parquet_arenas i
     if (has_dictionary(p)) {
         parquet_coded coded;
         if (!decode_with_dictionary(p, in.scratch, in.scratch, &coded, err)) return false;
+        assert(coded.numbers);
         if (exceed(coded.numbers, coded.entry_count, most)) return malformed(err);
         const uint64_t *entries = coded.numbers;
         const uint16_t *codes = coded.codes;

@@ -82,7 +82,7 @@ static bool run(block_scan *s, const scan *asked, const block_spec *spec, error 
     if (!ok) return false;
     view_add_caveats(&s->view, asked->caveats);
     view_sort_segments(&s->view, false);
-    s->rollups_are_read = !spec->request.takes_folded_names; /* A rollup folds more names than its segments do. */
+    s->rollups_are_read = asked->keys != NULL; /* A page of history is made from the segments themselves. */
     return segment_queue_init(&s->segments, s->store, &s->view, asked, err) &&
            scan_workers_run(asked, spec, view_extent(&s->view, asked), true, work, s, err);
 }

@@ -169,11 +169,11 @@ static bool complete_group_key(segment_reader *r, size_t number, const block_req
 static bool complete_group_keys(segment_reader *r, const block_request *request, group_outcome *out, error *err) {
     const term_facts *facts = read_facts(r, request->keys, request->key_count, err);
     if (!facts) return false;
-    bool wants_whole_names = !request->takes_folded_names && segment_has_rows(r->segment);
+    bool wants_whole_names = !request->takes_folded_names && r->segment->facts.kind != SEGMENT_SUMMARY_ONLY;
     uint64_t refused = wants_whole_names ? prune_folded_traits(request) : 0;
     size_t dimensions = 0;
     for (size_t i = 0; i < request->key_count; i++) dimensions += facts[i].dimension.codes != NULL;
-    const attribute **room = ARENA_ARRAY(&r->memory, const attribute *, r->summary.group_count *dimensions);
+    const attribute **room = arena_calloc(&r->memory, r->summary.group_count * dimensions, sizeof(const attribute *));
     if (!room) return account_fail(r->memory.account, err);
     for (size_t i = 0; i < r->summary.group_count && !(out->needs_rows && is_all_or_nothing(r)); i++) {
         if (r->verdicts[i] != VERDICT_YES) continue;

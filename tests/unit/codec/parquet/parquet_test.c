@@ -307,7 +307,8 @@ static void both_readers_read_what_was_written(void **state) {
     const char *path = *state;
     duckdb_database database;
     duckdb_connection duck;
-    assert_true(duckdb_open(NULL, &database) == DuckDBSuccess && duckdb_connect(database, &duck) == DuckDBSuccess);
+    assert_int_equal(duckdb_open(NULL, &database), DuckDBSuccess);
+    assert_int_equal(duckdb_connect(database, &duck), DuckDBSuccess);
     duckdb_result settings = run(duck, "SET threads = 1; SET enable_external_file_cache = false");
     duckdb_destroy_result(&settings);
     for (size_t i = 0; i < COUNT(cases) * SHAPES; i++) {
