@@ -10,6 +10,7 @@
 #include "model/block/key_column.h"
 #include "model/sketch.h"
 #include "query/keys.h"
+#include "query/scan/numbers.h"
 
 /* ---- Fine buckets ----
  *
@@ -65,11 +66,9 @@ static inline uint32_t place_of_number(double number) {
 }
 
 static uint32_t place_of_value(value v) {
-    double number = NAN;
-    if (v.type == VALUE_INT) number = (double)v.integer;
-    if (v.type == VALUE_DOUBLE) number = v.real;
-    if (v.type == VALUE_STRING && !text_to_double(value_data(v), &number)) return NO_PLACE;
-    return isfinite(number) ? place_of_number(number) : NO_PLACE;
+    value number;
+    if (!value_as_number(v, &number)) return NO_PLACE;
+    return place_of_number(number.type == VALUE_INT ? (double)number.integer : number.real);
 }
 
 static uint32_t place_of_sketch_bucket(uint32_t bucket) {
