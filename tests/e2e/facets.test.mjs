@@ -145,9 +145,9 @@ test('questions about all rows', async (t) => {
   await t.test('the longest spans come first, each once, however they are paged', async () => {
     const ranked = spans.toReversed().toSorted((a, b) => millisecondsOf(b) - millisecondsOf(a));
     const ids = async (params) => (await server.list('spans', { ...AROUND_NOON, sort: 'duration', ...params })).map((span) => span.span_id);
-    assert.deepEqual(await ids({ limit: 350 }), ranked.map(({ spanId }) => spanId));
+    assert.deepEqual(await ids({ limit: 400 }), ranked.map(({ spanId }) => spanId));
     const some = ranked.filter((span) => span.kind === 3 && millisecondsOf(span) > 950);
-    assert.deepEqual(await ids({ limit: 7, q: 'kind:client duration:>950ms' }), some.map(({ spanId }) => spanId));
+    assert.deepEqual(await ids({ limit: 12, q: 'kind:client duration:>950ms' }), some.map(({ spanId }) => spanId));
     await refused('spans', { sort: 'name' }, /^sort: /);
     await refused('spans', { sort: 'duration', cursor: (await get('spans')).next_cursor }, /^cursor: /);
   });

@@ -18,7 +18,9 @@ async function startWithData(t) {
   const links = [{ traceId: TRACE_ID, spanId: '1'.repeat(16) }];
   const spans = [{ traceId: TRACE_ID, events, links, status: { code: 2 } }, { kind: 5, events, links, attributes: { 'messaging.system': 'kafka' } }];
   await server.send('traces', sample('traces', spans, 'shop', { 'service.version': '1.0' }));
-  await server.send('logs', sample('logs'));
+  const sized = [{ attributes: { size: 1n } }, { attributes: { size: 1n } }].map((row) => ({ ...row, time: NOON - 1n }));
+  await server.send('traces', sample('traces', sized.map((row) => ({ ...row, events, links })), 'shop', { 'service.version': '1.0' }));
+  await server.send('logs', sample('logs', [{}, ...sized]));
   await server.post('logs', Buffer.from('refused'));
   await server.send('metrics', sample('metrics', [{ exemplars: [{ asDouble: 1, traceId: TRACE_ID }] }]));
   return server;
@@ -42,7 +44,8 @@ test('every documented route answers', async (t) => {
   const required = { name: 'level', key: 'service', position, ids: `${TRACE_ID}-00000000000000a1` };
   for (const [path, { parameters = [] }] of operations('get')) {
     const [, route] = path.replace('{id}', path.includes('issues') ? issue.id : TRACE_ID).split('/api/v1/');
-    const get = (params) => server.request(route ? Server.target(route, { ...AROUND_NOON, ...required, q: path.endsWith('alternatives') ? 'word' : '', ...params }) : path);
+    const own = { compare: { selection: 'size:1' }, heatmap: { key: 'size' } }[path.split('/').at(-1)];
+    const get = (params) => server.request(route ? Server.target(route, { ...AROUND_NOON, ...required, ...own, q: path.endsWith('alternatives') ? 'word' : '', ...params }) : path);
     await t.test(`GET ${path}`, async () => {
       const reply = await get();
       assert.equal(reply.status, 200);

@@ -10,7 +10,9 @@
 #define SLICE_GROWTH_BITS 3
 #define SLICES 4
 
-/* Winners are read by one search unless they are this far apart, which bounds the number of searches. */
+/* Winners that are far apart in time are read by searches of their own, which skip the rows between. To start a search
+ * costs about as much as to pass over this many rows. */
+#define ROWS_PER_SEARCH 100000
 #define SEARCHES_MAX 128
 #define SEARCH_GAP_MIN_NS (10 * SECOND_NS)
 
@@ -144,17 +146,30 @@ static bool read_window(query *q, const span_rank *winners, size_t count, record
 
 /* Reads some neighbours on the list, and changes their order. No other span may be among them in both time and length.
  */
-static bool read_run(query *q, span_rank *run, size_t count, record_list *out, error *err) {
+static bool read_run(query *q, span_rank *run, size_t count, int64_t searches, record_list *out, error *err) {
     if (count == 0) return true;
     if (!narrow_to_durations(q, run[count - 1].duration_ns, run->duration_ns, err)) return false;
     qsort(run, count, sizeof *run, newest_first);
-    int64_t gap_ns = MAX((run->position.time_ns - run[count - 1].position.time_ns) / SEARCHES_MAX, SEARCH_GAP_MIN_NS);
+    int64_t gap_ns = MAX((run->position.time_ns - run[count - 1].position.time_ns) / searches, SEARCH_GAP_MIN_NS);
     for (size_t first = 0, end = 1; first < count; end++) {
-        if (end < count && run[end - 1].position.time_ns - run[end].position.time_ns < gap_ns) continue;
+        if (end < count && run[end - 1].position.time_ns - run[end].position.time_ns <= gap_ns) continue;
         if (!read_window(q, run + first, end - first, out, err)) return false;
         first = end;
     }
     return true;
+}
+
+/* Gives the most searches that are worth starting, by the number of all spans in the range, which summaries have. */
+static bool plan_searches(query *q, int64_t *searches, error *err) {
+    query all = query_subquery(q, q->from_ns, q->to_ns);
+    all.parsed_filter = &(filter){.subject = FILTER_SPANS};
+    scan spans;
+    uint64_t rows = 0;
+    bool ok =
+        query_scan(&all, SIGNAL_SPANS, FILTER_SPANS, &spans, err) && query_add_row_count(&all, &spans, &rows, err);
+    arena_free(&all.results);
+    *searches = (int64_t)CLAMP(rows / ROWS_PER_SEARCH, 1, SEARCHES_MAX);
+    return ok;
 }
 
 /* Any number of other spans may be as long as the first winner or the last, so those lengths are read by themselves. */
@@ -162,9 +177,10 @@ static bool read_winners(query *q, span_rank *winners, size_t count, record_list
     size_t middle = 0, last = count;
     while (middle < count && winners[middle].duration_ns == winners->duration_ns) middle++;
     while (last > middle && winners[last - 1].duration_ns == winners[count - 1].duration_ns) last--;
-    int64_t from_ns = q->from_ns, to_ns = q->to_ns;
-    bool ok = read_run(q, winners, middle, out, err) && read_run(q, winners + middle, last - middle, out, err) &&
-              read_run(q, winners + last, count - last, out, err);
+    int64_t from_ns = q->from_ns, to_ns = q->to_ns, searches;
+    bool ok = plan_searches(q, &searches, err) && read_run(q, winners, middle, searches, out, err) &&
+              read_run(q, winners + middle, last - middle, searches, out, err) &&
+              read_run(q, winners + last, count - last, searches, out, err);
     q->from_ns = from_ns;
     q->to_ns = to_ns;
     qsort(out->items, out->count, sizeof *out->items, longest_record_first);
