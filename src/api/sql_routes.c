@@ -137,11 +137,16 @@ static bool put_result(route_call *call, const query *q, const sql_query *asked,
     return ok;
 }
 
+static bool explain_wait(error *err) {
+    if (err->kind != ERR_TIMEOUT) return false;
+    return error_fail(err, ERR_TIMEOUT, "the query passed its deadline while it waited for other queries; try again");
+}
+
 /* Waits until the query's memory can be charged, and then runs it. This is how SQL queries take turns. */
 static bool take_turn(route_call *call, const query *q, const sql_query *asked, error *err) {
     do {
         if (call->memory->too_large) return account_fail(call->memory, err);
-        if (!cancel_check(call->cancel, err)) return false;
+        if (!cancel_check(call->cancel, err)) return explain_wait(err);
         call->memory->deadline_ns = clock_steady_ns() + CANCEL_POLL_NS;
     } while (!account_charge(call->memory, asked->memory_bytes));
     bool ok = put_result(call, q, asked, err);
@@ -158,6 +163,7 @@ static bool execute(route_call *call, const sql_console *console, error *err) {
                .memory = call->memory,
                .results.account = call->memory};
     sql_query asked = {.memory_bytes = console->memory_bytes};
+    memcpy(asked.lenders, console->lenders, sizeof asked.lenders);
     bool is_read = read_query(call, &q, &asked, err);
     bool ok = is_read && take_turn(call, &q, &asked, err);
     if (is_read && !ok && err->kind == ERR_INVALID) sql_hints_add(&q, asked.text, err);
@@ -174,7 +180,8 @@ static bool answer_sql(route_call *call, error *err) {
     atomic_fetch_sub(&console->calls, 1);
     if (!ok && err->kind == ERR_TIMEOUT) {
         char timeout[UNITS_TEXT_MAX];
-        error_set(err, ERR_TIMEOUT, "the query passed --sql-timeout, which is %s; narrow it with from, to or q",
+        const error progress = *err;
+        error_set(err, ERR_TIMEOUT, "%s; or raise --sql-timeout, which is %s", progress.message,
                   units_format_duration(timeout, console->timeout_ns));
     }
     return ok;

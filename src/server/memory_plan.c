@@ -23,7 +23,7 @@ bool memory_plan_make(size_t limit_bytes, memory_plan *plan, error *err) {
         .row_bytes = 35 * percent,
         .seal_bytes = 15 * percent,
         .query_bytes = 20 * percent,
-        .sql_bytes = 8 * percent / MIB * MIB,
+        .sql_bytes = 10 * percent / MIB * MIB,
         .max_row_bytes = 15 * percent / SEALED_ROW_COPIES / MIB * MIB,
         .max_connections = limit_bytes / LIMIT_BYTES_PER_CONNECTION,
     };

@@ -300,7 +300,9 @@ static route_states make_route_states(server *s, const memory_plan *plan) {
         .disk_limit_bytes = s->disk_limit_bytes,
         .started_ns = s->started_ns,
     };
-    s->sql = (sql_console){.timeout_ns = s->config.sql_timeout_ns, .memory_bytes = plan->sql_bytes};
+    s->sql = (sql_console){.timeout_ns = s->config.sql_timeout_ns,
+                           .memory_bytes = plan->sql_bytes,
+                           .lenders = {&s->row_memory, &s->scratch_memory}};
     s->migration = (migration_server){
         .ingest = s->ingest,
         .accounts = s->accounts,

@@ -5,11 +5,12 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { total } from '../lib/assert.mjs';
 import { program, run, tempDir, until } from '../lib/process.mjs';
-import { EMBEDDED, Server } from '../lib/server.mjs';
+import { EMBEDDED, ENGINE, Server } from '../lib/server.mjs';
+import { sqlRows } from '../lib/sql.mjs';
 
 test('the demo tells its story, keeps moving, and removes its store', EMBEDDED, async (t) => {
   const TMPDIR = tempDir(t);
-  const server = await Server.start(t, { retention: undefined }, { env: { TMPDIR, PINTAIL_DEMO: 'true' } });
+  const server = await Server.start(t, { retention: undefined, 'memory-limit': '512MB' }, { env: { TMPDIR, PINTAIL_DEMO: 'true' } });
   const filled = await server.health();
   assert.equal(fs.readdirSync(TMPDIR).length, 1);
   const from = 'now-2h';
@@ -53,6 +54,12 @@ test('the demo tells its story, keeps moving, and removes its store', EMBEDDED, 
   const leaky = { q: 'service:payments service.version:2.15.0' };
   const [observed] = await metric('http.server.request.duration', 'count', leaky);
   assert.equal(total(observed), (await server.get('endpoints', { from, ...leaky })).endpoints[0].count);
+
+  // The examples of the dashboard's SQL page and of the manual, over all of the demo.
+  const examplesIn = (file, pattern) => [...fs.readFileSync(new URL(file, import.meta.url), 'utf8').matchAll(pattern)].map(([, sql]) => sql);
+  const examples = [...examplesIn('../../ui/src/pages/sql/examples.ts', /sql: `(.*?)`/gs), ...examplesIn('../../docs/sql.md', /^```sql\n(.*?)^```/gms)];
+  assert.ok(examples.length >= 10);
+  for (const sql of ENGINE === 'duckdb' ? examples : []) assert.ok((await sqlRows(server, sql, { limit: 100 })).length > 0, sql);
 
   await until('more of each signal', async () => {
     const { rows } = await server.health();

@@ -100,6 +100,7 @@ test('results and mistakes', async (t) => {
       ["SELECT 'éé'\n  FROM 'é' WHERE WHERE", {}, /^line 2, column 18: syntax error at or near "WHERE"$/],
       ["SELECT 'éé', bodyy FROM logs", {}, /^line 1, column 14: Referenced column "bodyy" not found.*"body"/],
       ['SELECT body::INT FROM logs', {}, /^line 1, column 12: Could not convert string 'line \d'/],
+      ["SELECT Pintail_Is_Packed('a')", {}, /is internal/],
       ['SELECT $1', {}, /parameters/],
       ['-- nothing', {}, /one statement, not 0/],
       [' ', {}, /^sql: give a query/],
@@ -167,12 +168,20 @@ test('limits', async (t) => {
   await server.send('logs', sample('logs'));
 
   await t.test('a query that needs too much memory fails alone', async () => {
-    const greedy = [`SELECT count(DISTINCT CAST(range AS VARCHAR)) FROM ${numbers(1e9)}`];
+    const greedy = [`SELECT ${ENGINE === 'sqlite' ? 'count(DISTINCT' : 'group_concat('} range || ${TEXT_OF_200}) FROM ${numbers(1e9)}`];
     // DuckDB does not count this one; only the kernel does.
     if (ENGINE !== 'sqlite' && !isSanitized(program('pintail'))) greedy.push("SELECT length(md5(replace(repeat('a', 20000), 'a', repeat('b', 20000))))");
-    for (const sql of greedy) assertApiError(await postSql(server, sql), [422, 'too_large', /more than 16MB/]);
+    for (const sql of greedy) assertApiError(await postSql(server, sql), [422, 'too_large', /more than \d+MB, which is all that --memory-limit leaves.*spans\/groups/]);
     assertApiError(await postSql(server, `SELECT ${TEXT_OF_200} FROM ${numbers(1e6)}`, { limit: 1e6 }), [422, 'too_large', /ask for less/]);
     assert.equal(await count(), 1);
+  });
+  await t.test('a query that needs more than its share borrows what ingest can spare', async () => {
+    const sql = `SELECT count(*) FROM (SELECT DISTINCT range || ${TEXT_OF_200} FROM ${numbers(100_000)})`; // That is 20MB.
+    assert.deepEqual(await sqlResult(server, sql), { columns: [ENGINE === 'sqlite' ? 'count(*)' : 'count_star()'], types: ['integer'], rows: [[100_000]] });
+  });
+  await t.test('groups that no memory holds spill to a file', only('duckdb', 'clickhouse'), async () => {
+    const groups = "SELECT (range % 700000) || repeat('a', 150) AS k, count(*) AS n FROM range(700001) GROUP BY k"; // That is over 140MB.
+    assert.deepEqual(await sqlRows(server, `SELECT count(*), sum(n), max(k[:2]) FILTER (n = 2) FROM (${groups})`), [[700_000, 700_001, '0a']]);
   });
   await t.test('queries take turns, other routes go on, and a client that leaves ends its query', async () => {
     const first = begin(server, ENDLESS);
@@ -212,6 +221,16 @@ test('limits', async (t) => {
     assertApiError(await reply, [503, 'busy', /ingest needed the memory/]);
     assert.equal(await count(), 820_002);
   });
+  await t.test('a query gives back what it has borrowed when ingest needs it', only('duckdb'), async () => {
+    await server.seal();
+    const { reply } = begin(server, `SELECT sleep_ms(3600000 + length(group_concat(range || ${TEXT_OF_200}))) FROM range(75000)`);
+    const dataLimitOf = (pid) => Number(/^Max data size +(\d+)/m.exec(procFile(pid, 'limits'))?.[1]);
+    const first = dataLimitOf(await workerOf(server));
+    if (Number.isNaN(first)) return process.kill(Number(await workerOf(server)), 'SIGKILL'); // A sanitizer's process has no such limit.
+    await until('a second run', () => childrenOf(server).some((pid) => dataLimitOf(pid) > 64 * 2 ** 20));
+    await server.send('logs', sample('logs', repeat(12, (i) => ({ text: String(i).padEnd(2 ** 20) }))));
+    assertApiError(await reply, [503, 'busy', /ingest needed the memory that the query had borrowed/]);
+  });
   await t.test('the worker ends with the server', async () => {
     begin(server, ENDLESS);
     const pid = await workerOf(server);
@@ -246,7 +265,7 @@ test('a query sees one project', async (t) => {
 
 test('a query ends at --sql-timeout', async (t) => {
   const server = await Server.start(t, { 'sql-timeout': '300ms' });
-  assertApiError(await postSql(server, ENDLESS), [504, 'timeout', /--sql-timeout, which is 300ms/]);
+  assertApiError(await postSql(server, ENDLESS), [504, 'timeout', /after reading 0 rows.*narrow it with.*--sql-timeout, which is 300ms/]);
   assert.deepEqual(childrenOf(server), []);
 });
 

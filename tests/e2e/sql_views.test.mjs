@@ -69,6 +69,17 @@ test(`the views agree with the oracle (PINTAIL_SEED=${seed})`, async (t) => {
     return rows.length;
   }
 
+  /** For an engine that may give a view's rows in another order each time that it is read. */
+  async function compareColumns(view) {
+    const names = documentedColumns(view).map(([name]) => name);
+    const { columns, rows } = await sqlResult(server, names.map((name, i) => `SELECT ${i} AS alone, "${name}" FROM ${view}`).join(' UNION ALL BY NAME '), { limit: 1e6 });
+    const expected = store.select(view, ALL_TIME).map(VIEWS[view]);
+    names.forEach((name, i) => {
+      const actual = rows.filter(([alone]) => alone === i).map((row) => ({ [name]: row[columns.indexOf(name)] }));
+      assert.deepEqual(comparable(actual), comparable(expected.map((row) => ({ [name]: row[name] }))), name);
+    });
+  }
+
   await send();
   await server.seal();
   await send();
@@ -82,6 +93,7 @@ test(`the views agree with the oracle (PINTAIL_SEED=${seed})`, async (t) => {
         const alone = columns.map((name, i) => `t${i} AS MATERIALIZED (SELECT rowid AS n, ${name} FROM ${view})`);
         return compare(view, `WITH ${alone} SELECT ${columns} FROM t0 ${columns.slice(1).map((_, i) => `JOIN t${i + 1} USING (n)`).join(' ')}`, ALL_TIME);
       }
+      if (ENGINE === 'clickhouse') return compareColumns(view);
       const alone = documentedColumns(view).map(([name]) => `(SELECT "${name}" FROM ${view})`);
       return compare(view, `FROM ${alone.join(' POSITIONAL JOIN ')}`, ALL_TIME);
     });

@@ -4,10 +4,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-typedef struct {
-    uint64_t type, size;
-} header;
-
 void channel_init(console_channel *c, int fd, account *memory) {
     *c = (console_channel){.fd = fd, .in.account = memory, .out.account = memory};
 }
@@ -18,10 +14,18 @@ void channel_close(console_channel *c) {
     buffer_free(&c->out);
 }
 
-void channel_put(console_channel *c, message_type type, slice fixed, slice rest) {
-    header first = {.type = type, .size = fixed.len + rest.len};
+void channel_begin(console_channel *c, message_type type, slice fixed, size_t rest_size) {
+    if (c->sent >= channel_unsent(c)) { /* A queue that never runs empty must not grow for ever. */
+        buffer_remove(&c->out, 0, c->sent);
+        c->sent = 0;
+    }
+    message_header first = {.type = type, .size = fixed.len + rest_size};
     BUFFER_PUSH(&c->out, first);
     buffer_append(&c->out, fixed);
+}
+
+void channel_put(console_channel *c, message_type type, slice fixed, slice rest) {
+    channel_begin(c, type, fixed, rest.len);
     buffer_append(&c->out, rest);
 }
 
@@ -29,6 +33,7 @@ static bool may_work_later(void) { return errno == EAGAIN || errno == EINTR; }
 
 bool channel_send(console_channel *c, error *err) {
     if (!buffer_ok(&c->out, err)) return false;
+    if (channel_unsent(c) == 0) return true;
     ssize_t size = send(c->fd, c->out.data + c->sent, channel_unsent(c), MSG_NOSIGNAL);
     c->ended |= size < 0 && !may_work_later();
     c->sent += (size_t)MAX(size, 0);
@@ -55,7 +60,7 @@ bool channel_receive(console_channel *c, error *err) {
 }
 
 bool channel_next(console_channel *c, channel_message *out) {
-    header first;
+    message_header first;
     channel_message rest = {.body = slice_tail(buffer_slice(&c->in), c->taken)};
     if (!channel_unpack(&rest, &first, sizeof first) || first.size > rest.body.len) return false;
     *out = (channel_message){.type = (message_type)first.type, .body = slice_head(rest.body, first.size)};

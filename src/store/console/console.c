@@ -1,15 +1,19 @@
-/* The server's side of the console. It sends the rows that the worker last requested for as long as the socket takes
- * them, so reading and computing overlap. A new request ends that at once, and the worker drops what was still on its
- * way. Each message says where its view goes on, so neither side keeps more than a message for a view that is not being
- * read. */
+/* The server's side of the console. A query first runs within its own share of memory, which is enough for nearly all.
+ * One that runs out of that is started again, with the memory and the disk space that it can borrow. If that memory is
+ * recalled, it is started a last time, with only the space. */
 #include "store/console/console.h"
 
+#include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/wait.h>
 
 #include "base/units.h"
 #include "store/console/child.h"
-#include "store/console/packer.h"
+#include "store/console/loan.h"
+#include "store/console/streams.h"
+#include "store/engine.h"
 
 #define CANCEL_POLL_MS 20
 
@@ -17,151 +21,187 @@ typedef struct {
     const sql_query *query;
     row_source *rows;
     sql_sink *sink;
+    size_t memory_bytes;
+    memory_loan loan;
+    spill_file spill;
+    size_t columns_given; /* How many the sink has, perhaps from the run before. */
+    bool has_given_rows;
+
+    /* The rest is of one run. */
     console_channel worker;
-    view_request request; /* This is the latest that the worker has sent. */
-    bool has_new_request, done;
+    stream_set streams;
+    size_t columns_received;
+    bool is_done, has_ended, lacks_memory, is_recalled;
 } session;
 
-#define malformed_message(err) error_fail(err, ERR_IO, "the SQL query's process sent a malformed message")
+/* ---- The worker's messages ---- */
 
-static bool handle_failure(channel_message *m, error *err) {
+static bool handle_failure(session *s, channel_message *m, error *err) {
     error sent;
-    if (!channel_unpack(m, &sent, sizeof sent)) return malformed_message(err);
-    return error_fail(err, sent.kind, "%.*s", (int)sizeof sent.message - 1, sent.message);
+    if (!channel_unpack(m, &sent, sizeof sent)) return channel_fail_malformed(err);
+    s->lacks_memory = sent.kind == ERR_BUSY;
+    error_kind kind =
+        sent.kind == ERR_INVALID || sent.kind == ERR_LIMIT || sent.kind == ERR_UNSUPPORTED ? sent.kind : ERR_IO;
+    return error_fail(err, kind, "%.*s", (int)sizeof sent.message - 1, sent.message);
+}
+
+static bool handle_column(session *s, channel_message *m, error *err) {
+    sql_type type;
+    if (!channel_unpack(m, &type, sizeof type) || type >= SQL_TYPE_COUNT) return channel_fail_malformed(err);
+    s->columns_received++;
+    if (s->columns_received <= s->columns_given) return true;
+    s->columns_given++;
+    return s->sink->column(s->sink, m->body, type, err);
 }
 
 static bool handle_message(session *s, channel_message *m, error *err) {
-    sql_type type;
     switch (m->type) {
-    case MESSAGE_READ:
-        s->has_new_request = true;
-        if (!channel_unpack(m, &s->request, sizeof s->request) || s->request.signal >= SIGNAL_COUNT)
-            return malformed_message(err);
-        return true;
-    case MESSAGE_COLUMN:
-        if (!channel_unpack(m, &type, sizeof type) || type >= SQL_TYPE_COUNT) return malformed_message(err);
-        return s->sink->column(s->sink, m->body, type, err);
-    case MESSAGE_RESULT: return s->sink->row(s->sink, m->body, err);
+    case MESSAGE_OPEN:
+    case MESSAGE_TAKEN:
+    case MESSAGE_CLOSE: return streams_handle(&s->streams, m, err);
+    case MESSAGE_COLUMN: return handle_column(s, m, err);
+    case MESSAGE_RESULT: s->has_given_rows = true; return s->sink->row(s->sink, m->body, err);
     case MESSAGE_DONE:
         s->sink->cut = m->body.len && m->body.ptr[0];
-        s->done = true;
+        s->is_done = true;
         return true;
-    case MESSAGE_FAILED: return handle_failure(m, err);
+    case MESSAGE_FAILED: return handle_failure(s, m, err);
     case MESSAGE_QUERY:
     case MESSAGE_ROWS: break;
     }
-    return malformed_message(err); /* The worker is not trusted, so the type may be any number. */
+    return channel_fail_malformed(err); /* The worker is not trusted, so the type may be any number. */
 }
+
+/* ---- One run ---- */
+
+#define fail_recalled(err) error_fail(err, ERR_BUSY, "ingest needed the memory that the query had borrowed; try again")
 
 /* Waits a little for the socket, and moves what it can both ways. */
-static bool exchange(session *s, error *err) {
+static bool transfer(session *s, error *err) {
     console_channel *c = &s->worker;
-    struct pollfd ready = {.fd = c->fd, .events = POLLIN};
-    if (channel_unsent(c)) ready.events |= POLLOUT;
-    poll(&ready, 1, CANCEL_POLL_MS);
-    s->rows->on_wait(s->rows);
-    if (!cancel_check(s->query->views->cancel, err)) return false;
-    if (ready.revents & ~POLLOUT && !channel_receive(c, err)) return false;
-    for (channel_message m; !s->done && channel_next(c, &m);) {
+    struct pollfd ready[] = {{.fd = c->fd, .events = POLLIN}, {.fd = s->streams.wake_fd, .events = POLLIN}};
+    mutex_lock(&s->streams.lock);
+    if (channel_unsent(c)) ready[0].events |= POLLOUT;
+    mutex_unlock(&s->streams.lock);
+    poll(ready, COUNT(ready), CANCEL_POLL_MS);
+    if (ready[1].revents) eventfd_read(s->streams.wake_fd, &(eventfd_t){0});
+
+    mutex_lock(&s->streams.lock);
+    bool ok = !(ready[0].revents & ~POLLOUT) || channel_receive(c, err);
+    if (ok && ready[0].revents & POLLOUT) ok = channel_send(c, err);
+    s->has_ended = c->ended;
+    mutex_unlock(&s->streams.lock);
+    return ok;
+}
+
+static bool exchange(session *s, error *err) {
+    if (!transfer(s, err) || !cancel_check(s->query->views->cancel, err)) return false;
+    for (channel_message m; !s->is_done && channel_next(&s->worker, &m);) {
         if (!handle_message(s, &m, err)) return false;
     }
-    if (ready.revents & POLLOUT && !channel_send(c, err)) return false;
-    if (c->ended && !s->done) return error_fail(err, ERR_IO, "the SQL query's process ended");
-    return true;
-}
-
-/* Sends the rows that answer one request. */
-typedef struct {
-    row_sink sink;
-    session *session;
-    rows_message header;
-    packer packer;
-    bool stopped;  /* We have told the source to stop. */
-    error failure; /* Its kind is 0 unless we stopped because something failed. */
-} row_sender;
-
-/* Sends the rows that have been packed, and returns whether the worker wants more. */
-static bool send_packed(row_sender *sender) {
-    session *s = sender->session;
-    if (!packer_flush(&sender->packer, sender->header, &s->worker, &sender->failure)) return false;
-    while (channel_unsent(&s->worker)) {
-        if (!exchange(s, &sender->failure) || s->done || s->has_new_request) return false;
-    }
-    return true;
-}
-
-/* The source sees any failure as a cancellation, so that it does not take the worker's trouble for damage. */
-static bool send_rows(row_sender *sender, error *err) {
-    sender->stopped = !send_packed(sender);
-    if (sender->stopped) return error_fail(err, ERR_CANCELLED, "the rows are no longer wanted");
-    return true;
-}
-
-static bool add_row(row_sink *self, const void *row, view_position next, error *err) {
-    row_sender *sender = CONTAINER_OF(self, row_sender, sink);
-    packer_add(&sender->packer, row);
-    sender->header.next = next;
-    if (packer_is_full(&sender->packer)) return send_rows(sender, err);
-    return true;
-}
-
-/* It sends a message even if there are no rows, since that is also how we hear from the worker. */
-static bool flush_rows(row_sink *self, error *err) { return send_rows(CONTAINER_OF(self, row_sender, sink), err); }
-
-static bool answer_request(session *s, error *err) {
-    view_request request = s->request;
-    signal_kind signal = (signal_kind)request.signal;
-    s->has_new_request = false;
-    row_sender sender = {
-        .sink = {.add = add_row, .flush = flush_rows},
-        .session = s,
-        .header = {.request = request.number, .next = request.from},
-    };
-    packer_init(&sender.packer, signal, request.columns, s->query->views->memory);
-    for (size_t i = 0; i < sender.packer.kind_count; i++) sender.sink.kinds |= UINT64_C(1) << sender.packer.kinds[i];
-    bool ok = s->rows->read(s->rows, signal, request.from, &sender.sink, err);
-    sender.header.is_last = true;
-    ok = ok && send_rows(&sender, err);
-    packer_free(&sender.packer);
-    if (sender.failure.kind) {
-        *err = sender.failure;
-        return false;
-    }
-    return ok || sender.stopped;
+    if (s->is_done) return true;
+    if (s->has_ended) return error_fail(err, ERR_IO, "the SQL query's process ended");
+    s->is_recalled = loan_is_recalled(&s->loan);
+    if (s->is_recalled) return fail_recalled(err);
+    return streams_check(&s->streams, err);
 }
 
 /* Code that finds no memory where it expects some has no better way to end than by a signal. */
-static void explain_exit(const sql_query *query, int status, error *err) {
+static void explain_exit(session *s, int status, error *err) {
     char limit[UNITS_TEXT_MAX];
     if (!WIFSIGNALED(status)) {
         error_set(err, ERR_IO, "the SQL query's process exited with status %d", WEXITSTATUS(status));
         return;
     }
+    s->lacks_memory = WTERMSIG(status) != SIGKILL;
     error_set(err, ERR_LIMIT, "the query's process ended on signal %d; it may have needed more than its %s of memory",
-              WTERMSIG(status), units_format_size(limit, query->memory_bytes));
+              WTERMSIG(status), units_format_size(limit, s->memory_bytes));
+}
+
+/* A scan that knows how many rows its range has says more than cancel_check does. */
+static void explain_timeout(const session *s, error *err) {
+    error plain;
+    cancel_check(&(cancel){0}, &plain);
+    const error *of_scan = &s->streams.failure;
+    if (of_scan->kind == ERR_TIMEOUT && strcmp(of_scan->message, plain.message) != 0) {
+        *err = *of_scan;
+        return;
+    }
+    error_set(err, ERR_TIMEOUT,
+              "the query passed its deadline after reading %" PRIu64 " rows, while it was %s; narrow it with from and "
+              "to, or with WHERE on the time, the service, an id or an attribute",
+              s->streams.rows_sent, of_scan->kind ? "reading more" : "working on those");
+}
+
+static bool run_once(session *s, error *err) {
+    pid_t pid;
+    int fd;
+    s->columns_received = 0;
+    s->has_ended = false;
+    s->lacks_memory = false;
+    if (!streams_init(&s->streams, s->query, s->rows, &s->worker, err)) return false;
+    if (!child_start(s->spill.size ? s->spill.fd : -1, &pid, &fd, err)) {
+        streams_end(&s->streams);
+        return false;
+    }
+    channel_init(&s->worker, fd, s->query->views->memory);
+    query_message header = {.dialect = s->rows->dialect,
+                            .memory_bytes = s->memory_bytes,
+                            .row_limit = s->query->row_limit,
+                            .spill_bytes = s->spill.size};
+    memcpy(header.rows_at_most, s->rows->rows_at_most, sizeof header.rows_at_most);
+    channel_put(&s->worker, MESSAGE_QUERY, SLICE_OF_OBJECT(header), s->query->text);
+
+    bool ok = buffer_ok(&s->worker.out, err);
+    while (ok && !s->is_done) ok = exchange(s, err);
+    int status = child_end(pid);
+    loan_give_back(&s->loan);
+    streams_end(&s->streams);
+    channel_close(&s->worker);
+    if (!ok && err->kind == ERR_TIMEOUT) {
+        explain_timeout(s, err);
+    } else if (!ok && s->has_ended) {
+        explain_exit(s, status, err);
+    }
+    return ok;
+}
+
+/* ---- The query ---- */
+
+static bool fail_memory(const session *s, error *err) {
+    char limit[UNITS_TEXT_MAX];
+    bool has_sketches = s->rows->dialect == DIALECT_DUCKDB;
+    return error_fail(err, ERR_LIMIT,
+                      "the query needs more than %s, which is all that --memory-limit leaves for SQL; sort, join or "
+                      "group fewer rows, %sask the route spans/groups or logs/groups, which can group by any number of "
+                      "values, or raise the limit",
+                      units_format_size(limit, s->memory_bytes),
+                      has_sketches ? "use approx_quantile, approx_count_distinct or approx_top_k, " : "");
+}
+
+/* `err` has the failure of the first run, which stands if there is nothing to borrow. */
+static bool run_with_loans(session *s, error *err) {
+    size_t own_bytes = s->memory_bytes;
+    if (s->rows->dialect == DIALECT_DUCKDB) s->spill = loan_take_space(s->rows->engine->spill);
+    s->memory_bytes += loan_take(&s->loan, s->query);
+    bool ok = (s->memory_bytes > own_bytes || s->spill.size) && run_once(s, err);
+    loan_give_back(&s->loan);
+    if (s->is_recalled && s->spill.size && !s->has_given_rows) {
+        s->memory_bytes = own_bytes;
+        ok = run_once(s, err);
+        if (!ok && s->lacks_memory) {
+            s->lacks_memory = false;
+            ok = fail_recalled(err);
+        }
+    }
+    spill_file_close(&s->spill);
+    return ok;
 }
 
 bool console_run(const sql_query *query, row_source *rows, sql_sink *sink, error *err) {
-    pid_t pid;
-    int fd;
-    if (!child_start(&pid, &fd, err)) return false;
-    session s = {.query = query, .rows = rows, .sink = sink};
-    channel_init(&s.worker, fd, query->views->memory);
-    query_message header = {
-        .dialect = rows->dialect, .memory_bytes = query->memory_bytes, .row_limit = query->row_limit};
-    memcpy(header.rows_at_most, rows->rows_at_most, sizeof header.rows_at_most);
-    channel_put(&s.worker, MESSAGE_QUERY, SLICE_OF_OBJECT(header), query->text);
-
-    bool ok = buffer_ok(&s.worker.out, err);
-    while (ok && !s.done) {
-        if (s.has_new_request) {
-            ok = answer_request(&s, err);
-        } else {
-            ok = exchange(&s, err);
-        }
-    }
-    int status = child_end(pid);
-    if (!ok && s.worker.ended) explain_exit(query, status, err);
-    channel_close(&s.worker);
+    session s = {.query = query, .rows = rows, .sink = sink, .memory_bytes = query->memory_bytes};
+    bool ok = run_once(&s, err);
+    if (!ok && s.lacks_memory && !s.has_given_rows) ok = run_with_loans(&s, err);
+    if (!ok && s.lacks_memory && !s.has_ended) return fail_memory(&s, err);
     return ok;
 }

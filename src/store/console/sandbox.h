@@ -14,6 +14,9 @@
 
 /* Has this process killed when the server ends, and puts it last for the CPU and first for the OOM killer. */
 void sandbox_lower_priority(void);
+/* Whether the kernel can stop system calls, as the folder of spill_dir.h needs. */
+bool sandbox_can_spill(void);
 /* Limits this process, for good, to `memory_bytes` in all, and to system calls that reach nothing but its open
- * descriptors. It sets `*left_bytes` to how much of that memory is still free. */
-bool sandbox_enter(size_t memory_bytes, size_t *left_bytes, error *err);
+ * descriptors. It sets `*left_bytes` to how much of that memory is still free. Unless `spill_bytes` is 0, the
+ * process then has the folder of spill_dir.h, with so much space. */
+bool sandbox_enter(size_t memory_bytes, size_t spill_bytes, size_t *left_bytes, error *err);

@@ -49,7 +49,8 @@ static bool fetch_next(search *s, size_t count, error *err) {
     return s->rest.limit == 0; /* Once it has enough, take_found ends the statement by failing. */
 }
 
-bool ch_search_records(ch_scan_state *state, const record_spec *spec, error *err) {
+/* Gives the spec's sink exactly the rows that it asks for, in the order of the search. It does not set `next_seq`. */
+static bool search_records(ch_scan_state *state, const record_spec *spec, error *err) {
     ch_note_expired_rows(state);
     ch_note_rows_not_migrated(state);
     if (!ch_load_sources(state, false, err)) return false;
@@ -88,10 +89,10 @@ static bool follow(ch_scan_state *state, record_spec *spec, error *err) {
     spec->next_seq = MAX(settled, MAX(spec->first_seq, spec->end_seq));
     record_spec settled_rows = *spec;
     if (!spec->end_seq) settled_rows.end_seq = spec->next_seq;
-    return ch_search_records(state, &settled_rows, err);
+    return search_records(state, &settled_rows, err);
 }
 
 bool ch_scan_records(ch_scan_state *state, record_spec *spec, error *err) {
     if (record_spec_follows(spec)) return follow(state, spec, err);
-    return ch_search_records(state, spec, err);
+    return search_records(state, spec, err);
 }

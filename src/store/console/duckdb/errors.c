@@ -1,6 +1,7 @@
 /* Turns DuckDB's errors, which it is set to report as JSON, into one line that says where the mistake is. */
 #include "base/json_reader.h"
 #include "store/console/duckdb/internal.h"
+#include "store/console/spill_dir.h"
 
 #define REPORT_DEPTH_MAX 4
 
@@ -49,9 +50,9 @@ bool ddb_worker_fail_report(const worker *w, slice report, error *err) {
     read_report(report, &r);
     join_lines(&r.text);
     slice text = slice_trim(buffer_slice(&r.text));
-    if (text.len == 0 || slice_equal(r.type, SLICE("Out of Memory")) ||
+    if (text.len == 0 || spill_dir_is_full() || slice_equal(r.type, SLICE("Out of Memory")) ||
         slice_starts_with(text, SLICE("Out of Memory Error")) || slice_contains(text, SLICE("std::bad_alloc"))) {
-        worker_fail_memory(w, err);
+        account_explain(NULL, err);
     } else {
         error_set(err, ERR_INVALID, "%.*s", SLICE_ARGS(slice_head(text, sizeof err->message)));
         /* The parser counts characters, and the rest of DuckDB counts bytes. */

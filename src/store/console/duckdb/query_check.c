@@ -16,7 +16,7 @@ typedef struct {
     size_t statements;
     bool is_not_select;
     bool has_syntax_error;
-    slice refused_function;
+    slice refused_function, internal_function;
 } tree_walk;
 
 static bool is_harmless(slice name) {
@@ -41,6 +41,8 @@ static slice walk(tree_walk *t, jr_token begun) {
         if (slice_equal(key.text, SLICE("function")) && inner_name.len) called = inner_name;
         if (slice_equal(key.text, SLICE("type"))) is_table_function = slice_equal(inner.text, SLICE("TABLE_FUNCTION"));
     }
+    if (slice_equal_nocase(slice_head(own_name, strlen(PLAN_OWN_PREFIX)), SLICE(PLAN_OWN_PREFIX)))
+        t->internal_function = own_name;
     if (is_table_function && !is_harmless(called)) t->refused_function = called;
     return own_name;
 }
@@ -71,23 +73,23 @@ static bool check_tree(const worker *w, slice tree, error *err) {
                           "it lists its values with IN");
     }
     if (t.statements != 1) return error_fail(err, ERR_INVALID, "give one statement, not %zu", t.statements);
+    if (t.refused_function.len == 0 && t.internal_function.len) {
+        return error_fail(err, ERR_INVALID, "the function %.*s is internal",
+                          SLICE_ARGS(slice_head(t.internal_function, 80)));
+    }
     if (t.refused_function.len == 0) return true;
     return error_fail(err, ERR_INVALID, "the table function %.*s is not allowed; the views are spans, logs and metrics",
                       SLICE_ARGS(slice_head(t.refused_function, 80)));
 }
 
-static bool check_serialized(const worker *w, duckdb_result result, error *err) {
-    duckdb_data_chunk chunk = duckdb_fetch_chunk(result);
-    if (!chunk) return error_no_memory(err);
-    bool ok = check_tree(w, ddb_get_text(ddb_chunk_vector(chunk, 0), 0), err);
-    duckdb_destroy_data_chunk(&chunk);
-    return ok;
-}
-
 bool ddb_worker_check_query(worker *w, error *err) {
     static const char sql[] = "SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true)";
     duckdb_result result;
-    bool ok = ddb_worker_execute(w, sql, w->sql, &result, err) && check_serialized(w, result, err);
+    duckdb_data_chunk chunk = NULL;
+    slice tree;
+    bool ok = ddb_worker_execute(w, sql, w->sql, &result, err) && ddb_worker_fetch_text(result, &chunk, &tree, err) &&
+              check_tree(w, tree, err);
+    duckdb_destroy_data_chunk(&chunk);
     duckdb_destroy_result(&result);
     return ok;
 }

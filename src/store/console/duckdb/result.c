@@ -115,11 +115,14 @@ static bool send_rows(output *o, duckdb_result result, error *err) {
     }
 }
 
-static bool execute(output *o, const char *sql, error *err) {
+static bool execute(ddb_worker *d, output *o, const char *sql, error *err) {
     duckdb_prepared_statement statement;
     duckdb_result result = {0};
+    if (d->scans_bound && !ddb_worker_plan(d, sql, err)) return false;
+    d->scans_bound = 0;
     if (duckdb_prepare(o->worker->connection, sql, &statement) != DuckDBSuccess)
         return ddb_worker_fail(o->worker, duckdb_prepare_error(statement), err);
+    if (d->scans_bound != d->plan.scan_count) d->plan.scan_count = 0; /* The numbers are not of the same scans. */
     bool started = duckdb_execute_prepared_streaming(statement, &result) == DuckDBSuccess;
     if (started && !send_rows(o, result, err)) return false;
     /* A stream that fails half-way just ends, so its error is looked for in any case. */
@@ -128,7 +131,9 @@ static bool execute(output *o, const char *sql, error *err) {
     return true;
 }
 
-bool ddb_worker_send_result(worker *w, bool *cut, error *err) {
+bool ddb_worker_send_result(ddb_worker *d, bool *cut, error *err) {
+    worker *w = d->worker;
+    d->scans_bound = 0;
     output o = {.worker = w};
     buffer sql = {0};
     duckdb_prepared_statement original = NULL;
@@ -139,7 +144,7 @@ bool ddb_worker_send_result(worker *w, bool *cut, error *err) {
         ok = ddb_worker_fail(w, duckdb_prepare_error(original), err);
     }
     duckdb_destroy_prepare(&original);
-    ok = ok && execute(&o, sql.data, err);
+    ok = ok && execute(d, &o, sql.data, err);
     *cut = o.rows > w->query.row_limit;
     buffer_free(&sql);
     buffer_free(&o.row);

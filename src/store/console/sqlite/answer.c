@@ -12,7 +12,7 @@ bool sqlite_worker_fail(const worker *w, error *err) {
         return false;
     }
     int code = sqlite3_errcode(w->connection), offset = sqlite3_error_offset(w->connection);
-    if (code == SQLITE_NOMEM || code == SQLITE_TOOBIG) return worker_fail_memory(w, err);
+    if (code == SQLITE_NOMEM || code == SQLITE_TOOBIG) return error_no_memory(err);
     if (code == SQLITE_AUTH)
         return error_fail(err, ERR_INVALID, "only a SELECT over spans, logs and metrics is allowed");
     error_set(err, ERR_INVALID, "%s", sqlite3_errmsg(w->connection));
@@ -78,8 +78,8 @@ static bool prepare(worker *w, sqlite3_stmt **statement, error *err) {
 bool worker_answer_in_sqlite(worker *w, bool *cut, error *err) {
     size_t left_bytes;
     sqlite3_stmt *statement;
-    if (!start_sqlite(w, err) || !sandbox_enter(w->query.memory_bytes, &left_bytes, err)) return false;
-    if (left_bytes == 0) return worker_fail_memory(w, err);
+    if (!start_sqlite(w, err) || !sandbox_enter(w->query.memory_bytes, 0, &left_bytes, err)) return false;
+    if (left_bytes == 0) return error_no_memory(err);
     sqlite3_hard_heap_limit64((sqlite3_int64)left_bytes / 100 * SQLITE_SHARE_PERCENT);
     return prepare(w, &statement, err) && sqlite_worker_send_result(w, statement, cut, err);
 }

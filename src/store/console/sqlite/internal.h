@@ -3,6 +3,8 @@
 
 #include <sqlite3.h>
 
+#include "base/table.h"
+#include "base/units.h"
 #include "store/console/worker.h"
 
 /* ---- answer.c ---- */
@@ -14,6 +16,37 @@ bool sqlite_worker_fail(const worker *w, error *err);
 
 /* Creates the functions `attr` and `attr_number`. If it fails, the connection says why. */
 bool sqlite_worker_create_functions(sqlite3 *connection);
+
+/* ---- constraints.c ---- */
+
+/* A term of WHERE or of a join that tests one column. SQLite gives its value when a scan starts. */
+typedef struct {
+    size_t column;
+    sql_operator operation;
+    bool is_list;     /* It is an IN. */
+    bool is_constant; /* Its value is known to be the same in every scan. */
+} scan_constraint;
+
+/* Returns false unless the constraint with this index is one that can prune a scan. */
+bool sqlite_worker_take_constraint(sqlite3_index_info *info, int index, scan_constraint *out);
+/* Appends one condition, which holds for every row that the constraint does. */
+void sqlite_worker_put_constraint(buffer *out, const sql_view *view, const scan_constraint *c, sqlite3_value *given);
+
+/* Writes a time in the form that SQLite's functions of dates give and take, so that the two compare. */
+slice sqlite_worker_format_time(char text[static UNITS_TEXT_MAX], int64_t microseconds);
+
+/* ---- lookup.c ---- */
+
+typedef struct indexed_row {
+    struct indexed_row *next; /* The next row that has the same key. */
+    value cells[];
+} indexed_row;
+
+/* Gives a cell for each of the stream's columns, in their order. One that is no text has its bytes in `integer`. */
+void sqlite_worker_read_row(const worker_stream *s, size_t row, value *cells);
+/* Reads all the rows of an open stream into a table that maps the text of one of their cells to the first indexed_row
+ * with it. It leaves out the rows in which that is NULL. */
+bool sqlite_worker_build_index(worker *w, worker_stream *s, size_t key_cell, table *by_key, error *err);
 
 /* ---- tables.c ---- */
 

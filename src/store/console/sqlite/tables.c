@@ -1,33 +1,27 @@
 /* Gives SQLite the views, as virtual tables whose rows come from the server. Only the columns that SQLite needs are
- * read and sent.
+ * read and sent, and its constraints prune the rows. SQLite still tests each row itself.
  *
  * SQLite joins by looping, and makes no index of its own on a virtual table. So when it comes back to look up a second
  * value of a text column, we read the view once more, and index its rows by that column in memory. */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/table.h"
-#include "base/units.h"
 #include "store/console/sqlite/internal.h"
 
-#define NO_KEY (-1)
+#define NO_KEY SIZE_MAX
 /* We tell the planner that a lookup finds this many rows. */
 #define ROWS_PER_LOOKUP 10
 /* Even an empty view costs a round trip to the server, which we count as this many rows. */
 #define ROWS_PER_ROUND_TRIP 1000
 
-typedef struct indexed_row {
-    struct indexed_row *next; /* The next row that has the same key. */
-    int64_t number;
-    slice cells[];
-} indexed_row;
-
 /* One way to read a view, for one place in the query. */
 typedef struct {
     uint64_t columns;
-    int key; /* The column that is looked up, or NO_KEY. */
+    size_t key; /* The constraint by which rows are looked up, or NO_KEY. */
     size_t lookups;
-    table by_key; /* It maps each key to the first indexed_row that has it. */
+    table by_key;
+    size_t constraint_count;
+    scan_constraint constraints[];
 } plan;
 
 typedef struct {
@@ -40,18 +34,13 @@ typedef struct {
 typedef struct {
     sqlite3_vtab_cursor base;
     const plan *plan;
-    size_t width;                      /* How many cells a row has. */
-    uint8_t cell_of[VIEW_COLUMNS_MAX]; /* For each column in the plan, the index of its cell. */
-    view_request request;
-    bool is_last;
-    buffer packed;      /* The cells of one message, as they came. */
-    buffer cells;       /* A slice of `packed` for each cell. That of a NULL has no pointer. */
-    size_t next, count; /* The index of the next row of that message, and how many it has. */
+    worker_stream stream;
+    size_t next; /* The index of the stream's next row. */
+    value streamed[VIEW_COLUMNS_MAX];
 
-    bool uses_index, ended;
+    bool uses_index;
     const indexed_row *indexed;
-    const slice *row;
-    int64_t number;
+    const value *row; /* It is NULL at the end. */
 } cursor;
 
 const char *sqlite_worker_type_name(sql_type type) {
@@ -87,59 +76,65 @@ static int disconnect_view(sqlite3_vtab *base) {
     return SQLITE_OK;
 }
 
-/* Ids are the usual keys of joins, and tell rows apart best. */
-static int key_rank(const view_column *column) {
-    if (column->type != SQL_TEXT) return 0;
-    return column->kind == CELL_TRACE_ID || column->kind == CELL_SPAN_ID || column->kind == CELL_PARENT_ID ? 2 : 1;
+/* ---- Planning ---- */
+
+static bool is_id(const view_column *column) {
+    return column->kind == CELL_TRACE_ID || column->kind == CELL_SPAN_ID || column->kind == CELL_PARENT_ID;
 }
 
-static bool is_lookup(sqlite3_index_info *info, int constraint) {
-    const struct sqlite3_index_constraint *c = &info->aConstraint[constraint];
-    if (!c->usable || c->op != SQLITE_INDEX_CONSTRAINT_EQ || c->iColumn < 0) return false;
-    if (sqlite3_stricmp(sqlite3_vtab_collation(info, constraint), "BINARY") != 0) return false;
-    if (sqlite3_vtab_in(info, constraint, -1)) return false;
-    /* A lookup of a constant would index all the rows only to give the same ones each time. */
-    bool is_constant = sqlite3_vtab_rhs_value(info, constraint, &(sqlite3_value *){NULL}) == SQLITE_OK;
-    return !is_constant;
-}
-
-/* Returns the index of the constraint that is best to look rows up by, or -1 if there is none. */
-static int choose_constraint(const sql_view *view, sqlite3_index_info *info) {
-    int chosen = -1, best_rank = 0;
-    for (int i = 0; i < info->nConstraint; i++) {
-        if (!is_lookup(info, i)) continue;
-        int rank = key_rank(&view->columns[info->aConstraint[i].iColumn]);
-        if (rank <= best_rank) continue;
-        chosen = i;
-        best_rank = rank;
+/* Returns the constraint that is best to look rows up by. Ids are the usual keys of joins, and tell rows apart best. A
+ * lookup of a constant would index all the rows only to give the same ones each time. */
+static size_t choose_key(const sql_view *view, const plan *p) {
+    size_t chosen = NO_KEY;
+    for (size_t i = 0; i < p->constraint_count; i++) {
+        const scan_constraint *c = &p->constraints[i];
+        if (c->operation != SQL_EQUAL || c->is_list || c->is_constant) continue;
+        if (is_id(&view->columns[c->column])) return i;
+        if (chosen == NO_KEY && view->columns[c->column].type == SQL_TEXT) chosen = i;
     }
     return chosen;
+}
+
+/* Few constraints lower the estimate, or SQLite would scan a view once for each row of another to gain from them. */
+static sqlite3_int64 estimate_rows(const view_table *t, const plan *p) {
+    if (p->key != NO_KEY) return ROWS_PER_LOOKUP;
+    for (const scan_constraint *c = p->constraints; c < p->constraints + p->constraint_count; c++) {
+        if (c->operation == SQL_EQUAL && c->is_constant && is_id(&sql_views[t->signal].columns[c->column]))
+            return ROWS_PER_ROUND_TRIP;
+    }
+    return (sqlite3_int64)t->worker->query.rows_at_most[t->signal] + ROWS_PER_ROUND_TRIP;
 }
 
 static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     view_table *t = CONTAINER_OF(base, view_table, base);
     const sql_view *view = &sql_views[t->signal];
-    plan *p = calloc(1, sizeof *p);
+    plan *p = calloc(1, sizeof *p + (size_t)info->nConstraint * sizeof *p->constraints);
     if (!p || !BUFFER_PUSH(&t->plans, p)) {
         free(p);
         return SQLITE_NOMEM;
     }
     info->idxNum = (int)BUFFER_COUNT(&t->plans, plan *) - 1;
-    p->columns = info->colUsed & ((UINT64_C(1) << view->count) - 1);
+    /* SQLite tells rows apart by their ids for an OR and for a RIGHT JOIN, and does not say when it will. */
+    p->columns = (info->colUsed & ((UINT64_C(1) << view->count) - 1)) | UINT64_C(1) << VIEW_ROW_ID;
     table_init(&p->by_key, sizeof(indexed_row *), NULL);
-
-    int constraint = choose_constraint(view, info);
-    if (constraint < 0) {
-        p->key = NO_KEY;
-        info->estimatedRows = (sqlite3_int64)t->worker->query.rows_at_most[t->signal] + ROWS_PER_ROUND_TRIP;
-    } else {
-        p->key = info->aConstraint[constraint].iColumn;
-        p->columns |= UINT64_C(1) << p->key;
-        info->aConstraintUsage[constraint].argvIndex = 1;
-        info->estimatedRows = ROWS_PER_LOOKUP;
+    for (int i = 0; i < info->nConstraint; i++) {
+        if (sqlite_worker_take_constraint(info, i, &p->constraints[p->constraint_count]))
+            info->aConstraintUsage[i].argvIndex = (int)++p->constraint_count;
     }
+    p->key = choose_key(view, p);
+    if (p->key != NO_KEY) p->columns |= UINT64_C(1) << p->constraints[p->key].column;
+    info->estimatedRows = estimate_rows(t, p);
     info->estimatedCost = (double)info->estimatedRows;
     return SQLITE_OK;
+}
+
+/* ---- Scanning ---- */
+
+static view_table *table_of(const cursor *c) { return CONTAINER_OF(c->base.pVtab, view_table, base); }
+
+/* Returns the index of a column's cell in the plan's rows. */
+static size_t cell_of(const plan *p, size_t column) {
+    return (size_t)__builtin_popcountll(p->columns & ((UINT64_C(1) << column) - 1));
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
@@ -152,90 +147,78 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
 
 static int close_cursor(sqlite3_vtab_cursor *base) {
     cursor *c = CONTAINER_OF(base, cursor, base);
-    buffer_free(&c->packed);
-    buffer_free(&c->cells);
+    worker_close_stream(table_of(c)->worker, &c->stream);
     free(c);
     return SQLITE_OK;
 }
 
-static view_table *table_of(const cursor *c) { return CONTAINER_OF(c->base.pVtab, view_table, base); }
-
-/* Finds the cells of `count` rows, of `width` cells each. Returns false if they are malformed. */
-static bool split_cells(slice packed, size_t count, size_t width, slice *cells) {
-    pb_reader r = pb_open(packed);
-    for (size_t i = 0; i < count * width; i++) {
-        uint64_t tag = pb_read_varint(&r);
-        if (r.broken) return false;
-        if (tag == CELL_IS_NULL) {
-            cells[i] = (slice){0};
-        } else if (cell_tag_repeats(tag)) {
-            if (cell_tag_row(tag) >= i / width) return false;
-            cells[i] = cells[cell_tag_row(tag) * width + i % width];
-        } else {
-            cells[i] = pb_read_raw(&r, cell_tag_size(tag));
-        }
+/* Rows for an index serve later scans too, so only constants may prune those. */
+static bool request_rows(cursor *c, sqlite3_value **values, bool is_for_index, error *err) {
+    const view_table *t = table_of(c);
+    buffer condition = {0};
+    condition_put(&condition, CONDITION_AND);
+    for (size_t i = 0; i < c->plan->constraint_count; i++) {
+        const scan_constraint *next = &c->plan->constraints[i];
+        if (next->is_constant || !is_for_index)
+            sqlite_worker_put_constraint(&condition, &sql_views[t->signal], next, values[i]);
     }
-    return !r.broken && !pb_more(&r);
-}
-
-/* Another cursor may receive the next message, so this one is copied. */
-static bool receive_rows(cursor *c, error *err) {
-    rows_message rows;
-    slice packed;
-    if (!worker_next_rows(table_of(c)->worker, &c->request, &rows, &packed, err)) return false;
-    buffer_clear(&c->packed);
-    buffer_clear(&c->cells);
-    slice *cells = buffer_extend(&c->cells, rows.count * c->width * sizeof *cells);
-    if (!cells || !buffer_append(&c->packed, packed)) return error_no_memory(err);
-    c->next = 0;
-    c->count = rows.count;
-    c->is_last = rows.is_last;
-    if (!split_cells(buffer_slice(&c->packed), rows.count, c->width, cells))
-        return error_fail(err, ERR_IO, "malformed rows came");
-    return true;
+    condition_put(&condition, CONDITION_END);
+    view_request request = {.signal = t->signal, .columns = c->plan->columns, .condition = buffer_slice(&condition)};
+    bool ok = buffer_ok(&condition, err) && worker_open_stream(t->worker, &c->stream, &request, err);
+    buffer_free(&condition);
+    return ok;
 }
 
 static bool read_row(cursor *c, error *err) {
-    if (c->next == c->count && !c->is_last && !receive_rows(c, err)) return false;
-    c->ended = c->next == c->count;
-    if (!c->ended) {
-        c->row = BUFFER_ITEMS(&c->cells, slice) + c->next * c->width;
-        c->next++;
+    if (c->next == c->stream.rows.count) {
+        if (!worker_next_rows(table_of(c)->worker, &c->stream, err)) return false;
+        c->next = 0;
     }
-    c->number++;
+    c->row = c->stream.rows.count ? c->streamed : NULL;
+    if (c->row) sqlite_worker_read_row(&c->stream, c->next++, c->streamed);
     return true;
-}
-
-/* Reads all the rows of the view into the plan's index, except those whose key is NULL. */
-static bool build_index(cursor *c, plan *p, error *err) {
-    arena *memory = &p->by_key.memory;
-    while (read_row(c, err)) {
-        if (c->ended) return true;
-        slice key = c->row[c->cell_of[p->key]];
-        if (!key.ptr) continue;
-        indexed_row **first = table_upsert(&p->by_key, key, NULL);
-        indexed_row *row = arena_alloc(memory, sizeof *row + c->width * sizeof(slice));
-        if (!first || !row) return error_no_memory(err);
-        *row = (indexed_row){.next = *first, .number = c->number};
-        *first = row;
-        for (size_t i = 0; i < c->width; i++) {
-            if (i == c->cell_of[p->key]) {
-                row->cells[i] = table_key(&p->by_key, first);
-                continue;
-            }
-            row->cells[i] = c->row[i];
-            if (row->cells[i].ptr && !arena_keep(memory, &row->cells[i])) return error_no_memory(err);
-        }
-    }
-    return false;
 }
 
 static void move_to(cursor *c, const indexed_row *row) {
     c->indexed = row;
-    c->ended = !row;
-    if (!row) return;
-    c->row = row->cells;
-    c->number = row->number;
+    c->row = row ? row->cells : NULL;
+}
+
+static bool look_up(cursor *c, plan *p, sqlite3_value **values, error *err) {
+    size_t key_cell = cell_of(p, p->constraints[p->key].column);
+    if (p->lookups == 2) {
+        if (!request_rows(c, values, true, err)) return false;
+        if (!sqlite_worker_build_index(table_of(c)->worker, &c->stream, key_cell, &p->by_key, err)) return false;
+    }
+    const char *key = (const char *)sqlite3_value_text(values[p->key]);
+    if (!key) return error_no_memory(err);
+    indexed_row **first = table_find(&p->by_key, (slice){key, (size_t)sqlite3_value_bytes(values[p->key])});
+    c->uses_index = true;
+    move_to(c, first ? *first : NULL);
+    return true;
+}
+
+static bool find_rows(cursor *c, plan *p, sqlite3_value **values, error *err) {
+    int key_type = p->key == NO_KEY ? 0 : sqlite3_value_type(values[p->key]);
+    if (key_type == SQLITE_NULL) return true;
+    /* A scan serves for a value that SQLite would convert, and for a first lookup. */
+    p->lookups += key_type == SQLITE_TEXT;
+    if (key_type == SQLITE_TEXT && p->lookups > 1) return look_up(c, p, values, err);
+    return request_rows(c, values, false, err) && read_row(c, err);
+}
+
+static int start_scan(sqlite3_vtab_cursor *base, int number, const char *unused, int count, sqlite3_value **values) {
+    (void)unused;
+    (void)count;
+    cursor *c = CONTAINER_OF(base, cursor, base);
+    view_table *t = table_of(c);
+    plan *p = BUFFER_ITEMS(&t->plans, plan *)[number];
+    worker_close_stream(t->worker, &c->stream);
+    c->plan = p;
+    c->next = 0;
+    c->uses_index = false;
+    c->row = NULL;
+    return find_rows(c, p, values, &t->worker->scan_failure) ? SQLITE_OK : SQLITE_ERROR;
 }
 
 static int next_row(sqlite3_vtab_cursor *base) {
@@ -244,72 +227,34 @@ static int next_row(sqlite3_vtab_cursor *base) {
         move_to(c, c->indexed->next);
         return SQLITE_OK;
     }
-    if (!read_row(c, &table_of(c)->worker->scan_failure)) return SQLITE_ERROR;
-    return SQLITE_OK;
+    return read_row(c, &table_of(c)->worker->scan_failure) ? SQLITE_OK : SQLITE_ERROR;
 }
 
-static int start_scan(sqlite3_vtab_cursor *base, int number, const char *unused, int count, sqlite3_value **values) {
-    (void)unused;
-    cursor *c = CONTAINER_OF(base, cursor, base);
-    view_table *t = table_of(c);
-    plan *p = BUFFER_ITEMS(&t->plans, plan *)[number];
-    *c = (cursor){
-        .base = c->base,
-        .plan = p,
-        .request = {.signal = t->signal, .columns = p->columns},
-        .packed = c->packed,
-        .cells = c->cells,
-    };
-    for (size_t i = 0; i < sql_views[t->signal].count; i++) {
-        if (p->columns >> i & 1) c->cell_of[i] = (uint8_t)c->width++;
-    }
-    if (count == 0) return next_row(base);
-    int type = sqlite3_value_type(values[0]);
-    if (type == SQLITE_NULL) {
-        move_to(c, NULL);
-        return SQLITE_OK;
-    }
-    /* SQLite tests each row again, so all of them will do for a value that it would convert, and for a first lookup. */
-    if (type != SQLITE_TEXT) return next_row(base);
-    p->lookups++;
-    if (p->lookups == 1) return next_row(base);
-    if (p->lookups == 2 && !build_index(c, p, &t->worker->scan_failure)) return SQLITE_ERROR;
-    const char *key = (const char *)sqlite3_value_text(values[0]);
-    if (!key) return SQLITE_NOMEM;
-    indexed_row **first = table_find(&p->by_key, (slice){key, (size_t)sqlite3_value_bytes(values[0])});
-    c->uses_index = true;
-    move_to(c, first ? *first : NULL);
-    return SQLITE_OK;
-}
+static int has_ended(sqlite3_vtab_cursor *base) { return !CONTAINER_OF(base, cursor, base)->row; }
 
-static int has_ended(sqlite3_vtab_cursor *base) { return CONTAINER_OF(base, cursor, base)->ended; }
-
-/* It is in the form that SQLite's functions of dates give and take, so that the two compare. */
-static void return_timestamp(sqlite3_context *context, int64_t microseconds) {
-    char text[UNITS_TEXT_MAX];
-    units_format_time(text, microseconds * MICROSECOND_NS);
-    text[sizeof "2000-01-01" - 1] = ' ';
-    sqlite3_result_text(context, text, (int)strlen(text) - 1, SQLITE_TRANSIENT);
+static void return_text(sqlite3_context *context, slice text) {
+    sqlite3_result_text64(context, text.len ? text.ptr : "", text.len, SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 static int return_cell(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
     const cursor *c = CONTAINER_OF(base, cursor, base);
-    slice cell = c->plan->columns >> column & 1 ? c->row[c->cell_of[column]] : (slice){0};
-    if (!cell.ptr) return SQLITE_OK;
-    pb_reader r = pb_open(cell);
+    value cell = c->plan->columns >> column & 1 ? c->row[cell_of(c->plan, (size_t)column)] : (value){0};
+    if (cell.type == VALUE_EMPTY) return SQLITE_OK;
+    char time[UNITS_TEXT_MAX];
     switch (sql_views[table_of(c)->signal].columns[column].type) {
     case SQL_TEXT:
-    case SQL_JSON: sqlite3_result_text64(context, cell.ptr, cell.len, SQLITE_TRANSIENT, SQLITE_UTF8); break;
+    case SQL_JSON: return_text(context, value_data(cell)); break;
     case SQL_INTEGER:
-    case SQL_BOOLEAN: sqlite3_result_int64(context, (int64_t)pb_read_fixed(&r, 8)); break;
-    case SQL_REAL: sqlite3_result_double(context, pb_double(pb_read_fixed(&r, 8))); break;
-    case SQL_TIMESTAMP: return_timestamp(context, (int64_t)pb_read_fixed(&r, 8)); break;
+    case SQL_BOOLEAN: sqlite3_result_int64(context, cell.integer); break;
+    case SQL_REAL: sqlite3_result_double(context, pb_double((uint64_t)cell.integer)); break;
+    case SQL_TIMESTAMP: return_text(context, sqlite_worker_format_time(time, cell.integer)); break;
     }
     return SQLITE_OK;
 }
 
 static int return_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
-    *out = CONTAINER_OF(base, cursor, base)->number;
+    const cursor *c = CONTAINER_OF(base, cursor, base);
+    *out = c->row[cell_of(c->plan, VIEW_ROW_ID)].integer;
     return SQLITE_OK;
 }
 
