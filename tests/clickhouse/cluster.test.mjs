@@ -303,12 +303,35 @@ test('the indexes spare a search for an absent word or trace from reading rows',
   for (const q of ['body:refunded', 'refunded', `trace_id:${'ab'.repeat(16)}`]) assert.ok((await rowsReadFor(q)) < ROWS, q);
 });
 
+test("a grouping that is too large for ClickHouse's memory is made here", async (t) => {
+  const cluster = await Cluster.shared();
+  const target = new URL(cluster.urls[0]);
+  let refusals = 0;
+  const stingy = http.createServer(async (incoming, outgoing) => {
+    const body = Buffer.concat(await incoming.toArray());
+    if (body.includes('GROUP BY step')) {
+      refusals++;
+      return outgoing.writeHead(500).end('Code: 241. DB::Exception: Query memory limit exceeded. (MEMORY_LIMIT_EXCEEDED)');
+    }
+    const options = { method: incoming.method, headers: incoming.headers };
+    http.request(target.origin + incoming.url, options, (reply) => reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers))).end(body);
+  });
+  await once(stingy.listen(0, '127.0.0.1'), 'listening');
+  defer(t, () => stingy.close().closeAllConnections());
+  const urls = cluster.urls.with(0, Object.assign(new URL(target), { port: stingy.address().port }).href);
+  const server = await Server.start(t, { ...freshFlags(t, cluster), 'clickhouse-url': urls.join(',') });
+  await server.send('traces', sample('traces', repeat(30, (n) => ({ attributes: { tier: n % 3 ? 'tin' : 'gold' }, ...(n === 0 && { traceState: 'ot=th:c' }) }))));
+  const { groups } = await server.get('spans/groups', { ...AROUND_NOON, by: 'tier', stat: 'count,max(duration)' });
+  assert.deepEqual(groups.map(({ labels, values }) => [labels.tier, values.count, values['max(duration)']]), [['tin', 20, 20], ['gold', 13, 20]]);
+  assert.equal(refusals, 2); // One is by dimensions, and one by attributes.
+});
+
 test('retention removes expired rows and deleted projects, and leaves summaries', async (t) => {
   const cluster = await Cluster.shared();
   const flags = freshFlags(t, cluster);
   const server = await Server.start(t, flags);
   const admin = new Caller(server);
-  const rows = [0n, 20n].map((days) => ({ time: nowNs() - days * DAY }));
+  const rows = [0n, 20n].map((days) => ({ time: nowNs() - days * DAY, attributes: { tier: 'gold' } }));
   await admin.ok('POST', 'projects', { name: 'doomed' });
   await (await admin.ingestToken('doomed')).export('logs', sample('logs', rows));
   await server.send('logs', sample('logs', rows));
@@ -321,6 +344,9 @@ test('retention removes expired rows and deleted projects, and leaves summaries'
   const month = { from: (nowNs() / DAY - 30n) * DAY, step: '1d' };
   assertFields(await server.get('logs/chart', month), { total: 2, partial: undefined });
   assert.match((await server.get('logs', { from: month.from })).partial, /retention/);
+  const byTier = await server.get('logs/groups', { from: month.from, by: 'tier' });
+  assert.deepEqual(Object.fromEntries(byTier.groups.map(({ labels, values }) => [labels.tier, values.count])), { gold: 1, '': 1 });
+  assert.match(byTier.partial, /retention/);
 });
 
 test("nothing is left to expire by ClickHouse's clock", async (t) => {
