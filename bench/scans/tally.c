@@ -20,7 +20,7 @@ static uint32_t *find_slot(const tally *t, uint64_t code) {
 
 /* Keeps the table at most half full once `more` groups are added. */
 static bool reserve_slots(tally *t, size_t more, error *err) {
-    size_t count = BUFFER_COUNT(&t->groups, tally_group);
+    size_t count = tally_group_count(t);
     unsigned bits = MAX(t->slot_bits, SLOT_BITS_MIN);
     while ((count + more) * 2 > (size_t)1 << bits) bits++;
     if (bits == t->slot_bits) return true;
@@ -39,7 +39,7 @@ static bool add_to_group(tally *t, uint64_t code, const sent_row *r) {
         tally_group added = {.code = code, .count = 0, .first_row = r->number, .duration_ns = 0};
         if (!BUFFER_PUSH(&t->groups, added)) return false;
         if (t->spec.keeps_durations && !BUFFER_PUSH(&t->durations, (buffer){0})) return false;
-        *slot = (uint32_t)BUFFER_COUNT(&t->groups, tally_group);
+        *slot = (uint32_t)tally_group_count(t);
     }
     tally_group *group = &BUFFER_ITEMS(&t->groups, tally_group)[*slot - 1];
     double duration_ns = (double)r->row->duration_ns;

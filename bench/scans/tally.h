@@ -37,6 +37,7 @@ typedef struct {
 bool tally_spec_equal(const tally_spec *a, const tally_spec *b);
 /* Counts more rows. It fails if memory runs out, or beyond two billion groups. */
 bool tally_add(tally *t, const sent_row *rows, size_t count, error *err);
+static inline size_t tally_group_count(const tally *t) { return BUFFER_COUNT(&t->groups, tally_group); }
 /* Returns a percentile, by nearest rank, of the durations of the group with this index. */
 double tally_percentile_ns(const tally *t, size_t group, size_t percent);
 void tally_free(tally *t);

@@ -225,9 +225,9 @@ static group_adder *adder_of(question_kind kind) {
 static bool make_truth(const oracle *o, const question *q, const plan *p, truth *out) {
     *out = (truth){
         .total = p->of[0]->total,
-        .groups = BUFFER_COUNT(&p->of[0]->groups, tally_group),
+        .groups = tally_group_count(p->of[0]),
         .others = o->subject->rows - p->of[0]->total,
-        .key_values = p->key ? (double)BUFFER_COUNT(&p->key->groups, tally_group) : NAN,
+        .key_values = p->key ? (double)tally_group_count(p->key) : NAN,
         .values = q->kind == ASK_HEATMAP ? json_array() : json_object(),
         .other_values = json_object(),
     };
