@@ -58,6 +58,9 @@ typedef struct {
     bool (*may_have_in_source)(const column_block *b, const filter_term *key);
     bool (*open_records)(column_block *b, block_fields fields, attribute_set attributes, error *err);
     const record *(*record)(column_block *b, size_t row);
+    /* This one may be NULL. It gives the attributes that have no column, as a string for each row that has any: an
+     * encoded KeyValueList. A search for one key then need not make a record of every row. */
+    bool (*load_others)(column_block *b, value_column *out, error *err);
     /* This one may be NULL, if the longest duration is not known without loading them all. */
     int64_t (*longest_ns)(const column_block *b);
 } block_ops;

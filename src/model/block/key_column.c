@@ -130,15 +130,46 @@ static bool fill_from_sources(const key_request *k, column_builder *values, erro
     return true;
 }
 
+/* Whichever attribute or member of a map holds a key's value, its name ends as the key does after its last dot. */
+static slice last_part(slice key) {
+    size_t start = key.len;
+    while (start > 0 && key.ptr[start - 1] != '.') start--;
+    return slice_tail(key, start);
+}
+
+/* Keeps the rows whose other attributes have the end of the key somewhere in their bytes. */
+static bool narrow_to_mentions(const key_request *k, row_selection *rows, error *err) {
+    enum { UNTESTED = 2 };
+    value_column others;
+    if (!k->block->ops->load_others(k->block, &others, err)) return false;
+    uint8_t *passes = arena_alloc(k->memory, others.entry_count);
+    uint16_t *out = arena_alloc(k->memory, rows->count * sizeof *out);
+    if (!passes || !out) return no_memory(k, err);
+    memset(passes, UNTESTED, others.entry_count);
+    passes[CODE_ABSENT] = false;
+    slice end = last_part(k->key->key), former_end = last_part(k->key->former_key);
+    for (size_t i = 0; i < rows->count; i++) {
+        size_t code = others.codes[rows->rows[i]];
+        if (passes[code] != UNTESTED) continue;
+        slice encoded = value_data(column_entry(&others, code));
+        passes[code] =
+            !end.len || slice_contains(encoded, end) || (former_end.len && slice_contains(encoded, former_end));
+    }
+    *rows = selection_by_code(*rows, others.codes, passes, out);
+    return true;
+}
+
+/* Gives a value to at least those selected rows which have it among their other attributes. */
 static bool fill_from_records(const key_request *k, attribute_set named, column_builder *values, error *err) {
     column_block *b = k->block;
+    row_selection rows = k->rows;
+    if (b->ops->load_others && !narrow_to_mentions(k, &rows, err)) return false;
     if (!block_open_records(b, BLOCK_OTHER_ATTRIBUTES, named, err)) return false;
-    for (size_t i = 0; i < k->rows.count; i++) {
-        const record *row = block_record(b, k->rows.rows[i]);
+    for (size_t i = 0; i < rows.count; i++) {
+        const record *row = block_record(b, rows.rows[i]);
         if (!row) return no_memory(k, err);
         value found;
-        if (match_find_in_record(k->key, row, &found))
-            values->codes[k->rows.rows[i]] = column_builder_code(values, found);
+        if (match_find_in_record(k->key, row, &found)) values->codes[rows.rows[i]] = column_builder_code(values, found);
     }
     return true;
 }
@@ -183,12 +214,9 @@ static bool column_of_attribute(const key_request *k, value_column *out, error *
 
     column_builder values;
     if (!column_builder_init(&values, b->rows, k->rows.count, k->memory, err)) return false;
-    if (is_in_others) {
-        if (!fill_from_records(k, named, &values, err)) return false;
-    } else {
-        if (!fill_from_columns(k, named, key->key, &values, err)) return false;
-        if (key->former_key.len && !fill_from_columns(k, named, key->former_key, &values, err)) return false;
-    }
+    if (is_in_others && !fill_from_records(k, named, &values, err)) return false;
+    if (!fill_from_columns(k, named, key->key, &values, err)) return false;
+    if (key->former_key.len && !fill_from_columns(k, named, key->former_key, &values, err)) return false;
     if (is_in_sources && !fill_from_sources(k, &values, err)) return false;
     *out = column_builder_finish(&values);
     return true;

@@ -257,6 +257,7 @@ bool row_group_open(row_group *g, row_file *file, size_t number, error *err) {
                                   .may_have_in_source = may_have_in_source,
                                   .open_records = row_group_open_records,
                                   .record = row_group_record,
+                                  .load_others = row_group_load_others,
                                   .longest_ns = longest_ns};
     assert(number < file->table.footer.group_count);
     const segment *from = file->table.input.segment;

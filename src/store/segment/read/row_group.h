@@ -42,7 +42,8 @@ static inline row_group *row_group_of(const column_block *b) { return CONTAINER_
 /* Loads the field at this place in the file, which may be TABLE_NO_FIELD. */
 bool row_group_load_column(row_group *g, size_t place, value_column *out, error *err);
 
-/* These two carry out block_open_records and block_record (row_group_records.c). */
+/* These three carry out the block_ops of those names (row_group_records.c). */
+bool row_group_load_others(column_block *b, value_column *out, error *err);
 bool row_group_open_records(column_block *b, block_fields fields, attribute_set attributes, error *err);
 const record *row_group_record(column_block *b, size_t row);
 

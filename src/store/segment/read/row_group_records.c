@@ -19,6 +19,16 @@ static bool load_rest(row_group *g, error *err) {
     return r->has_rest;
 }
 
+bool row_group_load_others(column_block *b, value_column *out, error *err) {
+    row_group *g = row_group_of(b);
+    row_group_records *r = &g->records;
+    if (!r->has_overflow && !row_group_load_column(g, g->file->places[COLUMN_OVERFLOW], &r->overflow, err))
+        return false;
+    r->has_overflow = true;
+    *out = r->overflow;
+    return true;
+}
+
 bool row_group_open_records(column_block *b, block_fields fields, attribute_set attributes, error *err) {
     row_group *g = row_group_of(b);
     row_group_records *r = &g->records;
@@ -28,10 +38,7 @@ bool row_group_open_records(column_block *b, block_fields fields, attribute_set 
     r->attributes = 0;
     if (!block_load(b, fields & ~(block_fields)(BLOCK_OTHER_ATTRIBUTES | BLOCK_REST), err)) return false;
     if (fields & BLOCK_REST && !r->has_rest && !load_rest(g, err)) return false;
-    if (fields & BLOCK_OTHER_ATTRIBUTES && !r->has_overflow) {
-        if (!row_group_load_column(g, g->file->places[COLUMN_OVERFLOW], &r->overflow, err)) return false;
-        r->has_overflow = true;
-    }
+    if (fields & BLOCK_OTHER_ATTRIBUTES && !row_group_load_others(b, &(value_column){0}, err)) return false;
     for (size_t i = 0; i < b->attribute_count; i++) {
         if (!(attributes >> i & 1)) continue;
         value_column column;

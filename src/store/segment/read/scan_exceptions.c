@@ -23,15 +23,15 @@ static void flag_rows(const value_column *c, size_t rows, uint8_t *flags) {
 }
 
 /* A span reports an exception in an event, and a log in its attributes. */
-static bool flag_reporters(row_group *g, uint8_t *flags, error *err) {
-    column_block *b = &g->block;
+static bool flag_reporters(column_block *b, uint8_t *flags, error *err) {
     if (b->signal == SIGNAL_SPANS) {
         if (!block_load(b, BLOCK_EXTRA, err)) return false;
         flag_rows(&b->extra, b->rows, flags);
         return true;
     }
-    if (!block_open_records(b, BLOCK_OTHER_ATTRIBUTES, 0, err)) return false;
-    flag_rows(&g->records.overflow, b->rows, flags);
+    value_column others;
+    if (!row_group_load_others(b, &others, err)) return false;
+    flag_rows(&others, b->rows, flags);
     for (size_t i = 0; i < b->attribute_count; i++) {
         if (!convention_is_exception(b->attribute_keys[i]->meaning)) continue;
         value_column column;
@@ -46,7 +46,7 @@ static bool scan_block(void *context, column_block *b, error *err) {
     segment_reader *r = raw->reader;
     uint8_t *flags = ARENA_ARRAY(b->memory, uint8_t, b->rows);
     if (!flags) return account_fail(b->memory->account, err);
-    if (!flag_reporters(row_group_of(b), flags, err)) return false;
+    if (!flag_reporters(b, flags, err)) return false;
     if (!memchr(flags, 1, b->rows)) return true;
 
     bool is_of_logs = b->signal == SIGNAL_LOGS;

@@ -122,6 +122,27 @@ static bool may_have_in_source(const column_block *b, const filter_term *key) {
     return false;
 }
 
+static bool load_others(column_block *b, value_column *out, error *err) {
+    column_builder lists;
+    if (!column_builder_init(&lists, b->rows, b->rows, b->memory, err)) return false;
+    buffer encoded = {0};
+    for (size_t number = 0; number < b->rows; number++) {
+        const record *row = &columnar(b)->rows[number];
+        buffer_clear(&encoded);
+        for (size_t i = 0; i < row->attribute_count; i++) {
+            const attribute *a = row->attributes[i];
+            if (!column_of(a)) value_put_pair(&encoded, 1, a->key->name, a->value);
+        }
+        slice list = buffer_slice(&encoded);
+        encoded.failed |= !arena_keep(b->memory, &list);
+        if (list.len) lists.codes[number] = column_builder_code(&lists, value_of_string(list));
+    }
+    *out = column_builder_finish(&lists);
+    bool ok = buffer_ok(&encoded, err);
+    buffer_free(&encoded);
+    return ok;
+}
+
 static bool open_records(column_block *b, block_fields fields, attribute_set attributes, error *err) {
     (void)fields;
     (void)err;
@@ -186,7 +207,8 @@ bool filter_trial(const filter *f, const record *rows, size_t count, row_selecti
                                   .may_have_other = may_have_other,
                                   .may_have_in_source = may_have_in_source,
                                   .open_records = open_records,
-                                  .record = record_at};
+                                  .record = record_at,
+                                  .load_others = load_others};
     assert(count <= TRIAL_ROWS_MAX);
     columnar_block c = {.rows = rows, .layout = layout};
     record_block_init(&c.records, f->subject == FILTER_SPANS ? SIGNAL_SPANS : SIGNAL_LOGS, NULL);
