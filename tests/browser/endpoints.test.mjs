@@ -9,7 +9,8 @@ test('estimates say that they are, and streams have no latency', async (t) => {
   const time = nowNs() - 5n * MINUTE;
   const sampled = repeat(6, () => ({ time, name: 'GET /crates', traceState: 'ot=th:c' }));
   const stream = { time, name: 'GET /live', endTimeUnixNano: time + 4n * MINUTE, attributes: { 'http.response.status_code': 101n } };
-  await server.send('traces', sample('traces', [...sampled, stream]));
+  const nightly = repeat(300, (i) => ({ time: time + BigInt(i), kind: 5, name: 'nightly' }));
+  await server.send('traces', sample('traces', [...sampled, stream, ...nightly]));
   const note = 'Figures with ~ are estimates: spans are sampled, and each counts for all that it stands for.';
 
   const page = await openPage(t, server, '/');
@@ -19,6 +20,11 @@ test('estimates say that they are, and streams have no latency', async (t) => {
   await expectText(page.getByRole('note'), note);
   await page.getByRole('link', { name: 'GET /live' }).click();
   await expectText(page.getByText('without 1 stream'), 'without 1 stream');
+
+  await page.getByRole('link', { name: 'Tasks', exact: true }).click();
+  await page.getByRole('link', { name: 'nightly' }).click();
+  await expectText(page.getByText('margin'), 'from 256 of 300; ± is the 95% margin');
+  await expectRows(page, 'Where the time goes', [{ Span: 'nightly', Share: '100% ±0.22%' }]);
 });
 
 test('two services of one name stay apart from page to page, and a templated path finds its spans', async (t) => {
