@@ -36,8 +36,13 @@ test('a channel and a rule are made, previewed and tested, and the alert is read
 
   await link('Rules').click();
   await link('New rule').click();
-  await page.getByLabel('Watches').selectOption('log_count');
   await page.getByLabel('Name').fill('Declined');
+  await page.getByLabel('Watches').selectOption('error_rate');
+  await page.getByLabel('Grouping').selectOption('By keys');
+  await page.getByLabel('Group by').fill('customer id');
+  await expectText(page.getByRole('alert'), /^Group by: 'customer id' is not a key/);
+  await page.getByLabel('Grouping').selectOption('service');
+  await page.getByLabel('Watches').selectOption('log_count');
   await page.getByLabel('Window').fill('soon');
   await expectText(page.getByRole('alert'), /^Window: must be a duration/);
   await page.getByLabel('Window').fill('1h');

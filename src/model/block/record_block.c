@@ -9,19 +9,20 @@ void record_block_init(record_block *r, signal_kind signal, account *memory) {
                         .seqs = empty,
                         .aggregates = empty,
                         .sketches = empty,
+                        .times = empty,
                         .copies.account = memory,
                         .columns.account = memory};
 }
 
 void record_block_free(record_block *r) {
-    buffer *const lists[] = {&r->rows, &r->seqs, &r->aggregates, &r->sketches};
+    buffer *const lists[] = {&r->rows, &r->seqs, &r->aggregates, &r->sketches, &r->times};
     for (size_t i = 0; i < COUNT(lists); i++) buffer_free(lists[i]);
     arena_free(&r->copies);
     arena_free(&r->columns);
 }
 
 void record_block_clear(record_block *r) {
-    buffer *const lists[] = {&r->rows, &r->seqs, &r->aggregates, &r->sketches};
+    buffer *const lists[] = {&r->rows, &r->seqs, &r->aggregates, &r->sketches, &r->times};
     for (size_t i = 0; i < COUNT(lists); i++) buffer_clear(lists[i]);
     if (r->copies.size >= RECORD_BLOCK_COPIED_BYTES) arena_free(&r->copies); /* Its largest chunk alone may fill it. */
     arena_reset(&r->copies);
@@ -32,7 +33,7 @@ void record_block_clear(record_block *r) {
 
 /* Returns a record that lasts, or NULL without memory. */
 static const record *keep(record_block *r, const record *row, record_lifetime lifetime) {
-    if (lifetime == LASTS_WHOLE) return row;
+    if (lifetime == LASTS_WHOLE || lifetime == LASTS_BUT_FOR_ITS_TIME) return row;
     record *copy = arena_alloc(&r->copies, sizeof *copy);
     if (!copy) return NULL;
     *copy = *row;
@@ -53,6 +54,7 @@ void record_block_add_aggregate(record_block *r, const record *group_key, record
                                 const aggregate *rows, slice encoded_sketch) {
     record_block_add(r, group_key, 0, lifetime);
     BUFFER_PUSH(&r->aggregates, *rows);
+    BUFFER_PUSH(&r->times, group_key->time_ns);
     r->sketches.failed |= !arena_keep(&r->copies, &encoded_sketch);
     BUFFER_PUSH(&r->sketches, encoded_sketch);
 }
@@ -167,7 +169,14 @@ static bool open_records(column_block *b, block_fields fields, attribute_set att
     return true;
 }
 
-static const record *record_at(column_block *b, size_t row) { return records_of(b)[row]; }
+static const record *record_at(column_block *b, size_t row) {
+    const record *found = records_of(b)[row];
+    if (!b->aggregates || found->time_ns == b->time_ns[row]) return found;
+    record *timed = &CONTAINER_OF(b, record_block, block)->timed;
+    *timed = *found;
+    timed->time_ns = b->time_ns[row];
+    return timed;
+}
 
 column_block *record_block_open(record_block *r, error *err) {
     static const block_ops ops = {.load = load,
@@ -176,7 +185,7 @@ column_block *record_block_open(record_block *r, error *err) {
                                   .open_records = open_records,
                                   .record = record_at};
     if (!buffer_ok(&r->rows, err) || !buffer_ok(&r->seqs, err) || !buffer_ok(&r->aggregates, err) ||
-        !buffer_ok(&r->sketches, err))
+        !buffer_ok(&r->sketches, err) || !buffer_ok(&r->times, err))
         return NULL;
     size_t count = record_block_count(r), aggregate_count = BUFFER_COUNT(&r->aggregates, aggregate);
     assert(count > 0 && count <= RECORD_BLOCK_ROWS && (aggregate_count == 0 || aggregate_count == count));
@@ -188,7 +197,8 @@ column_block *record_block_open(record_block *r, error *err) {
                         .memory = &r->columns,
                         .aggregates = aggregate_count ? BUFFER_ITEMS(&r->aggregates, aggregate) : NULL,
                         .sketches = aggregate_count ? BUFFER_ITEMS(&r->sketches, slice) : NULL,
-                        .loaded = BLOCK_SEQ,
+                        .loaded = BLOCK_SEQ | (aggregate_count ? BLOCK_TIME : 0),
+                        .time_ns = BUFFER_ITEMS(&r->times, int64_t),
                         .seq = BUFFER_ITEMS(&r->seqs, uint64_t)};
     if (!block_load(b, BLOCK_TIME, err)) return NULL;
     for (size_t i = 0; i < count; i++) {

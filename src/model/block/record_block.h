@@ -14,8 +14,9 @@
 typedef struct {
     column_block block;
     signal_kind signal;
-    buffer rows, seqs, aggregates, sketches; /* Each has an item for each row, or is empty. */
+    buffer rows, seqs, aggregates, sketches, times; /* Each has an item for each row, or is empty. */
     arena copies, columns;
+    record timed; /* The latest group key that was asked for, with its own time. */
 } record_block;
 
 void record_block_init(record_block *r, signal_kind signal, account *memory);
@@ -29,7 +30,8 @@ static inline bool record_block_is_full(const record_block *r) {
 /* How much of a record lasts until the block is cleared. The block copies the rest. A source must always last. */
 typedef enum {
     LASTS_WHOLE,
-    LASTS_BUT_FOR_ITSELF, /* Its texts and attributes last, but not the record, nor its array of attributes. */
+    LASTS_BUT_FOR_ITS_TIME, /* It is the key of a group, and serves for each of that group's steps in turn. */
+    LASTS_BUT_FOR_ITSELF,   /* Its texts and attributes last, but not the record, nor its array of attributes. */
     LASTS_NOT,
 } record_lifetime;
 

@@ -6,9 +6,19 @@
 #include "query/scan/labels.h"
 #include "query/scan/latency.h"
 
-static inline void *part_of(const grouped_rows *g, size_t place, size_t offset) { return g->states[place] + offset; }
+static inline void *part_of(const grouped_rows *g, size_t place, size_t offset) {
+    return (char *)g->states[place] + offset;
+}
 static inline uint64_t weight_of(const grouped_rows *g, size_t row) {
     return g->weights ? g->weights[row] : WEIGHT_OF_ONE;
+}
+
+/* Among many groups nearly every row misses the cache: first for its state, and then for what that points to. The loops
+ * fetch the one so many rows ahead, and the other half as many. */
+#define PREFETCH_ROWS 16
+
+static inline const void *part_ahead(const grouped_rows *g, size_t place, size_t distance, size_t offset) {
+    return part_of(g, MIN(place + distance, g->rows.count - 1), offset);
 }
 
 /* ---- Counts ---- */
@@ -33,6 +43,17 @@ static inline uint16_t bucket_of(int64_t duration_ns) {
     return duration_ns > 0 ? (uint16_t)sketch_bucket_of_double((double)duration_ns) : 0;
 }
 
+PREFETCHER prefetch_latency(const grouped_rows *g, const accumulator *into, size_t place) {
+    const latency *far = part_ahead(g, place, PREFETCH_ROWS, into->offset);
+    __builtin_prefetch(&far->timed);
+    __builtin_prefetch(&far->durations.first);
+    if (!into->wants_sketch) return;
+    size_t near = MIN(place + PREFETCH_ROWS / 2, g->rows.count - 1);
+    const sketch *s = &((const latency *)part_of(g, near, into->offset))->durations;
+    uint16_t cell = s->capacity ? s->size : (uint16_t)(bucket_of(g->block->duration_ns[g->rows.rows[near]]) - s->first);
+    if (s->cells && cell <= s->size) __builtin_prefetch(s->cells + cell);
+}
+
 /* Only endpoints and tasks tell streams and late failures from other spans. So without `of_requests` neither the marks
  * nor the failures are looked at, and the loop that the compiler makes for that is much shorter. */
 __attribute__((always_inline)) static inline bool add_spans(const grouped_rows *g, const accumulator *into,
@@ -43,6 +64,7 @@ __attribute__((always_inline)) static inline bool add_spans(const grouped_rows *
     for (size_t i = 0; i < g->rows.count; i++) {
         size_t row = g->rows.rows[i];
         latency *l = part_of(g, i, into->offset);
+        if (g->has_many_groups) prefetch_latency(g, into, i);
         bool failed = of_requests && b->failed[row];
         bool is_frustrated = failed || !of_requests; /* Other spans have no Apdex, so none is worked out. */
         aggregate one = {0};
@@ -147,24 +169,32 @@ static bool add_label(void *context, value item) {
     return item.type == VALUE_EMPTY || distinct_add(to->set, to->memory, hash_of_label(item, &to->text));
 }
 
+/* Returns the hash of each entry that a selected row has, or 0 for one that is absent, null or an array. */
+static uint64_t *hash_entries(const grouped_rows *g, const value_column *c, buffer *text) {
+    uint64_t *hashes = ARENA_ARRAY(g->scratch, uint64_t, c->entry_count);
+    for (size_t i = 0; hashes && i < g->rows.count; i++) {
+        size_t code = c->codes[g->rows.rows[i]];
+        if (code == CODE_ABSENT || hashes[code]) continue;
+        value entry = column_entry(c, code);
+        if (entry.type != VALUE_ARRAY && entry.type != VALUE_EMPTY) hashes[code] = hash_of_label(entry, text);
+    }
+    return hashes;
+}
+
 static bool add_labels(const grouped_rows *g, const accumulator *into, const uint8_t *request_marks) {
     const value_column *c = &g->columns[into->column];
-    uint64_t *hashes = ARENA_ARRAY(g->scratch, uint64_t, c->entry_count); /* Each is 0 until it is known. */
     distinct_target to = {.memory = g->state_memory, .text.account = g->scratch->account};
+    const uint64_t *hashes = hash_entries(g, c, &to.text);
     bool ok = hashes != NULL;
     for (size_t i = 0; ok && i < g->rows.count; i++) {
+        size_t near = MIN(i + PREFETCH_ROWS / 2, g->rows.count - 1);
+        __builtin_prefetch(part_ahead(g, i, PREFETCH_ROWS, into->offset));
+        distinct_prefetch(part_of(g, near, into->offset), hashes[c->codes[g->rows.rows[near]]]);
         size_t row = g->rows.rows[i], code = c->codes[row];
         if (code == CODE_ABSENT || is_left_out(request_marks, row)) continue;
         to.set = part_of(g, i, into->offset);
-        if (!hashes[code]) {
-            value entry = column_entry(c, code);
-            if (entry.type == VALUE_ARRAY || entry.type == VALUE_EMPTY) {
-                ok = value_for_each_item(entry, add_label, &to);
-                continue;
-            }
-            hashes[code] = hash_of_label(entry, &to.text);
-        }
-        ok = distinct_add(to.set, to.memory, hashes[code]);
+        ok = hashes[code] ? distinct_add(to.set, to.memory, hashes[code])
+                          : value_for_each_item(column_entry(c, code), add_label, &to);
     }
     ok = ok && !to.text.failed;
     buffer_free(&to.text);

@@ -13,8 +13,8 @@ static void encode_state(const group_state_type *self, const void *state, buffer
         switch (next->kind) {
         case ACCUMULATOR_COUNT:
         case ACCUMULATOR_ERRORS: pb_write_varint(out, *(const uint64_t *)part); break;
-        case ACCUMULATOR_LATENCY: latency_encode(part, out); break;
-        case ACCUMULATOR_NUMBERS: number_summary_encode(part, out); break;
+        case ACCUMULATOR_LATENCY: latency_encode(part, next->wants_sketch, out); break;
+        case ACCUMULATOR_NUMBERS: number_summary_encode(part, next->wants_sketch, out); break;
         case ACCUMULATOR_DISTINCT: distinct_encode(part, out); break;
         }
     }
@@ -98,11 +98,18 @@ void accumulators_init(accumulators *a, const group_question *asked, statistic_s
     for (size_t i = 0; i < asked->statistic_count; i++) {
         if (!(wanted >> i & 1)) continue;
         statistic_kind kind = asked->statistics[i].kind;
-        accumulator *serving = place_accumulator(a, &asked->statistics[i]);
-        serving->wants_sketch |= kind == STATISTIC_PERCENTILE;
-        a->offsets[i] = serving->offset;
+        a->offsets[i] = place_accumulator(a, &asked->statistics[i])->offset;
         if (kind == STATISTIC_APDEX || kind == STATISTIC_IMPACT || kind == STATISTIC_IMPACT_REASON)
             a->apdex_ns = asked->query->apdex_ns;
+    }
+    accumulators_keep_sketches_of(a, wanted);
+}
+
+void accumulators_keep_sketches_of(accumulators *a, statistic_set kept) {
+    for (size_t i = 0; i < a->count; i++) a->list[i].wants_sketch = false;
+    for (size_t i = 0; i < a->asked->statistic_count; i++) {
+        const statistic *asked = &a->asked->statistics[i];
+        if (kept >> i & 1 && asked->kind == STATISTIC_PERCENTILE) place_accumulator(a, asked)->wants_sketch = true;
     }
 }
 

@@ -44,6 +44,9 @@ static inline statistic_set statistics_first(size_t count) { return (UINT64_C(1)
 /* Lays out a state for some of the statistics of a question, which it borrows. */
 void accumulators_init(accumulators *a, const group_question *asked, statistic_set wanted);
 
+/* Leaves the layout as it is, but from now on fills and merges only the sketches that these statistics need. */
+void accumulators_keep_sketches_of(accumulators *a, statistic_set kept);
+
 /* Sets what a scan must give for them, apart from their columns. */
 void accumulators_request(const accumulators *a, block_request *request);
 
@@ -59,10 +62,11 @@ bool accumulators_load(const accumulators *a, column_block *b, error *err);
 typedef struct {
     column_block *block;
     row_selection rows;
-    char *const *states;         /* There is one for each selected row, by its place in the selection. */
+    void *const *states;         /* There is one for each selected row, by its place in the selection. */
     const uint64_t *weights;     /* There is one for each row of the block. If this is NULL, each weighs one. */
     const value_column *columns; /* They are the question's, by their places. */
     arena *state_memory, *scratch;
+    bool has_many_groups; /* Their states are unlikely to be in the cache. */
 } grouped_rows;
 
 /* Adds the rows to their states, and the weighted time of the timed requests among them to `*total_ns`. */

@@ -51,35 +51,19 @@ bool block_groups_make(block_groups *out, const block_grouping *by, row_selectio
     return divide_by_columns(out, err);
 }
 
-bool block_groups_spread(const block_groups *g, void *const *states, row_selection *rows, char ***of_row, error *err) {
-    char **spread = arena_alloc(g->memory, g->rows.count * sizeof *spread);
-    if (!spread) return no_memory(g, err);
-    if (g->codes) {
-        const value_column *c = g->by->columns[0];
-        char **of_code = arena_alloc(g->memory, c->entry_count * sizeof *of_code);
-        if (!of_code) return no_memory(g, err);
-        for (size_t group = 0; group < g->count; group++) of_code[g->codes[group]] = states[group];
-        for (size_t i = 0; i < g->rows.count; i++) spread[i] = of_code[c->codes[g->rows.rows[i]]];
-    } else {
-        for (size_t i = 0; i < g->rows.count; i++) spread[i] = states[g->divided.group_of[i]];
+void **block_groups_spread(const block_groups *g, void *const *of_group) {
+    void **of_row = arena_alloc(g->memory, g->rows.count * sizeof *of_row);
+    if (!of_row) return NULL;
+    if (!g->codes) {
+        for (size_t i = 0; i < g->rows.count; i++) of_row[i] = of_group[g->divided.group_of[i]];
+        return of_row;
     }
-    *rows = g->rows;
-    *of_row = spread;
-
-    bool has_all = true;
-    for (size_t group = 0; group < g->count; group++) has_all &= states[group] != NULL;
-    if (has_all) return true;
-    uint16_t *kept = arena_alloc(g->memory, g->rows.count * sizeof *kept);
-    if (!kept) return no_memory(g, err);
-    size_t count = 0;
-    for (size_t i = 0; i < g->rows.count; i++) {
-        char *state = spread[i];
-        kept[count] = g->rows.rows[i];
-        spread[count] = state;
-        count += state != NULL;
-    }
-    *rows = (row_selection){.rows = kept, .count = count};
-    return true;
+    const value_column *c = g->by->columns[0];
+    void **of_code = arena_alloc(g->memory, c->entry_count * sizeof *of_code);
+    if (!of_code) return NULL;
+    for (size_t group = 0; group < g->count; group++) of_code[g->codes[group]] = of_group[group];
+    for (size_t i = 0; i < g->rows.count; i++) of_row[i] = of_code[c->codes[g->rows.rows[i]]];
+    return of_row;
 }
 
 /* ---- Keys ---- */

@@ -44,5 +44,5 @@ bool block_groups_keys(const block_groups *g, size_t max_bytes, group_key **out,
 bool block_groups_each_key(const block_groups *g, size_t group, bool (*visit)(void *context, group_key key, error *err),
                            void *context, error *err);
 
-/* From the state of each group, gives that of each row. It leaves out the rows of a group whose state is NULL. */
-bool block_groups_spread(const block_groups *g, void *const *states, row_selection *rows, char ***of_row, error *err);
+/* From a pointer for each group, returns one for each selected row by its place, or NULL if the memory is refused. */
+void **block_groups_spread(const block_groups *g, void *const *of_group);

@@ -3,15 +3,14 @@
 #include <math.h>
 
 #define SLOTS_MIN 4
-/* The standard error is 1.04 over the root of the number of registers, so 2% is five times that. */
-#define INDEX_BITS 16
-#define REGISTERS ((size_t)1 << INDEX_BITS)
-#define RANK_MAX (64 - INDEX_BITS + 1)
+#define REGISTERS ((size_t)1 << DISTINCT_INDEX_BITS)
+#define RANK_MAX (64 - DISTINCT_INDEX_BITS + 1)
 
 /* The first bits of a hash choose a register, which keeps the latest place at which the rest has had its first 1. */
 static void add_to_registers(uint8_t *registers, uint64_t hash) {
-    uint8_t *chosen = &registers[hash >> (64 - INDEX_BITS)];
-    uint8_t rank = (uint8_t)(__builtin_clzll(hash << INDEX_BITS | UINT64_C(1) << (INDEX_BITS - 1)) + 1);
+    uint8_t *chosen = &registers[hash >> (64 - DISTINCT_INDEX_BITS)];
+    uint8_t rank =
+        (uint8_t)(__builtin_clzll(hash << DISTINCT_INDEX_BITS | UINT64_C(1) << (DISTINCT_INDEX_BITS - 1)) + 1);
     *chosen = MAX(*chosen, rank);
 }
 

@@ -13,18 +13,19 @@ typedef struct {
     const group_question *asked;
     query *query;
     group_chart_options options;
-    accumulators for_order, for_series; /* They are alike if the first scan keeps cells. */
+    accumulators for_order, for_series; /* If the first scan keeps cells, their states are laid out alike. */
 
-    group_destination first_scan, second_scan;
     atomic_bool has_cells; /* Every row so far is in a cell. */
     group_map cells[PARALLEL_WORKERS_MAX];
-    table_destination totals;
+    group_destination totals;
     ranking top;
 
     /* The number of the series of each group up to the end of the page, by the group's key. */
     table series_numbers;
     uint32_t rest_number;     /* That of any other group. */
-    table_destination series; /* The key of a cell here is the number of its series, and its tag is the step. */
+    group_destination series; /* The key of a cell here is the number of its series, and its tag is the step. */
+    bool are_cells_whole;     /* One worker has all cells, so those of a group need no merging to be plotted, */
+    bool are_cells_plotted;   /* which is done in the first pass. */
     plot points;
 } chart_builder;
 
@@ -32,56 +33,53 @@ typedef struct {
 
 /* ---- Cells ---- */
 
-/* Changes a cell's key to what it is in another table. Returns false if the cell has no place there. */
-typedef bool key_changer(const chart_builder *c, group_key *key);
+typedef bool cell_taker(chart_builder *c, unsigned worker, group_key key, void *state, error *err);
 
-static bool fold_cells(chart_builder *c, unsigned worker, key_changer *change, group_table *into, error *err) {
+static bool take_cells(chart_builder *c, unsigned worker, cell_taker *take, error *err) {
     group_entry cell;
     for (size_t position = 0, count = 1; group_map_next(&c->cells[worker], &position, &cell); count++) {
         if (count % CELLS_PER_CANCEL_CHECK == 0 && !cancel_check(c->query->cancel, err)) return false;
-        if (change(c, &cell.key) && !group_table_add(into, worker, cell.key, cell.state, err)) return false;
+        if (!take(c, worker, cell.key, cell.state, err)) return false;
     }
+    if (!c->has_cells) group_map_free(&c->cells[worker]);
     return true;
 }
 
-static bool fold_all_cells(chart_builder *c, key_changer *change, group_table *into, error *err) {
+static bool take_all_cells(chart_builder *c, cell_taker *take, error *err) {
     for (unsigned worker = 0; worker < COUNT(c->cells); worker++) {
-        if (!fold_cells(c, worker, change, into, err)) return false;
-        if (!c->has_cells) group_map_free(&c->cells[worker]);
+        if (!take_cells(c, worker, take, err)) return false;
     }
     return true;
 }
 
 /* ---- Finding the top groups ---- */
 
-static bool drop_step(const chart_builder *c, group_key *key) {
-    (void)c;
-    key->tag = 0;
-    return true;
+static bool add_to_total(chart_builder *c, unsigned worker, group_key key, void *state, error *err) {
+    key.tag = 0;
+    return group_table_add(c->totals.table, worker, key, state, err);
 }
 
-static bool find_in_first_scan(group_destination *self, unsigned worker, group_key *keys, size_t count, void **states,
-                               arena **memory, error *err) {
-    chart_builder *c = CONTAINER_OF(self, chart_builder, first_scan);
+static bool begin_in_first_scan(group_destination *self, unsigned worker, group_key *keys, size_t count, void **states,
+                                arena **memory, error *err) {
+    chart_builder *c = CONTAINER_OF(self, chart_builder, totals);
     group_map *cells = &c->cells[worker];
-    if (group_map_bytes(cells) > group_table_map_max_bytes(c->totals.table)) c->has_cells = false;
+    if (group_table_is_too_large(c->totals.table, cells)) c->has_cells = false;
     if (c->has_cells) {
         *memory = &cells->memory;
         return group_map_find(cells, keys, count, states, err);
     }
-    if (cells->count) {
-        if (!fold_cells(c, worker, drop_step, c->totals.table, err)) return false;
-        group_map_free(cells);
-    }
-    for (size_t i = 0; i < count; i++) drop_step(c, &keys[i]);
-    return c->totals.base.find(&c->totals.base, worker, keys, count, states, memory, err);
+    if (cells->count && !take_cells(c, worker, add_to_total, err)) return false;
+    for (size_t i = 0; i < count; i++) keys[i].tag = 0;
+    return group_table_begin(self->table, worker, keys, count, states, memory, err);
 }
 
 static bool fill_totals(void *context, bool is_first_pass, error *err) {
     chart_builder *c = context;
     bool needs_scan = is_first_pass || !c->has_cells;
-    if (needs_scan && !ranking_scan(&c->top, c->has_cells, &c->first_scan, err)) return false;
-    return fold_all_cells(c, drop_step, c->totals.table, err);
+    if (needs_scan &&
+        !ranking_scan(&c->top, c->has_cells ? &c->for_series : &c->for_order, c->has_cells, &c->totals, err))
+        return false;
+    return take_all_cells(c, add_to_total, err);
 }
 
 static bool offer_group(void *context, unsigned worker, group_key key, void *state, error *err) {
@@ -89,7 +87,7 @@ static bool offer_group(void *context, unsigned worker, group_key key, void *sta
 }
 
 static bool rank_groups(chart_builder *c, error *err) {
-    c->totals = destination_of_table(group_table_create(c->query, &c->for_order.type));
+    c->totals.table = group_table_create(c->query, &c->for_order.type);
     if (!c->totals.table) return query_no_memory(c->query, err);
     bool ok = group_table_run(c->totals.table, fill_totals, offer_group, c, err);
     group_table_destroy(c->totals.table);
@@ -122,45 +120,48 @@ static bool choose_series(chart_builder *c, query_page *page, chart *out, error 
 
 /* ---- Making the series ---- */
 
-static bool name_series(const chart_builder *c, group_key *key) {
-    const uint32_t *number = table_find(&c->series_numbers, group_key_bytes(*key));
+static bool relabel_as_series(const group_destination *self, slice *labels) {
+    const chart_builder *c = CONTAINER_OF(self, chart_builder, series);
+    const uint32_t *number = table_find(&c->series_numbers, *labels);
     if (!number) number = &c->rest_number;
-    *key = group_key_of(SLICE_OF_OBJECT(*number), key->tag);
+    *labels = SLICE_OF_OBJECT(*number);
     return *number != IN_NO_SERIES;
 }
 
-static bool find_in_second_scan(group_destination *self, unsigned worker, group_key *keys, size_t count, void **states,
-                                arena **memory, error *err) {
-    chart_builder *c = CONTAINER_OF(self, chart_builder, second_scan);
-    uint64_t is_charted[BLOCK_ROWS_MAX / 64];
-    assert(count <= BLOCK_ROWS_MAX);
-    memset(is_charted, 0, (count + 63) / 64 * sizeof *is_charted);
-    size_t charted = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!name_series(c, &keys[i])) continue;
-        is_charted[i / 64] |= UINT64_C(1) << i % 64;
-        keys[charted++] = keys[i];
-    }
-    if (!c->series.base.find(&c->series.base, worker, keys, charted, states, memory, err)) return false;
-    for (size_t i = count; i-- > 0;) states[i] = is_charted[i / 64] >> i % 64 & 1 ? states[--charted] : NULL;
-    return true;
-}
-
-static bool fill_series(void *context, bool is_first_pass, error *err) {
-    (void)is_first_pass;
-    chart_builder *c = context;
-    if (c->has_cells) return fold_all_cells(c, name_series, c->series.table, err);
-    return grouper_scan(&c->for_series, true, &c->second_scan, NULL, err);
+static uint32_t number_of_series(slice label) {
+    uint32_t number;
+    memcpy(&number, label.ptr, sizeof number);
+    return number;
 }
 
 static bool plot_cell(void *context, unsigned worker, group_key key, void *state, error *err) {
-    uint32_t number;
-    memcpy(&number, key.bytes, sizeof number);
-    return plot_add(&((chart_builder *)context)->points, worker, number, key.tag, state, err);
+    return plot_add(&((chart_builder *)context)->points, worker, number_of_series(group_key_bytes(key)), key.tag, state,
+                    err);
+}
+
+static bool add_to_series(chart_builder *c, unsigned worker, group_key key, void *state, error *err) {
+    slice label = group_key_bytes(key);
+    if (!relabel_as_series(&c->series, &label)) return true;
+    key = group_key_of(label, key.tag);
+    if (!c->are_cells_whole || number_of_series(label) == c->rest_number)
+        return group_table_add(c->series.table, worker, key, state, err);
+    if (c->are_cells_plotted) return true;
+    return plot_cell(c, worker, key, state, err);
+}
+
+static bool fill_series(void *context, bool is_first_pass, error *err) {
+    chart_builder *c = context;
+    if (!c->has_cells) return grouper_scan(&c->for_series, true, &c->series, NULL, err);
+    size_t workers = 0;
+    for (size_t i = 0; i < COUNT(c->cells); i++) workers += c->cells[i].count > 0;
+    c->are_cells_whole = workers == 1;
+    c->are_cells_plotted = !is_first_pass;
+    return take_all_cells(c, add_to_series, err);
 }
 
 static bool plot_series(chart_builder *c, error *err) {
     c->series = destination_of_table(group_table_create(c->query, &c->for_series.type));
+    c->series.relabel = relabel_as_series;
     if (!c->series.table) return query_no_memory(c->query, err);
     bool ok = group_table_run(c->series.table, fill_series, plot_cell, c, err);
     group_table_destroy(c->series.table);
@@ -184,13 +185,13 @@ static void builder_init(chart_builder *c, const group_question *asked, group_ch
     *c = (chart_builder){.asked = asked,
                          .query = asked->query,
                          .options = options,
-                         .first_scan.find = find_in_first_scan,
-                         .second_scan.find = find_in_second_scan,
+                         .totals.begin = begin_in_first_scan,
                          .has_cells = !is_summarised_by_name(asked)};
     statistic_set charted = statistics_first(options.statistic_count);
     statistic_set sorted = asked->order.kind == ORDER_BY_STATISTIC ? (statistic_set)1 << asked->order.index : 0;
     accumulators_init(&c->for_order, asked, c->has_cells ? charted | sorted : sorted);
     accumulators_init(&c->for_series, asked, c->has_cells ? charted | sorted : charted);
+    accumulators_keep_sketches_of(&c->for_order, sorted);
     for (size_t i = 0; i < COUNT(c->cells); i++) group_map_init(&c->cells[i], c->for_order.type.size, c->query->memory);
     ranking_init(&c->top, &c->for_order, page, false);
     table_init(&c->series_numbers, sizeof(uint32_t), c->query->memory);

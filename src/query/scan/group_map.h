@@ -22,6 +22,19 @@ static inline group_key group_key_of(slice bytes, uint32_t tag) {
 }
 static inline slice group_key_bytes(group_key key) { return (slice){key.bytes, key.size}; }
 
+/* Does what memcpy does. The usual lengths of keys take no call, and no branch that tells them apart. */
+static inline void group_key_copy(char *target, group_key key) {
+    size_t size = key.size;
+    if (size - 16 <= 32) {
+        size_t last = size - 16, middle = MIN(last, 16);
+        memcpy(target, key.bytes, 16);
+        memcpy(target + middle, key.bytes + middle, 16);
+        memcpy(target + last, key.bytes + last, 16);
+    } else {
+        memcpy(target, key.bytes, size);
+    }
+}
+
 /* The hash differs from one process to the next, since senders choose the keys. */
 uint64_t group_key_hash(group_key key);
 
@@ -35,9 +48,10 @@ typedef struct {
 typedef struct {
     size_t state_size;
     size_t count;
-    buffer groups; /* They are in the order in which they were added. */
-    struct group_slot *slots;
-    size_t slot_count;
+    buffer groups;                /* They are in the order in which they were added. */
+    struct group_bucket *buckets; /* They start at a cache line within `bucket_memory`. */
+    size_t bucket_count;
+    void *bucket_memory;
     arena memory; /* This is for whatever the states point to. */
 } group_map;
 
@@ -47,7 +61,7 @@ void group_map_init(group_map *m, size_t state_size, account *memory);
 void group_map_clear(group_map *m);
 void group_map_free(group_map *m);
 
-/* Returns how much memory the groups take. */
+/* Returns how much memory the groups take, apart from the arena. */
 size_t group_map_bytes(const group_map *m);
 
 /* Gives the state of each key, which is all zeros if the group is new. They stay where they are until the next call. */
@@ -68,9 +82,16 @@ static inline bool group_map_next(const group_map *m, size_t *position, group_en
     if (*position == m->groups.len) return false;
     group_header *header = (void *)(m->groups.data + *position);
     char *state = (char *)(header + 1);
-    *out = (group_entry){.key = {.bytes = state + m->state_size, .size = header->key_size, .tag = header->tag},
-                         .state = state,
-                         .hash_top = header->hash_top};
+    /* The size and the tag are copied as one word, since a caller that passes the key on reads them as one. Had they
+     * been written apart, it would have to wait for that. */
+    uint64_t size_and_tag;
+    memcpy(&size_and_tag, header, sizeof size_and_tag);
+    size_and_tag &= (UINT64_C(1) << (32 + GROUP_TAG_BITS)) - 1;
+    memcpy((char *)&out->key + offsetof(group_key, size), &size_and_tag, sizeof size_and_tag);
+    out->key.bytes = state + m->state_size;
+    out->state = state;
+    out->hash_top = header->hash_top;
+    __builtin_prefetch(state + 512);
     *position += group_map_entry_size(m, header->key_size);
     return true;
 }

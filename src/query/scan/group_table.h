@@ -57,15 +57,14 @@ bool group_table_run(group_table *t, group_table_fill *fill, group_table_visit *
 
 /* ---- Filling. Workers may call these at once, each with its own number. ---- */
 
-/* Gives a state for each key, to which the caller adds. They are valid until this worker's next call. Ask for many at a
- * time, but for no more than take a few megabytes. */
-bool group_table_find(group_table *t, unsigned worker, const group_key *keys, size_t count, void **states, error *err);
-
-/* Returns the arena for whatever those states point to. */
-arena *group_table_memory(group_table *t, unsigned worker);
+/* The first gives a state for each key, and the arena for whatever those point to. The caller adds to the states, and
+ * calls the second while the keys still last. Ask for many at a time, but for no more than take a few megabytes. */
+bool group_table_begin(group_table *t, unsigned worker, const group_key *keys, size_t count, void **states,
+                       arena **memory, error *err);
+bool group_table_commit(group_table *t, unsigned worker, error *err);
 
 /* Merges a state that lies elsewhere into the group of this key. */
 bool group_table_add(group_table *t, unsigned worker, group_key key, const void *state, error *err);
 
-/* Returns how large a worker's map may grow. */
-size_t group_table_map_max_bytes(const group_table *t);
+/* Whether a map is larger than one worker's may be. */
+bool group_table_is_too_large(const group_table *t, const group_map *map);

@@ -10,19 +10,17 @@
 /* Where groups are kept. Several workers may call it at once, each with its own number. */
 typedef struct group_destination group_destination;
 struct group_destination {
-    /* Does what group_table_find does, and gives the arena for what the states point to. It may change the keys, and
-     * may give NULL for a group that it does not want. */
-    bool (*find)(group_destination *self, unsigned worker, group_key *keys, size_t count, void **states, arena **memory,
-                 error *err);
+    /* Does what group_table_begin does, and may change the keys. */
+    bool (*begin)(group_destination *self, unsigned worker, group_key *keys, size_t count, void **states,
+                  arena **memory, error *err);
+    group_table *table; /* The states are committed to this. */
+    /* Unless this is NULL, it first replaces the labels of each group by one that lasts as long as the scan, or returns
+     * false for a group that is not wanted. It is asked once for all the steps of a group in a block. */
+    bool (*relabel)(const group_destination *self, slice *labels);
 };
 
-/* The destination that is just a table. */
-typedef struct {
-    group_destination base;
-    group_table *table;
-} table_destination;
-
-table_destination destination_of_table(group_table *t);
+/* Returns the destination that is just a table. */
+group_destination destination_of_table(group_table *t);
 
 /* What a scan finds beside the groups. */
 typedef struct {
@@ -34,6 +32,3 @@ typedef struct {
 /* Scans the query's range and filter. With `by_step`, each key's tag is the number of its step, counting from that in
  * which the range starts. Unless `totals` is NULL, it sets the numbers there, and adds to the services. */
 bool grouper_scan(const accumulators *state, bool by_step, group_destination *to, group_totals *totals, error *err);
-
-/* Returns the start of the step with the number 0. */
-static inline int64_t grouper_first_step_ns(const query *q) { return q->from_ns - q->from_ns % q->step_ns; }

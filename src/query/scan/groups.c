@@ -3,14 +3,14 @@
 #include "query/scan/ranking.h"
 
 typedef struct {
-    table_destination all;
+    group_destination all;
     ranking top;
 } group_search;
 
 static bool scan_groups(void *context, bool is_first_pass, error *err) {
     (void)is_first_pass;
     group_search *s = context;
-    return ranking_scan(&s->top, false, &s->all.base, err);
+    return ranking_scan(&s->top, s->top.state, false, &s->all, err);
 }
 
 static bool offer_group(void *context, unsigned worker, group_key key, void *state, error *err) {

@@ -13,7 +13,7 @@
 
 /* ---- Merging ---- */
 
-void latency_encode(const latency *l, buffer *out) {
+void latency_encode(const latency *l, bool with_sketch, buffer *out) {
     const aggregate *timed = &l->timed;
     const uint64_t numbers[] = {
         timed->count,
@@ -33,7 +33,7 @@ void latency_encode(const latency *l, buffer *out) {
     };
     for (size_t i = 0; i < COUNT(numbers); i++) pb_write_varint(out, numbers[i]);
     size_t begun = pb_begin(out, FIELD_SKETCH);
-    sketch_encode(&l->durations, out);
+    if (with_sketch) sketch_encode(&l->durations, out);
     pb_end(out, begun);
 }
 

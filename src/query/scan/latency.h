@@ -37,7 +37,7 @@ static inline bool latency_add(latency *l, const aggregate *spans, bool failed, 
     return false;
 }
 
-void latency_encode(const latency *l, buffer *out);
+void latency_encode(const latency *l, bool with_sketch, buffer *out);
 /* Returns false if `memory` refuses. */
 bool latency_merge(latency *l, arena *memory, pb_reader *encoded);
 

@@ -53,7 +53,7 @@ bool number_summary_add(number_summary *s, value number, uint64_t weight, arena 
 
 /* ---- Merging ---- */
 
-void number_summary_encode(const number_summary *s, buffer *out) {
+void number_summary_encode(const number_summary *s, bool with_sketch, buffer *out) {
     pb_write_varint(out, s->integers.weight);
     if (s->integers.weight) {
         pb_write_varint(out, pb_zigzag((int64_t)(s->integers.sum >> 64)));
@@ -64,7 +64,7 @@ void number_summary_encode(const number_summary *s, buffer *out) {
     pb_write_varint(out, s->reals.weight);
     const double reals[] = {s->reals.sum, s->reals.lost, s->reals.min, s->reals.max};
     if (s->reals.weight) BUFFER_PUSH(out, reals);
-    number_sketch_encode(&s->sketch, out);
+    number_sketch_encode(with_sketch ? &s->sketch : &(number_sketch){0}, out);
 }
 
 static double read_double(pb_reader *r) { return pb_double(pb_read_fixed(r, sizeof(double))); }

@@ -41,7 +41,7 @@ typedef struct {
  */
 bool number_summary_add(number_summary *s, value number, uint64_t weight, arena *memory);
 
-void number_summary_encode(const number_summary *s, buffer *out);
+void number_summary_encode(const number_summary *s, bool with_sketch, buffer *out);
 /* Returns false if `memory` refuses. */
 bool number_summary_merge(number_summary *s, arena *memory, pb_reader *encoded);
 

@@ -17,7 +17,8 @@
 #define UNLIMITED_ROOM_BYTES GIB
 
 typedef struct {
-    char *bytes; /* It is NULL if the chunk is in the file. */
+    char *bytes; /* It is NULL if the chunk is in a file. */
+    const spill_file *file;
     size_t offset;
 } chunk;
 
@@ -25,6 +26,8 @@ typedef struct {
     partition_writer writer;
     partitions *owner;
     buffer full[PARTITION_COUNT]; /* The chunks of each stream, but for the one that is being filled. */
+    spill_file file; /* File systems let only one thread at a time write to a file, so each worker has its own. */
+    size_t file_used_bytes;
 } worker_streams;
 
 struct partitions {
@@ -36,9 +39,7 @@ struct partitions {
 
     mutex lock;          /* It guards the members below, changes of `end` and `of_worker`, and the lists of chunks. */
     size_t memory_bytes; /* The size of the full chunks that are in memory. */
-    spill_file file;
-    size_t file_used_bytes;
-    buffer free_offsets; /* The places within those bytes that hold no chunk. */
+    buffer free_places;  /* The chunks in files that have been given up. */
 };
 
 size_t query_memory_room(const query *q) { return q->memory ? account_room(q->memory) : UNLIMITED_ROOM_BYTES; }
@@ -62,8 +63,7 @@ partitions *partitions_create(const query *q) {
                       .chunk_bytes = CHUNK_MAX_BYTES,
                       .preferred_memory_bytes = MIN(share, PREFERRED_MEMORY_BYTES),
                       .end = PARTITION_COUNT,
-                      .file = spill_file_in(q->engine->spill),
-                      .free_offsets.account = q->memory};
+                      .free_places.account = q->memory};
     size_t streams = query_planned_workers(q) * PARTITION_COUNT;
     while (p->chunk_bytes > CHUNK_MIN_BYTES && p->chunk_bytes * streams > share) p->chunk_bytes /= 2;
     mutex_init(&p->lock);
@@ -88,7 +88,7 @@ static void free_chunk(partitions *p, chunk given_up) {
         account_free(p->query->memory, given_up.bytes, p->chunk_bytes);
         p->memory_bytes -= p->chunk_bytes;
     } else {
-        BUFFER_PUSH(&p->free_offsets, given_up.offset); /* Should this fail, the place merely stays unused. */
+        BUFFER_PUSH(&p->free_places, given_up); /* Should this fail, the place merely stays unused. */
     }
 }
 
@@ -115,11 +115,11 @@ static void free_streams(partitions *p) {
             char *end = streams->writer.open[partition].end;
             if (end) account_free(memory, end - p->chunk_bytes, p->chunk_bytes);
         }
+        spill_file_close(&streams->file);
         account_free(memory, streams, sizeof *streams);
         p->of_worker[worker] = NULL;
     }
-    buffer_free(&p->free_offsets);
-    p->file_used_bytes = 0;
+    buffer_free(&p->free_places);
 }
 
 bool partitions_next_pass(partitions *p) {
@@ -134,7 +134,6 @@ bool partitions_next_pass(partitions *p) {
 void partitions_destroy(partitions *p) {
     if (!p) return;
     free_streams(p);
-    spill_file_close(&p->file);
     mutex_destroy(&p->lock);
     account_free(p->query->memory, p, sizeof *p);
 }
@@ -145,7 +144,7 @@ partition_writer *partitions_writer(partitions *p, unsigned worker) {
     if (p->of_worker[worker]) return &p->of_worker[worker]->writer;
     worker_streams *made = account_realloc(p->query->memory, NULL, 0, sizeof *made);
     if (!made) return NULL;
-    *made = (worker_streams){.owner = p};
+    *made = (worker_streams){.owner = p, .file = spill_file_in(p->query->engine->spill)};
     for (size_t i = 0; i < COUNT(made->full); i++) made->full[i].account = p->query->memory;
     mutex_lock(&p->lock);
     p->of_worker[worker] = made;
@@ -153,26 +152,28 @@ partition_writer *partitions_writer(partitions *p, unsigned worker) {
     return &made->writer;
 }
 
-static bool take_place_in_file(partitions *p, size_t *offset) {
-    if (p->free_offsets.len) {
-        *offset = BUFFER_END(&p->free_offsets, size_t)[-1];
-        p->free_offsets.len -= sizeof *offset;
+static bool take_place_in_file(worker_streams *streams, chunk *place) {
+    partitions *p = streams->owner;
+    if (p->free_places.len) {
+        *place = BUFFER_END(&p->free_places, chunk)[-1];
+        p->free_places.len -= sizeof *place;
         return true;
     }
-    if (p->file_used_bytes == p->file.size && !spill_file_grow(&p->file, FILE_STEP_CHUNKS * p->chunk_bytes))
-        return false;
-    *offset = p->file_used_bytes;
-    p->file_used_bytes += p->chunk_bytes;
+    spill_file *own = &streams->file;
+    if (streams->file_used_bytes == own->size && !spill_file_grow(own, FILE_STEP_CHUNKS * p->chunk_bytes)) return false;
+    *place = (chunk){.file = own, .offset = streams->file_used_bytes};
+    streams->file_used_bytes += p->chunk_bytes;
     return true;
 }
 
 typedef enum { PLACE_MEMORY, PLACE_FILE, PLACE_DROPPED, PLACE_LACKING } chunk_place;
 
-static chunk_place choose_place(partitions *p, unsigned partition, size_t *offset) {
+static chunk_place choose_place(worker_streams *streams, unsigned partition, chunk *in_file) {
+    partitions *p = streams->owner;
     assert(mutex_is_held(&p->lock));
     while (partition < partitions_end(p)) {
         bool is_preferred = p->memory_bytes < p->preferred_memory_bytes;
-        if (!is_preferred && take_place_in_file(p, offset)) return PLACE_FILE;
+        if (!is_preferred && take_place_in_file(streams, in_file)) return PLACE_FILE;
         if (is_preferred || !query_memory_is_fuller_than(p->query, 2)) {
             p->memory_bytes += p->chunk_bytes;
             return PLACE_MEMORY;
@@ -200,9 +201,9 @@ static bool store_open_chunk(worker_streams *streams, unsigned partition, error 
     partitions *p = streams->owner;
     __auto_type open = &streams->writer.open[partition];
     char *bytes = open->end - p->chunk_bytes;
-    size_t offset = 0;
+    chunk in_file = {0};
     mutex_lock(&p->lock);
-    chunk_place place = choose_place(p, partition, &offset);
+    chunk_place place = choose_place(streams, partition, &in_file);
     mutex_unlock(&p->lock);
     open->next = bytes;
     switch (place) {
@@ -210,8 +211,8 @@ static bool store_open_chunk(worker_streams *streams, unsigned partition, error 
         open->next = open->end = NULL;
         return list_chunk(streams, partition, (chunk){.bytes = bytes}, err);
     case PLACE_FILE:
-        return spill_file_write(&p->file, (slice){bytes, p->chunk_bytes}, offset, err) &&
-               list_chunk(streams, partition, (chunk){.offset = offset}, err);
+        return spill_file_write(in_file.file, (slice){bytes, p->chunk_bytes}, in_file.offset, err) &&
+               list_chunk(streams, partition, in_file, err);
     case PLACE_DROPPED: return true;
     case PLACE_LACKING:
         return error_fail(err, ERR_LIMIT,
@@ -254,7 +255,7 @@ static bool read_chunk(stream_reader *r, chunk stored, size_t size, error *err) 
     if (!target) return buffer_ok(&r->unread, err);
     if (stored.bytes) {
         memcpy(target, stored.bytes, size);
-    } else if (!spill_file_read(&r->from->file, target, size, stored.offset, err)) {
+    } else if (!spill_file_read(stored.file, target, size, stored.offset, err)) {
         return false;
     }
     slice left = buffer_slice(&r->unread);

@@ -1,7 +1,7 @@
 /* partitions.h: sets records aside by a part of their hash, so that equal keys can later be brought together one small
  * partition at a time, and on every core.
  *
- * Partitions lie in memory at first, and then in a spill file. When both are full, the last partitions are given up,
+ * Partitions lie in memory at first, and then in spill files. When both are full, the last partitions are given up,
  * and whatever is written to them is dropped. The caller then reads those that were kept, and makes another *pass*
  * over its input for the others:
  *

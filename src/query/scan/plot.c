@@ -1,7 +1,5 @@
 #include "query/scan/plot.h"
 
-#include "query/scan/grouper.h"
-
 typedef struct {
     uint32_t series_number, step;
     statistic_set approximate;
@@ -43,7 +41,7 @@ static bool plot_statistic(const plot *p, size_t place, chart *out, error *err) 
     const buffer *cells = &p->cells[0];
     chart_point *next = ARENA_ARRAY(&q->results, chart_point, cells->len / cell_size(p));
     if (!next) return query_no_memory(q, err);
-    int64_t first_s = grouper_first_step_ns(q) / SECOND_NS, step_s = q->step_ns / SECOND_NS;
+    int64_t first_s = question_first_step_ns(p->state->asked) / SECOND_NS, step_s = q->step_ns / SECOND_NS;
     for (size_t at = 0; at < cells->len; at += cell_size(p)) {
         const plotted_cell *cell = (const void *)(cells->data + at);
         if (isnan(cell->values[place])) continue;

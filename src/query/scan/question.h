@@ -111,3 +111,8 @@ static inline bool question_is_duration(const group_question *asked, size_t colu
 static inline bool question_has_service_ids(const group_question *asked, size_t column) {
     return asked->columns[column].key.field == TERM_SERVICE && !asked->has_namespace;
 }
+
+/* Returns the start of a chart's first step, whose number is 0. */
+static inline int64_t question_first_step_ns(const group_question *asked) {
+    return asked->query->from_ns - asked->query->from_ns % asked->query->step_ns;
+}

@@ -35,8 +35,8 @@ void ranking_free(ranking *r) {
 
 /* ---- The names of services ---- */
 
-bool ranking_scan(ranking *r, bool by_step, group_destination *to, error *err) {
-    if (!grouper_scan(r->state, by_step, to, &r->totals, err)) return false;
+bool ranking_scan(ranking *r, const accumulators *state, bool by_step, group_destination *to, error *err) {
+    if (!grouper_scan(state, by_step, to, &r->totals, err)) return false;
     table *services = &r->totals.services;
     for (size_t i = 0; i < table_count(services); i++) {
         slice *id = table_at(services, i);
@@ -80,7 +80,10 @@ static void set_rank(const ranking *r, void *state, ranked_group *group) {
     const group_order *order = &question_of(r)->order;
     group->rank = group->fine_rank = 0;
     if (order->kind != ORDER_BY_STATISTIC) return;
-    figure sorted = accumulators_figure(r->state, order->index, state, r->totals.timed_ns);
+    /* Millions of groups are mostly ranked by their count, which is worth a short cut. */
+    figure sorted = accumulators_only_count(r->state)
+                        ? figure_of((double)sampling_round(*(uint64_t *)state))
+                        : accumulators_figure(r->state, order->index, state, r->totals.timed_ns);
     double sign = order->ascending ? 1 : -1;
     bool is_null = isnan(sorted.number);
     group->rank = is_null ? INFINITY : sign * sorted.number;

@@ -36,7 +36,7 @@ void ranking_init(ranking *r, const accumulators *state, const query_page *page,
 void ranking_free(ranking *r);
 
 /* Scans as grouper_scan does, and takes the totals. It must come before the offers of the groups that it finds. */
-bool ranking_scan(ranking *r, bool by_step, group_destination *to, error *err);
+bool ranking_scan(ranking *r, const accumulators *state, bool by_step, group_destination *to, error *err);
 
 /* Offers a whole group. Several workers may call it at once. */
 bool ranking_offer(ranking *r, unsigned worker, slice key, void *state, error *err);

@@ -73,8 +73,9 @@ static bool add_batch(top_values *t, unsigned worker, error *err) {
     value_worker *w = t->workers[worker];
     if (!w || w->count == 0) return true;
     void *states[BATCH_VALUES];
-    if (!group_table_find(t->table, worker, w->keys, w->count, states, err)) return false;
+    if (!group_table_begin(t->table, worker, w->keys, w->count, states, &(arena *){NULL}, err)) return false;
     for (size_t i = 0; i < w->count; i++) *(uint64_t *)states[i] += w->rows[i];
+    if (!group_table_commit(t->table, worker, err)) return false;
     w->count = 0;
     arena_reset(&w->copies);
     return true;

@@ -24,7 +24,7 @@ static bool give_cells(segment_reader *r, scan_worker *w, const level_piece *blo
         summary_group *group = &r->summary.groups[cell.group_number];
         group->group_key.time_ns = block->from_ns;
         stored_aggregate stored = {.group_key = &group->group_key,
-                                   .lifetime = LASTS_BUT_FOR_ITSELF,
+                                   .lifetime = LASTS_BUT_FOR_ITS_TIME,
                                    .rows.count = cell.count,
                                    .apdex_ns = r->summary.apdex_ns};
         if (detail != AGGREGATES_COUNTS) {

@@ -252,7 +252,7 @@ bool aggregate_summary_feed(aggregate_summary *s, slice level, const verdict *gr
             record *group_key = &s->group_keys[cell.group_number];
             group_key->time_ns = block.from_ns;
             stored_aggregate stored = {.group_key = group_key,
-                                       .lifetime = LASTS_BUT_FOR_ITSELF,
+                                       .lifetime = LASTS_BUT_FOR_ITS_TIME,
                                        .rows.count = cell.count,
                                        .apdex_ns = s->apdex_ns};
             if (wants_latency)

@@ -1,4 +1,5 @@
 // The fields of a rule's condition. Each appears if the rule's kind has it.
+import { useState } from 'preact/hooks';
 import type { Metric } from '../../api/types';
 import { FilterBox } from '../../components/filter_box';
 import { Field, FieldError, Input, type Option, Select } from '../../components/form';
@@ -13,13 +14,37 @@ const SIGNALS: Option<string>[] = [
 ];
 const METRIC_LIST = 'alerts-metric-names';
 
-function groupings({ kind }: Draft): Option<string>[] {
-  const entries: Option<string>[] = [['service,name', kind.startsWith('task') ? 'Each task' : 'Each endpoint']];
-  return [
-    ['service', 'Each service'],
-    ...(kind === 'log_count' || kind === 'no_data' ? [] : entries),
-    ['', 'All together'],
-  ];
+const BY_KEYS = 'keys';
+
+/** The usual groupings are a choice. Requests and tasks can also be grouped by keys that are typed. */
+function Grouping({ kind, value, onChange }: { kind: Draft['kind']; value: string; onChange: (by: string) => void }) {
+  const [wantsKeys, setWantsKeys] = useState(false);
+  const takesKeys = kind !== 'log_count' && kind !== 'no_data';
+  const options: Option<string>[] = [['service', 'Each service']];
+  if (takesKeys) options.push(['service,name', kind.startsWith('task') ? 'Each task' : 'Each endpoint']);
+  options.push(['', 'All together']);
+  const hasKeys = takesKeys && (wantsKeys || !options.some(([by]) => by === value));
+  if (takesKeys) options.push([BY_KEYS, 'By keys']);
+  const choose = (choice: string) => {
+    setWantsKeys(choice === BY_KEYS);
+    if (choice !== BY_KEYS) onChange(choice);
+  };
+  const type = (keys: string) => {
+    setWantsKeys(true); // The field must stay although the text may pass through one of the usual groupings.
+    onChange(keys);
+  };
+  return (
+    <>
+      <Field label="Grouping" member={hasKeys ? undefined : 'by'}>
+        <Select options={options} value={hasKeys ? BY_KEYS : value} onChange={choose} />
+      </Field>
+      {hasKeys && (
+        <Field label="Group by" member="by" hint="Keys, such as service,customer.id">
+          <Input mono value={value} onChange={type} />
+        </Field>
+      )}
+    </>
+  );
 }
 
 function MetricName({
@@ -100,11 +125,7 @@ export function ConditionFields({
             <Select options={SIGNALS} {...bind('signal')} />
           </Field>
         )}
-        {has('by') && kind !== 'metric' && (
-          <Field label="Grouping" member="by">
-            <Select options={groupings(draft)} {...bind('by')} />
-          </Field>
-        )}
+        {has('by') && kind !== 'metric' && <Grouping kind={kind} {...bind('by')} />}
         {kind === 'metric' && (
           <Field label="Group by" member="by" hint="Keys, such as service,host.name">
             <Input mono {...bind('by')} />
