@@ -80,8 +80,7 @@ static bool copy_records(const copier *c, column_block *b, error *err) {
     return true;
 }
 
-static bool copy_point(point_request *self, point *p, size_t series_number, size_t number, error *err) {
-    (void)number;
+static bool copy_point(point_request *self, point *p, size_t series_number, error *err) {
     const copier *c = CONTAINER_OF(self, copier, points);
     if (series_number >= c->summary->series_count) return segment_unknown_series(err);
     p->series = &c->series[series_number];

@@ -30,8 +30,7 @@ static bool enter_family(point_walk *s, uint64_t series_number, error *err) {
     return true;
 }
 
-static bool visit_point(point_request *self, point *p, size_t series_number, size_t number, error *err) {
-    (void)number;
+static bool visit_point(point_request *self, point *p, size_t series_number, error *err) {
     point_walk *s = CONTAINER_OF(self, point_walk, points);
     bool in_family = s->members.family && family_has(s->members.family, series_number);
     if (!in_family && !enter_family(s, series_number, err)) return false;

@@ -1,7 +1,7 @@
 /* contents.h: reads what a segment stores, with no sink in between. Scans are made of these steps, and so is
  * compaction.
  *
- * Each function works on the segment that was selected last. A row's `number` is its place in the file, from 0. */
+ * Each function works on the segment that was selected last. Rows are numbered by their place in the file, from 0. */
 #pragma once
 
 #include "codec/parquet/footer.h"
@@ -75,7 +75,7 @@ struct point_request {
     column_set columns; /* The columns to read, beside the time and the series. */
     bool only_with_exemplars;
     /* Gets each point without its series. It must check `series_number`, which comes from the file. */
-    bool (*visit)(point_request *self, point *p, size_t series_number, size_t number, error *err);
+    bool (*visit)(point_request *self, point *p, size_t series_number, error *err);
 };
 
 /* Reads the rows from `first` to `end` that are in a range of time. The summary, or the tables, must have been

@@ -61,7 +61,7 @@ static value read_value(const point_columns *c, size_t row) {
     return value_of_double(decimal_unscale(scaled, (uint8_t)number_at(c, COLUMN_DECIMALS, row)));
 }
 
-static bool visit_point(point_request *q, const point_columns *c, size_t row, size_t number, error *err) {
+static bool visit_point(point_request *q, const point_columns *c, size_t row, error *err) {
     point_extra extra = {.flags = (uint32_t)number_at(c, COLUMN_FLAGS, row),
                          .count = number_at(c, COLUMN_OBSERVATIONS, row),
                          .buckets = text_in(c, COLUMN_BUCKETS, row),
@@ -71,7 +71,7 @@ static bool visit_point(point_request *q, const point_columns *c, size_t row, si
                .series = NULL,
                .value = read_value(c, row),
                .extra = &extra};
-    return q->visit(q, &p, number_at(c, COLUMN_SERIES, row), number, err);
+    return q->visit(q, &p, number_at(c, COLUMN_SERIES, row), err);
 }
 
 /* One call of segment_read_points. */
@@ -125,7 +125,7 @@ static bool scan_row_group(point_scan *s, size_t group, error *err) {
         int64_t time_ns = (int64_t)number_at(&c, COLUMN_TIME, row);
         if (time_ns < s->from_ns || time_ns >= s->to_ns) continue;
         if (s->request->only_with_exemplars && !has(&c, COLUMN_EXEMPLARS, row)) continue;
-        if (!visit_point(s->request, &c, row, number, err)) return false;
+        if (!visit_point(s->request, &c, row, err)) return false;
     }
     return true;
 }
@@ -153,9 +153,8 @@ typedef struct {
     size_t series_count;
 } point_counts;
 
-static bool count_point(point_request *self, point *p, size_t series_number, size_t number, error *err) {
+static bool count_point(point_request *self, point *p, size_t series_number, error *err) {
     (void)p;
-    (void)number;
     const point_counts *counts = CONTAINER_OF(self, point_counts, request);
     if (series_number >= counts->series_count) return segment_unknown_series(err);
     counts->points[series_number]++;

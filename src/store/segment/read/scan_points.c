@@ -14,8 +14,7 @@ typedef struct {
 
 static uint64_t arrival_of(const downsample_scan *s) { return (uint64_t)s->reader->segment->facts.first_seq; }
 
-static bool visit_point(point_request *self, point *p, size_t series_number, size_t number, error *err) {
-    (void)number;
+static bool visit_point(point_request *self, point *p, size_t series_number, error *err) {
     const downsample_scan *s = CONTAINER_OF(self, downsample_scan, request);
     size_t member = series_number - s->members.family->first_series;
     if (member >= s->members.family->series_count) return segment_unknown_series(err);
