@@ -93,7 +93,7 @@ static long resize(file *f, size_t size) {
 }
 
 /* The sandbox lets preadv and pwritev through, since it stops pread and pwrite. */
-static long transfer(file *f, bool writes, char *bytes, size_t size, size_t offset) {
+static long transfer(file *f, bool writes, void *bytes, size_t size, size_t offset) {
     if (offset > INT64_MAX || size > INT64_MAX - offset) return -EINVAL;
     if (writes && offset + size > f->size && resize(f, offset + size) < 0) return -ENOSPC;
     size = MIN(size, f->size - MIN(offset, f->size));
@@ -101,7 +101,7 @@ static long transfer(file *f, bool writes, char *bytes, size_t size, size_t offs
     while (done < size) {
         size_t at = offset + done, within = at % EXTENT_BYTES;
         off_t place = (off_t)(BUFFER_ITEMS(&f->extents, uint32_t)[at / EXTENT_BYTES] * EXTENT_BYTES + within);
-        struct iovec piece = {.iov_base = bytes + done, .iov_len = MIN(size - done, EXTENT_BYTES - within)};
+        struct iovec piece = {.iov_base = (char *)bytes + done, .iov_len = MIN(size - done, EXTENT_BYTES - within)};
         ssize_t moved = writes ? pwritev(SPILL_FD, &piece, 1, place) : preadv(SPILL_FD, &piece, 1, place);
         dir.is_full |= moved < 0 && errno == ENOSPC;
         if (moved < 0) return -errno;

@@ -195,7 +195,7 @@ static plan_columns read_scan(plan_walk *w, const json_node *op) {
     plan_columns outputs = unknown_columns(w, json_count(op, "column_indexes"));
     const json_node *listed = json_first(op, "column_indexes");
     w->failed |= !listed || json_first(op, "projection_ids"); /* The places of its columns would not be these. */
-    for (size_t i = 0; i < outputs.count; i++, listed = listed->next) {
+    for (size_t i = 0; listed && i < outputs.count; i++, listed = listed->next) {
         size_t column = json_index(json_get(listed, "index"));
         if (column >= sql_views[found->signal].count) continue;
         outputs.items[i].value = (operand){.kind = OPERAND_COLUMN, .scan = found, .column = column, .can_prune = true};

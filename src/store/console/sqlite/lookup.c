@@ -8,8 +8,8 @@ void sqlite_worker_read_row(const worker_stream *s, size_t row, value *cells) {
     }
 }
 
-static bool add_row(table *by_key, const worker_stream *s, size_t row, size_t key_cell, error *err) {
-    value cells[VIEW_COLUMNS_MAX];
+/* The contents of `cells` are overwritten. */
+static bool add_row(table *by_key, const worker_stream *s, size_t row, size_t key_cell, value *cells, error *err) {
     size_t width = (size_t)__builtin_popcountll(s->columns);
     sqlite_worker_read_row(s, row, cells);
     if (cells[key_cell].type == VALUE_EMPTY) return true;
@@ -29,10 +29,11 @@ static bool add_row(table *by_key, const worker_stream *s, size_t row, size_t ke
 }
 
 bool sqlite_worker_build_index(worker *w, worker_stream *s, size_t key_cell, table *by_key, error *err) {
+    value cells[VIEW_COLUMNS_MAX] = {0};
     while (worker_next_rows(w, s, err)) {
         if (s->rows.count == 0) return true;
         for (size_t row = 0; row < s->rows.count; row++) {
-            if (!add_row(by_key, s, row, key_cell, err)) return false;
+            if (!add_row(by_key, s, row, key_cell, cells, err)) return false;
         }
     }
     return false;
