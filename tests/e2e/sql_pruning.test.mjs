@@ -52,6 +52,8 @@ async function fill(server, random) {
       for (const [signal, row] of Object.entries(rows)) await server.send(signal, sample(signal, repeat(20, row), service, resource));
     }
   }
+  const alike = [{ 'm.b.d': 1e21 }, { m: { b: { d: 1e21 } } }].map((attributes) => ({ ...common(), attributes, text: 'abcd' }));
+  await server.send('logs', sample('logs', alike));
   return times;
 }
 
@@ -170,6 +172,12 @@ class Queries {
   }
 }
 
+/** These have been wrong. DuckDB prints a number otherwise inside a map, and its ILIKE takes a NUL for an escape. */
+const KNOWN = [
+  "SELECT time_unix_nano, attr(attributes, 'm.b.d') FROM @logs",
+  `SELECT time_unix_nano, body FROM @logs WHERE body ${IS_SQLITE ? 'LIKE' : 'ILIKE'} ${quote('ab\0cd')}`,
+];
+
 /** The rows of a view, whole, through an operator that no condition and no choice of columns can pass. */
 const whole = (view) => (IS_SQLITE ? `SELECT * FROM ${view} LIMIT -1 OFFSET 0` : `SELECT unnest(r) FROM (SELECT unnest(list(${view})) AS r FROM ${view})`);
 
@@ -180,7 +188,7 @@ test(`pruning never changes a result (PINTAIL_SEED=${seed})`, async (t) => {
   const [batches, size] = [Number(process.env.PINTAIL_SQL_BATCHES ?? (ENGINE === 'clickhouse' ? 1 : 6)), 30];
   let telling = 0;
   for (let batch = 0; batch < batches; batch++) {
-    const asked = repeat(size, () => queries.next());
+    const asked = repeat(size, (i) => (batch === 0 && KNOWN[i]) || queries.next());
     const sql = asked.map((one, i) => `SELECT ${i}, * FROM (${one})`).join(' UNION ALL ');
     const views = Object.keys(ROW).map((view) => `whole_${view} AS MATERIALIZED (${whole(view)})`);
     const actual = await sqlRows(server, sql.replaceAll('@', ''), { limit: 1e6 });

@@ -30,7 +30,8 @@ typedef struct {
 typedef struct {
     uint64_t dialect;
     uint64_t memory_bytes, row_limit;
-    uint64_t spill_bytes; /* Unless this is 0, the worker has a file that may grow to this size. */
+    uint64_t is_first_run; /* If it is set, a query that lacks memory is run again with more. */
+    uint64_t spill_bytes;  /* Unless this is 0, the worker has a file that may grow to this size. */
     uint64_t rows_at_most[SIGNAL_COUNT];
 } query_message;
 

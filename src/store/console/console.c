@@ -24,6 +24,7 @@ typedef struct {
     size_t memory_bytes;
     memory_loan loan;
     spill_file spill;
+    size_t runs;
     size_t columns_given; /* How many the sink has, perhaps from the run before. */
     bool has_given_rows;
 
@@ -136,6 +137,7 @@ static void explain_timeout(const session *s, error *err) {
 static bool run_once(session *s, error *err) {
     pid_t pid;
     int fd;
+    s->runs++;
     s->columns_received = 0;
     s->has_ended = false;
     s->lacks_memory = false;
@@ -148,6 +150,7 @@ static bool run_once(session *s, error *err) {
     query_message header = {.dialect = s->rows->dialect,
                             .memory_bytes = s->memory_bytes,
                             .row_limit = s->query->row_limit,
+                            .is_first_run = s->runs == 1,
                             .spill_bytes = s->spill.size};
     memcpy(header.rows_at_most, s->rows->rows_at_most, sizeof header.rows_at_most);
     channel_put(&s->worker, MESSAGE_QUERY, SLICE_OF_OBJECT(header), s->query->text);
@@ -179,14 +182,13 @@ static bool fail_memory(const session *s, error *err) {
                       has_sketches ? "use approx_quantile, approx_count_distinct or approx_top_k, " : "");
 }
 
-/* `err` has the failure of the first run, which stands if there is nothing to borrow. */
 static bool run_with_loans(session *s, error *err) {
     size_t own_bytes = s->memory_bytes;
     if (s->rows->dialect == DIALECT_DUCKDB) s->spill = loan_take_space(s->rows->engine->spill);
     s->memory_bytes += loan_take(&s->loan, s->query);
-    bool ok = (s->memory_bytes > own_bytes || s->spill.size) && run_once(s, err);
+    bool ok = run_once(s, err);
     loan_give_back(&s->loan);
-    if (s->is_recalled && s->spill.size && !s->has_given_rows) {
+    if (s->is_recalled && !s->has_given_rows) {
         s->memory_bytes = own_bytes;
         ok = run_once(s, err);
         if (!ok && s->lacks_memory) {

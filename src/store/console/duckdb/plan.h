@@ -25,6 +25,7 @@ typedef struct {
     size_t scan_count;
     slice keys[VIEW_KEYS_MAX];
     size_t key_count;
+    bool has_exact_quantile; /* Such an aggregate keeps every value that it is given. */
     arena memory;
 } query_plan;
 

@@ -100,6 +100,11 @@ void plan_note_whole(const plan_columns *columns) {
     for (size_t i = 0; i < columns->count; i++) note_column(&columns->items[i]);
 }
 
+static bool is_exact_quantile(const json_node *node) {
+    if (!json_says(node, "expression_class", "BOUND_AGGREGATE")) return false;
+    return slice_starts_with(json_get_text(node, "name"), SLICE("quantile")) || json_says(node, "name", "median");
+}
+
 void plan_note_uses(query_plan *plan, const json_node *node, const plan_columns *inputs) {
     /* The references in the data of a function are to the parameters of its lambda. */
     if (!node || !node->first || slice_equal(node->key, SLICE("function_data"))) return;
@@ -108,6 +113,7 @@ void plan_note_uses(query_plan *plan, const json_node *node, const plan_columns 
         note_column(referenced);
         return;
     }
+    plan->has_exact_quantile |= is_exact_quantile(node);
     if (json_says(node, "expression_class", "BOUND_COLUMN_REF")) { /* It does not say which input it means. */
         plan_note_whole(inputs);
         return;

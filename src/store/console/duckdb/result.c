@@ -115,10 +115,19 @@ static bool send_rows(output *o, duckdb_result result, error *err) {
     }
 }
 
+/* It costs less to ask for more memory at once than after half of the rows. */
+static bool is_likely_to_lack_memory(const ddb_worker *d) {
+    const query_message *query = &d->worker->query;
+    uint64_t rows = 0;
+    for (size_t i = 0; i < d->plan.scan_count; i++) rows += query->rows_at_most[d->plan.scans[i].signal];
+    return query->is_first_run && d->plan.has_exact_quantile && rows > query->memory_bytes / sizeof(double);
+}
+
 static bool execute(ddb_worker *d, output *o, const char *sql, error *err) {
     duckdb_prepared_statement statement;
     duckdb_result result = {0};
     if (d->scans_bound && !ddb_worker_plan(d, sql, err)) return false;
+    if (is_likely_to_lack_memory(d)) return error_no_memory(err);
     d->scans_bound = 0;
     if (duckdb_prepare(o->worker->connection, sql, &statement) != DuckDBSuccess)
         return ddb_worker_fail(o->worker, duckdb_prepare_error(statement), err);
