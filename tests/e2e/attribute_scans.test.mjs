@@ -8,6 +8,8 @@ import { Server } from '../lib/server.mjs';
 
 const LONG = 'long '.repeat(40);
 const TIERS = ['gold', 7n, '7', 7.0001, true, '', LONG, ['gold', 'tin'], { level: 'gold' }, undefined];
+/** A pattern finds `k9` in all but the last, and `9.1` in the last three. */
+const ODD = ['K9', '\u212a9', 'k\x1b[0m9.1', 'k9\\u002e1', 9.125];
 const WIDE = Object.fromEntries(repeat(90, (n) => [`wide${n}`, 'w']));
 
 /** `visit` has so many values that it stops being a dimension partway. */
@@ -17,7 +19,7 @@ function sampleOf(signal, some, resource) {
   const made = some.map(({ n, tier, isWide }) => ({
     time: NOON + BigInt(n) * MS,
     ...(signal === 'traces' && { endTimeUnixNano: NOON + BigInt(n + (n % 50)) * MS, parentSpanId: n % 3 ? undefined : '00000000000000b2' }),
-    attributes: { ...(isWide && WIDE), visit: `/Visit/${n}`, ...(tier !== undefined && { tier }) },
+    attributes: { ...(isWide && WIDE), visit: `/Visit/${n}`, odd: ODD[n % ODD.length], ...(tier !== undefined && { tier }) },
   }));
   return sample(signal, made, 'shop', resource);
 }
@@ -35,6 +37,8 @@ const FILTERS = {
   'visit:"/Visit/5" OR visit:"/Visit/2400"': ({ n }) => n === 5 || n === 2400,
   'visit:*visit/1*9 tier:gold': (row) => /^1\d*9$/.test(row.n) && isGold(row),
   '@regex.visit:"/2[0-9]$" OR tier:true': ({ n, tier }) => (n >= 20 && n < 30) || tier === true,
+  'odd:k9*': ({ n }) => n % 5 < 4,
+  'odd:*9.1*': ({ n }) => n % 5 > 1,
   'wide89:w -tier:7': ({ isWide, tier }) => isWide && tier !== 7n && tier !== '7',
 };
 const SPAN_FILTERS = {

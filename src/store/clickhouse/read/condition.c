@@ -5,8 +5,6 @@
  * A put_ function that returns a bool returns false if it has no SQL for the term, and has then written nothing. */
 #include "store/clickhouse/read/condition.h"
 
-#include <stdio.h>
-
 #include "model/filter/key.h"
 #include "store/index_keys.h"
 
@@ -20,7 +18,6 @@ typedef struct {
     bool cells; /* The condition is on the cells of a summary, which have few columns. */
     ch_attribute_column attributes;
     bool *tokens_named; /* Whether the condition has given CH_WORDS its name yet. */
-    size_t *aliases;    /* How many values of attributes it has given names. */
 } condition_writer;
 
 static bool put_sources(const condition_writer *w, const filter_term *term) {
@@ -128,19 +125,8 @@ static void put_or_sources(const condition_writer *w, const filter_term *term) {
     if (!put_sources(w, term)) ch_sql(w->sql, "1");
 }
 
-/* Writes whether a stored value, of which `v` is the name, may have a token. It looks into plain strings and integers,
- * and lets any other value pass. */
-static void put_may_have_token(const condition_writer *w, const char *v, slice token) {
-    ch_sql(w->sql, "(ascii(%s) NOT IN (%d, %d) OR ", v, VALUE_STRING, VALUE_INT);
-    ch_sql(w->sql, "(ascii(%s) = %d AND (length(%s) != lengthUTF8(%s) OR multiSearchAny(%s, " CH_ESCAPES "))) OR ", v,
-           VALUE_STRING, v, v, v);
-    ch_sql(w->sql, "position(if(ascii(%s) = %d, toString(reinterpretAsInt64(substring(%s, 2))), lower(%s)), ", v,
-           VALUE_INT, v, v);
-    ch_bind(w->sql, token);
-    ch_sql(w->sql, ") > 0)");
-}
-
-/* Writes a search in all fields. */
+/* Writes a search in all fields. The SQL looks into plain strings and integers, and lets a row with any other value
+ * pass. */
 static bool put_anywhere(const condition_writer *w, const filter_term *term) {
     buffer tokens;
     slice words[WORDS_PER_TERM];
@@ -148,9 +134,13 @@ static bool put_anywhere(const condition_writer *w, const filter_term *term) {
     if (usable) {
         ch_sql(w->sql, "(");
         put_words(w, term);
-        ch_sql(w->sql, ") OR notEmpty(extra) OR arrayExists(v -> ");
-        put_may_have_token(w, "v", words[0]);
-        ch_sql(w->sql, ", mapValues(attributes))");
+        ch_sql(w->sql,
+               ") OR notEmpty(extra) OR arrayExists(v -> (ascii(v) != %d AND ascii(v) != %d) OR "
+               "(ascii(v) = %d AND (length(v) != lengthUTF8(v) OR multiSearchAny(v, " CH_ESCAPES "))) OR "
+               "position(if(ascii(v) = %d, toString(reinterpretAsInt64(substring(v, 2))), lower(v)), ",
+               VALUE_STRING, VALUE_INT, VALUE_STRING, VALUE_INT);
+        ch_bind(w->sql, words[0]);
+        ch_sql(w->sql, ") > 0, mapValues(attributes))");
         put_or_sources(w, term);
     }
     buffer_free(&tokens);
@@ -168,31 +158,53 @@ static void put_value_of(const condition_writer *w, slice key, const char *befor
     ch_sql(w->sql, "%s", after);
 }
 
-/* Writes that a row has the attribute, with the longest of the term's tokens in it if the term has any. */
+/* Returns the longest run of ASCII that every match of a pattern or a regular expression has, in some case. */
+static slice longest_literal(const filter_term *term) {
+    if (term->test != TEST_PATTERN && term->test != TEST_REGEX) return SLICE("");
+    slice text = term->test == TEST_REGEX ? term->whole_words : term->folded, longest = SLICE("");
+    char separator = term->test == TEST_REGEX ? ' ' : '*';
+    for (size_t start = 0, end = 0; end < text.len; end++) {
+        if (text.ptr[end] == separator || (uint8_t)text.ptr[end] >= 0x80) start = end + 1;
+        if (end + 1 - start > longest.len) longest = (slice){text.ptr + start, end + 1 - start};
+    }
+    return longest;
+}
+
+static bool has_letter(slice ascii) {
+    for (size_t i = 0; i < ascii.len; i++) {
+        if ((ascii.ptr[i] | 0x20) >= 'a' && (ascii.ptr[i] | 0x20) <= 'z') return true;
+    }
+    return false;
+}
+
+/* Writes that a row has the attribute, and that a string has the term's literal. A string also passes if it has an
+ * escape, or a character that may be one of the literal's letters in another case. */
 static void put_present(const condition_writer *w, const filter_term *term, slice key) {
-    buffer tokens;
-    slice words[WORDS_PER_TERM], longest = SLICE("");
-    for (size_t i = find_words(w, term, &tokens, words); i-- > 0;) {
-        if (words[i].len >= longest.len) longest = words[i];
+    slice literal = longest_literal(term);
+    if (literal.len == 0) {
+        put_value_of(w, key, "notEmpty(", ")");
+        return;
     }
-    char alias[32];
-    snprintf(alias, sizeof alias, "value_%zu", (*w->aliases)++);
-    put_value_of(w, key, "(notEmpty(", " AS ");
-    ch_sql(w->sql, "%s)", alias);
-    if (longest.len) {
-        ch_sql(w->sql, " AND ");
-        put_may_have_token(w, alias, longest);
+    bool has_case = has_letter(literal);
+    put_value_of(w, key, "ascii(", ") > 1");
+    put_value_of(w, key, " OR ", " = char(0)"); /* It is the empty value. */
+    put_value_of(w, key, " OR position(", ", char(92)) > 0");
+    put_value_of(w, key, " OR position(", ", char(27)) > 0");
+    if (has_case) {
+        put_value_of(w, key, " OR length(", ")");
+        put_value_of(w, key, " != lengthUTF8(", ")");
     }
-    ch_sql(w->sql, ")");
-    buffer_free(&tokens);
+    put_value_of(w, key, has_case ? " OR positionCaseInsensitive(" : " OR position(", ", ");
+    ch_bind(w->sql, literal);
+    ch_sql(w->sql, ") > 0");
 }
 
 static void put_named(const condition_writer *w, const filter_term *term, slice key) {
+    _Static_assert(VALUE_STRING == 1 && VALUE_INT == 3, "the SQL here and in put_present has these numbers");
     if (term->test != TEST_EQUAL) {
         put_present(w, term, key);
         return;
     }
-    _Static_assert(VALUE_STRING == 1 && VALUE_INT == 3, "the SQL has these numbers");
     put_value_of(w, key, "ascii(", ") NOT IN (0, 1, 3)");
     put_value_of(w, key, " OR ", " = concat(char(1), ");
     ch_bind(w->sql, term->text);
@@ -297,7 +309,6 @@ static void put_filter(condition_writer w) {
     if (!w.state->scan->filter->root) return;
     ch_sql(w.sql, " AND ");
     w.tokens_named = &(bool){false};
-    w.aliases = &(size_t){0};
     put_node(&w, w.state->scan->filter->root, false);
 }
 

@@ -124,9 +124,18 @@ static void put_keys_of_rows(const group_reader *g, ch_statement *s) {
     }
 }
 
+/* Nearly all of this statement's time goes to reading the column `attributes`. ClickHouse's two ways of sparing work on
+ * rows that a condition rejects would only copy that column. */
+static void spare_copies_of_attributes(const group_reader *g, ch_statement *s) {
+    bool reads_bodies = g->worker->scan.signal == SIGNAL_LOGS && g->records.fields & BLOCK_TEXT;
+    if (g->grouping->rows != CH_BY_ATTRIBUTES || g->records.named_count == 0 || reads_bodies) return;
+    buffer_text(&s->settings, "&optimize_move_to_prewhere=0&short_circuit_function_evaluation=disable");
+}
+
 static ch_statement select_groups(const group_reader *g, const ch_range_plan *plan, ch_read_from from) {
     ch_scan_state *state = g->records.state;
     ch_statement s = g->of_cells ? ch_select(state) : ch_select_many_rows(state, g->records.named_from);
+    spare_copies_of_attributes(g, &s);
     ch_sql(&s, "intDiv(%s, %" PRId64 ") AS step", g->of_cells ? "start_ns" : "time_ns",
            state->scan->step_ns ? state->scan->step_ns : INT64_MAX);
     ch_put_record_columns(&g->records, &s, g->of_cells ? CH_OF_ROW : CH_OF_GROUP);
