@@ -45,7 +45,7 @@ static void add_seed(char **argv, signal_kind signal) {
     record_encoder_free(&e);
 }
 
-int LLVMFuzzerInitialize(int *argc, char ***argv) {
+int LLVMFuzzerInitialize(int *argc, char ***argv) { /* NOLINT(readability-non-const-parameter) */
     (void)argc;
     error err;
     require_ok(db_open(":memory:", DB_READ_WRITE, &database, &err) && schema_prepare(database, &err), &err);
@@ -78,8 +78,9 @@ static bool is_sound(bool ok, const error *err) {
 
 /* Has the sanitizer look at every byte. */
 static void touch(slice bytes) {
-    static volatile uint64_t sum;
-    sum += hash_bytes(bytes);
+    buffer copy = {0};
+    buffer_append(&copy, bytes);
+    buffer_free(&copy);
 }
 
 static void read_keys(column_block *b) {

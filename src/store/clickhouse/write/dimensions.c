@@ -20,8 +20,10 @@
 /* Each of these two hash tables has linear probing, and is at most three quarters full. */
 #define KEY_SLOTS 512
 #define SEEN_SLOTS 16384
-#define CHOICES_MAX 32
 #define RECENT_KEY_BITS 8
+/* A project's signal gets no dimensions while so many others have a choice, and each has used it in so many batches. */
+#define CHOICES_MAX 64
+#define IDLE_BATCHES_MAX 65536
 
 typedef struct {
     char tag[CH_DIMENSION_TAG_BYTES]; /* It starts with NUL in an empty slot. */
@@ -48,7 +50,7 @@ typedef struct {
 struct ch_dimensions {
     choice *choices[CHOICES_MAX];
     uint64_t batches;
-    choice *current; /* It is NULL if there was no memory for it. */
+    choice *current; /* It is NULL if the batch has none. */
     /* The rows of a batch share their keys, so most are found by their address. */
     struct {
         const attribute_key *key;
@@ -66,26 +68,27 @@ void ch_dimensions_destroy(ch_dimensions *d) {
     free(d);
 }
 
-/* Returns the place of the batch's choice, or else an empty one, or else that which has been unused for longest. */
+/* Returns the place of the batch's choice, or else an empty one, or else one that is idle, or else NULL. */
 static choice **find_choice(ch_dimensions *d, const batch *b) {
     choice **oldest = d->choices;
     for (choice **c = d->choices; c < d->choices + CHOICES_MAX; c++) {
         if (!*c || ((*c)->project == b->project && (*c)->signal == b->signal)) return c;
         if ((*c)->last_batch < (*oldest)->last_batch) oldest = c;
     }
-    return oldest;
+    return d->batches - (*oldest)->last_batch > IDLE_BATCHES_MAX ? oldest : NULL;
 }
 
 void ch_dimensions_begin(ch_dimensions *d, const batch *b) {
     memset(d->recent, 0, sizeof d->recent);
+    d->batches++;
     choice **place = find_choice(d, b);
-    if (!*place) *place = calloc(1, sizeof(choice));
-    choice *c = d->current = *place;
+    if (place && !*place) *place = calloc(1, sizeof(choice));
+    choice *c = d->current = place ? *place : NULL;
     if (!c) return;
     if (c->project != b->project || c->signal != b->signal || c->rows >= ROWS_PER_CHOICE) memset(c, 0, sizeof *c);
     c->project = b->project;
     c->signal = b->signal;
-    c->last_batch = ++d->batches;
+    c->last_batch = d->batches;
     c->rows += b->count;
 }
 

@@ -12,7 +12,7 @@
 
 typedef struct ch_dimensions ch_dimensions;
 
-/* Returns NULL if there is no memory. It is for one thread, and holds at most a few MB. */
+/* Returns NULL if there is no memory. It is for one thread, and holds at most 5MB. */
 ch_dimensions *ch_dimensions_create(void);
 void ch_dimensions_destroy(ch_dimensions *d); /* It accepts NULL. */
 
