@@ -232,9 +232,12 @@ bool aggregate_summary_decides(const aggregate_summary *s, const part *p, const 
 
 verdict aggregate_summary_evaluate(const aggregate_summary *s, group_filter *groups, span_role role,
                                    verdict *group_verdicts) {
+    bool has_terms = groups->matcher->filter->root != NULL;
     verdict overall = VERDICT_NO;
     for (size_t i = 0; i < s->group_count; i++) {
-        group_verdicts[i] = group_filter_evaluate(groups, &s->group_keys[i], role);
+        const record *group_key = &s->group_keys[i];
+        group_verdicts[i] = role == ROLE_NONE || span_role_of(group_key) == role ? VERDICT_YES : VERDICT_NO;
+        if (has_terms) group_verdicts[i] = group_filter_evaluate(groups, group_key, role);
         overall = summary_combine_verdicts(overall, group_verdicts[i]);
     }
     return overall;

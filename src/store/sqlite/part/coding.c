@@ -88,7 +88,7 @@ bool text_list_read(slice section, arena *memory, text_list *out, error *err) {
     pb_reader r = pb_open(section);
     for (out->count = 0; pb_more(&r); out->count++) pb_read_bytes(&r);
     if (r.broken) return blob_malformed(err);
-    out->items = ARENA_ARRAY(memory, slice, out->count);
+    out->items = arena_alloc(memory, out->count * sizeof(slice));
     if (!out->items) return account_fail(memory->account, err);
     r = pb_open(section);
     for (size_t i = 0; i < out->count; i++) out->items[i] = pb_read_bytes(&r);
