@@ -6,6 +6,8 @@
 #define MERGE_BATCH 128
 /* A partition that is too large to merge is divided by up to so many more bits of the hash. */
 #define SHARE_BITS_MAX 16
+/* Fewer groups than this may have filled a map only because some are huge. */
+#define TELLING_GROUPS 100
 
 static bool visit_map(const group_table *t, unsigned worker, const group_map *map, error *err) {
     unsigned first = partitions_first(t->partitions), end = partitions_end(t->partitions);
@@ -64,7 +66,10 @@ static bool merge_share(group_table *t, unsigned worker, unsigned partition, uns
     share_merge m = {.table = t, .map = &t->workers[worker].map, .bits = bits, .share = share};
     group_map_clear(m.map);
     if (partitions_read(t->partitions, partition, merge_records, &m, err)) return visit_map(t, worker, m.map, err);
-    return m.is_too_large && merge_share(t, worker, partition, bits + 1, share, err) &&
+    if (!m.is_too_large) return false;
+    /* All partitions have about as many groups, so the next ones are divided from the start. */
+    if (m.map->count >= TELLING_GROUPS && bits == t->share_bits) t->share_bits = bits + 1;
+    return merge_share(t, worker, partition, bits + 1, share, err) &&
            merge_share(t, worker, partition, bits + 1, share | 1U << bits, err);
 }
 
@@ -72,7 +77,9 @@ static bool merge_partitions(void *context, parallel *team, unsigned worker, err
     group_table *t = context;
     for (unsigned partition; (partition = t->next_piece++) < partitions_end(t->partitions);) {
         if (worker == 0) parallel_recruit(team, (unsigned)t->workers_max);
-        if (!parallel_check(team, err) || !merge_share(t, worker, partition, 0, 0, err)) return false;
+        for (unsigned bits = t->share_bits, share = 0; share < 1U << bits; share++) {
+            if (!parallel_check(team, err) || !merge_share(t, worker, partition, bits, share, err)) return false;
+        }
         t->partitions_merged++;
     }
     return true;

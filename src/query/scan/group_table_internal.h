@@ -33,6 +33,7 @@ struct group_table {
     void *context;
     atomic_uint next_piece; /* The next map or partition that a worker is to take. */
     atomic_uint partitions_merged;
+    atomic_uint share_bits; /* Partitions are divided by so many more bits of the hash before they are merged. */
     table_worker workers[PARALLEL_WORKERS_MAX];
 };
 
