@@ -19,6 +19,7 @@ static struct {
     mutex lock;
     char *start;    /* NULL until heap_tune. */
     char *huge_end; /* Where it ended when it was last given huge pages, or NULL while it rests. */
+    unsigned loans;
 } heap = {.lock = MUTEX_INITIALIZER};
 
 static void advise(char *start, const char *end, int advice) {
@@ -38,10 +39,12 @@ void heap_tune(void) {
 void heap_prefer_huge_pages(size_t step_bytes) {
     if (!heap.start) return;
     mutex_lock(&heap.lock);
-    char *end = sbrk(0);
-    if (!heap.huge_end) mallopt(M_TOP_PAD, (int)MIN(step_bytes, STEP_MAX_BYTES));
-    if (end != heap.huge_end) advise(heap.start, end, MADV_HUGEPAGE);
-    heap.huge_end = end;
+    if (heap.loans == 0) {
+        char *end = sbrk(0);
+        if (!heap.huge_end) mallopt(M_TOP_PAD, (int)MIN(step_bytes, STEP_MAX_BYTES));
+        if (end != heap.huge_end) advise(heap.start, end, MADV_HUGEPAGE);
+        heap.huge_end = end;
+    }
     mutex_unlock(&heap.lock);
 }
 
@@ -56,4 +59,17 @@ void heap_give_back(void) {
     heap.huge_end = NULL;
     mutex_unlock(&heap.lock);
     malloc_trim(0);
+}
+
+void heap_begin_lending(void) {
+    mutex_lock(&heap.lock);
+    heap.loans++;
+    mutex_unlock(&heap.lock);
+    heap_give_back();
+}
+
+void heap_end_lending(void) {
+    mutex_lock(&heap.lock);
+    heap.loans--;
+    mutex_unlock(&heap.lock);
 }

@@ -20,3 +20,8 @@ void heap_prefer_huge_pages_for(void *block, size_t size);
 
 /* Returns free memory to the system, and forbids huge pages so that the kernel does not fill the holes again. */
 void heap_give_back(void);
+
+/* The first gives back, so that another process can have the free memory. Until the second, the heap then takes no
+ * huge pages, however busy it seems. */
+void heap_begin_lending(void);
+void heap_end_lending(void);

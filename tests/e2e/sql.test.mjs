@@ -183,6 +183,17 @@ test('limits', async (t) => {
     const groups = "SELECT (range % 700000) || repeat('a', 150) AS k, count(*) AS n FROM range(700001) GROUP BY k"; // That is over 140MB.
     assert.deepEqual(await sqlRows(server, `SELECT count(*), sum(n), max(k[:2]) FILTER (n = 2) FROM (${groups})`), [[700_000, 700_001, '0a']]);
   });
+  await t.test('a query that may spill reaches no other file', only('duckdb'), async (t) => {
+    const dir = tempDir(t);
+    fs.writeFileSync(path.join(dir, 'private.csv'), 'word\nhush\n');
+    // These are bound only once the groups are done, and so in the run that has a temporary file.
+    const statements = [`FROM ''${dir}/private.csv''`, `FROM read_csv(''/pintail-spill/..${dir}/private.csv'')`, `COPY (SELECT 1) TO ''${dir}/out.csv''`];
+    const errors = statements.map((sql) => `attr(json_serialize_plan('${sql}' || repeat(' ', n % 2)), 'error_type')`);
+    const groups = `SELECT count(*) AS n FROM (SELECT DISTINCT range || ${TEXT_OF_200} FROM range(100000))`;
+    const rows = await sqlRows(server, `SELECT current_setting('temp_directory'), ${errors} FROM (${groups})`);
+    assert.deepEqual(rows, [['/pintail-spill', 'permission', 'permission', 'permission']]);
+    assert.deepEqual(fs.readdirSync(dir), ['private.csv']);
+  });
   await t.test('queries take turns, other routes go on, and a client that leaves ends its query', async () => {
     const first = begin(server, ENDLESS);
     const pid = await workerOf(server);
@@ -227,7 +238,10 @@ test('limits', async (t) => {
     const dataLimitOf = (pid) => Number(/^Max data size +(\d+)/m.exec(procFile(pid, 'limits'))?.[1]);
     const first = dataLimitOf(await workerOf(server));
     if (Number.isNaN(first)) return process.kill(Number(await workerOf(server)), 'SIGKILL'); // A sanitizer's process has no such limit.
-    await until('a second run', () => childrenOf(server).some((pid) => dataLimitOf(pid) > 64 * 2 ** 20));
+    await until('a second run', () => childrenOf(server).some((pid) => /^Max file size +[1-9]/m.test(procFile(pid, 'limits'))));
+    // The loan makes the server look busy, but huge pages would fill the holes in its heap that it has just lent.
+    await server.send('logs', sample('logs', [{ text: 'during the loan' }]));
+    assert.doesNotMatch(procFile(server.child.process.pid, 'smaps'), /\[heap\]\n(?:(?!VmFlags).*\n)*VmFlags:.* hg/);
     await server.send('logs', sample('logs', repeat(12, (i) => ({ text: String(i).padEnd(2 ** 20) }))));
     assertApiError(await reply, [503, 'busy', /ingest needed the memory that the query had borrowed/]);
   });

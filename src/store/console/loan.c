@@ -3,7 +3,10 @@
 #include "base/heap.h"
 
 /* A lender keeps one part in so many of its budget free, so that its ordinary work goes on without a recall. */
-#define PARTS_PER_HEADROOM 8
+#define PARTS_PER_HEADROOM 4
+/* The loan is recalled before less than this is free. The tables of series and of receipts may each need that much at
+ * once, and do not wait for it. */
+#define PARTS_PER_RESERVE 8
 
 #define SPACE_MIN_BYTES (4 * MIB)
 #define SPACE_MAX_BYTES (64 * GIB)
@@ -20,13 +23,18 @@ size_t loan_take(memory_loan *loan, const sql_query *query) {
         loan->taken_bytes[i] = spare;
         total += spare;
     }
-    if (total) heap_give_back(); /* What the lenders have freed is of no use to another process until then. */
+    loan->is_taken = total > 0;
+    if (loan->is_taken) heap_begin_lending();
     return total;
+}
+
+static bool runs_short(budget *lender) {
+    return budget_has_waiters(lender) || lender->limit - budget_used(lender) < lender->limit / PARTS_PER_RESERVE;
 }
 
 bool loan_is_recalled(const memory_loan *loan) {
     for (size_t i = 0; i < SQL_LENDERS; i++) {
-        if (loan->lenders[i] && budget_has_waiters(loan->lenders[i])) return true;
+        if (loan->lenders[i] && runs_short(loan->lenders[i])) return true;
     }
     return false;
 }
@@ -35,6 +43,7 @@ void loan_give_back(memory_loan *loan) {
     for (size_t i = 0; i < SQL_LENDERS; i++) {
         if (loan->lenders[i]) budget_release(loan->lenders[i], loan->taken_bytes[i]);
     }
+    if (loan->is_taken) heap_end_lending();
     *loan = (memory_loan){0};
 }
 

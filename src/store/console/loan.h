@@ -9,11 +9,12 @@
 typedef struct {
     budget *lenders[SQL_LENDERS];
     size_t taken_bytes[SQL_LENDERS];
+    bool is_taken;
 } memory_loan;
 
 /* Takes what the query's lenders can spare, and returns how much that is. It does not wait. */
 size_t loan_take(memory_loan *loan, const sql_query *query);
-/* Whether someone waits for memory that has been lent. The borrower must then give it back at once. */
+/* Whether a lender is about to need what it has lent. The borrower must then give it back at once. */
 bool loan_is_recalled(const memory_loan *loan);
 void loan_give_back(memory_loan *loan);
 
