@@ -172,10 +172,16 @@ class Queries {
   }
 }
 
-/** These have been wrong. DuckDB prints a number otherwise inside a map, and its ILIKE takes a NUL for an escape. */
+/**
+ * These have been wrong. DuckDB prints a number otherwise inside a map, and its ILIKE takes a NUL for an escape. SQLite
+ * does not report the collation of the values of an IN.
+ */
 const KNOWN = [
   "SELECT time_unix_nano, attr(attributes, 'm.b.d') FROM @logs",
   `SELECT time_unix_nano, body FROM @logs WHERE body ${IS_SQLITE ? 'LIKE' : 'ILIKE'} ${quote('ab\0cd')}`,
+  "SELECT time_unix_nano, body FROM @logs WHERE body IN (SELECT 'ABCD' COLLATE NOCASE)",
+  "SELECT time_unix_nano, body FROM @logs WHERE body = 'ABCD' COLLATE NOCASE OR body = 'none'",
+  ...(IS_SQLITE ? ["SELECT time_unix_nano, body FROM @logs WHERE (body, flags) IN (SELECT 'abcd ' COLLATE RTRIM, 0)"] : []),
 ];
 
 /** The rows of a view, whole, through an operator that no condition and no choice of columns can pass. */

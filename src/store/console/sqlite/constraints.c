@@ -16,17 +16,38 @@ static const struct {
 /* SQLite can give the values of an IN all at once only for so many of the first constraints. */
 #define LISTS_MAX 32
 
-bool sqlite_worker_take_constraint(sqlite3_index_info *info, int index, scan_constraint *out) {
+static bool starts_with_word(slice text, slice word) {
+    return slice_equal_nocase(slice_head(text, word.len), word) &&
+           (text.len == word.len || !ascii_is_letter(text.ptr[word.len]));
+}
+
+static bool may_start_in(slice text) {
+    return starts_with_word(text, SLICE("IN")) || slice_starts_with(text, SLICE("--")) ||
+           slice_starts_with(text, SLICE("/*"));
+}
+
+collation_doubts sqlite_worker_find_doubts(slice sql) {
+    bool collates = false, may_have_row_in = false;
+    for (slice rest = sql; rest.len; rest = slice_tail(rest, 1)) {
+        collates |= starts_with_word(rest, SLICE("COLLATE"));
+        may_have_row_in |= rest.ptr[0] == ')' && may_start_in(slice_trim(slice_tail(rest, 1)));
+    }
+    return (collation_doubts){.of_lists = collates, .of_variables = collates && may_have_row_in};
+}
+
+bool sqlite_worker_take_constraint(sqlite3_index_info *info, int index, collation_doubts doubts, scan_constraint *out) {
     const struct sqlite3_index_constraint *c = &info->aConstraint[index];
     size_t which = 0;
     while (which < COUNT(operators) && operators[which].code != c->op) which++;
     if (!c->usable || c->iColumn < 0 || which == COUNT(operators) || index >= LISTS_MAX) return false;
     if (sqlite3_stricmp(sqlite3_vtab_collation(info, index), "BINARY") != 0) return false;
+    bool is_constant = sqlite3_vtab_rhs_value(info, index, &(sqlite3_value *){NULL}) == SQLITE_OK;
+    if ((doubts.of_lists && sqlite3_vtab_in(info, index, -1)) || (doubts.of_variables && !is_constant)) return false;
     *out = (scan_constraint){
         .column = (size_t)c->iColumn,
         .operation = operators[which].operation,
         .is_list = sqlite3_vtab_in(info, index, 1),
-        .is_constant = sqlite3_vtab_rhs_value(info, index, &(sqlite3_value *){NULL}) == SQLITE_OK,
+        .is_constant = is_constant,
     };
     return true;
 }

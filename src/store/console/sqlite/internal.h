@@ -27,8 +27,18 @@ typedef struct {
     bool is_constant; /* Its value is known to be the same in every scan. */
 } scan_constraint;
 
+/* For an IN, and for an OR that it has made into one, SQLite reports the column's collation even if the values have
+ * another. The views have none, so that takes a COLLATE in the query. */
+typedef struct {
+    bool of_lists;
+    bool of_variables; /* The query may have `(a, b) IN`, whose constraints look like those of a join. */
+} collation_doubts;
+
+/* Goes by the query's text alone, so it may doubt more than it needs to. */
+collation_doubts sqlite_worker_find_doubts(slice sql);
+
 /* Returns false unless the constraint with this index is one that can prune a scan. */
-bool sqlite_worker_take_constraint(sqlite3_index_info *info, int index, scan_constraint *out);
+bool sqlite_worker_take_constraint(sqlite3_index_info *info, int index, collation_doubts doubts, scan_constraint *out);
 /* Appends one condition, which holds for every row that the constraint does. */
 void sqlite_worker_put_constraint(buffer *out, const sql_view *view, const scan_constraint *c, sqlite3_value *given);
 

@@ -28,6 +28,7 @@ typedef struct {
     sqlite3_vtab base;
     worker *worker;
     signal_kind signal;
+    collation_doubts doubts;
     buffer plans; /* It holds a pointer to each plan, whose index SQLite gives back when a scan starts. */
 } view_table;
 
@@ -118,7 +119,7 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     p->columns = (info->colUsed & ((UINT64_C(1) << view->count) - 1)) | UINT64_C(1) << VIEW_ROW_ID;
     table_init(&p->by_key, sizeof(indexed_row *), NULL);
     for (int i = 0; i < info->nConstraint; i++) {
-        if (sqlite_worker_take_constraint(info, i, &p->constraints[p->constraint_count]))
+        if (sqlite_worker_take_constraint(info, i, t->doubts, &p->constraints[p->constraint_count]))
             info->aConstraintUsage[i].argvIndex = (int)++p->constraint_count;
     }
     p->key = choose_key(view, p);
@@ -273,11 +274,12 @@ bool sqlite_worker_create_views(worker *w) {
         .xRowid = return_rowid,
     };
     static view_table tables[SIGNAL_COUNT];
+    collation_doubts doubts = sqlite_worker_find_doubts(slice_of(w->sql));
     for (signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         /* Its first use connects a table, which the authorizer would take for a change. */
         char sql[64];
         snprintf(sql, sizeof sql, "SELECT 1 FROM %s LIMIT 0", signal_name(signal));
-        tables[signal] = (view_table){.worker = w, .signal = signal};
+        tables[signal] = (view_table){.worker = w, .signal = signal, .doubts = doubts};
         if (sqlite3_create_module(w->connection, signal_name(signal), &module, &tables[signal]) != SQLITE_OK ||
             sqlite3_exec(w->connection, sql, NULL, NULL, NULL) != SQLITE_OK)
             return false;
