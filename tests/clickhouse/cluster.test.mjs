@@ -218,6 +218,20 @@ test('an upgraded database has the tables of a new one, as a new replica needs',
   assert.deepEqual(upgraded.split('\n'), fresh.split('\n'));
 });
 
+// Otherwise a node that came back halfway would be taken for a new one, and get the version without the upgrade.
+test('no node is set up or upgraded until all answer', async (t) => {
+  const cluster = await Cluster.shared();
+  if (cluster.urls.length < 2) return t.skip('it takes two nodes');
+  let isDown = true;
+  const flags = freshFlags(t, cluster);
+  const urls = [...cluster.urls.slice(0, -1), await relay(t, cluster.urls.at(-1), { loses: () => isDown })];
+  const server = await Server.start(t, { ...flags, 'clickhouse-url': urls.join(',') });
+  assert.match((await server.request('/health')).json.reason, /cannot be reached/);
+  assert.equal(Number(await cluster.query(`EXISTS DATABASE ${flags['clickhouse-database']}`)), 0);
+  isDown = false;
+  await healthIs(server, 200);
+});
+
 test('a server starts while ClickHouse is down, and outlasts one that hangs', OWN_NODES, async (t) => {
   const cluster = await Cluster.start(t, 1);
   const [node] = cluster.nodes;

@@ -309,29 +309,36 @@ static bool record_version(node_setup *n, error *err) {
     return run(n, &s, NULL, err);
 }
 
-static bool needs_setup(const node_setup *n, bool any_current) { return !n->current && (n->reached || !any_current); }
+static bool needs_setup(const node_setup *n) { return n->reached && !n->current; }
 
 /* No node gets the new version number before all have their tables. So one node that has it shows that those which are
- * down lack nothing. */
+ * down lack nothing. Without such a node all must be up: one that came back halfway would miss its upgrade. */
 bool ch_schema_prepare(ch_link *link, ch_call base, error *err) {
     assert(link->node_count <= CH_NODES_MAX);
     node_setup nodes[CH_NODES_MAX];
-    bool any_reached = false, any_current = false;
+    bool any_reached = false, all_reached = true, any_current = false;
+    error of_first_down = {0};
     for (size_t i = 0; i < link->node_count; i++) {
         nodes[i] = (node_setup){.link = link, .call = base};
         nodes[i].call.node = i + 1;
         if (!inspect(&nodes[i], err) && (nodes[i].reached || err->kind == ERR_UNSUPPORTED)) return false;
         if (nodes[i].reached && !any_reached) ch_link_prefer(link, i + 1);
+        if (!nodes[i].reached && all_reached) of_first_down = *err;
         any_reached |= nodes[i].reached;
+        all_reached &= nodes[i].reached;
         any_current |= nodes[i].current;
+    }
+    if (!all_reached && !any_current) {
+        *err = of_first_down;
+        return false;
     }
     if (!upgrade_from_version_1(nodes, link->node_count, err)) return false;
     if (!upgrade_attributes(nodes, link->node_count, err)) return false;
     for (node_setup *n = nodes; n < nodes + link->node_count; n++) {
-        if (needs_setup(n, any_current) && !make_tables_current(n, nodes, err)) return false;
+        if (needs_setup(n) && !make_tables_current(n, nodes, err)) return false;
     }
     for (node_setup *n = nodes; n < nodes + link->node_count; n++) {
-        if (needs_setup(n, any_current) && !record_version(n, err)) return false;
+        if (needs_setup(n) && !record_version(n, err)) return false;
     }
     return true;
 }
