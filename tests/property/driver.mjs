@@ -6,7 +6,7 @@ import { AROUND_NOON, distinct } from '../lib/samples.mjs';
 import { unixSeconds } from '../lib/server.mjs';
 import { Examiner } from './examiner.mjs';
 import { Points } from './generate/points.mjs';
-import { AGGREGATES, Questions, RARER_ROUTES, ROUTES, STATS } from './generate/questions.mjs';
+import { AGGREGATES, GROUP_STATS, Questions, RARER_ROUTES, ROUTES, STATS } from './generate/questions.mjs';
 import { Records } from './generate/records.mjs';
 import { floorTo, Times } from './generate/times.mjs';
 import { source } from './generate/values.mjs';
@@ -16,7 +16,7 @@ import { Store } from './oracle/store.mjs';
 const OTLP_SIGNALS = { spans: 'traces', logs: 'logs', metrics: 'metrics' };
 /** Metric queries have by far the most cases. */
 const ROUND_OF_QUESTIONS = [...Object.keys(ROUTES), 'spans', 'logs', ...new Array(7).fill('metrics/query')];
-const RARER_IN_A_ROUND = 4;
+const RARER_IN_A_ROUND = 7;
 const DISTURBED = 'a page after a seal or restart';
 /** A run must have compared an answer that was not empty on each of these topics. Each has a route that can give one. */
 const TOPICS = new Map([
@@ -24,6 +24,8 @@ const TOPICS = new Map([
   ...Object.keys(ROUTES).filter((route) => route !== 'traces').map((route) => [`${route} with a filter`, route]),
   ...AGGREGATES.map((agg) => [`agg ${agg}`, 'metrics/query']),
   ...STATS.map((stat) => [`stat ${stat}`, 'endpoints/chart']),
+  ...GROUP_STATS.map((stat) => [`${stat} of groups`, 'spans/groups']),
+  ['extract', 'logs/groups'],
   ['a later page', 'logs'],
   [DISTURBED, 'logs'],
 ]);

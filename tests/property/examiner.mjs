@@ -4,12 +4,15 @@ import { SECOND } from '../lib/otlp.mjs';
 import { Server } from '../lib/server.mjs';
 import * as endpoints from './oracle/endpoints.mjs';
 import { difference, Loose } from './oracle/expected.mjs';
+import * as facets from './oracle/facets.mjs';
 import { matcher } from './oracle/filter.mjs';
+import * as groups from './oracle/groups.mjs';
+import { checkMap } from './oracle/map.mjs';
+import { metricKeys, metricValues } from './oracle/metric_keys.mjs';
 import { metricList, metricQuery } from './oracle/metrics.mjs';
 import { issueGroup, issueRows, issues as expectedIssues, shownOccurrence } from './oracle/issues.mjs';
 import * as records from './oracle/records.mjs';
 import { compareText, groupBy, oldestFirst, sum } from './oracle/values.mjs';
-import * as words from './oracle/words.mjs';
 
 const DEFAULT_LIMIT = 50;
 /** A longer list is read to its end only now and then. */
@@ -34,7 +37,9 @@ export class Examiner {
   async ask(question) {
     const size = await this.#answer(question);
     const { route, filter, agg, stats = [] } = question;
-    if (size > 0) this.#count(route, filter && `${route} with a filter`, agg && `agg ${agg}`, ...stats.map((stat) => `stat ${stat}`));
+    if (size === 0) return;
+    this.#count(route, filter && `${route} with a filter`, agg && `agg ${agg}`, question.extract && 'extract');
+    this.#count(...stats.map((stat) => (stat.name ? `${stat.name} of groups` : `stat ${stat}`)));
   }
 
   #count(...topics) {
@@ -81,6 +86,25 @@ export class Examiner {
       case 'spans/facets':
       case 'logs/facets':
         return this.#facets(question);
+      case 'spans/values':
+      case 'logs/values':
+        return this.#whole(question, 'values', same(facets.values(store.select(question.signal, question), question.key, DEFAULT_LIMIT)));
+      case 'spans/groups':
+      case 'logs/groups':
+        return this.#groups(question);
+      case 'spans/chart by':
+      case 'logs/chart by':
+        return this.#groupChart(question);
+      case 'spans/compare':
+      case 'logs/compare':
+        return this.#comparison(question);
+      case 'spans/heatmap':
+      case 'logs/heatmap':
+        return this.#heatmap(question);
+      case 'spans by duration':
+        return this.#paged(question, 'spans', facets.slowestSpans(store.select('spans', question)), records.shownSpan);
+      case 'services/map':
+        return this.#map(question);
       case 'logs/context':
         return this.#context(question);
       case 'logs/tail':
@@ -88,7 +112,7 @@ export class Examiner {
       case 'metrics/keys':
         return this.#metricKeys(question);
       case 'metrics/values':
-        return this.#whole(question, 'values', same(words.metricValues(store, question)));
+        return this.#whole(question, 'values', same(metricValues(store, question)));
       case 'endpoints/groups':
         return this.#table(question, 'groups', endpoints.groupTable(store, question), endpoints.caveats(store, question));
       case 'endpoints/distribution':
@@ -161,18 +185,57 @@ export class Examiner {
     return this.#paged(question, field, entries, undefined, { total: entries.length, ...otherFields });
   }
 
+  #groups(question) {
+    const rows = this.store.select(question.signal, question);
+    const found = groups.sortedGroups(rows, question);
+    const totals = { total: found.length, total_rows: rows.length, ...groups.caveats(rows, question) };
+    return this.#paged(question, 'groups', found, (group) => groups.shownGroup(group, question), totals);
+  }
+
+  /** It reads only the first pages, since a chart of many groups has too many points. */
+  async #groupChart(question) {
+    const rows = this.store.select(question.signal, question);
+    const [lines, limit] = [groups.sortedGroups(rows, question), this.random.pick([1, 3, 10])];
+    for (let [read, cursor] = [limit]; read <= 2 * limit && cursor !== null; read += limit) {
+      const reply = await this.#get(question, { limit, cursor });
+      const step = this.#step(question, reply);
+      const rest = question.rest && read < lines.length ? [{ labels: {}, rest: true, rows: lines.slice(read).flatMap((line) => line.rows) }] : [];
+      const series = [...lines.slice(read - limit, read), ...rest].flatMap((line) => groups.shownSeries(line, { ...question, step }));
+      const totals = { total: rows.length, total_groups: lines.length, ...groups.caveats(rows, question) };
+      this.#compare(reply, { series, step, next_cursor: read < lines.length ? someText : null, ...totals });
+      cursor = reply.next_cursor;
+    }
+    return lines.length;
+  }
+
   async #facets(question) {
-    const rows = this.store.select(question.route.split('/')[0], question);
-    const reply = await this.#get(question);
-    const facets = question.keys.map((key) => words.facet(rows, key, 10));
-    this.#compare(reply, { total: rows.length, facets });
+    const rows = this.store.select(question.signal, question);
+    this.#compare(await this.#get(question), { total: rows.length, facets: question.keys.map((key) => facets.facet(rows, key, 10)) });
     return rows.length;
+  }
+
+  async #comparison(question) {
+    const reply = await this.#get(question);
+    facets.checkComparison(this.store.select(question.signal, question), question, reply, this.random);
+    return reply.keys.length;
+  }
+
+  async #heatmap(question) {
+    const reply = await this.#get(question);
+    this.#compare(reply, facets.heatmap(this.store.select(question.signal, question), { ...question, step: this.#step(question, reply) }, reply));
+    return reply.buckets.length;
+  }
+
+  async #map(question) {
+    const reply = await this.#get(question);
+    checkMap(this.store, question, reply);
+    return reply.edges.length;
   }
 
   async #metricKeys(question) {
     const keys = (await this.#get(question)).keys.filter(({ type }) => type !== 'field');
     const unquoted = (key) => (key.startsWith('"') ? key.slice(1, -1).replace(/\\(.)/gs, '$1') : key);
-    this.#compare(keys.map(({ key, type }) => [unquoted(key), type]), words.metricKeys(this.store, question));
+    this.#compare(keys.map(({ key, type }) => [unquoted(key), type]), metricKeys(this.store, question));
     return keys.length;
   }
 

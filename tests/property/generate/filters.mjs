@@ -1,9 +1,8 @@
 // Random filters, as trees (see ../oracle/filter.mjs) and as text. Terms are drawn from stored rows, and then bent a
 // little, so that both matches and near misses are common.
 import { layers } from '../oracle/escapes.mjs';
-import { BUILT_IN, LEVELS, lookUp, namesOf } from '../oracle/filter.mjs';
+import { BUILT_IN, keysOf, LEVELS, lookUp, namesOf } from '../oracle/filter.mjs';
 import { leaves, leafText } from '../oracle/values.mjs';
-import { keysOf } from '../oracle/words.mjs';
 
 const COMPARISONS = ['>', '>=', '<', '<='];
 const BARE = /^(?!\/\/)[\p{L}\p{N}/][\p{L}\p{N}\p{M}_./-]*$/u;

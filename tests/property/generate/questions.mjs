@@ -1,17 +1,22 @@
 // Random questions for the read routes: `{ route, from, to, filter, step, ... }`, which the oracle answers.
 import { DAY, SECOND } from '../../lib/otlp.mjs';
 import { unixSeconds } from '../../lib/server.mjs';
-import { keysOf } from '../oracle/words.mjs';
+import { keysOf } from '../oracle/filter.mjs';
 import { Filters } from './filters.mjs';
 import { floorTo, MIDNIGHT, UNITS } from './times.mjs';
 
 export const STATS = ['p50', 'p95', 'p99', 'count', 'errors', 'total_time', 'error_rate', 'mean', 'max', 'apdex'];
 /** The oracle knows percentiles only within 1%, and so not their order. */
 const SORTS = [...STATS.slice(3), 'impact', 'name'];
+/** The statistics of groups of spans or logs. The oracle knows the order of the first four. */
+export const GROUP_STATS = ['count', 'errors', 'min', 'max', 'error_rate', 'distinct', 'sum', 'mean', 'p50', 'p90', 'p95', 'p99'];
+/** Regular expressions that mean the same to RE2 and to JavaScript. */
+const EXTRACTS = [String.raw`(?<word>[a-zA-Z]+) (?<number>\d+)`, String.raw`^(?<word>[A-Z]*)(?: /(?<number>[a-z]+))?`, String.raw`(?<number>\d+\.?\d*)|(?<word>timeouts?)`];
+const FIELDS = { spans: ['service', '@scope', 'name', 'kind', 'status', '@endpoint'], logs: ['service', '@scope', 'severity', '@event'] };
 export const AGGREGATES = ['avg', 'min', 'max', 'sum', 'count', 'last', 'increase', 'rate', 'p50', 'p90', 'p95', 'p99'];
 const STEPS = { '1s': 1, '7s': 7, '10s': 10, '30s': 30, '1m': 60, '90s': 90, '5m': 300, '15m': 900, '1h': 3600, '6h': 21_600, '1d': 86_400, '7d': 604_800 };
 
-/** The kinds of rows that each route reads. */
+/** The kinds of rows that each route reads. What follows a space tells apart two ways to ask one route. */
 export const ROUTES = {
   services: ['spans', 'logs', 'metrics'],
   endpoints: ['spans'],
@@ -22,6 +27,8 @@ export const ROUTES = {
   issues: ['issues'],
   logs: ['logs'],
   'logs/chart': ['logs'],
+  'spans/groups': ['spans'],
+  'logs/groups': ['logs'],
   metrics: ['metrics'],
   'metrics/query': ['metrics'],
 };
@@ -33,11 +40,21 @@ export const RARER_ROUTES = {
   'endpoints/distribution': ['spans'],
   'endpoints/slowest': ['spans'],
   'spans/chart': ['spans'],
+  'spans/chart by': ['spans'],
   'spans/facets': ['spans'],
+  'spans/values': ['spans'],
+  'spans/compare': ['spans'],
+  'spans/heatmap': ['spans'],
+  'spans by duration': ['spans'],
+  'services/map': ['spans'],
   'issues/occurrences': ['issues'],
   'logs/context': ['logs'],
   'logs/tail': ['logs'],
+  'logs/chart by': ['logs'],
   'logs/facets': ['logs'],
+  'logs/values': ['logs'],
+  'logs/compare': ['logs'],
+  'logs/heatmap': ['logs'],
   'metrics/keys': ['metrics'],
   'metrics/values': ['metrics'],
 };
@@ -92,6 +109,32 @@ export class Questions {
     return [...new Map(chosen.map((choice) => [choice.key, choice])).values()];
   }
 
+  /** A key that is likely to have numbers. */
+  #numberKey(row) {
+    const usual = ['user.id', 'ratio', 'http.status_code', ...(row.signal === 'spans' ? ['duration', 'duration', 'duration'] : [])];
+    return this.random.chance(0.6) ? this.random.pick(usual.map((key) => ({ key, spelled: key }))) : this.#keys(row, ['attr', 'resource'], ['service'], 1)[0];
+  }
+
+  /** What docs/groups.md lets a question ask. */
+  #grouping(row) {
+    const { random } = this;
+    const pattern = random.chance(0.2) ? random.pick(EXTRACTS) : undefined;
+    const [word, number] = ['word', 'number'].map((name) => ({ extracted: name, spelled: name }));
+    const fields = [...FIELDS[row.signal], ...(random.chance(0.2) ? ['trace_id'] : [])];
+    const by = [...this.#keys(row, ['attr', 'resource'], fields), ...(pattern ? [word] : [])];
+    const stat = (name) => {
+      if (['count', 'errors', 'error_rate'].includes(name)) return { name, spelled: name };
+      const anyKey = () => (name === 'distinct' ? this.#keys(row, ['attr', 'resource'], [...fields, 'trace_id'], 1)[0] : this.#numberKey(row));
+      const key = pattern && random.chance(0.5) ? number : anyKey();
+      return { name, key, spelled: `${name}(${key.spelled})` };
+    };
+    const sortable = stat(random.pick(GROUP_STATS.slice(0, 4)));
+    const drawn = random.shuffled([sortable, ...random.some(0, 3, () => stat(random.pick(GROUP_STATS)))]);
+    const stats = [...new Map(drawn.map((one) => [one.spelled, one])).values()];
+    const sort = by.length > 0 && random.chance(0.2) ? random.pick(by) : sortable;
+    return { by, stats, sort, order: random.pick(['asc', 'desc', undefined, undefined]), pattern, extract: pattern && new RegExp(pattern, 'u') };
+  }
+
   #time(ns) {
     return this.random.pick([unixSeconds(ns), unixSeconds(ns).replace(/\.?0*$/, ''), rfc3339(ns, 0), rfc3339(ns, 5)]);
   }
@@ -107,8 +150,8 @@ export class Questions {
     const range = this.#range(row.time, signals);
     const filter = random.chance(0.6) ? this.filters.next([row, row, row, this.#row(signals)], signals) : undefined;
     const params = { from: this.#time(range.from), to: this.#time(range.to), q: filter?.text };
-    if (/chart|query|versions|^issues$/.test(route)) params.step = this.#step(range);
-    const question = { route, path: route, ...range, filter, step: STEPS[params.step], params };
+    if (/chart|heatmap|query|versions|^issues$/.test(route)) params.step = this.#step(range);
+    const question = { route, path: route.split(' ')[0], signal: row.signal, ...range, filter, step: STEPS[params.step], params };
     const spell = (keys) => keys.map(({ spelled }) => spelled).join(',');
 
     if (/^(endpoints|tasks)/.test(route)) {
@@ -120,7 +163,7 @@ export class Questions {
       question.order = params.order = random.pick(['asc', 'desc', undefined, undefined]);
     }
     if (route === 'endpoints/groups' || (route === 'endpoints/chart' && random.chance(0.5))) {
-      question.by = this.#keys(row, ['resource'], ['service', '@endpoint', '@scope']);
+      question.by = this.#keys(row, ['attr', 'resource'], ['service', '@endpoint', '@scope']);
       params.by = spell(question.by) || '@none';
     }
     if (route === 'endpoints/chart') {
@@ -131,15 +174,23 @@ export class Questions {
     if (route === 'endpoints/slowest') question.limit = params.limit = random.pick([1, 3, undefined, 100]);
     if (route === 'issues') question.include = params.include = random.pick(['chart,new', undefined]);
     if (route.endsWith('/facets')) {
-      const fields = row.signal === 'logs' ? ['severity', '@event'] : ['name', 'kind', 'status', '@endpoint'];
-      question.keys = this.#keys(row, ['attr', 'resource'], ['service', ...fields], 1);
+      question.keys = this.#keys(row, ['attr', 'resource'], FIELDS[row.signal], 1);
       params.keys = spell(question.keys);
     }
-    if (route.startsWith('metrics/')) question.name = params.name = row.metric.name;
-    if (route === 'metrics/values') {
-      [question.key] = this.#keys(row, ['attr', 'resource'], ['service', '@scope'], 1);
-      params.key = question.key.spelled;
+    if (/^(spans|logs)\/(groups|chart by)/.test(route)) {
+      const { by, stats, sort, order, pattern } = Object.assign(question, this.#grouping(row));
+      Object.assign(params, { by: spell(by) || undefined, stat: spell(stats), sort: sort === stats[0] ? undefined : sort.spelled, order, extract: pattern });
+      if (route.endsWith(' by')) question.rest = params.rest = random.pick([true, undefined]);
     }
+    if (route.endsWith('/heatmap')) question.key = this.#numberKey(row);
+    if (route.endsWith('/values')) [question.key] = this.#keys(row, ['attr', 'resource'], FIELDS[row.signal] ?? ['service', '@scope'], 1);
+    if (question.key) params.key = question.key.spelled;
+    if (route.endsWith('/compare')) {
+      question.selection = this.filters.next([row, this.#row(signals)], signals);
+      Object.assign(params, { selection: question.selection.text, limit: 1000 });
+    }
+    if (route === 'spans by duration') params.sort = 'duration';
+    if (route.startsWith('metrics/')) question.name = params.name = row.metric.name;
     if (route === 'metrics/query') {
       question.agg = params.agg = random.pick([...AGGREGATES, 'increase', undefined, undefined]);
       question.by = this.#keys(row, ['attr', 'resource'], ['service']);

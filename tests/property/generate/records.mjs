@@ -28,6 +28,8 @@ function rpcAttributes(random) {
   ].filter(() => random.chance(0.85));
 }
 
+const databaseAttributes = (random) => [['db.system.name', random.pick(['redis', 'postgresql'])]];
+
 function duration(random) {
   return random.chance(0.15) ? random.pick(EDGE_DURATIONS) : BigInt(Math.floor(10 ** (3 + 7 * random.real())));
 }
@@ -92,7 +94,7 @@ export class Records {
   span() {
     const { random } = this;
     const [relative, start] = [this.#earlierSpan(0.5), this.times.next()];
-    const conventions = random.pick([httpAttributes, httpAttributes, rpcAttributes, () => []]);
+    const conventions = random.pick([httpAttributes, httpAttributes, rpcAttributes, databaseAttributes, () => []]);
     // Now and then two different spans claim one id.
     const spanId = relative && random.chance(0.05) ? relative.spanId : random.hex(8);
     const traceId = relative?.traceId ?? random.hex(16);

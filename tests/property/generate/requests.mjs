@@ -40,7 +40,7 @@ export function simulatedRequest(random, source, start) {
     const parentSpanId = outer?.spanId ?? random.pick([undefined, random.hex(8)]);
     const flags = hasFlags ? (outer || !parentSpanId ? LOCAL : REMOTE) : 0;
     const ids = { traceId, spanId: random.hex(8), parentSpanId, traceState, flags };
-    spans.push({ source, name, kind, attributes, events: [], links: [], ...ids, ...times, [TRUTH]: { role: undefined, name: undefined } });
+    spans.push({ source, name, kind, attributes, events: [], links: [], ...ids, ...times, [TRUTH]: { role: undefined, name: undefined, ...sampled } });
   };
   const http = () => [['http.method', 'POST'], ['http.target', path], ['http.status_code', BigInt(code)]];
   open(random.pick(['POST', `POST ${path}`]), SERVER, http());

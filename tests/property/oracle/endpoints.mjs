@@ -1,15 +1,14 @@
 // docs/endpoints.md: the answers about endpoints and tasks, from a scan of all rows.
 import { difference, Loose, rounded, withinOnePercent } from './expected.mjs';
-import { lookUp } from './filter.mjs';
+import { grouped, isSampled } from './groups.mjs';
 import { shownSpan } from './records.mjs';
-import { asText, chartPoints, compareLists, greatest, groupBy, groups, least, sum } from './values.mjs';
+import { chartPoints, compareLists, greatest, groupBy, least, sum } from './values.mjs';
 
 const APDEX_NS = 500e6;
 const BY_ENDPOINT = [{ key: 'service', spelled: 'service' }, { key: '@endpoint', spelled: 'name' }];
 
 const failed = (row) => row.fields.status === 'error';
 const timed = (rows) => rows.filter((row) => !row.isStream);
-const isSampled = (row) => row.weight !== 1;
 /** How many requests the spans stand for. */
 const requests = (rows) => sum(rows.map((row) => row.weight));
 /** The generator's weights are multiples of a quarter. */
@@ -56,17 +55,12 @@ function impact(rows, role, allNs) {
 
 const spansOf = (store, question) => store.select('spans', question).filter((row) => row.role === question.role);
 
-/** A key that is not built in is the resource's here, whatever the span has. */
-const labelOf = (row, key) => asText(lookUp({ ...row, attributes: new Map() }, key));
-
 function sortedGroups(store, question, by) {
   const { role, sort = 'count', order = ['apdex', 'name'].includes(sort) ? 'asc' : 'desc' } = question;
   const spans = spansOf(store, question);
   const allNs = totalNs(spans);
-  const found = groups(spans, (row) => JSON.stringify(by.map((key) => labelOf(row, key)))).map((rows) => {
-    const values = by.map((key) => labelOf(rows[0], key));
+  const found = grouped(spans, { by }).map(({ rows, texts: values, labels }) => {
     const score = impact(timed(rows), role, allNs);
-    const labels = Object.fromEntries(by.map(({ spelled }, i) => [spelled, values[i]]));
     return { rows, values, labels, score, rank: sort === 'impact' ? score.impact : STATS[sort]?.(rows) };
   });
   const direction = order === 'asc' ? 1 : -1;

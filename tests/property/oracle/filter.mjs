@@ -30,18 +30,25 @@ const NANOSECONDS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
 const escape = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 const regex = (source) => new RegExp(source, 'isu');
 const starred = (pieces) => pieces.map(escape).join('.*');
-const toNumber = (text) => (/^-?\d+$/.test(text) ? BigInt(text) : NUMBER.test(text) ? Number(text) : NaN);
+export const toNumber = (text) => (/^-?\d+$/.test(text) ? BigInt(text) : NUMBER.test(text) ? Number(text) : NaN);
 const isNumber = (value) => typeof value === 'number' || typeof value === 'bigint';
+
+/** Rows repeat their texts, so a test of text remembers its answers. */
+function remembering(test) {
+  const answers = new Map();
+  return (text) => answers.get(text) ?? answers.set(text, test(text)).get(text);
+}
+
+/** The texts of all the values that `any:` searches. */
+const anyTexts = (row) => (row.anyTexts ??= row.allValues.flatMap(leaves).map(leafText));
 
 function words({ any, phrase, pieces }) {
   const edge = pieces || UNSPACED.test(phrase) ? '' : NOT_INSIDE_A_WORD;
   const pattern = regex(edge + starred(pieces ?? [phrase]) + edge);
-  const found = (text) => layers(text).some((layer) => pattern.test(layer));
+  const found = remembering((text) => layers(text).some((layer) => pattern.test(layer)));
   if (!any) return (row) => row.texts.some(found);
-  return (row) => {
-    const inValues = () => row.allValues.flatMap(leaves).map(leafText).some(found);
-    return row.texts.some(found) || (!pieces && row.ids.includes(phrase.toLowerCase())) || inValues();
-  };
+  const id = phrase?.toLowerCase();
+  return (row) => row.texts.some(found) || (!pieces && row.ids.includes(id)) || anyTexts(row).some(found);
 }
 
 function valueTest({ present, pieces, op = '', value: wanted }) {
@@ -73,23 +80,40 @@ function builtInTest(term) {
 /** The names of an attribute, with the one that wins first. */
 export const namesOf = (key) => (ENVIRONMENT.includes(key) ? ENVIRONMENT : [key]);
 
-const firstDefined = (values) => values.find((value) => value !== undefined);
+/** The dotted keys of what is inside a map, and is none itself. */
+function memberKeys(key, value) {
+  return [...value].flatMap(([name, member]) => (member instanceof Map ? memberKeys(`${key}.${name}`, member) : `${key}.${name}`));
+}
+
+export const keysOf = (attributes) => [...attributes].flatMap(([key, value]) => (value instanceof Map ? [key, ...memberKeys(key, value)] : key));
 
 /** What a dotted key finds inside the maps among `members`, trying the longest name first. */
 function inMaps(members, key) {
-  const dots = [...key.matchAll(/\./g)].map(({ index }) => index).reverse();
-  return firstDefined(dots.map((dot) => {
-    const [map, rest] = [members.get(key.slice(0, dot)), key.slice(dot + 1)];
-    if (!(map instanceof Map)) return undefined;
-    return map.has(rest) ? map.get(rest) : inMaps(map, rest);
-  }));
+  for (let dot = key.length - 1; dot >= 0; dot--) {
+    const map = key[dot] === '.' && members.get(key.slice(0, dot));
+    if (!(map instanceof Map)) continue;
+    const rest = key.slice(dot + 1);
+    const value = map.has(rest) ? map.get(rest) : inMaps(map, rest);
+    if (value !== undefined) return value;
+  }
+  return undefined;
 }
 
 /** The value that a key names, or undefined. An exception has `ownAttributes`, a list with those of its event first. */
 export function lookUp(row, { place, key }) {
   if (!place && BUILT_IN[row.signal].includes(key)) return row.fields[key];
+  // This is the usual case, and the quickest.
+  if (place !== 'resource' && !row.ownAttributes && row.attributes.has(key) && !ENVIRONMENT.includes(key)) return row.attributes.get(key);
   const places = [...(place === 'resource' ? [] : (row.ownAttributes ?? [row.attributes])), ...(place === 'attr' ? [] : [row.source.resource])];
-  const inEachPlace = (find) => firstDefined(places.flatMap((members) => namesOf(key).map((name) => find(members, name))));
+  const inEachPlace = (find) => {
+    for (const members of places) {
+      for (const name of namesOf(key)) {
+        const value = find(members, name);
+        if (value !== undefined) return value;
+      }
+    }
+    return undefined;
+  };
   const named = inEachPlace((members, name) => members.get(name));
   return named === undefined && key.includes('.') ? inEachPlace(inMaps) : named;
 }
