@@ -36,6 +36,29 @@ export class Filters {
     return this.random.pick(shapes).map((piece) => this.#recase(piece));
   }
 
+  /** A regular expression around a piece of `text`, which means the same to RE2 and to JavaScript, and its spelling. */
+  #expression(text) {
+    const { random } = this;
+    const piece = () => this.#slice(text.match(TOKENS) ?? [], 3).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/\p{Cc}/gu, '[^a-z]');
+    const shapes = [piece(), `^${piece()}`, `${piece()}$`, `${piece()}.*${piece()}`, `(${piece()}|timeouts?)`, piece().replace(/\d+/g, '\\d+'), '[0-9]{2}'];
+    const [source, ignoresCase] = [random.pick(shapes) || '^$', random.chance(0.3)];
+    const cased = ignoresCase ? source.replace(/(?<!\\)[a-z](?!-|\])/g, (letter) => letter.toUpperCase()) : source;
+    return { expression: new RegExp(cased, ignoresCase ? 'iu' : 'u'), written: quoted(ignoresCase ? `(?i)${cased}` : cased) };
+  }
+
+  #regex(row, signals) {
+    const { random } = this;
+    if (random.chance(0.5)) {
+      const { expression, written } = this.#expression(random.pick([...row.texts, 'timeout']));
+      const any = random.chance(0.2);
+      return { type: 'words', any, expression, text: `@regex${any ? '.any' : ''}:${written}` };
+    }
+    const key = random.pick([...keysOf(row.attributes).filter((name) => /^[a-z][a-z.]+$/.test(name)), 'host.name']);
+    const { place, spelled } = this.key(key, key === 'host.name' ? 'resource' : 'attr', signals);
+    const { expression, written } = this.#expression(leafText(random.pick(leaves(lookUp(row, { place, key }) ?? '')) ?? ''));
+    return { type: 'field', place, key, expression, text: `@regex.${spelled}:${written}` };
+  }
+
   #words(stored, any) {
     const { random } = this;
     const text = random.pick(layers(stored));
@@ -118,6 +141,7 @@ export class Filters {
     return random.oneOf([
       [3, () => this.#words(random.pick([...row.texts, ...row.texts, 'timeout']), false)],
       [2, () => this.#any(row)],
+      [2, () => this.#regex(row, signals)],
       [5, () => this.#attribute(row, signals)],
       [4, () => this.#builtIn(row, row.signal)],
       // What an engine may answer from its summaries.

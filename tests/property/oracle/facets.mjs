@@ -12,7 +12,7 @@ const COMPARED_FIELDS = { spans: ['service', '@scope', 'name', 'kind', 'status',
 
 /** The texts that a value counts under. */
 function textsOf(value) {
-  const scalars = [value].flat().filter((item) => item != null && !Array.isArray(item) && !(item instanceof Map));
+  const scalars = [value].flat(Infinity).filter((item) => item != null && !(item instanceof Map));
   const short = scalars.filter((item) => (item.length === undefined ? 0 : Buffer.byteLength(item)) <= TEXT_BYTES);
   return [...new Set(short.map(leafText))];
 }
@@ -45,7 +45,7 @@ export function heatmap(rows, { key, step }, { buckets }) {
   assert.ok(!members.has(-1), `no bucket has ${members.get(-1)?.[0].number}`);
   const count = (some) => Math.round(sum(some.map(weightOf)));
   const shown = buckets.map(({ from, to }, i) => ({ from, to, count: count(members.get(i) ?? []), points: chartPoints(members.get(i) ?? [], step, count) }));
-  return { step, total: count(numbered), estimated: numbered.some(isSampled) || undefined, buckets: shown };
+  return { step, total: count(numbered), estimated: rows.some(isSampled) || undefined, buckets: shown };
 }
 
 // ---- Comparing ----
@@ -81,6 +81,9 @@ function countsOfValues(sides, key) {
       for (const text of value === undefined ? [null] : textsOf(value)) (counts.get(text) ?? counts.set(text, [0, 0]).get(text))[side]++;
     }
   });
+  // An absence is listed only if the presence could be.
+  const present = sides.map((rows, side) => rows.length - (counts.get(null)?.[side] ?? 0));
+  if (!contrast(present, sides.map(({ length }) => length)).isListed) counts.delete(null);
   return counts;
 }
 

@@ -1,10 +1,10 @@
 // docs/filters.md, on a tree whose nodes are:
 //
 //   { type: 'and' | 'or' | 'not', terms }
-//   { type: 'words', any, phrase | pieces }
-//   { type: 'field', place, key, present | pieces | value and op }
+//   { type: 'words', any, phrase | pieces | expression }
+//   { type: 'field', place, key, present | pieces | expression | value and op }
 //
-// `pieces` are what lies between stars, and `place` is 'attr', 'resource' or undefined.
+// `pieces` are what lies between stars, `expression` is a RegExp, and `place` is 'attr', 'resource' or undefined.
 import { layers } from './escapes.mjs';
 import { leaves, leafText } from './values.mjs';
 
@@ -42,7 +42,8 @@ function remembering(test) {
 /** The texts of all the values that `any:` searches. */
 const anyTexts = (row) => (row.anyTexts ??= row.allValues.flatMap(leaves).map(leafText));
 
-function words({ any, phrase, pieces }) {
+function words({ any, phrase, pieces, expression }) {
+  if (expression) return (row) => [...row.texts, ...(any ? anyTexts(row) : [])].some((text) => expression.test(text));
   const edge = pieces || UNSPACED.test(phrase) ? '' : NOT_INSIDE_A_WORD;
   const pattern = regex(edge + starred(pieces ?? [phrase]) + edge);
   const found = remembering((text) => layers(text).some((layer) => pattern.test(layer)));
@@ -51,12 +52,13 @@ function words({ any, phrase, pieces }) {
   return (row) => row.texts.some(found) || (!pieces && row.ids.includes(id)) || anyTexts(row).some(found);
 }
 
-function valueTest({ present, pieces, op = '', value: wanted }) {
+function valueTest({ present, pieces, expression, op = '', value: wanted }) {
   if (present) return (value) => value !== undefined;
   const [pattern, number] = [pieces && regex(`^${starred(pieces)}$`), toNumber(wanted)];
   return function test(value) {
     if (Array.isArray(value)) return value.some(test);
     if (value == null || value instanceof Map) return false;
+    if (expression) return expression.test(leafText(value));
     if (pattern) return layers(leafText(value)).some((layer) => pattern.test(layer));
     if (isNumber(value)) return COMPARE[op](value, number) || (!op && leafText(value) === wanted);
     return op ? typeof value === 'string' && COMPARE[op](toNumber(value), number) : leafText(value) === wanted;

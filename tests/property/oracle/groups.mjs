@@ -108,7 +108,7 @@ export function shownSeries({ labels, rows, rest }, { stats, extract, step }) {
       return expected ?? undefined;
     });
     return { labels: stats.length > 1 ? { ...labels, stat: stat.spelled } : labels, rest, approximate, points };
-  });
+  }).filter(({ points }) => points.length > 0);
 }
 
 /** What a reply says of itself as a whole. Only a distinct count of very many rows can make it partial. */
