@@ -76,7 +76,7 @@ function birth(kind, track, series, question) {
   const full = inFull(kind, row.sent);
   if (hasStart && time - start < SECOND) return { ...full, earliest: time - DAY, isDoubtful: kind === 'counter' && full.increase > OLD_TOTAL };
   if (hasStart && time - start <= YOUNG) return { ...full, since: start };
-  const reach = (other) => (other.metric.name === row.metric.name ? DAY : HOUR);
+  const reach = (other) => (other.metric.name === row.metric.name ? DAY : HOUR + (time % HOUR));
   const earlier = question.rowsOfResource(row).filter((other) => other.time <= time - SECOND && other.time >= time - reach(other) - SECOND);
   const earliest = hasStart ? start : time - DAY;
   const isSibling = (other) => other.metric.name === row.metric.name && other.time >= time - DAY && trackOf(other) === start;
