@@ -110,6 +110,16 @@ export class Driver {
     }
   }
 
+  /** Asks each of these routes until it has had so many answers compared that were not empty. */
+  async askOf(routes, answers) {
+    this.#disturbing = 0;
+    const missing = () => routes.filter((route) => (this.examiner.compared.get(route) ?? 0) < answers);
+    for (let round = 0; round < 50; round++) {
+      for (const route of missing()) await this.examiner.ask(this.questions.next(route));
+    }
+    assert.deepEqual(missing(), []);
+  }
+
   /** Asks of whole hours, once no rows are left: for some rounds, and until each route and topic has had an answer compared. */
   async askSummaries(routes, topics, rounds) {
     const missing = () => [...routes, ...topics].filter((topic) => !this.examiner.compared.has(topic));

@@ -104,7 +104,7 @@ export class Records {
       spanId,
       parentSpanId: relative?.spanId ?? random.pick([undefined, '', '0'.repeat(16), random.hex(8)]),
       traceState: this.#rarely(() => 'vendor=1,other=2'),
-      name: random.chance(0.8) ? random.pick(NAMES) : text(random, 3),
+      name: random.chance(0.8) ? random.pick(NAMES) : text(random, 3).replace(/^\//, ''), // No path.
       kind: random.pick([0, 1, 2, 2, 2, 3, 3, 4, 5]),
       startTimeUnixNano: start,
       endTimeUnixNano: random.chance(0.95) ? start + duration(random) : random.pick([0n, start - SECOND]),
