@@ -66,10 +66,11 @@ function contrast([selected, other], totals) {
   return { selected, other, shares: [first.share, second.share], score: Math.max(surely, 0) / (high === first ? 1 : 2), isListed };
 }
 
-/** Reads a key as the server spells it. */
+/** Reads a key as the server spells it. In quotes it is never a built-in field. */
 function parsedKey(spelled) {
   const [, place, name] = /^(?:(attr|resource)\.)?(.*)$/s.exec(spelled);
-  return { place, key: name.startsWith('"') ? name.slice(1, -1).replace(/\\(.)/gs, '$1') : name, spelled };
+  if (!name.startsWith('"')) return { place, key: name, spelled };
+  return { place: place ?? 'either', key: name.slice(1, -1).replace(/\\(.)/gs, '$1'), spelled };
 }
 
 /** For each value of a key, with null for its absence, how many rows of each side have it. */

@@ -4,7 +4,7 @@
 //   { type: 'words', any, phrase | pieces | expression }
 //   { type: 'field', place, key, present | pieces | expression | value and op }
 //
-// `pieces` are what lies between stars, `expression` is a RegExp, and `place` is 'attr', 'resource' or undefined.
+// `pieces` are what lies between stars, `expression` is a RegExp, and `place` is 'attr', 'resource', 'either' or undefined.
 import { layers } from './escapes.mjs';
 import { leaves, leafText } from './values.mjs';
 
