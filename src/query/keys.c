@@ -26,6 +26,8 @@ bool keys_parse_one(query *q, const char *parameter, slice written, filter_subje
                     error *err) {
     if (filter_parse_key(written, subject, &q->results, out, err)) return true;
     if (err->kind != ERR_INVALID) return false;
+    if (slice_equal(written, SLICE("any")))
+        return error_fail(err, ERR_INVALID, "%s: any can only filter; for an attribute write attr.any", parameter);
     return error_fail(err, ERR_INVALID, "%s: '%.*s' is not a key; quote one that has spaces or colons", parameter,
                       SLICE_ARGS(utf8_truncate(written, 64)));
 }

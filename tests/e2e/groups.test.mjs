@@ -134,6 +134,7 @@ test('groups by any key', async (t) => {
       [{ stat: 'count(x)' }, /^stat: count takes no key/],
       [{ stat: repeat(33, (i) => `sum(k${i})`).join() }, /^stat: more than 32/],
       [{ by: repeat(17, (i) => `k${i}`).join() }, /^by: more than 16 keys$/],
+      [{ by: 'any' }, /^by: any can only filter/],
       [{ by: '@issue' }, /^by: @issue can only filter/],
       [{ by: 'a', sort: 'sum(a)' }, /^sort: 'sum\(a\)' is not one of the statistics in stat/],
       [{ by: 'a', extract: '(?<a>' }, /^extract: /],
