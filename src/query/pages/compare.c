@@ -5,6 +5,7 @@
 
 #include "model/filter/key.h"
 #include "query/suggestions.h"
+#include "query/timeouts.h"
 
 typedef struct {
     query *query;
@@ -194,7 +195,7 @@ static bool scan_second(comparer *c, error *err) {
                         .earlier = &c->first,
                         .selection = &c->selection,
                         .sink = &c->second_sink};
-    if (!census_take(&c->second, plan, err)) return false;
+    if (!census_take(&c->second, plan, err)) return timeout_after_first_scan(err, "counted some values again");
     for (size_t i = 0; i < census_key_count(&c->second); i++) {
         const census_key *key = census_key_at(&c->second, i);
         if (!key->is_closed && !list_key(c, first_key_of(c, key), &c->second, key, err)) return false;

@@ -4,6 +4,7 @@
 
 #include "query/scan/frequent_values.h"
 #include "query/scan/top_values.h"
+#include "query/timeouts.h"
 
 /* Where the caller names no keys, it gets at most CHOSEN_MAX facets, and none that has more than CHOSEN_VALUES_MAX
  * values. */
@@ -198,7 +199,8 @@ static bool recount_inexact(facet_chooser *c, candidate *found, size_t count, er
     if (inexact_count == 0) return true;
     value_list lists[CHOSEN_MAX];
     top_values_request all = {.limit = CHOSEN_VALUES_MAX};
-    if (!count_values(c->query, signal, terms, inexact_count, all, lists, &(uint64_t){0}, err)) return false;
+    if (!count_values(c->query, signal, terms, inexact_count, all, lists, &(uint64_t){0}, err))
+        return timeout_after_first_scan(err, "counted some values again");
     for (size_t i = 0; i < inexact_count; i++) inexact[i]->values = lists[i];
     return true;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "query/timeouts.h"
 
 /* The range is ranked in slices, the newest first, each of which reaches back this many times as far as the one before.
  * What it takes to get onto the list then goes into the next slice's filter, where an engine can skip rows by it. */
@@ -193,7 +194,8 @@ static bool list_winners(query *q, ranking *r, span_rank *place, size_t limit, r
     *out = (record_list){.items = ARENA_ARRAY(&q->results, listed_record, count), .more = found > limit};
     if (!out->items) return query_no_memory(q, err);
     if (out->more) *place = winners[count - 1];
-    return count == 0 ? true : read_winners(q, winners, count, out, err);
+    if (count == 0 || read_winners(q, winners, count, out, err)) return true;
+    return timeout_after_first_scan(err, "read the longest spans");
 }
 
 bool query_longest_spans(query *q, span_rank *place, size_t limit, record_list *out, error *err) {

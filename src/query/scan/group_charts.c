@@ -6,6 +6,7 @@
 #include "query/scan/groups.h"
 #include "query/scan/plot.h"
 #include "query/scan/ranking.h"
+#include "query/timeouts.h"
 
 #define CELLS_PER_CANCEL_CHECK 256
 
@@ -165,7 +166,7 @@ static bool plot_series(chart_builder *c, error *err) {
     if (!c->series.table) return query_no_memory(c->query, err);
     bool ok = group_table_run(c->series.table, fill_series, plot_cell, c, err);
     group_table_destroy(c->series.table);
-    return ok;
+    return ok ? true : timeout_after_first_scan(err, "made the series");
 }
 
 /* ---- Both ---- */

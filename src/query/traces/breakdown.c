@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "query/service_names.h"
+#include "query/timeouts.h"
 #include "query/traces/critical_path.h"
 
 /* A normal variable is within this many standard deviations of its mean with a chance of BREAKDOWN_CONFIDENCE. */
@@ -221,6 +222,7 @@ bool query_breakdown(query *q, span_role role, size_t limit, breakdown *out, err
     table_init(&e.parts, sizeof(part_sums), q->memory);
     table_init(&e.cells, sizeof(part_in_stratum), q->memory);
     bool ok = e.sample.count == 0 || follow_requests(&e, e.sample.requests, e.sample.count, err);
+    if (!ok) timeout_after_first_scan(err, "followed some requests through their traces");
     ok = ok && list_parts(&e, limit, out, err);
     table_free(&e.parts);
     table_free(&e.cells);

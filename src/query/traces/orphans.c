@@ -1,9 +1,9 @@
 #include "query/traces/orphans.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "model/block/block_filter.h"
+#include "query/timeouts.h"
 #include "query/traces/family_log.h"
 #include "query/traces/span_hash.h"
 #include "query/traces/trace_scan.h"
@@ -203,12 +203,6 @@ bool orphans_resolve(orphans *o, const parent_search *search, span_classes *clas
     o->classes = classes;
     query *q = o->query, sub = query_subquery(q, search->from_ns, search->to_ns);
     bool ok = find_relatives(o, &sub, err);
-    ok = query_subquery_end(q, &sub, ok) && family_log_join(o->log, q, tally, err);
-    if (!ok && err->kind == ERR_TIMEOUT) {
-        return error_fail(err, ERR_TIMEOUT,
-                          "the query passed its deadline after it had read its range once, while it looked for the "
-                          "parents of %" PRIu64 " spans; narrow the time range to about half",
-                          o->count);
-    }
-    return ok;
+    if (query_subquery_end(q, &sub, ok) && family_log_join(o->log, q, tally, err)) return true;
+    return timeout_after_first_scan(err, "looked for the parents of some spans");
 }

@@ -17,6 +17,7 @@ static bool give_spans(void *context, scan_worker *w, error *err) {
 
 static bool scan_blocks(engine *e, const scan *s, const block_spec *spec, error *err) {
     list_engine *l = CONTAINER_OF(e, list_engine, engine);
+    if (l->scans++ >= l->scans_in_time && l->scans_in_time) return error_fail(err, ERR_TIMEOUT, "after 0%%");
     l->next = 0;
     if (spec->request.fields & BLOCK_PARENT) l->scans_with_parents++;
     bool ok = scan_workers_run(s, spec, (scan_extent){0}, true, give_spans, l, err);

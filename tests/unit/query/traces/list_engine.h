@@ -13,7 +13,8 @@ typedef struct {
     size_t count, capacity;
     size_t scans_with_parents;
     size_t most_spilled_bytes;
-    query query; /* It is of the hour from LIST_START_NS. */
+    size_t scans, scans_in_time; /* Unless the second is 0, any further scan passes its deadline. */
+    query query;                 /* It is of the hour from LIST_START_NS. */
 
     buffer encoded[SERVICES];
     source sources[SERVICES];
