@@ -47,7 +47,8 @@ const COLUMNS: Column<Part>[] = [
     title: 'Share',
     cell: (part) => (
       <span class="impact">
-        <Meter share={part.share} />
+        {/* The card has no room for both a meter and a margin. */}
+        {part.share_margin === 0 && <Meter share={part.share} />}
         {formatPercent(part.share)}
         {part.share_margin > 0 && (
           <span
