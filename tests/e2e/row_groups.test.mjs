@@ -1,6 +1,7 @@
 // Questions that read the row groups of a segment. Its rows are so wide that row groups end early, and so straddle the
 // blocks of the index, and so many that a second worker joins the scan.
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import { MS } from '../lib/otlp.mjs';
@@ -29,6 +30,8 @@ const FILTERS = {
   'rare:*': (n) => n % 20_000 === 7,
 };
 const numbersOf = ({ logs }) => logs.map(({ attributes }) => Number(attributes.n));
+const PUNCTUATION = Buffer.from('!#$%&()*+,-./:;<=>?@[]^_{|}~');
+const noiseWithoutWords = (size) => randomBytes(size).map((byte) => PUNCTUATION[byte % PUNCTUATION.length]).toString();
 
 test('row groups', only('duckdb'), async (t) => {
   const server = await Server.start(t, { 'memory-limit': '512MB' });
@@ -59,4 +62,19 @@ test('row groups', only('duckdb'), async (t) => {
     assert.match(partial, /damaged/);
     assert.ok(total > ROWS - BLOCK && total < ROWS - 100, `${total} rows`);
   });
+});
+
+test('row groups that were written under a far higher memory limit are still read', only('duckdb'), async (t) => {
+  const server = await Server.start(t, { 'memory-limit': '2GB' });
+  // The noise is longer than zstd looks back, so the pages as stored and as read together exceed the share for queries.
+  const noise = noiseWithoutWords(1 << 20);
+  const wide = repeat(40, (n) => ({ time: NOON + BigInt(n) * MS, text: `n${n} ${noise}` }));
+  await server.send('logs', sample('logs', wide));
+  await server.seal();
+  await server.restart({ 'memory-limit': '256MB' });
+  const counts = await Promise.all(repeat(4, () => server.get('logs/chart', { ...AROUND_NOON, q: '@regex:"^n[0-9]7 "' })));
+  assert.deepEqual(counts.map(({ total }) => total), [3, 3, 3, 3]);
+  const { logs } = await server.get('logs', { ...AROUND_NOON, q: 'n3' });
+  assert.ok(logs.length === 1 && logs[0].body === wide[3].text);
+  assert.ok((await server.get('logs/export', { ...AROUND_NOON, limit: 2 })).count > 0);
 });

@@ -100,7 +100,7 @@ static bool may_have_points(const point_scan *s, size_t group, bool *wanted, err
 static bool read_columns(point_scan *s, size_t group, point_columns *out, error *err) {
     *out = (point_columns){0};
     if (!reader_take_turn(s->reader, group, err)) return false;
-    arena *memory = &s->reader->group.memory;
+    arena *memory = s->reader->group.columns;
     for (column_set left = (s->request->columns & POINT_COLUMNS) | COLUMN(TIME) | COLUMN(SERIES); left;) {
         column_id column = columns_take(&left);
         size_t place = s->file->places[column];

@@ -24,7 +24,10 @@ bool reader_take_turn(segment_reader *r, size_t group, error *err) {
     if (!s->memory) return cancel_check(s->cancel, err);
     const parquet_group *rows = &r->rows.table.footer.groups[group];
     size_t bytes = MIN(rows->size, s->memory->from->limit) + rows->rows * DECODED_BYTES_PER_ROW;
-    return reading_turn_take(&r->turn, s->memory->from, bytes, s->cancel, err);
+    if (!reading_turn_take(&r->turn, s->memory->from, bytes, s->cancel, err)) return false;
+    r->group.columns = r->turn.is_oversized ? &r->group.uncharged : &r->group.memory;
+    table_reader_charge(&r->rows.table, r->group.columns->account);
+    return true;
 }
 
 bool segment_open_block(segment_reader *r, size_t group, column_block **out, error *err) {

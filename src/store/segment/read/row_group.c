@@ -8,10 +8,12 @@ _Static_assert(sizeof(trace_id) == PARQUET_UUID_BYTES && sizeof(span_id) == size
 
 void row_group_init(row_group *g, account *memory) {
     *g = (row_group){.memory.account = memory, .records = {.items.account = memory, .pointers.account = memory}};
+    g->columns = &g->memory;
 }
 
 void row_group_close(row_group *g) {
     arena_free(&g->memory);
+    arena_free(&g->uncharged);
     buffer_free(&g->records.items);
     buffer_free(&g->records.pointers);
 }
@@ -19,14 +21,14 @@ void row_group_close(row_group *g) {
 /* ---- Chunks ---- */
 
 static parquet_arenas arenas_of(row_group *g) {
-    return (parquet_arenas){.memory = &g->memory, .scratch = &g->file->table.scratch};
+    return (parquet_arenas){.memory = g->columns, .scratch = &g->file->table.scratch};
 }
 
 /* If no row has a value, this reads nothing, and sets only the `chunk` of the pages. */
 static bool read_pages(row_group *g, size_t place, parquet_pages *out, error *err) {
     parquet_chunk chunk;
     if (!row_file_chunk(g->file, g->number, place, &chunk, err)) return false;
-    if (chunk.count > 0) return table_reader_load(&g->file->table, g->number, &chunk, &g->memory, out, err);
+    if (chunk.count > 0) return table_reader_load(&g->file->table, g->number, &chunk, g->columns, out, err);
     out->chunk = chunk;
     return true;
 }

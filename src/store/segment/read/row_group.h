@@ -22,14 +22,16 @@ typedef struct {
     column_block block;
     row_file *file;
     size_t number, first_row;
-    arena memory;
+    arena memory;                    /* The block's. */
+    arena uncharged;                 /* It has no account. */
+    arena *columns;                  /* Which of those two the file's columns are decoded into. */
     const int64_t *sent_duration_ns; /* These may be negative. They are loaded with BLOCK_DURATION. */
     attribute_set loaded_attributes;
     value_column attributes[ATTRIBUTE_COLUMNS_MAX];
     row_group_records records;
 } row_group;
 
-/* It charges all that it allocates to the account. */
+/* It charges the account for all but what is in `uncharged`, and must not move. */
 void row_group_init(row_group *g, account *memory);
 /* Frees all that has been loaded. Another row group may then be opened. */
 void row_group_close(row_group *g);

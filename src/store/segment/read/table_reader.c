@@ -14,6 +14,11 @@ void table_reader_release_memory(table_reader *t) {
     arena_free(&t->scratch);
 }
 
+void table_reader_charge(table_reader *t, account *memory) {
+    table_reader_release_memory(t);
+    t->compressed.account = t->scratch.account = memory;
+}
+
 void table_reader_close(table_reader *t) {
     segment_input_close(&t->input);
     t->footer = (parquet_footer){0};

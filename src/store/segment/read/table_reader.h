@@ -26,6 +26,8 @@ bool table_reader_open(table_reader *t, const segment *from, segment_file file, 
 void table_reader_close(table_reader *t);
 /* Frees the memory that is kept from one chunk to the next. */
 void table_reader_release_memory(table_reader *t);
+/* Does the same, and charges this account from now on. */
+void table_reader_charge(table_reader *t, account *memory);
 
 /* Finds a field by its name, and fails if that is not as it is defined. `*place` is TABLE_NO_FIELD if the file lacks
  * it. */

@@ -1,6 +1,10 @@
 #include "store/segment/read/turn.h"
 
 #define TURNS_MIN 2
+#define OVERSIZED_TURNS_MAX 2
+/* A row group is oversized above this part of the budget. Up to that, TURNS_MIN of them fit along with their compressed
+ * pages. */
+#define OVERSIZED_SHARE 5
 /* This is many times what it takes to read a row group. */
 #define TURN_COUNTS_NS (100 * MILLISECOND_NS)
 #define POLL_NS (20 * MILLISECOND_NS)
@@ -15,19 +19,23 @@ static struct {
 
 static bool may_begin(const reading_turn *turn, size_t bytes_max, int64_t now_ns) {
     assert(mutex_is_held(&queue.lock));
-    size_t count = 1, bytes = turn->bytes;
+    size_t all = 1, count = 1, bytes = turn->bytes;
     for (const reading_turn *earlier = queue.first; earlier != turn; earlier = earlier->next) {
+        if (earlier->is_oversized != turn->is_oversized) continue;
+        all++;
         if (earlier->counts_until_ns <= now_ns) continue;
         count++;
         bytes += earlier->bytes;
     }
+    if (turn->is_oversized) return count == 1 && all <= OVERSIZED_TURNS_MAX;
     return count <= TURNS_MIN || bytes <= bytes_max;
 }
 
 bool reading_turn_take(reading_turn *turn, const budget *from, size_t bytes, const cancel *stop, error *err) {
     assert(bytes > 0);
     reading_turn_end(turn);
-    *turn = (reading_turn){.bytes = bytes, .counts_until_ns = NEVER_NS};
+    *turn = (reading_turn){
+        .bytes = bytes, .is_oversized = bytes > from->limit / OVERSIZED_SHARE, .counts_until_ns = NEVER_NS};
     mutex_lock(&queue.lock);
     reading_turn **end = &queue.first;
     while (*end) end = &(*end)->next;

@@ -3,7 +3,10 @@
  *
  * Turns are given in order of arrival, for as many row groups as fit in half of the memory for queries, and always for
  * two. A turn that lasts long stops counting, so no query waits for one whose filter is slow or whose sink is blocked.
- */
+ *
+ * A row group that was written under a higher memory limit may not fit at all, and must still be readable. Such
+ * *oversized* ones are read outside the budget, and so have a queue of their own: they go one at a time, or two while
+ * one lasts long. */
 #pragma once
 
 #include "base/budget.h"
@@ -12,7 +15,8 @@
 /* A turn of zeros is not taken. It must not move while it is. */
 typedef struct reading_turn {
     struct reading_turn *next;
-    size_t bytes; /* It is 0 unless the turn is taken. */
+    size_t bytes;      /* It is 0 unless the turn is taken. */
+    bool is_oversized; /* What is read in this turn is not to be charged. */
     int64_t counts_until_ns;
 } reading_turn;
 
