@@ -19,7 +19,8 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 
-# RE2 is built in, since its shared library hides the hooks through which a match is stopped.
+# RE2 is built in, since its shared library hides the hooks through which a match is stopped. Its calls of
+# `operator new` go through re2_bridge.cc for the same purpose.
 pkg_check_modules(re2 REQUIRED re2)
 find_library(RE2_ARCHIVE libre2.a HINTS ${re2_LIBRARY_DIRS} REQUIRED)
 list(REMOVE_ITEM re2_LIBRARIES re2)
@@ -27,6 +28,7 @@ add_library(re2 STATIC IMPORTED)
 set_target_properties(re2 PROPERTIES
     IMPORTED_LOCATION ${RE2_ARCHIVE}
     INTERFACE_INCLUDE_DIRECTORIES "${re2_INCLUDE_DIRS}"
+    INTERFACE_LINK_OPTIONS LINKER:--wrap=_Znwm
     INTERFACE_LINK_LIBRARIES "${re2_LIBRARIES}")
 
 set(deps ${PROJECT_SOURCE_DIR}/.deps)

@@ -1,7 +1,12 @@
 /* RE2 has no way to stop a match. But it calls a hook whenever its DFA's cache overflows, and another before it falls
- * back to its NFA. Both run where it holds nothing that unwinding would not release, so they stop it by throwing. */
+ * back to its NFA. Both run where it holds nothing that unwinding would not release, so they stop it by throwing.
+ *
+ * A large pattern can take seconds to fill the cache once. Meanwhile all that RE2 calls is `operator new`, once for each
+ * transition that it works out, so the linker sends those calls here. It is not safe to throw from every one of them.
+ * Instead the text is overwritten with a byte that matches nothing, and the DFA then runs to its end at full speed. */
 #include "base/re2_bridge.h"
 
+#include <cstring>
 #include <memory>
 #include <new>
 #include <re2/re2.h>
@@ -22,14 +27,19 @@ struct interruption {
     re2_outcome outcome;
 };
 
+constexpr int NEVER_IN_UTF8 = 0xFF;
+
 thread_local const re2_request *running;
+thread_local char *erasable; /* The running request's text, until that is erased. */
 
 void on_cache_overflow(const re2::hooks::DFAStateCacheReset &) {
     if (running && !running->may_go_on(running->context)) throw interruption{RE2_STOPPED};
 }
 
 void on_dfa_failure(const re2::hooks::DFASearchFailure &) {
-    if (running && running->method != RE2_ANY_WAY) throw interruption{RE2_GAVE_UP};
+    if (!running) return;
+    if (!running->may_go_on(running->context)) throw interruption{RE2_STOPPED};
+    if (running->method != RE2_ANY_WAY) throw interruption{RE2_GAVE_UP};
 }
 
 re2_outcome match_as_set(re2_program *p, re2::StringPiece text, RE2::Anchor anchor) {
@@ -54,6 +64,17 @@ re2_outcome match(re2_program *p, const re2_request &request) {
 }
 
 } // namespace
+
+void *real_operator_new(size_t size) __asm__("__real__Znwm");
+void *watched_operator_new(size_t size) __asm__("__wrap__Znwm");
+
+__attribute__((used)) void *watched_operator_new(size_t size) {
+    if (erasable && !running->may_go_on(running->context)) {
+        std::memset(erasable, NEVER_IN_UTF8, running->text.len);
+        erasable = nullptr;
+    }
+    return real_operator_new(size);
+}
 
 re2_program *re2_compile(re2_text pattern, size_t memory_bytes) {
     re2::hooks::SetDFAStateCacheResetHook(on_cache_overflow);
@@ -109,6 +130,7 @@ re2_text re2_group_name(const re2_program *p, size_t group) {
 re2_outcome re2_match(re2_program *p, const re2_request *request) {
     re2_outcome outcome;
     running = request;
+    erasable = request->erasable;
     try {
         outcome = match(p, *request);
     } catch (const interruption &stopped) {
@@ -116,6 +138,8 @@ re2_outcome re2_match(re2_program *p, const re2_request *request) {
     } catch (const std::bad_alloc &) {
         outcome = RE2_NO_MEMORY;
     }
+    if (erasable != request->erasable) outcome = RE2_STOPPED;
     running = nullptr;
+    erasable = nullptr;
     return outcome;
 }

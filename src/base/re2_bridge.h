@@ -36,12 +36,14 @@ typedef enum {
 
 typedef struct {
     re2_text text;
+    char *erasable; /* It is NULL, or else `text.ptr`, and the text may then be overwritten to stop the match sooner. */
     size_t start, end; /* The part of the text to search. The rest is context, for ^, $ and \b. */
     bool is_whole;     /* The match must cover that part. */
     re2_method method;
     re2_text *groups; /* The first is the whole match. */
     size_t group_count;
-    bool (*may_go_on)(void *context); /* It is asked each time that the cache overflows. */
+    bool (*may_go_on)(
+        void *context); /* It is asked each time that the cache overflows, and often for an erasable text. */
     void *context;
 } re2_request;
 

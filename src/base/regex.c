@@ -2,8 +2,8 @@
  * whenever that overflows. Its NFA, which also finds the groups, cannot be stopped, and may take a step for each
  * instruction on each byte. So the NFA gets only texts that REGEX_STEPS_MAX allows, and the DFA does the others.
  *
- * What nothing bounds more tightly is the time to fill the cache once. It is some milliseconds, but a pattern that is
- * made for it, with thousands of instructions and a hundred different letters, can stretch it to a second. */
+ * To fill the cache once takes a small pattern some milliseconds. A large one may take seconds, so it is matched
+ * against a copy of the text, which lets it be stopped at any time (re2_bridge.cc). */
 #include "base/regex.h"
 
 #include "base/buffer.h"
@@ -15,11 +15,13 @@
 #define MEMORY_PER_INSTRUCTION_BYTES 512
 /* RE2 refuses a larger count. */
 #define COPIES_MAX 1000
+/* At the start and the end of a group, the NFA copies the places of all groups. */
+#define STEPS_PER_GROUP 4
 #define STEPS_BETWEEN_CHECKS (REGEX_STEPS_MAX / 16)
 
 struct regex {
     re2_program *program;
-    size_t instructions;
+    size_t instructions, nfa_steps_per_byte;
     account *account;
     size_t memory_bytes; /* What RE2 may use for the program. */
     size_t charged_bytes;
@@ -160,6 +162,7 @@ static bool compile(regex *r, slice pattern, slice respelt, error *err) {
                           "the regular expression is too large: it takes %zu instructions, of at most %d; repeat less",
                           r->instructions, REGEX_INSTRUCTIONS_MAX);
     }
+    r->nfa_steps_per_byte = r->instructions + STEPS_PER_GROUP * regex_group_count(r);
     size_t needed_bytes = r->instructions * MEMORY_PER_INSTRUCTION_BYTES;
     if (needed_bytes > r->memory_bytes && !compile_within(r, respelt, needed_bytes, err)) return false;
     return check_groups(r, pattern, err);
@@ -209,7 +212,7 @@ static bool may_go_on(void *context) {
     return !r->failed;
 }
 
-static bool suits_nfa(const regex *r, size_t bytes) { return bytes * r->instructions <= REGEX_STEPS_MAX; }
+static bool suits_nfa(const regex *r, size_t bytes) { return bytes * r->nfa_steps_per_byte <= REGEX_STEPS_MAX; }
 
 static re2_request request_for(regex *r, slice text, bool is_whole, size_t group_count) {
     return (re2_request){.text = to_re2(text),
@@ -223,10 +226,30 @@ static re2_request request_for(regex *r, slice text, bool is_whole, size_t group
                          .context = r};
 }
 
+static re2_outcome match_in_copy(regex *r, re2_request request) {
+    const char *original = request.text.ptr;
+    char *copy = account_realloc(r->account, NULL, 0, request.text.len);
+    if (!copy) {
+        r->failed = !account_fail(r->account, &r->failure);
+        return RE2_STOPPED;
+    }
+    request.text.ptr = request.erasable = memcpy(copy, original, request.text.len);
+    re2_outcome outcome = re2_match(r->program, &request);
+    for (size_t i = 0; outcome == RE2_MATCH && i < request.group_count; i++) {
+        if (request.groups[i].ptr) request.groups[i].ptr = original + (request.groups[i].ptr - copy);
+    }
+    account_free(r->account, copy, request.text.len);
+    return outcome;
+}
+
 static re2_outcome run(regex *r, const re2_request *request) {
-    r->steps += (request->end - request->start + 1) * r->instructions;
+    size_t steps = (request->end - request->start + 1) * r->instructions;
+    r->steps += steps;
     if (r->failed || (r->steps >= STEPS_BETWEEN_CHECKS && !may_go_on(r))) return RE2_STOPPED;
-    re2_outcome outcome = re2_match(r->program, request);
+    /* Each transition in the cache takes a pointer, and at most a step for each instruction. */
+    size_t steps_to_fill = r->memory_bytes / sizeof(void *) * r->instructions;
+    bool may_stall = steps_to_fill > REGEX_STEPS_MAX && steps > REGEX_STEPS_MAX / 4;
+    re2_outcome outcome = may_stall ? match_in_copy(r, *request) : re2_match(r->program, request);
     if (outcome == RE2_NO_MEMORY) r->failed = !error_no_memory(&r->failure);
     return outcome;
 }
@@ -236,7 +259,7 @@ static bool refuse_as_costly(regex *r, size_t bytes) {
     return error_fail(&r->failure, ERR_LIMIT,
                       "the regular expression is too costly for a text of %zu bytes; make it repeat less, or match "
                       "at most %zu bytes",
-                      bytes, REGEX_STEPS_MAX / r->instructions);
+                      bytes, REGEX_STEPS_MAX / r->nfa_steps_per_byte);
 }
 
 /* Decides a long text on which RE2 gave up. */

@@ -19,8 +19,9 @@
 /* These are \pL, \p{Greek} and the like. */
 #define REGEX_UNICODE_CLASSES_MAX 64
 /* A step is one instruction on one byte. Nothing can interrupt the finding of groups, so a match whose groups may take
- * more steps than this is ERR_LIMIT. A pattern of 100 instructions may thus capture in a match of 80KB. */
-#define REGEX_STEPS_MAX ((size_t)8000000)
+ * more steps than this is ERR_LIMIT. Each group counts as four more instructions, so a pattern of 100 in all may
+ * capture in a match of 50KB. */
+#define REGEX_STEPS_MAX ((size_t)5000000)
 
 typedef struct regex regex;
 

@@ -17,7 +17,7 @@ _Static_assert(COLUMN_PADDING >= NEEDLE_PADDING, "a search stays inside a column
 #define TRIAL_BYTES KIB
 /* A set that is found this often in each entry costs more than it saves. */
 #define FINDS_PER_ENTRY_MAX 4
-#define BYTES_BETWEEN_CHECKS MIB
+#define BYTES_BETWEEN_CHECKS (128 * KIB)
 
 /* What it means to find a needle. */
 typedef enum { FOUND_SOUGHT, FOUND_DETOUR, FOUND_ESCAPE } finding;

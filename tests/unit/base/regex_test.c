@@ -134,6 +134,11 @@ static void captures_in_long_texts(void **state) {
     assert_true(regex_ok(r, &(error){0}));
     regex_free(r);
 
+    r = compiled("\\b\\pLd=(\\d+)", NULL); /* It is large, and so is matched against a copy. */
+    assert_true(regex_capture(r, buffer_slice(&text), groups));
+    assert_ptr_equal(groups[1].ptr, text.data + text.len - 2);
+    regex_free(r);
+
     error err;
     r = compiled("(.*) xid", NULL);
     assert_false(regex_capture(r, buffer_slice(&text), groups));
@@ -177,6 +182,32 @@ static void stops_inside_a_text(void **state) {
     buffer_free(&letters);
 }
 
+/* Each letter after each count of letters is a transition of thousands of steps, and all fit in the cache. So the match
+ * would end, after most of a second, without once overflowing it. */
+static void stops_while_the_cache_fills(void **state) {
+    (void)state;
+    static const char letters[] = "02468ACEGIKMOQSUWYacegikmoqsuwy";
+    enum { COPIES = 500 };
+    buffer pattern = {0}, text = {0};
+    buffer_printf(&pattern, "[%s]{%d}!|%s", letters, COPIES, letters); /* The second half tells the letters apart. */
+    for (const char *letter = letters; *letter; letter++) {
+        for (size_t i = 0; i < COPIES; i++) buffer_byte(&text, *letter);
+        buffer_byte(&text, ' ');
+    }
+    buffer_printf(&text, "%0*d!", COPIES, 0);
+    cancel stop = {0};
+    regex *r = compiled(buffer_c_string(&pattern), &stop);
+    stop.deadline_ns = clock_steady_ns() + 5 * MILLISECOND_NS;
+    error err;
+    assert_false(regex_search(r, buffer_slice(&text)));
+    assert_false(regex_ok(r, &err));
+    assert_int_equal(err.kind, ERR_TIMEOUT);
+    assert_int_equal(text.data[0], '0');
+    regex_free(r);
+    buffer_free(&text);
+    buffer_free(&pattern);
+}
+
 static void charges_its_account(void **state) {
     (void)state;
     budget limit;
@@ -201,6 +232,7 @@ int main(void) {
         cmocka_unit_test(captures_in_long_texts),
         cmocka_unit_test(decides_texts_that_overflow_the_cache),
         cmocka_unit_test(stops_inside_a_text),
+        cmocka_unit_test(stops_while_the_cache_fills),
         cmocka_unit_test(charges_its_account),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
