@@ -70,9 +70,31 @@ bool sketch_add_slow(sketch *s, arena *memory, uint16_t bucket, uint64_t count) 
     return add(s, memory, bucket, count);
 }
 
+/* Adds the next buckets for as long as the array has them, and neither their distances nor their counts take more than
+ * a byte. Most are such, and this loop keeps all that it needs in registers. */
+static inline void add_short_buckets(const sketch *s, sketch_walk *w, uint64_t scale) {
+    uint64_t *counts = s->cells;
+    const uint8_t *at = w->rest.at, *end = w->rest.end;
+    size_t first = s->first, size = s->size, bucket = w->bucket;
+    while (end - at >= 2) {
+        size_t both = *at, count = both & SKETCH_SMALL_COUNT_MAX, next = bucket + (both >> SKETCH_COUNT_BITS);
+        if (UNLIKELY(both >= 0x80 || next - first >= size)) break;
+        if (UNLIKELY(count == 0)) {
+            if (at[1] >= 0x80) break;
+            count = *++at;
+        }
+        counts[next - first] += count * scale;
+        bucket = next;
+        at++;
+    }
+    w->rest.at = at;
+    w->bucket = (uint16_t)bucket;
+}
+
 bool sketch_add_encoded(sketch *s, arena *memory, slice encoded, uint64_t scale) {
     for (sketch_walk w = {pb_open(encoded)}; sketch_next(&w);) {
         if (!add(s, memory, w.bucket, w.count * scale)) return false;
+        if (is_array(s)) add_short_buckets(s, &w, scale);
     }
     return true;
 }
@@ -107,10 +129,9 @@ void sketch_encode(const sketch *s, buffer *out) {
 
 uint16_t sketch_bucket_at_rank(sketch *s, uint64_t rank) {
     if (!is_array(s)) sort_list(s->cells, s->size);
-    uint64_t seen = 0, bucket = 0;
-    for (size_t i = 0; i < s->size && seen < rank; i++) {
-        bucket = is_array(s) ? s->first + i : s->cells[i] >> COUNT_BITS;
-        seen += is_array(s) ? s->cells[i] : s->cells[i] & COUNT_MASK;
-    }
-    return (uint16_t)bucket;
+    uint64_t seen = 0, count_mask = is_array(s) ? UINT64_MAX : COUNT_MASK;
+    size_t taken = 0;
+    while (taken < s->size && seen < rank) seen += s->cells[taken++] & count_mask;
+    if (taken == 0) return 0;
+    return (uint16_t)(is_array(s) ? s->first + taken - 1 : s->cells[taken - 1] >> COUNT_BITS);
 }

@@ -139,7 +139,7 @@ bool scan_worker_give_aggregate(scan_worker *w, stored_aggregate *stored, error 
     if (!spec->aggregate_sink) {
         if (!make_room(w, true, err)) return false;
         record_block_add_aggregate(&w->pending, stored->group_key, stored->lifetime, &stored->rows,
-                                   stored->encoded_sketch);
+                                   request->wants_sketch ? stored->encoded_sketch : SLICE(""), stored->sketch_lasts);
         return true;
     }
     bool is_locked = lock_sink(w->team);

@@ -62,6 +62,7 @@ typedef struct {
     /* The threshold for which the Apdex counts were made. If the request has another, they are estimated from the
      * sketch instead, and the scan's caveats say so. */
     int64_t apdex_ns;
+    bool sketch_lasts; /* The sketch stays where it is until the worker is flushed, so it need not be copied. */
 } stored_aggregate;
 
 /* Gives an aggregate, which the request must take. For AGGREGATES_WEIGHTS, that of sampled spans needs its `weight`. */

@@ -2,8 +2,9 @@
  * renumbered before that only if the next digit would not fit. */
 #include "model/block/code_groups.h"
 
-/* Groups are renumbered through an array if there are at most this many possible ones for each row. */
-#define DENSE_GROUPS_PER_ROW 8
+/* Groups are renumbered through an array if there are at most this many possible ones for each row. It is then
+ * about as large as the hash table would be. */
+#define DENSE_GROUPS_PER_ROW 16
 
 bool code_groups_init(code_groups *g, row_selection rows, arena *memory, error *err) {
     assert(rows.count > 0);

@@ -51,12 +51,15 @@ void record_block_add(record_block *r, const record *row, uint64_t seq, record_l
 }
 
 void record_block_add_aggregate(record_block *r, const record *group_key, record_lifetime lifetime,
-                                const aggregate *rows, slice encoded_sketch) {
+                                const aggregate *rows, slice encoded_sketch, bool sketch_lasts) {
     record_block_add(r, group_key, 0, lifetime);
     BUFFER_PUSH(&r->aggregates, *rows);
     BUFFER_PUSH(&r->times, group_key->time_ns);
-    r->sketches.failed |= !arena_keep(&r->copies, &encoded_sketch);
-    BUFFER_PUSH(&r->sketches, encoded_sketch);
+    const char *bytes = encoded_sketch.len ? encoded_sketch.ptr : "";
+    if (encoded_sketch.len && !sketch_lasts) bytes = arena_dup(&r->copies, bytes, encoded_sketch.len);
+    r->sketches.failed |= !bytes;
+    slice *kept = buffer_extend(&r->sketches, sizeof *kept);
+    if (kept) *kept = (slice){bytes, encoded_sketch.len};
 }
 
 /* ---- Making columns of them ---- */

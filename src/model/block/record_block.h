@@ -38,9 +38,10 @@ typedef enum {
 /* Adds a row to a block that is not full. */
 void record_block_add(record_block *r, const record *row, uint64_t seq, record_lifetime lifetime);
 
-/* Adds a row that stands for a group, to a block that is not full. It copies the aggregate and the sketch. */
+/* Adds a row that stands for a group, to a block that is not full. It copies the aggregate, and the sketch
+ * unless that lasts until the block is cleared. */
 void record_block_add_aggregate(record_block *r, const record *group_key, record_lifetime lifetime,
-                                const aggregate *rows, slice encoded_sketch);
+                                const aggregate *rows, slice encoded_sketch, bool sketch_lasts);
 
 /* Returns the block of the rows that have been added, of which there is at least one, or NULL on failure. */
 column_block *record_block_open(record_block *r, error *err);

@@ -78,12 +78,30 @@ __attribute__((always_inline)) static inline bool add_spans(const grouped_rows *
     return true;
 }
 
+/* An aggregate's buckets lie between those of its extremes. If it has only a few, most of those would be fetched in
+ * vain. */
+PREFETCHER prefetch_buckets(const grouped_rows *g, const accumulator *into, size_t place) {
+    const sketch *s = &((const latency *)part_of(g, place, into->offset))->durations;
+    if (s->capacity || !s->cells) return;
+    size_t row = g->rows.rows[place], per_line = 64 / sizeof *s->cells;
+    int low = MAX(bucket_of(g->block->aggregates[row].min_ns) - s->first, 0);
+    int high = MIN(bucket_of(g->block->aggregates[row].max_ns) - s->first, s->size - 1);
+    if (high < low || (size_t)(high - low) > g->block->sketches[row].len * per_line) return;
+    for (int cell = low; cell <= high; cell += (int)per_line) __builtin_prefetch(s->cells + cell, 1);
+}
+
 static bool add_aggregates(const grouped_rows *g, const accumulator *into, bool of_requests, int64_t apdex_ns,
                            unsigned __int128 *total_ns) {
     const column_block *b = g->block;
     for (size_t i = 0; i < g->rows.count; i++) {
         size_t row = g->rows.rows[i];
         latency *l = part_of(g, i, into->offset);
+        if (g->has_many_groups) {
+            const latency *far = part_ahead(g, i, PREFETCH_ROWS, into->offset);
+            __builtin_prefetch(&far->timed);
+            __builtin_prefetch(&far->durations.first);
+            if (into->wants_sketch && i + 2 < g->rows.count) prefetch_buckets(g, into, i + 2);
+        }
         uint64_t scale = b->marks[row] & MARK_SAMPLED ? 1 : WEIGHT_OF_ONE; /* As in aggregate_scale_of. */
         aggregate spans = aggregate_scaled(b->aggregates[row], scale);
         if (!latency_add(l, &spans, of_requests && b->failed[row], of_requests ? b->marks[row] : 0, apdex_ns)) continue;

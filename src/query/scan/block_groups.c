@@ -114,7 +114,8 @@ static void write_keys(const block_groups *g, size_t max_bytes, group_key *keys,
             value v = value_of_group(g, group, column);
             if (column > 0) buffer_byte(out, LABEL_SEPARATOR);
             if (v.type == VALUE_STRING) {
-                buffer_append(out, value_data(v));
+                char *target = buffer_extend(out, value_data(v).len);
+                if (target) group_key_copy(target, group_key_of(value_data(v), 0));
             } else {
                 value_write_text(out, v);
             }

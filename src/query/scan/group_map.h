@@ -30,6 +30,12 @@ static inline void group_key_copy(char *target, group_key key) {
         memcpy(target, key.bytes, 16);
         memcpy(target + middle, key.bytes + middle, 16);
         memcpy(target + last, key.bytes + last, 16);
+    } else if (size - 4 < 12) {
+        size_t last = size - 4, second = MIN(last, 4), third = MIN(last, 8);
+        memcpy(target, key.bytes, 4);
+        memcpy(target + second, key.bytes + second, 4);
+        memcpy(target + third, key.bytes + third, 4);
+        memcpy(target + last, key.bytes + last, 4);
     } else {
         memcpy(target, key.bytes, size);
     }

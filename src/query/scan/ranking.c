@@ -8,7 +8,7 @@
 #include "query/service_names.h"
 
 /* A worker collects at least so many more than are wanted. */
-#define SPARE_GROUPS_MIN 256
+#define SPARE_GROUPS_MIN 16
 
 static const group_question *question_of(const ranking *r) { return r->state->asked; }
 

@@ -43,14 +43,28 @@ static inline bool aggregate_decode(pb_reader *cells, signal_kind signal, size_t
     return !cells->broken;
 }
 
+/* Does what pb_read_varint does. Durations take from three to six bytes at random, so this has no branch for each. */
+static inline uint64_t aggregate_read_duration(pb_reader *r) {
+    uint64_t word;
+    if (UNLIKELY(pb_left(r) < sizeof word)) return pb_read_varint(r);
+    memcpy(&word, r->at, sizeof word);
+    uint64_t last_bytes = ~word & UINT64_C(0x8080808080808080);
+    if (UNLIKELY(!last_bytes)) return pb_read_varint(r);
+    r->at += __builtin_ctzll(last_bytes) / 8 + 1;
+    word &= last_bytes ^ (last_bytes - 1);
+    word = (word & UINT64_C(0x007F007F007F007F)) | (word & UINT64_C(0x7F007F007F007F00)) >> 1;
+    word = (word & UINT64_C(0x00003FFF00003FFF)) | (word & UINT64_C(0x3FFF00003FFF0000)) >> 2;
+    return (word & UINT64_C(0x000000000FFFFFFF)) | (word & UINT64_C(0x0FFFFFFF00000000)) >> 4;
+}
+
 /* Fills in the rest of an aggregate whose count is set, and returns the encoded sketch. */
 static inline slice aggregate_decode_latency(slice latency, bool sampled, aggregate *out) {
     pb_reader r = pb_open(latency);
     out->weight = sampled ? pb_read_varint(&r) : out->count;
-    out->total_ns = pb_read_varint(&r);
+    out->total_ns = aggregate_read_duration(&r);
     out->total_ns |= (unsigned __int128)pb_read_varint(&r) << 64;
-    out->min_ns = (int64_t)pb_read_varint(&r);
-    out->max_ns = (int64_t)((uint64_t)out->min_ns + pb_read_varint(&r));
+    out->min_ns = (int64_t)aggregate_read_duration(&r);
+    out->max_ns = (int64_t)((uint64_t)out->min_ns + aggregate_read_duration(&r));
     out->satisfied = out->weight - pb_read_varint(&r);
     out->tolerating = pb_read_varint(&r);
     return pb_read_raw(&r, pb_left(&r));

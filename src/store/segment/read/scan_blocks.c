@@ -7,6 +7,11 @@
 
 /* ---- The summary's cells ---- */
 
+/* A block's cells go through the groups in rising order, so those some way ahead are fetched into the cache. */
+#define PREFETCH_GROUPS 24
+/* Cells that take this much are worth a block of their own, which then borrows their sketches. */
+#define OWN_BLOCK_BYTES (64 * KIB)
+
 /* A summary may have been made from a page of history, which has durations only for endpoints and tasks. */
 static bool has_all_durations(const stored_aggregate *stored) {
     uint64_t weight = 0;
@@ -18,15 +23,22 @@ static bool give_cells(segment_reader *r, scan_worker *w, const level_piece *blo
     aggregate_detail detail = r->segment->signal == SIGNAL_SPANS ? w->request->aggregates : AGGREGATES_COUNTS;
     bool may_lack_durations = detail == AGGREGATES_DURATIONS && !segment_has_rows(r->segment);
     uint64_t folded = prune_folded_traits(w->request);
+    bool lends_sketches = w->request->wants_sketch && loaded.len >= OWN_BLOCK_BYTES;
     pb_reader cells = pb_open(loaded);
     for (aggregate_cell cell = {0}; aggregate_decode(&cells, r->segment->signal, r->summary.group_count, &cell);) {
+        const summary_group *ahead =
+            &r->summary.groups[MIN(cell.group_number + PREFETCH_GROUPS, r->summary.group_count - 1)];
+        __builtin_prefetch(&ahead->group_key);
+        __builtin_prefetch(&ahead->group_key.entry);
+        __builtin_prefetch(&ahead->traits);
         if (r->verdicts[cell.group_number] != VERDICT_YES) continue;
         summary_group *group = &r->summary.groups[cell.group_number];
         group->group_key.time_ns = block->from_ns;
         stored_aggregate stored = {.group_key = &group->group_key,
                                    .lifetime = LASTS_BUT_FOR_ITS_TIME,
                                    .rows.count = cell.count,
-                                   .apdex_ns = r->summary.apdex_ns};
+                                   .apdex_ns = r->summary.apdex_ns,
+                                   .sketch_lasts = lends_sketches};
         if (detail != AGGREGATES_COUNTS) {
             slice durations = aggregate_decode_latency(cell.latency, group->traits & TRAIT_SAMPLED, &stored.rows);
             if (detail == AGGREGATES_DURATIONS) stored.encoded_sketch = durations;
@@ -38,6 +50,7 @@ static bool give_cells(segment_reader *r, scan_worker *w, const level_piece *blo
         if (group->traits & folded) r->feed.scan->caveats->names_folded = true;
         if (!scan_worker_give_aggregate(w, &stored, err)) return false;
     }
+    if (lends_sketches && !scan_worker_flush(w, err)) return false;
     if (cells.broken) return summary_malformed(err);
     return true;
 }

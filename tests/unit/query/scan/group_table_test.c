@@ -171,7 +171,19 @@ static void counts_are_exact(void **state) {
     for (size_t i = 0; i < COUNT(cases); i++) run_case(&cases[i]);
 }
 
+static void keys_of_every_length_are_copied(void **state) {
+    (void)state;
+    char key[64];
+    for (size_t i = 0; i < sizeof key; i++) key[i] = (char)(i + 1);
+    for (size_t size = 0; size < sizeof key; size++) {
+        char copy[sizeof key] = {0};
+        group_key_copy(copy, group_key_of((slice){key, size}, 0));
+        check(memcmp(copy, key, size) == 0 && copy[size] == 0, "%zu bytes", size);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(counts_are_exact)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(keys_of_every_length_are_copied),
+                                       cmocka_unit_test(counts_are_exact)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include "query/scan/distinct.h"
 #include "query/scan/labels.h"
 #include "query/scan/numbers.h"
+#include "store/summary/aggregate_codec.h"
 #include "unit.h"
 
 #define NUMBERS 3000
@@ -148,6 +149,22 @@ static void keys_are_ordered_label_by_label(void **state) {
     }
 }
 
+static void durations_of_every_length_are_read_from_summaries(void **state) {
+    (void)state;
+    for (unsigned shift = 0; shift < 64; shift++) {
+        uint64_t number = (hash_of_number(shift) | UINT64_C(1) << 63) >> shift;
+        char bytes[2 * PB_VARINT_MAX_BYTES];
+        memset(bytes, shift % 2 ? 0xFF : 0x7F, sizeof bytes);
+        size_t size = pb_encode_varint(bytes, number);
+        for (size_t given = 0; given <= sizeof bytes; given++) {
+            pb_reader r = pb_open((slice){bytes, given});
+            uint64_t found = aggregate_read_duration(&r);
+            check(given < size ? r.broken : !r.broken && found == number && pb_left(&r) == given - size,
+                  "%u bits in %zu bytes", 64 - shift, given);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(percentiles_are_within_one_percent),
@@ -156,6 +173,7 @@ int main(void) {
         cmocka_unit_test(only_finite_numbers_are_numbers),
         cmocka_unit_test(distinct_counts_are_exact_or_near),
         cmocka_unit_test(keys_are_ordered_label_by_label),
+        cmocka_unit_test(durations_of_every_length_are_read_from_summaries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
