@@ -16,10 +16,5 @@ uint64_t sampling_weight_of_state(slice trace_state);
 /* Returns the weight that the trace state in a span's `extra` gives. */
 uint64_t sampling_weight(const record *span);
 
-/* Returns how many spans this one stands for. It must have been read with its `extra`. */
-static inline double sampling_adjusted_count(const record *span) {
-    return span->marks & MARK_SAMPLED ? (double)sampling_weight(span) / WEIGHT_OF_ONE : 1;
-}
-
 /* Returns the whole number of spans that is nearest to a weight. */
 static inline uint64_t sampling_round(uint64_t weight) { return (weight + WEIGHT_OF_ONE / 2) / WEIGHT_OF_ONE; }

@@ -9,6 +9,9 @@
 
 /* Worker 0 recruits once it has read this many rows, which take several times as long as starting a thread. */
 #define ROWS_BEFORE_RECRUITING (2 * BLOCK_ROWS_MAX)
+/* A stored aggregate costs about as much as this many rows, and one more for every few bytes of its sketch. */
+#define ROWS_PER_AGGREGATE 16
+#define SKETCH_BYTES_PER_ROW 4
 /* There is at most one worker for this much of the memory for queries. */
 #define BYTES_PER_WORKER (16 * MIB)
 
@@ -79,7 +82,11 @@ static bool give_pending(scan_worker *w, error *err) {
     column_block *b = record_block_open(&w->pending, err);
     if (!b) return false;
     if (!b->aggregates) return scan_worker_give_block(w, b, w->scan.from_ns, w->scan.to_ns, false, err);
-    return scan_worker_check(w, err) && feed_sink(w, b, selection_of_all(b->rows), err);
+    if (!scan_worker_check(w, err)) return false;
+    size_t sketch_bytes = 0;
+    for (size_t row = 0; row < b->rows; row++) sketch_bytes += b->sketches[row].len;
+    recruit_if_due(w, b->rows * ROWS_PER_AGGREGATE + sketch_bytes / SKETCH_BYTES_PER_ROW);
+    return feed_sink(w, b, selection_of_all(b->rows), err);
 }
 
 bool scan_worker_flush(scan_worker *w, error *err) {
