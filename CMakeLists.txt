@@ -12,8 +12,8 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
-# Assertions guard stored data, so they stay on in a release.
-set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+# Assertions guard stored data, so they stay on in a release. Line tables serve profiles and backtraces.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 set(CMAKE_C_FLAGS_DEBUG "-O1 -g1") # Enough for the sanitizers' reports, and much quicker to build.
 set(CMAKE_CXX_FLAGS_RELEASE ${CMAKE_C_FLAGS_RELEASE})
 set(CMAKE_CXX_FLAGS_DEBUG ${CMAKE_C_FLAGS_DEBUG})
@@ -22,11 +22,12 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 if(PINTAIL_SMALL)
     add_compile_definitions(PINTAIL_SMALL=1)
-    add_compile_options(-g0 -ffunction-sections -fdata-sections)
     add_link_options(-static -s LINKER:--gc-sections)
 else()
     set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/pintail")
 endif()
+# Only the small build needs these. With the same options in both, a compiler cache gives it the full build's objects.
+add_compile_options(-ffunction-sections -fdata-sections)
 # An RPATH, unlike a RUNPATH, also serves the libraries' own needs, which the tarball carries too.
 add_link_options(LINKER:--disable-new-dtags LINKER:-z,relro,-z,now)
 

@@ -4,6 +4,7 @@
 #include "store/segment/read/turn.h"
 
 #define LIMIT_BYTES 100
+#define LARGEST_FITTING_BYTES (LIMIT_BYTES / 5)
 
 static const budget queries = {.limit = LIMIT_BYTES};
 static const cancel never = {NEVER_NS};
@@ -32,19 +33,36 @@ static void turns_share_half_of_the_budget(void **state) {
     for (size_t i = 0; i < COUNT(turns); i++) reading_turn_end(&turns[i]);
 }
 
-static void two_may_always_read_and_a_long_turn_stops_counting(void **state) {
+static void a_long_turn_stops_counting(void **state) {
+    (void)state;
+    reading_turn turns[3] = {{0}};
+    hold(&turns[0], LARGEST_FITTING_BYTES);
+    hold(&turns[1], LARGEST_FITTING_BYTES);
+    check_waits(LARGEST_FITTING_BYTES);
+    turns[0].counts_until_ns = clock_steady_ns();
+    hold(&turns[2], LARGEST_FITTING_BYTES);
+    for (size_t i = 0; i < COUNT(turns); i++) reading_turn_end(&turns[i]);
+}
+
+static void oversized_row_groups_go_one_at_a_time_beside_the_others(void **state) {
     (void)state;
     reading_turn turns[3] = {{0}};
     hold(&turns[0], LIMIT_BYTES);
-    hold(&turns[1], LIMIT_BYTES);
-    check_waits(1);
+    check_waits(LIMIT_BYTES);
+    hold(&turns[1], LARGEST_FITTING_BYTES);
+    assert_true(turns[0].is_oversized && !turns[1].is_oversized);
+
+    /* A second may join one that lasts long, but never a third. */
     turns[0].counts_until_ns = clock_steady_ns();
     hold(&turns[2], LIMIT_BYTES);
+    turns[2].counts_until_ns = clock_steady_ns();
+    check_waits(LIMIT_BYTES);
     for (size_t i = 0; i < COUNT(turns); i++) reading_turn_end(&turns[i]);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(turns_share_half_of_the_budget),
-                                       cmocka_unit_test(two_may_always_read_and_a_long_turn_stops_counting)};
+                                       cmocka_unit_test(a_long_turn_stops_counting),
+                                       cmocka_unit_test(oversized_row_groups_go_one_at_a_time_beside_the_others)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
