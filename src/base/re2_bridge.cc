@@ -1,9 +1,10 @@
 /* RE2 has no way to stop a match. But it calls a hook whenever its DFA's cache overflows, and another before it falls
  * back to its NFA. Both run where it holds nothing that unwinding would not release, so they stop it by throwing.
  *
- * A large pattern can take seconds to fill the cache once. Meanwhile all that RE2 calls is `operator new`, once for each
- * transition that it works out, so the linker sends those calls here. It is not safe to throw from every one of them.
- * Instead the text is overwritten with a byte that matches nothing, and the DFA then runs to its end at full speed. */
+ * A large pattern can take seconds to fill the cache once. Meanwhile all that RE2 calls is `operator new`, once for
+ * each transition that it works out, so the linker sends those calls here. It is not safe to throw from every one of
+ * them. Instead the text is overwritten with a byte that matches nothing, and the DFA then runs to its end at full
+ * speed. */
 #include "base/re2_bridge.h"
 
 #include <cstring>
